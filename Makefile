@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+DAGSTER_HOME ?= $(CURDIR)/dagster_home
+export DAGSTER_HOME
+
+.PHONY: verify test lint install constraints
+
+# The table is printed whatever the job's exit code, and lists only reports that this job wrote.
+verify: $(READY)
+	@started=$$($(BIN)/python -c 'import time; print(time.time())'); \
+	PYTHONWARNINGS='ignore:Function `asset_materialize_command`' \
+	    $(BIN)/dagster asset materialize -m oms_assets --select '*'; job=$$?; \
+	$(BIN)/python -m oms_assets.summary $$started && exit $$job
+
+test: $(READY)
+	$(BIN)/pytest -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	    "OMS Verify needs Python 3.11 or newer. Name one: make PYTHON=python3.11")'
+	@echo "Installing into .venv; this takes a minute or two."
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q oms_checks oms_assets
+	@touch $@
+
+# Needs uv. Its universal resolution serves every platform and writes no download addresses.
+constraints:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	    --extra dev pyproject.toml --output-file constraints.txt

@@ -1,0 +1,1 @@
+"""Whether an expected answer has someone other than the pipeline behind it."""

@@ -1,0 +1,132 @@
+"""Decide an attestation's class: attested, unverified, stale or invalid.
+
+A claim counts only while the claim, the inputs on disk and the retained evidence are all the ones
+that its reviewer saw.
+"""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from oms_checks.core.digests import expectation_digest, parse_digest
+from oms_checks.core.findings import Code, Json, Outcome, Place
+from oms_checks.core.paths import normalise
+from oms_checks.core.status import Status
+from oms_checks.core.text import is_present, listing, parse_time
+from oms_checks.manifest.evidence import Attestation, Expectation
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import Project
+
+UNVERIFIED = Code("expectation_unverified", Status.WARNING, "Nobody independent has verified it.")
+INCOMPLETE = Code(
+    "expectation_attestation_incomplete", Status.WARNING, "A required field is empty or malformed."
+)
+CHANGED = Code("expectation_changed", Status.WARNING, "The claim was edited after its review.")
+INPUTS_CHANGED = Code(
+    "expectation_inputs_changed", Status.WARNING, "The inputs changed after the review."
+)
+EVIDENCE_UNSAFE = Code(
+    "expectation_evidence_path_unsafe", Status.FAILED, "The evidence is outside the project."
+)
+EVIDENCE_UNAVAILABLE = Code(
+    "expectation_evidence_unavailable", Status.WARNING, "The retained evidence is gone."
+)
+EVIDENCE_CHANGED = Code(
+    "expectation_evidence_changed", Status.WARNING, "The retained evidence was edited."
+)
+CLASSES = {
+    UNVERIFIED: "unverified",
+    INCOMPLETE: "unverified",
+    CHANGED: "stale_attestation",
+    INPUTS_CHANGED: "stale_attestation",
+    EVIDENCE_UNSAFE: "invalid",
+    EVIDENCE_UNAVAILABLE: "stale_attestation",
+    EVIDENCE_CHANGED: "stale_attestation",
+}
+
+_SHOWN = ("verified_by", "verified_against", "verified_at", "evidence_sha256")
+_REQUIRED = (*_SHOWN, "expectation_sha256", "inputs_hash")
+_REVIEW_AGAIN = "have the claim reviewed again, and record the new attestation"
+
+
+def current_inputs_hash(project: Project) -> str:
+    """The digest of the inputs on disk: those required, and those that the last run listed."""
+    names = {*inventory.required_inputs(project), *records.recorded_inputs(project)}
+    return project.set_digest(filter(project.is_file, names))
+
+
+def standing(project: Project, expectation: Expectation) -> tuple[Outcome | None, Json]:
+    """Why the claim does not count as attested, or None if it does; and the evidence for that."""
+    attestation = expectation.attestation
+    claim = expectation_digest(str(expectation.check), expectation.args or {})
+    evidence: Json = {"class": "attested", "expected_expectation_sha256": claim}
+    objection = _unverified(project, attestation)
+    if not objection:
+        evidence |= {name: getattr(attestation, name) for name in _SHOWN}
+        evidence["current_inputs_hash"] = inputs = current_inputs_hash(project)
+        objection = _stale(project, attestation, claim, inputs) or _evidence(project, attestation)
+    if objection:
+        evidence["class"] = next(
+            kind for code, kind in CLASSES.items() if code.name == objection.code
+        )
+        objection = replace(objection, evidence=evidence)
+    return objection, evidence
+
+
+def _unverified(project: Project, attestation: Attestation) -> Outcome | None:
+    if attestation.status != "verified":
+        reason = f" ({attestation.reason})" if attestation.reason else ""
+        fix = "have someone check it against an independent source, and record their attestation"
+        return UNVERIFIED.found(
+            f"nobody has verified this value, so it was not run{reason}", fix=fix
+        )
+    fix = "complete the attestation"
+    if empty := [name for name in _REQUIRED if not is_present(getattr(attestation, name))]:
+        return INCOMPLETE.found(f"the attestation lacks {listing(empty)}", fix=fix)
+    if not parse_time(attestation.verified_at):
+        return INCOMPLETE.found("verified_at is not an ISO 8601 time", fix=fix)
+
+    code = [PurePosixPath(name) for name in inventory.entry_names(project)]
+    own = {spelling.lower() for path in code for spelling in (str(path), path.name, path.stem)}
+    made = {*inventory.output_files(project), normalise(records.report_path(project))}
+    fix = "a pipeline cannot certify its own answer: cite a reviewer and evidence outside it"
+    words = [normalise(word) for word in str(attestation.verified_by).lower().split()]
+    if words[-1] in own and (len(words) == 1 or words[0] in ("the", "python", "python3")):
+        return UNVERIFIED.found("its reviewer is the pipeline itself", fix=fix)
+    for cited in map(
+        normalise, filter(None, [attestation.evidence_path, attestation.verified_against])
+    ):
+        if cited in made or cited in map(str, code):
+            return UNVERIFIED.found(f"its evidence, {cited}, is the pipeline's own work", fix=fix)
+    return None
+
+
+def _stale(project: Project, attestation: Attestation, claim: str, inputs: str) -> Outcome | None:
+    if parse_digest(attestation.expectation_sha256) != claim:
+        return CHANGED.found("the claim is not the one that was attested", fix=_REVIEW_AGAIN)
+    attested = parse_digest(attestation.inputs_hash)
+    if attested != inputs:
+        message = "the inputs on disk are not the ones that it was attested for"
+        return INPUTS_CHANGED.found(message, fix=_REVIEW_AGAIN)
+    if attested != parse_digest(project.document.runs.latest.inputs_hash):
+        message = "the latest run used other inputs than the ones that it was attested for"
+        return INPUTS_CHANGED.found(message, fix="run the pipeline on the attested inputs")
+    return None
+
+
+def _evidence(project: Project, attestation: Attestation) -> Outcome | None:
+    digest, name = parse_digest(attestation.evidence_sha256), attestation.evidence_path
+    if not digest:
+        return INCOMPLETE.found("evidence_sha256 is not a digest", fix="complete the attestation")
+    if name is None:
+        return None
+    if not project.is_safe(name, strict=True):
+        fix = "keep the evidence inside the project"
+        return EVIDENCE_UNSAFE.found(f"evidence_path {name!r} is not a safe path", fix=fix)
+    fix = f"restore the file, or {_REVIEW_AGAIN}"
+    if not project.is_file(name):
+        return EVIDENCE_UNAVAILABLE.found(
+            f"its evidence {name} is gone", fix=fix, where=[Place(name)]
+        )
+    if project.digest(name) != digest:
+        return EVIDENCE_CHANGED.found(f"its evidence {name} changed", fix=fix, where=[Place(name)])
+    return None

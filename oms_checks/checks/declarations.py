@@ -1,0 +1,166 @@
+"""The project says all that the format asks of it, and holds nothing that it does not declare."""
+
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from oms_checks.checks.registry import Args, always, check, when
+from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
+from oms_checks.core.status import Dimension, Status
+from oms_checks.core.text import is_present, listing
+from oms_checks.manifest.loading import Manifest
+from oms_checks.manifest.rules import unfilled
+from oms_checks.project import inventory
+from oms_checks.project.folder import Project
+
+FAMILY = Dimension.REPRODUCIBILITY
+_SECTIONS = (
+    "project",
+    "interpretation",
+    "processing",
+    "outputs",
+    "validation",
+    "presentation",
+    "warnings",
+)
+_CLUTTER = (".gitkeep", ".gitignore", ".DS_Store", "Thumbs.db")
+
+INCOMPLETE = Code("declaration_invalid", Status.FAILED, "A value is unfilled, or an id repeats.")
+
+
+@check(
+    "project.declarations_valid",
+    FAMILY,
+    applies=always,
+    codes=[INCOMPLETE],
+    reads=_SECTIONS,
+    audit="manifest.project",
+)
+def declarations_valid(project: Project, args: Args) -> Outcome:
+    """Required values are filled in, ids are unique, and map layers name declared groups.
+
+    Limits: sources and overrides have checks of their own. `TODO` and the like count as unfilled.
+    """
+    manifest = project.manifest
+    problems = [problem for section in _SECTIONS for problem in unfilled(manifest, section)]
+    if problems := [*problems, *_inconsistencies(manifest)]:
+        return INCOMPLETE.listing(problems, fix="fill in or correct these entries")
+    return passed("required values are filled in, and ids are unique")
+
+
+def _inconsistencies(manifest: Manifest) -> Iterator[Problem]:
+    document = manifest.document
+    assumptions, shown = document.interpretation.assumptions, document.presentation.map
+    groups = [group.id for group in shown.layer_groups]
+    yield from manifest.repeats(
+        ("interpretation", "assumptions"), [item.id for item in assumptions]
+    )
+    yield from manifest.repeats(("warnings",), [item.id for item in document.warnings])
+    yield from manifest.repeats(("presentation", "map", "layer_groups"), groups)
+    for index, layer in enumerate(shown.layers):
+        if layer.group and layer.group not in groups:
+            key = ("presentation", "map", "layers", index, "group")
+            yield manifest.unknown(key, layer.group, "a layer group", groups)
+    for index, name in enumerate(document.validation.required):
+        if not is_present(name):
+            yield manifest.problem(("validation", "required", index), "is empty or a placeholder")
+    ids = document.validation.declared_ids
+    for name in sorted({name for name in ids if ids.count(name) > 1}):
+        yield manifest.problem(("validation",), f"declares the check {name!r} more than once")
+
+
+DEPENDENCY_MISSING = Code("dependency_missing", Status.FAILED, "A dependency does not exist.")
+NO_ENVIRONMENT = Code("environment_undeclared", Status.WARNING, "Versions are not recorded.")
+
+
+@check(
+    "project.runtime_declared",
+    FAMILY,
+    applies=always,
+    codes=[DEPENDENCY_MISSING, NO_ENVIRONMENT],
+    reads=["runtime"],
+    audit="runtime.environment",
+)
+def runtime_declared(project: Project, args: Args) -> Outcome:
+    """Declared dependencies exist in the project, and the software environment is recorded."""
+    manifest, runtime = project.manifest, project.document.runtime
+    absent = [
+        manifest.problem(
+            ("runtime", "implementation", "dependencies", index), f"({name}) is not in the project"
+        )
+        for index, name in enumerate(runtime.implementation.dependencies)
+        if not project.exists(name)
+    ]
+    if absent:
+        return DEPENDENCY_MISSING.listing(absent, fix="add the files, or remove the entries")
+    blank = [name for name, value in runtime.environment.items() if not is_present(value)]
+    if blank or not runtime.environment:
+        return NO_ENVIRONMENT.found(
+            f"no version is given for {listing(blank)}" if blank else "no environment is recorded",
+            fix="list the interpreter and libraries, with their versions",
+            where=[manifest.place("runtime", "environment")],
+        )
+    return passed("the environment is recorded, and no declared dependency is missing")
+
+
+UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that nothing declares.")
+
+
+@check(
+    "project.no_undeclared_files",
+    FAMILY,
+    applies=always,
+    codes=[UNDECLARED],
+    audit="outputs.undeclared_derived_files",
+)
+def no_undeclared_files(project: Project, args: Args) -> Outcome:
+    """Each file in `data/derived` is an output, and each in `data/overrides` an override's.
+
+    Why: a reader may take a leftover file for a result, and no check looks at it.
+    """
+    drawn = [override.geometry_file.path for override in project.document.overrides]
+    known = {*inventory.output_files(project, indexes=True), *inventory.code_files(project)}
+    known.update(*(project.parts(path, indexes=True) for path in drawn if path))
+    found = [*project.files("data/derived"), *project.files("data/overrides")]
+    stray = [
+        name for name in found if name not in known and PurePosixPath(name).name not in _CLUTTER
+    ]
+    if stray:
+        fix = "declare them under outputs or overrides, or delete them"
+        return UNDECLARED.found(
+            f"not declared: {listing(stray)}", fix=fix, where=map(Place, stray[:20])
+        )
+    return passed("data/derived and data/overrides hold only declared files")
+
+
+NO_README = Code("readme_missing", Status.WARNING, "There is no README.md.")
+
+
+@check("project.has_readme", FAMILY, applies=always, codes=[NO_README], audit="project.readme")
+def has_readme(project: Project, args: Args) -> Outcome:
+    """The project has a `README.md`."""
+    if not project.is_file("README.md"):
+        return NO_README.found(
+            "there is no README.md", fix="say in it what this is, and how to run it"
+        )
+    return passed("README.md exists")
+
+
+UNFINISHED = Code("project_unfinished", Status.WARNING, "The project calls itself unfinished.")
+SELF_FAILED = Code("project_failed", Status.FAILED, "The project calls itself failed.")
+
+
+@check(
+    "project.status_is_final",
+    FAMILY,
+    applies=when(lambda project: project.document.project.status, "project", "status"),
+    codes=[UNFINISHED, SELF_FAILED],
+    audit="project.status_consistency",
+)
+def status_is_final(project: Project, args: Args) -> Outcome:
+    """The project does not call itself a draft, in progress or failed."""
+    status = project.document.project.status
+    message = f"the project's own status is {status}"
+    if status in ("validated", "warning"):
+        return passed(message)
+    code = SELF_FAILED if status == "failed" else UNFINISHED
+    return code.found(message, fix="finish the work and run the pipeline, which sets the status")

@@ -1,0 +1,183 @@
+"""Compare a dataset with an answer that is known from elsewhere.
+
+These are planned only through an attested expectation. In a file of several layers they read the
+first one that has the columns they name, and say which.
+"""
+
+import math
+from datetime import date
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from oms_checks.checks.registry import check
+from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
+from oms_checks.core.errors import FileMissing
+from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.status import Dimension, Status
+from oms_checks.core.text import plural
+from oms_checks.project.folder import Project
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.model import Layer
+
+FAMILY = Dimension.GIS_CORRECTNESS
+FIX = "find the step where the result departs from the known answer, and correct it"
+
+Count = Annotated[StrictInt, Field(ge=0)] | None
+Bound = Annotated[StrictFloat, Field(allow_inf_nan=False)] | None
+Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | date | None
+
+
+def _layer(project: Project, path: str, *columns: str) -> tuple["Layer", str]:
+    """The layer to read, and what to call it."""
+    dataset = project.dataset(path)
+    layer = dataset.layer_with(*columns)
+    return layer, f"layer {layer.name} of {path}" if len(dataset.layers) > 1 else path
+
+
+class RowCountArgs(PathArgs):
+    equals: Count = None
+    at_least: Count = None
+    at_most: Count = None
+
+
+NOT_EQUAL = Code("row_count_equals", Status.FAILED, "The count is not the known one.")
+TOO_FEW = Code("row_count_at_least", Status.FAILED, "There are too few rows.")
+TOO_MANY = Code("row_count_at_most", Status.FAILED, "There are too many rows.")
+
+
+@check(
+    "geodata.row_count",
+    FAMILY,
+    applies=None,
+    codes=[NOT_EQUAL, TOO_FEW, TOO_MANY, MISSING_ARGUMENT],
+)
+async def row_count(project: Project, args: RowCountArgs) -> Outcome:
+    """The number of rows is within inclusive bounds."""
+    from oms_checks.datasets.measures import ROWS
+
+    if args.equals is args.at_least is args.at_most is None:
+        return MISSING_ARGUMENT.found("no bound is given", fix="give equals, at_least or at_most")
+    layer, name = _layer(project, args.path)
+    rows = await project.scanner.measure(layer, ROWS)
+    has, where = f"{name} has {plural(rows, 'row')}", [Place(args.path)]
+    if args.equals is not None and rows != args.equals:
+        return NOT_EQUAL.found(f"{has}, not {args.equals:,}", fix=FIX, where=where, rows=rows)
+    if args.at_least is not None and rows < args.at_least:
+        return TOO_FEW.found(
+            f"{has}, fewer than {args.at_least:,}", fix=FIX, where=where, rows=rows
+        )
+    if args.at_most is not None and rows > args.at_most:
+        return TOO_MANY.found(f"{has}, more than {args.at_most:,}", fix=FIX, where=where, rows=rows)
+    return passed(f"{has}, as expected", rows=rows)
+
+
+class FeatureArgs(PathArgs):
+    id_field: str
+    id: Scalar
+
+    @property
+    def feature(self) -> str:
+        return f"{self.id_field} {self.id!r}"
+
+
+ABSENT = Code("feature_missing", Status.FAILED, "No row has that id.")
+
+
+@check("geodata.feature_present", FAMILY, applies=None, codes=[ABSENT])
+async def feature_present(project: Project, args: FeatureArgs) -> Outcome:
+    """Some row has the given id."""
+    from oms_checks.datasets.measures import lookup
+
+    layer, name = _layer(project, args.path, args.id_field)
+    if not (await project.scanner.measure(layer, lookup(args.id_field, args.id))).found:
+        return ABSENT.found(f"{args.feature} is not in {name}", fix=FIX, where=[Place(args.path)])
+    return passed(f"{args.feature} is in {name}")
+
+
+PRESENT = Code("feature_present", Status.FAILED, "A row has that id.")
+NO_FILE = Code("file_missing", Status.NOT_TESTABLE, "A missing file does not show an absence.")
+
+
+@check(
+    "geodata.feature_absent", FAMILY, applies=None, codes=[PRESENT], errors={FileMissing: NO_FILE}
+)
+async def feature_absent(project: Project, args: FeatureArgs) -> Outcome:
+    """No row has the given id. A null id matches nulls."""
+    from oms_checks.datasets.measures import lookup
+
+    layer, name = _layer(project, args.path, args.id_field)
+    if found := (await project.scanner.measure(layer, lookup(args.id_field, args.id))).found:
+        message = f"{args.feature} is in {name}, but should not be"
+        return PRESENT.found(message, fix=FIX, where=[Place(args.path)], samples=found.samples)
+    return passed(f"{args.feature} is not in {name}, as expected")
+
+
+class FieldEqualsArgs(FeatureArgs):
+    field: str
+    equals: Scalar
+
+
+NOT_FOUND = Code("feature_not_found", Status.FAILED, "No row has that id.")
+OTHER_VALUE = Code("field_value_mismatch", Status.FAILED, "A row with that id has another value.")
+
+
+@check("geodata.feature_field_equals", FAMILY, applies=None, codes=[NOT_FOUND, OTHER_VALUE])
+async def feature_field_equals(project: Project, args: FieldEqualsArgs) -> Outcome:
+    """Every row with the given id has the given value. Numbers are compared as numbers."""
+    from oms_checks.datasets.measures import lookup
+
+    layer, name = _layer(project, args.path, args.id_field, args.field)
+    measure = lookup(args.id_field, args.id, args.field, args.equals)
+    result, where = await project.scanner.measure(layer, measure), [Place(args.path)]
+    if not result.found:
+        return NOT_FOUND.found(f"{args.feature} is not in {name}", fix=FIX, where=where)
+    if samples := result.differing.samples:
+        message = f"for {args.feature} in {name}, {samples[0]['reason']}, not {args.equals!r}"
+        return OTHER_VALUE.found(message, fix=FIX, where=where, samples=samples)
+    return passed(f"for {args.feature} in {name}, {args.field} is {args.equals!r}")
+
+
+class RangeArgs(PathArgs):
+    field: str
+    min: Bound = None
+    max: Bound = None
+
+
+OUT_OF_RANGE = Code("field_out_of_range", Status.FAILED, "A value is outside the bounds.")
+NULLS = Code("null_values", Status.WARNING, "Some rows have no value to test.")
+
+
+@check(
+    "geodata.field_range",
+    FAMILY,
+    applies=None,
+    codes=[OUT_OF_RANGE, NULLS, EMPTY, MISSING_ARGUMENT],
+)
+async def field_range(project: Project, args: RangeArgs) -> Outcome:
+    """Every value of a column is within inclusive bounds. NaN counts as null."""
+    from oms_checks.datasets.measures import spread
+
+    if args.min is args.max is None:
+        return MISSING_ARGUMENT.found("no bound is given", fix="give min or max")
+    low, high = (
+        -math.inf if args.min is None else args.min,
+        math.inf if args.max is None else args.max,
+    )
+    layer, name = _layer(project, args.path, args.field)
+    result = await project.scanner.measure(layer, spread(args.field, low, high))
+    subject, bounds = (
+        f"{result.rows:,} values of {args.field} in {name}",
+        f"[{low:.15g}, {high:.15g}]",
+    )
+    where, fill = [Place(args.path)], "find the step that should fill this column"
+    if outside := result.outside:
+        message = f"{outside.count:,} of {subject} are outside {bounds}"
+        return OUT_OF_RANGE.found(message, fix=FIX, where=where, samples=outside.samples)
+    if result.null.count == result.rows:
+        return EMPTY.found(f"{args.field} in {name} has no values", fix=fill, where=where)
+    if null := result.null:
+        message = f"{null.count:,} of {subject} are null; the rest are within {bounds}"
+        return NULLS.found(message, fix=fill, where=where, samples=null.samples)
+    return passed(f"all {subject} are within {bounds}")

@@ -1,0 +1,144 @@
+"""Declare a check, and find the declared ones.
+
+A check is a function of a project and its arguments that returns an `Outcome`. One that reads rows
+is `async`: it asks the project's scanner for measures and awaits them, so that all checks share one
+pass over each layer. Checks do not catch errors; `oms_checks.verify.failures` gives them a status.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cache
+from importlib import import_module
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Json, Outcome
+from oms_checks.core.secrets import Key
+from oms_checks.core.status import Dimension, EvidenceKind
+from oms_checks.project.folder import Project
+
+# The modules that declare checks, in the order in which a report lists them.
+_MODULES = (
+    "project",
+    "declarations",
+    "provenance",
+    "overrides",
+    "validation",
+    "run_records",
+    "expectations",
+    "geodata_crs",
+    "geodata",
+    "known_answers",
+    "tables",
+    "presentation",
+    "qgis",
+    "unavailable",
+    "rerun",
+)
+
+
+class Args(BaseModel):
+    """A check's arguments. Unknown ones are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Request(Enum):
+    """What the user must ask for before a check is planned, because it runs the project's code."""
+
+    RERUN = "--rerun"
+    RELATIONS = "--metamorphic"
+
+
+@dataclass(frozen=True)
+class Target:
+    """One use of a check in the plan."""
+
+    args: Json = field(default_factory=dict)
+    key: Key = ()  # the manifest entry that it comes from
+    about: Key = ()  # ("sources", key) or ("outputs", key), if that is not the start of `key`
+    name: str | None = None  # the name to report, if not the check's own
+    shown: Json | None = None  # the arguments to report, if not `args`
+
+
+Applies = Callable[[Project], Iterable[Target]]
+Function = TypeVar("Function", bound=Callable[[Project, Any], Outcome | Awaitable[Outcome]])
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    function: Callable[[Project, Any], Outcome | Awaitable[Outcome]]
+    dimension: Dimension
+    applies: Applies | None  # None for a check that is only run by name
+    codes: Sequence[Code]
+    reads: Sequence[str]
+    kind: EvidenceKind
+    needs: Request | None
+    audit: str | None
+    errors: Mapping[type[OmsError], Code]
+
+    @property
+    def args_model(self) -> type[Args]:
+        model: type[Args] = inspect.get_annotations(self.function)["args"]
+        return model
+
+    @property
+    def doc(self) -> str:
+        return inspect.getdoc(self.function) or ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.doc.partition("\n\n")[0].split())
+
+
+_declared: dict[str, Check] = {}
+
+
+def check(
+    name: str,
+    dimension: Dimension,
+    *,
+    applies: Applies | None,
+    codes: Sequence[Code] = (),
+    reads: Sequence[str] = (),
+    kind: EvidenceKind = EvidenceKind.DETERMINISTIC,
+    needs: Request | None = None,
+    audit: str | None = None,
+    errors: Mapping[type[OmsError], Code] | None = None,
+) -> Callable[[Function], Function]:
+    """Declare a check. Its docstring is its manual page.
+
+    `reads` names the manifest sections that it judges: it cannot pass while a value in one of them
+    is too malformed to read. `audit` marks it as part of the audit of declarations and records that
+    a rebuilt copy must pass, and gives its id there. `errors` replaces the usual code for an error.
+    """
+
+    def declare(function: Function) -> Function:
+        assert name not in _declared, f"{name} is declared twice"
+        _declared[name] = Check(
+            name, function, dimension, applies, codes, reads, kind, needs, audit, errors or {}
+        )
+        return function
+
+    return declare
+
+
+@cache
+def all_checks() -> Mapping[str, Check]:
+    modules = [import_module(f"{__package__}.{name}").__name__ for name in _MODULES]
+    ordered = sorted(_declared.values(), key=lambda item: modules.index(item.function.__module__))
+    return {item.name: item for item in ordered}
+
+
+def always(_: Project) -> Iterable[Target]:
+    return [Target()]
+
+
+def when(condition: Callable[[Project], object], *key: str) -> Applies:
+    """Plan a check once, if the condition holds. `key` is the manifest entry that it is about."""
+    return lambda project: [Target(key=key)] if condition(project) else []

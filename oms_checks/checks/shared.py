@@ -1,0 +1,42 @@
+"""Arguments, plan conditions and codes that several families use."""
+
+from collections.abc import Iterator
+
+from oms_checks.checks.registry import Args, Target
+from oms_checks.core.findings import Code
+from oms_checks.core.status import Status
+from oms_checks.project import records
+from oms_checks.project.folder import Project
+from oms_checks.project.outputs import Kind, outputs_of_kind
+
+MISSING_ARGUMENT = Code(
+    "missing_argument", Status.NOT_TESTABLE, "There is nothing to test against."
+)
+EMPTY = Code("empty_dataset", Status.NOT_TESTABLE, "There is no row to examine.")
+FILE_MISSING = Code("file_missing", Status.FAILED, "The file does not exist.")
+UNSUPPORTED = Code("unsupported_format", Status.NOT_TESTABLE, "We do not read this format.")
+
+RUN_AGAIN = "run the pipeline again, so that it rewrites its records"
+
+
+class PathArgs(Args):
+    path: str
+
+
+class ReportArgs(Args):
+    report_path: str = records.DEFAULT_REPORT
+
+
+def report_arguments(project: Project) -> dict[str, str]:
+    """The report's path, if the manifest puts it somewhere other than the default."""
+    path = records.report_path(project)
+    return {} if path == records.DEFAULT_REPORT else {"report_path": path}
+
+
+def with_report(project: Project) -> Iterator[Target]:
+    yield Target(report_arguments(project))
+
+
+def each_output(project: Project, *kinds: Kind) -> Iterator[Target]:
+    for key, output in outputs_of_kind(project, *kinds).items():
+        yield Target({"path": output.path}, ("outputs", key))

@@ -1,0 +1,164 @@
+"""Outputs declared with `kind: table` can be read, and have the columns and key that they claim."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from oms_checks.checks.registry import Applies, Target, check
+from oms_checks.checks.shared import EMPTY, PathArgs
+from oms_checks.core.errors import (
+    ColumnMissing,
+    DatasetUnreadable,
+    FileMissing,
+    OmsError,
+    UnsupportedFormat,
+)
+from oms_checks.core.findings import Code, Json, Outcome, Place, passed
+from oms_checks.core.status import Dimension, Status
+from oms_checks.core.text import listing, plural
+from oms_checks.manifest.processing import Table
+from oms_checks.project.folder import Project
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.model import Layer
+
+FAMILY = Dimension.TABLES
+ERRORS: dict[type[OmsError], Code] = {
+    FileMissing: Code("table_missing", Status.FAILED, "The table does not exist."),
+    DatasetUnreadable: Code("table_unreadable", Status.FAILED, "The table is corrupt."),
+    UnsupportedFormat: Code("table_reader_unavailable", Status.NOT_TESTABLE, "We do not read it."),
+    ColumnMissing: Code("table_column_missing", Status.FAILED, "A declared column is not there."),
+}
+
+
+def each_table(more: Callable[[Table], Json | None] = lambda _: {}) -> Applies:
+    """Once for each table for which `more` gives further arguments."""
+
+    def applies(project: Project) -> Iterator[Target]:
+        for key, output in project.document.outputs.items():
+            args = more(output.table or Table())
+            if output.kind == "table" and output.path and args is not None:
+                yield Target({"path": output.path, **args}, ("outputs", key))
+
+    return applies
+
+
+def _table(project: Project, path: str, *columns: str) -> "Layer":
+    return project.dataset(path).layer_with(*columns)
+
+
+NO_COLUMNS = Code("table_no_columns", Status.FAILED, "The table has no columns.")
+SAME_COLUMNS = Code("table_duplicate_columns", Status.FAILED, "Two columns have one name.")
+
+
+@check(
+    "tables.readable", FAMILY, applies=each_table(), codes=[NO_COLUMNS, SAME_COLUMNS], errors=ERRORS
+)
+async def readable(project: Project, args: PathArgs) -> Outcome:
+    """The whole table can be read, and its columns have distinct names."""
+    from oms_checks.datasets.measures import ROWS
+
+    layer, where = _table(project, args.path), [Place(args.path)]
+    if not layer.columns:
+        return NO_COLUMNS.found(
+            "the table has no columns", fix="write it with a header", where=where
+        )
+    if twice := [name for name, times in Counter(layer.columns).items() if times > 1]:
+        message = f"more than one column is called {listing(map(repr, twice))}"
+        return SAME_COLUMNS.found(message, fix="rename them", where=where)
+    rows = await project.scanner.measure(layer, ROWS)
+    return passed(f"{plural(rows, 'row')} of {plural(len(layer.columns), 'column')} read")
+
+
+NO_ROWS = Code("table_empty", Status.FAILED, "The table has no rows.")
+
+
+@check("tables.not_empty", FAMILY, applies=each_table(), codes=[NO_ROWS], errors=ERRORS)
+async def not_empty(project: Project, args: PathArgs) -> Outcome:
+    """The table has at least one row."""
+    from oms_checks.datasets.measures import ROWS
+
+    if rows := await project.scanner.measure(_table(project, args.path), ROWS):
+        return passed(f"the table has {plural(rows, 'row')}")
+    fix = "find the step that drops every row"
+    return NO_ROWS.found("the table has no rows", fix=fix, where=[Place(args.path)])
+
+
+class ColumnsArgs(PathArgs):
+    columns: list[Any]
+
+
+UNDECLARED = Code("table_columns_undeclared", Status.FAILED, "No column is declared.")
+UNKNOWN_TYPE = Code("table_type_unknown", Status.FAILED, "A declared type is not one of the six.")
+WRONG_TYPE = Code("table_type_mismatch", Status.FAILED, "A value is not of its column's type.")
+
+
+@check(
+    "tables.columns_declared",
+    FAMILY,
+    applies=each_table(lambda table: {"columns": table.columns} if table.columns else None),
+    codes=[UNDECLARED, UNKNOWN_TYPE, WRONG_TYPE],
+    errors=ERRORS,
+)
+async def columns_declared(project: Project, args: ColumnsArgs) -> Outcome:
+    """The declared columns exist, and their non-blank values are of the declared types."""
+    from oms_checks.datasets.cell_types import TYPES, mistyped
+
+    entries = [item if isinstance(item, dict) else {"name": item} for item in args.columns]
+    types = {str(item.get("name")): item.get("type") or "string" for item in entries}
+    if not types:
+        return UNDECLARED.found("no column is declared", fix="list them under table.columns")
+    layer = _table(project, args.path, *types)
+    if unknown := [f"{name} ({kind})" for name, kind in types.items() if kind not in list(TYPES)]:
+        return UNKNOWN_TYPE.found(
+            f"unknown type for {listing(unknown)}", fix=f"use {listing(TYPES)}"
+        )
+    asked = {
+        name: project.scanner.measure(layer, mistyped(name, kind)) for name, kind in types.items()
+    }
+    for name, pending in asked.items():
+        if wrong := await pending:
+            return WRONG_TYPE.found(
+                f"{plural(wrong.count, 'value')} of {name} not of type {types[name]}",
+                fix="write plain values, without units or separators, or correct the type",
+                where=[Place(args.path)],
+                samples=wrong.samples,
+            )
+    return passed(f"{plural(len(types), 'declared column')} found, with values of their types")
+
+
+class KeyArgs(PathArgs):
+    key: str | list[str]
+
+
+NO_KEY = Code("table_key_undeclared", Status.FAILED, "No key is declared.")
+KEY_BLANK = Code("table_key_null", Status.FAILED, "A row's key is blank.")
+KEY_REPEATS = Code("table_key_duplicate", Status.FAILED, "Two rows have one key.")
+
+
+@check(
+    "tables.key_unique",
+    FAMILY,
+    applies=each_table(lambda table: {"key": table.key} if table.key else None),
+    codes=[NO_KEY, KEY_BLANK, KEY_REPEATS, EMPTY],
+    errors=ERRORS,
+)
+async def key_unique(project: Project, args: KeyArgs) -> Outcome:
+    """The table's key is never blank and never repeats."""
+    from oms_checks.datasets.measures import keys
+
+    if not (names := [args.key] if isinstance(args.key, str) else args.key):
+        return NO_KEY.found("no key is declared", fix="name it under table.key")
+    layer = _table(project, args.path, *names)
+    found, where = await project.scanner.measure(layer, keys(*names)), [Place(args.path)]
+    if not found.chunks:
+        return EMPTY.found("the table has no rows", fix=None, where=where)
+    fix = "find the step that loses or multiplies rows; a join is the usual one"
+    for code, rows, state in (
+        (KEY_BLANK, found.blank, "blank"),
+        (KEY_REPEATS, found.repeats(layer.name), "repeated"),
+    ):
+        if rows:
+            message = f"the key ({listing(names)}) is {state} in {plural(rows.count, 'row')}"
+            return code.found(message, fix=fix, where=where, samples=rows.samples)
+    return passed(f"the key ({listing(names)}) is unique and never blank")

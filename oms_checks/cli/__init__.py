@@ -1,0 +1,45 @@
+"""The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from oms_checks import __version__
+from oms_checks.cli.describe import describe
+from oms_checks.cli.verify import verify
+from oms_checks.core.errors import OmsError
+from oms_checks.core.secrets import Redactor
+from oms_checks.core.text import printable
+
+CANNOT_RUN = 2
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="oms-verify %(version)s")
+def oms() -> None:
+    """Verify GIS analyses in the openmapstack-project/v1 format."""
+
+
+oms.add_command(verify)
+oms.add_command(describe)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code. A fault is one line on stderr."""
+    try:
+        return int(oms.main(argv, standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except OmsError as error:
+        message = error.one_line()
+    except OSError as error:
+        message = (
+            f"{error.filename or 'output'}: {error.strerror}; check the path and its permissions"
+        )
+    print(f"oms: error: {printable(Redactor().text(message))}", file=sys.stderr)
+    return CANNOT_RUN

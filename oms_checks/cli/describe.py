@@ -1,0 +1,41 @@
+"""`oms describe`."""
+
+from pathlib import Path
+
+import click
+
+from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.core.errors import OmsError
+from oms_checks.core.text import printable
+
+
+@click.command()
+@click.argument("file")
+@json_option
+def describe(file: str, as_json: bool) -> int:
+    """Show a dataset's layers, rows, CRS and faults.
+
+    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too), and CSV, JSON and
+    Parquet tables. Exit code: 0, or 1 if the file cannot be read.
+    """
+    from oms_checks.datasets.describe import describe as layers_of
+    from oms_checks.datasets.readers import open_dataset
+    from oms_checks.datasets.scanning import Scanner
+    from oms_checks.render.dataset import render_dataset
+
+    record = {"schema": "oms-dataset/v1", "file": file}
+    try:
+        dataset, scanner = open_dataset(Path(file), file), Scanner()
+        [layers] = scanner.gather([layers_of(dataset, scanner)])
+    except OmsError as error:
+        if as_json:
+            print_json({**record, "error": error.one_line()})
+        else:
+            click.echo(f"oms: error: {printable(error.one_line())}", err=True)
+        return 1
+    described = {**record, "format": dataset.format.value, "layers": layers}
+    if as_json:
+        print_json(described)
+    else:
+        print_text(render_dataset(described))
+    return 0

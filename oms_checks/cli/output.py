@@ -1,0 +1,32 @@
+"""Print to a terminal or a pipe, whatever its encoding."""
+
+import os
+import sys
+
+import click
+
+from oms_checks.core.files import json_bytes
+from oms_checks.core.status import Status
+
+_COLOURS = {
+    Status.PASSED: "green",
+    Status.WARNING: "yellow",
+    Status.NOT_TESTABLE: "cyan",
+    Status.FAILED: "red",
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def print_json(document: object) -> None:
+    click.echo(json_bytes(document), nl=False)
+
+
+def print_text(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def paint(text: str, status: Status) -> str:
+    """Colour for a terminal. click takes it out again if the output is a pipe."""
+    return text if os.environ.get("NO_COLOR") else click.style(text, _COLOURS[status], bold=True)

@@ -1,0 +1,73 @@
+"""What a check found: a status, what, where and how to fix it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from oms_checks.core.status import MOST_URGENT_FIRST, Status
+from oms_checks.core.text import listing
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Place:
+    """A file of the project, with a line and a dotted key when it is the manifest."""
+
+    file: str
+    line: int | None = None
+    key: str | None = None
+
+    def __str__(self) -> str:
+        position = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{position} ({self.key})" if self.key else position
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One fault among the several that a finding may list."""
+
+    text: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    message: str
+    code: str | None = None
+    where: Sequence[Place] = ()
+    fix: str | None = None
+    data: Mapping[str, Any] = field(default_factory=dict)
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A reason for not passing. Its name and status are a public contract."""
+
+    name: str
+    status: Status
+    meaning: str
+
+    def found(
+        self, message: str, *, fix: str | None, where: Iterable[Place] = (), **data: Any
+    ) -> Outcome:
+        return Outcome(self.status, message, self.name, tuple(dict.fromkeys(where)), fix, data)
+
+    def listing(self, problems: Sequence[Problem], *, fix: str, **data: Any) -> Outcome:
+        """One finding for several problems. The message names the first few, `where` all."""
+        message = listing([problem.text for problem in problems], separator="; ")
+        return self.found(message, fix=fix, where=[problem.place for problem in problems], **data)
+
+
+def passed(message: str, **data: Any) -> Outcome:
+    return Outcome(Status.PASSED, message, data=data)
+
+
+def most_urgent(outcomes: Iterable[Outcome]) -> Outcome:
+    """The first outcome of the most urgent status. There must be at least one."""
+    return min(outcomes, key=lambda outcome: MOST_URGENT_FIRST.index(outcome.status))

@@ -1,0 +1,11 @@
+"""Bounds on input and output, each well above real use. The manual lists them."""
+
+MANIFEST_BYTES = 16 * 2**20
+MANIFEST_DEPTH = 100
+MANIFEST_NODES = 1_000_000  # with every alias expanded
+JSON_DEPTH = 200
+DOCUMENT_BYTES = 256 * 2**20  # a file that is parsed whole: a report, a run record, a QGIS project
+CAPTURED_BYTES = 32 * 2**10  # kept from the end of each of a pipeline's two streams
+
+BATCH_ROWS = 16_384
+SAMPLE_SIZE = 5  # offending rows shown with a finding

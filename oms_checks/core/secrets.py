@@ -1,0 +1,127 @@
+"""Recognise credentials in text and in mappings, and take them out of what we publish.
+
+A finding names a secret's place and shape, never its text. References (`env:NAME`), template
+variables (`${TOKEN}`) and stand-ins (`YOUR_API_KEY`) are not secrets.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from oms_checks.core.text import is_present
+
+REDACTED = "[redacted]"
+SHORTEST_REMEMBERED = 6  # a shorter secret is hidden where it stands, not wherever it recurs
+
+Key = tuple[str | int, ...]
+
+_WORD = (
+    r"(?:password|passwd|(?<![a-z0-9])(?:pwd|secret|api[_-]?key|(?:secret|access)[_-]?key|"
+    r"(?<!page[_-])(?<!next[_-])(?<!continuation[_-])(?:access|auth)?token))"
+)
+_NAME = re.compile(rf"{_WORD}$", re.IGNORECASE)
+_SHAPES = {
+    "a password or key after its name": re.compile(
+        rf"""{_WORD}["']?[ \t]*(?:=(?!=)|:)[ \t]*"""
+        r"""(?P<secret>"[^"\n]*"|'[^'\n]*'|\{\{[^}\n]*\}\}|<[^>\n]*>|[^\s&;"']+)""",
+        re.IGNORECASE,
+    ),
+    "a password in a URL": re.compile(r"://[^\s/:@]*:(?P<secret>[^\s/]+)@"),
+    "an AWS access key": re.compile(r"\b(?P<secret>AKIA[0-9A-Z]{16})\b"),
+    "a bearer token": re.compile(r"\bBearer\s+(?P<secret>[A-Za-z0-9._~+/=-]{16,})", re.IGNORECASE),
+    "a private key": re.compile(
+        r"(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*KEY-----|\Z))",
+        re.DOTALL,
+    ),
+}
+_STAND_IN = re.compile(
+    r"""(?ix:
+        \$\{.*\} | \$\(.* | \{.*\} | <.*> | \[.*\] | %\w+% | %(\(\w+\))?s | [*x.•…_-]+
+        | (env|service|keyring|file):.+
+        | (your|my|insert|replace)[_ -].* | redacted | changeme | placeholder
+        | true | false | yes | no | not | required | optional | unset | see | from | via
+    ) | \$[A-Z_][A-Z0-9_]* | [A-Z0-9_]*(_KEY|TOKEN|PASSWORD|SECRET)(_HERE)?""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Secret:
+    shape: str
+    text: str
+    start: int = 0
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a key or an environment variable is called like a credential."""
+    return bool(_NAME.search(name))
+
+
+def find_in_text(text: str) -> Iterator[Secret]:
+    for shape, pattern in _SHAPES.items():
+        for found in pattern.finditer(text):
+            value = found["secret"].strip("\"'")
+            if _is_real(value):
+                yield Secret(shape, value, text.index(value, found.start("secret")))
+
+
+def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret]]:
+    """Every secret in the keys and values of nested mappings and lists, with its location."""
+    if isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from ((key, secret) for secret in find_in_text(str(name)))
+            if _holds_secret(name, item):
+                yield (*key, name), Secret("a credential as a value", str(item))
+            else:
+                yield from find_in_document(item, (*key, name))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from find_in_document(item, (*key, index))
+    elif isinstance(value, str):
+        yield from ((key, secret) for secret in find_in_text(value))
+
+
+def find_in_environment(environment: Mapping[str, str]) -> Iterator[str]:
+    """The credentials that a child process would inherit, and so could print."""
+    for name, value in environment.items():
+        if name not in ("PWD", "OLDPWD") and _holds_secret(name, value):
+            yield value
+        yield from (secret.text for secret in find_in_text(value))
+
+
+class Redactor:
+    """Hides anything shaped like a secret, and the `known` secrets wherever they recur."""
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        remembered = {text for text in known if len(text) >= SHORTEST_REMEMBERED}
+        self._known = sorted(remembered, key=lambda text: (-len(text), text))
+
+    def text(self, text: str) -> str:
+        for known in self._known:
+            text = text.replace(known, REDACTED)
+        pieces, position = [], 0
+        for secret in sorted(find_in_text(text), key=lambda secret: secret.start):
+            if secret.start >= position:
+                pieces += [text[position : secret.start], REDACTED]
+            position = max(position, secret.start + len(secret.text))
+        return "".join(pieces) + text[position:]
+
+    def document(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {
+                self.text(str(name)): REDACTED if _holds_secret(name, item) else self.document(item)
+                for name, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.document(item) for item in value]
+        return self.text(value) if isinstance(value, str) else value
+
+
+def _holds_secret(name: object, value: object) -> bool:
+    scalar = isinstance(value, str | int) and not isinstance(value, bool)
+    return scalar and is_secret_name(str(name)) and _is_real(str(value))
+
+
+def _is_real(value: str) -> bool:
+    return is_present(value) and not _STAND_IN.fullmatch(value.strip().rstrip(",.)") or ".")

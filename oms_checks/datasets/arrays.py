@@ -1,0 +1,107 @@
+"""Move values between Arrow and NumPy through their buffers.
+
+pyarrow's own conversions (`to_numpy`, `array`, `scalar`, and any compute function given a Python
+value) import pandas, which costs more than verifying a small project does.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+Objects = NDArray[np.object_]
+
+
+def plain(array: Any) -> Any:
+    """One contiguous array, with no dictionary, view or extension type around its values."""
+    if isinstance(array, pa.ChunkedArray):
+        array = pa.concat_arrays(array.chunks) if array.num_chunks else pa.nulls(0, array.type)
+    if isinstance(array, pa.ExtensionArray):
+        array = array.storage
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_string_view(array.type):
+        array = array.cast(pa.large_string())
+    if pa.types.is_binary_view(array.type):
+        array = array.cast(pa.large_binary())
+    return array
+
+
+def is_numeric(kind: Any) -> bool:
+    return bool(
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    )
+
+
+def is_text(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def is_binary(kind: Any) -> bool:
+    kinds = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view)
+    return any(test(kind) for test in kinds)
+
+
+def mask(array: Any) -> Mask:
+    """A Boolean array, with null as false."""
+    return _values(pc.and_kleene(array, array.is_valid()).cast(pa.uint8()), np.uint8).astype(bool)
+
+
+def nulls(array: Any) -> Mask:
+    """Where a value is null or NaN."""
+    return mask(array.is_null(nan_is_null=True))
+
+
+def integers(array: Any) -> Rows:
+    """An integer array. What stands where it was null is undefined."""
+    return _values(array.cast(pa.int64()), np.int64)
+
+
+def floats(array: Any) -> Floats:
+    """A numeric array, with null as NaN. A float32 0.1 and a decimal 0.1 both read as 0.1."""
+    if pa.types.is_float32(array.type) or pa.types.is_decimal(array.type):
+        array = array.cast(pa.string())
+    values = _values(array.cast(pa.float64(), safe=False), np.float64)
+    return np.where(mask(array.is_null()), np.nan, values) if array.null_count else values
+
+
+def objects(values: Sequence[object]) -> Objects:
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def from_numpy(values: NDArray[Any]) -> Any:
+    """An Arrow array of integers or floats."""
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def from_bytes(values: Sequence[bytes | None]) -> Any:
+    """An Arrow array of byte strings, in which None is null."""
+    filled = [value or b"" for value in values]
+    offsets = np.zeros(len(values) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, filled), np.int64, len(values)), out=offsets[1:])
+    valid = np.packbits([value is not None for value in values], bitorder="little")
+    buffers = [pa.py_buffer(part) for part in (valid.astype(np.uint8), offsets, b"".join(filled))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
+def from_texts(values: Sequence[str | None]) -> Any:
+    encoded = [None if value is None else value.encode("utf-8", "replace") for value in values]
+    return from_bytes(encoded).cast(pa.large_string())
+
+
+def take(array: Any, rows: Rows) -> Any:
+    """The given rows of an array, batch or table."""
+    return array.take(from_numpy(rows))
+
+
+def _values(array: Any, dtype: Any) -> NDArray[Any]:
+    if not len(array):
+        return np.empty(0, dtype)
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]

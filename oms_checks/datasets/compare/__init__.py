@@ -1,0 +1,25 @@
+"""Compare two versions of a file by value: in any row order, and within stated tolerances."""
+
+from pathlib import Path
+
+from oms_checks.core.errors import UnsupportedFormat
+from oms_checks.core.files import read_json
+from oms_checks.datasets.compare.documents import compare_documents
+from oms_checks.datasets.compare.layers import compare_datasets
+from oms_checks.datasets.compare.terms import Difference, Terms
+from oms_checks.datasets.formats import Format, identify
+from oms_checks.datasets.readers import open_dataset
+
+
+def compare_files(delivered: Path, rebuilt: Path, name: str, terms: Terms) -> Difference | None:
+    """How `rebuilt` differs from `delivered`, or None if they hold the same.
+
+    A format that we cannot read by value raises `UnsupportedFormat`.
+    """
+    try:
+        before = open_dataset(delivered, name)
+        return compare_datasets(before, open_dataset(rebuilt, f"the rebuilt {name}"), terms)
+    except UnsupportedFormat:
+        if not identify(delivered) is identify(rebuilt) is Format.JSON:
+            raise
+    return compare_documents(read_json(delivered), read_json(rebuilt), terms)

@@ -1,0 +1,49 @@
+"""What a dataset holds, as the `oms-dataset/v1` record."""
+
+from oms_checks.core.errors import CrsUnresolved
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.datasets import crs
+from oms_checks.datasets.measures import CENSUS, ROWS, Census
+from oms_checks.datasets.model import Dataset, Layer
+from oms_checks.datasets.scanning import Scanner
+
+
+async def describe(dataset: Dataset, scanner: Scanner) -> list[Json]:
+    """One entry per layer. For a table, the entries about geometry are null."""
+    censuses = {
+        layer: scanner.measure(layer, CENSUS) for layer in dataset.layers if layer.geometries
+    }
+    counts = {layer: scanner.measure(layer, ROWS) for layer in dataset.layers}
+    return [
+        {
+            "name": layer.name,
+            "kind": "vector" if layer.geometries else "table",
+            "rows": await counts[layer],
+            **dict.fromkeys(["crs", "invalid", "null", "empty"]),
+            **(_geometry(layer, await censuses[layer]) if layer.geometries else {}),
+            "columns": [{"name": item.name, "type": str(item.type)} for item in layer.schema],
+        }
+        for layer in dataset.layers
+    ]
+
+
+def _geometry(layer: Layer, census: Census) -> Json:
+    try:
+        system = crs.from_file(layer.geometry.crs)
+        code, name = (crs.code(system) or "custom", system.name) if system else (None, None)
+    except CrsUnresolved:
+        code, name = "custom", "not known to PROJ"
+    return {
+        "crs": code,
+        "crs_name": name,
+        "invalid": census.invalid.count,
+        "null": census.null.count,
+        "empty": census.empty.count,
+        "unjudged": census.unjudged.count,
+        "geometry_column": layer.geometry.name,
+        "geometry_types": dict(sorted(census.types.items())),
+        "edges": "spherical" if layer.geometry.spherical else "planar",
+        "extent": jsonable(census.extent.box),
+        "samples": jsonable(census.invalid.samples),
+    }

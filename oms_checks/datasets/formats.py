@@ -1,0 +1,154 @@
+"""Tell what a file is from its first bytes. A name's suffix decides only between kinds of text."""
+
+import re
+import zipfile
+from enum import Enum
+from pathlib import Path, PurePosixPath
+
+from oms_checks.core.encodings import marked_encoding
+
+HEAD_BYTES = 2**18
+SIDECARS = (".shx", ".dbf", ".prj", ".cpg")  # the parts of a Shapefile that carry meaning
+INDEXES = (".sbn", ".sbx", ".qix", ".qpj", ".qmd", ".shp.xml")  # and those that do not
+
+
+class Format(Enum):
+    PARQUET = "Parquet"
+    GEOPACKAGE = "GeoPackage"
+    GEOJSON = "GeoJSON"
+    FLATGEOBUF = "FlatGeobuf"
+    SHAPEFILE = "Shapefile"
+    ZIPPED_SHAPEFILE = "zipped Shapefile"
+    CSV = "CSV"
+    JSON = "JSON"
+    SPREADSHEET = "spreadsheet"
+    DOCUMENT = "picture, page or document"
+    RASTER = "raster"
+    UNKNOWN = "unknown"
+
+
+VECTOR = frozenset(
+    {
+        Format.GEOPACKAGE,
+        Format.GEOJSON,
+        Format.FLATGEOBUF,
+        Format.SHAPEFILE,
+        Format.ZIPPED_SHAPEFILE,
+    }
+)
+READABLE = VECTOR | {Format.PARQUET, Format.CSV, Format.JSON}
+
+_MAGIC = (
+    (b"PAR1", Format.PARQUET),
+    (b"SQLite format 3\0", Format.GEOPACKAGE),
+    (b"fgb\x03fgb", Format.FLATGEOBUF),
+    (b"\0\0\x27\x0a", Format.SHAPEFILE),
+    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), Format.RASTER),
+    ((b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"%PDF-"), Format.DOCUMENT),
+)
+_SUFFIXES = {
+    Format.PARQUET: ".parquet .geoparquet .parq",
+    Format.GEOPACKAGE: ".gpkg",
+    Format.GEOJSON: ".geojson",
+    Format.FLATGEOBUF: ".fgb",
+    Format.SHAPEFILE: ".shp",
+    Format.CSV: ".csv .tsv",
+    Format.JSON: ".json",
+    Format.SPREADSHEET: ".xlsx .xls .ods",
+    Format.RASTER: ".tif .tiff",
+    Format.DOCUMENT: ".html .htm .md .rst .txt .log .pdf .png .jpg .jpeg .gif .svg .webp .js .mjs "
+    ".css .qgz .qgs .qml .sld .docx .odt .pptx .ipynb .yaml .yml .toml .tex .py .sql .mp4",
+}
+_BY_SUFFIX = {end: kind for kind, ends in _SUFFIXES.items() for end in ends.split()}
+
+GEOJSON_TYPES = frozenset(
+    {"FeatureCollection", "Feature", "GeometryCollection"}
+    | {multi + kind for multi in ("", "Multi") for kind in ("Point", "LineString", "Polygon")}
+)
+_JSON_TOKEN = re.compile(r'"(\w+)"\s*:\s*(?:"(\w+)")?|"(?:[^"\\]|\\.)*"|[{}\[\]]')
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"\d-]|true|false|null))')
+
+
+def by_name(name: str) -> Format:
+    """What a file of this name is meant to be."""
+    return _BY_SUFFIX.get(PurePosixPath(name).suffix.lower(), Format.UNKNOWN)
+
+
+def identify(path: Path) -> Format:
+    """The format of a regular file."""
+    with path.open("rb") as stream:
+        head = stream.read(HEAD_BYTES)
+    named = by_name(path.name)
+    for magic, kind in _MAGIC:
+        if head.startswith(magic):
+            return _confirmed(kind, head, path, named)
+    if head.startswith(b"PK\x03\x04"):
+        return _zip_format(path, named)
+    text = head.decode(marked_encoding(head) or "utf-8", "replace")
+    if "\0" in text:
+        return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
+    return _text_format(text, named)
+
+
+def companions(path: Path, suffixes: tuple[str, ...] = SIDECARS) -> dict[str, Path]:
+    """The files beside a `.shp` that belong to it, by lower-case suffix. None for other files."""
+    if path.suffix.lower() != ".shp":
+        return {}
+    spellings = (
+        (end, path.with_name(path.stem + spelt)) for end in suffixes for spelt in (end.upper(), end)
+    )
+    return {end: other for end, other in spellings if other.is_file()}
+
+
+def zipped_shapefiles(archive: zipfile.ZipFile) -> list[str]:
+    names = (name for name in archive.namelist() if not name.startswith("__MACOSX/"))
+    return sorted(name for name in names if name.lower().endswith(".shp"))
+
+
+def _confirmed(kind: Format, head: bytes, path: Path, named: Format) -> Format:
+    if kind is Format.GEOPACKAGE and not (head[68:70] == b"GP" or named is Format.GEOPACKAGE):
+        return Format.UNKNOWN  # another kind of SQLite database
+    if kind is Format.SHAPEFILE and path.suffix.lower() in (".shx", ".sbn", ".sbx"):
+        return Format.UNKNOWN  # these start like a .shp
+    return kind
+
+
+def _zip_format(path: Path, named: Format) -> Format:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if zipped_shapefiles(archive):
+                return Format.ZIPPED_SHAPEFILE
+            if "xl/workbook.xml" in archive.namelist():
+                return Format.SPREADSHEET
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        pass
+    return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
+
+
+def _text_format(text: str, named: Format) -> Format:
+    if _JSON_START.match(text) and (named is not Format.CSV or text.lstrip()[0] == "{"):
+        if named is Format.GEOJSON or _is_geojson(text):
+            return Format.GEOJSON
+        return named if named is Format.DOCUMENT else Format.JSON
+    if re.match(r"\s*<(!doctype html|html)", text, re.IGNORECASE):
+        return Format.DOCUMENT
+    if named in (Format.CSV, Format.JSON, Format.GEOJSON, Format.DOCUMENT):
+        return named
+    lines = text.splitlines()[:20]
+    counts = ({line.count(separator) for line in lines} for separator in ",;\t")
+    regular = len(lines) > 1 and any(len(seen) == 1 and seen != {0} for seen in counts)
+    return Format.CSV if regular else Format.UNKNOWN
+
+
+def _is_geojson(head: str) -> bool:
+    """Look at the top-level `type`. If the head ends before it, look at the first feature."""
+    depth, member = 0, None
+    for token in _JSON_TOKEN.finditer(head):
+        depth += (token[0] in "{[") - (token[0] in "}]")
+        if depth == 1 and token[1]:
+            member = token[1]
+            if member == "type":
+                return token[2] in GEOJSON_TYPES
+        elif depth == 4 and member == "features" and token[1] == "coordinates":
+            return True
+    return False

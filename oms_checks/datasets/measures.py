@@ -1,0 +1,220 @@
+"""Measures that several checks and `oms describe` share, and the totals that they add up to."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.text import shorten
+from oms_checks.datasets import arrays, validity, values
+from oms_checks.datasets.arrays import Mask
+from oms_checks.datasets.model import Batch, GeometryColumn
+from oms_checks.datasets.scanning import Measure
+
+Box = tuple[float, float, float, float]
+_TYPE_NAMES = (
+    "Point LineString LinearRing Polygon MultiPoint MultiLineString MultiPolygon GeometryCollection"
+)
+
+
+@dataclass(frozen=True)
+class Summed:
+    """A total whose fields add up one by one."""
+
+    def __add__(self, other: Self) -> Self:
+        names = (item.name for item in fields(self))
+        return type(self)(*(getattr(self, name) + getattr(other, name) for name in names))
+
+
+@dataclass(frozen=True)
+class Offenders:
+    """How many rows have some property, and the first few of them."""
+
+    count: int = 0
+    samples: tuple[Json, ...] = ()
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.count + other.count, (self.samples + other.samples)[:SAMPLE_SIZE])
+
+    def __bool__(self) -> bool:
+        return self.count > 0
+
+    @classmethod
+    def of(cls, batch: Batch, mask: Mask, reason: str | Callable[[int], str]) -> Self:
+        rows = np.flatnonzero(mask).tolist()
+        why = reason if callable(reason) else lambda _: str(reason)
+        return cls(len(rows), tuple(batch.sample(row, why(row)) for row in rows[:SAMPLE_SIZE]))
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The box around all finite coordinates. It is None if there are none."""
+
+    box: Box | None = None
+
+    def __add__(self, other: Self) -> Self:
+        if not (self.box and other.box):
+            return self if self.box else other
+        (west, south), (east, north) = (
+            map(min, self.box[:2], other.box[:2]),
+            map(max, self.box[2:], other.box[2:]),
+        )
+        return type(self)((west, south, east, north))
+
+
+@dataclass(frozen=True)
+class Census(Summed):
+    """The geometries of a layer. No row is in two of `invalid`, `null`, `empty` and `unjudged`."""
+
+    rows: int = 0
+    invalid: Offenders = Offenders()
+    null: Offenders = Offenders()
+    empty: Offenders = Offenders()
+    unjudged: Offenders = Offenders()
+    extent: Extent = Extent()
+    types: Counter[str] = field(default_factory=Counter)
+
+
+def _census(batch: Batch) -> Census:
+    geometries = batch.geometry
+    null = shapely.is_missing(geometries)
+    null[list(batch.shapes().broken)] = False
+    invalid, unjudged = Offenders(), Offenders()
+    for column in batch.layer.geometries:
+        faults = _faults(batch, column)
+        invalid, unjudged = invalid + faults[0], unjudged + faults[1]
+    boxes = shapely.bounds(geometries)
+    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    corners: Any = (
+        (*boxes[:, :2].min(0).tolist(), *boxes[:, 2:].max(0).tolist()) if len(boxes) else None
+    )
+    kinds = np.bincount(shapely.get_type_id(geometries) + 1)[1:].tolist()
+    return Census(
+        len(batch),
+        invalid,
+        Offenders.of(batch, null, "no geometry"),
+        Offenders.of(batch, shapely.is_empty(geometries), "empty geometry"),
+        unjudged,
+        Extent(corners),
+        +Counter(dict(zip(_TYPE_NAMES.split(), kinds, strict=False))),
+    )
+
+
+def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]:
+    shapes = batch.shapes(column)
+    invalid, unjudged = validity.invalid(shapes.geometries, spherical=column.spherical)
+    invalid[list(shapes.broken)] = True
+    prefix = "" if column is batch.layer.geometry else f"column {column.name}: "
+    rows = np.flatnonzero(invalid).tolist()
+    samples = []
+    for row in rows[:SAMPLE_SIZE]:
+        broken = shapes.broken.get(row)
+        reason, at = (broken, None) if broken else validity.explain(shapes.geometries[row])
+        samples.append(batch.sample(row, prefix + reason, **({"at": at} if at else {})))
+    doubt = prefix + "validity on the sphere could not be established"
+    return Offenders(len(rows), tuple(samples)), Offenders.of(batch, unjudged, doubt)
+
+
+CENSUS = Measure(_census, Census(), geometry=True)
+ROWS = Measure(len, 0)
+
+
+def value_at(batch: Batch, name: str, row: int) -> str:
+    """One cell, for a message."""
+    return shorten(repr(jsonable(batch.column(name)[row].as_py())))
+
+
+@dataclass(frozen=True)
+class Lookup(Summed):
+    """The rows that have some id, and those of them that lack the expected value."""
+
+    found: Offenders = Offenders()
+    differing: Offenders = Offenders()
+
+
+def _lookup(batch: Batch, id_field: str, wanted: object, name: str | None, value: object) -> Lookup:
+    found = values.matches(batch.column(id_field), wanted)
+    differing = Offenders()
+    if name and found.any():
+        other = found & ~values.matches(batch.column(name), value)
+        differing = Offenders.of(
+            batch, other, lambda row: f"{name} is {value_at(batch, name, row)}"
+        )
+    return Lookup(Offenders.of(batch, found, f"{id_field} is {wanted!r}"), differing)
+
+
+def lookup(
+    id_field: str, wanted: object, name: str | None = None, value: object = None
+) -> Measure[Lookup]:
+    """Find the rows whose `id_field` is `wanted`, and test that their `name` is `value`."""
+    columns = (id_field, name) if name else (id_field,)
+    return Measure(_lookup, Lookup(), (id_field, wanted, name, value), columns)
+
+
+@dataclass(frozen=True)
+class Spread(Summed):
+    rows: int = 0
+    outside: Offenders = Offenders()
+    null: Offenders = Offenders()
+
+
+def _spread(batch: Batch, name: str, low: float, high: float) -> Spread:
+    numbers = values.as_numbers(batch.column(name), name)
+    outside = (numbers < low) | (numbers > high)
+    return Spread(
+        len(batch),
+        Offenders.of(batch, outside, lambda row: f"{name} is {value_at(batch, name, row)}"),
+        Offenders.of(batch, np.isnan(numbers), f"{name} is null"),
+    )
+
+
+def spread(name: str, low: float, high: float) -> Measure[Spread]:
+    """Find the values of a column that lie outside inclusive bounds, and its nulls."""
+    return Measure(_spread, Spread(), (name, low, high), (name,))
+
+
+@dataclass(frozen=True)
+class Keys(Summed):
+    """The key of every row, kept as compact Arrow text, and the rows whose key is blank."""
+
+    chunks: tuple[Any, ...] = ()
+    blank: Offenders = Offenders()
+
+    def repeats(self, layer: str) -> Offenders:
+        """The rows whose key an earlier row has. Blank keys are not counted."""
+        if not self.chunks:
+            return Offenders()
+        keys = pa.concat_arrays(self.chunks)
+        filled = np.flatnonzero(~arrays.nulls(keys))
+        codes = arrays.integers(keys.drop_null().dictionary_encode().indices)
+        is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0  # codes rise as they appear
+        rows = filled[~is_new].tolist()
+        samples = (
+            {"layer": layer, "row": row, "reason": f"repeats {shorten(keys[row].as_py())!r}"}
+            for row in rows[:SAMPLE_SIZE]
+        )
+        return Offenders(len(rows), tuple(samples))
+
+
+def _keys(batch: Batch, *names: str) -> Keys:
+    texts = [values.as_text(batch.column(name)) for name in names]
+    blank = np.zeros(len(batch), bool)
+    for name, text in zip(names, texts, strict=True):
+        blank |= arrays.nulls(batch.column(name))
+        blank |= arrays.mask(pc.match_substring_regex(text, r"^\s*$"))
+    joined = pc.binary_join_element_wise(*texts, arrays.from_texts([" \x1f "])[0])
+    keep = arrays.from_numpy((~blank).astype(np.uint8)).cast("bool")
+    keyed = pc.if_else(keep, joined, arrays.from_texts([None])[0])
+    return Keys((keyed,), Offenders.of(batch, blank, f"{' or '.join(names)} is blank"))
+
+
+def keys(*names: str) -> Measure[Keys]:
+    return Measure(_keys, Keys(), names, names)

@@ -1,0 +1,123 @@
+"""What every reader gives: layers that stream batches. Checks never see a file format."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from oms_checks.core.errors import ColumnMissing, GeometryColumnMissing
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing
+from oms_checks.datasets import arrays
+from oms_checks.datasets.arrays import Objects
+from oms_checks.datasets.formats import Format
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Decoded geometries. A row is None when it is null, or malformed: then `broken` says why."""
+
+    geometries: Objects
+    broken: dict[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class GeometryColumn:
+    name: str
+    decode: Callable[[Any], Shapes]
+    crs: Any = None  # its definition as the file gives it; `crs.from_file` resolves it
+    spherical: bool = False  # edges are great circles, not straight lines
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One table of a dataset. Making one reads no rows."""
+
+    name: str
+    read: Callable[[Sequence[str]], Iterator[Any]]  # record batches with at least these columns
+    read_schema: Callable[[], Any]  # may take a pass over a text file, so it is not called early
+    geometries: tuple[GeometryColumn, ...] = ()  # the primary one first
+    row_id: str | None = None  # a column that the writer numbers by itself
+
+    @cached_property
+    def schema(self) -> Any:
+        """The Arrow schema of the columns other than geometry."""
+        names = {column.name for column in self.geometries}
+        return pa.schema([item for item in self.read_schema() if item.name not in names])
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.schema.names)
+
+    @property
+    def geometry(self) -> GeometryColumn:
+        if not self.geometries:
+            raise GeometryColumnMissing(f"{self.name} has no geometry column")
+        return self.geometries[0]
+
+    def batches(self, columns: Sequence[str] = (), *, geometry: bool = False) -> Iterator["Batch"]:
+        wanted = [*columns, *(column.name for column in self.geometries if geometry)]
+        start = 0
+        for records in self.read(list(dict.fromkeys(wanted))):
+            if records.num_rows:
+                yield Batch(self, start, records)
+                start += records.num_rows
+
+
+class Batch:
+    """Consecutive rows of a layer. Geometry is decoded once, when it is first asked for."""
+
+    def __init__(self, layer: Layer, start: int, records: Any) -> None:
+        self.layer, self.start, self.records = layer, start, records
+        self._shapes: dict[str, Shapes] = {}
+
+    def __len__(self) -> int:
+        return int(self.records.num_rows)
+
+    def column(self, name: str) -> Any:
+        return arrays.plain(self.records.column(name))
+
+    def shapes(self, column: GeometryColumn | None = None) -> Shapes:
+        column = column or self.layer.geometry
+        if column.name not in self._shapes:
+            self._shapes[column.name] = column.decode(self.column(column.name))
+        return self._shapes[column.name]
+
+    @property
+    def geometry(self) -> Objects:
+        return self.shapes().geometries
+
+    def sample(self, row: int, reason: str, **more: object) -> Json:
+        """An offending row, numbered from 0 within its layer."""
+        return {"layer": self.layer.name, "row": self.start + int(row), "reason": reason, **more}
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    format: Format
+    layers: tuple[Layer, ...]
+    members: Json = field(default_factory=dict)  # what a JSON file holds beside its rows
+
+    @property
+    def vector_layers(self) -> list[Layer]:
+        """The layers with geometry. There is at least one, or this raises."""
+        found = [layer for layer in self.layers if layer.geometries]
+        if not found:
+            raise GeometryColumnMissing(f"{self.name} has no geometry column")
+        return found
+
+    def layer_with(self, *columns: str) -> Layer:
+        """The first layer that has all these columns, vector layers before tables."""
+        ordered = sorted(self.layers, key=lambda layer: not layer.geometries)
+        for layer in ordered:
+            if all(name in layer.columns for name in columns):
+                return layer
+        known = ordered[0].columns
+        absent = [name for name in columns if name not in known]
+        raise ColumnMissing(
+            f"{self.name} has no column {listing(map(repr, absent))}",
+            fix=f"name one of its columns: {listing(known, most=12) or 'it has none'}",
+        )

@@ -1,0 +1,81 @@
+"""Open a dataset by its content. Readers raise typed errors, and never return part of a file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from oms_checks.core.errors import DatasetUnreadable, FileMissing, OmsError, UnsupportedFormat
+from oms_checks.core.findings import Place
+from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.datasets.model import Dataset, Layer
+
+# Each module is imported only when needed: GDAL alone takes longer to load than a small project.
+_READERS = {
+    Format.PARQUET: "parquet",
+    Format.GEOPACKAGE: "geopackage",
+    Format.GEOJSON: "geojson",
+    Format.FLATGEOBUF: "gdal",
+    Format.SHAPEFILE: "shapefile",
+    Format.ZIPPED_SHAPEFILE: "shapefile",
+    Format.CSV: "csv",
+    Format.JSON: "json_table",
+}
+# What the libraries raise on bad bytes. GDAL's errors are RuntimeErrors, and Arrow's ValueErrors.
+_CORRUPTION = (OSError, ValueError, RuntimeError, EOFError)
+
+
+def open_dataset(path: Path, name: str | None = None) -> Dataset:
+    """The layers of the file at `path`, which messages will call `name`."""
+    name = name or str(path)
+    with _reading(name, "a dataset"):
+        kind = _format(path)
+    reader = import_module(f"{__name__}.{_READERS[kind]}")
+    with _reading(name, kind.value):
+        dataset: Dataset = reader.read(path)
+    layers = tuple(_guarded(layer, name, kind) for layer in dataset.layers)
+    return replace(dataset, name=name, layers=layers)
+
+
+def _format(path: Path) -> Format:
+    if path.is_dir():
+        raise UnsupportedFormat("it is a folder", fix="name the data files in it one by one")
+    if not path.is_file():
+        raise FileMissing("it is not a regular file" if path.exists() else "it does not exist")
+    if not path.stat().st_size:
+        raise DatasetUnreadable("the file is empty")
+    kind, named = identify(path), by_name(path.name)
+    if kind in READABLE:
+        return kind
+    if named in READABLE:
+        raise DatasetUnreadable(f"its content is not {named.value}, nor another format we read")
+    raise UnsupportedFormat(f"its format ({kind.value}) is not one that we read")
+
+
+@contextmanager
+def _reading(name: str, kind: str) -> Iterator[None]:
+    """Give every error the file's name, and a library's error one of our types."""
+    try:
+        yield
+    except OmsError as error:
+        raise type(error)(f"{name}: {error}", fix=error.fix, place=Place(name)) from error
+    except PermissionError as error:
+        message = f"{name}: {error.strerror}"
+        raise DatasetUnreadable(message, fix="check its permissions", place=Place(name)) from error
+    except _CORRUPTION as error:
+        cause = " ".join(str(error).split())[:300]
+        raise DatasetUnreadable(
+            f"{name} is not sound {kind}: {cause}", place=Place(name)
+        ) from error
+
+
+def _guarded(layer: Layer, name: str, kind: Format) -> Layer:
+    def read(columns: Sequence[str]) -> Iterator[Any]:
+        with _reading(name, kind.value):
+            yield from layer.read(columns)
+
+    guard: Callable[[Any], Any] = _reading(name, kind.value)
+    columns = tuple(replace(column, decode=guard(column.decode)) for column in layer.geometries)
+    return replace(layer, read=read, read_schema=guard(layer.read_schema), geometries=columns)

@@ -1,0 +1,45 @@
+"""A JSON table: a list of objects, or an object that has one under `rows`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from oms_checks.core.errors import UnsupportedFormat
+from oms_checks.datasets.formats import Format
+from oms_checks.datasets.model import Dataset, Layer
+from oms_checks.datasets.readers.json_stream import decode, find_list
+from oms_checks.datasets.readers.records import Record, infer_schema, to_columns
+
+
+def read(path: Path) -> Dataset:
+    listed = find_list(path, "rows")
+    not_a_table = UnsupportedFormat(
+        "it is JSON, but neither GeoJSON nor a table",
+        fix="a JSON table is a list of objects, or has one under `rows`",
+    )
+
+    def rows() -> Iterator[list[Record]]:
+        for piece in listed.pieces():
+            records = decode(piece)
+            if not all(isinstance(record, dict) for record in records):
+                raise not_a_table
+            yield records
+
+    @cache
+    def schema() -> Any:
+        return infer_schema(rows())
+
+    def batches(columns: Sequence[str]) -> Iterator[Any]:
+        for records in rows():
+            yield pa.record_batch(
+                to_columns(records, schema(), columns) or {"": pa.nulls(len(records))}
+            )
+
+    if not listed.cuts:
+        raise not_a_table
+    schema()
+    members = listed.envelope if isinstance(listed.envelope, dict) else {}
+    return Dataset(path.name, Format.JSON, (Layer(path.stem, batches, schema),), members)

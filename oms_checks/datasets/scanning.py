@@ -1,0 +1,122 @@
+"""Feed every measure of a dataset from one pass over its batches.
+
+A check asks for a measure and awaits the answer. Nothing is read until every check has asked, so
+each layer is decoded once however many checks need it. A measure sees one batch and returns a
+total that can be added to another, so memory stays flat and batches run side by side.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.model import Batch, Layer
+
+WORKERS = min(4, os.cpu_count() or 1)
+
+
+class Total(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+
+T = TypeVar("T", bound=Total)
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Measure(Generic[T]):
+    """`take(batch, *arguments)`, summed over a layer from `zero`. Equal measures are taken once."""
+
+    take: Callable[..., T]
+    zero: T
+    arguments: tuple[Any, ...] = ()
+    columns: tuple[str, ...] = ()
+    geometry: bool = False
+
+
+class Pending(Generic[T]):
+    """A measure that has been asked for. Await it for the total, or for the error that it met."""
+
+    def __init__(self, measure: Measure[T]) -> None:
+        self.measure, self.total = measure, measure.zero
+        self.error: Exception | None = None
+        self.done = False
+
+    def __await__(self) -> Generator[None, None, T]:
+        while not self.done:
+            yield
+        if self.error:
+            raise self.error
+        return self.total
+
+
+class Scanner:
+    def __init__(self) -> None:
+        self._asked: dict[Layer, dict[str, Pending[Any]]] = {}
+
+    def measure(self, layer: "Layer", measure: Measure[T]) -> Pending[T]:
+        """Ask for a measure. Ask for all that a check needs before awaiting the first."""
+        identity = f"{id(measure.take)} {measure.arguments!r}"  # repr tells 1, 1.0 and True apart
+        return self._asked.setdefault(layer, {}).setdefault(identity, Pending(measure))
+
+    def gather(self, tasks: Sequence[Coroutine[None, None, R]]) -> list[R]:
+        """Run the tasks, scanning whenever all the unfinished ones wait. Results are in order."""
+        results: dict[int, R] = {}
+        try:
+            while len(results) < len(tasks):
+                for index, task in enumerate(tasks):
+                    if index not in results:
+                        try:
+                            task.send(None)
+                        except StopIteration as finished:
+                            results[index] = finished.value
+                for layer, asked in self._asked.items():
+                    if waiting := [pending for pending in asked.values() if not pending.done]:
+                        _scan(layer, waiting)
+        finally:
+            for task in tasks:
+                task.close()
+        return [results[index] for index in range(len(tasks))]
+
+
+def _scan(layer: "Layer", waiting: list[Pending[Any]]) -> None:
+    """An error in a measure goes to those who asked for it; one in reading goes to all."""
+    measures = [pending.measure for pending in waiting]
+    try:
+        for parts in _measured_batches(layer, measures):
+            for pending, part in zip(waiting, parts, strict=True):
+                if isinstance(part, Exception):
+                    pending.error = pending.error or part
+                else:
+                    pending.total += part
+    except Exception as error:
+        for pending in waiting:
+            pending.error = error
+    for pending in waiting:
+        pending.done = True
+
+
+def _measured_batches(layer: "Layer", measures: list[Measure[Any]]) -> Iterator[list[Any]]:
+    columns = [name for measure in measures for name in measure.columns]
+    batches = layer.batches(columns, geometry=any(measure.geometry for measure in measures))
+    running: deque[Future[list[Any]]] = deque()
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for batch in batches:
+            running.append(pool.submit(_take_all, batch, measures))
+            if len(running) > WORKERS:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _take_all(batch: "Batch", measures: list[Measure[Any]]) -> list[Any]:
+    parts: list[Any] = []
+    for measure in measures:
+        try:
+            parts.append(measure.take(batch, *measure.arguments))
+        except Exception as error:
+            parts.append(error)
+    return parts

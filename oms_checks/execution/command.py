@@ -1,0 +1,108 @@
+"""The command and environment of a rerun, and what a failure says about this machine."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path, PurePosixPath
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.paths import climbs, is_absolute, normalise
+from oms_checks.execution.workspace import CannotPrepare
+from oms_checks.project import inventory
+from oms_checks.project.folder import Project
+
+_PRIVATE = re.compile("ANTHROPIC|CHAT|CLAUDE|CODEX|CONVERSATION|OPENAI|PROMPT|TRANSCRIPT", re.I)
+_PYTHON = re.compile(r"python[\d.]*(\.exe)?")
+_NOT_INSTALLED = re.compile(
+    r"No module named '?(?P<python>\w+)'?$"
+    r"|there is no package called .(?P<r>[\w.]+)"
+    r"|Cannot find (?:module|package) '(?P<node>[@\w][^']*)'"
+    r"|(?:^|[ :])'?(?P<program>[\w.+-]+)'?: (?:command )?not found$"
+    r"|^(?:/usr/bin/)?env: .?(?P<interpreter>[\w.+-]+).?: No such file",
+    re.MULTILINE,
+)
+_NAME_INTERPRETER = (
+    "name an interpreter that has the project's packages, with --python or OMS_PYTHON"
+)
+
+
+class RuntimeUnavailable(OmsError):
+    """This machine lacks something that the pipeline needs. That is no fault of the project."""
+
+    fix = "install it, then rerun"
+
+
+def resolve_command(project: Project, python: str | None) -> list[str]:
+    """What to run, in the workspace. `python` replaces any Python interpreter that it names."""
+    tokens = inventory.command_tokens(project)
+    pipeline = project.document.runtime.implementation.pipeline
+    if not tokens:
+        if not pipeline or not project.is_file(pipeline):
+            raise CannotPrepare(f"the pipeline file {pipeline or '(not declared)'} does not exist")
+        script = normalise(pipeline)
+        if script.lower().endswith(".py"):
+            script = f"./{script}" if script.startswith("-") else script
+            return [_installed(python) if python else sys.executable, script]
+        tokens = [f"./{script}"]
+    for index, token in enumerate(tokens):
+        value = token.partition("=")[2] if token.startswith("-") else token
+        if climbs(value) or (index and is_absolute(value)):
+            fix = "use paths relative to the project, without `..`"
+            raise CannotPrepare(f"the command's {token!r} reaches outside the project", fix=fix)
+    return [_program(project, tokens[0], python), *tokens[1:]]
+
+
+def clean_environment() -> tuple[dict[str, str], list[str]]:
+    """Our environment without what could carry a conversation, and the names that were removed."""
+    removed = sorted(name for name in os.environ if name == "PYTHONPATH" or _PRIVATE.search(name))
+    kept = {name: value for name, value in os.environ.items() if name not in (*removed, "PWD")}
+    return kept | {"OPENMAPSTACK_CLEAN_RERUN": "1"}, removed
+
+
+def explain_failure(project: Project, stderr: str) -> OmsError | None:
+    """The cause of a failed run, if its last words name a missing package, program or helper."""
+    lines = stderr.strip().splitlines()
+    found = _NOT_INSTALLED.search("\n".join(lines[-20:]))
+    if not found or (found["python"] and found["python"] not in lines[-1]):
+        return None
+    name = found[str(found.lastgroup)]
+    folders = {
+        ".",
+        "src",
+        *(str(PurePosixPath(file).parent) for file in inventory.code_files(project)),
+    }
+    candidates = (
+        normalise(f"{folder}/{name}{end}") for folder in sorted(folders) for end in (".py", "")
+    )
+    if helper := next(filter(project.exists, candidates), None):
+        fix = f"add {helper} to runtime.implementation.dependencies"
+        return OmsError(f"the pipeline needs {helper}, which is not declared", fix=fix)
+    hint = _NAME_INTERPRETER if found["python"] else None
+    return RuntimeUnavailable(f"the pipeline needs {name!r}, which is not installed here", fix=hint)
+
+
+def _program(project: Project, program: str, python: str | None) -> str:
+    is_python = bool(_PYTHON.fullmatch(PurePosixPath(program).name))
+    if is_python and python:
+        return _installed(python)
+    if "/" not in program:
+        ours = program in ("python", "python3") and not shutil.which(program)
+        if ours or shutil.which(program) or not project.is_file(program):
+            return sys.executable if ours else _installed(program)
+    if is_python or is_absolute(program):  # such as .venv/bin/python, which is not copied
+        return _installed(str(project.root / program))
+    if not project.is_file(program):
+        raise CannotPrepare(f"the command's program {program} does not exist")
+    if not os.access(project.path(program), os.X_OK):
+        raise CannotPrepare(
+            f"{program} is not executable", fix="make it executable, or give a command"
+        )
+    return f"./{normalise(program)}"
+
+
+def _installed(program: str) -> str:
+    if found := shutil.which(program):
+        return str(Path(found).absolute())
+    hint = _NAME_INTERPRETER if _PYTHON.fullmatch(Path(program).name) else None
+    raise RuntimeUnavailable(f"the program {program} is not installed here", fix=hint)

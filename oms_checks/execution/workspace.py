@@ -1,0 +1,103 @@
+"""An empty folder that gets a project's manifest, code and inputs, but none of its results.
+
+So any output found in it afterwards was built by that run. It is removed on any exit that Python
+gets to see: a timeout, an exception, SIGINT, SIGTERM or SIGHUP.
+"""
+
+import os
+import shutil
+import signal
+import stat
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.paths import is_within, normalise
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
+
+LEFT_OUT = [
+    "derived_outputs",
+    "validation_reports",
+    "run_records",
+    "caches",
+    "presentation_artifacts",
+    "conversation_state",
+]
+
+
+class CannotPrepare(OmsError):
+    fix = "declare only files and folders that exist inside the project"
+
+
+@contextmanager
+def empty_workspace() -> Iterator[Path]:
+    with _signals_unwind(), tempfile.TemporaryDirectory(prefix="oms-rerun-") as folder:
+        yield Path(folder).resolve()
+
+
+def populate(project: Project, workspace: Path) -> list[str]:
+    """Copy what a rerun may have, and return the names of what was copied."""
+    dependencies = project.document.runtime.implementation.dependencies
+    for name in [
+        *dependencies,
+        *(f for f in IMMUTABLE_FOLDERS if os.path.lexists(project.root / f)),
+    ]:
+        if not project.exists(name):
+            cause = "does not exist" if project.is_safe(name) else "is outside the project"
+            raise CannotPrepare(f"{name}, which the rerun needs, {cause}")
+    wanted = [*IMMUTABLE_FOLDERS, *dependencies, *inventory.entry_names(project), "README.md"]
+    names = sorted({normalise(name) for name in wanted if project.exists(name)})
+    results = {
+        *inventory.output_files(project, indexes=True),
+        normalise(records.report_path(project)),
+    }
+    for name in names:
+        _refuse_links(project, name)
+        if project.is_folder(name):
+            (workspace / name).mkdir(parents=True, exist_ok=True)
+        for file in project.files(name):
+            is_record = is_within(file, records.RUNS_FOLDER) and file.endswith(".json")
+            if file not in results and not is_record:
+                _copy(project.file(file), workspace / file)
+    _copy(project.manifest_path, workspace / project.manifest.name)
+    return sorted({*names, project.manifest.name} - results)
+
+
+def _refuse_links(project: Project, name: str) -> None:
+    for folder, folders, files in os.walk(project.path(name)):
+        for entry in (*folders, *files):
+            if (path := Path(folder, entry)).is_symlink():
+                link = path.relative_to(project.root).as_posix()
+                raise CannotPrepare(f"{link} is a symbolic link", fix="put the file itself there")
+
+
+def _copy(original: Path, copy: Path) -> None:
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(original, copy)
+    copy.chmod(stat.S_IMODE(original.stat().st_mode) & 0o777 | stat.S_IWUSR)
+
+
+@contextmanager
+def _signals_unwind() -> Iterator[None]:
+    """Turn the signals that would end us at once into an exception, so that cleanup runs."""
+
+    def unwind(number: int, _: FrameType | None) -> None:
+        for fatal in taken:
+            signal.signal(fatal, signal.SIG_IGN)  # a second one must not cut the cleanup short
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if is_main else ()
+    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,103 @@
+"""Models of `validation` and `runs`: what the project says about its own correctness."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word
+
+
+class DomainCheck(Entry):
+    name: Annotated[Text, V] = None
+    expression: Any = None
+
+
+class Attestation(ClosedEntry):
+    status: Annotated[Literal["unverified", "verified"] | None, S] = None
+    reason: Text = None
+    verified_by: Text = None
+    verified_against: Text = None
+    verified_at: Text = None
+    evidence_sha256: Text = None
+    expectation_sha256: Text = None
+    inputs_hash: Text = None
+    evidence_path: Text = None
+
+
+class Expectation(ClosedEntry):
+    id: Annotated[Text, S] = None
+    check: Annotated[Text, S] = None
+    args: Annotated[dict[str, Any] | None, S] = None
+    attestation: Annotated[Attestation, S] = Field(default_factory=Attestation)
+
+
+class RelationSource(ClosedEntry):
+    path: Annotated[Text, S] = None
+
+
+class Variant(ClosedEntry):
+    multiply: float | None = None
+    add: float | None = None
+
+
+class Tolerance(ClosedEntry):
+    ignored_fields: list[Word] = Field(default_factory=list)
+    round_numbers: int | None = Field(None, ge=0)
+
+
+class RelationLimits(ClosedEntry):
+    timeout_s: float = Field(600, gt=0)
+    max_source_bytes: int = Field(64 * 2**20, gt=0)
+
+
+class Relation(ClosedEntry):
+    id: Annotated[Text, S] = None
+    relation: Annotated[
+        Literal[
+            "input_permutation_invariance", "duplicate_resistance", "positive_buffer_monotonicity"
+        ]
+        | None,
+        S,
+    ] = None
+    outputs: Annotated[list[Word], S] = Field(default_factory=list)
+    key: Annotated[Text, S] = None
+    description: Text = None
+    seed: int = 7
+    tolerance: Tolerance | None = None
+    limits: RelationLimits | None = None
+    source: RelationSource | None = None
+    parameter: Text = None
+    variant: Variant | None = None
+    preconditions: dict[str, Any] = Field(default_factory=dict)
+
+
+class Validation(Entry):
+    required: Annotated[list[Word], KEY, V] = Field(default_factory=list)
+    domain_checks: Annotated[list[DomainCheck], KEY] = Field(default_factory=list)
+    expectations: list[Expectation] = Field(default_factory=list)
+    metamorphic: list[Relation] = Field(default_factory=list)
+
+    @property
+    def declared_ids(self) -> list[str]:
+        """The checks that the pipeline promises to report."""
+        names = [*self.required, *(check.name for check in self.domain_checks)]
+        return [name for name in names if name]
+
+
+class FileReference(Entry):
+    path: Annotated[Text, KEY] = None
+
+
+class LatestRun(Entry):
+    id: Annotated[Text, KEY] = None
+    started_at: Annotated[Text, KEY] = None
+    completed_at: Annotated[Text, KEY] = None
+    status: Annotated[Text, KEY] = None
+    inputs_hash: Annotated[Text, KEY] = None
+    outputs_hash: Annotated[Text, KEY] = None
+    validation_report: Annotated[FileReference, KEY] = Field(default_factory=FileReference)
+    record: FileReference = Field(default_factory=FileReference)
+
+
+class Runs(Entry):
+    latest: Annotated[LatestRun, S] = Field(default_factory=LatestRun)

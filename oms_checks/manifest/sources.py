@@ -1,0 +1,141 @@
+"""Models of `sources` and `overrides`: what went in, and how it was corrected."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from oms_checks.core.text import is_present
+from oms_checks.manifest.fields import Digest, Entry, S, Text, V
+
+_BOUNDED_METHODS = ("wfs", "api", "feature", "arcgis")
+
+FEATURE_ACTIONS = frozenset(
+    {
+        "edit_geometry",
+        "replace_geometry",
+        "modify_attribute",
+        "hide_source_feature",
+        "remove_source_feature",
+    }
+)
+SOURCE_ACTIONS = FEATURE_ACTIONS | {"merge_features", "split_feature"}
+GEOMETRY_ACTIONS = frozenset(
+    {
+        "add_feature",
+        "edit_geometry",
+        "replace_geometry",
+        "add_annotation",
+        "add_aoi",
+        "add_scenario",
+    }
+)
+
+
+class Access(Entry):
+    method: Text = None
+    retrieved_at: Text = None
+    downloaded_at: Text = None
+    connection: Any = None
+    file: Any = None
+
+    @property
+    def time(self) -> str | None:
+        return next(filter(is_present, (self.retrieved_at, self.downloaded_at)), None)
+
+
+class Version(Entry):
+    identifier: Text = None
+    published_at: Text = None
+
+
+class License(Entry):
+    name: Text = None
+    url: Text = None
+    status: Text = None
+
+
+class Warehouse(Entry):
+    backend: Annotated[Text, S] = None
+    query_sha256: Digest = None
+    schema_sha256: Digest = None
+
+
+class Verification(Entry):
+    at: Text = None
+    status: Literal["accessible", "inaccessible"] | None = None
+
+
+class Pin(Entry):
+    kind: Annotated[Literal["local_snapshot", "backend_snapshot"] | None, S] = Field(
+        None, alias="class"
+    )
+    captured_at: Annotated[Text, S] = None
+    path: Text = None
+    sha256: Digest = None
+    identifier: Text = None
+    retention_until: Text = None
+    verification: Verification | None = None
+
+
+class Source(Entry):
+    provider: Annotated[Text, V] = None
+    dataset: Annotated[Any, V] = None
+    source_url: Annotated[Any, V] = None
+    rationale: Annotated[Text, V] = None
+    selection: Annotated[Any, V] = None
+    role: Text = None
+    access: Access = Field(default_factory=Access)
+    version: Version = Field(default_factory=Version)
+    license: License = Field(default_factory=License)
+    layout: Any = Field(None, alias="schema")
+    warehouse: Warehouse | None = None
+    pin: Pin | None = None
+
+    @property
+    def is_bounded_api(self) -> bool:
+        """Fetched from a service that may cut its answer short without saying so."""
+        return any(word in (self.access.method or "").lower() for word in _BOUNDED_METHODS)
+
+    @property
+    def completeness(self) -> Any:
+        return self.selected("completeness") or self.extra("completeness")
+
+    @property
+    def local_path(self) -> str | None:
+        """Where the pinned bytes are. Nothing else in a source locates them reliably."""
+        return self.pin.path if self.pin and self.pin.kind == "local_snapshot" else None
+
+    def selected(self, name: str) -> Any:
+        return self.selection.get(name) if isinstance(self.selection, dict) else None
+
+    def described(self, name: str) -> Any:
+        """An entry of the source's `schema` block."""
+        return self.layout.get(name) if isinstance(self.layout, dict) else None
+
+
+class OverrideTarget(Entry):
+    source: Text = None
+    feature_id: Any = None
+
+
+class Change(Entry):
+    field: Text = None
+    before: Any = Field(None, alias="from")
+    after: Any = Field(None, alias="to")
+
+
+class GeometryFile(Entry):
+    path: Text = None
+
+
+class Override(Entry):
+    id: Annotated[Text, V] = None
+    action: Annotated[Text, V] = None
+    rationale: Annotated[Text, V] = None
+    created_at: Annotated[Text, V] = None
+    created_by: Annotated[Any, V] = None
+    evidence: Any = None
+    target: OverrideTarget = Field(default_factory=OverrideTarget)
+    change: Change = Field(default_factory=Change)
+    geometry_file: GeometryFile = Field(default_factory=GeometryFile)
+    layer: Text = None

@@ -1,0 +1,1 @@
+"""A project on disk: its files, pins, run records and lineage, and the run recorder."""

@@ -1,0 +1,132 @@
+"""Read a project's files, each at most once and never outside its root."""
+
+import os
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from oms_checks.core import digests
+from oms_checks.core.errors import FileMissing
+from oms_checks.core.findings import Place
+from oms_checks.core.paths import is_safe, normalise, safe_path
+from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
+from oms_checks.datasets.formats import INDEXES, SIDECARS, companions
+from oms_checks.datasets.scanning import Scanner
+from oms_checks.manifest.loading import load_manifest
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.model import Dataset
+
+MANIFEST_NAME = "project.yaml"
+SOURCE_FOLDER = "data/source"
+IMMUTABLE_FOLDERS = (SOURCE_FOLDER, "data/overrides")
+
+
+def manifest_path(given: str | os.PathLike[str]) -> Path:
+    """The absolute path of the manifest, given it or its folder. It need not exist."""
+    path = Path(os.path.abspath(given))  # noqa: PTH100 - the manifest itself may be a link
+    if path.is_dir() or not (path.exists() or path.suffix.lower() in (".yaml", ".yml")):
+        path /= MANIFEST_NAME
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+class Folder:
+    """One look at the files below a root. Results are remembered: look again to see changes."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._digests: dict[str, str] = {}
+        self._set_digests: dict[frozenset[str], str] = {}
+        self._datasets: dict[str, Dataset] = {}
+
+    def is_safe(self, name: object, *, strict: bool = False) -> bool:
+        return is_safe(self.root, name, strict=strict)
+
+    def path(self, name: str) -> Path:
+        return safe_path(self.root, name)
+
+    def is_file(self, name: object) -> bool:
+        """Whether this names a regular file inside the project."""
+        return self.is_safe(name) and os.path.isfile(self.path(str(name)))  # noqa: PTH113
+
+    def is_folder(self, name: object) -> bool:
+        return self.is_safe(name) and os.path.isdir(self.path(str(name)))  # noqa: PTH112
+
+    def exists(self, name: object) -> bool:
+        return self.is_file(name) or self.is_folder(name)
+
+    def file(self, name: str) -> Path:
+        """The path of a regular file. A pipe or device is never opened: reading it could hang."""
+        path = self.path(name)
+        if not self.is_file(name):
+            cause = "is not a regular file" if os.path.lexists(path) else "does not exist"
+            raise FileMissing(f"{name} {cause}", place=Place(name))
+        return path
+
+    def files(self, name: str) -> list[str]:
+        """The file `name`, or the files below that folder, sorted. Python's caches are left out.
+
+        A link that leaves the project is listed, so that an attempt to read it is refused aloud.
+        """
+        if not self.is_folder(name):
+            return [normalise(name)] if self.is_file(name) else []
+        found = []
+        for folder, folders, files in os.walk(self.path(name)):
+            folders[:] = [entry for entry in folders if entry != "__pycache__"]
+            for entry in (*files, *folders):
+                path = Path(folder, entry)
+                relative = path.relative_to(self.root).as_posix()
+                leaves = path.is_symlink() and not self.is_safe(relative)
+                if leaves or path.is_file():
+                    found.append(relative)
+        return sorted(found)
+
+    def parts(self, name: str, *, indexes: bool = False) -> list[str]:
+        """The files that make up a dataset: a Shapefile has sidecars, and a folder its contents."""
+        if not self.is_file(name):
+            return self.files(name)
+        beside = companions(self.path(name), SIDECARS + INDEXES if indexes else SIDECARS)
+        return [normalise(name), *(p.relative_to(self.root).as_posix() for p in beside.values())]
+
+    def digest(self, name: str) -> str:
+        name = normalise(name)
+        if name not in self._digests:
+            self._digests[name] = digests.file_digest(self.file(name))
+        return self._digests[name]
+
+    def set_digest(self, names: Iterable[str]) -> str:
+        chosen = frozenset(map(normalise, names))
+        if chosen not in self._set_digests:
+            for name in sorted(chosen):
+                self.file(name)
+            self._set_digests[chosen] = digests.file_set_digest(self.root, chosen)
+        return self._set_digests[chosen]
+
+    def dataset(self, name: str) -> "Dataset":
+        from oms_checks.datasets.readers import open_dataset
+
+        path = self.path(name)
+        name = normalise(name)
+        if name not in self._datasets:
+            for part in self.parts(name) if self.is_file(name) else ():
+                self.path(part)  # a sidecar may be a link that leaves the project
+            self._datasets[name] = open_dataset(path, name)
+        return self._datasets[name]
+
+
+class Project(Folder):
+    """A folder and its manifest. `given` is either of them."""
+
+    def __init__(self, given: str | os.PathLike[str]) -> None:
+        self.manifest_path = manifest_path(given)
+        super().__init__(self.manifest_path.parent)
+        self.manifest = load_manifest(self.manifest_path)
+        self.document = self.manifest.document
+        self.scanner = Scanner()
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """Knows the secrets in this manifest and in our environment."""
+        written = (secret.text for _, secret in find_in_document(self.manifest.raw))
+        return Redactor([*written, *find_in_environment(os.environ)])

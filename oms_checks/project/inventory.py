@@ -1,0 +1,74 @@
+"""Which files a run reads and writes, as the project format defines them."""
+
+import shlex
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.paths import normalise
+from oms_checks.project.folder import IMMUTABLE_FOLDERS, Folder, Project
+
+
+class CommandUnparseable(OmsError):
+    fix = "close the quotes, or write the command as a list"
+
+
+def command_tokens(project: Project) -> list[str]:
+    """The declared command, split as a POSIX shell would. Empty if there is none."""
+    command = project.document.runtime.implementation.command
+    try:
+        return shlex.split(command) if isinstance(command, str) else list(command or ())
+    except ValueError as error:
+        place = project.manifest.place("runtime", "implementation", "command")
+        raise CommandUnparseable(f"the command cannot be split: {error}", place=place) from None
+
+
+def entry_names(project: Project) -> list[str]:
+    """The pipeline file, and each word of the command that names something in the project."""
+    words = [word for word in command_tokens(project) if not word.startswith("-")]
+    names = [project.document.runtime.implementation.pipeline, *words]
+    return list(dict.fromkeys(normalise(name) for name in names if name and project.exists(name)))
+
+
+def code_files(project: Project) -> list[str]:
+    """The entrypoint and every file of the declared dependencies."""
+    dependencies = project.document.runtime.implementation.dependencies
+    names = {name for name in entry_names(project) if project.is_file(name)}
+    return sorted(names.union(*map(project.files, dependencies)) - {project.manifest.name})
+
+
+def immutable_files(project: Folder) -> list[str]:
+    return sorted(name for folder in IMMUTABLE_FOLDERS for name in project.files(folder))
+
+
+def required_inputs(project: Project) -> list[str]:
+    return sorted({*immutable_files(project), *code_files(project)})
+
+
+def declared_outputs(project: Project) -> list[str]:
+    """Every output's `path`, whether or not it exists."""
+    paths = (output.path for output in project.document.outputs.values())
+    return list(dict.fromkeys(normalise(path) for path in paths if path))
+
+
+def required_outputs(project: Project) -> list[str]:
+    """The declared outputs, with a folder standing for its files."""
+    paths = declared_outputs(project)
+    return sorted({name for path in paths for name in project.files(path) or [path]})
+
+
+def output_files(project: Project, *, indexes: bool = False) -> list[str]:
+    """Every existing file of the outputs, with their sidecars and download copies."""
+    copies = [
+        path for output in project.document.outputs.values() for path in output.download_paths
+    ]
+    paths = [*declared_outputs(project), *copies]
+    return sorted({name for path in paths for name in project.parts(path, indexes=indexes)})
+
+
+def named_with_source(project: Project, name: str) -> str:
+    """A file's name, with the source that it belongs to if it is part of a pinned one."""
+    for key, source in project.document.sources.items():
+        pinned = normalise(source.local_path or ".")
+        sidecar = pinned.lower().endswith(".shp") and name.startswith(pinned[:-3])
+        if name == pinned or sidecar:
+            return f"{name} (source {key})"
+    return name

@@ -1,0 +1,79 @@
+"""What kind of thing each output is, from its declaration and the start of its file."""
+
+import re
+from contextlib import suppress
+from enum import Enum
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.paths import normalise
+from oms_checks.datasets.formats import VECTOR, Format, by_name, identify
+from oms_checks.manifest.processing import Output
+from oms_checks.project.folder import Project
+
+_VECTOR_WORDS = re.compile(
+    r"\W*(geo\s?(parquet|json|package)|gpkg|flat\s?geobuf|fgb|(esri |zipped )?shape\s?file)\b",
+    re.IGNORECASE,
+)
+_SIBLING = re.compile(r"_(geojson|parquet|gpkg|geoparquet|fgb|csv|pmtiles|json)$")
+
+
+class Kind(Enum):
+    VECTOR = "vector"
+    TABLE = "table"
+    DOCUMENT = "document"
+    UNSUPPORTED = "unsupported"  # a raster, a point cloud, a folder: maybe geodata, but not read
+
+
+def kind_of(project: Project, output: Output) -> Kind:
+    """`kind` wins. A file that is declared or named as vector data is held to that."""
+    if output.kind in ("table", "document"):
+        return Kind(output.kind)
+    path = output.path or ""
+    if project.is_folder(path):
+        return Kind.UNSUPPORTED
+    found = named = by_name(path)
+    if project.is_file(path):
+        with suppress(OSError):
+            found = identify(project.path(path))
+    declared = bool(_VECTOR_WORDS.match(output.format or ""))
+    if found in VECTOR or named in VECTOR:
+        return Kind.VECTOR
+    if Format.PARQUET in (found, named):
+        claimed = declared or output.kind or output.declared_crs
+        return Kind.VECTOR if claimed or _may_have_geometry(project, path) else Kind.TABLE
+    if found is Format.UNKNOWN:
+        return Kind.UNSUPPORTED if project.is_file(path) or not declared else Kind.VECTOR
+    if declared and found is not Format.RASTER:
+        return Kind.VECTOR
+    if found in (Format.CSV, Format.SPREADSHEET):
+        return Kind.TABLE
+    return Kind.UNSUPPORTED if found is Format.RASTER else Kind.DOCUMENT
+
+
+def outputs_of_kind(project: Project, *kinds: Kind) -> dict[str, Output]:
+    """The outputs that have a path and are of one of these kinds."""
+    outputs = project.document.outputs.items()
+    return {key: item for key, item in outputs if item.path and kind_of(project, item) in kinds}
+
+
+def output_at(project: Project, path: object) -> str | None:
+    """The key of the output that has this path."""
+    for key, output in project.document.outputs.items():
+        if output.path and isinstance(path, str) and normalise(output.path) == normalise(path):
+            return key
+    return None
+
+
+def outputs_shown_as(project: Project, source: str) -> list[str]:
+    """The outputs that a map layer's `source` means: that key, or its siblings in other formats."""
+    stem = _SIBLING.sub("", source)
+    keys = [key for key in project.document.outputs if _SIBLING.sub("", key) == stem]
+    return sorted(keys, key=lambda key: key != source)
+
+
+def _may_have_geometry(project: Project, path: str) -> bool:
+    """Reads only the Parquet footer. An unreadable file is left for the geodata checks."""
+    try:
+        return any(layer.geometries for layer in project.dataset(path).layers)
+    except OmsError:
+        return True

@@ -1,0 +1,117 @@
+"""Whether each source is tied to bytes or a version that can be had again."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import normalise
+from oms_checks.core.text import is_present, parse_time
+from oms_checks.manifest.sources import Pin, Source
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+
+_ALIASES = ("latest", "current", "head", "now", "master", "main", "live", "today")
+
+
+class State(StrEnum):
+    INVALID = "invalid"
+    NOT_REPRODUCIBLE = "not_reproducible"
+    UNPINNED = "unpinned"
+    UNVERIFIED = "unverified"
+    PINNED = "pinned"
+
+
+@dataclass(frozen=True)
+class PinStatus:
+    state: State
+    reason: str
+    cause: str | None = None
+
+
+def pin_status(project: Project, key: str) -> PinStatus:
+    source = project.document.sources[key]
+    version = source.version.identifier or source.version.published_at
+    if _is_alias(version):
+        return PinStatus(State.UNPINNED, f"its version is {version!r}, which moves")
+    if source.pin is None:
+        return _by_version(source)
+    if source.pin.kind == "local_snapshot":
+        return _local(project, source.pin)
+    if source.pin.kind == "backend_snapshot":
+        return _backend(source.pin)
+    return PinStatus(State.INVALID, "its pin's class is not local_snapshot or backend_snapshot")
+
+
+def pin_record(project: Project, key: str) -> Json:
+    """A source's pin and its state now, for metadata. Every key is there; unknowns are null."""
+    source, status = project.document.sources[key], pin_status(project, key)
+    pin = source.pin or Pin()
+    return {
+        "source": key,
+        "class": pin.kind if source.pin else "version_identity",
+        "state": status.state.value,
+        "cause": status.cause,
+        "reason": status.reason,
+        "path": pin.path,
+        "sha256": parse_digest(pin.sha256),
+        "identifier": pin.identifier or source.version.identifier or source.version.published_at,
+        "captured_at": pin.captured_at,
+        "retention_until": pin.retention_until,
+    }
+
+
+def _is_alias(value: str | None) -> bool:
+    return (value or "").strip().lower() in _ALIASES
+
+
+def _by_version(source: Source) -> PinStatus:
+    identifier = source.version.identifier if is_present(source.version.identifier) else None
+    version = identifier or source.version.published_at
+    if not is_present(version) or _is_alias(version):
+        return PinStatus(State.UNPINNED, "it has neither a pin nor a version")
+    if source.warehouse and (not identifier or parse_time(identifier)):
+        return PinStatus(State.UNPINNED, "it is a warehouse table, which a date alone does not pin")
+    if source.warehouse:
+        return PinStatus(State.UNVERIFIED, f"nothing shows that the warehouse keeps {version!r}")
+    return PinStatus(State.PINNED, f"it names version {version!r}; no bytes were checked")
+
+
+def _local(project: Project, pin: Pin) -> PinStatus:
+    path, digest = pin.path or "", parse_digest(pin.sha256)
+    if not project.is_safe(path, strict=True) or not normalise(path).startswith(
+        SOURCE_FOLDER + "/"
+    ):
+        return PinStatus(State.INVALID, f"its pin's path is not a safe one below {SOURCE_FOLDER}/")
+    if not digest:
+        return PinStatus(State.INVALID, "its pin has no valid sha256")
+    if not parse_time(pin.captured_at):
+        return PinStatus(State.INVALID, "its pin's captured_at is not an ISO 8601 time")
+    if not project.is_file(path):
+        return PinStatus(State.NOT_REPRODUCIBLE, f"{path} is missing", "snapshot_missing")
+    if (actual := project.digest(path)) != digest:
+        reason = f"{path} is not the file that was pinned (now {actual[:19]}, pinned {digest[:19]})"
+        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
+    return PinStatus(State.PINNED, f"{path} matches its pinned digest")
+
+
+def _backend(pin: Pin) -> PinStatus:
+    retention = parse_time(pin.retention_until)
+    seen = pin.verification.status if pin.verification else None
+    if not is_present(pin.identifier):
+        return PinStatus(State.INVALID, "its pin has no identifier")
+    if _is_alias(pin.identifier):
+        return PinStatus(State.UNPINNED, f"its snapshot is {pin.identifier!r}, which moves")
+    if not retention or not parse_time(pin.captured_at):
+        return PinStatus(
+            State.INVALID, "its captured_at or retention_until is not an ISO 8601 time"
+        )
+    if retention <= datetime.now(UTC):
+        reason = f"its snapshot was kept only until {pin.retention_until}"
+        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_expired")
+    if seen == "inaccessible":
+        reason = "its snapshot is recorded as inaccessible"
+        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_inaccessible")
+    if seen != "accessible":
+        return PinStatus(State.UNVERIFIED, "nothing shows that its snapshot can be reached")
+    return PinStatus(State.PINNED, f"snapshot {pin.identifier!r} is recorded as accessible")

@@ -1,0 +1,108 @@
+"""A verification report as text: what needs attention first, and the verdict last."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+
+from oms_checks.core.findings import Json, Place
+from oms_checks.core.status import MOST_URGENT_FIRST, Status
+from oms_checks.core.text import listing, plural, printable
+
+Paint = Callable[[str, Status], str]
+_MOST_PLACES = 8
+
+
+def label(status: str) -> str:
+    return status.upper().replace("_", " ")
+
+
+def render_report(
+    report: Json, shown_path: str, *, verbose: bool = False, paint: Paint = lambda text, _: text
+) -> str:
+    """`shown_path` is the project as the user named it, for the commands that we suggest."""
+    lines: list[str] = []
+    for checks in _findings(report["checks"]):
+        status = Status(checks[0]["status"])
+        names = listing(dict.fromkeys(check["check"] for check in checks))
+        lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
+        lines += [*map(printable, finding_lines(checks[0], shown_path)), ""]
+    if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
+        lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
+    lines += [*map(printable, _scope(report, shown_path)), ""]
+    status, coverage = Status(report["status"]), report["coverage"]
+    executed = f"{coverage['executed']}/{coverage['applicable']} applicable checks executed"
+    summary = f": {shown_path} ({counts_text(report['counts'], zeros=True)}; {executed})"
+    return "\n".join([*lines, paint(label(status), status) + printable(summary)])
+
+
+def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
+    words = {
+        "passed": f"{counts['passed']:,} passed",
+        "warning": plural(counts["warning"], "warning"),
+        "not_testable": f"{counts['not_testable']:,} not testable",
+        "failed": f"{counts['failed']:,} failed",
+    }
+    return ", ".join(text for name, text in words.items() if zeros or counts[name]) or "none"
+
+
+def sample_text(sample: Json, *, with_layer: bool) -> str:
+    layer = f"layer {sample['layer']}, " if with_layer else ""
+    return f"{layer}row {sample['row']}: {sample['reason']}"
+
+
+def finding_lines(check: Json, shown_path: str) -> Iterator[str]:
+    """What was found, where, the fix, and the next command."""
+    data = check.get("data", {})
+    places = [str(Place(**place)) for place in check.get("where", [])]
+    if len(places) > _MOST_PLACES:
+        places[_MOST_PLACES:] = [f"and {len(places) - _MOST_PLACES:,} more"]
+    several = len(data.get("layers", ())) > 1
+    yield f"  {check['message']}"
+    yield from _field(
+        "where", places + [sample_text(s, with_layer=several) for s in data.get("samples", [])]
+    )
+    yield from _field("log", data.get("log", []))
+    yield from _field("fix", [check["fix"]] if "fix" in check else [])
+    yield from _field("next", [_command(check["next"], shown_path)] if "next" in check else [])
+
+
+def _findings(checks: list[Json]) -> list[list[Json]]:
+    """The checks that did not pass, most urgent first. Those that say the same thing are one."""
+    groups: dict[str, list[Json]] = {}
+    for status in MOST_URGENT_FIRST[:-1]:
+        for check in (check for check in checks if check["status"] == status):
+            said = repr([check.get(field) for field in ("status", "code", "message", "where")])
+            groups.setdefault(said, []).append(check)
+    return list(groups.values())
+
+
+def _pass(check: Json) -> str:
+    path = check.get("args", {}).get("path")
+    return f"{check['check']}{f' [{path}]' if path else ''}: {check['message']}"
+
+
+def _scope(report: Json, shown_path: str) -> Iterator[str]:
+    """What kinds of evidence there are, and what was left untested."""
+    kinds = report["counts_by_kind"]
+    found = [
+        f"{kind}: {counts_text(counts)}" for kind, counts in kinds.items() if any(counts.values())
+    ]
+    absent = [kind for kind, counts in kinds.items() if not any(counts.values())]
+    yield from _field("Evidence", found + [f"{', '.join(absent)}: none"] * bool(absent), 15, "")
+    asked = [f"{i['what']}: {_command(i['command'], shown_path)}" for i in report["not_requested"]]
+    yield from _field("Not requested", asked, 15, "")
+    if claims := report["self_reported"]:
+        yield from _field("Self-reported", [f"not recomputed: {listing(claims)}"], 15, "")
+    if cut := report.get("narrowed"):
+        text = f"only {listing(cut['only'])}; {plural(cut['left_out'], 'other check')} not run"
+        yield from _field("Narrowed", [text], 15, "")
+
+
+def _field(name: str, values: list[str], width: int = 7, indent: str = "  ") -> Iterator[str]:
+    for index, value in enumerate(values):
+        yield f"{indent}{'' if index else name:{width}}{value}"
+
+
+def _command(command: str, shown_path: str) -> str:
+    """A record's commands are for the project's folder; this one is for where the user is."""
+    words = shlex.split(command)
+    return shlex.join([*words[:2], shown_path, *words[3:]])

@@ -1,0 +1,1 @@
+"""The snapshot store: files kept by their content."""

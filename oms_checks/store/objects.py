@@ -1,0 +1,82 @@
+"""Put files in the store, and note which belong together.
+
+An object is a copy, never a link, so editing a project cannot change it. It is hashed as it is
+copied and then renamed into place, which makes concurrent writers safe. Equal bytes are kept once.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from oms_checks.core.digests import CHUNK, bytes_digest, file_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import json_bytes, read_json, write_atomically
+from oms_checks.core.findings import Json
+
+SCHEMA = "oms-store/v1"
+SET_SCHEMA = "oms-snapshot/v1"
+
+
+class StoreUnusable(OmsError):
+    fix = "point OMS_SNAPSHOTS at a folder that can be written"
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def object_path(self, digest: str) -> Path:
+        name = digest.removeprefix("sha256:")
+        return self.root / "objects" / name[:2] / name[2:]
+
+    def keep(self, project: str, name: str, files: Mapping[str, tuple[Path, str]]) -> Json:
+        """Store files, given as name -> (path, expected digest), and return the set's record."""
+        try:
+            self._open()
+            listed = [
+                {"path": file, "sha256": digest, "bytes": self._put(path, digest)}
+                for file, (path, digest) in sorted(files.items())
+            ]
+            record = {"schema": SET_SCHEMA, "project": project, "name": name, "files": listed}
+            content = json_bytes(record)
+            target = self.root / "sets" / f"{bytes_digest(content).removeprefix('sha256:')}.json"
+            write_atomically(target, content)
+        except OSError as error:
+            raise StoreUnusable(f"the store {self.root} cannot be written: {error}") from error
+        return record
+
+    def _open(self) -> None:
+        marker = self.root / "store.json"
+        if not marker.exists():
+            write_atomically(marker, json_bytes({"schema": SCHEMA}))
+        try:
+            known = read_json(marker)["schema"] == SCHEMA
+        except (ValueError, KeyError, TypeError):
+            known = False
+        if not known:
+            fix = "upgrade OMS Verify, or point OMS_SNAPSHOTS at another folder"
+            raise StoreUnusable(f"{marker} does not describe an {SCHEMA} store", fix=fix)
+
+    def _put(self, path: Path, digest: str) -> int:
+        target = self.object_path(digest)
+        if target.is_file() and file_digest(target) == digest:
+            return target.stat().st_size
+        target.parent.mkdir(parents=True, exist_ok=True)
+        handle, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".tmp")
+        draft, copied = Path(name), hashlib.sha256()
+        try:
+            with os.fdopen(handle, "wb") as copy, path.open("rb") as original:
+                while chunk := original.read(CHUNK):
+                    copied.update(chunk)
+                    copy.write(chunk)
+                copy.flush()
+                os.fsync(copy.fileno())
+            if f"sha256:{copied.hexdigest()}" != digest:
+                raise OmsError(f"{path} changed while it was being stored", fix="verify again")
+            draft.chmod(0o444)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+        return target.stat().st_size

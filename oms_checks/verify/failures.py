@@ -1,0 +1,56 @@
+"""Give an exception a status. This is the only place that does, and it never gives `passed`."""
+
+from dataclasses import replace
+
+from oms_checks.checks.expectations import Delegated
+from oms_checks.checks.geodata_crs import UNRESOLVED
+from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED
+from oms_checks.core import errors
+from oms_checks.core.findings import Code, Outcome, Place
+from oms_checks.core.status import Status
+from oms_checks.core.text import shorten
+from oms_checks.project.inventory import CommandUnparseable
+
+READ_ERROR = Code("read_error", Status.NOT_TESTABLE, "A file or column could not be read.")
+CHECK_ERROR = Code("check_error", Status.NOT_TESTABLE, "The check itself broke.")
+NO_MANIFEST = Code("manifest_missing", Status.FAILED, "There is no readable manifest.")
+SHARED: dict[type[errors.OmsError], Code] = {
+    errors.ManifestMissing: NO_MANIFEST,
+    errors.ManifestUnreadable: NO_MANIFEST,
+    errors.FileMissing: FILE_MISSING,
+    errors.PathUnsafe: Code("path_unsafe", Status.FAILED, "A path leaves the project."),
+    errors.UnsupportedFormat: UNSUPPORTED,
+    errors.DatasetUnreadable: Code("dataset_unreadable", Status.FAILED, "The file is corrupt."),
+    errors.GeometryColumnMissing: Code(
+        "geometry_column_missing", Status.FAILED, "It has no geometry."
+    ),
+    errors.ColumnMissing: READ_ERROR,
+    errors.ColumnUnusable: READ_ERROR,
+    errors.CrsUnresolved: UNRESOLVED,
+    errors.LimitExceeded: Code(
+        "resource_limit", Status.NOT_TESTABLE, "Input is past a stated limit."
+    ),
+    errors.ReportMissing: Code("report_missing", Status.NOT_TESTABLE, "There is no report."),
+    errors.ReportUnreadable: Code("report_unreadable", Status.FAILED, "The report is corrupt."),
+    errors.RerunIncomplete: Code(
+        "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
+    ),
+    CommandUnparseable: Code(
+        "command_unparseable", Status.FAILED, "The command has an open quote."
+    ),
+}
+
+
+def outcome_of(error: Exception, check: Check) -> Outcome:
+    if isinstance(error, Delegated):
+        inner = outcome_of(error.error, all_checks()[error.check_name])
+        return replace(inner, evidence=error.evidence)
+    if isinstance(error, errors.OmsError):
+        code = {**SHARED, **check.errors}.get(type(error), CHECK_ERROR)
+        return code.found(str(error), fix=error.fix, where=[error.place] if error.place else [])
+    if isinstance(error, OSError) and error.filename:
+        message = f"{error.filename} cannot be read: {error.strerror}"
+        return READ_ERROR.found(message, fix="check that file", where=[Place(str(error.filename))])
+    message = f"the check could not finish: {type(error).__name__}: {shorten(str(error), 300)}"
+    return CHECK_ERROR.found(message, fix="report this as a fault in OMS Verify")

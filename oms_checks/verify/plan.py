@@ -1,0 +1,74 @@
+"""Derive from a manifest the checks that apply to it.
+
+The plan depends on the manifest, on which files exist and on their headers, never on rows. So
+Dagster can build its asset checks from it at load.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from oms_checks.checks.registry import Check, Request, Target, all_checks
+from oms_checks.core.findings import Json
+from oms_checks.core.secrets import Key
+from oms_checks.project.folder import Project
+
+_FAMILIES = (
+    *("project", "provenance", "overrides", "validation", "expectation", "geodata", "tables"),
+    *("presentation", "delivery", "credits", "findings", "tiling", "integration", "views"),
+    *("qgis", "visual", "metamorphic", "rerun"),
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One planned check."""
+
+    check: Check
+    target: Target
+    error: Exception | None = None  # met while planning it, and reported when it is run
+
+    @property
+    def name(self) -> str:
+        return self.target.name or self.check.name
+
+    @property
+    def subject(self) -> Key:
+        """("sources", key) or ("outputs", key) if it is about one of them; otherwise empty."""
+        key = self.target.about or self.target.key
+        return key[:2] if key[:1] in (("sources",), ("outputs",)) else ()
+
+    @property
+    def shown_args(self) -> Json:
+        if self.target.shown is not None:
+            return self.target.shown
+        return {name: value for name, value in self.target.args.items() if value is not None}
+
+    def is_named(self, patterns: Collection[str]) -> bool:
+        """Whether a pattern is this entry's name or family, or a glob that matches its name."""
+        return any(fnmatchcase(self.name, p) or self.name.startswith(f"{p}.") for p in patterns)
+
+
+def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:
+    entries = [
+        entry
+        for check in all_checks().values()
+        if check.needs is None or check.needs in requested
+        for entry in _entries(project, check)
+    ]
+    return sorted(entries, key=_position)
+
+
+def _entries(project: Project, check: Check) -> Iterator[Entry]:
+    try:
+        yield from (
+            (Entry(check, target) for target in check.applies(project)) if check.applies else ()
+        )
+    except Exception as error:
+        yield Entry(check, Target(), error)
+
+
+def _position(entry: Entry) -> tuple[bool, int]:
+    family = entry.check.name.partition(".")[0]
+    after_rerun = entry.check.needs is Request.RERUN
+    return after_rerun, _FAMILIES.index("rerun" if after_rerun else family)

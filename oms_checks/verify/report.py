@@ -1,0 +1,122 @@
+"""Results as the `openmapstack-verify-result/v1` record.
+
+The record holds no time and no temporary path, so verifying twice gives the same one. Everything
+that came from the project passes through its redactor here.
+"""
+
+import shlex
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from oms_checks import __version__
+from oms_checks.checks.registry import Request, Target, all_checks
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.secrets import Redactor
+from oms_checks.core.status import Dimension, EvidenceKind, Status, aggregate, count
+from oms_checks.project.folder import MANIFEST_NAME, Project
+from oms_checks.verify.failures import outcome_of
+from oms_checks.verify.plan import Entry
+from oms_checks.verify.runner import Result
+
+SCHEMA = "openmapstack-verify-result/v1"
+
+
+def check_record(result: Result, manifest_name: str, hide: Redactor) -> Json:
+    """One entry of `checks`. Optional fields are left out when they are empty."""
+    entry, outcome = result.entry, result.outcome
+    name = Redactor().text(entry.name)
+    flags = [entry.check.needs.value] if entry.check.needs else []
+    again = command(manifest_name, *flags, "--only", name) if outcome.code else None
+    optional = {
+        "args": entry.shown_args,
+        "evidence": outcome.evidence,
+        "where": [place.to_json() for place in outcome.where],
+        "fix": outcome.fix,
+        "data": outcome.data,
+    }
+    return {
+        "check": name,
+        "status": outcome.status.value,
+        **({"code": outcome.code} if outcome.code else {}),
+        "message": hide.text(outcome.message),
+        "dimension": entry.check.dimension.value,
+        "kind": entry.check.kind.value,
+        **{field: hide.document(jsonable(value)) for field, value in optional.items() if value},
+        **({"next": again} if again else {}),
+    }
+
+
+def command(manifest_name: str, *flags: str) -> str:
+    """An `oms verify` command to run in the project's folder."""
+    return shlex.join(
+        ["oms", "verify", "." if manifest_name == MANIFEST_NAME else manifest_name, *flags]
+    )
+
+
+def project_report(
+    project: Project, checks: Sequence[Json], requested: Collection[Request], rerun: Json | None
+) -> Json:
+    possible = {Request.RERUN: "the clean rerun"}
+    if relations := project.document.validation.metamorphic:
+        possible[Request.RELATIONS] = f"the metamorphic relations ({len(relations)} declared)"
+    return {
+        **_summary(project.manifest_path, checks),
+        "not_requested": [
+            {"what": what, "command": command(project.manifest.name, request.value)}
+            for request, what in possible.items()
+            if request not in requested
+        ],
+        "self_reported": project.redactor.document(project.document.validation.declared_ids),
+        "checks": list(checks),
+        **({"clean_rerun": rerun} if rerun else {}),
+    }
+
+
+def narrowed(report: Json, only: Sequence[str], left_out: int) -> Json:
+    """Mark a report that covers part of the plan. It says so, and is never `passed`."""
+    status = Status.WARNING.value if report["status"] == Status.PASSED else report["status"]
+    return report | {"status": status, "narrowed": {"only": list(only), "left_out": left_out}}
+
+
+def unreadable_report(manifest_path: Path, error: OmsError) -> Json:
+    """The report of a project whose manifest cannot be read."""
+    entry = Entry(all_checks()["project.parses"], Target())
+    result = Result(entry, outcome_of(error, entry.check))
+    checks = [check_record(result, manifest_path.name, Redactor())]
+    return {
+        **_summary(manifest_path, checks),
+        "not_requested": [],
+        "self_reported": [],
+        "checks": checks,
+    }
+
+
+def _summary(manifest_path: Path, checks: Sequence[Json]) -> Json:
+    counts = count(_statuses(checks))
+    executed = len(checks) - counts[Status.NOT_TESTABLE]
+    by_dimension = _grouped(checks, "dimension", Dimension)
+    return {
+        "schema": SCHEMA,
+        "verifier": {"package": "oms-verify", "version": __version__},
+        "project_file": str(manifest_path),
+        "status": aggregate(_statuses(checks)).value,
+        "counts": counts,
+        "coverage": {
+            "applicable": len(checks),
+            "executed": executed,
+            "not_testable": counts[Status.NOT_TESTABLE],
+            "execution_rate": executed / len(checks) if checks else None,
+        },
+        "counts_by_dimension": {name: n for name, n in by_dimension.items() if any(n.values())},
+        "counts_by_kind": _grouped(checks, "kind", EvidenceKind),
+    }
+
+
+def _grouped(checks: Sequence[Json], field: str, names: Iterable[str]) -> dict[str, dict[str, int]]:
+    return {str(n): count(_statuses(c for c in checks if c[field] == n)) for n in names}
+
+
+def _statuses(checks: Iterable[Json]) -> list[Status]:
+    return [Status(check["status"]) for check in checks]

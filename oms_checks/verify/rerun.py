@@ -1,0 +1,146 @@
+"""Drive a clean rerun through its stages, and write the `openmapstack-clean-rerun/v1` record."""
+
+from pathlib import Path
+from typing import Any
+
+from oms_checks.checks.rerun import EVIDENCE_FILE, WORKSPACE
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import json_bytes, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status, aggregate, count
+from oms_checks.core.text import listing
+from oms_checks.execution import process
+from oms_checks.execution.command import (
+    RuntimeUnavailable,
+    clean_environment,
+    explain_failure,
+    resolve_command,
+)
+from oms_checks.execution.workspace import LEFT_OUT, populate
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import Folder, Project
+from oms_checks.verify.plan import plan
+from oms_checks.verify.runner import run
+
+
+def clean_rerun(project: Project, workspace: Path, timeout_s: float, python: str | None) -> Json:
+    """Rebuild the project in `workspace`. The record is returned, and left there for the checks."""
+    record: Json = {
+        "schema": "openmapstack-clean-rerun/v1",
+        "status": "failed",
+        "stage": "preparation",
+        "preserved_paths": [],
+        "excluded_artifact_classes": LEFT_OUT,
+    }
+    try:
+        _advance(project, workspace, timeout_s, python, record)
+        record |= {"status": "passed", "stage": "complete"}
+    except OmsError as error:
+        record |= {"error": project.redactor.text(str(error)), "fix": error.fix}
+        if isinstance(error, RuntimeUnavailable):
+            record["runtime_unavailable"] = True
+    except OSError as error:  # a full disk or a missing interpreter: this machine's fault
+        fix = "check that file, and the space in the temporary folder"
+        record |= {"error": f"the rerun could not go on: {error}", "fix": fix}
+        record["runtime_unavailable"] = True
+    record = dict(without_workspace(record, workspace))
+    write_atomically(workspace / EVIDENCE_FILE, json_bytes(record))
+    return record
+
+
+def without_workspace(value: Any, workspace: Path) -> Any:
+    """Replace the temporary folder's name, which differs on every run."""
+    if isinstance(value, dict):
+        return {name: without_workspace(item, workspace) for name, item in value.items()}
+    if isinstance(value, list):
+        return [without_workspace(item, workspace) for item in value]
+    return value.replace(str(workspace), WORKSPACE) if isinstance(value, str) else value
+
+
+def _advance(
+    project: Project, workspace: Path, timeout_s: float, python: str | None, record: Json
+) -> None:
+    """Go through the stages, noting each in `record`. The first that fails raises."""
+    record["preserved_paths"] = populate(project, workspace)
+    command = resolve_command(project, python)
+    environment, removed = clean_environment()
+    copied = inventory.immutable_files(Folder(workspace))
+    before = {name: project.digest(name) for name in copied}
+    shown = project.redactor.document(command)
+    record |= {"command": shown, "removed_environment_keys": removed, "source_hashes": before}
+
+    record["stage"] = "canonical_execution"
+    done = process.run(command, workspace, environment, timeout_s, project.redactor)
+    record["execution"] = {
+        "command": shown,
+        "cwd": WORKSPACE,
+        "returncode": done.returncode,
+        "timed_out": done.returncode is None,
+        "timeout_s": timeout_s,
+        "duration_s": done.duration_s,
+        "stdout": done.stdout,
+        "stderr": done.stderr,
+    }
+    # The originals too: the pipeline could have reached them by an absolute path.
+    if mutated := sorted(
+        {*_changed(Folder(workspace), before), *_changed(Folder(project.root), before)}
+    ):
+        record["mutated_source_files"] = mutated
+    if done.returncode is None:
+        fix = "allow more time with --rerun-timeout, or find where it hangs"
+        raise OmsError(f"the pipeline was stopped after {timeout_s:g} s", fix=fix)
+    if done.returncode:
+        fix = "make it run from its declared sources and dependencies alone"
+        failed = OmsError(f"the pipeline exited with code {done.returncode}", fix=fix)
+        raise explain_failure(project, done.stderr) or failed
+
+    record["stage"] = "source_integrity"
+    if mutated:
+        raise OmsError(f"the pipeline changed {listing(mutated)}", fix="never write over an input")
+
+    record["stage"] = "artifact_validation"
+    copy = Project(workspace / project.manifest.name)
+    record["artifact_validation"] = audit = _audit(copy, project)
+    record["environment"] = project.redactor.document(_recorded_environment(copy))
+    if faults := [check for check in audit["checks"] if check["status"] == Status.FAILED]:
+        said = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
+        raise OmsError(
+            f"the rebuilt project is not valid: {said}", fix="mend those faults, then rerun"
+        )
+
+
+def _changed(folder: Folder, digests: dict[str, str]) -> list[str]:
+    return [
+        n for n, digest in digests.items() if not folder.is_file(n) or folder.digest(n) != digest
+    ]
+
+
+def _audit(copy: Project, original: Project) -> Json:
+    """The checks of declarations and records, as an `openmapstack-validation-result/v1` record."""
+    results = run(copy, [entry for entry in plan(copy) if entry.check.audit])
+    statuses = [result.outcome.status for result in results]
+    status = aggregate(statuses)
+    return {
+        "schema": "openmapstack-validation-result/v1",
+        "project_file": str(copy.manifest_path),
+        "status": (Status.WARNING if status is Status.NOT_TESTABLE else status).value,
+        "counts": count(statuses),
+        "checks": [
+            {
+                "id": result.entry.check.audit,
+                "status": result.outcome.status.value,
+                "message": original.redactor.text(result.outcome.message),
+                "details": {"check": result.entry.name},
+            }
+            for result in results
+        ],
+    }
+
+
+def _recorded_environment(copy: Project) -> Any:
+    """The library versions that the rebuilt run recorded for itself."""
+    try:
+        name = records.record_path(copy, copy.document.runs.latest.id)
+        return records.read_record(copy, name).get("environment")
+    except OmsError:
+        return None

@@ -1,0 +1,66 @@
+"""Run planned checks. Every entry gets exactly one result, whatever goes wrong in it."""
+
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from oms_checks.core.findings import Code, Outcome
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing
+from oms_checks.manifest.loading import dotted
+from oms_checks.project.folder import Project
+from oms_checks.verify.failures import outcome_of
+from oms_checks.verify.plan import Entry
+
+MALFORMED = Code("manifest_entry_malformed", Status.NOT_TESTABLE, "A value it needs is malformed.")
+
+
+@dataclass(frozen=True)
+class Result:
+    entry: Entry
+    outcome: Outcome
+
+
+def run(project: Project, entries: Sequence[Entry], workspace: Path | None = None) -> list[Result]:
+    """The results, in order. `workspace` is the finished rerun, for the entries that need one."""
+    return project.scanner.gather([_run(project, entry, workspace) for entry in entries])
+
+
+async def _run(project: Project, entry: Entry, workspace: Path | None) -> Result:
+    given = dict(entry.target.args)
+    if workspace and "rerun_workspace" in given:
+        given["rerun_workspace"] = str(workspace)
+    try:
+        if entry.error:
+            raise entry.error
+        found = entry.check.function(project, entry.check.args_model.model_validate(given))
+        outcome = await found if inspect.isawaitable(found) else found
+    except Exception as error:
+        outcome = outcome_of(error, entry.check)
+    return Result(entry, _located(project, entry, _unless_malformed(project, entry, outcome)))
+
+
+def _unless_malformed(project: Project, entry: Entry, outcome: Outcome) -> Outcome:
+    """A pass that was reached without seeing all that the check judges is not one."""
+    scopes = [(section,) for section in entry.check.reads] + [entry.target.key]
+    unseen = [
+        key
+        for key in project.manifest.set_aside
+        if any(scope and key[: len(scope)] == scope for scope in scopes)
+    ]
+    if outcome.status is not Status.PASSED or not unseen:
+        return outcome
+    return MALFORMED.found(
+        f"{listing(map(dotted, unseen))} could not be read",
+        fix="mend what project.conforms_to_schema reports",
+        where=[project.manifest.place(*key) for key in unseen],
+    )
+
+
+def _located(project: Project, entry: Entry, outcome: Outcome) -> Outcome:
+    """Add the manifest entry that a finding comes from, unless it already names a line."""
+    has_line = any(place.line for place in outcome.where)
+    if outcome.status is Status.PASSED or not entry.target.key or has_line:
+        return outcome
+    return replace(outcome, where=[*outcome.where, project.manifest.place(*entry.target.key)])

@@ -1,0 +1,1 @@
+"""The views that a project delivers beside its data."""
