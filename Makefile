@@ -8,9 +8,10 @@ export DAGSTER_HOME
 
 # The table is printed whatever the job's exit code, and lists only reports that this job wrote.
 verify: $(READY)
+	@echo "dagster asset materialize -m oms_assets --select '*'"
 	@started=$$($(BIN)/python -c 'import time; print(time.time())'); \
-	PYTHONWARNINGS='ignore:Function `asset_materialize_command`' \
-	    $(BIN)/dagster asset materialize -m oms_assets --select '*'; job=$$?; \
+	$(BIN)/python -W ignore $(BIN)/dagster asset materialize -m oms_assets --select '*' \
+	    --config-json '{"loggers": {"brief": {}}}'; job=$$?; \
 	$(BIN)/python -m oms_assets.summary $$started && exit $$job
 
 test: $(READY)

@@ -86,14 +86,28 @@ def from_bytes(values: Sequence[bytes | None]) -> Any:
     filled = [value or b"" for value in values]
     offsets = np.zeros(len(values) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, filled), np.int64, len(values)), out=offsets[1:])
-    valid = np.packbits([value is not None for value in values], bitorder="little")
-    buffers = [pa.py_buffer(part) for part in (valid.astype(np.uint8), offsets, b"".join(filled))]
+    buffers = [_validity(values), pa.py_buffer(offsets), pa.py_buffer(b"".join(filled))]
     return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
 
 
 def from_texts(values: Sequence[str | None]) -> Any:
     encoded = [None if value is None else value.encode("utf-8", "replace") for value in values]
     return from_bytes(encoded).cast(pa.large_string())
+
+
+def from_values(values: Sequence[Any], kind: Any) -> Any:
+    """An Arrow array of Booleans, 64-bit numbers, text or bytes, in which None is null."""
+    if is_text(kind) or is_binary(kind):
+        return from_texts(values) if is_text(kind) else from_bytes(values)
+    dtype = np.dtype(float if pa.types.is_floating(kind) else np.int64)
+    filled = np.array([0 if value is None else value for value in values], dtype)
+    buffers = [_validity(values), pa.py_buffer(filled)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(dtype), len(values), buffers).cast(kind)
+
+
+def _validity(values: Sequence[object]) -> Any:
+    valid = np.array([value is not None for value in values], bool)
+    return pa.py_buffer(np.packbits(valid, bitorder="little"))
 
 
 def take(array: Any, rows: Rows) -> Any:

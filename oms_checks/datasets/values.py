@@ -57,6 +57,11 @@ def matches(column: pa.Array, value: object) -> Mask:
         if pa.types.is_boolean(column.type):
             spelt = {"1": "true", "0": "false"}.get(spelt, spelt)
         return _equal_text(pc.utf8_lower(text), spelt)
+    if isinstance(value, datetime):  # stored as text, in any ISO 8601 spelling
+        same = [
+            item for item in pc.unique(text).to_pylist() if parse_time(item) == parse_time(value)
+        ]
+        return arrays.mask(pc.is_in(text, arrays.from_texts(same)))
     found = _equal_text(text, _spell(value) or "")
     if isinstance(value, int | float):
         numeric = np.flatnonzero(arrays.mask(pc.match_substring_regex(text, NUMBER)))

@@ -12,10 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
+import pyarrow.compute as pc
 from pyogrio import raw, read_info
+from pyogrio.errors import GeometryError
 
-from oms_checks.core.errors import DatasetUnreadable
+from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format, companions
@@ -25,8 +26,6 @@ from oms_checks.datasets.readers import wkb
 Opener = Callable[[], AbstractContextManager[str]]
 
 _UNNAMED_GEOMETRY = "wkb_geometry"
-_AUTOMATIC_IDS = ("fid", "ogc_fid", "objectid")
-_UNDEFINED_CRS = ("undefined geographic srs", "undefined cartesian srs", "undefined srs")
 
 # GDAL's remarks, such as that it drops M from a type's name, are not findings about the data.
 warnings.filterwarnings("ignore", module="pyogrio")
@@ -50,46 +49,49 @@ def spelt(path: Path, suffix: str) -> Iterator[str]:
         yield str(Path(folder, f"data{suffix}"))
 
 
-def layer(opener: Opener, name: str, *, counted: bool = True, **options: Any) -> Layer:
-    """One layer. If `counted`, reading fewer rows than its header states is an error."""
+def layer(opener: Opener, name: str, *, counted: bool = True) -> Layer:
+    """The file's one layer. If `counted`, reading fewer rows than its header states is an error."""
     with opener() as source:
-        info = read_info(source, **options)
-        fid = info["fid_column"]
-        with _stream(source, return_fids=bool(fid), **options) as (_, reader):
+        try:
+            info = read_info(source)
+        except GeometryError as error:
+            raise UnsupportedFormat(f"pyogrio cannot read it: {error}") from error
+        with _stream(source) as (_, reader):
             schema = reader.schema
-    geometries: tuple[GeometryColumn, ...] = ()
-    if info["geometry_type"]:
-        crs = info["crs"]
-        defined = crs and not any(word in crs[:60].lower() for word in _UNDEFINED_CRS)
-        column = info["geometry_name"] or _UNNAMED_GEOMETRY
-        geometries = (GeometryColumn(column, wkb.decode, crs if defined else None),)
+    geometry = (info["geometry_name"] or _UNNAMED_GEOMETRY) if info["geometry_type"] else None
     stated = info["features"] if counted else -1
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
-        geometry = next((item.name for item in geometries if item.name in columns), None)
+        shapes = geometry in columns
+        wanted = {"columns": list(columns), "read_geometry": shapes}
         rows = 0
-        with opener() as source:
-            wanted = {"columns": list(columns), "read_geometry": bool(geometry), **options}
-            with _stream(source, return_fids=True, **wanted) as (_, reader):
-                for records in reader:
-                    rows += records.num_rows
-                    yield _linear(records, geometry, source, options) if geometry else records
+        with opener() as source, _stream(source, return_fids=True, **wanted) as (_, reader):
+            for records in reader:
+                rows += records.num_rows
+                yield _decodable(records, geometry, source) if geometry and shapes else records
         if stated > 0 and rows != stated:
             raise DatasetUnreadable(f"its header states {stated:,} rows, but {rows:,} can be read")
 
-    row_id = fid if fid and fid.lower() in _AUTOMATIC_IDS else None
-    return Layer(name, batches, lambda: schema, geometries, row_id)
+    columns = (GeometryColumn(geometry, wkb.decode, info["crs"]),) if geometry else ()
+    return Layer(name, batches, lambda: schema, columns)
+
+
+def linearised(source: str, fids: Any, **options: Any) -> Any:
+    """The WKB of these features, with any curves drawn as line segments."""
+    try:
+        return arrays.from_bytes(raw.read(source, columns=[], fids=fids, **options)[2].tolist())
+    except GeometryError as error:
+        raise UnsupportedFormat(f"pyogrio cannot read its curves: {error}") from error
 
 
 def _stream(source: str, **options: Any) -> Any:
     return raw.open_arrow(source, batch_size=BATCH_ROWS, use_pyarrow=True, **options)
 
 
-def _linear(records: Any, geometry: str, source: str, options: dict[str, Any]) -> Any:
-    """The batch with any curves drawn as line segments, which GDAL's other interface does."""
-    if not wkb.is_nonlinear(arrays.plain(records.column(geometry))):
-        return records
-    fids = arrays.integers(records.column(0))
-    encoded = raw.read(source, columns=[], fids=fids, **options)[2]
-    position = records.schema.get_field_index(geometry)
-    return records.set_column(position, geometry, pa.array(encoded, pa.large_binary()))
+def _decodable(records: Any, geometry: str, source: str) -> Any:
+    """The batch with no curves, and with null where GDAL gives no bytes for a missing geometry."""
+    column = arrays.plain(records.column(geometry))
+    column = pc.if_else(pc.equal(pc.binary_length(column), 0), None, column)
+    if wkb.is_nonlinear(column):
+        column = linearised(source, arrays.integers(records.column(0)))
+    return records.set_column(records.schema.get_field_index(geometry), geometry, column)

@@ -1,39 +1,169 @@
-"""GeoPackage: every feature and attribute table."""
+"""GeoPackage: every feature and attribute table, read through SQLite.
+
+GDAL is used only to draw curves as line segments. It reads a malformed geometry as a null one, and
+pyogrio cannot open a layer of mixed 3D geometries. The file is opened as immutable, so no -wal or
+-shm file appears beside it.
+"""
 
 import sqlite3
-from contextlib import closing
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
+from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
-from oms_checks.datasets.model import Dataset
-from oms_checks.datasets.readers import gdal
+from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
+from oms_checks.datasets.readers import wkb
 
 _ROW_TABLES = ("features", "attributes", "aspatial")
+_GDAL_PLACEHOLDER = "ogr_empty_table"
+_AUTOMATIC_IDS = ("fid", "ogc_fid", "objectid")
+_ENVELOPE_BYTES = (0, 32, 48, 48, 64)
+_FETCH_ROWS = 256
+_BATCH_BYTES = 32 * 2**20
+
+# SQLite lets a column hold values of any class, so the widest one found decides its type.
+_CLASSES = ("integer", "real", "text", "blob")
+_TYPES = (pa.int64(), pa.float64(), pa.large_string(), pa.large_binary())
+_NARROWED = {("BOOLEAN", 0): pa.bool_(), ("FLOAT", 1): pa.float32()}
 
 
 def read(path: Path) -> Dataset:
-    contents = _contents(path)
-    names = [name for name, kind in contents if kind in _ROW_TABLES]
+    with _connect(path) as database:
+        query = "SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY rowid"
+        contents = [row for row in database.execute(query) if row[0] != _GDAL_PLACEHOLDER]
+        layers = [_layer(path, database, *row) for row in contents if row[1] in _ROW_TABLES]
     if not contents:
         raise DatasetUnreadable("it lists no layers")
-    if not names:
+    if not layers:
         raise UnsupportedFormat("it holds only raster tiles")
-    # Opened as immutable, SQLite leaves no -wal or -shm file in the project.
-    opener = partial(gdal.spelt, path, ".gpkg")
-    layers = (
-        gdal.layer(opener, name, counted=False, layer=name, IMMUTABLE="YES") for name in names
-    )
     return Dataset(path.name, Format.GEOPACKAGE, tuple(layers))
 
 
-def _contents(path: Path) -> list[tuple[str, str]]:
-    """The name and kind of each table, in the order in which they were added."""
-    query = "SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY rowid"
+@contextmanager
+def _connect(path: Path) -> Iterator[sqlite3.Connection]:
+    address = f"{path.absolute().as_uri()}?immutable=1"
     try:
-        address = f"{path.absolute().as_uri()}?immutable=1"
-        with closing(sqlite3.connect(address, uri=True)) as database:
-            return database.execute(query).fetchall()
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
+            database.execute("PRAGMA trusted_schema = OFF")
+            yield database
     except sqlite3.Error as error:
         raise DatasetUnreadable(f"it is not a sound GeoPackage: {error}") from error
+
+
+def _layer(path: Path, database: sqlite3.Connection, name: str, kind: str) -> Layer:
+    described = database.execute("SELECT name, type, pk FROM pragma_table_xinfo(?)", [name])
+    declared = {column: (str(sql).upper(), pk) for column, sql, pk in described}
+    if not declared:
+        raise DatasetUnreadable(f"it lists a layer {name!r} that it does not have")
+    geometry = _geometry_column(database, name, list(declared)) if kind == "features" else None
+    shape = geometry.name if geometry else None
+    keys = [column for column, (_, pk) in declared.items() if pk]
+
+    @cache
+    def classes() -> dict[str, int]:
+        return _widest_classes(path, name, {c: t for c, (t, _) in declared.items() if c != shape})
+
+    def schema() -> Any:
+        types = {c: _NARROWED.get((declared[c][0], n), _TYPES[n]) for c, n in classes().items()}
+        return pa.schema(list(types.items()))
+
+    def batches(columns: Sequence[str]) -> Iterator[Any]:
+        wanted = {column: 3 if column == shape else classes()[column] for column in columns}
+        casts = [f"CAST({_quoted(c)} AS {_CLASSES[n]})" for c, n in wanted.items()]
+        select = f"SELECT {', '.join([*casts, *map(_quoted, keys[:1])] or ['1'])}"
+        for rows in _fetch(path, f"{select} FROM {_quoted(name)} NOT INDEXED"):
+            cells = list(zip(*rows, strict=True))
+            data = {"": pa.nulls(len(rows))}
+            for (column, rank), values in zip(wanted.items(), cells, strict=False):
+                array = arrays.from_values(values, _TYPES[rank])
+                if column == shape:
+                    data[column] = _linear(_without_headers(array), path, name, cells[-1])
+                else:
+                    data[column] = array.cast(
+                        _NARROWED.get((declared[column][0], rank), array.type)
+                    )
+            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+
+    row_id = next((key for key in keys if key.lower() in _AUTOMATIC_IDS), None)
+    return Layer(name, batches, schema, (geometry,) if geometry else (), row_id)
+
+
+def _geometry_column(database: sqlite3.Connection, table: str, names: list[str]) -> GeometryColumn:
+    cursor = database.execute(
+        "SELECT g.column_name, s.* FROM gpkg_geometry_columns AS g "
+        "LEFT JOIN gpkg_spatial_ref_sys AS s USING (srs_id) WHERE lower(g.table_name) = lower(?)",
+        [table],
+    )
+    fields = [item[0].lower() for item in cursor.description]
+    found = dict(zip(fields, cursor.fetchone() or (), strict=False))
+    name = next((n for n in names if n.lower() == str(found.get("column_name")).lower()), None)
+    if name is None:
+        raise DatasetUnreadable(f"layer {table!r} lacks the geometry column that it should have")
+    texts = (str(found.get(field) or "") for field in ("definition_12_063", "definition"))
+    crs = next((text for text in texts if text and "undefined" not in text[:40].lower()), None)
+    authority, code = str(found["organization"]).upper(), found["organization_coordsys_id"]
+    if authority in ("EPSG", "ESRI") and isinstance(code, int) and code > 0:
+        crs = f"{authority}:{code}"
+    return GeometryColumn(name, wkb.decode, crs)
+
+
+def _widest_classes(path: Path, table: str, declared: dict[str, str]) -> dict[str, int]:
+    """For each column, the index in `_CLASSES` that holds its declared type and all its values."""
+    cases = " ".join(f"WHEN '{name}' THEN {rank}" for rank, name in enumerate(_CLASSES))
+    widest = [f"max(CASE typeof({_quoted(column)}) {cases} END)" for column in declared]
+    with _connect(path) as database:
+        query = f"SELECT {', '.join([*widest, 'count(*)'])} FROM {_quoted(table)}"
+        found = database.execute(query).fetchone()
+    return {
+        column: max(_declared_class(sql), rank or 0)
+        for (column, sql), rank in zip(declared.items(), found, strict=False)
+    }
+
+
+def _declared_class(sql: str) -> int:
+    words = (("REAL", "FLOA", "DOUB"), ("TEXT", "CHAR", "CLOB", "DATE"), ("BLOB",))
+    return next((rank for rank, any_of in enumerate(words, 1) if any(w in sql for w in any_of)), 0)
+
+
+def _fetch(path: Path, query: str) -> Iterator[list[Any]]:
+    """Rows in batches, which are smaller where the rows are large."""
+    with _connect(path) as database:
+        cursor = database.execute(query)
+        while rows := cursor.fetchmany(_FETCH_ROWS):
+            size = sum(len(c) if isinstance(c, bytes | str) else 32 for row in rows for c in row)
+            room = min(BATCH_ROWS, _BATCH_BYTES * len(rows) // max(size, 1)) - len(rows)
+            yield rows + cursor.fetchmany(room) if room > 0 else rows
+
+
+def _without_headers(blobs: Any) -> Any:
+    """The WKB behind each blob's header. What has no such header is left, to be found malformed."""
+    heads, stripped = pc.binary_slice(blobs, 0, 4), blobs
+    for head in pc.unique(heads).drop_null():
+        start = head.as_py()
+        envelope = start[3] >> 1 & 7 if len(start) == 4 and start[:2] == b"GP" else 7
+        if envelope < len(_ENVELOPE_BYTES):
+            body = pc.binary_replace_slice(blobs, 0, 8 + _ENVELOPE_BYTES[envelope], b"")
+            stripped = pc.if_else(pc.equal(heads, head), body, stripped)
+    return stripped
+
+
+def _linear(column: Any, path: Path, layer: str, fids: Sequence[Any]) -> Any:
+    if not (wkb.is_nonlinear(column) and isinstance(fids[0], int)):
+        return column
+    from oms_checks.datasets.readers import gdal
+
+    with gdal.spelt(path, ".gpkg") as source:
+        return gdal.linearised(source, np.array(fids), layer=layer, IMMUTABLE="YES")
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

@@ -34,9 +34,8 @@ def read(path: Path) -> Dataset:
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         for records in rows():
-            yield pa.record_batch(
-                to_columns(records, schema(), columns) or {"": pa.nulls(len(records))}
-            )
+            data = to_columns(records, schema(), columns) or {"": pa.nulls(len(records))}
+            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
 
     if not listed.cuts:
         raise not_a_table

@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from oms_checks.datasets import arrays
+
 Record = dict[str, Any]
 
 
@@ -28,9 +30,7 @@ def to_columns(records: list[Record], schema: Any, names: Sequence[str]) -> dict
         kind, cells = schema.field(name).type, [record.get(name) for record in records]
         if kind == pa.large_string():
             cells = [c if c is None or type(c) is str else _spell(c) for c in cells]
-        elif kind == pa.float64():
-            cells = [None if cell is None else float(cell) for cell in cells]
-        columns[name] = pa.array(cells, kind)
+        columns[name] = arrays.from_values(cells, kind)
     return columns
 
 

@@ -1,0 +1,41 @@
+"""A console logger that prints a line for each project, where Dagster's prints one for each event.
+
+Choose it with `--config-json '{"loggers": {"brief": {}}}'`. The event log is the same either way.
+"""
+
+import logging
+
+import dagster as dg
+
+from oms_checks.core.text import printable
+
+
+class _Brief(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        meta = getattr(record, "dagster_meta", {})
+        error = getattr(
+            getattr(meta.get("dagster_event"), "event_specific_data", None), "error", None
+        )
+        if error is None:
+            return printable(str(meta.get("orig_message", record.getMessage())))
+        expected = error.cls_name in ("Failure", "DagsterAssetCheckFailedError")
+        text = error.message.partition(": ")[2] if expected else error.to_string()
+        return f"{meta.get('step_key')}: {printable(' '.join(text.split())) if expected else text}"
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The run's own failure repeats that of its first failed step."""
+    event = getattr(record, "dagster_meta", {}).get("dagster_event")
+    return not getattr(
+        getattr(event, "event_specific_data", None), "first_step_failure_event", None
+    )
+
+
+@dg.logger
+def brief_logger(_: dg.InitLoggerContext) -> logging.Logger:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Brief())
+    handler.addFilter(_is_news)
+    logger = logging.Logger("oms", logging.INFO)
+    logger.addHandler(handler)
+    return logger

@@ -1,0 +1,61 @@
+"""Find the projects that `OMS_PROJECTS` names, and give each a name of its own."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from oms_assets.naming import distinct, slug
+from oms_assets.settings import Settings
+from oms_checks.core.errors import OmsError
+from oms_checks.project.folder import MANIFEST_NAME, Project, manifest_path
+
+_SKIPPED = ("node_modules", "__pycache__")
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    manifest_path: Path
+    project: Project | None  # as it was at load; None if its manifest could not be read
+
+
+def discover(settings: Settings) -> list[Found]:
+    """A folder that is missing or holds no project is listed too, to get a failing report."""
+    paths = list(dict.fromkeys(path for entry in settings.projects for path in _manifests(entry)))
+    projects = [_open(path) for path in paths]
+    folders = [slug(path.parent.name, "project") for path in paths]
+    ids = [
+        slug((project.document.project.id or "") if project else "", folder)
+        for project, folder in zip(projects, folders, strict=True)
+    ]
+    uses = Counter(name.lower() for name in ids)
+    names = distinct(
+        name if uses[name.lower()] == 1 else f"{name}_{folder}"
+        for name, folder in zip(ids, folders, strict=True)
+    )
+    return [Found(*fields) for fields in zip(names, paths, projects, strict=True)]
+
+
+def _manifests(entry: Path) -> list[Path]:
+    return [manifest_path(path) for path in _search(entry)] or [manifest_path(entry)]
+
+
+def _search(top: Path) -> Iterator[Path]:
+    """A project's own subfolders are not searched, and neither are hidden ones."""
+    seen = set()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        is_new = (real := os.path.realpath(folder)) not in seen
+        seen.add(real)
+        if is_new and MANIFEST_NAME in files:
+            yield Path(folder)
+        deeper = is_new and MANIFEST_NAME not in files
+        folders[:] = sorted(n for n in folders if deeper and n[0] != "." and n not in _SKIPPED)
+
+
+def _open(path: Path) -> Project | None:
+    try:
+        return Project(path)
+    except (OmsError, OSError):
+        return None

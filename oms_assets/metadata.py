@@ -1,0 +1,97 @@
+"""What each kind of asset shows about itself. Text from a project is redacted first."""
+
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import dagster as dg
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing
+from oms_checks.project.folder import Project
+from oms_checks.project.pins import pin_record
+
+
+def pins(project: Project, keys: Iterable[str]) -> Json:
+    records = {key: _pin(project, key) for key in keys}
+    return {"pins": dg.MetadataValue.json(records)}
+
+
+def source_observation(project: Project, key: str) -> tuple[dg.DataVersion, Json]:
+    """A source's version is that of its bytes on disk, so that a changed file shows as changed."""
+    source, pin = project.document.sources[key], _pin(project, key)
+    version = _digest(project, source.local_path) or pin["identifier"] or "unpinned"
+    facts = {
+        "provider": source.provider,
+        "licence": source.license.name,
+        "retrieved_at": source.access.time,
+    }
+    facts = project.redactor.document(facts)
+    facts |= {
+        f"pin_{name}": pin[name]
+        for name in ("class", "state", "sha256", "captured_at", "retention_until")
+    }
+    shown = {name: value for name, value in facts.items() if value}
+    return dg.DataVersion(version), shown | pins(project, [key])
+
+
+def stored(files: list[Json]) -> Json:
+    return {"stored_files": len(files), "stored": dg.MetadataValue.json(files)}
+
+
+def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] | None:
+    """The digest and metadata of a delivered output, or None if it cannot be read at all."""
+    from oms_checks.datasets.describe import describe
+
+    path = project.document.outputs[key].path
+    if not path or not (digest := _digest(project, path)):
+        return None
+    facts: Json = {"path": project.redactor.text(path), "sha256": digest}
+    with suppress(OmsError):  # a document has no rows, and a corrupt layer is its checks' concern
+        [layers] = project.scanner.gather([describe(project.dataset(path), project.scanner)])
+        layers = project.redactor.document(layers)
+        columns = [dg.TableColumn(item["name"], item["type"]) for item in layers[0]["columns"]]
+        facts["dagster/row_count"] = sum(item["rows"] for item in layers)
+        facts["dagster/column_schema"] = dg.TableSchema(columns)
+        facts["crs"] = (
+            listing(dict.fromkeys(item["crs"] for item in layers if item["crs"])) or "none"
+        )
+        facts["layers"] = dg.MetadataValue.json(layers)
+    return digest, facts | pins(project, upstream)
+
+
+def rerun(project: Project, record: Json) -> Json:
+    execution = record["execution"]
+    return {
+        "status": record["status"],
+        "command": shlex.join(execution["command"]),
+        "duration_s": execution["duration_s"],
+        "log": execution["stdout"] + execution["stderr"],
+        "library_versions": dg.MetadataValue.json({"recorded": record.get("environment")}),
+        **pins(project, project.document.sources),
+    }
+
+
+def report(project: Project | None, record: Json, path: Path) -> Json:
+    nested = ("counts", "coverage", "counts_by_kind", "counts_by_dimension")
+    return {
+        "status": record["status"],
+        "path": dg.MetadataValue.path(path),
+        **{name: dg.MetadataValue.json(record[name]) for name in nested},
+        "not_requested": listing(item["what"] for item in record["not_requested"]) or "nothing",
+        **(pins(project, project.document.sources) if project else {}),
+    }
+
+
+def _pin(project: Project, key: str) -> Json:
+    return dict(project.redactor.document(pin_record(project, key)))
+
+
+def _digest(project: Project, path: str | None) -> str | None:
+    """The digest of a file, or of the set of files that make up a dataset."""
+    with suppress(OmsError, OSError):
+        if parts := project.parts(path or ""):
+            return project.digest(parts[0]) if len(parts) == 1 else project.set_digest(parts)
+    return None

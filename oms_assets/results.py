@@ -1,0 +1,58 @@
+"""Carry the engine's four statuses into Dagster, which knows only passed or not.
+
+`passed` is passed and `failed` is an error. `warning` and `not_testable` are warnings, so nothing
+that did not run shows green. The true status and code are in the description and the metadata.
+"""
+
+import dagster as dg
+
+from oms_checks.core.findings import Json, Place
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing
+from oms_checks.render.text import counts_text, label
+
+_NOT_REQUESTED: Json = {
+    "status": Status.NOT_TESTABLE.value,
+    "code": "not_requested",
+    "message": "this runs the project's code, which happens only when its rerun asset is selected",
+}
+_NOT_PLANNED: Json = {
+    "status": Status.NOT_TESTABLE.value,
+    "code": "plan_changed",
+    "message": "the project has changed and no longer plans this check; reload the definitions",
+}
+
+
+def check_result(
+    key: dg.AssetCheckKey, record: Json | None, *, planned: bool
+) -> dg.AssetCheckResult:
+    """`record` is an entry of a report's `checks`, or None if the check was not run."""
+    record = record or (_NOT_REQUESTED if planned else _NOT_PLANNED)
+    shown = ("check", "status", "code", "dimension", "kind", "fix")
+    facts: Json = {name: record[name] for name in shown if name in record}
+    if "where" in record:
+        facts["where"] = listing(Place(**place) for place in record["where"])
+    facts |= {
+        n: dg.MetadataValue.json(record[n]) for n in ("args", "evidence", "data") if n in record
+    }
+    code = f" [{record['code']}]" if "code" in record else ""
+    return _result(key, record["status"], f"{code}: {record['message']}", facts)
+
+
+def verdict(key: dg.AssetCheckKey, report: Json) -> dg.AssetCheckResult:
+    failures = [check["message"] for check in report["checks"] if check["status"] == Status.FAILED]
+    why = f". {listing(dict.fromkeys(failures), most=3, separator='; ')}" if failures else ""
+    facts = {"status": report["status"], **report["counts"]}
+    return _result(key, report["status"], f": {counts_text(report['counts'])}{why}", facts)
+
+
+def _result(key: dg.AssetCheckKey, status: str, text: str, facts: Json) -> dg.AssetCheckResult:
+    severity = dg.AssetCheckSeverity
+    return dg.AssetCheckResult(
+        asset_key=key.asset_key,
+        check_name=key.name,
+        passed=status == Status.PASSED,
+        severity=severity.ERROR if status == Status.FAILED else severity.WARN,
+        description=label(status) + text,
+        metadata=facts,
+    )

@@ -1,0 +1,145 @@
+"""One project's share of a run: have the engine do what was selected, and yield what it found."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from oms_assets import metadata, results
+from oms_assets.discovery import Found
+from oms_assets.settings import Settings
+from oms_assets.translator import Graph
+from oms_checks.checks.registry import Request
+from oms_checks.core.errors import ManifestUnreadable, OmsError
+from oms_checks.core.files import json_bytes, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.project import inventory
+from oms_checks.project.folder import Folder, Project
+from oms_checks.project.pins import State, pin_status
+from oms_checks.render.text import counts_text
+from oms_checks.store.objects import Store
+from oms_checks.verify import report as reports
+from oms_checks.verify.verification import Options, run_entries
+
+
+def reopen(found: Found) -> tuple[Project | None, OmsError | None]:
+    """The project as it is now, which may not be as it was when the definitions were loaded."""
+    try:
+        return Project(found.manifest_path), None
+    except OmsError as error:
+        return None, error
+    except OSError as error:
+        return None, ManifestUnreadable(str(error), fix="check its permissions")
+
+
+class Step:
+    def __init__(self, context: dg.AssetExecutionContext, found: Found, settings: Settings) -> None:
+        self.context, self.found, self.settings = context, found, settings
+        self.project, self.error = reopen(found)
+        self.graph = Graph(found.name, self.project)
+        self.selected = context.selected_asset_keys
+        self.materialised: dict[dg.AssetKey, tuple[str | None, Json]] = {}  # version, metadata
+        self.faults: list[str] = []  # in keeping the results, as opposed to in the project
+
+    def events(self) -> Iterator[Any]:
+        """The report is written first, so that nothing that fails later can lose it."""
+        report, records = self._verify()
+        if self.graph.report in self.selected:
+            self._write(report)
+        if self.project:
+            self._read_snapshots(self.project)
+            self._read_layers(self.project)
+        arm = dg.MetadataValue.json(self.settings.arm())
+        for spec in self.graph.asset_specs():
+            if spec.key in self.selected and spec.key in self.materialised:
+                version, facts = self.materialised[spec.key]
+                yield dg.MaterializeResult(
+                    asset_key=spec.key,
+                    data_version=dg.DataVersion(version) if version else None,
+                    metadata={**facts, "arm": arm},
+                )
+        for key in sorted(self.context.selected_asset_check_keys - {self.graph.verdict}):
+            yield results.check_result(key, records.get(key), planned=key in self.graph.checks)
+        if self.graph.verdict in self.context.selected_asset_check_keys:
+            yield results.verdict(self.graph.verdict, report)
+        if self.faults:
+            raise dg.Failure("; ".join(dict.fromkeys(self.faults)))
+
+    def _verify(self) -> tuple[Json, dict[dg.AssetCheckKey, Json]]:
+        """A report always covers the whole plan. Without one, only the selected checks are run."""
+        if not self.project:
+            assert self.error
+            return reports.unreadable_report(self.found.manifest_path, self.error), {}
+        chosen = self.context.selected_asset_check_keys
+        whole = self.graph.report in self.selected or self.graph.verdict in chosen
+        requested = frozenset(Request if self.graph.rerun in self.selected else ())
+        entries = {
+            key: entry
+            for key, entry in self.graph.checks.items()
+            if (entry.check.needs in requested if entry.check.needs else whole or key in chosen)
+        }
+        options = Options(requested, python=self.settings.python, on_rebuilt=self._keep_rebuilt)
+        checks, rerun = run_entries(self.project, list(entries.values()), options)
+        report = reports.project_report(self.project, checks, requested, rerun)
+        return report, dict(zip(entries, checks, strict=True))
+
+    def _write(self, report: Json) -> None:
+        latest = self.settings.latest_report(self.found.name)
+        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{self.context.run.run_id[:8]}.json"
+        try:
+            for path in (latest.parent / "runs" / name, latest):
+                write_atomically(path, json_bytes(report))
+        except OSError as error:
+            self.faults.append(f"the report cannot be written: {error}; check OMS_REPORTS")
+            return
+        self.materialised[self.graph.report] = None, metadata.report(self.project, report, latest)
+        self.context.log.info(
+            f"{self.found.name}: {report['status']} ({counts_text(report['counts'])})"
+        )
+
+    def _read_snapshots(self, project: Project) -> None:
+        for key, asset in self.graph.snapshots.items():
+            if asset in self.selected:
+                version, facts = metadata.source_observation(project, key)
+                source = self.graph.sources[key]
+                tags = {"dagster/data_version": version.value}
+                self.context.log_event(dg.AssetObservation(source, metadata=facts, tags=tags))
+                path = project.document.sources[key].local_path
+                intact = path and pin_status(project, key).state is State.PINNED
+                stored = (
+                    self._keep(f"snapshot/{key}", project, project.parts(path))
+                    if path and intact
+                    else []
+                )
+                self.materialised[asset] = version.value, facts | metadata.stored(stored)
+
+    def _read_layers(self, project: Project) -> None:
+        """An output that is not there is not materialised; its checks say why."""
+        for key, asset in self.graph.layers.items():
+            if asset in self.selected and (
+                found := metadata.layer(project, key, self.graph.upstream[key])
+            ):
+                self.materialised[asset] = found
+
+    def _keep_rebuilt(self, workspace: Path, record: Json) -> None:
+        assert self.project
+        if record.get("execution", {}).get("returncode") == 0:
+            copy = Folder(workspace)
+            names = [
+                n for path in inventory.declared_outputs(self.project) for n in copy.parts(path)
+            ]
+            stored = self._keep("rerun", copy, names)
+            facts = metadata.rerun(self.project, record) | metadata.stored(stored)
+            self.materialised[self.graph.rerun] = None, facts
+
+    def _keep(self, name: str, folder: Folder, names: list[str]) -> list[Json]:
+        try:
+            files = {n: (folder.file(n), folder.digest(n)) for n in names if folder.is_file(n)}
+            return list(Store(self.settings.snapshots).keep(self.found.name, name, files)["files"])
+        except OmsError as error:
+            self.faults.append(error.one_line())
+        except OSError as error:
+            self.faults.append(str(error))
+        return []

@@ -1,0 +1,32 @@
+"""The table that ends `make verify`: `python -m oms_assets.summary STARTED`.
+
+STARTED is when the job began, in seconds since 1970. An older report is not shown as its result.
+"""
+
+import sys
+from pathlib import Path
+
+from oms_assets.discovery import discover
+from oms_assets.settings import Settings
+from oms_checks.core.files import read_json
+from oms_checks.core.text import printable
+from oms_checks.render.text import counts_text
+
+
+def table(settings: Settings, started: float) -> str:
+    rows = [("PROJECT", "STATUS", "CHECKS", "REPORT")]
+    for found in discover(settings):
+        path = settings.latest_report(found.name)
+        if path.is_file() and path.stat().st_mtime >= started:
+            report = read_json(path)
+            shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+            rows.append((found.name, report["status"], counts_text(report["counts"]), str(shown)))
+        else:
+            rows.append((found.name, "no report", "", ""))
+    widths = [max(len(row[column]) for row in rows) for column in range(4)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(map(printable, lines))
+
+
+if __name__ == "__main__":
+    print("\n" + table(Settings.from_environment(), float(sys.argv[1])))

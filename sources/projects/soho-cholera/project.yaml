@@ -1,0 +1,162 @@
+schema: openmapstack-project/v1
+
+project:
+  id: soho-cholera
+  title: Cholera deaths by nearest pump, Soho 1854
+  question: How many of the mapped cholera deaths lie nearest to each public water pump?
+  created_at: "2026-12-25T09:00:00Z"
+  updated_at: "2026-12-25T09:00:57Z"
+  status: validated
+  aoi: {bbox: [-0.142, 51.509, -0.130, 51.518], crs: "EPSG:4326"}
+
+interpretation:
+  objective: Assign each mapped address to its nearest pump, and total the deaths for each pump.
+  assumptions:
+    - id: straight-line
+      statement: Nearest means in a straight line, not along the streets.
+      rationale: It needs no model of the street network, and is the usual first reading of the map.
+    - id: national-grid
+      statement: Distances are measured on the British National Grid, not in the files' Web Mercator.
+      rationale: At London's latitude Web Mercator makes every distance 1.6 times too long.
+    - id: datum-shift
+      statement: WGS 84 becomes OSGB36 by the Helmert transformation EPSG:1314.
+      rationale: >-
+        PROJ would otherwise use the OSTN15 grid on machines that have it, and move every point by
+        a metre or two. The shift is the same for pumps and addresses, so distances are unaffected.
+    - id: numbering
+      statement: Pumps and addresses are numbered from west to east. A tie goes to the lower pump.
+      rationale: Every Id in both files is 0, and numbering by position does not depend on row order.
+
+sources:
+  people:
+    role: authoritative_input
+    provider: PySAL, from John Snow's cholera map
+    dataset: Addresses in Soho, with cholera deaths at each
+    source_url: https://github.com/pysal/libpysal/tree/v4.14.1/libpysal/examples/snow_maps
+    access:
+      method: copied from the libpysal 4.14.1 distribution
+      retrieved_at: 2026-12-25
+      file: {name: SohoPeople.shp, format: Shapefile, row_count: 324}
+    version: {identifier: libpysal 4.14.1}
+    pin:
+      class: local_snapshot
+      path: data/source/SohoPeople.shp
+      sha256: sha256:7c3fe6db8e0e49ebc61a3a87c4783167edefb53c56c5dbc869c12b6fa5a24a0c
+      captured_at: 2026-12-25
+    selection: {filter: all rows}
+    license: &libpysal
+      name: BSD-3-Clause
+      url: https://github.com/pysal/libpysal/blob/v4.14.1/LICENSE.txt
+    schema:
+      crs: EPSG:3857
+      columns: [Id, Count]
+    rationale: It gives a count for each address, in the same frame as the pumps.
+  water:
+    role: authoritative_input
+    provider: PySAL, from John Snow's cholera map
+    dataset: Public water pumps in Soho
+    source_url: https://github.com/pysal/libpysal/tree/v4.14.1/libpysal/examples/snow_maps
+    access:
+      method: copied from the libpysal 4.14.1 distribution
+      retrieved_at: 2026-12-25
+      file: {name: SohoWater.shp, format: Shapefile, row_count: 13}
+    version: {identifier: libpysal 4.14.1}
+    pin:
+      class: local_snapshot
+      path: data/source/SohoWater.shp
+      sha256: sha256:3f4fc3f6a702cce87d0c1f518fe479a9c7c45420aa2d40d6fce49b3ef376ff65
+      captured_at: 2026-12-25
+    selection: {filter: all rows}
+    license: *libpysal
+    schema:
+      crs: EPSG:3857
+      columns: [Id]
+    rationale: It has all 13 pumps of the map.
+
+overrides: []
+
+processing:
+  analysis_crs: EPSG:27700
+  storage_crs: EPSG:27700
+  steps:
+    - {id: load_addresses, operation: reproject, source: people, crs: "EPSG:27700", output: addresses}
+    - {id: load_pumps, operation: reproject, source: water, crs: "EPSG:27700", output: pumps}
+    - id: assign
+      operation: nearest_join
+      input: addresses
+      target: pumps
+      crs: EPSG:27700
+      output_field: distance_m
+      output: assigned
+    - id: total
+      operation: aggregate
+      input: assigned
+      target: pumps
+      group_by: pump_id
+      expression: deaths = sum(Count)
+      output: totals
+
+outputs:
+  addresses:
+    path: data/derived/addresses.parquet
+    format: GeoParquet (EPSG:27700)
+    generated_by: assign
+  pumps:
+    path: data/derived/pumps.geojson
+    format: GeoJSON (EPSG:4326)
+    generated_by: total
+  deaths_by_pump:
+    path: data/derived/deaths_by_pump.csv
+    format: CSV
+    kind: table
+    generated_by: total
+    table:
+      key: pump_id
+      columns:
+        - {name: pump_id, type: integer}
+        - {name: deaths, type: integer}
+        - {name: share, type: number, description: Of all mapped deaths}
+
+validation:
+  required: [geometry_valid, crs_known, no_duplicate_address_id, deaths_conserved]
+  domain_checks:
+    - {name: pump_within_walking_distance, expression: distance_m >= 0 AND distance_m <= 500}
+    - {name: share_is_a_fraction, expression: share BETWEEN 0 AND 1}
+
+warnings:
+  - id: partial-count
+    severity: medium
+    issue: incomplete_source
+    statement: The file has 392 deaths, and libpysal does not say how it was digitised from the map.
+    mitigation: Read the result as shares of these deaths, not as the toll of the outbreak.
+
+presentation:
+  intent: report
+  primary_view: report
+  layout: {type: report}
+  provenance_ui: {show_sources: true, show_assumptions: true}
+  map:
+    basemap:
+      id: osm
+      tiles: ["https://tile.openstreetmap.org/{z}/{x}/{y}.png"]
+      attribution: © OpenStreetMap contributors
+    layer_groups:
+      - {id: analysis, title: Analysis}
+    layers:
+      - {source: addresses, group: analysis, semantic_role: secondary_result, geometry: point}
+      - {source: pumps, group: analysis, semantic_role: primary_result, geometry: point}
+
+runtime:
+  implementation:
+    pipeline: pipeline.py
+  environment: {python: "3.11", geopandas: "1.2", pyproj: "3.7", shapely: "2.2"}
+
+runs:
+  latest: # written by the pipeline
+    id: run-20261225-090057
+    started_at: "2026-12-25T09:00:57Z"
+    completed_at: "2026-12-25T09:00:57Z"
+    status: passed
+    inputs_hash: sha256:e18595d77fd59afb0c256c86ba58e4ed363bea5b963d0c68ca65726b5751b70e
+    outputs_hash: sha256:58d05537f7dc365bc2750feb8b496c650fce41d25b8af9c421a1c5fb00abf95b
+    validation_report: {path: validation/latest-report.json}
