@@ -66,6 +66,7 @@ GEOJSON_TYPES = frozenset(
     | {multi + kind for multi in ("", "Multi") for kind in ("Point", "LineString", "Polygon")}
 )
 _JSON_TOKEN = re.compile(r'"(\w+)"\s*:\s*(?:"(\w+)")?|"(?:[^"\\]|\\.)*"|[{}\[\]]')
+_JSON_LINES = re.compile(r"\{.*\}\r?\n\{")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"\d-]|true|false|null))')
 
 
@@ -126,6 +127,8 @@ def _zip_format(path: Path, named: Format) -> Format:
 
 
 def _text_format(text: str, named: Format) -> Format:
+    if _JSON_LINES.match(text):
+        return Format.UNKNOWN
     if _JSON_START.match(text) and (named is not Format.CSV or text.lstrip()[0] == "{"):
         if named is Format.GEOJSON or _is_geojson(text):
             return Format.GEOJSON

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from oms_checks.core.errors import ColumnMissing, GeometryColumnMissing
+from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.datasets import arrays
@@ -113,6 +113,9 @@ class Dataset:
         """The first layer that has all these columns, vector layers before tables."""
         ordered = sorted(self.layers, key=lambda layer: not layer.geometries)
         for layer in ordered:
+            if twice := [name for name in columns if layer.columns.count(name) > 1]:
+                message = f"{self.name} has more than one column called {twice[0]!r}"
+                raise ColumnUnusable(message, fix="give each column its own name")
             if all(name in layer.columns for name in columns):
                 return layer
         known = ordered[0].columns

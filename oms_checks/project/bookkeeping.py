@@ -64,7 +64,7 @@ def write_records(
             raise OmsError("a sampled run must say what it asked for and what it used", fix=fix)
         sample = {"requested": {p.role: values[str(p.id)] for p in bound}, "realized": realized}
         write_atomically(record_file, json_bytes(record | {"mode": "sampled", "sample": sample}))
-        return f"Recorded {record['run_id']} as a sampled run. It is not a result."
+        return "Recorded a sampled run. It is not a result."
 
     report = {name: record[name] for name in ("run_id", "status", "inputs_hash", "outputs_hash")}
     report = {"schema": "oms-validation-report/v1", **report, "checks": entries}
@@ -75,15 +75,18 @@ def write_records(
         _manifest_changes(project, record, record_name),
         project.manifest.name,
     )
-    with (
-        staged(project.manifest_path.resolve(), manifest),
-        staged(project.path(records.report_path(project)), json_bytes(report)),
-        staged(record_file, json_bytes(record)),
-    ):
-        pass
+    try:
+        with (
+            staged(project.manifest_path.resolve(), manifest),
+            staged(project.path(records.report_path(project)), json_bytes(report)),
+        ):
+            write_atomically(record_file, json_bytes(record))
+    except OSError as error:
+        fix = "check that the project can be written, then run again"
+        raise OmsError(f"the run could not be recorded: {error}", fix=fix) from error
     troubled = [f"{item['id']} {item['status']}" for item in entries if item["status"] != "passed"]
     detail = listing(troubled) or plural(len(entries), "check")
-    return f"Recorded {record['run_id']}: {record['status']} ({detail})."
+    return f"Recorded the run as {record['status']} ({detail})."
 
 
 def _report_checks(

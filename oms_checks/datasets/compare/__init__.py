@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from oms_checks.core.errors import UnsupportedFormat
+from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.core.files import read_json
 from oms_checks.datasets.compare.documents import compare_documents
 from oms_checks.datasets.compare.layers import compare_datasets
@@ -19,7 +19,11 @@ def compare_files(delivered: Path, rebuilt: Path, name: str, terms: Terms) -> Di
     try:
         before = open_dataset(delivered, name)
         return compare_datasets(before, open_dataset(rebuilt, f"the rebuilt {name}"), terms)
-    except UnsupportedFormat:
+    except DatasetUnreadable:
         if not identify(delivered) is identify(rebuilt) is Format.JSON:
             raise
-    return compare_documents(read_json(delivered), read_json(rebuilt), terms)
+    try:
+        documents = read_json(delivered), read_json(rebuilt)
+    except ValueError as error:
+        raise DatasetUnreadable(f"a version of {name} is not valid JSON: {error}") from None
+    return compare_documents(*documents, terms)

@@ -12,8 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-from pyogrio import raw, read_info
+from pyogrio import raw, read_info, set_gdal_config_options
 from pyogrio.errors import GeometryError
 
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
@@ -30,6 +29,8 @@ _UNNAMED_GEOMETRY = "wkb_geometry"
 # GDAL's remarks, such as that it drops M from a type's name, are not findings about the data.
 warnings.filterwarnings("ignore", module="pyogrio")
 warnings.filterwarnings("ignore", message=r"Measured \(M\) geometry types")
+# In GDAL 3.12, FlatGeobuf's own Arrow reader writes corrupt offsets for a row without a geometry.
+set_gdal_config_options({"OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"})
 
 
 def read(path: Path) -> Dataset:
@@ -68,7 +69,7 @@ def layer(opener: Opener, name: str, *, counted: bool = True) -> Layer:
         with opener() as source, _stream(source, return_fids=True, **wanted) as (_, reader):
             for records in reader:
                 rows += records.num_rows
-                yield _decodable(records, geometry, source) if geometry and shapes else records
+                yield _linear(records, geometry, source) if geometry and shapes else records
         if stated > 0 and rows != stated:
             raise DatasetUnreadable(f"its header states {stated:,} rows, but {rows:,} can be read")
 
@@ -88,10 +89,10 @@ def _stream(source: str, **options: Any) -> Any:
     return raw.open_arrow(source, batch_size=BATCH_ROWS, use_pyarrow=True, **options)
 
 
-def _decodable(records: Any, geometry: str, source: str) -> Any:
-    """The batch with no curves, and with null where GDAL gives no bytes for a missing geometry."""
+def _linear(records: Any, geometry: str, source: str) -> Any:
+    """The batch with any curves drawn as line segments."""
     column = arrays.plain(records.column(geometry))
-    column = pc.if_else(pc.equal(pc.binary_length(column), 0), None, column)
-    if wkb.is_nonlinear(column):
-        column = linearised(source, arrays.integers(records.column(0)))
+    if not wkb.is_nonlinear(column):
+        return records
+    column = linearised(source, arrays.integers(records.column(0)))
     return records.set_column(records.schema.get_field_index(geometry), geometry, column)

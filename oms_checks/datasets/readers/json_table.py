@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from oms_checks.core.errors import UnsupportedFormat
+from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers.json_stream import decode, find_list
@@ -16,9 +16,9 @@ from oms_checks.datasets.readers.records import Record, infer_schema, to_columns
 
 def read(path: Path) -> Dataset:
     listed = find_list(path, "rows")
-    not_a_table = UnsupportedFormat(
+    not_a_table = DatasetUnreadable(
         "it is JSON, but neither GeoJSON nor a table",
-        fix="a JSON table is a list of objects, or has one under `rows`",
+        fix="write GeoJSON, a list of objects, or an object with such a list under `rows`",
     )
 
     def rows() -> Iterator[list[Record]]:

@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import settings
+
+from tests import support
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory):
+    return {}, tmp_path_factory.mktemp("built")
+
+
+@pytest.fixture
+def project_in(_built, tmp_path):
+    """A healthy project of one's own, with its sources and outputs in the given format."""
+    built, folder = _built
+
+    def copy(suffix, name="project"):
+        if suffix not in built:
+            built[suffix] = support.build(folder / suffix, suffix)
+        return built[suffix].copy(tmp_path / name)
+
+    return copy
+
+
+@pytest.fixture
+def project(project_in):
+    return project_in("parquet")

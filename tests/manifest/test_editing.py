@@ -1,0 +1,45 @@
+import pytest
+import yaml
+
+from oms_checks.core.errors import OmsError
+from oms_checks.manifest.editing import edited
+
+TEXT = """\
+# Tõrva 🗺
+project:   {status: draft,  title: 'x'}   # spaced
+licence: &open
+    name: CC0
+again: *open
+answer: no
+runs:
+    latest:
+        id:   # not yet
+        status: "failed"
+"""
+CHANGES = {("project", "status"): "validated", ("runs", "latest", "id"): "2026-01-05"}
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_only_the_values_change(encoding, newline):
+    expected = TEXT.replace("draft", "validated").replace("id: ", 'id: "2026-01-05" ')
+    before, after = (text.replace("\n", newline).encode(encoding) for text in (TEXT, expected))
+    assert edited(before, CHANGES, "project.yaml") == after
+
+
+def test_a_new_key_keeps_comments_and_anchors():
+    result = edited(TEXT.encode(), {("runs", "latest", "record", "path"): "a"}, "p").decode()
+    assert yaml.safe_load(result)["runs"]["latest"]["record"] == {"path": "a"}
+    assert all(
+        part in result for part in ("# Tõrva", "# spaced", "# not yet", "*open", "answer: no")
+    )
+
+
+def test_an_aliased_value_is_changed_alone():
+    text = b"project:\n  created_at: &t 2026-01-05\n  updated_at: *t\n"
+    project = yaml.safe_load(edited(text, {("project", "updated_at"): "later"}, "p"))["project"]
+    assert (str(project["created_at"]), project["updated_at"]) == ("2026-01-05", "later")
+
+
+def test_an_edit_that_would_change_more_is_refused():
+    with pytest.raises(OmsError, match="without changing other entries"):
+        edited(b"project: &p {status: draft}\ncopy: *p\n", {("project", "status"): "failed"}, "p")
