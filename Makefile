@@ -4,7 +4,7 @@ READY := .venv/.installed
 DAGSTER_HOME ?= $(CURDIR)/dagster_home
 export DAGSTER_HOME
 
-.PHONY: verify test lint install constraints
+.PHONY: verify test lint docs install constraints
 
 # The table is printed whatever the job's exit code, and lists only reports that this job wrote.
 verify: $(READY)
@@ -22,6 +22,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A test fails if this page is out of date.
+docs: $(READY)
+	$(BIN)/python -m oms_checks.render.reference > docs/checks.md
 
 install: $(READY)
 

@@ -12,7 +12,7 @@ from oms_checks.core.findings import Code, Json, Outcome, Place
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, parse_time
-from oms_checks.manifest.evidence import Attestation, Expectation
+from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS, Attestation, Expectation
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 
@@ -43,8 +43,8 @@ CLASSES = {
     EVIDENCE_CHANGED: "stale_attestation",
 }
 
-_SHOWN = ("verified_by", "verified_against", "verified_at", "evidence_sha256")
-_REQUIRED = (*_SHOWN, "expectation_sha256", "inputs_hash")
+_SHOWN = (*ATTESTED_TEXTS, "evidence_sha256")
+_REQUIRED = (*ATTESTED_TEXTS, *ATTESTED_DIGESTS)
 _REVIEW_AGAIN = "have the claim reviewed again, and record the new attestation"
 
 

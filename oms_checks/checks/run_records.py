@@ -96,6 +96,8 @@ def run_record_matches(project: Project, args: RecordArgs) -> Outcome:
         f for f in ("started_at", "completed_at", "environment") if not is_present(record.get(f))
     ]:
         return THIN.found(f"the record lacks {listing(blank)}", fix=RUN_AGAIN, where=[Place(name)])
+    if not (is_present(latest.started_at) and is_present(latest.completed_at)):
+        return THIN.found("runs.latest lacks its times", fix=RUN_AGAIN, where=[in_manifest])
     counted = (
         f"{plural(len(record['inputs']), 'input')} and {plural(len(record['outputs']), 'output')}"
     )

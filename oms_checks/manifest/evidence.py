@@ -12,6 +12,10 @@ class DomainCheck(Entry):
     expression: Any = None
 
 
+ATTESTED_TEXTS = ("verified_by", "verified_against", "verified_at")
+ATTESTED_DIGESTS = ("evidence_sha256", "expectation_sha256", "inputs_hash")
+
+
 class Attestation(ClosedEntry):
     status: Annotated[Literal["unverified", "verified"] | None, S] = None
     reason: Text = None
@@ -85,7 +89,7 @@ class Validation(Entry):
 
 
 class FileReference(Entry):
-    path: Annotated[Text, KEY] = None
+    path: Text = None
 
 
 class LatestRun(Entry):

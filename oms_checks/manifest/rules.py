@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Problem
 from oms_checks.core.secrets import Key
 from oms_checks.core.text import IDENTIFIER, SLUG
+from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS
 from oms_checks.manifest.fields import V
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.processing import Parameter
@@ -68,6 +70,15 @@ def _conditional_problems(manifest: Manifest) -> Iterator[Problem]:
         yield manifest.problem(("runtime", "implementation"), "needs `pipeline` or `command`")
     if document.runs.latest.status not in (None, "", *RUN_STATUSES):
         yield manifest.problem(("runs", "latest", "status"), "should be passed, warning or failed")
+    for index, expectation in enumerate(document.validation.expectations):
+        attestation, key = expectation.attestation, ("validation", "expectations", index)
+        for field in (
+            (*ATTESTED_TEXTS, *ATTESTED_DIGESTS) if attestation.status == "verified" else ()
+        ):
+            value = getattr(attestation, field)
+            if value is None or (field in ATTESTED_DIGESTS and not parse_digest(value)):
+                fault = "is missing" if value is None else "is not a digest"
+                yield manifest.problem((*key, "attestation", field), fault)
     for section in ("expectations", "metamorphic"):
         for index, entry in enumerate(getattr(document.validation, section)):
             if entry.id and not SLUG.fullmatch(entry.id):

@@ -83,6 +83,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="build the projects here, and reuse them")
     args = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # both tools may cache their bytecode
 
     print("| Source rows | Format | 0.4.0, s / MB | oms, s / MB | Times as fast | Target |")
     print("|---|---|---|---|---|---|")
