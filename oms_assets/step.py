@@ -41,6 +41,7 @@ class Step:
         self.graph = Graph(found.name, self.project)
         self.selected = context.selected_asset_keys
         self.materialised: dict[dg.AssetKey, tuple[str | None, Json]] = {}  # version, metadata
+        self.tags: dict[dg.AssetKey, dict[str, str]] = {}
         self.faults: list[str] = []  # in keeping the results, as opposed to in the project
 
     def events(self) -> Iterator[Any]:
@@ -59,6 +60,7 @@ class Step:
                     asset_key=spec.key,
                     data_version=dg.DataVersion(version) if version else None,
                     metadata={**facts, "arm": arm},
+                    tags=self.tags.get(spec.key),
                 )
         for key in sorted(self.context.selected_asset_check_keys - {self.graph.verdict}):
             yield results.check_result(key, records.get(key), planned=key in self.graph.checks)
@@ -106,6 +108,9 @@ class Step:
                 source = self.graph.sources[key]
                 tags = {"dagster/data_version": version.value}
                 self.context.log_event(dg.AssetObservation(source, metadata=facts, tags=tags))
+                # Dagster looked the source up before this step began, so would call us stale.
+                seen = f"dagster/input_data_version/{source.to_user_string()}"
+                self.tags[asset] = {seen: version.value}
                 path = project.document.sources[key].local_path
                 intact = path and pin_status(project, key).state is State.PINNED
                 stored = (

@@ -4,12 +4,13 @@ A claim counts only while the claim, the inputs on disk and the retained evidenc
 that its reviewer saw.
 """
 
+import re
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from oms_checks.core.digests import expectation_digest, parse_digest
 from oms_checks.core.findings import Code, Json, Outcome, Place
-from oms_checks.core.paths import normalise
+from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, parse_time
 from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS, Attestation, Expectation
@@ -45,6 +46,7 @@ CLASSES = {
 
 _SHOWN = (*ATTESTED_TEXTS, "evidence_sha256")
 _REQUIRED = (*ATTESTED_TEXTS, *ATTESTED_DIGESTS)
+_FILLER = ("the", "our", "this", "python", "python3", "automated", "automatically", "by", "in")
 _REVIEW_AGAIN = "have the claim reviewed again, and record the new attestation"
 
 
@@ -89,13 +91,15 @@ def _unverified(project: Project, attestation: Attestation) -> Outcome | None:
     own = {spelling.lower() for path in code for spelling in (str(path), path.name, path.stem)}
     made = {*inventory.output_files(project), normalise(records.report_path(project))}
     fix = "a pipeline cannot certify its own answer: cite a reviewer and evidence outside it"
-    words = [normalise(word) for word in str(attestation.verified_by).lower().split()]
-    if words[-1] in own and (len(words) == 1 or words[0] in ("the", "python", "python3")):
+    words = [
+        normalise(word) for word in re.findall(r"[\w./-]+", str(attestation.verified_by).lower())
+    ]
+    if next((word for word in words if word not in _FILLER), "") in own:
         return UNVERIFIED.found("its reviewer is the pipeline itself", fix=fix)
     for cited in map(
         normalise, filter(None, [attestation.evidence_path, attestation.verified_against])
     ):
-        if cited in made or cited in map(str, code):
+        if cited in made or is_within(cited, records.RUNS_FOLDER) or cited in map(str, code):
             return UNVERIFIED.found(f"its evidence, {cited}, is the pipeline's own work", fix=fix)
     return None
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import EMPTY, PathArgs, each_output
-from oms_checks.core.errors import CrsUnresolved
+from oms_checks.core.errors import CrsUnresolved, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project.folder import Project
-from oms_checks.project.outputs import Kind
+from oms_checks.project.outputs import Kind, kind_of, output_at
 
 if TYPE_CHECKING:
     from oms_checks.datasets.aoi import Placement
@@ -42,6 +42,9 @@ async def geometry_all_valid(project: Project, args: PathArgs) -> Outcome:
     """
     from oms_checks.datasets.measures import CENSUS
 
+    output = project.document.outputs.get(output_at(project, args.path) or "")
+    if output and project.exists(args.path) and kind_of(project, output) is Kind.UNSUPPORTED:
+        raise UnsupportedFormat(f"{args.path} is not in a vector format that we read")
     layers = project.dataset(args.path).vector_layers
     asked = {layer.name: project.scanner.measure(layer, CENSUS) for layer in layers}
     counted = {name: await pending for name, pending in asked.items()}

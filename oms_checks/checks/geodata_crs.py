@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 FAMILY = Dimension.GIS_CORRECTNESS
 ANALYSIS = ("processing", "analysis_crs")
 _METRIC = re.compile("area|buffer|distance|length|nearest|proximity", re.IGNORECASE)
+_QUALIFIED = re.compile("align|display|transformed|reprojected|measured in", re.IGNORECASE)
 _REPROJECT = "measure in a projected CRS that is made for the place, and declare that"
 
 
@@ -91,10 +92,10 @@ def _fitness(project: Project, key: Key, written: object, unfit: Code, args: Met
         for system in systems
         if system.is_geographic or any(crs.equivalent(system, other) for other in forbidden)
     ]
-    if len(faults) == len(systems):
+    if len(faults) == len(systems) and not _QUALIFIED.search(str(written).partition("[")[0]):
         return unfit.found(f"{place.key} is {listing(faults)}", fix=_REPROJECT, where=[place])
     if faults:
-        message = f"{place.key} names several systems, among them {listing(faults)}"
+        message = f"{place.key} is not one plain CRS, and mentions {listing(faults)}"
         return AMBIGUOUS.found(message, fix="name only the CRS in which it measures", where=[place])
     return passed(f"{place.key} is fit to measure in")
 

@@ -110,9 +110,9 @@ def _filter_drift(project: Project, key: Key, control: Filter) -> list[Problem] 
         )
     ]
     expressions = " ; ".join(str(step.expression) for step in steps if step.expression)
-    settings = " ; ".join(
-        str(value) for step in steps for value in (step.model_extra or {}).values()
-    )
+    # A step that computes the field may hold its limit as a setting, such as max_distance_m.
+    limits = (v for step in steps if not step.expression for v in (step.model_extra or {}).values())
+    settings = " ; ".join(str(value) for value in limits if not isinstance(value, str))
     canonical = control.canonical
     wanted = list(canonical.values()) if isinstance(canonical, dict) else canonical
     wanted = [v for v in (wanted if isinstance(wanted, list) else [wanted]) if v is not None]
@@ -128,7 +128,8 @@ def _filter_drift(project: Project, key: Key, control: Filter) -> list[Problem] 
 
 def _occurs(value: object, text: str) -> bool:
     if isinstance(value, int | float) and not isinstance(value, bool):
-        tokens = _NUMBER.findall(f"{text} ; {_THOUSANDS.sub('', text)}")
+        has_list = re.search(r"\bin\s*[(\[]", text, re.IGNORECASE)  # where a comma parts numbers
+        tokens = _NUMBER.findall(f"{text if has_list else ''} ; {_THOUSANDS.sub('', text)}")
         return any(float(token.replace("_", "")) == value for token in tokens)
     return _has_word(text, str(value))
 

@@ -174,7 +174,13 @@ def sample_run_not_promoted(project: Project, args: RunsArgs) -> Outcome:
     )
     if not names:
         return NO_RUNS.found(f"there is no run record in {args.runs_dir}", fix="run the pipeline")
-    found = {name: records.read_record(project, name) for name in names}
+    found = {}
+    for name in names:
+        try:
+            found[name] = records.read_record(project, name)
+        except records.RecordUnreadable:
+            if name == current:  # any other file here need not be a record
+                raise
     for name, record in found.items():
         if record.get("mode") == "sampled" and (name == current or record.get("run_id") == latest):
             message = f"runs.latest is {latest}, which ran on a sample"

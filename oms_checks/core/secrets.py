@@ -37,13 +37,15 @@ _SHAPES = {
 }
 _STAND_IN = re.compile(
     r"""(?ix:
-        \$\{.*\} | \$\(.* | \{.*\} | <.*> | \[.*\] | %\w+% | %(\(\w+\))?s | [*x.•…_-]+
-        | (env|service|keyring|file):.+
-        | (your|my|insert|replace)[_ -].* | redacted | changeme | placeholder
-        | true | false | yes | no | not | required | optional | unset | see | from | via
-    ) | \$[A-Z_][A-Z0-9_]* | [A-Z0-9_]*(_KEY|TOKEN|PASSWORD|SECRET)(_HERE)?""",
+        \$\{.*\} | \$\(.* | \{\{.*\}\} | \{[a-z_.]*\} | <.*> | %\w+% | %(\(\w+\))?s | [*x.•…_-]+
+        | (env|service|keyring|file):.+ | \[?(redacted|hidden|removed)\]? | changeme | placeholder
+        | \[?((your|my|insert|replace|enter)[_ -]([a-z]+[_ -])*)?
+          (api[_ -]?key|key|token|password|pass|secret|me)([_ -]here)?\]?
+        | (true|false|yes|no|not|required|optional|unset|see|from|via)(\ .*)?
+    ) | \$[A-Z_][A-Z0-9_]* | ([A-Z][A-Z0-9]*_)+(KEY|TOKEN|PASSWORD|SECRET)""",
     re.VERBOSE,
 )
+_VARIABLE = re.compile(r"_(KEY|PASS|PASSPHRASE|CREDENTIALS?)$")
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret
         for name, item in value.items():
             yield from ((key, secret) for secret in find_in_text(str(name)))
             if _holds_secret(name, item):
-                yield (*key, name), Secret("a credential as a value", str(item))
+                for text in item if isinstance(item, list) else [item]:
+                    yield (*key, name), Secret("a credential as a value", str(text))
             else:
                 yield from find_in_document(item, (*key, name))
     elif isinstance(value, list):
@@ -85,7 +88,8 @@ def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret
 def find_in_environment(environment: Mapping[str, str]) -> Iterator[str]:
     """The credentials that a child process would inherit, and so could print."""
     for name, value in environment.items():
-        if name not in ("PWD", "OLDPWD") and _holds_secret(name, value):
+        named = name not in ("PWD", "OLDPWD") and (is_secret_name(name) or _VARIABLE.search(name))
+        if named and not value.startswith("/"):
             yield value
         yield from (secret.text for secret in find_in_text(value))
 
@@ -119,6 +123,8 @@ class Redactor:
 
 
 def _holds_secret(name: object, value: object) -> bool:
+    if isinstance(value, list):
+        return any(_holds_secret(name, item) for item in value)
     scalar = isinstance(value, str | int) and not isinstance(value, bool)
     return scalar and is_secret_name(str(name)) and _is_real(str(value))
 

@@ -49,3 +49,9 @@ def shorten(text: str, most: int = 80) -> str:
 def printable(text: str) -> str:
     """One line that cannot steer a terminal: control characters are shown as escapes."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def spelling(name: str, known: Iterable[str]) -> str | None:
+    """How `name` is spelt among the known ones: exactly so, or else in one other letter case."""
+    alike = [item for item in known if item.casefold() == name.casefold()]
+    return name if name in alike else alike[0] if len(alike) == 1 else None

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.findings import Json
-from oms_checks.core.text import listing
+from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Objects
 from oms_checks.datasets.formats import Format
@@ -40,6 +40,7 @@ class Layer:
     read_schema: Callable[[], Any]  # may take a pass over a text file, so it is not called early
     geometries: tuple[GeometryColumn, ...] = ()  # the primary one first
     row_id: str | None = None  # a column that the writer numbers by itself
+    read_header: Callable[[], Sequence[str]] | None = None
 
     @cached_property
     def schema(self) -> Any:
@@ -51,6 +52,15 @@ class Layer:
     def columns(self) -> list[str]:
         return list(self.schema.names)
 
+    @cached_property
+    def header(self) -> list[str]:
+        """The column names, without a pass over the rows. In JSON, those of the first batch."""
+        return list(self.read_header()) if self.read_header else self.columns
+
+    def spelling(self, name: str) -> str | None:
+        """The column of that name. Letter case counts only where two columns differ by it."""
+        return spelling(name, self.columns)
+
     @property
     def geometry(self) -> GeometryColumn:
         if not self.geometries:
@@ -58,7 +68,10 @@ class Layer:
         return self.geometries[0]
 
     def batches(self, columns: Sequence[str] = (), *, geometry: bool = False) -> Iterator["Batch"]:
-        wanted = [*columns, *(column.name for column in self.geometries if geometry)]
+        wanted = [
+            *(self.spelling(name) or name for name in columns),
+            *(column.name for column in self.geometries if geometry),
+        ]
         start = 0
         for records in self.read(list(dict.fromkeys(wanted))):
             if records.num_rows:
@@ -77,7 +90,7 @@ class Batch:
         return int(self.records.num_rows)
 
     def column(self, name: str) -> Any:
-        return arrays.plain(self.records.column(name))
+        return arrays.plain(self.records.column(spelling(name, self.records.schema.names) or name))
 
     def shapes(self, column: GeometryColumn | None = None) -> Shapes:
         column = column or self.layer.geometry
@@ -99,7 +112,8 @@ class Dataset:
     name: str
     format: Format
     layers: tuple[Layer, ...]
-    members: Json = field(default_factory=dict)  # what a JSON file holds beside its rows
+    members: Json = field(default_factory=dict)  # what the file holds beside its rows
+    unread: Json = field(default_factory=dict)  # a checksum for each part that we cannot read
 
     @property
     def vector_layers(self) -> list[Layer]:
@@ -116,10 +130,10 @@ class Dataset:
             if twice := [name for name in columns if layer.columns.count(name) > 1]:
                 message = f"{self.name} has more than one column called {twice[0]!r}"
                 raise ColumnUnusable(message, fix="give each column its own name")
-            if all(name in layer.columns for name in columns):
+            if all(map(layer.spelling, columns)):
                 return layer
         known = ordered[0].columns
-        absent = [name for name in columns if name not in known]
+        absent = [name for name in columns if not spelling(name, known)]
         raise ColumnMissing(
             f"{self.name} has no column {listing(map(repr, absent))}",
             fix=f"name one of its columns: {listing(known, most=12) or 'it has none'}",

@@ -4,7 +4,6 @@ Numbers are compared as numbers, so 2 equals 2.0. Everything else is compared as
 "007" does not equal 7.
 """
 
-import json
 import re
 from datetime import date, datetime
 
@@ -13,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oms_checks.core.errors import ColumnUnusable
-from oms_checks.core.jsonable import jsonable
+from oms_checks.core.jsonable import canonical_text
 from oms_checks.core.text import parse_time
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask
@@ -100,4 +99,4 @@ def _spell(value: object) -> str | None:
         return value.hex()
     if isinstance(value, date | datetime):
         return value.isoformat()
-    return json.dumps(jsonable(value), sort_keys=True, ensure_ascii=False)
+    return canonical_text(value)

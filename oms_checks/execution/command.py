@@ -13,12 +13,13 @@ from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
 _PRIVATE = re.compile("ANTHROPIC|CHAT|CLAUDE|CODEX|CONVERSATION|OPENAI|PROMPT|TRANSCRIPT", re.I)
+_NOT_CODE = ("data", "node_modules", "site-packages", "venv", "renv")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _NOT_INSTALLED = re.compile(
     r"No module named '?(?P<python>\w+)'?$"
     r"|there is no package called .(?P<r>[\w.]+)"
     r"|Cannot find (?:module|package) '(?P<node>[@\w][^']*)'"
-    r"|(?:^|[ :])'?(?P<program>[\w.+-]+)'?: (?:command )?not found$"
+    r"|: (?:line )?\d+: (?P<program>[\w.+-]+): (?:command )?not found$"
     r"|^(?:/usr/bin/)?env: .?(?P<interpreter>[\w.+-]+).?: No such file",
     re.MULTILINE,
 )
@@ -46,6 +47,8 @@ def resolve_command(project: Project, python: str | None) -> list[str]:
             return [_installed(python) if python else sys.executable, script]
         tokens = [f"./{script}"]
     for index, token in enumerate(tokens):
+        if "\0" in token:
+            raise CannotPrepare("the command holds a NUL character", fix="remove it")
         value = token.partition("=")[2] if token.startswith("-") else token
         if climbs(value) or (index and is_absolute(value)):
             fix = "use paths relative to the project, without `..`"
@@ -53,9 +56,11 @@ def resolve_command(project: Project, python: str | None) -> list[str]:
     return [_program(project, tokens[0], python), *tokens[1:]]
 
 
-def clean_environment() -> tuple[dict[str, str], list[str]]:
-    """Our environment without what could carry a conversation, and the names that were removed."""
-    removed = sorted(name for name in os.environ if name == "PYTHONPATH" or _PRIVATE.search(name))
+def clean_environment(project: Project) -> tuple[dict[str, str], list[str]]:
+    """Our environment less what binds a parameter or could carry a chat, and the names removed."""
+    parameters = project.document.runtime.implementation.parameters
+    unset = {"PYTHONPATH", "OPENMAPSTACK_RUN_MODE", *(p.binding.environment for p in parameters)}
+    removed = sorted(name for name in os.environ if name in unset or _PRIVATE.search(name))
     kept = {name: value for name, value in os.environ.items() if name not in (*removed, "PWD")}
     return kept | {"OPENMAPSTACK_CLEAN_RERUN": "1"}, removed
 
@@ -67,15 +72,7 @@ def explain_failure(project: Project, stderr: str) -> OmsError | None:
     if not found or (found["python"] and found["python"] not in lines[-1]):
         return None
     name = found[str(found.lastgroup)]
-    folders = {
-        ".",
-        "src",
-        *(str(PurePosixPath(file).parent) for file in inventory.code_files(project)),
-    }
-    candidates = (
-        normalise(f"{folder}/{name}{end}") for folder in sorted(folders) for end in (".py", "")
-    )
-    if helper := next(filter(project.exists, candidates), None):
+    if helper := _helper(project, name):
         fix = f"add {helper} to runtime.implementation.dependencies"
         return OmsError(f"the pipeline needs {helper}, which is not declared", fix=fix)
     hint = _NAME_INTERPRETER if found["python"] else None
@@ -106,3 +103,15 @@ def _installed(program: str) -> str:
         return str(Path(found).absolute())
     hint = _NAME_INTERPRETER if _PYTHON.fullmatch(Path(program).name) else None
     raise RuntimeUnavailable(f"the program {program} is not installed here", fix=hint)
+
+
+def _helper(project: Project, name: str) -> str | None:
+    """The project's own module or script of that name, outside any installed environment."""
+    for folder, folders, files in os.walk(project.root):
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_CODE)
+        package = name in folders and any(Path(folder, name).glob("*.py"))
+        if found := next(
+            (f for f in (f"{name}.py", name) if f in files), name if package else None
+        ):
+            return Path(folder, found).relative_to(project.root).as_posix()
+    return None

@@ -38,6 +38,12 @@ def find_project(location: Path) -> Project:
     return Project(next(folders, start if start.is_dir() else start.parent))
 
 
+def output_stamps(project: Project) -> dict[str, int]:
+    """When each output file was last changed."""
+    names = filter(project.is_file, inventory.declared_outputs(project))
+    return {name: project.path(name).stat().st_ctime_ns for name in names}
+
+
 def write_records(
     project: Project,
     started: datetime,
@@ -57,7 +63,7 @@ def write_records(
     entries = _report_checks(project, checks, overrides)
     record = _record(project, started, records.report_status(item["status"] for item in entries))
     record_name = f"{records.RUNS_FOLDER}/{record['run_id']}.json"
-    record_file, record = project.path(record_name), project.redactor.document(record)
+    record_file = project.path(record_name)
     if bound or os.environ.get("OPENMAPSTACK_RUN_MODE") == "sampled":
         if not (bound and realized):
             fix = "bind a sampling parameter, and call `run.realized(rows=...)`"
@@ -94,7 +100,10 @@ def _report_checks(
 ) -> list[Json]:
     """Each declared check once. One that the pipeline did not report is not testable."""
     declared = project.document.validation.declared_ids
-    reported = project.redactor.document(checks)
+    reported = {
+        name: project.redactor.document(entry) | {"id": name, "status": entry["status"]}
+        for name, entry in checks.items()
+    }
     if records.OVERRIDES_CHECK in declared:
         ids = [override.id for override in project.document.overrides]
         results = [overrides.get(str(key), {"id": key, "status": "not_testable"}) for key in ids]

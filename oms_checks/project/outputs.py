@@ -14,6 +14,7 @@ _VECTOR_WORDS = re.compile(
     r"\W*(geo\s?(parquet|json|package)|gpkg|flat\s?geobuf|fgb|(esri |zipped )?shape\s?file)\b",
     re.IGNORECASE,
 )
+_UNREAD_WORDS = re.compile(r"raster|point cloud|topojson|esri json|geojson(seq|l)", re.IGNORECASE)
 _SIBLING = re.compile(r"_(geojson|parquet|gpkg|geoparquet|fgb|csv|pmtiles|json)$")
 
 
@@ -36,18 +37,21 @@ def kind_of(project: Project, output: Output) -> Kind:
         with suppress(OSError):
             found = identify(project.path(path))
     declared = bool(_VECTOR_WORDS.match(output.format or ""))
+    words = output.format or ""
+    if _UNREAD_WORDS.search(words) and not declared and found not in (*VECTOR, Format.DOCUMENT):
+        return Kind.UNSUPPORTED
     if found in VECTOR or named in VECTOR:
         return Kind.VECTOR
     if Format.PARQUET in (found, named):
-        claimed = declared or output.kind or output.declared_crs
+        claimed = declared or output.kind or (output.declared_crs and "table" not in words.lower())
         return Kind.VECTOR if claimed or _may_have_geometry(project, path) else Kind.TABLE
     if found is Format.UNKNOWN:
         return Kind.UNSUPPORTED if project.is_file(path) or not declared else Kind.VECTOR
     if declared and found is not Format.RASTER:
         return Kind.VECTOR
-    if found in (Format.CSV, Format.SPREADSHEET):
-        return Kind.TABLE
-    return Kind.UNSUPPORTED if found is Format.RASTER else Kind.DOCUMENT
+    if found is Format.RASTER or (output.kind and found is not Format.DOCUMENT):
+        return Kind.UNSUPPORTED
+    return Kind.TABLE if found in (Format.CSV, Format.SPREADSHEET) else Kind.DOCUMENT
 
 
 def outputs_of_kind(project: Project, *kinds: Kind) -> dict[str, Output]:

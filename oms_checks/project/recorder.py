@@ -105,11 +105,12 @@ def record_run(
 
     A fault in the project or in how it is used ends the program with a one-line message.
     """
-    from oms_checks.project.bookkeeping import find_project, write_records
+    from oms_checks.project.bookkeeping import find_project, output_stamps, write_records
 
     started = datetime.now(UTC)
     try:
         run = Run(find_project(Path(location)), sys.argv[1:] if argv is None else argv)
+        before = output_stamps(run._project).items()
         try:
             yield run
         except SystemExit as stop:
@@ -120,6 +121,8 @@ def record_run(
         )
     except OmsError as error:
         raise SystemExit(f"error: {error.one_line()}") from error
+    if kept := sorted(dict(before & output_stamps(run._project).items())):
+        said += f" It did not rewrite {listing(kept)}, which a clean rerun must be able to build."
     print(said, file=sys.stderr)
 
 

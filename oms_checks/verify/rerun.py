@@ -63,7 +63,7 @@ def _advance(
     """Go through the stages, noting each in `record`. The first that fails raises."""
     record["preserved_paths"] = populate(project, workspace)
     command = resolve_command(project, python)
-    environment, removed = clean_environment()
+    environment, removed = clean_environment(project)
     copied = inventory.immutable_files(Folder(workspace))
     before = {name: project.digest(name) for name in copied}
     shown = project.redactor.document(command)

@@ -105,6 +105,11 @@ def test_pins_arm_and_lineage_are_read_back_from_the_instance(job, project):
         }
         for event in job.events(dg.DagsterEventType.ASSET_MATERIALIZATION)
     }
+    snapshots = job.events(dg.DagsterEventType.ASSET_MATERIALIZATION)
+    [tags] = [
+        e.materialization.tags for e in snapshots if e.materialization.asset_key.path[-1] == "roads"
+    ]
+    assert tags["dagster/input_data_version/test_parcels/source/roads"] == digest  # so in sync
     assert upstream["roads_shown"] == {"test_parcels/snapshot/roads"}
     assert upstream["result"] == {"test_parcels/snapshot/roads", "test_parcels/snapshot/parcels"}
 

@@ -113,6 +113,8 @@ CASES = {
         ({f"{ROADS}.access.connection": "service:gis"}, "passed", None),
         ({f"{ROADS}.access.connection": "host=db.invalid"}, F, "inline_credentials"),
         ({f"{ROADS}.access.connection": "file:relative.txt"}, F, "inline_credentials"),
+        ({f"{ROADS}.access.api_key": "not required"}, "passed", None),
+        ({f"{ROADS}.source_url": "host=db.invalid password=MADEUPSECRET"}, F, "inline_credentials"),
         ({f"{ROADS}.access.password": "made-up-1"}, F, "inline_credentials"),
         (
             {"presentation.map.basemap.url": "https://me:made-up-1@tiles.example"},
@@ -167,6 +169,7 @@ CASES = {
             for name in ("EPSG:4326 (WGS 84)", "EPSG:4258", "OGC:CRS84", "ESRI:102100", 3857)
         ),
         ({"processing.steps.1.crs": "EPSG:4269"}, F, "forbidden_step_crs"),
+        ({"processing.steps.1.crs": "EPSG:3857 alignment; measured in metres"}, N, "crs_ambiguous"),
         ({"processing.steps.3.crs": "EPSG:4326"}, "passed", None),
         ({"processing.analysis_crs": "banana"}, N, "crs_unresolved"),
         ({"processing.analysis_crs": "EPSG:4326 / EPSG:3301"}, N, "crs_ambiguous"),
@@ -189,6 +192,14 @@ CASES = {
     ],
     "presentation.controls_match_pipeline": [
         ({f"{FILTER}.canonical": 200}, F, "control_pipeline_drift"),
+        (
+            {
+                "processing.steps.2.expression": "area_m2 >= 2,000,000",
+                "processing.steps.2.note": "was 2000",
+            },
+            F,
+            "control_pipeline_drift",
+        ),
         ({f"{FILTER}.canonical": 2000.0}, "passed", None),
         ({f"{FILTER}.field": "area"}, N, "controls_unmatched"),
         ({f"{FILTER}.field": "dist_m", f"{FILTER}.canonical": 250}, "passed", None),

@@ -122,6 +122,13 @@ def test_edge_cases(project, change, check, args, expected):
             "expectation_unverified",
             "unverified",
         ),
+        (
+            "attestation.verified_by",
+            "pipeline.py (automated)",
+            "expectation_unverified",
+            "unverified",
+        ),
+        ("attestation.evidence_path", "runs/a.json", "expectation_unverified", "unverified"),
         ("attestation.verified_by", "TODO", "expectation_attestation_incomplete", "unverified"),
         ("attestation.verified_at", "never", "expectation_attestation_incomplete", "unverified"),
         ("attestation.inputs_hash", DELETE, "expectation_attestation_incomplete", "unverified"),

@@ -88,6 +88,18 @@ GEOJSON = json.dumps({"type": "Point", "coordinates": [25, 58]})
         ("a.csv", "a,b\n1,2\n", {}, []),
         ("a.jsonl", f"{GEOJSON}\n{GEOJSON}", {}, [("not_testable", "unsupported_format")]),
         ("a.json", '{"a": 1}', {"format": "GeoJSON"}, [("failed", "dataset_unreadable")]),
+        (
+            "a.csv",
+            "wkt\nPOINT (1 2)\n",
+            {"kind": "geodata"},
+            [("not_testable", "unsupported_format")],
+        ),
+        (
+            "a.json",
+            '{"arcs": []}',
+            {"format": "TopoJSON"},
+            [("not_testable", "unsupported_format")],
+        ),
         ("a.png", b"\x89PNG", {}, []),
         ("a.html", "<p>", {}, []),
         ("a.qgz", b"PK\x03\x04", {"format": "QGIS project (EPSG:3301)"}, []),

@@ -14,6 +14,8 @@ MADE_UP = "q7Lm2xVt9Rb4Kc8w"
         f"https://api.example/wfs?access_token={MADE_UP}",
         f'{{"client_secret": "{MADE_UP}"}}',
         f"PGPASSWORD={MADE_UP} psql",
+        f"postgresql://me:my_{MADE_UP}@db.invalid/gis",
+        f"token: [{MADE_UP}]",
         f"Authorization: Bearer {MADE_UP}",
         f"-----BEGIN RSA PRIVATE KEY-----\n{MADE_UP}\n-----END RSA PRIVATE KEY-----",
     ],

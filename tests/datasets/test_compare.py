@@ -1,6 +1,9 @@
 import json
+import sqlite3
+from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from hypothesis import given
@@ -102,7 +105,7 @@ def test_the_same_vertices_joined_differently_are_different(tmp_path):
 
 
 def test_large_whole_numbers_are_exact(tmp_path):
-    assert difference(tmp_path, parcels().assign(size=5e12), parcels().assign(size=5e12 + 1))
+    assert difference(tmp_path, parcels().assign(size=6e17), parcels().assign(size=6e17 + 2**18))
 
 
 def test_parquet_types_and_order_count_but_ignored_columns_do_not(tmp_path):
@@ -122,6 +125,8 @@ def test_parquet_types_and_order_count_but_ignored_columns_do_not(tmp_path):
         ("a.json", '{"total": 3, "rows": [{"a": 1}]}', '{"total": 4, "rows": [{"a": 1}]}', False),
         ("a.json", '{"a": 0.3, "b": [1, 2]}', '{"b": [1, 2], "a": 0.30000000000000004}', True),
         ("a.json", '{"b": [1, 2]}', '{"b": [2, 1]}', False),
+        ("a.json", '[{"a": [0.3]}]', '[{"a": [0.30000000000000004]}]', True),
+        ("a.json", '[{"a": 1}]', '[{"a": "1"}]', False),
         ("a.json", '{"b": true}', '{"b": 1}', False),
     ],
 )
@@ -152,3 +157,23 @@ def test_any_order_is_equal_and_any_one_change_is_not(tmp_path_factory, table, o
     ]
     assert not differs(shuffled)
     assert differs([other, *table[1:]]) == (other != table[0])
+
+
+@pytest.mark.parametrize(
+    "indexes",
+    [(["a", "b"], ["b", "a"]), [pd.RangeIndex(n, n + 2, name="year") for n in (1990, 2000)]],
+)
+def test_an_index_that_holds_labels_counts(tmp_path, indexes):
+    paths = [tmp_path / side / "a.parquet" for side in ("old", "new")]
+    for path, index in zip(paths, indexes, strict=True):
+        path.parent.mkdir()
+        pd.DataFrame({"n": [266, 3]}, index=index).to_parquet(path)
+    assert compare_files(*paths, "a", Terms())
+
+
+def test_an_unregistered_table_of_a_geopackage_counts(tmp_path):
+    paths = [write_layer(parcels(), tmp_path / side / "a.gpkg") for side in ("old", "new")]
+    for number, path in enumerate(paths):
+        with closing(sqlite3.connect(path)) as database:
+            database.execute(f"CREATE TABLE summary AS SELECT {number} AS n")
+    assert compare_files(*paths, "a", Terms()).data["layer"] == "summary"

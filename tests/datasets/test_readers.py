@@ -251,6 +251,13 @@ def test_a_json_list_reads_the_same_wherever_it_is_cut(
     [
         ("a.csv", b"code,n\n007,1.5\n010,\n"),
         ("a.csv", "code;n\r\n007;1.5\r\n010;\r\n".encode("utf-8-sig")),
+        (
+            "a.csv",
+            b"Yearly report;\n;\n CODE ;N;\n007;1,5;\n;;\n\n010;NA;\n".replace(
+                b"report;", b"report;;"
+            ),
+        ),
+        ("a.csv", b'sep=|\r\ncode|n\r\n"007"|1.5\r\n010|\r\n'),
         ("a.tsv", "code\tn\n007\t1.5\n010\t\n".encode("utf-16")),
         ("a.json", b'[{"code": "007", "n": 1.5}, {"code": "010"}]'),
         (
@@ -272,3 +279,29 @@ def test_rows_are_numbered_across_batches(tmp_path, suffix):
     path = write_layer(layer([SQUARE] * 40_000 + [BOW_TIE]), tmp_path / f"a.{suffix}", **options)
     [found] = oms("describe", path, "--json").json["layers"]
     assert (found["rows"], [sample["row"] for sample in found["samples"]]) == (40_001, [40_000])
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ('v,w\n"1,234.5",a\n7,b\n', [1234.5, 7]),
+        ("v;w\n1.234,5;a\n", [1234.5]),
+        ("v;w\n1.234;0,5\n", [1234]),
+        ("v\n1,5\n2,25\n", [1.5, 2.25]),
+        ('v,w\n"1,234",a\n', ["1,234"]),  # a thousand, or one and a bit: left as text
+        ("v,w\n5.1.2026,a\n", ["2026-01-05"]),
+        ("v,w\n01/02/2026,a\n01/13/2026,b\n", ["2026-01-02", "2026-01-13"]),
+        ("v,w\n01/02/2026,a\n", ["01/02/2026"]),
+        ("v,w\nNA,a\nEE,b\n", ["NA", "EE"]),
+        ('"pop, all";"km2, land, dry";v\n1;2;3\n', [3]),
+        ("v,w", []),
+    ],
+)
+def test_csv_numbers_and_dates(tmp_path, content, expected):
+    (tmp_path / "a.csv").write_text(content)
+    assert cells(tmp_path / "a.csv", "v") == expected
+
+
+def test_a_ragged_csv_row_is_named(tmp_path):
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n3,4,5\n6,7\n")
+    assert "line 3 has 3 cells" in refusal(tmp_path / "a.csv")

@@ -90,12 +90,13 @@ def test_a_pipeline_that_touches_its_inputs(project, code, expected):
     ("code", "expected", "said"),
     [
         ("import not_installed_anywhere", ("not_testable", "runtime_unavailable"), "--python"),
-        ("import helper", ("failed", "clean_rerun_failed"), "add helper.py to"),
+        ("import helper", ("failed", "clean_rerun_failed"), "add lib/helper.py to"),
+        ("exit('lookup.csv: not found')", ("failed", "clean_rerun_failed"), "lookup.csv"),
         ("open('notes.txt')", ("failed", "clean_rerun_failed"), "notes.txt"),
     ],
 )
 def test_a_failed_pipeline_is_explained_and_nothing_is_compared(project, code, expected, said):
-    project.write("helper.py", "")
+    project.write("lib/helper.py", "")
     project.write("notes.txt", "")
     report = script(project, code).verify("--rerun")
     assert report.verdict(RAN) == expected and said in json.dumps(report.one(RAN))
@@ -108,6 +109,7 @@ def test_a_failed_pipeline_is_explained_and_nothing_is_compared(project, code, e
     [
         {"runtime.implementation.command": "python ../pipeline.py"},
         {"runtime.implementation.command": ["python", "pipeline.py", "--data=/data"]},
+        {"runtime.implementation.command": ["python", "a\0"]},
         {"runtime.implementation.dependencies": ["gone.py"]},
         {"runtime.implementation.pipeline": "README.md"},
     ],
@@ -194,3 +196,9 @@ def test_no_process_or_workspace_is_left(project, tmp_path, driver, ending, code
     *pids, workspace = note.read_text().split(" ", 2)
     assert wait_for(lambda: not any(map(is_alive, pids)), 10)
     assert not Path(workspace).exists()
+
+
+def test_a_variable_in_our_environment_binds_no_parameter(project, monkeypatch):
+    project.set({"runtime.implementation.parameters.0.binding": {"environment": "REACH_M"}})
+    monkeypatch.setenv("REACH_M", "50")
+    assert project.verify("--rerun").findings == set()

@@ -119,3 +119,12 @@ def test_a_sampled_run_is_recorded_apart(project, monkeypatch):
 def test_misuse_ends_with_one_line(project, misuse, said):
     with pytest.raises(SystemExit, match=said), record_run(project.root, []) as run:
         misuse(run)
+
+
+def test_evidence_keeps_its_labels_and_a_password_spoils_no_path(project, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "parcels")
+    uses = "result['land_use']"
+    project.add_code(f"run.check('uses', True, kinds=set({uses}), n={uses}.value_counts())").run()
+    entry = json.loads(project.report.read_bytes())["checks"][-1]
+    assert (entry["kinds"], entry["n"]["industrial"]) == (["farm", "forest", "industrial"], 1)
+    assert project.verify()["status"] == "passed"

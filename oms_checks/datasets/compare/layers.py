@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.text import listing
 from oms_checks.datasets import arrays, crs
 from oms_checks.datasets.compare.documents import compare_documents
@@ -27,12 +28,17 @@ def compare_datasets(before: Dataset, after: Dataset, terms: Terms) -> Differenc
     rebuilt = {layer.name: layer for layer in after.layers}
     for old in before.layers:
         new = rebuilt[old.name]
+        if any(len(set(layer.columns)) < len(layer.columns) for layer in (old, new)):
+            raise DatasetUnreadable(f"{before.name} repeats a column name", fix="rename one")
         typed = before.format not in _UNORDERED_COLUMNS
         found = _columns(old, new, terms, typed) or _systems(old, new) or _rows(old, new, terms)
         if found:
             prefix = f"in layer {old.name}, " if len(rebuilt) > 1 else ""
             return Difference(prefix + found.summary, {"layer": old.name, **found.data})
-    return compare_documents(before.members, after.members, terms)
+    found = compare_documents(before.members, after.members, terms)
+    if not found and before.unread != after.unread:
+        raise UnsupportedFormat("parts that we cannot read differ")
+    return found
 
 
 def _columns(old: Layer, new: Layer, terms: Terms, typed: bool) -> Difference | None:
@@ -43,11 +49,11 @@ def _columns(old: Layer, new: Layer, terms: Terms, typed: bool) -> Difference | 
     )
     changes = [f"column {name} is gone" for name in before if name not in after]
     changes += [f"column {name} is new" for name in after if name not in before]
-    if typed and not changes:
+    if not changes:
         changes = [
             f"column {name} was {kind} and is now {after[name]}"
             for name, kind in before.items()
-            if kind != after[name]
+            if kind != after[name] and (typed or {kind, after[name]} != {"int64", "double"})
         ]
     if typed and not changes and list(before) != list(after):
         changes = ["the columns are in another order"]

@@ -25,7 +25,7 @@ class Terms:
         with np.errstate(invalid="ignore", over="ignore"):
             size = np.maximum(np.abs(first), np.abs(second))
             near = np.abs(first - second) <= np.maximum(self.absolute, self.relative * size)
-            whole = (np.floor(first) == first) & (np.floor(second) == second) & (size < 2**50)
+            whole = (np.floor(first) == first) & (np.floor(second) == second)
         same = (first == second) | (np.isnan(first) & np.isnan(second))
         return same | (near & ~whole & np.isfinite(size))
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.errors import DatasetUnreadable
@@ -101,6 +102,8 @@ def _crs(document: Record) -> str:
 
 def _shapes(column: Any) -> Shapes:
     texts = arrays.objects(column.to_pylist())
+    # GEOS would unwrap a feature that stands where a geometry should.
+    texts[arrays.mask(pc.match_substring_regex(column, r'"type"\s*:\s*"Feature'))] = b"{}"
     shapes = wkb.parse(texts, shapely.from_geojson)
     if not shapes.broken:
         return shapes

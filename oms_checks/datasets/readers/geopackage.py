@@ -1,4 +1,4 @@
-"""GeoPackage: every feature and attribute table, read through SQLite.
+"""GeoPackage: every table of features, attributes or tiles, read through SQLite.
 
 GDAL is used only to draw curves as line segments. It reads a malformed geometry as a null one, and
 pyogrio cannot open a layer of mixed 3D geometries. The file is opened as immutable, so no -wal or
@@ -25,6 +25,7 @@ from oms_checks.datasets.readers import wkb
 
 _ROW_TABLES = ("features", "attributes", "aspatial")
 _GDAL_PLACEHOLDER = "ogr_empty_table"
+_BOOKKEEPING = ("gpkg_", "gpkgext_", "rtree_", "sqlite_", "nga_", "st_", "spatial_ref_sys")
 _AUTOMATIC_IDS = ("fid", "ogc_fid", "objectid")
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 _FETCH_ROWS = 256
@@ -40,12 +41,16 @@ def read(path: Path) -> Dataset:
     with _connect(path) as database:
         query = "SELECT table_name, lower(data_type) FROM gpkg_contents ORDER BY rowid"
         contents = [row for row in database.execute(query) if row[0] != _GDAL_PLACEHOLDER]
-        layers = [_layer(path, database, *row) for row in contents if row[1] in _ROW_TABLES]
-    if not contents:
-        raise DatasetUnreadable("it lists no layers")
-    if not layers:
-        raise UnsupportedFormat("it holds only raster tiles")
-    return Dataset(path.name, Format.GEOPACKAGE, tuple(layers))
+        if not contents:
+            raise DatasetUnreadable("it lists no layers")
+        if not any(kind in _ROW_TABLES for _, kind in contents):
+            raise UnsupportedFormat("it holds only raster tiles")
+        listed = {name.lower() for name, _ in contents} | {_GDAL_PLACEHOLDER}
+        for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'"):
+            if name.lower() not in listed and not name.lower().startswith(_BOOKKEEPING):
+                contents.append((name, "attributes"))
+        layers = tuple(_layer(path, database, *row) for row in contents)
+    return Dataset(path.name, Format.GEOPACKAGE, layers)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
@@ -29,9 +30,15 @@ def read(path: Path) -> Dataset:
     by_name: dict[str, GeometryColumn] = {}
     for column in declared or _plain_wkb(schema):
         by_name.setdefault(column.name, column)
-    row_id = _PANDAS_INDEX if _PANDAS_INDEX in schema.names else None
+    numbered = _PANDAS_INDEX in schema.names and pa.types.is_integer(
+        schema.field(_PANDAS_INDEX).type
+    )
+    row_id = _PANDAS_INDEX if numbered else None
     layer = Layer(path.stem, partial(_batches, path), lambda: schema, (*by_name.values(),), row_id)
-    return Dataset(path.name, Format.PARQUET, (layer,))
+    # pandas keeps a named range, such as years, in the metadata and not as a column.
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    ranges = {item["name"]: item for item in indexes if isinstance(item, dict) and item.get("name")}
+    return Dataset(path.name, Format.PARQUET, (layer,), ranges)
 
 
 def _open(path: Path) -> Any:

@@ -1,11 +1,11 @@
 """Turn JSON objects into Arrow columns, with one type per column for the whole file."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
 
+from oms_checks.core.jsonable import canonical_text
 from oms_checks.datasets import arrays
 
 Record = dict[str, Any]
@@ -29,13 +29,9 @@ def to_columns(records: list[Record], schema: Any, names: Sequence[str]) -> dict
     for name in names:
         kind, cells = schema.field(name).type, [record.get(name) for record in records]
         if kind == pa.large_string():
-            cells = [c if c is None or type(c) is str else _spell(c) for c in cells]
+            cells = [c if c is None or type(c) is str else canonical_text(c) for c in cells]
         columns[name] = arrays.from_values(cells, kind)
     return columns
-
-
-def _spell(value: object) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
 def _arrow_type(kinds: set[type]) -> Any:

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from oms_checks.core.errors import DatasetUnreadable
-from oms_checks.datasets.formats import Format, companions, zipped_shapefiles
+from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, companions, zipped_shapefiles
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers import gdal
 
@@ -25,7 +25,15 @@ def read(path: Path) -> Dataset:
     with path.open("rb") as stream:
         zipped = stream.read(2) == b"PK"
     if zipped:
-        return Dataset(path.name, Format.ZIPPED_SHAPEFILE, tuple(_zipped_layers(path)))
+        layers = tuple(_zipped_layers(path))
+        with zipfile.ZipFile(path) as archive:
+            ours = (".shp", *SIDECARS, *INDEXES, "/")
+            rest = {
+                m.filename: m.CRC
+                for m in archive.infolist()
+                if not m.filename.lower().endswith(ours)
+            }
+        return Dataset(path.name, Format.ZIPPED_SHAPEFILE, layers, unread=rest)
     files = {**companions(path), ".shp": path}
     _check({end: (_head(part.open("rb")), part.stat().st_size) for end, part in files.items()})
     layer = gdal.layer(partial(gdal.spelt, path, ".shp"), path.stem, counted=False)
