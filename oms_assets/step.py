@@ -10,8 +10,7 @@ import dagster as dg
 from oms_assets import metadata, results
 from oms_assets.discovery import Found
 from oms_assets.settings import Settings
-from oms_assets.translator import Graph
-from oms_checks.checks.registry import Request
+from oms_assets.translator import WITH_RERUN, Graph
 from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
@@ -76,16 +75,15 @@ class Step:
             return reports.unreadable_report(self.found.manifest_path, self.error), {}
         chosen = self.context.selected_asset_check_keys
         whole = self.graph.report in self.selected or self.graph.verdict in chosen
-        requested = frozenset(Request if self.graph.rerun in self.selected else ())
+        requested = WITH_RERUN if self.graph.rerun in self.selected else frozenset()
         entries = {
             key: entry
             for key, entry in self.graph.checks.items()
             if (entry.check.needs in requested if entry.check.needs else whole or key in chosen)
         }
         options = Options(requested, python=self.settings.python, on_rebuilt=self._keep_rebuilt)
-        checks, rerun = run_entries(self.project, list(entries.values()), options)
-        report = reports.project_report(self.project, checks, requested, rerun)
-        return report, dict(zip(entries, checks, strict=True))
+        report = run_entries(self.project, list(entries.values()), options, totals=whole)
+        return report, dict(zip(entries, report["checks"], strict=True))
 
     def _write(self, report: Json) -> None:
         latest = self.settings.latest_report(self.found.name)

@@ -12,6 +12,7 @@ from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.verify.plan import Entry, plan
 
 VERDICT = "verdict"
+WITH_RERUN = frozenset({Request.RERUN, Request.RELATIONS})
 
 
 class Graph:
@@ -27,7 +28,7 @@ class Graph:
         self.snapshots = self._keys("snapshot", sources)
         self.layers = self._keys("layer", list(project.document.outputs) if project else [])
         self.upstream = sources_of_outputs(project.document) if project else {}
-        self.checks = self._checks(plan(project, set(Request))) if project else {}
+        self.checks = self._checks(plan(project, WITH_RERUN)) if project else {}
 
     def source_specs(self) -> list[dg.AssetSpec]:
         sources = self.project.document.sources if self.project else {}

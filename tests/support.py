@@ -20,6 +20,7 @@ import yaml
 from oms_checks.api import record_run
 from oms_checks.cli import main
 from oms_checks.core.digests import expectation_digest, file_digest
+from oms_checks.datasets.formats import companions
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -184,8 +185,14 @@ class Sample:
         return self.set({f"outputs.{Path(path).name.replace('.', '_')}": entry})
 
     def pin(self):
-        digests = {key: file_digest(self.source(key)) for key in self.manifest["sources"]}
-        return self.set({f"sources.{key}.pin.sha256": digest for key, digest in digests.items()})
+        for key in self.manifest["sources"]:
+            path, pin = self.source(key), f"sources.{key}.pin"
+            sidecars = {end[1:]: file_digest(part) for end, part in companions(path).items()}
+            self.set(
+                {f"{pin}.sha256": file_digest(path)}
+                | ({f"{pin}.sidecars": sidecars} if sidecars else {})
+            )
+        return self
 
     def run(self, *arguments):
         """Run the pipeline, as its author would."""

@@ -14,6 +14,8 @@ from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
 from oms_checks.project.outputs import Kind, outputs_of_kind
+from oms_checks.steps.trace import readings
+from oms_checks.steps.vocabulary import Verb
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -25,12 +27,18 @@ FAMILY = Dimension.GIS_CORRECTNESS
 ANALYSIS = ("processing", "analysis_crs")
 _METRIC = re.compile("area|buffer|distance|length|nearest|proximity", re.IGNORECASE)
 _QUALIFIED = re.compile("align|display|transformed|reprojected|measured in", re.IGNORECASE)
+_MEASURING = (Verb.AREA, Verb.LENGTH, Verb.NEAR, Verb.DISTANCE, Verb.BUFFER)
 _REPROJECT = "measure in a projected CRS that is made for the place, and declare that"
 
 
 def metric_steps(project: Project) -> list[int]:
-    steps = enumerate(project.document.processing.steps)
-    return [index for index, step in steps if _METRIC.search(step.operation or "")]
+    """The steps that measure on the plane. One that says it is geodesic needs no projection."""
+    return [
+        reading.index
+        for reading in readings(project)
+        if (_METRIC.search(reading.step.operation or "") or reading.spelt in _MEASURING)
+        and not reading.is_geodesic
+    ]
 
 
 class MetricArgs(Args):
@@ -58,14 +66,14 @@ def crs_not_used_for_metrics(project: Project, args: MetricArgs) -> Outcome:
     """No area, length or distance is measured in degrees or in Web Mercator, under any name.
 
     Limits: this reads what the steps declare. A step measures if its operation has one of the
-    words area, buffer, distance, length, nearest or proximity.
+    words area, buffer, distance, length, nearest or proximity, unless it says `geodesic`.
     """
     processing, measuring = project.document.processing, metric_steps(project)
     if not is_present(processing.analysis_crs):
         where = [project.manifest.place(*ANALYSIS)]
         return NO_ANALYSIS_CRS.found("no analysis CRS is declared", fix=_REPROJECT, where=where)
     if not measuring:
-        return passed("no step's operation names a measurement")
+        return passed("no step's operation names a measurement on the plane")
     outcomes = [_fitness(project, ANALYSIS, processing.analysis_crs, FORBIDDEN, args)]
     for index in measuring:
         if (written := processing.steps[index].crs) is not None:
@@ -106,7 +114,13 @@ NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "Any measurement wo
 @check(
     "geodata.analysis_crs_is_metric",
     FAMILY,
-    applies=when(lambda p: is_present(p.document.processing.analysis_crs) and not metric_steps(p)),
+    applies=when(
+        lambda p: (
+            is_present(p.document.processing.analysis_crs)
+            and not metric_steps(p)
+            and not any(r.is_geodesic for r in readings(p))
+        )
+    ),
     codes=[NOT_METRIC, AMBIGUOUS, UNRESOLVED],
     audit="processing.crs",
 )

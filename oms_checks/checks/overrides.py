@@ -7,7 +7,7 @@ from oms_checks.checks.shared import ReportArgs, report_arguments
 from oms_checks.core.errors import DatasetUnreadable, FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.status import Dimension, Status
-from oms_checks.core.text import IDENTIFIER, is_present, listing, plural
+from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.rules import unfilled
 from oms_checks.manifest.sources import FEATURE_ACTIONS, GEOMETRY_ACTIONS, SOURCE_ACTIONS, Override
 from oms_checks.project import records
@@ -121,10 +121,7 @@ def each_targeted_override(project: Project) -> Iterator[Target]:
     for index, override in enumerate(project.document.overrides):
         source = project.document.sources.get(override.target.source or "")
         if override.id and source and override.action in FEATURE_ACTIONS:
-            key = source.described("key")
-            key = key[0] if isinstance(key, list) and len(key) == 1 else key
-            field = key if isinstance(key, str) and IDENTIFIER.fullmatch(key) else None
-            args = {"id": override.id, "source_path": source.local_path, "id_field": field}
+            args = {"id": override.id, "source_path": source.local_path, "id_field": source.key}
             yield Target(args, ("overrides", index), ("sources", str(override.target.source)))
 
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from oms_checks.checks.expectations import argument_problems
 from oms_checks.checks.registry import Args, Target, always, check, when
 from oms_checks.checks.shared import MISSING_ARGUMENT, RUN_AGAIN, ReportArgs, with_report
-from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest import rules
@@ -50,6 +50,29 @@ def conforms_to_schema(project: Project, args: Args) -> Outcome:
         faults = [{"fault": item.text, **item.place.to_json()} for item in problems]
         return SCHEMA_INVALID.listing(problems, fix="correct these entries", faults=faults)
     return passed(f"{project.manifest.name} has the structure of openmapstack-project/v1")
+
+
+REPEATED = Code("manifest_key_repeated", Status.FAILED, "A mapping has the same key twice.")
+
+
+@check("project.keys_unique", FAMILY, applies=always, codes=[REPEATED])
+def keys_unique(project: Project, args: Args) -> Outcome:
+    """No mapping of the manifest has a key twice.
+
+    Why: YAML forbids it, but parsers keep the last value in silence, while a reader sees the first.
+    """
+    problems = [
+        Problem(
+            f"{key} is given on line {first} and again on line {line}",
+            Place(project.manifest.name, line),
+        )
+        for key, first, line in project.manifest.parsed.repeated
+    ]
+    return (
+        REPEATED.listing(problems, fix="keep one of them")
+        if problems
+        else passed("no key is repeated")
+    )
 
 
 UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name leads nowhere, or is defined twice.")

@@ -295,7 +295,9 @@ TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The service matched ot
 @check(
     "provenance.bounded_api_completeness",
     FAMILY,
-    applies=each_source(lambda source: source.is_bounded_api or None not in _counts(source)),
+    applies=each_source(
+        lambda source: source.is_bounded_api or None not in completeness_counts(source)
+    ),
     codes=[NOT_DECLARED, UNCOUNTED, HALF_COUNTED, TRUNCATED],
     audit="source.completeness",
 )
@@ -312,7 +314,7 @@ def bounded_api_completeness(project: Project, args: SourceArgs) -> Outcome:
     fix = "record selection.completeness with the service's `matched` and `returned` counts"
     if not source.completeness:
         return UNCOUNTED.found(f"source {args.source} records no counts", fix=fix, where=where)
-    matched, returned = _counts(source)
+    matched, returned = completeness_counts(source)
     if matched is None or returned is None:
         message = f"source {args.source} lacks a number for `matched` or `returned`"
         return HALF_COUNTED.found(message, fix=fix, where=where)
@@ -322,7 +324,7 @@ def bounded_api_completeness(project: Project, args: SourceArgs) -> Outcome:
     return passed(message)
 
 
-def _counts(source: Source) -> list[int | None]:
+def completeness_counts(source: Source) -> list[int | None]:
     stated = source.completeness if isinstance(source.completeness, dict) else {}
     texts = (str(stated.get(name)).removesuffix(".0") for name in ("matched", "returned"))
     return [int(text) if text.isdecimal() else None for text in texts]

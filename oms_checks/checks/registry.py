@@ -26,18 +26,27 @@ _MODULES = (
     "project",
     "declarations",
     "provenance",
+    "source_claims",
+    "secrets",
     "overrides",
+    "override_effects",
     "validation",
+    "claims",
     "run_records",
     "expectations",
     "geodata_crs",
     "geodata",
+    "geodata_places",
+    "geodata_measuring",
+    "invariants",
     "known_answers",
+    "differential",
     "tables",
     "presentation",
     "qgis",
     "unavailable",
     "rerun",
+    "rerun_outputs",
 )
 
 
@@ -52,6 +61,7 @@ class Request(Enum):
 
     RERUN = "--rerun"
     RELATIONS = "--metamorphic"
+    VARY = "--vary"
 
 
 @dataclass(frozen=True)

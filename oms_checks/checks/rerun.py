@@ -1,33 +1,28 @@
 """The pipeline rebuilds the delivered outputs from the declared inputs alone."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from oms_checks.checks.registry import Applies, Args, Request, Target, always, check
-from oms_checks.checks.shared import MISSING_ARGUMENT, UNSUPPORTED, ReportArgs, report_arguments
+from oms_checks.checks.registry import Args, Request, Target, always, check
+from oms_checks.checks.shared import UNSUPPORTED
 from oms_checks.core.digests import CHUNK
-from oms_checks.core.errors import DatasetUnreadable, OmsError, RerunIncomplete, UnsupportedFormat
+from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.files import read_json
-from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, most_urgent, passed
-from oms_checks.core.paths import normalise
+from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
-from oms_checks.project import inventory, records
+from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
 
 if TYPE_CHECKING:
-    from oms_checks.datasets.compare.terms import Terms
+    pass
 
 FAMILY = Dimension.RERUN
 EVIDENCE_FILE = ".openmapstack-clean-rerun.json"
 WORKSPACE = "<workspace>"  # stands for the temporary folder, so that reports are stable
 _CHAT = re.compile(rb"chat_history|chat_log|conversation\.json|transcript\.txt", re.IGNORECASE)
-_VOLATILE = {"run_id", "timestamp", "inputs_hash", "outputs_hash"} | {
-    f"{event}_at" for event in ("started", "completed", "created", "updated", "generated")
-}
 
 CHAT = Code("chat_dependency_found", Status.FAILED, "The code refers to a conversation.")
 NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code file to read.")
@@ -76,7 +71,7 @@ class RerunArgs(Args):
         return self.copy_after("preparation", "canonical_execution")
 
 
-def _target(key: tuple[str, ...] = (), **args: object) -> Target:
+def rerun_target(key: tuple[str, ...] = (), **args: object) -> Target:
     return Target({"rerun_workspace": WORKSPACE, **args}, key)
 
 
@@ -86,23 +81,67 @@ FAILED = Code(
 )
 NO_RUNTIME = Code("runtime_unavailable", Status.NOT_TESTABLE, "This machine cannot run it.")
 
+LEAK = Code("secret_in_output", Status.WARNING, "The pipeline prints something like a secret.")
+_CONDUCT = {
+    "original_files": (
+        Code("read_original_project", Status.FAILED, "It read the project, and not its copy."),
+        "the rerun read the original project's",
+        "use paths relative to the pipeline's own folder, and build each output anew",
+    ),
+    "outside_files": (
+        Code("read_outside_workspace", Status.WARNING, "It read data that the project lacks."),
+        "the rerun read data from outside its workspace:",
+        "copy that data into data/source, and declare it as a source",
+    ),
+    "network": (
+        Code("network_used", Status.WARNING, "It connected to the network."),
+        "the rerun connected to",
+        "pin what it fetches, and read the pinned copy",
+    ),
+    "unused_sources": (
+        Code("source_not_read", Status.WARNING, "A pinned source had no part in the outputs."),
+        "the rerun wrote its outputs without opening source",
+        "read the pinned file, or remove the source",
+    ),
+}
+
+
+def _conduct(evidence: Json, isolation: Json) -> Outcome:
+    for field, (code, text, fix) in _CONDUCT.items():
+        if seen := isolation.get(field):
+            return code.found(f"{text} {listing(seen)}", fix=fix, isolation=isolation)
+    if shapes := evidence.get("secrets_in_output"):
+        return LEAK.found(f"the pipeline printed {listing(shapes)}", fix="keep it out of the log")
+    watched = (
+        "it read nothing else"
+        if isolation.get("level") == "observed"
+        else "what else it read was not observed"
+    )
+    return passed(f"the pipeline rebuilt a valid project in an empty workspace; {watched}")
+
 
 @check(
     "rerun.clean_execution_succeeded",
     FAMILY,
-    applies=lambda _: [_target()],
-    codes=[NO_EVIDENCE, FAILED, NO_RUNTIME],
+    applies=lambda _: [rerun_target()],
+    codes=[NO_EVIDENCE, FAILED, NO_RUNTIME, *(code for code, *_ in _CONDUCT.values()), LEAK],
     needs=Request.RERUN,
 )
 def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
     """In an empty folder the pipeline runs, leaves its inputs alone, and writes valid records.
 
-    Limits: it is not a sandbox. The pipeline can read any file and address that you can.
+    It must also keep to its workspace: reading the original project or other data is no rebuild.
+
+    Limits: it is not a sandbox. What the pipeline opens is seen only where `strace` works;
+    `evidence.isolation` says whether it was.
     """
     if (evidence := args.evidence) is None:
         return NO_EVIDENCE.found("no rerun is recorded there", fix="run `oms verify --rerun`")
+    isolation = evidence.get("isolation", {})
     if evidence.get("status") == "passed":
-        return passed("the pipeline ran in an empty workspace, and its records there are valid")
+        return replace(
+            _conduct(evidence, isolation), evidence={"isolation": isolation.get("level")}
+        )
     stderr = (evidence.get("execution") or {}).get("stderr") or ""
     shown = evidence.get("stage") == "canonical_execution" and not evidence.get(
         "runtime_unavailable"
@@ -115,143 +154,41 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
     )
 
 
-class CompareArgs(RerunArgs):
-    paths: tuple[str, ...]
-    ignored_fields: tuple[str, ...] = ()
+class VariedArgs(RerunArgs):
+    factor: str
 
 
-def each_rebuilt(*, tables: bool) -> Applies:
-    def applies(project: Project) -> Iterator[Target]:
-        declared = inventory.declared_outputs(project)
-        for key, output in project.document.outputs.items():
-            if output.path and (output.kind == "table") == tables:
-                copies = [path for path in output.download_paths if path not in declared]
-                yield from (_target(("outputs", key), paths=[p]) for p in (output.path, *copies))
-
-    return applies
-
-
-MISSING = Code("output_missing", Status.FAILED, "The output is absent on one side.")
-CHANGED = Code("output_semantically_changed", Status.FAILED, "The rebuilt output differs.")
-UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "A version cannot be read to compare.")
-_COMPARE_CODES = [MISSING, CHANGED, UNSUPPORTED, MISSING_ARGUMENT]
-_COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
+DEPENDS = Code("output_depends_on_environment", Status.FAILED, "The setting changes an output.")
+BREAKS = Code("variation_failed", Status.WARNING, "The pipeline does not run with that setting.")
 
 
 @check(
-    "rerun.outputs_semantically_equal",
+    "rerun.stable_when_varied",
     FAMILY,
-    applies=each_rebuilt(tables=False),
-    codes=_COMPARE_CODES,
-    errors=_COMPARE_ERRORS,
-    needs=Request.RERUN,
+    applies=lambda _: [
+        rerun_target(factor=factor) for factor in ("time_zone", "locale", "hash_seed")
+    ],
+    codes=[DEPENDS, BREAKS, UNSUPPORTED],
+    needs=Request.VARY,
 )
-def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
-    """The rebuilt output has the same values as the delivered one, in any row order.
+def stable_when_varied(project: Project, args: VariedArgs) -> Outcome:
+    """Another time zone, locale or hash seed, each by itself, gives the same outputs.
 
-    Limits: numbers may differ by a relative 1e-9, and vertices by a micrometre. A format that we
-    cannot read by value passes on equal bytes, and is otherwise untested.
+    Limits: a few values are tried, not all. A pipeline that differs from itself is not judged.
     """
-    from oms_checks.datasets.compare.terms import Terms
-
-    if not args.paths:
-        return MISSING_ARGUMENT.found("no output was named", fix="give at least one in `paths`")
-    terms, rebuilt = Terms(ignored_fields=frozenset(args.ignored_fields)), args.rebuilt
-    outcomes = []
-    for path in args.paths:
-        project.path(path)
-        names = sorted({*project.files(path), *rebuilt.files(path)}) or [path]
-        found = [_compare(project, rebuilt, name, terms) for name in names]
-        whole = [passed(f"{path} is reproduced: {len(names)} files")] if len(names) > 1 else []
-        outcomes += [*whole, *found]
-    outcome = most_urgent(outcomes)
-    tolerance = {"relative": terms.relative, "absolute": terms.absolute, "metres": terms.metres}
-    return replace(outcome, data={**outcome.data, "tolerance": tolerance})
-
-
-@check(
-    "rerun.tables_semantically_equal",
-    FAMILY,
-    applies=each_rebuilt(tables=True),
-    codes=_COMPARE_CODES,
-    errors=_COMPARE_ERRORS,
-    needs=Request.RERUN,
-)
-def tables_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
-    """The same as `rerun.outputs_semantically_equal`, for a table or one of its downloads."""
-    return outputs_semantically_equal(project, args)
-
-
-def _compare(project: Project, rebuilt: Folder, name: str, terms: "Terms") -> Outcome:
-    from oms_checks.datasets.compare import compare_files
-
-    where = [Place(name)]
-    if not rebuilt.is_file(name):
-        fix = "have the pipeline write it, or remove it from outputs"
-        return MISSING.found(f"the rerun did not write {name}", fix=fix, where=where)
-    if not project.is_file(name):
-        return MISSING.found(f"{name} was not delivered", fix="run the pipeline", where=where)
-    digests = [
-        {part: side.digest(part) for part in side.parts(name)} for side in (project, rebuilt)
-    ]
-    # The same words for equal bytes as for equal values: which it is can vary from run to run.
-    same = passed(f"{name} is reproduced ({terms})")
-    if digests[0] == digests[1]:
-        return same
-    try:
-        difference = compare_files(project.file(name), rebuilt.file(name), normalise(name), terms)
-    except UnsupportedFormat:
-        message = f"the rebuilt {name} has other bytes, and its format cannot be compared by value"
-        fix = "write it deterministically, with no timestamp, or compare the two by other means"
-        return UNSUPPORTED.found(message, fix=fix, where=where)
-    if difference is None:
-        return same
-    fix = "run the pipeline again; if it still differs, seed its randomness and pin what it reads"
-    return CHANGED.found(
-        f"{name} differs: {difference.summary}", fix=fix, where=where, **difference.data
-    )
-
-
-class ReportRerunArgs(RerunArgs, ReportArgs):
-    ignored_fields: tuple[str, ...] = ()
-
-
-REPORT_CHANGED = Code("validation_evidence_changed", Status.FAILED, "The rebuilt report differs.")
-
-
-@check(
-    "rerun.validation_report_reproducible",
-    FAMILY,
-    applies=lambda project: [Target({"rerun_workspace": WORKSPACE, **report_arguments(project)})],
-    codes=[REPORT_CHANGED],
-    needs=Request.RERUN,
-)
-def validation_report_reproducible(project: Project, args: ReportRerunArgs) -> Outcome:
-    """The rerun reports the same checks and evidence, apart from its id, times and digests."""
-    from oms_checks.datasets.compare.documents import compare_documents
-    from oms_checks.datasets.compare.terms import Terms
-
-    reports = [records.read_report(side, args.report_path) for side in (project, args.rebuilt)]
-    before, after = (_steady(report) for report in reports)
-    if difference := compare_documents(
-        before, after, Terms(ignored_fields=frozenset(args.ignored_fields))
-    ):
-        return REPORT_CHANGED.found(
-            f"the rebuilt report differs: {difference.summary}",
-            fix="run the pipeline again, and keep times and paths out of its checks",
-            where=[reports[0].place],
-            **difference.data,
+    if not (found := (args.evidence or {}).get("variations", {}).get(args.factor)):
+        raise RerunIncomplete(
+            "the plain rerun failed or does not repeat itself, so nothing was varied"
         )
-    return passed("the rerun's report has the same checks and evidence")
-
-
-def _steady(report: records.Report) -> Json:
-    checks: Json = {}
-    for entry in report.checks:
-        name = str(entry.get("id"))
-        checks[f"{name} ({len(checks)})" if name in checks else name] = entry
-    kept = {name: value for name, value in report.content.items() if name not in _VOLATILE}
-    return kept | {"checks": checks}
+    factor = (
+        f"another {args.factor.replace('_', ' ')} "
+        f"({listing(f'{k}={v}' for k, v in found['settings'].items())})"
+    )
+    if found["status"] == Status.PASSED:
+        return passed(f"{factor} gives the same outputs")
+    code = {Status.FAILED: DEPENDS, Status.WARNING: BREAKS}.get(found["status"], UNSUPPORTED)
+    fix = "name time zones and encodings in the code, and sort whatever comes from a set"
+    return code.found(f"with {factor}, {found['message']}", fix=fix)
 
 
 class SourcesArgs(RerunArgs):
@@ -266,7 +203,9 @@ NO_PATHS = Code("no_paths_declared", Status.NOT_TESTABLE, "No input was named.")
 @check(
     "overrides.source_files_byte_identical",
     Dimension.OVERRIDES,
-    applies=lambda p: [_target(paths=names)] if (names := inventory.immutable_files(p)) else [],
+    applies=lambda p: (
+        [rerun_target(paths=names)] if (names := inventory.immutable_files(p)) else []
+    ),
     codes=[MUTATED, ADDED, NO_PATHS],
     needs=Request.RERUN,
 )

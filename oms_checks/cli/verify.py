@@ -19,6 +19,7 @@ from oms_checks.core.files import json_bytes, write_atomically
     metavar="SECONDS",
     help="Time allowed for the pipeline. Default 1800.",
 )
+@click.option("--vary", is_flag=True, help="Rerun also in another time zone, locale and hash seed.")
 @click.option("--metamorphic", is_flag=True, help="Also plan the declared metamorphic relations.")
 @click.option(
     "--python",
@@ -39,6 +40,7 @@ def verify(
     project: str,
     rerun: bool,
     rerun_timeout: float | None,
+    vary: bool,
     metamorphic: bool,
     python: str | None,
     only: tuple[str, ...],
@@ -59,7 +61,7 @@ def verify(
     from oms_checks.render.text import render_report
     from oms_checks.verify import verification
 
-    asked = {Request.RERUN: rerun, Request.RELATIONS: metamorphic}
+    asked = {Request.RERUN: rerun or vary, Request.VARY: vary, Request.RELATIONS: metamorphic}
     requested = frozenset(request for request, given in asked.items() if given)
     options = verification.Options(
         requested, rerun_timeout or verification.DEFAULT_TIMEOUT_S, python

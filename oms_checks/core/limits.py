@@ -4,6 +4,8 @@ MANIFEST_BYTES = 16 * 2**20
 MANIFEST_DEPTH = 100
 MANIFEST_NODES = 1_000_000  # with every alias expanded
 JSON_DEPTH = 200
+EXPRESSION_CHARACTERS = 20_000
+EXPRESSION_DEPTH = 50
 DOCUMENT_BYTES = 256 * 2**20  # a file that is parsed whole: a report, a run record, a QGIS project
 CAPTURED_BYTES = 32 * 2**10  # kept from the end of each of a pipeline's two streams
 

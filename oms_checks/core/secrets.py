@@ -21,8 +21,9 @@ _WORD = (
     r"(?<!page[_-])(?<!next[_-])(?<!continuation[_-])(?:access|auth)?token))"
 )
 _NAME = re.compile(rf"{_WORD}$", re.IGNORECASE)
+_NAMED = "a password or key after its name"
 _SHAPES = {
-    "a password or key after its name": re.compile(
+    _NAMED: re.compile(
         rf"""{_WORD}["']?[ \t]*(?:=(?!=)|:)[ \t]*"""
         r"""(?P<secret>"[^"\n]*"|'[^'\n]*'|\{\{[^}\n]*\}\}|<[^>\n]*>|[^\s&;"']+)""",
         re.IGNORECASE,
@@ -68,6 +69,20 @@ def find_in_text(text: str) -> Iterator[Secret]:
                 yield Secret(shape, value, text.index(value, found.start("secret")))
 
 
+def find_in_code(text: str) -> Iterator[tuple[int, Secret]]:
+    """Secrets and their lines. After a name, only a literal counts, not `args.token`."""
+    for secret in find_in_text(text):
+        before = text[text.rfind("\n", 0, secret.start) + 1 : secret.start]
+        quoted = any(before.count(mark) % 2 for mark in "\"'")
+        in_shell = re.fullmatch(r"\s*(export )?[A-Z_]+=", before) and not set(secret.text) & set(
+            "(.["
+        )
+        wordlike = secret.text.replace("_", "").isalpha() and not re.search("(?i)pass|pwd", before)
+        literal = (quoted or in_shell) and len(secret.text) >= 4 and " " not in secret.text
+        if secret.shape != _NAMED or (literal and not (wordlike and len(secret.text) < 16)):
+            yield text.count("\n", 0, secret.start) + 1, secret
+
+
 def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret]]:
     """Every secret in the keys and values of nested mappings and lists, with its location."""
     if isinstance(value, Mapping):
@@ -100,6 +115,9 @@ class Redactor:
     def __init__(self, known: Iterable[str] = ()) -> None:
         remembered = {text for text in known if len(text) >= SHORTEST_REMEMBERED}
         self._known = sorted(remembered, key=lambda text: (-len(text), text))
+
+    def knowing(self, more: Iterable[str]) -> "Redactor":
+        return Redactor([*self._known, *more])
 
     def text(self, text: str) -> str:
         for known in self._known:

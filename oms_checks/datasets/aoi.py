@@ -16,8 +16,6 @@ from oms_checks.datasets.measures import Box, Offenders, Summed
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
 
-DEFAULT_MARGIN = 0.5  # of the box's longer side
-
 
 @dataclass(frozen=True)
 class Area:
@@ -68,13 +66,16 @@ def transformed(box: Box, source: CRS, target: CRS | None) -> Box | None:
     return (west, south, east, north) if np.isfinite([west, south, east, north]).all() else None
 
 
-def placement(area: Area, system: CRS, margin: float | None) -> Measure[Placement]:
+def placement(
+    area: Area, system: CRS, margin: float | None, share: float = 0.5
+) -> Measure[Placement]:
+    """Without a margin, the box is widened by `share` of its longer side."""
     box = transformed(area.box, area.system, crs.horizontal(system))
     if box is None:
         fix = "check the AOI and the layer's CRS"
         raise CrsUnresolved(f"the AOI cannot be transformed to {crs.label(system)}", fix=fix)
     west, south, east, north = box
-    pad = DEFAULT_MARGIN * max(east - west, north - south) if margin is None else margin
+    pad = share * max(east - west, north - south) if margin is None else margin
     widened = (west - pad, south - pad, east + pad, north + pad)
     return Measure(_placement, Placement(), (widened, system.is_geographic), geometry=True)
 
@@ -82,13 +83,13 @@ def placement(area: Area, system: CRS, margin: float | None) -> Measure[Placemen
 def _placement(batch: Batch, box: Box, geographic: bool) -> Placement:
     bounds = shapely.bounds(batch.geometry)
     placed = ~np.isnan(bounds).any(axis=1)
-    outside = placed & ~_touches(bounds, box, geographic)
-    swapped = outside & _touches(bounds[:, [1, 0, 3, 2]], box, geographic)
+    outside = placed & ~touches(bounds, box, geographic)
+    swapped = outside & touches(bounds[:, [1, 0, 3, 2]], box, geographic)
     offenders = Offenders.of(batch, outside, lambda row: "at {:.9g} {:.9g}".format(*bounds[row]))
     return Placement(int(placed.sum()), offenders, int(swapped.sum()))
 
 
-def _touches(bounds: Floats, box: Box, geographic: bool) -> Mask:
+def touches(bounds: Floats, box: Box, geographic: bool) -> Mask:
     west, south, east, north = bounds.T
     turns = (-360, 0, 360) if geographic else (0,)
     across = np.any([(east + turn >= box[0]) & (west + turn <= box[2]) for turn in turns], axis=0)

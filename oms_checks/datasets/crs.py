@@ -92,7 +92,7 @@ def equivalent(first: CRS, second: CRS) -> bool:
     first, second = horizontal(first), horizontal(second)
     if first.equals(second, ignore_axis_order=True):
         return True
-    if first.is_projected != second.is_projected or not _same_datum(first, second):
+    if first.is_projected != second.is_projected or not same_datum(first, second):
         return False
     try:
         x, y = _probes(first)
@@ -108,7 +108,7 @@ def metres_per_unit(crs: CRS) -> float:
     return float(np.degrees(factor) * METRES_PER_DEGREE if crs.is_geographic else factor)
 
 
-def _same_datum(first: CRS, second: CRS) -> bool:
+def same_datum(first: CRS, second: CRS) -> bool:
     bases = [crs.geodetic_crs for crs in (first, second)]
     if not (bases[0] and bases[1] and bases[0].datum and bases[1].datum):
         return False

@@ -48,26 +48,37 @@ class Offenders:
         return self.count > 0
 
     @classmethod
-    def of(cls, batch: Batch, mask: Mask, reason: str | Callable[[int], str]) -> Self:
-        rows = np.flatnonzero(mask).tolist()
+    def of(
+        cls, batch: Batch, mask: Mask, reason: str | Callable[[int], str], at: Any = None
+    ) -> Self:
+        """`at` has a coordinate for each row of the batch."""
+        rows = np.flatnonzero(mask)
         why = reason if callable(reason) else lambda _: str(reason)
-        return cls(len(rows), tuple(batch.sample(row, why(row)) for row in rows[:SAMPLE_SIZE]))
+        samples = (
+            batch.sample(row, why(row), **({} if at is None else {"at": at[row].tolist()}))
+            for row in rows[:SAMPLE_SIZE].tolist()
+        )
+        return cls(len(rows), tuple(samples))
 
 
 @dataclass(frozen=True)
 class Extent:
-    """The box around all finite coordinates. It is None if there are none."""
+    """The box around all finite coordinates, and the middles of the outermost features."""
 
     box: Box | None = None
+    outposts: tuple[Any, ...] = ()
 
     def __add__(self, other: Self) -> Self:
-        if not (self.box and other.box):
-            return self if self.box else other
-        (west, south), (east, north) = (
-            map(min, self.box[:2], other.box[:2]),
-            map(max, self.box[2:], other.box[2:]),
-        )
-        return type(self)((west, south, east, north))
+        parts = [part for part in (self, other) if part.box]
+        boxes = np.array([part.box for part in parts])
+        return self.of(boxes, np.array([point for part in parts for point in part.outposts]))
+
+    @classmethod
+    def of(cls, boxes: Any, middles: Any) -> Self:
+        if not len(boxes):
+            return cls()
+        box: Any = (*boxes[:, :2].min(0).tolist(), *boxes[:, 2:].max(0).tolist())
+        return cls(box, tuple(middles[[*middles.argmin(0), *middles.argmax(0)]].tolist()))
 
 
 @dataclass(frozen=True)
@@ -81,6 +92,14 @@ class Census(Summed):
     unjudged: Offenders = Offenders()
     extent: Extent = Extent()
     types: Counter[str] = field(default_factory=Counter)
+    points: Offenders = Offenders()
+    lines: Offenders = Offenders()
+    polygons: Offenders = Offenders()
+
+    @property
+    def families(self) -> tuple[Offenders, Offenders, Offenders]:
+        """The rows of each dimension."""
+        return self.points, self.lines, self.polygons
 
 
 def _census(batch: Batch) -> Census:
@@ -93,9 +112,7 @@ def _census(batch: Batch) -> Census:
         invalid, unjudged = invalid + faults[0], unjudged + faults[1]
     boxes = shapely.bounds(geometries)
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
-    corners: Any = (
-        (*boxes[:, :2].min(0).tolist(), *boxes[:, 2:].max(0).tolist()) if len(boxes) else None
-    )
+    dimensions = np.where(shapely.is_empty(geometries), -1, shapely.get_dimensions(geometries))
     kinds = np.bincount(shapely.get_type_id(geometries) + 1)[1:].tolist()
     return Census(
         len(batch),
@@ -103,8 +120,12 @@ def _census(batch: Batch) -> Census:
         Offenders.of(batch, null, "no geometry"),
         Offenders.of(batch, shapely.is_empty(geometries), "empty geometry"),
         unjudged,
-        Extent(corners),
+        Extent.of(boxes, (boxes[:, :2] + boxes[:, 2:]) / 2),
         +Counter(dict(zip(_TYPE_NAMES.split(), kinds, strict=False))),
+        *(
+            Offenders.of(batch, dimensions == n, lambda r: geometries[r].geom_type)
+            for n in range(3)
+        ),
     )
 
 

@@ -29,6 +29,16 @@ class GeometryColumn:
     decode: Callable[[Any], Shapes]
     crs: Any = None  # its definition as the file gives it; `crs.from_file` resolves it
     spherical: bool = False  # edges are great circles, not straight lines
+    box: tuple[float, ...] | None = None  # what the header states: west, south, east, north
+    types: tuple[str, ...] = ()  # and the geometry types; none for "any"
+
+
+def stated_box(numbers: object) -> tuple[float, ...] | None:
+    """A header's box of four numbers, or of six or eight with heights, if it is one."""
+    if not isinstance(numbers, list | tuple) or len(numbers) not in (4, 6, 8):
+        return None
+    box = (*numbers[:2], *numbers[len(numbers) // 2 :][:2])
+    return box if all(isinstance(n, int | float) and n == n for n in box) and any(box) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oms_checks.core.limits import CAPTURED_BYTES
-from oms_checks.core.secrets import Redactor
+from oms_checks.core.secrets import Redactor, find_in_text
 
 _HELD = 2 * CAPTURED_BYTES  # more than is shown, so that a secret at the cut is still recognised
 _POLL_S = 0.05
@@ -24,6 +24,7 @@ class Finished:
     duration_s: float
     stdout: str
     stderr: str
+    secrets: list[str]  # the shapes of the secrets that it printed
 
 
 def run(
@@ -58,7 +59,9 @@ def run(
         while streams.get_map() and time.monotonic() - ended < _DRAIN_S:
             _collect(streams)
     stdout, stderr = (_shown(tail, hide) for tail in tails)
-    return Finished(returncode, round(ended - started, 3), stdout, stderr)
+    printed = (find_in_text(tail.decode("utf-8", "replace")) for tail in tails)
+    shapes = sorted({secret.shape for found in printed for secret in found})
+    return Finished(returncode, round(ended - started, 3), stdout, stderr, shapes)
 
 
 def _collect(streams: selectors.BaseSelector) -> None:

@@ -4,6 +4,8 @@ Size, depth and alias expansion are bounded before anything is built. Errors giv
 cause, but never quote the text, which may hold a secret.
 """
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +26,7 @@ class Parsed:
 
     data: dict[str, Any]
     root: yaml.MappingNode
+    repeated: list[tuple[str, int, int]]  # a key written twice in one mapping, and its two lines
 
     def node(self, key: Key) -> yaml.Node | None:
         """The node of the value at `key`."""
@@ -78,6 +81,10 @@ def decode(content: bytes, name: str) -> tuple[str, str]:
     try:
         return content.decode(encoding), encoding
     except UnicodeDecodeError as error:
+        if encoding == "utf-8" and not re.search(
+            rb"[\x81\x8d\x8f\x90\x9d]|[\xc2-\xdf][\x80-\xbf]", content
+        ):
+            return content.decode("cp1252"), "cp1252"  # as Windows editors save it
         line = content.count(b"\n", 0, error.start) + 1
         raise _unreadable(name, line, "the text is not UTF-8", "save the file as UTF-8") from None
 
@@ -87,6 +94,7 @@ def parse(text: str, name: str) -> Parsed:
         _check_limits(text, name)
         loader = _Loader(text)
         root = loader.get_single_node()
+        repeated = list(_repeated_keys(root, set()))  # before merges are flattened into it
         data = loader.construct_document(root) if root else None
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
@@ -100,7 +108,22 @@ def parse(text: str, name: str) -> Parsed:
     if not isinstance(data, dict):
         cause = "the file is empty" if data is None else "the top level is not a mapping"
         raise _unreadable(name, 1, cause, "start it with `schema: openmapstack-project/v1`")
-    return Parsed(data, root)
+    return Parsed(data, root, sorted(repeated, key=lambda item: item[2]))
+
+
+def _repeated_keys(node: Any, seen: set[int]) -> Iterator[tuple[str, int, int]]:
+    if not isinstance(node, yaml.CollectionNode) or id(node) in seen:
+        return
+    seen.add(id(node))
+    lines: dict[str, int] = {}
+    for item in node.value:
+        if isinstance(node, yaml.MappingNode):
+            name, item = item
+            text, line = str(name.value), name.start_mark.line + 1
+            if text in lines and text != "<<":
+                yield text, lines[text], line
+            lines.setdefault(text, line)
+        yield from _repeated_keys(item, seen)
 
 
 def _check_limits(text: str, name: str) -> None:

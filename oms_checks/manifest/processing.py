@@ -52,6 +52,20 @@ class Table(Entry):
     key: Words = Field(default_factory=list)
 
 
+class Conserved(ClosedEntry):
+    field: Annotated[Text, S] = None
+    source: Annotated[Text, S] = None
+    source_field: Text = None
+    tolerance: float | None = Field(None, ge=0)
+    relative_tolerance: float | None = Field(None, ge=0)
+
+
+class Invariants(ClosedEntry):
+    keeps_rows_of: Text = None
+    unique_key: Words = Field(default_factory=list)
+    conserves: list[Conserved] = Field(default_factory=list)
+
+
 class Output(Entry):
     path: Annotated[Text, V] = None
     format: Annotated[Text, V] = None
@@ -60,6 +74,7 @@ class Output(Entry):
     crs: Text = None
     kind: Literal["geodata", "table", "document"] | None = None
     table: Table | None = None
+    invariants: Invariants = Field(default_factory=Invariants)
     downloads: list[Word] = Field(default_factory=list)
 
     @property

@@ -75,6 +75,7 @@ class Pin(Entry):
     identifier: Text = None
     retention_until: Text = None
     verification: Verification | None = None
+    sidecars: dict[str, Digest] = Field(default_factory=dict)
 
 
 class Source(Entry):
@@ -107,6 +108,17 @@ class Source(Entry):
 
     def selected(self, name: str) -> Any:
         return self.selection.get(name) if isinstance(self.selection, dict) else None
+
+    def stated(self, name: str) -> Any:
+        """An entry of `access.file`."""
+        return self.access.file.get(name) if isinstance(self.access.file, dict) else None
+
+    @property
+    def key(self) -> str | None:
+        """The column that identifies a row, if `schema.key` names one and is not prose."""
+        key = self.described("key")
+        key = key[0] if isinstance(key, list) and len(key) == 1 else key
+        return key if isinstance(key, str) and key.isidentifier() else None
 
     def described(self, name: str) -> Any:
         """An entry of the source's `schema` block."""

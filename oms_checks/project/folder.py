@@ -1,10 +1,10 @@
 """Read a project's files, each at most once and never outside its root."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oms_checks.core import digests
 from oms_checks.core.errors import FileMissing
@@ -18,6 +18,7 @@ from oms_checks.manifest.loading import load_manifest
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Dataset
 
+T = TypeVar("T")
 MANIFEST_NAME = "project.yaml"
 SOURCE_FOLDER = "data/source"
 IMMUTABLE_FOLDERS = (SOURCE_FOLDER, "data/overrides")
@@ -124,6 +125,13 @@ class Project(Folder):
         self.manifest = load_manifest(self.manifest_path)
         self.document = self.manifest.document
         self.scanner = Scanner()
+        self._remembered: dict[Any, Any] = {}
+
+    def remembered(self, derive: Callable[..., T], *arguments: str) -> T:
+        """`derive(self, *arguments)`, worked out once."""
+        if (derive, arguments) not in self._remembered:
+            self._remembered[derive, arguments] = derive(self, *arguments)
+        return cast(T, self._remembered[derive, arguments])
 
     @cached_property
     def redactor(self) -> Redactor:

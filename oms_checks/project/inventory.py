@@ -1,10 +1,15 @@
 """Which files a run reads and writes, as the project format defines them."""
 
 import shlex
+from collections.abc import Iterator
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
+from oms_checks.core.secrets import Secret, find_in_code
+from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Folder, Project
+
+_LARGEST_SCRIPT = 8 * 2**20
 
 
 class CommandUnparseable(OmsError):
@@ -72,3 +77,15 @@ def named_with_source(project: Project, name: str) -> str:
         if name == pinned or sidecar:
             return f"{name} (source {key})"
     return name
+
+
+def secrets_in_code(project: Project) -> Iterator[tuple[str, int, Secret]]:
+    """The file and line of each. Data and binary files among the dependencies are not read."""
+    for name in filter(project.is_file, code_files(project)):
+        path = project.file(name)
+        if by_name(name) in READABLE - {Format.JSON} or path.stat().st_size > _LARGEST_SCRIPT:
+            continue
+        if b"\0" not in (content := path.read_bytes()):
+            yield from (
+                (name, *found) for found in find_in_code(content.decode("utf-8", "replace"))
+            )

@@ -28,6 +28,29 @@ def sources_of_outputs(document: Document) -> dict[str, list[str]]:
     }
 
 
+def steps_of_outputs(document: Document) -> dict[str, set[str | None]]:
+    """For each output, the ids of all the steps that lead to it."""
+    by_symbol: dict[str, set[str | None]] = {}
+    by_step: dict[str | None, set[str | None]] = {}
+    for step in document.processing.steps:
+        by_step[step.id] = {step.id}.union(*(by_symbol.get(symbol, ()) for symbol in step.reads))
+        by_symbol |= dict.fromkeys(step.writes, by_step[step.id])
+    return {key: by_step.get(item.generated_by, set()) for key, item in document.outputs.items()}
+
+
+def overrides_of_outputs(document: Document) -> dict[str, set[str]]:
+    """For each output, the overrides that a step before it applies."""
+    return {
+        key: {
+            name
+            for step in document.processing.steps
+            if step.id in ids
+            for name in step.override_ids
+        }
+        for key, ids in steps_of_outputs(document).items()
+    }
+
+
 def graph_problems(manifest: Manifest) -> Iterator[Problem]:
     """References that lead nowhere, and names that are defined twice."""
     document = manifest.document

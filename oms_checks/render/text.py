@@ -46,6 +46,7 @@ def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
 
 def sample_text(sample: Json, *, with_layer: bool) -> str:
     layer = f"layer {sample['layer']}, " if with_layer else ""
+    layer = f"{sample['file']}, " if "file" in sample else layer
     return f"{layer}row {sample['row']}: {sample['reason']}"
 
 
@@ -82,6 +83,9 @@ def _pass(check: Json) -> str:
 
 def _scope(report: Json, shown_path: str) -> Iterator[str]:
     """What kinds of evidence there are, and what was left untested."""
+    yield from _field(
+        "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
+    )
     kinds = report["counts_by_kind"]
     found = [
         f"{kind}: {counts_text(counts)}" for kind, counts in kinds.items() if any(counts.values())
@@ -92,9 +96,28 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
     yield from _field("Not requested", asked, 15, "")
     if claims := report["self_reported"]:
         yield from _field("Self-reported", [f"not recomputed: {listing(claims)}"], 15, "")
+    if steps := [item["step"] for item in report["not_recomputed"]]:
+        yield from _field("Steps", [f"not recomputed: {listing(steps)}"], 15, "")
     if cut := report.get("narrowed"):
         text = f"only {listing(cut['only'])}; {plural(cut['left_out'], 'other check')} not run"
         yield from _field("Narrowed", [text], 15, "")
+
+
+def _totals(output: Json) -> Iterator[str]:
+    def facts(item: Json) -> str:
+        parts = [plural(item["rows"], "row")] if "rows" in item else ["unreadable"]
+        parts += [f"{item['distinct_keys']:,} distinct {item['key']}"] if "key" in item else []
+        sums = item.get("sums", {}).items()
+        return listing(
+            parts
+            + [
+                f"{name} {total if isinstance(total, str) else f'{total:,.10g}'}"
+                for name, total in sums
+            ]
+        )
+
+    yield f"{output['output']}: {facts(output)}"
+    yield from (f"  from {source['source']}: {facts(source)}" for source in output["sources"])
 
 
 def _field(name: str, values: list[str], width: int = 7, indent: str = "  ") -> Iterator[str]:

@@ -15,7 +15,16 @@ from oms_checks.project.folder import Project
 
 _FAMILIES = (
     *("project", "provenance", "overrides", "validation", "expectation", "geodata", "tables"),
-    *("presentation", "delivery", "credits", "findings", "tiling", "integration", "views"),
+    *(
+        "differential",
+        "presentation",
+        "delivery",
+        "credits",
+        "findings",
+        "tiling",
+        "integration",
+        "views",
+    ),
     *("qgis", "visual", "metamorphic", "rerun"),
 )
 
@@ -31,6 +40,10 @@ class Entry:
     @property
     def name(self) -> str:
         return self.target.name or self.check.name
+
+    @property
+    def needs_rerun(self) -> bool:
+        return self.check.needs in (Request.RERUN, Request.VARY)
 
     @property
     def subject(self) -> Key:
@@ -70,5 +83,5 @@ def _entries(project: Project, check: Check) -> Iterator[Entry]:
 
 def _position(entry: Entry) -> tuple[bool, int]:
     family = entry.check.name.partition(".")[0]
-    after_rerun = entry.check.needs is Request.RERUN
+    after_rerun = entry.needs_rerun
     return after_rerun, _FAMILIES.index("rerun" if after_rerun else family)

@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from oms_checks import __version__
+from oms_checks.checks.claims import claims
+from oms_checks.checks.differential import not_recomputed
 from oms_checks.checks.registry import Request, Target, all_checks
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
@@ -56,7 +58,11 @@ def command(manifest_name: str, *flags: str) -> str:
 
 
 def project_report(
-    project: Project, checks: Sequence[Json], requested: Collection[Request], rerun: Json | None
+    project: Project,
+    checks: Sequence[Json],
+    requested: Collection[Request],
+    rerun: Json | None,
+    totals: list[Json],
 ) -> Json:
     possible = {Request.RERUN: "the clean rerun"}
     if relations := project.document.validation.metamorphic:
@@ -68,9 +74,22 @@ def project_report(
             for request, what in possible.items()
             if request not in requested
         ],
-        "self_reported": project.redactor.document(project.document.validation.declared_ids),
+        **project.redactor.document(jsonable(_untested(project) | {"rows_and_totals": totals})),
         "checks": list(checks),
         **({"clean_rerun": rerun} if rerun else {}),
+    }
+
+
+def _untested(project: Project) -> Json:
+    """The project's own checks, and its steps, that no planned check recomputes."""
+    declared = project.document.validation.declared_ids
+    try:
+        done, steps = [claim.id for claim in claims(project)], not_recomputed(project)
+    except Exception:  # the checks that depend on these have reported it, as check_error
+        done, steps = [], [{"step": step.id} for step in project.document.processing.steps]
+    return {
+        "self_reported": [name for name in declared if name not in done],
+        "not_recomputed": steps,
     }
 
 
@@ -89,6 +108,8 @@ def unreadable_report(manifest_path: Path, error: OmsError) -> Json:
         **_summary(manifest_path, checks),
         "not_requested": [],
         "self_reported": [],
+        "not_recomputed": [],
+        "rows_and_totals": [],
         "checks": checks,
     }
 

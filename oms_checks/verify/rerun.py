@@ -16,14 +16,18 @@ from oms_checks.execution.command import (
     explain_failure,
     resolve_command,
 )
+from oms_checks.execution.observation import watching
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
 from oms_checks.verify.plan import plan
 from oms_checks.verify.runner import run
+from oms_checks.verify.variation import variations
 
 
-def clean_rerun(project: Project, workspace: Path, timeout_s: float, python: str | None) -> Json:
+def clean_rerun(
+    project: Project, workspace: Path, timeout_s: float, python: str | None, *, vary: bool = False
+) -> Json:
     """Rebuild the project in `workspace`. The record is returned, and left there for the checks."""
     record: Json = {
         "schema": "openmapstack-clean-rerun/v1",
@@ -35,6 +39,8 @@ def clean_rerun(project: Project, workspace: Path, timeout_s: float, python: str
     try:
         _advance(project, workspace, timeout_s, python, record)
         record |= {"status": "passed", "stage": "complete"}
+        if vary:
+            record["variations"] = variations(project, timeout_s, python)
     except OmsError as error:
         record |= {"error": project.redactor.text(str(error)), "fix": error.fix}
         if isinstance(error, RuntimeUnavailable):
@@ -70,7 +76,14 @@ def _advance(
     record |= {"command": shown, "removed_environment_keys": removed, "source_hashes": before}
 
     record["stage"] = "canonical_execution"
-    done = process.run(command, workspace, environment, timeout_s, project.redactor)
+    hide = project.redactor.knowing(
+        secret.text for *_, secret in inventory.secrets_in_code(project)
+    )
+    with watching(project, workspace) as watch:
+        done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
+        record["isolation"] = hide.document(watch.findings())
+    if done.secrets:
+        record["secrets_in_output"] = done.secrets
     record["execution"] = {
         "command": shown,
         "cwd": WORKSPACE,
@@ -102,6 +115,7 @@ def _advance(
     copy = Project(workspace / project.manifest.name)
     record["artifact_validation"] = audit = _audit(copy, project)
     record["environment"] = project.redactor.document(_recorded_environment(copy))
+    record["delivered_environment"] = project.redactor.document(_recorded_environment(project))
     if faults := [check for check in audit["checks"] if check["status"] == Status.FAILED]:
         said = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
         raise OmsError(
@@ -138,7 +152,7 @@ def _audit(copy: Project, original: Project) -> Json:
 
 
 def _recorded_environment(copy: Project) -> Any:
-    """The library versions that the rebuilt run recorded for itself."""
+    """The library versions that the latest run recorded for itself."""
     try:
         name = records.record_path(copy, copy.document.runs.latest.id)
         return records.read_record(copy, name).get("environment")

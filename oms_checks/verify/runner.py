@@ -4,12 +4,14 @@ import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from oms_checks.core.findings import Code, Outcome
+from oms_checks.core.findings import Code, Json, Outcome
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project
+from oms_checks.steps.ledger import ledger
 from oms_checks.verify.failures import outcome_of
 from oms_checks.verify.plan import Entry
 
@@ -25,6 +27,20 @@ class Result:
 def run(project: Project, entries: Sequence[Entry], workspace: Path | None = None) -> list[Result]:
     """The results, in order. `workspace` is the finished rerun, for the entries that need one."""
     return project.scanner.gather([_run(project, entry, workspace) for entry in entries])
+
+
+def run_with_ledger(project: Project, entries: Sequence[Entry]) -> tuple[list[Result], list[Json]]:
+    """The results, and each output's rows and totals, from the same scans."""
+    tasks: list[Any] = [*(_run(project, entry, None) for entry in entries), _ledger(project)]
+    *results, totals = project.scanner.gather(tasks)
+    return results, totals
+
+
+async def _ledger(project: Project) -> list[Json]:
+    try:
+        return await ledger(project)
+    except Exception:  # it holds no verdict, and the checks report what cannot be read
+        return []
 
 
 async def _run(project: Project, entry: Entry, workspace: Path | None) -> Result:

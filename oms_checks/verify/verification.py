@@ -11,7 +11,7 @@ from oms_checks.core.text import listing
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
 from oms_checks.verify.plan import Entry, plan
-from oms_checks.verify.runner import run
+from oms_checks.verify.runner import Result, run, run_with_ledger
 
 DEFAULT_TIMEOUT_S = 1800.0
 
@@ -32,34 +32,40 @@ def verify(project: Project, options: Options, only: Sequence[str] = ()) -> Json
             fix = "see the names with --verbose; a rerun's checks need --rerun"
             raise OmsError(f"no planned check matches {listing(unmatched)}", fix=fix)
         entries = [entry for entry in planned if entry.is_named(only)]
-    checks, rerun = run_entries(project, entries, options)
-    record = report.project_report(project, checks, options.requested, rerun)
+    record = run_entries(project, entries, options, totals=not only)
     left_out = len(planned) - len(entries)
     return report.narrowed(record, only, left_out) if left_out else record
 
 
 def run_entries(
-    project: Project, entries: Sequence[Entry], options: Options
-) -> tuple[list[Json], Json | None]:
-    """A record for each entry, in order; and that of the rerun, if an entry needed one."""
+    project: Project, entries: Sequence[Entry], options: Options, *, totals: bool
+) -> Json:
+    """The report of these entries, whose `checks` are in their order."""
     # The delivered files are judged first, as they were before any project code ran.
-    later = {index for index, entry in enumerate(entries) if entry.check.needs is Request.RERUN}
-    static = iter(_records(project, [e for i, e in enumerate(entries) if i not in later]))
-    if not later:
-        return list(static), None
+    first = [entry for entry in entries if not entry.needs_rerun]
+    results, ledger = run_with_ledger(project, first) if totals else (run(project, first), [])
+    static, rerun = iter(_records(project, results)), None
+    rebuilt: list[Json] = []
+    if later := [entry for entry in entries if entry.needs_rerun]:
+        rebuilt, rerun = _after_rerun(project, later, options)
+    checks = [rebuilt.pop(0) if entry.needs_rerun else next(static) for entry in entries]
+    return report.project_report(project, checks, options.requested, rerun, ledger)
 
+
+def _after_rerun(
+    project: Project, entries: list[Entry], options: Options
+) -> tuple[list[Json], Json]:
     from oms_checks.execution.workspace import empty_workspace
     from oms_checks.verify.rerun import clean_rerun, without_workspace
 
+    vary = any(entry.check.needs is Request.VARY for entry in entries)
     with empty_workspace() as workspace:
-        rerun = clean_rerun(project, workspace, options.timeout_s, options.python)
-        found = _records(project, [entries[index] for index in sorted(later)], workspace)
+        rerun = clean_rerun(project, workspace, options.timeout_s, options.python, vary=vary)
+        found = _records(project, run(project, entries, workspace))
         if options.on_rebuilt:
             options.on_rebuilt(workspace, rerun)
-    rebuilt = iter(without_workspace(found, workspace))
-    return [next(rebuilt if index in later else static) for index in range(len(entries))], rerun
+    return without_workspace(found, workspace), rerun
 
 
-def _records(project: Project, entries: list[Entry], workspace: Path | None = None) -> list[Json]:
-    results = run(project, entries, workspace)
+def _records(project: Project, results: list[Result]) -> list[Json]:
     return [report.check_record(item, project.manifest.name, project.redactor) for item in results]

@@ -78,4 +78,5 @@ def _guarded(layer: Layer, name: str, kind: Format) -> Layer:
 
     guard: Callable[[Any], Any] = _reading(name, kind.value)
     columns = tuple(replace(column, decode=guard(column.decode)) for column in layer.geometries)
+    layer = replace(layer, read_header=layer.read_header and guard(layer.read_header))
     return replace(layer, read=read, read_schema=guard(layer.read_schema), geometries=columns)

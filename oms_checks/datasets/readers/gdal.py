@@ -19,7 +19,7 @@ from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format, companions
-from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
+from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
 from oms_checks.datasets.readers import wkb
 
 Opener = Callable[[], AbstractContextManager[str]]
@@ -73,7 +73,10 @@ def layer(opener: Opener, name: str, *, counted: bool = True) -> Layer:
         if stated > 0 and rows != stated:
             raise DatasetUnreadable(f"its header states {stated:,} rows, but {rows:,} can be read")
 
-    columns = (GeometryColumn(geometry, wkb.decode, info["crs"]),) if geometry else ()
+    header = stated_box(info["total_bounds"]), (str(info["geometry_type"]),)
+    columns = (
+        (GeometryColumn(geometry, wkb.decode, info["crs"], False, *header),) if geometry else ()
+    )
     return Layer(name, batches, lambda: schema, columns)
 
 

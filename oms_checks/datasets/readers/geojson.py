@@ -18,7 +18,7 @@ import shapely
 from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import GEOJSON_TYPES, Format
-from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, Shapes
+from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, Shapes, stated_box
 from oms_checks.datasets.readers import wkb
 from oms_checks.datasets.readers.json_stream import JsonList, decode, find_list
 from oms_checks.datasets.readers.records import Record, infer_schema, to_columns
@@ -65,9 +65,15 @@ def read(path: Path) -> Dataset:
                 data |= to_columns([feature.record() for feature in features], schema(), names)
             yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
 
-    geometry = GeometryColumn(GEOMETRY, _shapes, _crs(document))
+    geometry = GeometryColumn(
+        GEOMETRY, _shapes, _crs(document), box=stated_box(document.get("bbox"))
+    )
     members = {k: v for k, v in document.items() if collection and k not in _DESCRIBED_ELSEWHERE}
-    layer = Layer(path.stem, batches, schema, (geometry,))
+
+    def header() -> list[str]:
+        return list({name: None for item in next(_features(listed)) for name in item.record()})
+
+    layer = Layer(path.stem, batches, schema, (geometry,), read_header=header)
     return Dataset(path.name, Format.GEOJSON, (layer,), members)
 
 

@@ -20,7 +20,7 @@ from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
-from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
+from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
 from oms_checks.datasets.readers import wkb
 
 _ROW_TABLES = ("features", "attributes", "aspatial")
@@ -98,14 +98,18 @@ def _layer(path: Path, database: sqlite3.Connection, name: str, kind: str) -> La
                     )
             yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
 
+    header = [column for column in declared if column != shape]
     row_id = next((key for key in keys if key.lower() in _AUTOMATIC_IDS), None)
-    return Layer(name, batches, schema, (geometry,) if geometry else (), row_id)
+    return Layer(name, batches, schema, (geometry,) if geometry else (), row_id, lambda: header)
 
 
 def _geometry_column(database: sqlite3.Connection, table: str, names: list[str]) -> GeometryColumn:
     cursor = database.execute(
-        "SELECT g.column_name, s.* FROM gpkg_geometry_columns AS g "
-        "LEFT JOIN gpkg_spatial_ref_sys AS s USING (srs_id) WHERE lower(g.table_name) = lower(?)",
+        "SELECT g.column_name, g.geometry_type_name, min_x, min_y, max_x, max_y, s.* "
+        "FROM gpkg_geometry_columns AS g "
+        "LEFT JOIN gpkg_contents AS c ON lower(c.table_name) = lower(g.table_name) "
+        "LEFT JOIN gpkg_spatial_ref_sys AS s ON s.srs_id = g.srs_id "
+        "WHERE lower(g.table_name) = lower(?)",
         [table],
     )
     fields = [item[0].lower() for item in cursor.description]
@@ -118,7 +122,8 @@ def _geometry_column(database: sqlite3.Connection, table: str, names: list[str])
     authority, code = str(found["organization"]).upper(), found["organization_coordsys_id"]
     if authority in ("EPSG", "ESRI") and isinstance(code, int) and code > 0:
         crs = f"{authority}:{code}"
-    return GeometryColumn(name, wkb.decode, crs)
+    box = stated_box([found[side] for side in ("min_x", "min_y", "max_x", "max_y")])
+    return GeometryColumn(name, wkb.decode, crs, box=box, types=(str(found["geometry_type_name"]),))
 
 
 def _widest_classes(path: Path, table: str, declared: dict[str, str]) -> dict[str, int]:

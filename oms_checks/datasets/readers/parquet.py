@@ -14,7 +14,7 @@ from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
-from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
+from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
 from oms_checks.datasets.readers import geoarrow, wkb
 
 DEFAULT_CRS = "OGC:CRS84"
@@ -70,7 +70,10 @@ def _geoparquet(metadata: dict[bytes, bytes], schema: Any) -> Iterator[GeometryC
             entry = columns[name]
             decode = _decoder(str(entry.get("encoding", "WKB")), schema.field(name))
             spherical = entry.get("edges", "planar") != "planar"
-            yield GeometryColumn(name, decode, entry.get("crs", DEFAULT_CRS), spherical)
+            types = entry.get("geometry_types") or entry.get("geometry_type") or []
+            listed = tuple(map(str, types if type(types) is list else [types]))
+            crs, box = entry.get("crs", DEFAULT_CRS), stated_box(entry.get("bbox"))
+            yield GeometryColumn(name, decode, crs, spherical, box, listed)
 
 
 def _typed(file: Any, metadata: dict[bytes, bytes]) -> Iterator[GeometryColumn]:

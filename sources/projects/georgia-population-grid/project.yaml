@@ -39,6 +39,10 @@ sources:
       class: local_snapshot
       path: data/source/G_utm.shp
       sha256: sha256:10a1189649666008807c81153e8d5f2be25e016c52e7831df36f0951fda4f1c5
+      sidecars:
+        dbf: sha256:2ce4f154e27e8f9a65dc2f8ceaa2a98dc2ba54a61d7595c862fb0519cc64aefa
+        shx: sha256:791f5066d25f4dde9dea9d859915d9bfdee398950c7483fbca944bb715d3254a
+        cpg: sha256:09fc313075748ce8ead962229ed89c919d5a9ff71974ee725a0b48bb87d975a2
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: &libpysal
@@ -78,10 +82,13 @@ outputs:
     path: data/derived/counties.parquet
     format: GeoParquet (EPSG:5070)
     generated_by: measure
+    invariants: {keeps_rows_of: census, unique_key: AreaKey}
   grid:
     path: data/derived/population_grid.gpkg
     format: GeoPackage (EPSG:5070)
     generated_by: apportion
+    invariants:
+      conserves: [{field: population, source: census, source_field: TotPop90, tolerance: 1}]
 
 validation:
   required: [geometry_valid, crs_known, no_duplicate_cell_id, source_crs_fits, population_conserved]

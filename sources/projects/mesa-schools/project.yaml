@@ -42,6 +42,10 @@ sources:
       class: local_snapshot
       path: data/source/schools.shp
       sha256: sha256:50b56966fce27730e4f7997ea27d6b852faa1c3ea3ce586555da06a2786e8ba2
+      sidecars:
+        dbf: sha256:16b2fa85a590738f8011692cd31af6a9b03378034c5d52c4a83ffac1e636aba5
+        prj: sha256:2d396c6bec051a38c870b072f54f97bac7e760f68cb2160260ad3bf0d3545ca8
+        shx: sha256:65492726ce68894f41fab48d0df7ac08f49328c16961be078a866a53d205b91e
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: &libpysal
@@ -66,6 +70,10 @@ sources:
       class: local_snapshot
       path: data/source/streets.shp
       sha256: sha256:09134fa4018a65c39941e0b7b46e4534a87c9cd1e0567c9e8a69066aa72105f7
+      sidecars:
+        dbf: sha256:af3c81a215a814b8ddc46052d6c2de9f50d87503f4510a5224d50b7be94c9235
+        prj: sha256:2d396c6bec051a38c870b072f54f97bac7e760f68cb2160260ad3bf0d3545ca8
+        shx: sha256:afa7dab201fadeb45db4cfc50d1daf8e8a72dabda9df75f18f31a76fccd8e47a
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: *libpysal
@@ -88,6 +96,10 @@ sources:
       class: local_snapshot
       path: data/source/crimes.shp
       sha256: sha256:0478ec215cf2fe0edc668fa932ab2fd1aa8bdd830ed78b86e7f7df4ba50721cc
+      sidecars:
+        dbf: sha256:026d48de7b39f93c401320cd4e93f2e38aee99e087c34bca9531985bd3914b1a
+        prj: sha256:2d396c6bec051a38c870b072f54f97bac7e760f68cb2160260ad3bf0d3545ca8
+        shx: sha256:cc519ce4952dffc8e540d41d1b0d132d8a9b80201a95115b3d285c2f67cd70b7
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: *libpysal
@@ -114,8 +126,14 @@ processing:
       max_distance_m: 300
       output_field: distance_m
       output: near
-    - {id: summarise, operation: summarise_within, input: circles, inputs: [lines, near], output: zones}
-    - {id: total, operation: dissolve_and_summarise, input: zones, output: totals}
+    - id: summarise
+      operation: summarise_within
+      input: circles
+      inputs: [lines, points]
+      output_field: crimes
+      overlap: intended # see the assumption of that name
+      output: zones
+    - {id: total, operation: dissolve_and_summarise, input: zones, inputs: [near], output: totals}
 
 outputs:
   zones:

@@ -42,6 +42,10 @@ sources:
       class: local_snapshot
       path: data/source/SohoPeople.shp
       sha256: sha256:7c3fe6db8e0e49ebc61a3a87c4783167edefb53c56c5dbc869c12b6fa5a24a0c
+      sidecars:
+        dbf: sha256:c2b709031c31be332995779ab2d194fd69a32cd63da4cadae76b8b134001645d
+        prj: sha256:f2e7fb14d55bdd8d6a3bc2c272a48729d8f9d0ad72936e20eae6a9a81c2fccd0
+        shx: sha256:33b87e44e9035b4ef0063cd31cf287aa766be6dfb7a2c6eb57b21b5afb8efc87
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: &libpysal
@@ -65,6 +69,10 @@ sources:
       class: local_snapshot
       path: data/source/SohoWater.shp
       sha256: sha256:3f4fc3f6a702cce87d0c1f518fe479a9c7c45420aa2d40d6fce49b3ef376ff65
+      sidecars:
+        dbf: sha256:74a3f3afc3a0b9c8a0239f4389c6097dd30056202ad2320be800bf66d3a7cb85
+        prj: sha256:f2e7fb14d55bdd8d6a3bc2c272a48729d8f9d0ad72936e20eae6a9a81c2fccd0
+        shx: sha256:84f5cbf101fcf8a6cd22125d4909d042a8c2b972bb9a10f427fc0a9412172541
       captured_at: 2026-12-25
     selection: {filter: all rows}
     license: *libpysal
@@ -101,6 +109,7 @@ outputs:
     path: data/derived/addresses.parquet
     format: GeoParquet (EPSG:27700)
     generated_by: assign
+    invariants: {keeps_rows_of: people}
   pumps:
     path: data/derived/pumps.geojson
     format: GeoJSON (EPSG:4326)
@@ -110,6 +119,8 @@ outputs:
     format: CSV
     kind: table
     generated_by: total
+    invariants:
+      conserves: [{field: deaths, source: people, source_field: Count}]
     table:
       key: pump_id
       columns:

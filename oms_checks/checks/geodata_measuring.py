@@ -1,0 +1,214 @@
+"""Judge the CRS that a project measures in by its properties: distortion, unit and datum."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from oms_checks.checks.differential import recomputed_steps
+from oms_checks.checks.geodata_crs import FAMILY, metric_steps
+from oms_checks.checks.provenance import SourceArgs
+from oms_checks.checks.registry import Args, Target, check
+from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.findings import Code, Outcome, passed
+from oms_checks.core.status import Status
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.project.lineage import STEPS, steps_of_outputs
+from oms_checks.steps.trace import readings, working_crs
+from oms_checks.steps.units import Unit
+from oms_checks.steps.vocabulary import Reading
+
+_WARN, _FAIL = 0.01, 0.10
+
+
+class MeasuringArgs(Args):
+    step: str
+
+    def reading(self, project: Project) -> Reading:
+        return next(item for item in readings(project) if item.name == self.step)
+
+
+def _planar_steps(project: Project) -> list[Reading]:
+    """Measuring steps with one projected CRS. The others are geodata.crs_not_used_for_metrics's."""
+    return [
+        r for r in readings(project) if r.index in metric_steps(project) and working_crs(project, r)
+    ]
+
+
+def _target(reading: Reading) -> Target:
+    return Target({"step": reading.name}, (*STEPS, reading.index))
+
+
+DISTORTED = Code("crs_distortion_high", Status.WARNING, "Measurements are off by more than 1%.")
+UNFIT = Code("crs_distortion_excessive", Status.FAILED, "Measurements are off by more than 10%.")
+NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says where the data is.")
+
+
+@check(
+    "geodata.crs_distortion_small",
+    FAMILY,
+    applies=lambda project: map(_target, _planar_steps(project)),
+    codes=[UNFIT, DISTORTED, NOWHERE],
+)
+async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome:
+    """Where the data lies, the step's CRS keeps what it measures, area or distance, within 1%.
+
+    Limits: it is measured at the outermost features of the step's outputs. If they cannot be read,
+    the sources or the AOI stand in, and it can only warn.
+    """
+    import numpy as np
+
+    from oms_checks.datasets import aoi, crs, earth, places
+
+    reading = args.reading(project)
+    system, after = working_crs(project, reading), steps_of_outputs(project.document)
+    assert system is not None
+    outputs = [item for item in addresses.output_layers(project) if args.step in after[item.key]]
+    points = certain = await _outposts(project, outputs)
+    sources = (addresses.source_layer(project, key) for key in project.document.sources)
+    points = points or await _outposts(project, list(filter(None, sources)))
+    declared = project.document.project.aoi
+    if not points and isinstance(declared, dict):
+        area = aoi.parse(declared.get("bbox"), declared.get("crs"))
+        points = (
+            []
+            if isinstance(area, str)
+            else places.to_lonlat(places.corners(area.box), area.system).tolist()
+        )
+    lonlat = np.array(points, float).reshape(-1, 2)
+    scales = earth.distortion(system, lonlat[np.isfinite(lonlat).all(axis=1)], reading.dimension)
+    if not len(scales):
+        return NOWHERE.found(
+            f"nothing says where step {args.step} measures", fix="declare project.aoi"
+        )
+    worst, what = (
+        float(scales[np.argmax(np.abs(scales - 1))]),
+        "areas" if reading.dimension == 2 else "distances",
+    )
+    message = f"where the data lies, {crs.label(system)} distorts {what} by up to {worst - 1:+.2%}"
+    if abs(worst - 1) <= _WARN:
+        return passed(message, scale=round(worst, 5))
+    fix = "measure in a local CRS, in an equal-area one for areas, or on the ellipsoid"
+    # A buffer reaches beyond what was measured, and one stray feature is not where the data lies.
+    typical = float(np.median(np.abs(scales - 1)))
+    return (UNFIT if certain and typical > _FAIL else DISTORTED).found(
+        message, fix=fix, scale=round(worst, 5)
+    )
+
+
+async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
+    from oms_checks.datasets import places
+    from oms_checks.datasets.measures import CENSUS
+
+    points = []
+    for item, pending in [
+        (a, project.scanner.measure(a.layer, CENSUS)) for a in layers if a.is_placed
+    ]:
+        try:
+            points += places.to_lonlat((await pending).extent.outposts, item.crs).tolist()
+        except OmsError:  # reported by that layer's own checks
+            continue
+    return points
+
+
+def _declared_unit(project: Project, reading: Reading) -> Unit | None:
+    from oms_checks.steps.units import unit_in
+
+    general = (project.document.processing.extra(name) for name in ("units", "unit", "linear_unit"))
+    return (
+        (reading.reach[1] if reading.reach else None)
+        or reading.unit
+        or next(filter(None, map(unit_in, general)), None)
+    )
+
+
+OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the declared one.")
+
+
+@check(
+    "geodata.crs_unit_matches",
+    FAMILY,
+    applies=lambda p: [_target(r) for r in _planar_steps(p) if _declared_unit(p, r)],
+    codes=[OTHER_UNIT],
+)
+def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
+    """A step does not declare metres in a CRS of feet, or the reverse, unless we recompute it."""
+    from oms_checks.datasets import crs
+
+    reading = args.reading(project)
+    system, unit = working_crs(project, reading), _declared_unit(project, reading)
+    assert system is not None and unit is not None
+    message = (
+        f"step {args.step} is declared in {unit.name}, and the unit of "
+        f"{crs.label(system)} is the {system.axis_info[0].unit_name}"
+    )
+    if unit.is_metric == (crs.metres_per_unit(system) % 1 == 0):
+        return passed(message)
+    if reading.index in recomputed_steps(project):
+        return passed(f"{message}; a differential check tests the conversion")
+    fix = (
+        "make sure that the pipeline converts; keep the measured "
+        "column in an output to have that tested"
+    )
+    return OTHER_UNIT.found(message, fix=fix)
+
+
+def each_shifted_source(project: Project) -> Iterator[Target]:
+    from oms_checks.datasets import crs
+
+    try:
+        analysis = crs.from_text(project.document.processing.analysis_crs)[0]
+    except CrsUnresolved:
+        return
+    for key in project.document.sources:
+        source = addresses.source_layer(project, key)
+        if (
+            source
+            and source.is_placed
+            and analysis.geodetic_crs
+            and not crs.same_datum(source.crs, analysis)
+        ):
+            yield Target({"source": key}, ("sources", key))
+
+
+BALLPARK = Code("ballpark_datum_shift", Status.WARNING, "PROJ knows no shift between the datums.")
+
+
+@check("geodata.datum_shift_known", FAMILY, applies=each_shifted_source, codes=[BALLPARK])
+async def datum_shift_known(project: Project, args: SourceArgs) -> Outcome:
+    """PROJ has a real shift from a source's datum to the analysis CRS, where the data lies.
+
+    Why: without one it ignores the difference, silently, and positions can be off by 100 m or more.
+
+    Limits: this depends on the grid files that are installed here.
+    """
+    from pyproj.aoi import AreaOfInterest
+    from pyproj.transformer import TransformerGroup
+
+    from oms_checks.datasets import crs, places
+    from oms_checks.datasets.measures import CENSUS
+
+    source = addresses.source_layer(project, args.source)
+    assert source is not None
+    analysis = crs.from_text(project.document.processing.analysis_crs)[0]
+    extent = (await project.scanner.measure(source.layer, CENSUS)).extent.box
+    box = extent and places.lonlat_box(extent, source.crs)
+    area: Any = (
+        AreaOfInterest(box[0], box[1], box[2] - 360 * (box[2] > 180), box[3]) if box else None
+    )
+    with warnings.catch_warnings(action="ignore"):
+        group = TransformerGroup(source.crs, analysis, area_of_interest=area, allow_ballpark=False)
+    route = (
+        f"from {crs.label(source.crs)}, the CRS of source {args.source}, to {crs.label(analysis)}"
+    )
+    if not group.transformers:
+        fix = (
+            "install the grid that PROJ needs, name a "
+            "transformation, or analyse on the source's datum"
+        )
+        return BALLPARK.found(f"there is only a ballpark datum shift {route}", fix=fix)
+    accuracy = group.transformers[0].accuracy
+    return passed(
+        f"there is a datum shift {route}" + (f", good to {accuracy:g} m" if accuracy > 0 else "")
+    )

@@ -1,0 +1,152 @@
+"""An override reached the outputs: the correction is in the data, and not only in the report."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from oms_checks.checks.registry import Target, check
+from oms_checks.checks.shared import PathArgs
+from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.status import Dimension, Status
+from oms_checks.manifest.sources import FEATURE_ACTIONS, Override
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.project.lineage import overrides_of_outputs, sources_of_outputs
+
+_FLAG = re.compile("hid|visib|status|overrid|exclu|remov|scenario", re.IGNORECASE)
+
+NOT_APPLIED = Code(
+    "override_not_applied", Status.FAILED, "The output still has the source's state."
+)
+UNCLEAR = Code(
+    "override_effect_unclear", Status.WARNING, "The output does not show the correction."
+)
+
+
+class EffectArgs(PathArgs):
+    id: str
+    layer: str
+    id_field: str
+
+
+def each_effect(project: Project) -> Iterator[Target]:
+    """For the last override of each value: each later output that has the feature's key."""
+    document = project.document
+    applied, fed = overrides_of_outputs(document), sources_of_outputs(document)
+    scenarios = {
+        name for item in document.presentation.controls.scenarios for name in item.override
+    }
+    declared = {name for step in document.processing.steps for name in step.override_ids}
+    for index, override in enumerate(document.overrides):
+        source = document.sources.get(override.target.source or "")
+        later = [(item.target, item.change.field) for item in document.overrides[index + 1 :]]
+        if not (source and source.key and override.id and override.action in FEATURE_ACTIONS):
+            continue
+        if (
+            override.id in scenarios
+            or override.created_by == "scenario"
+            or (override.target, override.change.field) in later
+        ):
+            continue
+        for address in addresses.output_layers(project):
+            reached = (
+                override.id in applied[address.key]
+                if override.id in declared
+                else override.target.source in fed[address.key]
+            )
+            shows = (
+                address.has(override.change.field)
+                if override.action == "modify_attribute"
+                else address.is_placed or "geometry" not in override.action
+            )
+            if reached and shows and address.has(source.key):
+                args = {
+                    "id": override.id,
+                    "path": address.path,
+                    "layer": address.layer.name,
+                    "id_field": source.key,
+                }
+                yield Target(args, ("overrides", index), ("outputs", address.key))
+
+
+@check(
+    "overrides.reached_output",
+    Dimension.OVERRIDES,
+    applies=each_effect,
+    codes=[NOT_APPLIED, UNCLEAR],
+)
+async def reached_output(project: Project, args: EffectArgs) -> Outcome:
+    """An output after the override's step has the new value or shape, or lacks a removed feature.
+
+    Limits: if no step names the override, it only warns. A scenario is not expected in the result.
+    """
+    from oms_checks.datasets.measures import lookup
+
+    override = next(item for item in project.document.overrides if item.id == args.id)
+    address = next(
+        a
+        for a in addresses.output_layers(project)
+        if (a.path, a.layer.name) == (args.path, args.layer)
+    )
+    feature, change = override.target.feature_id, override.change
+    field = change.field if override.action == "modify_attribute" else None
+    new, old = (
+        project.scanner.measure(address.layer, lookup(args.id_field, feature, field, v))
+        for v in (change.after, change.before)
+    )
+    now, before, subject = await new, await old, f"{args.id_field} {feature!r}"
+    if not now.found:
+        return passed(f"{args.id}: {subject} is not in {address}, so nothing there contradicts it")
+    certain = any(args.id in step.override_ids for step in project.document.processing.steps)
+    if field:
+        if not now.differing:
+            return passed(f"{args.id}: {field} of {subject} is {change.after!r} in {address}")
+        certain &= before.differing.count < before.found.count
+        state = f"for {subject} {now.differing.samples[0]['reason']}, not {change.after!r}"
+    elif "geometry" in str(override.action):
+        if not await _has_source_shape(project, override, address, args.id_field):
+            return passed(f"{args.id}: {subject} no longer has the source's shape in {address}")
+        state = f"{subject} still has the source's shape"
+    else:
+        certain &= not any(map(_FLAG.search, address.columns))
+        state = f"{subject} is still there"
+    return (NOT_APPLIED if certain else UNCLEAR).found(
+        f"{args.id} did not reach {address}: {state}",
+        fix="apply the override to the rows that are written, and not to a copy",
+        where=[Place(args.path)],
+        samples=(now.differing or now.found).samples,
+    )
+
+
+async def _has_source_shape(
+    project: Project, override: Override, output: Address, key: str
+) -> bool:
+    import shapely
+
+    from oms_checks.core.errors import CrsUnresolved
+    from oms_checks.datasets import crs, earth, keyed, values
+
+    source = addresses.source_layer(project, override.target.source)
+    if not (source and source.is_placed and source.has(key)):
+        raise CrsUnresolved(
+            "the source's shape cannot be read", fix="pin a local copy that has a CRS"
+        )
+
+    def take(batch: Any) -> dict[str, Any]:
+        return {
+            "shape": batch.geometry[values.matches(batch.column(key), override.target.feature_id)]
+        }
+
+    asked = [
+        project.scanner.measure(a.layer, keyed.collect(take, [key], geometry=True))
+        for a in (source, output)
+    ]
+    old, new = [(await pending)["shape"].astype(object) for pending in asked]
+    gaps = shapely.hausdorff_distance(earth.mover(source.crs, output.crs)(old)[:, None], new)
+    return bool(
+        (
+            gaps * crs.metres_per_unit(output.crs)
+            < min(0.15, earth.slack_m(source.crs, output.crs))
+        ).any()
+    )

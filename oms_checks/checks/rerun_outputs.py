@@ -1,0 +1,192 @@
+"""What a clean rerun made equals what was delivered."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from oms_checks.checks.registry import Applies, Request, Target, check
+from oms_checks.checks.rerun import FAMILY, WORKSPACE, RerunArgs, rerun_target
+from oms_checks.checks.shared import MISSING_ARGUMENT, UNSUPPORTED, ReportArgs, report_arguments
+from oms_checks.core.errors import DatasetUnreadable, OmsError, UnsupportedFormat
+from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, passed
+from oms_checks.core.paths import normalise
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import Folder, Project
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.compare.terms import Terms
+
+_VOLATILE = {"run_id", "timestamp", "inputs_hash", "outputs_hash"} | {
+    f"{event}_at" for event in ("started", "completed", "created", "updated", "generated")
+}
+
+
+class CompareArgs(RerunArgs):
+    paths: tuple[str, ...]
+    ignored_fields: tuple[str, ...] = ()
+
+
+def each_rebuilt(*, tables: bool) -> Applies:
+    def applies(project: Project) -> Iterator[Target]:
+        declared = inventory.declared_outputs(project)
+        for key, output in project.document.outputs.items():
+            if output.path and (output.kind == "table") == tables:
+                copies = [path for path in output.download_paths if path not in declared]
+                yield from (
+                    rerun_target(("outputs", key), paths=[p]) for p in (output.path, *copies)
+                )
+
+    return applies
+
+
+MISSING = Code("output_missing", Status.FAILED, "The output is absent on one side.")
+CHANGED = Code("output_semantically_changed", Status.FAILED, "The rebuilt output differs.")
+UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "A version cannot be read to compare.")
+_COMPARE_CODES = [MISSING, CHANGED, UNSUPPORTED, MISSING_ARGUMENT]
+_COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
+
+
+@check(
+    "rerun.outputs_semantically_equal",
+    FAMILY,
+    applies=each_rebuilt(tables=False),
+    codes=_COMPARE_CODES,
+    errors=_COMPARE_ERRORS,
+    needs=Request.RERUN,
+)
+def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
+    """The rebuilt output has the same values as the delivered one, in any row order.
+
+    Limits: numbers may differ by a relative 1e-9, and vertices by a micrometre. A format that we
+    cannot read by value passes on equal bytes, and is otherwise untested.
+    """
+    from oms_checks.datasets.compare.terms import Terms
+
+    if not args.paths:
+        return MISSING_ARGUMENT.found("no output was named", fix="give at least one in `paths`")
+    terms, rebuilt = Terms(ignored_fields=frozenset(args.ignored_fields)), args.rebuilt
+    outcomes = []
+    for path in args.paths:
+        project.path(path)
+        names = sorted({*project.files(path), *rebuilt.files(path)}) or [path]
+        found = [compare_output(project, rebuilt, name, terms) for name in names]
+        whole = [passed(f"{path} is reproduced: {len(names)} files")] if len(names) > 1 else []
+        outcomes += [*whole, *found]
+    outcome = most_urgent(outcomes)
+    tolerance = {"relative": terms.relative, "absolute": terms.absolute, "metres": terms.metres}
+    data = {**outcome.data, "tolerance": tolerance}
+    if outcome.code == CHANGED.name:
+        data["versions"] = versions = _versions(args.evidence or {})
+        data["log"] = [
+            f"{run}: {listing(f'{k} {v}' for k, v in seen.items())}"
+            for run, seen in versions.items()
+        ]
+    return replace(outcome, data=data)
+
+
+def _versions(evidence: Json) -> Json:
+    """The native libraries of both runs. A pipeline on our own interpreter used ours."""
+    from oms_checks.core.arm import library_versions
+
+    ours = library_versions() if evidence.get("command", [None])[0] == sys.executable else {}
+    found = {}
+    for run, field, fallback in (
+        ("delivered", "delivered_environment", {}),
+        ("rerun", "environment", ours),
+    ):
+        recorded = evidence.get(field)
+        known = fallback | {
+            k.lower(): v for k, v in (recorded.items() if isinstance(recorded, dict) else ())
+        }
+        found[run] = {
+            name.upper(): known.get(name, "not recorded") for name in ("geos", "gdal", "proj")
+        }
+    return found
+
+
+@check(
+    "rerun.tables_semantically_equal",
+    FAMILY,
+    applies=each_rebuilt(tables=True),
+    codes=_COMPARE_CODES,
+    errors=_COMPARE_ERRORS,
+    needs=Request.RERUN,
+)
+def tables_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
+    """The same as `rerun.outputs_semantically_equal`, for a table or one of its downloads."""
+    return outputs_semantically_equal(project, args)
+
+
+def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") -> Outcome:
+    from oms_checks.datasets.compare import compare_files
+
+    where = [Place(name)]
+    if not rebuilt.is_file(name):
+        fix = "have the pipeline write it, or remove it from outputs"
+        return MISSING.found(f"the rerun did not write {name}", fix=fix, where=where)
+    if not project.is_file(name):
+        return MISSING.found(f"{name} was not delivered", fix="run the pipeline", where=where)
+    digests = [
+        {part: side.digest(part) for part in side.parts(name)} for side in (project, rebuilt)
+    ]
+    # The same words for equal bytes as for equal values: which it is can vary from run to run.
+    same = passed(f"{name} is reproduced ({terms})")
+    if digests[0] == digests[1]:
+        return same
+    try:
+        difference = compare_files(project.file(name), rebuilt.file(name), normalise(name), terms)
+    except UnsupportedFormat:
+        message = f"the rebuilt {name} has other bytes, and its format cannot be compared by value"
+        fix = "write it deterministically, with no timestamp, or compare the two by other means"
+        return UNSUPPORTED.found(message, fix=fix, where=where)
+    if difference is None:
+        return same
+    fix = "run the pipeline again; if it still differs, seed its randomness and pin what it reads"
+    return CHANGED.found(
+        f"{name} differs: {difference.summary}", fix=fix, where=where, **difference.data
+    )
+
+
+class ReportRerunArgs(RerunArgs, ReportArgs):
+    ignored_fields: tuple[str, ...] = ()
+
+
+REPORT_CHANGED = Code("validation_evidence_changed", Status.FAILED, "The rebuilt report differs.")
+
+
+@check(
+    "rerun.validation_report_reproducible",
+    FAMILY,
+    applies=lambda project: [Target({"rerun_workspace": WORKSPACE, **report_arguments(project)})],
+    codes=[REPORT_CHANGED],
+    needs=Request.RERUN,
+)
+def validation_report_reproducible(project: Project, args: ReportRerunArgs) -> Outcome:
+    """The rerun reports the same checks and evidence, apart from its id, times and digests."""
+    from oms_checks.datasets.compare.documents import compare_documents
+    from oms_checks.datasets.compare.terms import Terms
+
+    reports = [records.read_report(side, args.report_path) for side in (project, args.rebuilt)]
+    before, after = (_steady(report) for report in reports)
+    if difference := compare_documents(
+        before, after, Terms(ignored_fields=frozenset(args.ignored_fields))
+    ):
+        return REPORT_CHANGED.found(
+            f"the rebuilt report differs: {difference.summary}",
+            fix="run the pipeline again, and keep times and paths out of its checks",
+            where=[reports[0].place],
+            **difference.data,
+        )
+    return passed("the rerun's report has the same checks and evidence")
+
+
+def _steady(report: records.Report) -> Json:
+    checks: Json = {}
+    for entry in report.checks:
+        name = str(entry.get("id"))
+        checks[f"{name} ({len(checks)})" if name in checks else name] = entry
+    kept = {name: value for name, value in report.content.items() if name not in _VOLATILE}
+    return kept | {"checks": checks}

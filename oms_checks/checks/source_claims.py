@@ -1,0 +1,336 @@
+"""What the manifest says of a source is true of its pinned bytes."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from oms_checks.checks.provenance import FAMILY, SourceArgs, completeness_counts, each_source
+from oms_checks.checks.registry import Target, check
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
+from oms_checks.core.paths import normalise
+from oms_checks.core.status import Status
+from oms_checks.core.text import IDENTIFIER, listing, plural, spelling
+from oms_checks.datasets.formats import READABLE, by_name
+from oms_checks.manifest.sources import Source
+from oms_checks.project import addresses, records
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.steps.trace import readings
+from oms_checks.steps.vocabulary import Verb
+
+_GEOMETRY_NAMES = re.compile(
+    "(the_|wkb_|ms)?geom(etry)?(_col)?|shape|wkt|geometria|fid", re.IGNORECASE
+)
+
+FALSE = Code("source_claim_false", Status.FAILED, "The pinned file contradicts the manifest.")
+DOUBTFUL = Code("source_claim_doubtful", Status.WARNING, "The file does not seem to fit a claim.")
+INVALID = Code("source_geometry_invalid", Status.WARNING, "The source has invalid geometries.")
+
+
+def each_readable_source(project: Project) -> Iterator[Target]:
+    for key in project.document.sources:
+        path = addresses.source_file(project, key)
+        is_data = (
+            path
+            and by_name(path) in READABLE
+            and not path.lower().endswith((".json", ".csv", ".tsv"))
+        )
+        if is_data or addresses.source_layers(project, key):
+            yield Target({"source": key}, ("sources", key))
+
+
+@check(
+    "provenance.source_claims_hold",
+    FAMILY,
+    applies=each_readable_source,
+    codes=[FALSE, DOUBTFUL, INVALID],
+)
+async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
+    """A source's row count, columns, CRS, key, counts, box and predicates are those of its file.
+
+    Limits: only a false row count, column or key of a pinned file fails. The rest may describe the
+    service and not the copy, and only warns. So does everything for a file that is found by
+    `access.file.name` alone.
+    """
+    source, path = (
+        project.document.sources[args.source],
+        str(addresses.source_file(project, args.source)),
+    )
+    project.dataset(path)
+    named = source.stated("name") or source.stated("extracted_file") or path
+    certain = (
+        bool(source.local_path)
+        and PurePosixPath(normalise(str(named))).name == PurePosixPath(path).name
+    )
+    attempts = [
+        [item async for item in _faults(project, source, address)]
+        for address in addresses.source_layers(project, args.source)
+    ]
+    if not (faults := min(attempts, key=len)):
+        return passed(f"what is said of source {args.source} is true of {path}")
+    worst = most_urgent(faults)
+    code = DOUBTFUL if worst.code == FALSE.name and not (certain and len(attempts) == 1) else None
+    message = (
+        f"source {args.source}: {listing((fault.message for fault in faults), separator='; ')}"
+    )
+    where = [Place(path), *dict.fromkeys(place for fault in faults for place in fault.where)]
+    worst = replace(worst, message=message, where=where)
+    return replace(worst, status=code.status, code=code.name) if code else worst
+
+
+async def _faults(project: Project, source: Source, address: Address) -> AsyncIterator[Outcome]:
+    from oms_checks.datasets import aoi, measures
+    from oms_checks.steps.selection import selection_area
+
+    def fault(code: Code, key: str, text: str, **data: Any) -> Outcome:
+        where = [project.manifest.place("sources", address.key, *key.split("."))]
+        return code.found(
+            text,
+            fix="correct the claim, or fetch and pin the data that it describes",
+            where=where,
+            **data,
+        )
+
+    layer, measure = address.layer, project.scanner.measure
+    key, area = addresses.source_key(project, address), selection_area(source, address)
+    counted, keys = (
+        measure(layer, measures.ROWS),
+        measure(layer, measures.keys(key)) if key else None,
+    )
+    census = measure(layer, measures.CENSUS) if address.is_vector else None
+    placed = None
+    with suppress(CrsUnresolved):
+        placed = (
+            measure(layer, aoi.placement(area, address.crs, None, share=0.01)) if area else None
+        )
+    tests = {name: measure(layer, item) for name, item in _predicate_measures(source, address)}
+
+    rows, stated, returned = (
+        await counted,
+        source.stated("row_count"),
+        completeness_counts(source)[1],
+    )
+    if type(stated) is int and stated != rows:
+        yield fault(
+            FALSE, "access.file.row_count", f"row_count is {stated:,}, but the file has {rows:,}"
+        )
+    elif stated is None and returned not in (None, rows):
+        yield fault(
+            DOUBTFUL,
+            "selection.completeness",
+            f"{returned:,} were returned, but the file has {rows:,}",
+        )
+    elif returned not in (None, rows) and not re.search(
+        "note|comment", str(source.selection) + str(source.access.file)
+    ):
+        yield fault(
+            DOUBTFUL,
+            "selection.completeness",
+            f"{returned:,} were returned, but the file has {rows:,}, and no note says why",
+        )
+    for code, place, text in _header_faults(source, address):
+        yield fault(code, place, text)
+    deduplicated = any(reading.spelt is Verb.DEDUPLICATE for reading in readings(project))
+    if keys:
+        found = await keys
+        for bad, state in (
+            (found.blank, "blank"),
+            (not deduplicated and found.repeats(layer.name), "repeated"),
+        ):
+            if bad:
+                yield fault(
+                    DOUBTFUL,
+                    "schema.key",
+                    f"its key {key} is {state} in {plural(bad.count, 'row')}",
+                    samples=bad.samples,
+                )
+    if placed and (outside := (await placed).outside):
+        yield fault(
+            DOUBTFUL,
+            "selection.bbox",
+            f"{outside.count:,} of {rows:,} features are outside selection.bbox",
+            samples=outside.samples,
+        )
+    used = " ".join(str(step.model_dump()) for step in project.document.processing.steps)
+    for name, pending in tests.items():
+        # A predicate may describe what a step will select, and not the download.
+        if (bad := await pending) and (bad.count == rows or name not in used):
+            yield fault(
+                DOUBTFUL,
+                "selection.semantic_predicates",
+                f"{bad.count:,} of {rows:,} rows do not meet the predicate on {name}",
+                samples=bad.samples,
+            )
+    repaired = any(reading.spelt is Verb.REPAIR for reading in readings(project))
+    if census and (invalid := (await census).invalid) and not repaired:
+        text = f"{invalid.count:,} of its {rows:,} geometries are invalid, and no step repairs them"
+        yield INVALID.found(
+            text, fix="repair them in a declared make_valid step", samples=invalid.samples
+        )
+
+
+def _predicate_measures(source: Source, address: Address) -> Iterator[tuple[str, Any]]:
+    from oms_checks.datasets import arrays
+    from oms_checks.datasets.measures import Offenders, value_at
+    from oms_checks.datasets.scanning import Measure
+    from oms_checks.steps.selection import one_of, predicates
+
+    def take(batch: Any, name: str, options: list[Any], filled: bool) -> Offenders:
+        null = arrays.nulls(batch.column(name))
+        bad = (~one_of(batch, name, options) & ~null if options else False) | (null & filled)
+        return Offenders.of(batch, bad, lambda row: f"{name} is {value_at(batch, name, row)}")
+
+    listed = source.selected("semantic_predicates")
+    for name, options in predicates(source).items():
+        filled = any(
+            isinstance(p, dict) and p.get("field") == name and p.get("required_non_null")
+            for p in listed
+        )
+        if address.has(name) and (options or filled):
+            yield name, Measure(take, Offenders(), (name, options, filled), (name,))
+
+
+def _header_faults(source: Source, address: Address) -> Iterator[tuple[Code, str, str]]:
+    from oms_checks.datasets import crs
+    from oms_checks.steps.selection import predicates
+
+    layer = address.layer
+    known = [*layer.columns, *(column.name for column in layer.geometries)]
+
+    def lacks(name: object) -> bool:
+        if not isinstance(name, str) or not IDENTIFIER.fullmatch(name):
+            return False  # prose
+        shortened = address.path.lower().endswith((".shp", ".zip")) and spelling(name[:10], known)
+        return not (
+            spelling(name, known)
+            or shortened
+            or (address.is_vector and _GEOMETRY_NAMES.fullmatch(name))
+        )
+
+    listed = source.described("columns") or source.described("expected_fields")
+    names = (
+        [c.get("name") if isinstance(c, dict) else c for c in listed]
+        if isinstance(listed, list | dict)
+        else []
+    )
+    key = source.described("key")
+    for code, place, claimed in (
+        (FALSE, "schema.columns", names),
+        (FALSE, "schema.key", key if isinstance(key, list) else [key]),
+        (DOUBTFUL, "selection.semantic_predicates", list(predicates(source))),
+    ):
+        if absent := [name for name in claimed if lacks(name)]:
+            yield code, place, f"{place} names {listing(absent)}, which the file does not have"
+    width = source.stated("column_count")
+    if type(width) is int and not len(layer.columns) - bool(layer.row_id) <= width <= len(known):
+        yield (
+            DOUBTFUL,
+            "access.file.column_count",
+            f"column_count is {width}, but the file has {len(known)}",
+        )
+    with suppress(CrsUnresolved):
+        actual = crs.from_file(layer.geometry.crs) if address.is_vector else None
+        if (
+            actual
+            and (stated := source.described("crs"))
+            and not any(crs.equivalent(actual, item) for item in crs.from_text(stated))
+        ):
+            yield (
+                DOUBTFUL,
+                "schema.crs",
+                f"schema.crs is {stated}, but the file is in {crs.label(actual)}",
+            )
+
+
+NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
+OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
+SIDECAR_CHANGED = Code("sidecar_changed", Status.FAILED, "A Shapefile's sidecar has changed.")
+SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers only the .shp.")
+
+
+@check(
+    "provenance.pin_covers_source",
+    FAMILY,
+    applies=each_source(lambda source: source.local_path or not source.pin),
+    codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED],
+)
+def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
+    """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
+
+    Why: a Shapefile's attributes and CRS are in its sidecars, which `pin.sha256` does not cover.
+    List their digests under `pin.sidecars`, by suffix.
+    """
+    sources = project.document.sources
+    source, where = sources[args.source], [project.manifest.place("sources", args.source, "pin")]
+    if not (source.pin and source.local_path):
+        fix = f"keep a copy under {SOURCE_FOLDER}, and pin it as a local_snapshot"
+        return NO_BYTES.found(
+            f"source {args.source} names a version, but pins no bytes", fix=fix, where=where
+        )
+    path, own = (
+        normalise(source.local_path),
+        PurePosixPath(normalise(str(source.stated("name") or "."))).name,
+    )
+    sharers = [
+        k for k, s in sources.items() if k != args.source and normalise(s.local_path or ".") == path
+    ]
+    unpinned_twin = own != PurePosixPath(path).name and any(
+        PurePosixPath(n).name == own for n in project.files(SOURCE_FOLDER)
+    )
+    strangers = [k for k in sharers if sources[k].source_url != source.source_url and not own]
+    single = (
+        len(addresses.source_layers(project, args.source)) == 1
+        and addresses.source_layers(project, args.source)[0].alone
+    )
+    if (unpinned_twin and (sharers or not path.endswith(".zip"))) or (strangers and single):
+        also = f", as does source {listing(sharers)}" if sharers else ""
+        message = f"source {args.source} pins {path}{also}" + (
+            f", but its own file is {own}" if own else ""
+        )
+        return OTHER_FILE.found(message, fix="pin the file that this source describes", where=where)
+    parts = {PurePosixPath(name).suffix.lower(): name for name in project.parts(path)[1:]}
+    pinned = {
+        f".{end.lstrip('.').lower()}": parse_digest(digest)
+        for end, digest in source.pin.sidecars.items()
+    }
+    earlier = _recorded_sidecars(project, path)
+    expected = {
+        end: pinned.get(end) or earlier.get(parts.get(end, "")) for end in {*parts, *pinned}
+    }
+    if changed := sorted(
+        e for e, d in expected.items() if d and (e not in parts or project.digest(parts[e]) != d)
+    ):
+        message = (
+            f"source {args.source}: the {listing(changed)} of {path} "
+            "changed since it was pinned or first used"
+        )
+        return SIDECAR_CHANGED.found(
+            message, fix="restore it, or pin it anew under pin.sidecars", where=where
+        )
+    if loose := sorted(set(parts) - set(pinned)):
+        entries = ", ".join(
+            f"{end[1:]}: {project.digest(name)}" for end, name in sorted(parts.items())
+        )
+        message = f"source {args.source}: nothing pins the {listing(loose)} of {path}"
+        return SIDECARS_UNPINNED.found(
+            message, fix=f"add to its pin `sidecars: {{{entries}}}`", where=where
+        )
+    return passed(f"the pin of source {args.source} covers all of {path}")
+
+
+def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:
+    """The digests of the inputs in the first run record that has this `.shp` as it is now."""
+    for name in project.files(records.RUNS_FOLDER) if len(project.parts(path)) > 1 else ():
+        with suppress(OmsError, KeyError, TypeError, AttributeError):
+            listed = {
+                normalise(i["path"]): parse_digest(i["sha256"])
+                for i in records.read_record(project, name)["inputs"]
+            }
+            if listed.get(path) == project.digest(path):
+                return listed
+    return {}

@@ -1,0 +1,112 @@
+"""Move geometries between systems, and measure them on the plane and on the ellipsoid."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import CRS, Geod, Transformer
+from pyproj.exceptions import ProjError
+
+from oms_checks.core.errors import CrsUnresolved
+from oms_checks.datasets import crs
+from oms_checks.datasets.arrays import Floats, Objects
+
+LONLAT = CRS("OGC:CRS84")
+GEOD = Geod(ellps="WGS84")
+Move = Callable[[Objects], Objects]
+
+
+def transformer(source: CRS, target: CRS) -> Transformer:
+    try:
+        return Transformer.from_crs(crs.horizontal(source), crs.horizontal(target), always_xy=True)
+    except ProjError as error:
+        raise CrsUnresolved(f"{source.name} cannot be transformed to {target.name}") from error
+
+
+def mover(source: CRS, target: CRS) -> Move:
+    """A function that takes whole arrays of geometries from one system to the other."""
+    if crs.equivalent(source, target):
+        return lambda geometries: geometries
+    move = transformer(source, target).transform
+    return lambda geometries: shapely.transform(geometries, lambda xy: np.column_stack(move(*xy.T)))
+
+
+def slack_m(*systems: CRS) -> float:
+    """How far apart two honest transformations between these systems may put a point.
+
+    Degrees are often written to six places, and a datum shift has several published versions.
+    """
+    first, *others = map(crs.horizontal, systems)
+    shifted = [other for other in others if not crs.same_datum(first, other)]
+    radii = [item.ellipsoid.semi_major_metre for item in (first, *shifted) if item.ellipsoid]
+    if shifted:
+        return 2.0 if radii and max(radii) - min(radii) < 1 else 10.0
+    return 0.15 if any(item.is_geographic for item in systems) else 0.01
+
+
+def plane_size(geometries: Objects, system: CRS, dimension: int) -> Floats:
+    """Lengths (dimension 1) or areas (2) in metres, in a projected system."""
+    measure = shapely.area if dimension == 2 else shapely.length
+    return np.asarray(measure(geometries) * crs.metres_per_unit(system) ** dimension)
+
+
+def true_size(lonlat: Objects, dimension: int) -> Floats:
+    """Lengths or areas on the ellipsoid. Edges are geodesics, also across 180° or a pole."""
+    parts, owner = shapely.get_parts(lonlat, return_index=True)
+    rings, part = shapely.get_rings(parts, return_index=True)
+    if dimension == 2:
+        sign = np.where(np.diff(part, prepend=-1) > 0, 1, -1)  # a polygon's first ring is its shell
+        return np.bincount(owner[part], sign * _ring_areas(rings), len(lonlat)).astype(float)
+    is_line = shapely.get_dimensions(parts) == 1
+    lines, owner = (
+        np.concatenate([parts[is_line], rings]),
+        np.concatenate([owner[is_line], owner[part]]),
+    )
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    edge = np.flatnonzero(np.diff(line) == 0)
+    lengths = GEOD.inv(*xy[edge].T, *xy[edge + 1].T)[2]
+    return np.bincount(owner[line[edge]], lengths, len(lonlat)).astype(float)
+
+
+def _ring_areas(rings: Objects) -> Any:
+    """The spherical excess on the sphere of equal area, summed edge by edge."""
+    xy, ring = shapely.get_coordinates(rings, return_index=True)
+    eccentricity = np.sqrt(GEOD.es)
+
+    def q(sine: Any) -> Any:
+        return sine / (1 - GEOD.es * sine**2) + np.arctanh(eccentricity * sine) / eccentricity
+
+    half = np.tan(np.arcsin(np.clip(q(np.sin(np.radians(xy[:, 1]))) / q(1), -1, 1)) / 2)
+    edge = np.flatnonzero(np.diff(ring) == 0)
+    turn = np.radians((np.diff(xy[:, 0])[edge] + 180) % 360 - 180)
+    one, other = half[edge], half[edge + 1]
+    excess = 2 * np.arctan2(np.tan(turn / 2) * (one + other), 1 + one * other)
+    total = np.abs(np.bincount(ring[edge], excess, len(rings)))
+    around_a_pole = np.abs(np.bincount(ring[edge], turn, len(rings))) > np.pi
+    return np.where(around_a_pole, 2 * np.pi - total, total) * GEOD.a**2 * (1 - GEOD.es) * q(1) / 2
+
+
+def distortion(system: CRS, lonlat: Floats, dimension: int) -> Floats:
+    """At each point, what a unit of true area, or of length in the worst direction, measures."""
+    base = system.geodetic_crs or LONLAT
+    move, step = transformer(base if base.is_geographic else LONLAT, system).transform, 100.0
+    lon, lat = lonlat[:, 0], lonlat[:, 1].clip(-89.99, 89.99)
+    lon, lat = (lon, lat) if base is LONLAT else transformer(LONLAT, base).transform(lon, lat)
+    geod = base.get_geod() or GEOD
+    per_degree = crs.METRES_PER_DEGREE / crs.metres_per_unit(
+        base
+    )  # not 1 where angles are in grads
+    towards = [np.where(lon > 0, 270.0, 90.0), np.where(lat > 0, 180.0, 0.0)]  # clear of any seam
+    ends = (
+        geod.fwd(lon / per_degree, lat / per_degree, a, np.full(len(lon), step))[:2]
+        for a in towards
+    )
+    here = np.column_stack(move(lon, lat))
+    with np.errstate(invalid="ignore"):
+        edges = [np.column_stack(move(x * per_degree, y * per_degree)) - here for x, y in ends]
+    jacobian = np.stack(edges, axis=2) * crs.metres_per_unit(system) / step
+    scales = np.linalg.svd(jacobian[np.isfinite(jacobian).all(axis=(1, 2))], compute_uv=False)
+    if dimension == 2:
+        return np.asarray(scales.prod(axis=1))
+    return np.where(scales[:, 0] - 1 > 1 - scales[:, 1], scales[:, 0], scales[:, 1])

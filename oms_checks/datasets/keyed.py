@@ -1,0 +1,107 @@
+"""Match rows of two layers by key, holding only a number for each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oms_checks.datasets import arrays, values
+from oms_checks.datasets.arrays import Rows
+from oms_checks.datasets.measures import Summed, value_at
+from oms_checks.datasets.model import Batch
+from oms_checks.datasets.scanning import Measure
+
+BLANK = np.iinfo(np.int64).min
+
+
+def fingerprints(column: Any) -> Rows:
+    """64 bits for each value, the same for 7, 7.0 and "7" but not "007". Null and "" are BLANK."""
+    blank = arrays.nulls(column)
+    if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
+        prints = arrays.integers(column.cast(pa.int64(), safe=False))
+    elif arrays.is_numeric(column.type):
+        numbers = np.nan_to_num(arrays.floats(column))
+        whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**63)
+        prints = np.where(
+            whole, np.where(whole, numbers, 0).astype(np.int64), numbers.view(np.int64)
+        )
+    else:
+        encoded = pc.utf8_trim_whitespace(values.as_text(column)).dictionary_encode()
+        texts = encoded.dictionary
+        distinct = np.fromiter(map(hash, texts.to_pylist()), np.int64, len(texts))
+        digits = np.flatnonzero(
+            arrays.mask(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,17})$"))
+        )
+        distinct[digits] = arrays.integers(arrays.take(texts, digits))
+        distinct[arrays.integers(pc.binary_length(texts)) == 0] = BLANK
+        prints = np.append(distinct, BLANK)[np.where(blank, -1, arrays.integers(encoded.indices))]
+    return np.where(blank, BLANK, prints)
+
+
+@dataclass(frozen=True)
+class Collected(Summed):
+    """Arrays with an item for each of some rows, batch by batch."""
+
+    chunks: tuple[dict[str, Any], ...] = ()
+
+    def __getitem__(self, name: str) -> Any:
+        return np.concatenate([chunk[name] for chunk in self.chunks] or [np.empty(0, np.int64)])
+
+    def pop(self, name: str) -> Any:
+        """The whole array, without keeping its parts as well."""
+        whole = self[name]
+        for chunk in self.chunks:
+            del chunk[name]
+        return whole
+
+
+def collect(
+    take: Callable[[Batch], dict[str, Any]], columns: Sequence[str] = (), *, geometry: bool = False
+) -> Measure[Collected]:
+    return Measure(
+        lambda batch: Collected((take(batch),)), Collected(), (), tuple(columns), geometry
+    )
+
+
+def _keys(batch: Batch, name: str) -> Collected:
+    return Collected(({"key": fingerprints(batch.column(name))},))
+
+
+def key_prints(name: str) -> Measure[Collected]:
+    return Measure(_keys, Collected(), (name,), (name,))
+
+
+def shown_at(rows: Sequence[int], name: str) -> Measure[Collected]:
+    """The `text` of a column at a few rows, in the order of the file, for a message."""
+
+    def take(batch: Batch) -> dict[str, Any]:
+        here = [row - batch.start for row in sorted(rows) if 0 <= row - batch.start < len(batch)]
+        return {"text": arrays.objects([value_at(batch, name, row) for row in here])}
+
+    return collect(take, [name])
+
+
+class Index:
+    """Where each key is in an array of keys, and how often."""
+
+    def __init__(self, keys: Rows) -> None:
+        self._order = np.argsort(keys, kind="stable")
+        self._sorted = keys[self._order]
+
+    def find(self, keys: Rows) -> tuple[Rows, Rows]:
+        """The first row with each key, and the number of rows that have it. BLANK matches none."""
+        first = np.searchsorted(self._sorted, keys)
+        counts = np.where(keys == BLANK, 0, np.searchsorted(self._sorted, keys, "right") - first)
+        return (
+            self._order[first.clip(0, len(self._order) - 1)] if len(self._order) else first
+        ), counts
+
+
+def rounding(numbers: Any) -> float:
+    """Half a unit in the last decimal place that any of these numbers uses."""
+    finite = np.asarray(numbers, float)[np.isfinite(numbers)]
+    rounded = (n for n in range(9) if np.allclose(finite.round(n), finite, rtol=1e-12, atol=1e-12))
+    return float(0.5001 * 10.0 ** -next(rounded, 9))

@@ -1,0 +1,155 @@
+"""See which files a pipeline opens and which addresses it connects to, where `strace` works.
+
+Native readers such as GDAL and Arrow are invisible to Python's audit hooks, so this watches system
+calls. It observes and does not prevent, and it is meant for mistakes, not for a hostile pipeline.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import is_within, normalise
+from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.project import inventory
+from oms_checks.project.folder import Project
+
+_OPTIONS = (
+    *("-f", "-qq", "-ttt", "-y", "-xx", "--seccomp-bpf", "-e", "signal=none"),
+    *("-e", "trace=?open,openat,?openat2,close,connect,listen", "-e", "status=successful,failed"),
+)
+_OPENED = re.compile(r" (\d+\.\d+) open.*?(O_[A-Z_|]+).* = \d+<((?:\\x..)+)>")
+_CLOSED = re.compile(r" close\(\d+<((?:\\x..)+)>")
+_ADDRESS = re.compile(r' connect\(.*AF_INET.*?htons\((\d+)\).*?"((?:\\x..)+)"')
+_DATA = re.compile(
+    r"\.(pkl|pickle|feather|arrow|sqlite|db|duckdb|zip|nc|npy|npz|la[sz]|pbf|gml|kml|rds|dbf|txt)$"
+)
+_SOFTWARE = re.compile(
+    r"/(site-packages|dist-packages|node_modules|\.?venv|lib(64)?/(python[\d.]*|R)|share|matplotlib|fontconfig)/"
+)
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/run/")
+_LOOPBACK = ("127.0.0.1", "::1", "0.0.0.0", "::")
+
+
+@cache
+def _strace() -> str | None:
+    """Containers and hardened systems often forbid tracing, so try it."""
+    if program := shutil.which("strace"):
+        with suppress(OSError, subprocess.SubprocessError):
+            trial = [program, *_OPTIONS, "-o", os.devnull, "true"]
+            return (
+                None
+                if subprocess.run(trial, capture_output=True, timeout=20).returncode
+                else program
+            )
+    return None
+
+
+class Watch:
+    def __init__(self, project: Project, workspace: Path, log: Path) -> None:
+        self.project, self.workspace, self.log = project, workspace, log
+        self.started = time.time()
+        self.outputs = {str(workspace / name) for name in inventory.declared_outputs(project)}
+
+    def wrapped(self, command: list[str]) -> list[str]:
+        """With -D the pipeline stays our own child, so its exit code and its end are as without."""
+        program = _strace()
+        return (
+            [program, "-D", *_OPTIONS, "-o", str(self.log), "--", *command] if program else command
+        )
+
+    def findings(self) -> Json:
+        if not self.log.is_file():
+            return {"level": "none"}
+        first_read: dict[str, float] = {}
+        last_written: dict[str, float] = {}
+        addresses: set[tuple[str, str]] = set()
+        streamed: set[str] = set()  # first read while an output was open for writing
+        writing: set[str] = set()
+        listens = False  # then it may be talking to its own workers, as Dask does
+        with self.log.open(errors="replace") as lines:
+            for line in lines:
+                if (found := _OPENED.search(line)) and not re.search("DIRECTORY|PATH", found[2]):
+                    path, when = _decoded(found[3]), float(found[1])
+                    if "RDONLY" not in found[2]:
+                        last_written[path] = when
+                        writing.add(path)
+                    if not re.search("WRONLY|TRUNC|EXCL", found[2]):
+                        if path not in first_read and writing & self.outputs:
+                            streamed.add(path)
+                        first_read.setdefault(path, when)
+                elif found := _CLOSED.search(line):
+                    writing.discard(_decoded(found[1]))
+                elif found := _ADDRESS.search(line):
+                    addresses.add((_decoded(found[2]), found[1]))
+                listens |= " listen(" in line
+        inside = f"{self.workspace}/"
+        foreign = sorted(
+            p for p in first_read if not p.startswith(inside) and not _SOFTWARE.search(p)
+        )
+        root = f"{self.project.root}/"
+        seen = {
+            "original_files": [
+                path.removeprefix(root) for path in foreign if path.startswith(root)
+            ],
+            "outside_files": [
+                path for path in foreign if not path.startswith(root) and self._is_old_data(path)
+            ],
+            "network": sorted(
+                f"{h}:{port}"
+                for h, port in addresses
+                if port != "0" and not (listens and h in _LOOPBACK)
+            ),
+            "unused_sources": list(self._unused(first_read, last_written, streamed)),
+        }
+        return {"level": "observed", **{name: found[:50] for name, found in seen.items() if found}}
+
+    def _is_old_data(self, name: str) -> bool:
+        path = Path(name)
+        with suppress(OSError):
+            if (
+                name.startswith(_SYSTEM)
+                or not path.is_file()
+                or path.stat().st_mtime > self.started
+            ):
+                return False
+            kinds = {by_name(name), identify(path)} & {*READABLE, Format.RASTER, Format.SPREADSHEET}
+            is_setting = "/." in name and kinds <= {Format.JSON, Format.CSV}
+            return not is_setting and bool(kinds or _DATA.search(name.lower()))
+        return False
+
+    def _unused(
+        self, first_read: dict[str, float], last_written: dict[str, float], streamed: set[str]
+    ) -> Iterator[str]:
+        """Every pipeline hashes its sources, so only opens before the last output count."""
+        outputs = list(map(Path, self.outputs))
+        ends = [
+            when
+            for path, when in last_written.items()
+            if any(is_within(path, str(o)) for o in outputs)
+        ]
+        finished = max(
+            [*ends, *(path.stat().st_mtime for path in outputs if path.is_file())], default=None
+        )
+        for key, source in self.project.document.sources.items():
+            if source.local_path and finished:
+                path = str(self.workspace / normalise(source.local_path))
+                if path not in first_read or (first_read[path] > finished and path not in streamed):
+                    yield key
+
+
+@contextmanager
+def watching(project: Project, workspace: Path) -> Iterator[Watch]:
+    with tempfile.TemporaryDirectory(prefix="oms-watch-") as folder:
+        yield Watch(project, workspace, Path(folder, "calls"))
+
+
+def _decoded(escaped: str) -> str:
+    return os.fsdecode(bytes.fromhex(escaped.replace("\\x", "")))

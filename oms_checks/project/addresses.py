@@ -1,0 +1,154 @@
+"""Which layer a source, an output or a claim means. It reads only headers, so plans may use it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.paths import normalise
+from oms_checks.core.text import spelling
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
+
+if TYPE_CHECKING:
+    from pyproj import CRS
+
+    from oms_checks.datasets.model import Layer
+
+
+@dataclass(frozen=True)
+class Address:
+    key: str  # of the source or output
+    path: str
+    layer: "Layer"
+    columns: tuple[str, ...]
+    declared_crs: Any = None
+    alone: bool = True  # the only layer of its file
+
+    def __str__(self) -> str:
+        return self.path if self.alone else f"layer {self.layer.name} of {self.path}"
+
+    @property
+    def is_vector(self) -> bool:
+        return bool(self.layer.geometries)
+
+    def has(self, *names: str | None) -> bool:
+        return all(name and spelling(name, self.columns) for name in names)
+
+    @cached_property
+    def crs(self) -> "CRS":
+        """The layer's own CRS or, if it has none, the one declared for it."""
+        from oms_checks.datasets import crs
+
+        if system := crs.from_file(self.layer.geometry.crs):
+            return crs.horizontal(system)
+        if not self.declared_crs:
+            raise CrsUnresolved(f"{self} has no CRS", fix="write it with one, or declare it")
+        return crs.from_text(self.declared_crs)[0]
+
+    @property
+    def family(self) -> int | None:
+        """0 for points, 1 for lines and 2 for polygons: by the header, or else the first row."""
+        stated = " ".join(self.layer.geometry.types).lower()
+        found = [n for n, word in enumerate(("point", "line", "polygon")) if word in stated]
+        if len(found) == 1:
+            return found[0]
+        import shapely
+
+        with suppress(OmsError, StopIteration):
+            return int(shapely.get_dimensions(next(self.layer.batches(geometry=True)).geometry[0]))
+        return None
+
+    @cached_property
+    def is_placed(self) -> bool:
+        """Whether it has geometry in a CRS that is tied to the Earth."""
+        with suppress(OmsError):
+            return self.is_vector and self.crs.geodetic_crs is not None
+        return False
+
+
+def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Address]:
+    """Empty for a file that cannot be read: other checks report that."""
+    with suppress(OmsError, OSError):
+        layers = project.dataset(path).layers
+        return [
+            Address(key, path, x, tuple(x.header), declared_crs, len(layers) == 1) for x in layers
+        ]
+    return []
+
+
+def source_file(project: Project, key: str) -> str | None:
+    """The pinned file or, without a pin, the one that `access.file.name` seems to mean."""
+    source = project.document.sources[key]
+    name = source.stated("name") if not source.pin else None
+    guesses = [f"{SOURCE_FOLDER}/{name}", name] if isinstance(name, str) else []
+    return next(map(normalise, filter(project.is_file, [source.local_path or "", *guesses])), None)
+
+
+def source_layers(project: Project, key: str) -> list[Address]:
+    """The layer that a source means; or, if that cannot be told, all that it might."""
+    return project.remembered(_source_layers, key)
+
+
+def _source_layers(project: Project, key: str) -> list[Address]:
+    source, path = project.document.sources[key], source_file(project, key)
+    layers = _layers(project, key, path, source.described("crs")) if path else []
+    names = [
+        source.stated("layer_name"),
+        source.stated("table_name"),
+        key,
+        PurePosixPath(path or "").stem,
+    ]
+    for name in filter(None, names):
+        if named := [item for item in layers if item.layer.name.lower() == str(name).lower()]:
+            return named
+    return [item for item in layers if item.is_vector] or layers
+
+
+def source_layer(project: Project, key: str | None) -> Address | None:
+    layers = source_layers(project, key) if key in project.document.sources else []
+    return layers[0] if len(layers) == 1 else None
+
+
+def source_key(project: Project, address: Address) -> str | None:
+    """The column that identifies a source's rows, if `schema.key` names one that it has."""
+    key = project.document.sources[address.key].key
+    return key if address.has(key) else None
+
+
+def output_layers(project: Project) -> list[Address]:
+    """Every layer of every output that holds rows."""
+    return project.remembered(_output_layers)
+
+
+def _output_layers(project: Project) -> list[Address]:
+    outputs = outputs_of_kind(project, Kind.VECTOR, Kind.TABLE).items()
+    return [
+        a for key, item in outputs for a in _layers(project, key, str(item.path), item.declared_crs)
+    ]
+
+
+def primary_outputs(project: Project) -> list[str]:
+    """The output that each `primary_result` map layer shows."""
+    layers = project.document.presentation.map.layers
+    shown = (
+        outputs_shown_as(project, x.source or "")
+        for x in layers
+        if x.semantic_role == "primary_result"
+    )
+    return list(dict.fromkeys(keys[0] for keys in shown if keys))
+
+
+def claim_layers(project: Project, columns: tuple[str, ...]) -> tuple[list[Address], bool]:
+    """The layers that a claim about these columns may mean, and whether that is certain."""
+    everything, primary = output_layers(project), primary_outputs(project)
+    layers = [item for item in everything if item.has(*columns)]
+    if columns and len(layers) == 1:
+        return layers, True
+    if not columns:
+        layers = [item for item in layers if item.is_vector] or layers
+    if chosen := [item for item in layers if item.key in primary]:
+        return chosen, not columns and len(chosen) == 1
+    return (layers if columns or not primary else []), False

@@ -1,0 +1,102 @@
+"""Each output's rows, distinct keys and carried sums, beside those of its sources."""
+
+import re
+from collections.abc import Awaitable
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.steps.trace import results
+
+_NOT_AN_AMOUNT = re.compile(
+    r"(^|_)(f?id|key|code|no|nr|year|x|y|lat\w*|lon\w*)$|^\(|^__", re.IGNORECASE
+)
+
+
+def carried_sums(source: Address, output: Address) -> list[str]:
+    """The numeric columns that both have, other than those named like an id or a coordinate."""
+    from oms_checks.datasets.arrays import is_numeric
+
+    def numeric(address: Address, name: str) -> bool:
+        spelt = address.layer.spelling(name)
+        return any(item.name == spelt and is_numeric(item.type) for item in address.layer.schema)
+
+    shared = [
+        name for name in source.columns if output.has(name) and not _NOT_AN_AMOUNT.search(name)
+    ]
+    return [name for name in shared if numeric(source, name) and numeric(output, name)]
+
+
+async def ledger(project: Project) -> list[Json]:
+    """An entry for each layer of each output. What cannot be read is left to the checks."""
+    upstream, lines = sources_of_outputs(project.document), []
+    declared = {
+        id(item.address.layer): item.trace.links[-1].reading.sums for item in results(project)
+    }
+    for output in addresses.output_layers(project):
+        sources = [s for key in upstream[output.key] if (s := addresses.source_layer(project, key))]
+        keys = {source.key: addresses.source_key(project, source) for source in sources}
+        pairs = declared.get(id(output.layer), [])
+        try:
+            sums = {
+                s.key: [n for n in carried_sums(s, output) if n != keys[s.key]] for s in sources
+            }
+        except OmsError:
+            continue
+        carried = [name for names in sums.values() for name in names] + [
+            given for _, given in pairs
+        ]
+        own = _line(
+            project, output, next((key for key in keys.values() if output.has(key)), None), carried
+        )
+        theirs = [
+            _line(project, s, keys[s.key], sums[s.key] + [t for t, _ in pairs if t])
+            for s in sources
+        ]
+        lines.append((output, own, list(zip(sources, theirs, strict=True))))
+    return [
+        {
+            "output": output.key,
+            **await own,
+            "sources": [{"source": s.key, **await line} for s, line in theirs],
+        }
+        for output, own, theirs in lines
+    ]
+
+
+def _line(project: Project, address: Address, key: str | None, sums: list[str]) -> Awaitable[Json]:
+    """Asks for its measures at once, so that they join the first scan."""
+    import numpy as np
+
+    from oms_checks.datasets import keyed
+    from oms_checks.datasets.measures import ROWS
+    from oms_checks.datasets.totals import figures
+
+    rows = project.scanner.measure(address.layer, ROWS)
+    keys = project.scanner.measure(address.layer, keyed.key_prints(key)) if key else None
+    totals = {
+        name: project.scanner.measure(address.layer, figures(name))
+        for name in sums
+        if address.has(name)
+    }
+
+    async def line() -> Json:
+        found: Json = {"path": address.path, "layer": address.layer.name}
+        try:
+            found["rows"] = await rows
+            if keys:
+                found |= {
+                    "key": key,
+                    "distinct_keys": len(np.setdiff1d((await keys)["key"], [keyed.BLANK])),
+                }
+            found["sums"] = {
+                name: float(f"{(await total).total:.12g}") for name, total in totals.items()
+            }
+        except OmsError as error:
+            found["error"] = str(error)
+        return found
+
+    return line()
