@@ -11,7 +11,8 @@ MISTAKES = {
     "distances in Web Mercator": (
         SOHO,
         'assigned = addresses.sjoin_nearest(pumps, distance_col="distance_m")',
-        'assigned = addresses.to_crs(3857).sjoin_nearest(pumps.to_crs(3857), distance_col="distance_m").to_crs(27700)',
+        "assigned = addresses.to_crs(3857).sjoin_nearest(pumps.to_crs(3857), "
+        'distance_col="distance_m").to_crs(27700)',
         "distance_disagrees",
     ),
     "addresses counted, not deaths": (

@@ -21,10 +21,11 @@ if TYPE_CHECKING:
 
 _GEOMETRY = "geom(?:etry|etries|s)?"
 _IDS = {
-    "valid": rf"(all_)?({_GEOMETRY}_(all_|are_|is_)?valid(ity)?|valid_{_GEOMETRY})|no_invalid_{_GEOMETRY}",
+    "valid": rf"(all_)?{_GEOMETRY}_(all_|are_|is_)?valid(ity)?|(all_|no_in)?valid_{_GEOMETRY}",
     "shaped": rf"no_(null|empty|missing)_{_GEOMETRY}|{_GEOMETRY}_(not|non)_(null|empty)",
     "crs": r"(output_)?crs_(is_)?(known|defined|declared|present|set)|has_crs",
-    "rows": r"(row|feature)s?(_count)?_(gt_(?P<number>zero|\d+)|positive|nonzero)|((result|output)s?_)?no[nt]_?empty(_(result|output)s?)?",
+    "rows": r"(row|feature)s?(_count)?_(gt_(?P<number>zero|\d+)|positive|nonzero)"
+    r"|((result|output)s?_)?no[nt]_?empty(_(result|output)s?)?",
     "unique": r"(no_duplicates?|unique)_(?P<a>\w+)|(?P<b>\w+?)_(is_|are_)?unique(ness)?",
     "filled": r"no_(null|missing)s?_(?P<a>\w+)|(?P<b>\w+?)_no[nt]_null",
 }
@@ -177,7 +178,7 @@ def _reported(project: Project, name: str) -> Json:
 
 
 async def _test(project: Project, claim: Claim, address: Address) -> Finding:
-    from oms_checks.datasets import crs, measures
+    from oms_checks.datasets import crs, keyed, measures
     from oms_checks.datasets.expressions.measure import truths
 
     layer, scanner = address.layer, project.scanner
@@ -195,7 +196,7 @@ async def _test(project: Project, claim: Claim, address: Address) -> Finding:
         result = await scanner.measure(layer, truths(claim.condition))
         bad, unknown = result.false, result.unknown
     elif claim.columns:
-        keys = await scanner.measure(layer, measures.keys(*claim.columns))
+        keys = await scanner.measure(layer, keyed.keys(*claim.columns))
         bad = keys.repeats(layer.name) if claim.kind == "unique" else keys.blank
     else:
         census = await scanner.measure(layer, measures.CENSUS)

@@ -64,13 +64,13 @@ async def keeps_source_rows(project: Project, args: KeptArgs) -> Outcome:
     counts = [project.scanner.measure(item, measures.ROWS) for item in (layer, source.layer)]
     shared = key and layer.spelling(key)
     keys = [
-        project.scanner.measure(item, keyed.key_prints(str(key)))
+        project.scanner.measure(item, keyed.keys(str(key)))
         for item in (layer, source.layer)
         if shared
     ]
     ours, theirs = [await pending for pending in counts]
     message = f"the output has {plural(ours, 'row')}, and source {args.source} has {theirs:,}"
-    listed = [np.sort((await item)["key"]) for item in keys]
+    listed = [np.sort((await item).prints) for item in keys]
     if ours == theirs and (not listed or np.array_equal(listed[0], listed[1])):
         return passed(message)
     message += f", but not with the same values of {key}" * (ours == theirs)
@@ -90,7 +90,7 @@ class UniqueArgs(PathArgs):
 )
 async def key_is_unique(project: Project, args: UniqueArgs) -> Outcome:
     """The output's key is never blank and never repeats."""
-    from oms_checks.datasets.measures import keys
+    from oms_checks.datasets.keyed import keys
 
     layer = project.dataset(args.path).layer_with(*args.key)
     found, where = await project.scanner.measure(layer, keys(*args.key)), [Place(args.path)]

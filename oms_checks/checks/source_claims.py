@@ -84,7 +84,7 @@ async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
 
 
 async def _faults(project: Project, source: Source, address: Address) -> AsyncIterator[Outcome]:
-    from oms_checks.datasets import aoi, measures
+    from oms_checks.datasets import aoi, keyed, measures
     from oms_checks.steps.selection import selection_area
 
     def fault(code: Code, key: str, text: str, **data: Any) -> Outcome:
@@ -100,7 +100,7 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
     key, area = addresses.source_key(project, address), selection_area(source, address)
     counted, keys = (
         measure(layer, measures.ROWS),
-        measure(layer, measures.keys(key)) if key else None,
+        measure(layer, keyed.keys(key)) if key else None,
     )
     census = measure(layer, measures.CENSUS) if address.is_vector else None
     placed = None

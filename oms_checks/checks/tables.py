@@ -145,7 +145,7 @@ KEY_REPEATS = Code("table_key_duplicate", Status.FAILED, "Two rows have one key.
 )
 async def key_unique(project: Project, args: KeyArgs) -> Outcome:
     """The table's key is never blank and never repeats."""
-    from oms_checks.datasets.measures import keys
+    from oms_checks.datasets.keyed import keys
 
     if not (names := [args.key] if isinstance(args.key, str) else args.key):
         return NO_KEY.found("no key is declared", fix="name it under table.key")

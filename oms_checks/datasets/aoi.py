@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import shapely
-from pyproj import CRS, Transformer
+from pyproj import CRS
 from pyproj.exceptions import ProjError
 
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.datasets import crs
+from oms_checks.datasets import crs, earth
 from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.measures import Box, Offenders, Summed
 from oms_checks.datasets.model import Batch
@@ -56,12 +56,21 @@ def parse(bbox: Any, written_crs: Any) -> Area | str:
 
 def transformed(box: Box, source: CRS, target: CRS | None) -> Box | None:
     """The box around `box` in another CRS. In degrees across 180°, east is above 180."""
-    try:
-        transformer = Transformer.from_crs(source, target, always_xy=True)
-        west, south, east, north = transformer.transform_bounds(*box, densify_pts=21)
-    except ProjError:
+    if target is None:
         return None
-    if target and target.is_geographic and east < west:
+    if (
+        source.is_geographic
+        and earth.slack_m(source, target) <= 2
+        and earth.degrees_of(source) == source
+    ):
+        source = earth.degrees_of(target)  # the same to a metre or two, and much faster to set up
+    try:
+        west, south, east, north = earth.transformer(source, target).transform_bounds(
+            *box, densify_pts=21
+        )
+    except (ProjError, CrsUnresolved):
+        return None
+    if target.is_geographic and east < west:
         east += 360
     return (west, south, east, north) if np.isfinite([west, south, east, north]).all() else None
 

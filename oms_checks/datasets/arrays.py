@@ -12,6 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+# Arrow's own allocator keeps what each thread frees, apart from what GEOS and NumPy could reuse.
+pa.set_memory_pool(pa.system_memory_pool())
+
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]

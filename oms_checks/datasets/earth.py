@@ -1,6 +1,7 @@
 """Move geometries between systems, and measure them on the plane and on the ellipsoid."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,29 @@ Move = Callable[[Objects], Objects]
 
 def transformer(source: CRS, target: CRS) -> Transformer:
     try:
-        return Transformer.from_crs(crs.horizontal(source), crs.horizontal(target), always_xy=True)
+        return _transformer(source.srs, target.srs)
     except ProjError as error:
         raise CrsUnresolved(f"{source.name} cannot be transformed to {target.name}") from error
+
+
+@lru_cache(maxsize=256)
+def _transformer(source: str, target: str) -> Transformer:
+    ends = crs.horizontal(CRS(source)), crs.horizontal(CRS(target))
+    return Transformer.from_crs(*ends, always_xy=True)
+
+
+def degrees_of(system: CRS) -> CRS:
+    """Longitude and latitude on a system's own datum.
+
+    That is within a few hundred metres of WGS 84, and spares PROJ a slow search for the shift.
+    """
+    base = crs.horizontal(system).geodetic_crs
+    usual = base and base.is_geographic and base.axis_info[0].unit_name.lower() == "degree"
+    return (
+        base
+        if base and usual and base.prime_meridian and not base.prime_meridian.longitude
+        else LONLAT
+    )
 
 
 def mover(source: CRS, target: CRS) -> Move:
@@ -89,22 +110,13 @@ def _ring_areas(rings: Objects) -> Any:
 
 def distortion(system: CRS, lonlat: Floats, dimension: int) -> Floats:
     """At each point, what a unit of true area, or of length in the worst direction, measures."""
-    base = system.geodetic_crs or LONLAT
-    move, step = transformer(base if base.is_geographic else LONLAT, system).transform, 100.0
+    base = degrees_of(system)
+    move, geod, step = transformer(base, system).transform, base.get_geod() or GEOD, 100.0
     lon, lat = lonlat[:, 0], lonlat[:, 1].clip(-89.99, 89.99)
-    lon, lat = (lon, lat) if base is LONLAT else transformer(LONLAT, base).transform(lon, lat)
-    geod = base.get_geod() or GEOD
-    per_degree = crs.METRES_PER_DEGREE / crs.metres_per_unit(
-        base
-    )  # not 1 where angles are in grads
     towards = [np.where(lon > 0, 270.0, 90.0), np.where(lat > 0, 180.0, 0.0)]  # clear of any seam
-    ends = (
-        geod.fwd(lon / per_degree, lat / per_degree, a, np.full(len(lon), step))[:2]
-        for a in towards
-    )
-    here = np.column_stack(move(lon, lat))
+    ends = (geod.fwd(lon, lat, azimuth, np.full(len(lon), step))[:2] for azimuth in towards)
     with np.errstate(invalid="ignore"):
-        edges = [np.column_stack(move(x * per_degree, y * per_degree)) - here for x, y in ends]
+        edges = [np.column_stack(move(*end)) - np.column_stack(move(lon, lat)) for end in ends]
     jacobian = np.stack(edges, axis=2) * crs.metres_per_unit(system) / step
     scales = np.linalg.svd(jacobian[np.isfinite(jacobian).all(axis=(1, 2))], compute_uv=False)
     if dimension == 2:

@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
-from oms_checks.datasets.measures import Summed, value_at
+from oms_checks.datasets.measures import Offenders, Summed, value_at
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
 
+_MIXER = 0x5851F42D4C957F2D  # odd, with no pattern in its bits
 BLANK = np.iinfo(np.int64).min
 
 
@@ -66,12 +68,48 @@ def collect(
     )
 
 
-def _keys(batch: Batch, name: str) -> Collected:
-    return Collected(({"key": fingerprints(batch.column(name))},))
+@dataclass(frozen=True)
+class Keys(Summed):
+    """A fingerprint of every row's key, and the rows whose key is blank."""
+
+    chunks: tuple[Rows, ...] = ()
+    blank: Offenders = Offenders()
+
+    @property
+    def prints(self) -> Rows:
+        return np.concatenate(self.chunks or [np.empty(0, np.int64)])
+
+    @property
+    def distinct(self) -> int:
+        ordered = np.sort(self.prints)
+        return int(np.count_nonzero(np.diff(ordered, prepend=BLANK)))
+
+    def repeats(self, layer: str) -> Offenders:
+        """The rows whose key an earlier row has. Blank keys are not counted."""
+        prints = self.prints
+        if self.distinct + self.blank.count == len(prints):
+            return Offenders()
+        first, times = Index(prints).find(prints)
+        rows = np.flatnonzero((times > 1) & (first != np.arange(len(prints))))
+        samples = (
+            {"layer": layer, "row": row, "reason": f"has the same key as row {first[row]}"}
+            for row in rows[:SAMPLE_SIZE].tolist()
+        )
+        return Offenders(len(rows), tuple(samples))
 
 
-def key_prints(name: str) -> Measure[Collected]:
-    return Measure(_keys, Collected(), (name,), (name,))
+def _keys(batch: Batch, *names: str) -> Keys:
+    columns = [fingerprints(batch.column(name)) for name in names]
+    blank = np.any(np.equal(columns, BLANK), axis=0)
+    mixed = columns[0]
+    for column in columns[1:]:
+        mixed = (mixed ^ (mixed >> 29)) * _MIXER + column
+    blanks = Offenders.of(batch, blank, f"{' or '.join(names)} is blank")
+    return Keys((np.where(blank, BLANK, mixed),), blanks)
+
+
+def keys(*names: str) -> Measure[Keys]:
+    return Measure(_keys, Keys(), names, names)
 
 
 def shown_at(rows: Sequence[int], name: str) -> Measure[Collected]:

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.text import shorten
-from oms_checks.datasets import arrays, validity, values
+from oms_checks.datasets import validity, values
 from oms_checks.datasets.arrays import Mask
 from oms_checks.datasets.model import Batch, GeometryColumn
 from oms_checks.datasets.scanning import Measure
@@ -131,7 +129,9 @@ def _census(batch: Batch) -> Census:
 
 def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]:
     shapes = batch.shapes(column)
-    invalid, unjudged = validity.invalid(shapes.geometries, spherical=column.spherical)
+    invalid, unjudged = validity.invalid(
+        shapes.geometries, shapes.valid, spherical=column.spherical
+    )
     invalid[list(shapes.broken)] = True
     prefix = "" if column is batch.layer.geometry else f"column {column.name}: "
     rows = np.flatnonzero(invalid).tolist()
@@ -200,42 +200,3 @@ def _spread(batch: Batch, name: str, low: float, high: float) -> Spread:
 def spread(name: str, low: float, high: float) -> Measure[Spread]:
     """Find the values of a column that lie outside inclusive bounds, and its nulls."""
     return Measure(_spread, Spread(), (name, low, high), (name,))
-
-
-@dataclass(frozen=True)
-class Keys(Summed):
-    """The key of every row, kept as compact Arrow text, and the rows whose key is blank."""
-
-    chunks: tuple[Any, ...] = ()
-    blank: Offenders = Offenders()
-
-    def repeats(self, layer: str) -> Offenders:
-        """The rows whose key an earlier row has. Blank keys are not counted."""
-        if not self.chunks:
-            return Offenders()
-        keys = pa.concat_arrays(self.chunks)
-        filled = np.flatnonzero(~arrays.nulls(keys))
-        codes = arrays.integers(keys.drop_null().dictionary_encode().indices)
-        is_new = np.diff(np.maximum.accumulate(codes), prepend=-1) > 0  # codes rise as they appear
-        rows = filled[~is_new].tolist()
-        samples = (
-            {"layer": layer, "row": row, "reason": f"repeats {shorten(keys[row].as_py())!r}"}
-            for row in rows[:SAMPLE_SIZE]
-        )
-        return Offenders(len(rows), tuple(samples))
-
-
-def _keys(batch: Batch, *names: str) -> Keys:
-    texts = [values.as_text(batch.column(name)) for name in names]
-    blank = np.zeros(len(batch), bool)
-    for name, text in zip(names, texts, strict=True):
-        blank |= arrays.nulls(batch.column(name))
-        blank |= arrays.mask(pc.match_substring_regex(text, r"^\s*$"))
-    joined = pc.binary_join_element_wise(*texts, arrays.from_texts([" \x1f "])[0])
-    keep = arrays.from_numpy((~blank).astype(np.uint8)).cast("bool")
-    keyed = pc.if_else(keep, joined, arrays.from_texts([None])[0])
-    return Keys((keyed,), Offenders.of(batch, blank, f"{' or '.join(names)} is blank"))
-
-
-def keys(*names: str) -> Measure[Keys]:
-    return Measure(_keys, Keys(), names, names)

@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import shapely
 
 from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import arrays
-from oms_checks.datasets.arrays import Objects
+from oms_checks.datasets.arrays import Mask, Objects
 from oms_checks.datasets.formats import Format
 
 
@@ -21,6 +23,11 @@ class Shapes:
 
     geometries: Objects
     broken: dict[int, str] = field(default_factory=dict)
+
+    @cached_property
+    def valid(self) -> Mask:
+        """On the plane. A null geometry is not valid."""
+        return np.asarray(shapely.is_valid(self.geometries))
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ class Batch:
 
     def __init__(self, layer: Layer, start: int, records: Any) -> None:
         self.layer, self.start, self.records = layer, start, records
-        self._shapes: dict[str, Shapes] = {}
+        self.decoded: dict[str, Shapes] = {}
 
     def __len__(self) -> int:
         return int(self.records.num_rows)
@@ -104,9 +111,9 @@ class Batch:
 
     def shapes(self, column: GeometryColumn | None = None) -> Shapes:
         column = column or self.layer.geometry
-        if column.name not in self._shapes:
-            self._shapes[column.name] = column.decode(self.column(column.name))
-        return self._shapes[column.name]
+        if column.name not in self.decoded:
+            self.decoded[column.name] = column.decode(self.column(column.name))
+        return self.decoded[column.name]
 
     @property
     def geometry(self) -> Objects:

@@ -44,7 +44,7 @@ class Reference:
 
 def lonlat_box(box: Box, system: CRS) -> Box | None:
     """The box in degrees, if it is a possible one. Across 180°, its east is above 180."""
-    found = aoi.transformed(box, crs.horizontal(system), earth.LONLAT)
+    found = aoi.transformed(box, crs.horizontal(system), earth.degrees_of(system))
     return found if found and max(map(abs, found[1::2])) <= 90.001 else None
 
 
@@ -55,7 +55,7 @@ def size_km(box: Box) -> float:
 
 def to_lonlat(points: Any, system: CRS) -> Floats:
     xy = np.array(points, float).reshape(-1, 2)
-    lonlat = np.column_stack(earth.transformer(system, earth.LONLAT).transform(*xy.T))
+    lonlat = np.column_stack(earth.transformer(system, earth.degrees_of(system)).transform(*xy.T))
     possible = (np.abs(xy) * crs.metres_per_unit(system) < _BEYOND_ANY_MAP_M).all(axis=1)
     return np.where((possible & (np.abs(lonlat[:, 1]) <= 90.001))[:, None], lonlat, np.nan)
 

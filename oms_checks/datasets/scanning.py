@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from oms_checks.datasets.model import Batch, Layer
 
 WORKERS = min(4, os.cpu_count() or 1)
+_KEPT_BYTES = 128 * 2**20
+_SHAPE_BYTES = 400  # what GEOS needs for a shape, beside its coordinates
+# One pool for all scans: pyproj sets a transformation up again in each thread that uses it.
+_POOL = ThreadPoolExecutor(WORKERS)
 
 
 class Total(Protocol):
@@ -56,6 +60,8 @@ class Pending(Generic[T]):
 class Scanner:
     def __init__(self) -> None:
         self._asked: dict[Layer, dict[str, Pending[Any]]] = {}
+        self._decoded: dict[tuple[Layer, int, int], Any] = {}
+        self._room = _KEPT_BYTES
 
     def measure(self, layer: "Layer", measure: Measure[T]) -> Pending[T]:
         """Ask for a measure. Ask for all that a check needs before awaiting the first."""
@@ -75,18 +81,33 @@ class Scanner:
                             results[index] = finished.value
                 for layer, asked in self._asked.items():
                     if waiting := [pending for pending in asked.values() if not pending.done]:
-                        _scan(layer, waiting)
+                        _scan(self._batches(layer, waiting), waiting)
         finally:
             for task in tasks:
                 task.close()
         return [results[index] for index in range(len(tasks))]
 
+    def _batches(self, layer: "Layer", waiting: list[Pending[Any]]) -> Iterator["Batch"]:
+        """A check may need a second pass. Up to a budget, that finds its geometry decoded."""
+        columns = [name for pending in waiting for name in pending.measure.columns]
+        geometry = any(pending.measure.geometry for pending in waiting)
+        for batch in layer.batches(columns, geometry=geometry):
+            place = (layer, batch.start, len(batch))
+            if geometry and place not in self._decoded:
+                self._room -= batch.records.nbytes + _SHAPE_BYTES * len(batch)
+                if self._room < 0:  # what does not all fit is not worth its memory
+                    self._decoded.clear()
+                else:
+                    self._decoded[place] = batch.decoded
+            batch.decoded = self._decoded.get(place, batch.decoded)
+            yield batch
 
-def _scan(layer: "Layer", waiting: list[Pending[Any]]) -> None:
+
+def _scan(batches: Iterator["Batch"], waiting: list[Pending[Any]]) -> None:
     """An error in a measure goes to those who asked for it; one in reading goes to all."""
     measures = [pending.measure for pending in waiting]
     try:
-        for parts in _measured_batches(layer, measures):
+        for parts in _measured_batches(batches, measures):
             for pending, part in zip(waiting, parts, strict=True):
                 if isinstance(part, Exception):
                     pending.error = pending.error or part
@@ -99,17 +120,16 @@ def _scan(layer: "Layer", waiting: list[Pending[Any]]) -> None:
         pending.done = True
 
 
-def _measured_batches(layer: "Layer", measures: list[Measure[Any]]) -> Iterator[list[Any]]:
-    columns = [name for measure in measures for name in measure.columns]
-    batches = layer.batches(columns, geometry=any(measure.geometry for measure in measures))
+def _measured_batches(
+    batches: Iterator["Batch"], measures: list[Measure[Any]]
+) -> Iterator[list[Any]]:
     running: deque[Future[list[Any]]] = deque()
-    with ThreadPoolExecutor(WORKERS) as pool:
-        for batch in batches:
-            running.append(pool.submit(_take_all, batch, measures))
-            if len(running) > WORKERS:
-                yield running.popleft().result()
-        while running:
+    for batch in batches:
+        running.append(_POOL.submit(_take_all, batch, measures))
+        if len(running) > WORKERS:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
 
 
 def _take_all(batch: "Batch", measures: list[Measure[Any]]) -> list[Any]:

@@ -11,15 +11,16 @@ _LOCATION = re.compile(r"\[(\S+) (\S+)[^\]]*\]$")
 _HORIZON = 0.02  # the cosine of the farthest a vertex may be from a shape's centre, about 89°
 
 
-def invalid(geometries: Objects, *, spherical: bool) -> tuple[Mask, Mask]:
+def invalid(geometries: Objects, valid: Mask, *, spherical: bool) -> tuple[Mask, Mask]:
     """Masks of the invalid geometries, and of those that could not be judged.
 
-    Null and empty geometries are in neither. With spherical edges a shape is judged in a
+    `valid` is the planar verdict. Null and empty geometries are in neither.
+    With spherical edges a shape is judged in a
     projection that makes great circles straight, which only works within a hemisphere. It is
     called invalid only if a planar test agrees, since shapes cut at 180° touch themselves there.
     """
     present = shapely.is_geometry(geometries)
-    planar: Mask = present & ~shapely.is_valid(geometries)
+    planar: Mask = present & ~valid
     if not spherical:
         return planar, np.zeros(len(geometries), bool)
     projected, too_wide = _gnomonic(geometries)

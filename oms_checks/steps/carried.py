@@ -74,7 +74,7 @@ async def carried_values(result: Result) -> Outcome:
     def remember(batch: Batch) -> dict[str, Any]:
         chunk = {**read(batch), "(key)": keyed.fingerprints(batch.column(key))}
         if move:
-            sound = shapely.is_valid(batch.geometry) | shapely.is_missing(batch.geometry)
+            sound = batch.shapes().valid | shapely.is_missing(batch.geometry)
             chunk |= {
                 "(outline)": _outline(
                     move(batch.geometry) if sound.all() else repaired(move(batch.geometry))

@@ -10,12 +10,14 @@ from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.text import plural
 from oms_checks.datasets import keyed
 from oms_checks.datasets.measures import ROWS, Offenders, Summed
+from oms_checks.datasets.model import Batch
 from oms_checks.datasets.totals import figure, figures
 from oms_checks.project.addresses import Address
 from oms_checks.steps import findings
 from oms_checks.steps.ledger import carried_sums
 from oms_checks.steps.replay import Rows, replayed
 from oms_checks.steps.trace import Result, Trace
+from oms_checks.steps.vocabulary import Verb
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,9 @@ async def _by_key(result: Result, key: str) -> Outcome:
     trace, address, scanner = result.trace, result.address, result.trace.project.scanner
     origin = trace.origin
     assert origin is not None
-    delivered = scanner.measure(address.layer, keyed.key_prints(key))
+    delivered = keyed.Index((await scanner.measure(address.layer, keyed.keys(key))).prints)
+    limits = [link for link in trace.links if link.verb is Verb.NEAR or link.reading.how == "inner"]
+    judged = all(link.verb is Verb.NEAR and result.same_shapes(link) for link in limits)
     notes: dict[int, Json] = {}
 
     def take(rows: Rows) -> keyed.Collected:
@@ -113,10 +117,15 @@ async def _by_key(result: Result, key: str) -> Outcome:
             )
         )
 
-    source = await replayed(trace, take, keyed.Collected(), (key,))
-    keys, must, may = source["key"], source["must"].astype(bool), source["may"].astype(bool)
+    def settled(batch: Batch) -> Any:
+        return delivered.find(keyed.fingerprints(batch.column(key)))[1] == 1
+
+    source = await replayed(
+        trace, take, keyed.Collected(), (key,), settled=settled if judged else None
+    )
+    keys, must, may = source.pop("key"), source["must"].astype(bool), source["may"].astype(bool)
     ours = keyed.Index(keys)
-    times, in_source = keyed.Index((await delivered)["key"]).find(keys)[1], ours.find(keys)
+    times, in_source = delivered.find(keys)[1], ours.find(keys)
     first = (in_source[0] == np.arange(len(keys))) & (in_source[1] > 0)
     doubtful, allowed = (keyed.Index(keys[mask]).find(keys)[1] for mask in (~must, may))
     for code, mask, text in (

@@ -47,14 +47,19 @@ async def joined_values(result: Result, link: Link, columns: list[str]) -> Outco
         blank = np.all([item == keyed.BLANK for item in prints.values()], axis=0)
         wrong = Offenders()
         if target and move:
-            shapes = repaired(move(batch.geometry))
-            fits = blank | (prints[name] == keyed.BLANK)
-            for options in (
-                {"predicate": "intersects"},
-                {"predicate": "dwithin", "distance": room},
-            ):
-                row, zone = target.possible.query(np.where(fits, np.array(None), shapes), **options)
-                fits[row[target.columns[name][zone] == prints[name][row]]] = True
+            shapes = (
+                move(batch.geometry)
+                if batch.shapes().valid.all()
+                else repaired(move(batch.geometry))
+            )
+            fits, zones = blank | (prints[name] == keyed.BLANK), target.possible.geometries
+            row, zone = target.possible.query(shapes)
+            named = target.columns[name][zone] == prints[name][row]
+            fits[row[named][shapely.intersects(zones[zone[named]], shapes[row[named]])]] = True
+            row, zone = target.possible.query(
+                np.where(fits, np.array(None), shapes), "dwithin", distance=room
+            )
+            fits[row[target.columns[name][zone] == prints[name][row]]] = True
             wrong = Offenders.of(
                 batch,
                 ~fits,

@@ -69,14 +69,12 @@ async def ledger(project: Project) -> list[Json]:
 
 def _line(project: Project, address: Address, key: str | None, sums: list[str]) -> Awaitable[Json]:
     """Asks for its measures at once, so that they join the first scan."""
-    import numpy as np
-
     from oms_checks.datasets import keyed
     from oms_checks.datasets.measures import ROWS
     from oms_checks.datasets.totals import figures
 
     rows = project.scanner.measure(address.layer, ROWS)
-    keys = project.scanner.measure(address.layer, keyed.key_prints(key)) if key else None
+    keys = project.scanner.measure(address.layer, keyed.keys(key)) if key else None
     totals = {
         name: project.scanner.measure(address.layer, figures(name))
         for name in sums
@@ -90,7 +88,7 @@ def _line(project: Project, address: Address, key: str | None, sums: list[str]) 
             if keys:
                 found |= {
                     "key": key,
-                    "distinct_keys": len(np.setdiff1d((await keys)["key"], [keyed.BLANK])),
+                    "distinct_keys": (await keys).distinct,
                 }
             found["sums"] = {
                 name: float(f"{(await total).total:.12g}") for name, total in totals.items()

@@ -68,7 +68,10 @@ async def measured_field(result: Result, link: Link) -> Outcome:
     address, reading, project = result.address, link.reading, result.trace.project
     name, dimension, stored = str(reading.field), reading.dimension, address.crs
     plane = working_crs(project, reading)
-    to_plane, to_lonlat = earth.mover(stored, plane or stored), earth.mover(stored, earth.LONLAT)
+    to_plane, to_lonlat = (
+        earth.mover(stored, plane or stored),
+        earth.mover(stored, earth.degrees_of(stored)),
+    )
     # Without a declared unit, the value may be in metres or in the CRS's own unit.
     units = (
         [reading.unit.metres]
@@ -81,7 +84,8 @@ async def measured_field(result: Result, link: Link) -> Outcome:
         stated, shapes = values.as_numbers(batch.column(name), name), batch.geometry
         wrong, ours = np.ones(len(batch), bool), np.full(len(batch), np.nan)
         for on_plane in (True, False) if plane else (False,):
-            rows = np.flatnonzero(wrong)
+            if not len(rows := np.flatnonzero(wrong)):
+                break
             moved = (to_plane if on_plane else to_lonlat)(shapes[rows])
             size, edge = (
                 earth.plane_size(moved, plane, d)
@@ -134,12 +138,14 @@ async def distance(result: Result, link: Link) -> Outcome:
     def take(batch: Batch) -> Agreement:
         shapes = move(batch.geometry)
         shapes = shapely.centroid(shapes) if reading.from_centres else shapes
-        least = target.distances(shapes) * metres
+        stated = values.as_numbers(batch.column(name), name) if name else np.empty(0)
+        least = (
+            target.distances(shapes, about=stated * per_unit / metres if name else None) * metres
+        )
         too_far = least > limit * (1 + LEEWAY) + slack
         beyond = Offenders.of(batch, too_far, lambda row: f"it is {figure(least[row])} m away")
         if not name:
             return Agreement(int(np.isfinite(least).sum()), beyond=beyond)
-        stated = values.as_numbers(batch.column(name), name)
         most = (
             least
             if target.sure is target.possible

@@ -25,6 +25,7 @@ from oms_checks.steps.selection import selection_of
 from oms_checks.steps.trace import SPATIAL, Link, Trace, join_columns, working_crs
 from oms_checks.steps.vocabulary import Reading, Verb
 
+_MOST_PAIRS = 4_000_000
 LEEWAY = 0.005  # relative; covers the gap between a fit projection and the ellipsoid
 
 
@@ -36,6 +37,7 @@ class Rows:
     system: CRS | None
     must: Mask
     may: Mask
+    open: Mask  # rows for which the costly spatial conditions are worth working out
     shapes: Objects | None = None
     computed: dict[str, Floats] = field(default_factory=dict)
     patches: list[tuple[str, Mask, Any]] = field(default_factory=list)
@@ -68,10 +70,22 @@ class Target:
     columns: dict[str, Any]  # fingerprints, for the possible ones
     slack_m: float
 
-    def distances(self, shapes: Objects, *, sure: bool = False) -> Floats:
+    def distances(self, shapes: Objects, *, sure: bool = False, about: Any = None) -> Floats:
+        """To the nearest. A guess at each, `about`, only narrows the search."""
         found = np.full(len(shapes), np.nan)
         tree = self.sure if sure else self.possible
-        pairs, distances = tree.query_nearest(shapes, return_distance=True, all_matches=False)
+        size = _MOST_PAIRS // max(len(tree), 1)
+        for start in range(0, len(shapes), size) if about is not None and size > 100 else ():
+            part, radius = (
+                shapes[start : start + size],
+                1.01 * np.abs(about[start : start + size]) + 1,
+            )
+            around = shapely.box(*(shapely.bounds(part) + np.outer(radius, [-1, -1, 1, 1])).T)
+            row, near = tree.query(around)
+            distances = shapely.distance(part[row], tree.geometries[near])
+            np.fmin.at(found, start + row, np.where(distances <= radius[row], distances, np.nan))
+        rest = np.where(np.isnan(found), shapes, np.array(None))
+        pairs, distances = tree.query_nearest(rest, return_distance=True, all_matches=False)
         found[pairs[0]] = distances
         return found
 
@@ -95,8 +109,13 @@ async def replayed(
     *,
     geometry: bool = False,
     buffer_scale: float = 1,
+    settled: Callable[[Batch], Mask] | None = None,
 ) -> T:
-    """The total of `take` over the source's batches, each taken through the trace's steps."""
+    """The total of `take` over the source's batches, each taken through the trace's steps.
+
+    `settled` rows are known to be in the output. Distance limits and joins are not worked out for
+    them, since the checks of those steps judge the output's rows.
+    """
     origin, project = trace.origin, trace.project
     assert origin is not None
     conditions = [c for link in trace.links if (c := link.reading.condition)]
@@ -131,7 +150,8 @@ async def replayed(
             steps.append(_filtering(link.reading))
 
     def measure(batch: Batch) -> T:
-        rows = Rows(batch, start, selected(batch), np.ones(len(batch), bool))
+        every = np.ones(len(batch), bool)
+        rows = Rows(batch, start, selected(batch), every, ~settled(batch) if settled else every)
         _apply_overrides(trace, rows)
         for step in steps:
             step(rows)
@@ -239,7 +259,11 @@ async def _spatial(
     reach = reach_m(reading, system)
 
     def step(rows: Rows) -> None:
-        shapes = np.where(rows.may, rows.geometry, np.array(None))
+        judged_elsewhere = (
+            verb in (Verb.DISTANCE, Verb.NEAR, Verb.SPATIAL_JOIN) and not field_wanted
+        )
+        skipped = ~rows.open & judged_elsewhere
+        shapes, may = np.where(rows.may & ~skipped, rows.geometry, np.array(None)), rows.may
         if verb is Verb.BUFFER:
             rows.shapes = shapely.buffer(shapes, buffer_scale * reach / metres, quad_segs=16)
         elif target is None:
@@ -259,6 +283,7 @@ async def _spatial(
                 rows.narrow(inside, inside | near | (verb is Verb.DISTANCE))
         else:
             _relate(rows, repaired(shapes), target, reading)
+        rows.may = rows.may | (may & skipped)
 
     return step
 

@@ -35,7 +35,10 @@ class Verb(Enum):
         "distances?(to)?(nearest)?(hub)?|nearest(distance|neighbou?r|join)?|sjoinnearest"
         "|joinbynearest|proximity"
     )
-    NEAR = "(distance|proximity)filter|(filter|select)bydistance|(extract|select|filter)?withindistance|dwithin"
+    NEAR = (
+        "(distance|proximity)filter|(filter|select)bydistance"
+        "|(extract|select|filter)?withindistance|dwithin"
+    )
     BUFFER = "buffers?"
     SPATIAL_JOIN = "s(patial)?join|join(attributes)?bylocation|pointinpolygon(join)?"
     SPATIAL_FILTER = "(extract|select|filter)bylocation|spatial(filter|select)|intersects|within"

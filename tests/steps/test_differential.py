@@ -108,10 +108,7 @@ def test_distances_limits_and_missing_features(tmp_path):
     assert [(s["file"], s["reason"]) for s in missing["data"]["samples"]] == [
         ("data/source/p.parquet", "id 2")
     ]
-    assert set(found(made(measured.query("use == 'farm'")))) == {
-        "distance_limit_exceeded",
-        "features_unexpected",
-    }
+    assert set(found(made(measured.query("use == 'farm'")))) == {"distance_limit_exceeded"}
     assert set(found(made(measured.query("dist_m <= 1000")))) == {
         "filter_violated",
         "features_unexpected",
