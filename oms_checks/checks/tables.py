@@ -48,14 +48,20 @@ def _table(project: Project, path: str, *columns: str) -> "Layer":
 
 
 NO_COLUMNS = Code("table_no_columns", Status.FAILED, "The table has no columns.")
+SUMMARY_ROW = Code("table_summary_row", Status.WARNING, "A row is a total of the others.")
 SAME_COLUMNS = Code("table_duplicate_columns", Status.FAILED, "Two columns have one name.")
 
 
 @check(
-    "tables.readable", FAMILY, applies=each_table(), codes=[NO_COLUMNS, SAME_COLUMNS], errors=ERRORS
+    "tables.readable",
+    FAMILY,
+    applies=each_table(),
+    codes=[NO_COLUMNS, SAME_COLUMNS, SUMMARY_ROW],
+    errors=ERRORS,
 )
 async def readable(project: Project, args: PathArgs) -> Outcome:
     """The whole table can be read, and its columns have distinct names."""
+    from oms_checks.datasets.cell_types import summary_rows
     from oms_checks.datasets.measures import ROWS
 
     layer, where = _table(project, args.path), [Place(args.path)]
@@ -66,7 +72,13 @@ async def readable(project: Project, args: PathArgs) -> Outcome:
     if twice := [name for name, times in Counter(layer.columns).items() if times > 1]:
         message = f"more than one column is called {listing(map(repr, twice))}"
         return SAME_COLUMNS.found(message, fix="rename them", where=where)
-    rows = await project.scanner.measure(layer, ROWS)
+    labelled = project.scanner.measure(layer, summary_rows(layer.columns[0]))
+    rows, totals = await project.scanner.measure(layer, ROWS), await labelled
+    if rows > 2 and [sample["row"] for sample in totals.samples] == [rows - 1]:
+        message = "its last row is a total, which any sum or count over the table takes for data"
+        return SUMMARY_ROW.found(
+            message, fix="leave it to the view", where=where, samples=totals.samples
+        )
     return passed(f"{plural(rows, 'row')} of {plural(len(layer.columns), 'column')} read")
 
 

@@ -52,6 +52,7 @@ def printable(text: str) -> str:
 
 
 def spelling(name: str, known: Iterable[str]) -> str | None:
-    """How `name` is spelt among the known ones: exactly so, or else in one other letter case."""
-    alike = [item for item in known if item.casefold() == name.casefold()]
+    """How `name` is spelt among the known ones: exactly so, or in one other case or spacing."""
+    folded = name.casefold().replace(" ", "_")
+    alike = [item for item in known if item.casefold().replace(" ", "_") == folded]
     return name if name in alike else alike[0] if len(alike) == 1 else None

@@ -36,3 +36,14 @@ def _mistyped(batch: Batch, name: str, kind: str) -> Offenders:
 
 def mistyped(name: str, kind: str) -> Measure[Offenders]:
     return Measure(_mistyped, Offenders(), (name, kind), (name,))
+
+
+def _summary_rows(batch: Batch, name: str) -> Offenders:
+    labels = values.as_text(batch.column(name))
+    found = arrays.mask(pc.match_substring_regex(labels, r"(?i)^((grand |sub)?totals?|sum):?$"))
+    return Offenders.of(batch, found, lambda row: f"{name} is {value_at(batch, name, row)}")
+
+
+def summary_rows(name: str) -> Measure[Offenders]:
+    """Rows that this column labels as a total of the others."""
+    return Measure(_summary_rows, Offenders(), (name,), (name,))

@@ -58,6 +58,7 @@ class Layer:
     geometries: tuple[GeometryColumn, ...] = ()  # the primary one first
     row_id: str | None = None  # a column that the writer numbers by itself
     read_header: Callable[[], Sequence[str]] | None = None
+    file_bytes: int = 0
 
     @cached_property
     def schema(self) -> Any:

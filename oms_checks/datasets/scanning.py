@@ -93,11 +93,9 @@ class Scanner:
         geometry = any(pending.measure.geometry for pending in waiting)
         for batch in layer.batches(columns, geometry=geometry):
             place = (layer, batch.start, len(batch))
-            if geometry and place not in self._decoded:
+            if geometry and place not in self._decoded and layer.file_bytes < _KEPT_BYTES // 2:
                 self._room -= batch.records.nbytes + _SHAPE_BYTES * len(batch)
-                if self._room < 0:  # what does not all fit is not worth its memory
-                    self._decoded.clear()
-                else:
+                if self._room > 0:
                     self._decoded[place] = batch.decoded
             batch.decoded = self._decoded.get(place, batch.decoded)
             yield batch

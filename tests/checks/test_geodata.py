@@ -195,3 +195,9 @@ def test_tables(project, content, name, code):
     )
     assert (f"tables.{name}", "failed", code) in report.findings if name else not report.findings
     assert "check_error" not in str(report.findings)
+
+
+def test_a_row_of_totals_is_pointed_out(project):
+    project.write("t.csv", "zone,n\na,1\nb,2\nTotal,3\n")
+    report = project.declare_output("t.csv", kind="table").seal().verify()
+    assert report.findings == {("tables.readable", "warning", "table_summary_row")}

@@ -289,6 +289,7 @@ def test_rows_are_numbered_across_batches(tmp_path, suffix):
         ("v;w\n1.234;0,5\n", [1234]),
         ("v\n1,5\n2,25\n", [1.5, 2.25]),
         ('v,w\n"1,234",a\n', ["1,234"]),  # a thousand, or one and a bit: left as text
+        ("V,w\n5 Jan 2026,a\n30-November-2026,b\n", ["2026-01-05", "2026-11-30"]),
         ("v,w\n5.1.2026,a\n", ["2026-01-05"]),
         ("v,w\n01/02/2026,a\n01/13/2026,b\n", ["2026-01-02", "2026-01-13"]),
         ("v,w\n01/02/2026,a\n", ["01/02/2026"]),

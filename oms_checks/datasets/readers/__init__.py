@@ -35,7 +35,10 @@ def open_dataset(path: Path, name: str | None = None) -> Dataset:
     reader = import_module(f"{__name__}.{_READERS[kind]}")
     with _reading(name, kind.value):
         dataset: Dataset = reader.read(path)
-    layers = tuple(_guarded(layer, name, kind) for layer in dataset.layers)
+    size = path.stat().st_size
+    layers = tuple(
+        _guarded(replace(layer, file_bytes=size), name, kind) for layer in dataset.layers
+    )
     return replace(dataset, name=name, layers=layers)
 
 

@@ -17,6 +17,9 @@ _NO_VALUE = r"^(NA|N/A|n/a|#N/A|NaN|nan|NULL|null|None|\\N)$"
 _INTEGER = r"[+-]?(0|[1-9]\d{0,17})"  # no leading zeros: those mark a code
 _SPACE = "[ \u00a0\u202f'\u2019]"
 _DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
+_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_NAME = rf"(?i:({'|'.join(_NAMES)})[a-z]*)\.?"
+_NUMBERED = tuple((f"(?i){name}", f"{number:02}") for number, name in enumerate(_NAMES, 1))
 _PAD = ((r"-(\d)(-|$)", r"-0\1\2"),) * 2
 
 
@@ -40,7 +43,8 @@ def _number(decimal: str, thousands: str) -> Style:
 
 
 def _date(pattern: str, order: str) -> Style:
-    return Style(pattern, pa.string(), ((f"^{pattern}$", order), *_PAD))
+    named = _NUMBERED if _NAME in pattern else ()
+    return Style(pattern, pa.string(), ((f"^{pattern}$", order), *named, *_PAD))
 
 
 WHOLE = Style(_INTEGER, pa.int64())
@@ -52,7 +56,11 @@ DOTTED = _date(rf"{_DAY}\.{_MONTH}\.(\d{{4}})", r"\3-\2-\1")
 YEAR_FIRST = _date(rf"(\d{{4}})[/.]{_MONTH}[/.]{_DAY}", r"\1-\2-\3")
 DAY_FIRST = _date(rf"{_DAY}[/-]{_MONTH}[/-](\d{{4}})", r"\3-\2-\1")
 MONTH_FIRST = _date(rf"{_MONTH}[/-]{_DAY}[/-](\d{{4}})", r"\3-\1-\2")
+DAY_NAME = _date(rf"{_DAY}[ -]{_NAME}[ -](\d{{4}})", r"\3-\2-\1")
+NAME_DAY = _date(rf"{_NAME} {_DAY},? (\d{{4}})", r"\3-\1-\2")
 _ALL = (
+    DAY_NAME,
+    NAME_DAY,
     WHOLE,
     POINT,
     POINT_GROUPED,
