@@ -3,6 +3,7 @@
 This module decides which steps of which outputs can be recomputed. `oms_checks.steps` does it.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 Test = Callable[[Result, Link], object]
 _TESTS: list[Test] = []
+_CHOOSING = (Verb.DEDUPLICATE, Verb.NEAR, Verb.SPATIAL_FILTER, Verb.SPATIAL_JOIN, Verb.JOIN)
 
 
 class StepArgs(PathArgs):
@@ -77,6 +79,8 @@ def _has_plane(result: Result, link: Link) -> bool:
 
 def _measures(result: Result, link: Link) -> bool:
     field = link.reading.field
+    if re.search("pct|percent|share|ratio|frac", field or "", re.IGNORECASE):
+        return False
     return (
         link.verb in (Verb.AREA, Verb.LENGTH)
         and bool(field and result.still(link, field))
@@ -88,7 +92,8 @@ def _measures(result: Result, link: Link) -> bool:
 async def measured_field(project: Project, args: StepArgs) -> Outcome:
     """An area or length column equals that of the row's geometry, on the plane or the ellipsoid.
 
-    Limits: the unit comes from the column's name or the step's `unit`. Rounding is allowed for.
+    Limits: the unit comes from the column's name or the step's `unit`; with neither, any usual
+    unit agrees. Rounding is allowed for.
     """
     from oms_checks.steps import measurements
 
@@ -99,7 +104,7 @@ def _measures_distance(result: Result, link: Link) -> bool:
     if link.verb not in (Verb.DISTANCE, Verb.NEAR) or not link.others[0].as_target().can_be_target:
         return False
     has_field = link.reading.field and result.still(link, link.reading.field)
-    has_limit = link.reading.reach and link.reading.how != "left" and result.is_main
+    has_limit = link.verb is Verb.NEAR and link.reading.how != "left" and result.is_main
     to_itself = link.others[0].source == result.trace.source
     return (
         bool(has_field or has_limit)
@@ -221,7 +226,7 @@ def _joined_columns(result: Result, link: Link) -> list[str]:
 
 @recomputes("joined_values", _joined_columns, findings.UNMATCHED, findings.MISJOINED)
 async def joined_values(project: Project, args: StepArgs) -> Outcome:
-    """Most rows of a join found a match, and a spatial match touches its feature."""
+    """Most rows of a join found a match, and they have that match's values."""
     from oms_checks.steps import joins
 
     result, link = args.resolve(project)
@@ -327,10 +332,14 @@ def recomputed_steps(project: Project) -> set[int]:
     found: set[int] = set()
     for result in results(project):
         for link in (link for link in result.trace.links if link.verb):
-            if _is_countable(result, link):
-                found |= {item.reading.index for item in result.trace.links}
-            elif any(test(result, link) for test in _TESTS if test is not _carries):
+            if any(test(result, link) for test in _TESTS if test not in (_carries, _is_countable)):
                 found.add(link.reading.index)
+        if result.trace.links and _is_countable(result, result.trace.links[-1]):
+            found |= {
+                x.reading.index
+                for x in result.trace.links
+                if x.verb in _CHOOSING or x.reading.selects
+            }
     return found
 
 

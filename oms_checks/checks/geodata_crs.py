@@ -25,9 +25,12 @@ if TYPE_CHECKING:
 
 FAMILY = Dimension.GIS_CORRECTNESS
 ANALYSIS = ("processing", "analysis_crs")
-_METRIC = re.compile("area|buffer|distance|length|nearest|proximity", re.IGNORECASE)
+_METRIC = re.compile(
+    "area|buffer|distance|length|nearest|proximity|geometry_?(columns|attributes)", re.IGNORECASE
+)
 _QUALIFIED = re.compile("align|display|transformed|reprojected|measured in", re.IGNORECASE)
 _MEASURING = (Verb.AREA, Verb.LENGTH, Verb.NEAR, Verb.DISTANCE, Verb.BUFFER)
+_PLACES = re.compile("(study|project)[ _-]?area|area[ _-]of[ _-]interest", re.IGNORECASE)
 _REPROJECT = "measure in a projected CRS that is made for the place, and declare that"
 
 
@@ -36,7 +39,10 @@ def metric_steps(project: Project) -> list[int]:
     return [
         reading.index
         for reading in readings(project)
-        if (_METRIC.search(reading.step.operation or "") or reading.spelt in _MEASURING)
+        if (
+            _METRIC.search(_PLACES.sub("", reading.step.operation or ""))
+            or reading.spelt in _MEASURING
+        )
         and not reading.is_geodesic
     ]
 

@@ -16,7 +16,7 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS, steps_of_outputs
 from oms_checks.steps.trace import readings, working_crs
-from oms_checks.steps.units import Unit
+from oms_checks.steps.units import Unit, unit_in
 from oms_checks.steps.vocabulary import Reading
 
 _WARN, _FAIL = 0.01, 0.10
@@ -54,8 +54,8 @@ NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says wh
 async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome:
     """Where the data lies, the step's CRS keeps what it measures, area or distance, within 1%.
 
-    Limits: it is measured at the outermost features of the step's outputs. If they cannot be read,
-    the sources or the AOI stand in, and it can only warn.
+    Limits: it is measured at the outermost features of the step's outputs. If they have no
+    geometry, the sources or the AOI stand in.
     """
     import numpy as np
 
@@ -90,11 +90,9 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
     if abs(worst - 1) <= _WARN:
         return passed(message, scale=round(worst, 5))
     fix = "measure in a local CRS, in an equal-area one for areas, or on the ellipsoid"
-    # A buffer reaches beyond what was measured, and one stray feature is not where the data lies.
-    typical = float(np.median(np.abs(scales - 1)))
-    return (UNFIT if certain and typical > _FAIL else DISTORTED).found(
-        message, fix=fix, scale=round(worst, 5)
-    )
+    # One stray feature is not where the data lies, and a source may be measured only in part.
+    typical = float((np.median if certain else np.min)(np.abs(scales - 1)))
+    return (UNFIT if typical > _FAIL else DISTORTED).found(message, fix=fix, scale=round(worst, 5))
 
 
 async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
@@ -112,14 +110,11 @@ async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
     return points
 
 
-def _declared_unit(project: Project, reading: Reading) -> Unit | None:
-    from oms_checks.steps.units import unit_in
-
-    general = (project.document.processing.extra(name) for name in ("units", "unit", "linear_unit"))
+def _declared_unit(reading: Reading) -> Unit | None:
     return (
         (reading.reach[1] if reading.reach else None)
         or reading.unit
-        or next(filter(None, map(unit_in, general)), None)
+        or unit_in(reading.general_unit)
     )
 
 
@@ -129,7 +124,7 @@ OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the
 @check(
     "geodata.crs_unit_matches",
     FAMILY,
-    applies=lambda p: [_target(r) for r in _planar_steps(p) if _declared_unit(p, r)],
+    applies=lambda p: [_target(r) for r in _planar_steps(p) if _declared_unit(r)],
     codes=[OTHER_UNIT],
 )
 def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
@@ -137,7 +132,7 @@ def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
     from oms_checks.datasets import crs
 
     reading = args.reading(project)
-    system, unit = working_crs(project, reading), _declared_unit(project, reading)
+    system, unit = working_crs(project, reading), _declared_unit(reading)
     assert system is not None and unit is not None
     message = (
         f"step {args.step} is declared in {unit.name}, and the unit of "

@@ -12,9 +12,13 @@ from oms_checks.manifest.sources import FEATURE_ACTIONS, Override
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.project.lineage import overrides_of_outputs, sources_of_outputs
+from oms_checks.project.lineage import overrides_of_outputs, sources_of_outputs, steps_of_outputs
+from oms_checks.steps.trace import readings
+from oms_checks.steps.vocabulary import Verb
 
-_FLAG = re.compile("hid|visib|status|overrid|exclu|remov|scenario", re.IGNORECASE)
+_FLAG = re.compile(
+    "hid|visib|activ|show|includ|keep|status|overrid|exclu|remov|scenario", re.IGNORECASE
+)
 
 NOT_APPLIED = Code(
     "override_not_applied", Status.FAILED, "The output still has the source's state."
@@ -28,6 +32,19 @@ class EffectArgs(PathArgs):
     id: str
     layer: str
     id_field: str
+
+
+def _rewritten(project: Project, address: Address, override: Override, key: str) -> bool:
+    """Whether a later step regroups the rows, or writes the key or the field."""
+    ids = steps_of_outputs(project.document)[address.key]
+    steps = [reading for reading in readings(project) if reading.step.id in ids]
+    start = next((r.index for r in steps if override.id in r.step.override_ids), -1)
+    return any(
+        reading.spelt in (Verb.AGGREGATE, Verb.INTERPOLATE)
+        or reading.field in (key, override.change.field or key)
+        for reading in steps
+        if reading.index > start
+    )
 
 
 def each_effect(project: Project) -> Iterator[Target]:
@@ -60,7 +77,12 @@ def each_effect(project: Project) -> Iterator[Target]:
                 if override.action == "modify_attribute"
                 else address.is_placed or "geometry" not in override.action
             )
-            if reached and shows and address.has(source.key):
+            if (
+                reached
+                and shows
+                and address.has(source.key)
+                and not _rewritten(project, address, override, source.key)
+            ):
                 args = {
                     "id": override.id,
                     "path": address.path,

@@ -28,6 +28,10 @@ _SHAPES = {
         r"""(?P<secret>"[^"\n]*"|'[^'\n]*'|\{\{[^}\n]*\}\}|<[^>\n]*>|[^\s&;"']+)""",
         re.IGNORECASE,
     ),
+    "a key in a URL": re.compile(
+        r"[?&](?:key|authkey|app_?key|subscription-key|sig)=(?P<secret>(?=[^&\s]*\d)[\w%+-]{16,})",
+        re.IGNORECASE,
+    ),
     "a password in a URL": re.compile(r"://[^\s/:@]*:(?P<secret>[^\s/]+)@"),
     "an AWS access key": re.compile(r"\b(?P<secret>AKIA[0-9A-Z]{16})\b"),
     "a bearer token": re.compile(r"\bBearer\s+(?P<secret>[A-Za-z0-9._~+/=-]{16,})", re.IGNORECASE),
@@ -46,6 +50,7 @@ _STAND_IN = re.compile(
     ) | \$[A-Z_][A-Z0-9_]* | ([A-Z][A-Z0-9]*_)+(KEY|TOKEN|PASSWORD|SECRET)""",
     re.VERBOSE,
 )
+_PROSE = re.compile(r": [A-Za-z][a-z]{0,11},? [a-z]+\b(?![=:])")  # as in "No token: public data"
 _VARIABLE = re.compile(r"_(KEY|PASS|PASSPHRASE|CREDENTIALS?)$")
 
 
@@ -65,7 +70,8 @@ def find_in_text(text: str) -> Iterator[Secret]:
     for shape, pattern in _SHAPES.items():
         for found in pattern.finditer(text):
             value = found["secret"].strip("\"'")
-            if _is_real(value):
+            is_prose = shape == _NAMED and _PROSE.match(text, found.start("secret") - 2)
+            if _is_real(value) and not is_prose:
                 yield Secret(shape, value, text.index(value, found.start("secret")))
 
 

@@ -141,5 +141,7 @@ class Index:
 def rounding(numbers: Any) -> float:
     """Half a unit in the last decimal place that any of these numbers uses."""
     finite = np.asarray(numbers, float)[np.isfinite(numbers)]
+    if not finite.any():  # zeros show nothing about rounding
+        return 0.0
     rounded = (n for n in range(9) if np.allclose(finite.round(n), finite, rtol=1e-12, atol=1e-12))
     return float(0.5001 * 10.0 ** -next(rounded, 9))

@@ -82,6 +82,11 @@ class Scanner:
                 for layer, asked in self._asked.items():
                     if waiting := [pending for pending in asked.values() if not pending.done]:
                         _scan(self._batches(layer, waiting), waiting)
+                    # A closure cannot be asked for again, and may hold a great deal.
+                    for name in [
+                        n for n, p in asked.items() if getattr(p.measure.take, "__closure__", None)
+                    ]:
+                        del asked[name]
         finally:
             for task in tasks:
                 task.close()

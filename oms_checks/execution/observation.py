@@ -32,7 +32,7 @@ _DATA = re.compile(
     r"\.(pkl|pickle|feather|arrow|sqlite|db|duckdb|zip|nc|npy|npz|la[sz]|pbf|gml|kml|rds|dbf|txt)$"
 )
 _SOFTWARE = re.compile(
-    r"/(site-packages|dist-packages|node_modules|\.?venv|lib(64)?/(python[\d.]*|R)|share|matplotlib|fontconfig)/"
+    r"/(site-packages|dist-packages|node_modules|\.?venv|lib(64)?/(python[\d.]*|R)|share/(proj|gdal|uv)|matplotlib|fontconfig)/"
 )
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/run/")
 _LOOPBACK = ("127.0.0.1", "::1", "0.0.0.0", "::")

@@ -9,6 +9,7 @@ from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.text import plural
 from oms_checks.datasets import keyed
+from oms_checks.datasets.expressions.evaluation import as_number
 from oms_checks.datasets.measures import ROWS, Offenders, Summed
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.totals import figure, figures
@@ -52,7 +53,7 @@ async def expected_total(trace: Trace, name: str | None) -> Span:
     """The sum of a column over the rows that the trace lets through; for None, their number."""
     return await replayed(
         trace,
-        lambda rows: span_of(rows, rows.column(name).astype(float) if name else 1),
+        lambda rows: span_of(rows, as_number(rows.column(name)) if name else 1),
         Span(),
         (name,) if name else (),
     )

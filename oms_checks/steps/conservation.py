@@ -11,6 +11,7 @@ from oms_checks.core.findings import Outcome, most_urgent
 from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import crs, earth, keyed, values
+from oms_checks.datasets.expressions.evaluation import as_number
 from oms_checks.datasets.measures import CENSUS, Offenders, Summed
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.totals import figure, figures
@@ -90,11 +91,67 @@ async def summed(result: Result, link: Link, pairs: list[tuple[str | None, str]]
         if expected.holds(total.total, room) or (
             allows_repeats(result.trace) and total.total > expected.high
         ):
-            outcomes.append(findings.agrees(message))
+            outcomes.append(await _by_group(result, link, taken, given) or findings.agrees(message))
         else:
             samples = _in_source(inputs, expected.contested)
             outcomes.append(findings.disagrees(findings.TOTAL, address, message, samples=samples))
     return most_urgent(outcomes)
+
+
+async def _by_group(result: Result, link: Link, taken: str | None, given: str) -> Outcome | None:
+    """Where the groups are a column of the source, each group's own total is compared too."""
+    address, inputs, by = (
+        result.address,
+        result.trace.before(link),
+        link.reading.setting("by", "group_by"),
+    )
+    by = by[0] if isinstance(by, list) and len(by) == 1 else by
+    if not (isinstance(by, str) and inputs.origin and inputs.origin.has(by) and address.has(by)):
+        return None
+    if (
+        inputs.overrides
+        or by in inputs.written
+        or taken in inputs.written
+        or allows_repeats(result.trace)
+    ):
+        return None
+
+    def take(rows: Rows) -> keyed.Collected:
+        amounts = (
+            np.nan_to_num(as_number(rows.column(taken))) if taken else np.ones(len(rows.batch))
+        )
+        chunk = {"sure": amounts * rows.must, "open": np.abs(amounts) * (rows.may & ~rows.must)}
+        return keyed.Collected(({**chunk, "group": keyed.fingerprints(rows.batch.column(by))},))
+
+    def stated(batch: Batch) -> dict[str, Any]:
+        return {
+            "group": keyed.fingerprints(batch.column(by)),
+            "total": values.as_numbers(batch.column(given), given),
+        }
+
+    delivered = result.trace.project.scanner.measure(
+        address.layer, keyed.collect(stated, [by, given])
+    )
+    source = await replayed(inputs, take, keyed.Collected(), (by, *filter(None, [taken])))
+    groups, totals = (await delivered)["group"], (await delivered)["total"]
+    index = keyed.Index(groups)
+    row, times = index.find(source["group"])
+    if not times.all() or (index.find(groups)[1] != 1).any():
+        return None  # the output's groups are not simply the source's values
+    sure, open_ = (np.bincount(row, source[name], len(groups)) for name in ("sure", "open"))
+    room = open_ + 1e-9 * np.abs(sure) + keyed.rounding(totals) * (sure % 1 != 0)
+    if not len(wrong := np.flatnonzero(np.abs(totals - sure) > room)):
+        return None
+    samples = [
+        {
+            "layer": address.layer.name,
+            "row": n,
+            "reason": f"{given} is {figure(totals[n])}, not {figure(sure[n])}",
+        }
+        for n in wrong[:SAMPLE_SIZE].tolist()
+    ]
+    message = f"{given} adds up, but is wrong for {len(wrong):,} of {len(groups):,} values of {by}"
+    return findings.disagrees(findings.TOTAL, address, message, samples=samples)
 
 
 async def _covered_total(result: Result, link: Link, inputs: Trace, name: str) -> Span:
@@ -106,7 +163,9 @@ async def _covered_total(result: Result, link: Link, inputs: Trace, name: str) -
 
     def take(rows: Rows) -> Span:
         whole, inside = _inside(rows, system, ground, 2)
-        return span_of(rows, rows.column(name) * inside / np.where(whole > 0, whole, np.nan))
+        return span_of(
+            rows, as_number(rows.column(name)) * inside / np.where(whole > 0, whole, np.nan)
+        )
 
     return await replayed(inputs, take, Span(), (name,), geometry=True)
 

@@ -30,7 +30,7 @@ TOTAL = _warning("total_not_conserved", "A total was lost or gained.")
 DOUBLED = _warning("double_counted", "Something counts in more than one zone.")
 COUNT = _warning("count_disagrees", "A zone's count is not that of the points in it.")
 UNMATCHED = _warning("join_mostly_unmatched", "A joined column is mostly null.")
-MISJOINED = _warning("join_disagrees", "A row has the values of a feature that it does not touch.")
+MISJOINED = _warning("join_disagrees", "A row does not have the values of its match.")
 NOTHING = Code("nothing_to_recompute", Status.NOT_TESTABLE, "No row has the values needed.")
 
 EITHER = "correct the pipeline, or declare what it really does"

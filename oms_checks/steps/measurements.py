@@ -9,13 +9,15 @@ import shapely
 from oms_checks.core.findings import Outcome
 from oms_checks.core.text import plural
 from oms_checks.datasets import crs, earth, keyed, values
-from oms_checks.datasets.measures import Offenders, Summed
+from oms_checks.datasets.measures import Offenders, Summed, value_at
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
 from oms_checks.datasets.totals import figure
 from oms_checks.steps import findings
 from oms_checks.steps.replay import LEEWAY, load_target, reach_m
 from oms_checks.steps.trace import Link, Result, working_crs
+from oms_checks.steps.units import usual_sizes
+from oms_checks.steps.vocabulary import Verb
 
 _LIKELY = {
     10.7639: "square feet for square metres",
@@ -52,13 +54,13 @@ class Agreement(Summed):
 def _agreement(
     batch: Batch, name: str, stated: Any, ours: Any, wrong: Any, **more: Any
 ) -> Agreement:
-    known = np.isfinite(stated) & np.isfinite(ours)
+    known = np.isfinite(ours)
     wrong = wrong & known
     ratios = (stated / np.where(ours == 0, np.nan, ours))[wrong]
     ratios = ratios[np.isfinite(ratios)]
 
     def reason(row: int) -> str:
-        return f"{name} is {figure(stated[row])}, and we measure {figure(ours[row])}"
+        return f"{name} is {value_at(batch, name, row)}, and we measure {figure(ours[row])}"
 
     typical = (float(np.median(ratios)),) if len(ratios) else ()
     return Agreement(int(known.sum()), Offenders.of(batch, wrong, reason), typical, **more)
@@ -72,12 +74,7 @@ async def measured_field(result: Result, link: Link) -> Outcome:
         earth.mover(stored, plane or stored),
         earth.mover(stored, earth.degrees_of(stored)),
     )
-    # Without a declared unit, the value may be in metres or in the CRS's own unit.
-    units = (
-        [reading.unit.metres]
-        if reading.unit
-        else [1.0, crs.metres_per_unit(plane) ** dimension if plane else 1.0]
-    )
+    units = [reading.unit.metres] if reading.unit else usual_sizes(dimension)
     blur = 0.1 if stored.is_geographic else 0.001  # metres that a stored vertex may be off
 
     def take(batch: Batch) -> Agreement:
@@ -143,6 +140,8 @@ async def distance(result: Result, link: Link) -> Outcome:
             target.distances(shapes, about=stated * per_unit / metres if name else None) * metres
         )
         too_far = least > limit * (1 + LEEWAY) + slack
+        if link.verb is Verb.DISTANCE:  # a nearest join may keep rows that found nothing
+            too_far &= ~np.isnan(stated)
         beyond = Offenders.of(batch, too_far, lambda row: f"it is {figure(least[row])} m away")
         if not name:
             return Agreement(int(np.isfinite(least).sum()), beyond=beyond)
@@ -153,6 +152,7 @@ async def distance(result: Result, link: Link) -> Outcome:
         )
         room = slack + LEEWAY * least + keyed.rounding(stated) * per_unit
         wrong = (stated * per_unit < least - room) | (stated * per_unit > most + room)
+        wrong |= np.isnan(stated) & (most + room < reach_m(reading, system))
         central = target.distances(shapely.centroid(shapes[wrong])) * metres
         by_centres = int((np.abs(stated[wrong] * per_unit - central) <= room[wrong]).sum())
         return _agreement(

@@ -300,8 +300,25 @@ def _relate(rows: Rows, shapes: Objects, target: Target, reading: Reading) -> No
         is_point & (touched > 1) & joins
     )  # such a point belongs to one zone, whatever the predicate
     rows.contested += contested(rows.batch, shapes, shared, touched)
+    if reading.predicate in ("within", "covered_by") and not joins:
+        touched = np.where(
+            is_point | (related > 0), touched, _nearly_inside(shapes, target.possible)
+        )
     if reading.how != "left":
         rows.narrow((related > 0) | shared, (touched > 0) | (joins and reading.how is None))
+
+
+def _nearly_inside(shapes: Objects, tree: Any) -> Mask:
+    def size(items: Objects) -> Any:
+        return np.where(
+            shapely.get_dimensions(items) == 2, shapely.area(items), shapely.length(items)
+        )
+
+    row, zone = tree.query(shapes, "intersects")
+    inside = np.bincount(
+        row, size(shapely.intersection(shapes[row], tree.geometries[zone])), len(shapes)
+    )
+    return np.asarray(inside >= (1 - 2 * LEEWAY) * size(shapes))
 
 
 def contested(batch: Batch, points: Objects, mask: Mask, zones: Any) -> Offenders:

@@ -92,14 +92,19 @@ class Trace:
         known = list(self.origin.columns)
         for link in self.links:
             reading, verb = link.reading, link.verb
-            if verb in (Verb.RESHAPE, Verb.COUNT) or reading.from_centres:
+            if verb is Verb.COUNT or reading.from_centres:
                 return False
             if verb is Verb.DEDUPLICATE and (
                 not self.key
                 or reading.setting("key", "subset", "on") not in (None, self.key, [self.key])
             ):
                 return False
-            placed = self.origin.is_placed and working_crs(self.project, reading) is not None
+            reshaped = any(item.verb is Verb.RESHAPE for item in self.before(link).links)
+            placed = (
+                self.origin.is_placed
+                and not reshaped
+                and working_crs(self.project, reading) is not None
+            )
             if verb in (Verb.BUFFER, *SPATIAL) and not placed:
                 return False
             if verb in SPATIAL and not link.others[0].as_target().can_be_target:
@@ -124,7 +129,8 @@ class Trace:
 
     @property
     def can_be_target(self) -> bool:
-        return self.can_replay and bool(self.origin and self.origin.is_placed)
+        reshaped = any(link.verb is Verb.RESHAPE for link in self.links)
+        return self.can_replay and not reshaped and bool(self.origin and self.origin.is_placed)
 
 
 def join_columns(main: Trace, link: Link) -> tuple[str, str] | None:
@@ -153,7 +159,9 @@ def working_crs(project: Project, reading: Reading) -> "CRS | None":
 
 
 def readings(project: Project) -> list[Reading]:
-    return [Reading(index, step) for index, step in enumerate(project.document.processing.steps)]
+    processing = project.document.processing
+    unit = next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), None)
+    return [Reading(index, step, unit) for index, step in enumerate(processing.steps)]
 
 
 @dataclass(frozen=True)

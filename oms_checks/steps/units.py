@@ -37,9 +37,14 @@ def unit_in(name: object) -> Unit | None:
     words = re.sub(r"[\s(-]+|(?<=[a-z])(?=[A-Z])", "_", str(name).strip(" )")).lower()
     for dimension, table in ((2, _AREAS), (1, _LENGTHS)):
         for pattern, metres in table.items():
-            if found := re.search(rf"(?:^|_)({pattern})$", words):
+            if found := re.search(rf"(?:^|_|^area|^len|^dist)({pattern})(?:_total)?$", words):
                 return Unit(found[1], metres, dimension)
     return None
+
+
+def usual_sizes(dimension: int) -> list[float]:
+    """The size in metres, or square metres, of each unit that we know."""
+    return list((_AREAS if dimension == 2 else _LENGTHS).values())
 
 
 def quantity(name: str, value: object, stated: object = None) -> tuple[float, Unit | None] | None:

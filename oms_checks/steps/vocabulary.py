@@ -42,7 +42,7 @@ class Verb(Enum):
     BUFFER = "buffers?"
     SPATIAL_JOIN = "s(patial)?join|join(attributes)?bylocation|pointinpolygon(join)?"
     SPATIAL_FILTER = "(extract|select|filter)bylocation|spatial(filter|select)|intersects|within"
-    JOIN = "(left|inner|attribute|table)?join|merge|joinattributestable"
+    JOIN = "(left(outer)?|inner|attribute|table)?join|merge|joinattributes(table)?"
     OVERLAY = "intersect(ion)?|overlay(intersection)?|clip"
     AGGREGATE = "aggregate|dissolve|groupby(sum)?|summari[sz]e|sum"
     INTERPOLATE = "(areaweighted|areal|area)(interpolation|interpolate)|apportion(byarea)?"
@@ -57,14 +57,16 @@ TWO_INPUTS = frozenset(
 )
 REGROUPING = frozenset({Verb.OVERLAY, Verb.AGGREGATE, Verb.INTERPOLATE})
 _FILLER = re.compile(
-    "native|qgis|gdal|ogr|st|gpd|geopandas|shapely|postgis|calculate|calc|compute|measure|add|get"
+    "native|qgis|gdal|ogr|st|gpd|pd|pandas|geopandas|shapely|postgis|calculate|calc|compute|measure|add|get"
     "|apply|create|make|build|derive|the|of|each|features|geodesic|planar"
 )
 # A setting by one of these names changes what a step means in a way that we do not follow.
 _BEYOND_US = re.compile(
     "invert|negate|exclude|mode|limit|top(_n)?|sample|k|n|neighbou?rs|network|bbox|mask|where|filter"
-    "|min_dist.*|single_sided|side|explode|.*_threshold|min_.*|max_(?!dist).*"
+    "|operator|comparison|direction|weights?|weight_field|single_sided|side|explode|output_fields"
+    "|.*_threshold|min_.*|max_(?!dist).*"
 )
+_OTHER_OVERLAYS = ("difference", "union", "identity", "symmetric_difference", "erase")
 _REACH = re.compile(r"(max_|buffer_)?(dist(ance)?|radius|within|buffer|width|threshold)(_[a-z_]+)?")
 _FORMULAS = {
     Verb.AREA: re.compile(r"(\$area|(st_)?area\(\$?\w+\)|\w*\.area)( ?/ ?[\d.e_]+)?"),
@@ -82,6 +84,7 @@ class Reading:
 
     index: int
     step: Step
+    general_unit: object = None  # of lengths, where the project declares one for all its steps
 
     @property
     def name(self) -> str:
@@ -115,7 +118,7 @@ class Reading:
     def verb(self) -> Verb | None:
         """None unless the whole step is understood."""
         verb, inputs = self.spelt, len(self.step.reads)
-        if verb is not Verb.FILTER and any(map(_BEYOND_US.fullmatch, self._settings)):
+        if not self._is_plain:
             return None
         if verb is Verb.COUNT and inputs > 2:
             return verb
@@ -131,6 +134,25 @@ class Reading:
         if verb is Verb.JOIN and self.setting("predicate", "op"):
             return Verb.SPATIAL_JOIN
         return verb
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether no setting gives the operation another meaning than its usual one."""
+        stated = str(self.step.expression or self.setting("where"))
+        for name, value in self._settings.items():
+            restates = self.spelt is Verb.FILTER and name != "limit" and str(value) in stated
+            if _BEYOND_US.fullmatch(name) and value not in (None, False) and not restates:
+                return False
+        statistic = self.setting("statistic", "aggfunc", "function")
+        return not (
+            self.setting("method", "operation", "type") in _OTHER_OVERLAYS
+            or (self.spelt is Verb.COUNT and statistic not in (None, "count", "size"))
+            or (self.spelt is Verb.ASSIGN and not self.field)
+            or (
+                "merge" in _words(self.step.operation or "")
+                and not self.setting("on", "key", "left_on")
+            )
+        )
 
     @property
     def _has_corners(self) -> bool:
@@ -167,7 +189,10 @@ class Reading:
 
     @property
     def dimension(self) -> int:
-        return 2 if "area" in (self.step.operation or "").lower() or self.spelt is Verb.AREA else 1
+        named = re.search(
+            "area|geometry_?(columns|attributes)", (self.step.operation or "").lower()
+        )
+        return 2 if named or self.spelt is Verb.AREA else 1
 
     @property
     def unit(self) -> Unit | None:
@@ -178,8 +203,10 @@ class Reading:
     @cached_property
     def reach(self) -> tuple[float, Unit | None] | None:
         """A buffer's width or a distance limit."""
-        stated = self.setting("unit", "units")
-        found = (quantity(n, v, stated) for n, v in self._settings.items() if _REACH.fullmatch(n))
+        stated = self.setting("unit", "units") or self.general_unit
+        names = [n for n in self._settings if _REACH.fullmatch(n)]
+        names = [n for n in names if self.spelt is not Verb.DISTANCE or n.startswith("max_")]
+        found = (quantity(name, self._settings[name], stated) for name in names)
         return next((item for item in found if item and item[0] > 0), None)
 
     @property
@@ -193,7 +220,8 @@ class Reading:
     @property
     def predicate(self) -> str | None:
         default = "within" if _words(self.step.operation or "")[-1:] == ["within"] else "intersects"
-        name = str(self.setting("predicate", "op") or default).lower().removeprefix("st_")
+        stated = self.setting("predicate", "op", "spatial_predicate", "relation")
+        name = str(stated or default).lower().removeprefix("st_")
         near = self.spelt in (Verb.NEAR, Verb.DISTANCE) and name in ("dwithin", "within_distance")
         return name if name in _PREDICATES else "intersects" if near else None
 
@@ -203,6 +231,12 @@ class Reading:
 
     @property
     def is_geodesic(self) -> bool:
+        if self.setting("geodesic", "ellipsoid", "spheroid", "use_spheroid") not in (
+            None,
+            False,
+            "NONE",
+        ):
+            return True
         said = f"{self.step.operation} {self.setting('method')}"
         return bool(re.search("geodesic|ellipsoid|spheroid|haversine|great.?circle", said, re.I))
 
@@ -223,7 +257,7 @@ class Reading:
         pairs += [
             (str(name), (self.field if len(names) == 1 else None) or str(name)) for name in names
         ]
-        pairs += [(None, self.field)] if method == "count" and self.field else []
+        pairs += [(None, self.field)] if method in ("count", "size") and self.field else []
         return [(taken, given) for taken, given in pairs if given]
 
 

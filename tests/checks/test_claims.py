@@ -211,3 +211,10 @@ def test_a_repeated_key(project):
     )
     lines = (project.root / "project.yaml").read_text().splitlines(keepends=True)
     assert (check["code"], lines[check["where"][0]["line"] - 1]) == ("manifest_key_repeated", line)
+
+
+def test_an_override_of_a_field_that_a_later_step_rewrites_gets_no_verdict(project):
+    project.change_output(first("land_use", "farm")).set(
+        {"processing.steps.1.output_field": "land_use"}
+    )
+    assert not project.verify().named("overrides.reached_output")

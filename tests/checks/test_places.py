@@ -87,6 +87,8 @@ def test_not_misplaced(tmp_path, source, result):
     [
         ("EPSG:3301", AREA, set()),
         ("EPSG:6933", AREA, set()),
+        ("EPSG:3857", [{"operation": "area", "geodesic": True}], set()),
+        ("EPSG:3857", [{"operation": "load_study_area"}], {("warning", "analysis_crs_not_metric")}),
         ("EPSG:6933", [{"operation": "buffer"}], {("failed", "crs_distortion_excessive")}),
         ("EPSG:32632", AREA, {("warning", "crs_distortion_high")}),
         ("EPSG:3395", AREA, {("failed", "crs_distortion_excessive")}),

@@ -30,7 +30,8 @@ def test_data_from_elsewhere_is_noticed_but_a_scratch_file_is_not(project, tmp_p
         ("passed", None),
         {"isolation": "observed"},
     )
-    other = tmp_path / "õ roads.data"
+    (tmp_path / "share").mkdir()
+    other = tmp_path / "share/õ roads.data"
     other.write_bytes(project.source("roads").read_bytes())
     check = project.add_code(f"gpd.read_parquet({str(other)!r})").run().verify("--rerun").one(RAN)
     assert check["code"] == "read_outside_workspace" and str(other) in check["message"]

@@ -236,6 +236,8 @@ def test_a_join_that_matches_little_or_wrongly(tmp_path):
         "join_mostly_unmatched"
     ]
     assert finding["data"]["share"] == 0.8 and "80%" in finding["message"]
+    reversed_ = right.assign(owner=right["owner"].to_numpy()[::-1])
+    assert "join_disagrees" in found(study(tmp_path, sources, steps, reversed_))
     swapped = points().assign(zone=["east", "east", "east", "west", "west"])
     steps = [{"operation": "spatial_join", "target": "zones"}]
     assert "join_disagrees" in found(
@@ -264,7 +266,11 @@ def test_interpolation_and_aggregation_keep_totals(tmp_path):
         study(tmp_path, sources, steps, squares().assign(people=[100, 100]))
     )
     steps = [{"operation": "dissolve", "by": "use", "aggfunc": {"people": "sum"}}]
-    for people, codes in (([35, 35], set()), ([35, 7], {"total_not_conserved"})):
+    for people, codes in (
+        ([35, 35], set()),
+        ([30, 40], {"total_not_conserved"}),
+        ([35, 7], {"total_not_conserved"}),
+    ):
         table = pd.DataFrame({"use": ["farm", "forest"], "people": people})
         assert set(found(study(tmp_path, {"p": parcels()}, steps, table, suffix="csv"))) == codes
 
@@ -275,6 +281,11 @@ def test_interpolation_and_aggregation_keep_totals(tmp_path):
         {"operation": "rank_and_shortlist"},
         {"operation": "network_distance_filter", "target": "p", "max_distance_m": 5},
         {"operation": "read", "limit": 3},
+        {"operation": "filter", "expression": "id > 2", "invert": True},
+        {"operation": "spatial_filter", "target": "p", "relation": "disjoint"},
+        {"operation": "overlay", "target": "p", "method": "difference"},
+        {"operation": "merge", "target": "p"},
+        {"operation": "calculate_field", "expression": "people = people * 2"},
         {"operation": "filter", "expression": "the parcels that suit housing"},
     ],
 )
@@ -314,3 +325,51 @@ def test_declared_invariants(tmp_path, invariants, change, code):
 
     assert found(made(parcels().assign(people=7.05))) == {}
     assert found(made(change(parcels())))[code]["status"] == "failed"
+
+
+@pytest.mark.parametrize("values", [[0.0] * 10, [0.002] + [None] * 9])
+def test_zeros_and_nulls_are_not_measurements(tmp_path, values):
+    steps = [{"operation": "area", "output_field": "area_km2"}]
+    assert "measure_disagrees" in found(
+        study(tmp_path, {"p": parcels()}, steps, parcels().assign(area_km2=values))
+    )
+
+
+def test_an_area_with_no_unit_may_be_in_any(tmp_path):
+    steps = [
+        {"operation": "field_calculator", "expression": "$area / 10000", "output_field": "size"}
+    ]
+    assert "measured_field" in agreed(
+        study(tmp_path, {"p": parcels()}, steps, parcels().assign(size=parcels().area / 1e4))
+    )
+
+
+def test_a_conversion_is_not_called_tested_when_it_was_not(tmp_path):
+    source = layer([NEW_YORK.buffer(100)], crs=2263, id=[1])
+    table = pd.DataFrame({"id": [1], "area_m2": source.area})
+    steps = [{"operation": "area", "output_field": "area_m2"}]
+    assert "crs_unit_differs" in found(
+        study(tmp_path, {"p": source}, steps, table, crs="EPSG:2263", suffix="csv")
+    )
+
+
+def test_a_unit_declared_for_the_whole_project(tmp_path):
+    source, steps = layer([NEW_YORK], crs=2263), [{"operation": "buffer", "distance": 500}]
+    sample = study(
+        tmp_path, {"p": source}, steps, source.set_geometry(source.buffer(500)), crs="EPSG:2263"
+    )
+    assert agreed(sample)
+    assert "buffer_width_disagrees" in found(sample.set({"processing.units": "m"}))
+
+
+def test_rows_lost_after_a_change_of_shape(tmp_path):
+    centres, steps = parcels().set_geometry(parcels().centroid), [{"operation": "centroid"}]
+    assert "rows_and_totals" in agreed(study(tmp_path, {"p": parcels()}, steps, centres))
+    assert "features_missing" in found(study(tmp_path, {"p": parcels()}, steps, centres[:3]))
+
+
+def test_within_is_not_intersects(tmp_path):
+    sources = {"p": parcels(), "zone": layer([shapely.box(X - 5, Y - 5, X + 205, Y + 105)])}
+    steps = [{"operation": "select_by_location", "target": "zone", "predicate": "within"}]
+    assert agreed(study(tmp_path, sources, steps, parcels()[:1]))
+    assert "features_unexpected" in found(study(tmp_path, sources, steps, parcels()[:2]))

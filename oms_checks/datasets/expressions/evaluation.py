@@ -45,7 +45,7 @@ def cells(column: Any) -> Any:
 def truth(node: Node, column: Column, rows: int) -> Floats:
     """For each row: 1, 0, or NaN where nulls leave the condition unknown."""
     with np.errstate(all="ignore"):
-        return np.broadcast_to(_number(_value(node, column)), rows)
+        return np.broadcast_to(as_number(_value(node, column)), rows)
 
 
 def _value(node: Node, column: Column) -> Any:
@@ -61,7 +61,7 @@ def _value(node: Node, column: Column) -> Any:
         return reduce(_either, (_compare("=", parts[0], option) for option in parts[1:]))
     if kind == "IS NULL":
         return _is_null(parts[0]).astype(float)
-    numbers = [_number(part) for part in parts]
+    numbers = [as_number(part) for part in parts]
     if kind in _ARITHMETIC:
         result = _ARITHMETIC[kind](*numbers)
         return np.where(numbers[1] == 0, np.nan, result) if kind in "/%" else result
@@ -82,7 +82,7 @@ def _compare(sign: str, left: Any, right: Any) -> Any:
     if left.dtype == right.dtype == object:
         left, right = (np.where(_is_null(side), "", side) for side in (left, right))
     else:
-        left, right = _number(left), _number(right)
+        left, right = as_number(left), as_number(right)
         noise = (np.abs(left - right) <= _NOISE * np.abs(right)) & (
             (left % 1 != 0) | (right % 1 != 0)
         )
@@ -94,7 +94,7 @@ def _is_null(value: Any) -> Any:
     return np.equal(value, np.array(None)) if value.dtype == object else np.isnan(value)
 
 
-def _number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
     if value.dtype != object:
         return value
     spelt = {"true": 1, "false": 0, "True": 1, "False": 0, "TRUE": 1, "FALSE": 0}
