@@ -120,7 +120,7 @@ def each_targeted_override(project: Project) -> Iterator[Target]:
     """Once for each override of a source's feature, with the address that the source gives."""
     for index, override in enumerate(project.document.overrides):
         source = project.document.sources.get(override.target.source or "")
-        if override.id and source and override.action in FEATURE_ACTIONS:
+        if override.id and source and override.features:
             args = {"id": override.id, "source_path": source.local_path, "id_field": source.key}
             yield Target(args, ("overrides", index), ("sources", str(override.target.source)))
 
@@ -153,9 +153,9 @@ async def from_value_matches_source(project: Project, args: FromValueArgs) -> Ou
     override = next((item for item in overrides if item.id == args.id), None)
     if override is None:
         return NOT_DECLARED.found(f"there is no override {args.id!r}", fix="name a declared one")
-    if override.action not in FEATURE_ACTIONS:
-        return passed(f"{args.id} changes no single feature of a source")
-    change, feature = override.change, override.target.feature_id
+    if not override.features:
+        return passed(f"{args.id} names no feature of a source")
+    change = override.change
     modifies = override.action == "modify_attribute"
     if modifies and not (change.field and change.has("before")):
         return NO_FROM.found(f"{args.id} has no change.field and change.from", fix="add them")
@@ -165,13 +165,16 @@ async def from_value_matches_source(project: Project, args: FromValueArgs) -> Ou
 
     field = change.field if modifies else None
     layer = project.dataset(args.source_path).layer_with(args.id_field, *filter(None, [field]))
-    result = await project.scanner.measure(
-        layer, lookup(args.id_field, feature, field, change.before)
-    )
-    subject, where = f"{args.id}: {args.id_field} {feature!r}", [Place(args.source_path)]
-    if not result.found:
-        fix = "correct target.feature_id, or drop the override if the source has changed"
-        return NO_TARGET.found(f"{subject} is not in the source", fix=fix, where=where)
+    asked = [
+        (item, project.scanner.measure(layer, lookup(args.id_field, item, field, change.before)))
+        for item in override.features
+    ]
+    for feature, pending in asked:
+        result = await pending
+        subject, where = f"{args.id}: {args.id_field} {feature!r}", [Place(args.source_path)]
+        if not result.found:
+            fix = "correct the target, or drop the override if the source has changed"
+            return NO_TARGET.found(f"{subject} is not in the source", fix=fix, where=where)
     earlier = [
         item.change.after
         for item in overrides[: overrides.index(override)]

@@ -136,10 +136,13 @@ def _measured_batches(
 
 
 def _take_all(batch: "Batch", measures: list[Measure[Any]]) -> list[Any]:
+    import numpy as np
+
     parts: list[Any] = []
     for measure in measures:
         try:
-            parts.append(measure.take(batch, *measure.arguments))
+            with np.errstate(all="ignore"):  # NaN and infinity are findings, not warnings on stderr
+                parts.append(measure.take(batch, *measure.arguments))
         except Exception as error:
             parts.append(error)
     return parts

@@ -151,3 +151,12 @@ class Override(Entry):
     change: Change = Field(default_factory=Change)
     geometry_file: GeometryFile = Field(default_factory=GeometryFile)
     layer: Text = None
+
+    @property
+    def features(self) -> list[Any]:
+        """The ids of the source's features that it acts on. A merge or a split need not say."""
+        if self.action in FEATURE_ACTIONS:
+            return [self.target.feature_id]
+        named = self.target.extra("feature_ids") or self.target.feature_id
+        listed = named if isinstance(named, list) else [] if named is None else [named]
+        return listed if self.action in SOURCE_ACTIONS else []

@@ -154,6 +154,12 @@ CASES = {
         ({"overrides.0.change.from": "forest"}, F, "from_value_mismatch"),
         ({"overrides.0.change.from": DELETE}, F, "from_value_undeclared"),
         ({"overrides.0.target.feature_id": 999}, F, "target_feature_missing"),
+        (
+            {"overrides.0.action": "merge_features", "overrides.0.target.feature_ids": [3, 999]},
+            F,
+            "target_feature_missing",
+        ),
+        ({"overrides.0.action": "split_feature"}, "passed", None),
         ({"overrides.0.target.feature_id": "3"}, "passed", None),
         ({"sources.parcels.schema.key": "the number"}, N, "override_unaddressed"),
         ({"sources.parcels.schema.key": "number"}, N, "read_error"),
