@@ -325,7 +325,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
 
 def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:
     """The digests of the inputs in the first run record that has this `.shp` as it is now."""
-    for name in project.files(records.RUNS_FOLDER) if len(project.parts(path)) > 1 else ():
+    names = project.files(records.RUNS_FOLDER) if len(project.parts(path)) > 1 else []
+    for name in sorted(names, key=lambda name: name.removesuffix(".json")):  # run-1 before run-1-2
         with suppress(OmsError, KeyError, TypeError, AttributeError):
             listed = {
                 normalise(i["path"]): parse_digest(i["sha256"])

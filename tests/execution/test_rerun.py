@@ -174,7 +174,7 @@ def is_alive(pid):
 def test_no_process_or_workspace_is_left(project, tmp_path, driver, ending, code):
     note = tmp_path / "note"
     command = {
-        "oms": ["verify", "--rerun", "--rerun-timeout", "3" if ending == "timeout" else "100"],
+        "oms": ["verify", "--rerun", "--rerun-timeout", "6" if ending == "timeout" else "100"],
         "dagster": ["asset", "materialize", "-m", "oms_assets", "--select", "*"],
     }[driver]
     variables = {"NOTE": str(note), "STAY": "0" if ending == "exit" else "120", "OMS_PROJECTS": "."}
