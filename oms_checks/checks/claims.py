@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Args, Target, check
+from oms_checks.checks.shared import EMPTY
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.status import Dimension, Status
@@ -102,7 +103,6 @@ ODD_FIGURE = Code("evidence_doubtful", Status.WARNING, "A reported figure is not
 AMBIGUOUS = Code(
     "claim_ambiguous", Status.NOT_TESTABLE, "It holds for some outputs and not others."
 )
-NO_ROWS = Code("empty_dataset", Status.NOT_TESTABLE, "There is no row to test it on.")
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Finding:
     "validation.claim_recomputes",
     Dimension.VALIDATION,
     applies=each_claim,
-    codes=[FALSE, DOUBTED, NULLS, WRONG_FIGURE, ODD_FIGURE, AMBIGUOUS, NO_ROWS],
+    codes=[FALSE, DOUBTED, NULLS, WRONG_FIGURE, ODD_FIGURE, AMBIGUOUS, EMPTY],
 )
 async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
     """A `required` id or `domain_checks` expression is true of the data, as are its figures.
@@ -164,7 +164,7 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
     if mismatch := await _figures(project, claim, first, entry):
         return mismatch
     if not any(item.rows for item in found) and claim.kind != "crs":
-        return NO_ROWS.found(
+        return EMPTY.found(
             f"{first.address} has no rows to test {claim.id} on", fix=None, where=where
         )
     return passed(f"{claim.id} is true of {listing(item.address for item in found)}")

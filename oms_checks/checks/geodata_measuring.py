@@ -31,9 +31,8 @@ class MeasuringArgs(Args):
 
 def _planar_steps(project: Project) -> list[Reading]:
     """Measuring steps with one projected CRS. The others are geodata.crs_not_used_for_metrics's."""
-    return [
-        r for r in readings(project) if r.index in metric_steps(project) and working_crs(project, r)
-    ]
+    measuring = metric_steps(project)
+    return [r for r in readings(project) if r.index in measuring and working_crs(project, r)]
 
 
 def _target(reading: Reading) -> Target:

@@ -11,7 +11,7 @@ from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
-from oms_checks.project.addresses import Address
+from oms_checks.project.addresses import GEOMETRY_FAMILIES, Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.outputs import outputs_shown_as
@@ -59,9 +59,7 @@ class LayerArgs(PathArgs):
             if self.source
             else addresses.output_layers(project)
         )
-        return next(
-            item for item in layers if (item.path, item.layer.name) == (self.path, self.layer)
-        )
+        return addresses.layer_at(layers, self.path, self.layer)
 
 
 def each_output_layer(project: Project) -> Iterator[Target]:
@@ -213,7 +211,6 @@ async def _around_sources(
 
 WRONG_BOX = Code("bbox_metadata_mismatch", Status.WARNING, "Features lie outside the stated box.")
 WRONG_TYPE = Code("geometry_type_mismatch", Status.WARNING, "A feature is not of a stated type.")
-_FAMILIES = ("point", "line", "polygon")
 
 
 def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, set[int]]]:
@@ -230,7 +227,7 @@ def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, 
         ("the manifest", (own or shown) if address.alone else ()),
     ):
         found = [
-            next((n for n, f in enumerate(_FAMILIES) if f in str(word).lower()), -1)
+            next((n for n, f in enumerate(GEOMETRY_FAMILIES) if f in str(word).lower()), -1)
             for word in words
         ]
         if found and -1 not in found:
@@ -265,7 +262,7 @@ async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:
         if other := sum(
             (rows for n, rows in enumerate(census.families) if n not in families), Offenders()
         ):
-            kinds = listing(f"{_FAMILIES[number]}s" for number in sorted(families))
+            kinds = listing(f"{GEOMETRY_FAMILIES[number]}s" for number in sorted(families))
             message = (
                 f"{who} says that {address} holds {kinds}, but "
                 f"{other.count:,} of {census.rows:,} features are not"

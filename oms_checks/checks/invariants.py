@@ -9,7 +9,6 @@ from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
-from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
 FAMILY = Dimension.GIS_CORRECTNESS
@@ -122,15 +121,15 @@ async def conserves_field(project: Project, args: ConservedArgs) -> Outcome:
     """A column of the output adds up to the same as one of the source, within the tolerance."""
     from oms_checks.datasets.totals import figure, figures
 
-    source: Address | None = addresses.source_layer(project, args.source)
+    source = addresses.source_layer(project, args.source)
     if not source:
         return _unaddressed(args.source)
     name = args.source_field or args.field
     if not source.has(name):
         raise ColumnMissing(f"source {args.source} has no column {name!r}")
-    layers = {args.field: project.dataset(args.path).layer_with(args.field)}
+    layer = project.dataset(args.path).layer_with(args.field)
     asked = [
-        project.scanner.measure(layers[args.field], figures(args.field)),
+        project.scanner.measure(layer, figures(args.field)),
         project.scanner.measure(source.layer, figures(name)),
     ]
     ours, theirs = [(await pending).total for pending in asked]

@@ -106,11 +106,7 @@ async def reached_output(project: Project, args: EffectArgs) -> Outcome:
     from oms_checks.datasets.measures import lookup
 
     override = next(item for item in project.document.overrides if item.id == args.id)
-    address = next(
-        a
-        for a in addresses.output_layers(project)
-        if (a.path, a.layer.name) == (args.path, args.layer)
-    )
+    address = addresses.layer_at(addresses.output_layers(project), args.path, args.layer)
     feature, change = override.target.feature_id, override.change
     field = change.field if override.action == "modify_attribute" else None
     new, old = (

@@ -283,10 +283,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         PurePosixPath(n).name == own for n in project.files(SOURCE_FOLDER)
     )
     strangers = [k for k in sharers if sources[k].source_url != source.source_url and not own]
-    single = (
-        len(addresses.source_layers(project, args.source)) == 1
-        and addresses.source_layers(project, args.source)[0].alone
-    )
+    layers = addresses.source_layers(project, args.source)
+    single = len(layers) == 1 and layers[0].alone
     if (unpinned_twin and (sharers or not path.endswith(".zip"))) or (strangers and single):
         also = f", as does source {listing(sharers)}" if sharers else ""
         message = f"source {args.source} pins {path}{also}" + (
@@ -298,7 +296,7 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         f".{end.lstrip('.').lower()}": parse_digest(digest)
         for end, digest in source.pin.sidecars.items()
     }
-    earlier = _recorded_sidecars(project, path)
+    earlier = {} if all(map(pinned.get, parts)) else _recorded_sidecars(project, path)
     expected = {
         end: pinned.get(end) or earlier.get(parts.get(end, "")) for end in {*parts, *pinned}
     }
@@ -325,7 +323,7 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
 
 def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:
     """The digests of the inputs in the first run record that has this `.shp` as it is now."""
-    names = project.files(records.RUNS_FOLDER) if len(project.parts(path)) > 1 else []
+    names = project.files(records.RUNS_FOLDER)
     for name in sorted(names, key=lambda name: name.removesuffix(".json")):  # run-1 before run-1-2
         with suppress(OmsError, KeyError, TypeError, AttributeError):
             listed = {

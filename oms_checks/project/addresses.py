@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from oms_checks.datasets.model import Layer
 
+GEOMETRY_FAMILIES = ("point", "line", "polygon")  # by dimension
+
 
 @dataclass(frozen=True)
 class Address:
@@ -52,7 +54,7 @@ class Address:
     def family(self) -> int | None:
         """0 for points, 1 for lines and 2 for polygons: by the header, or else the first row."""
         stated = " ".join(self.layer.geometry.types).lower()
-        found = [n for n, word in enumerate(("point", "line", "polygon")) if word in stated]
+        found = [n for n, word in enumerate(GEOMETRY_FAMILIES) if word in stated]
         if len(found) == 1:
             return found[0]
         import shapely
@@ -128,6 +130,11 @@ def _output_layers(project: Project) -> list[Address]:
     return [
         a for key, item in outputs for a in _layers(project, key, str(item.path), item.declared_crs)
     ]
+
+
+def layer_at(layers: list[Address], path: str, name: str) -> Address:
+    """The one of these layers that a planned check's arguments name."""
+    return next(item for item in layers if (item.path, item.layer.name) == (path, name))
 
 
 def primary_outputs(project: Project) -> list[str]:

@@ -159,6 +159,10 @@ def working_crs(project: Project, reading: Reading) -> "CRS | None":
 
 
 def readings(project: Project) -> list[Reading]:
+    return project.remembered(_readings)
+
+
+def _readings(project: Project) -> list[Reading]:
     processing = project.document.processing
     unit = next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), None)
     return [Reading(index, step, unit) for index, step in enumerate(processing.steps)]
