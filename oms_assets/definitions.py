@@ -14,7 +14,7 @@ from oms_assets.translator import Graph
 
 
 def project_definitions(found: Found, settings: Settings) -> list[dg.AssetsDefinition]:
-    graph = Graph(found.name, found.project)
+    graph = Graph(found.name, found.project, settings.always_requested)
 
     @dg.multi_asset(
         name=f"verify_{found.name}",

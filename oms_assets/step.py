@@ -1,6 +1,7 @@
 """One project's share of a run: have the engine do what was selected, and yield what it found."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from oms_assets import metadata, results
 from oms_assets.discovery import Found
 from oms_assets.settings import Settings
 from oms_assets.translator import WITH_RERUN, Graph
+from oms_checks.attestation.signatures import trusted_file
 from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
@@ -20,7 +22,7 @@ from oms_checks.project.pins import State, pin_status
 from oms_checks.render.text import counts_text
 from oms_checks.store.objects import Store
 from oms_checks.verify import report as reports
-from oms_checks.verify.verification import Options, run_entries
+from oms_checks.verify.verification import run_entries
 
 
 def reopen(found: Found) -> tuple[Project | None, OmsError | None]:
@@ -37,7 +39,7 @@ class Step:
     def __init__(self, context: dg.AssetExecutionContext, found: Found, settings: Settings) -> None:
         self.context, self.found, self.settings = context, found, settings
         self.project, self.error = reopen(found)
-        self.graph = Graph(found.name, self.project)
+        self.graph = Graph(found.name, self.project, settings.always_requested)
         self.selected = context.selected_asset_keys
         self.materialised: dict[dg.AssetKey, tuple[str | None, Json]] = {}  # version, metadata
         self.tags: dict[dg.AssetKey, dict[str, str]] = {}
@@ -79,9 +81,21 @@ class Step:
         entries = {
             key: entry
             for key, entry in self.graph.checks.items()
-            if (entry.check.needs in requested if entry.check.needs else whole or key in chosen)
+            if (
+                entry.check.needs in requested
+                if entry.check.needs in WITH_RERUN
+                else whole or key in chosen
+            )
         }
-        options = Options(requested, python=self.settings.python, on_rebuilt=self._keep_rebuilt)
+        options = replace(
+            self.settings.options(self.found.name, requested), on_rebuilt=self._keep_rebuilt
+        )
+        if options.allowed_signers:
+            try:
+                trusted_file(self.project, options.allowed_signers)
+            except OmsError as error:  # the report is still written, with no signature checked
+                self.faults.append(error.one_line())
+                options = replace(options, allowed_signers=None)
         report = run_entries(self.project, list(entries.values()), options, totals=whole)
         return report, dict(zip(entries, report["checks"], strict=True))
 

@@ -18,7 +18,9 @@ WITH_RERUN = frozenset({Request.RERUN, Request.RELATIONS})
 class Graph:
     """The assets of one project. Without a readable manifest there is only its report."""
 
-    def __init__(self, name: str, project: Project | None) -> None:
+    def __init__(
+        self, name: str, project: Project | None, requested: frozenset[Request] = frozenset()
+    ) -> None:
         self.name, self.project = name, project
         self.rerun = dg.AssetKey([name, "rerun"])
         self.report = dg.AssetKey([name, "report"])
@@ -28,7 +30,7 @@ class Graph:
         self.snapshots = self._keys("snapshot", sources)
         self.layers = self._keys("layer", list(project.document.outputs) if project else [])
         self.upstream = sources_of_outputs(project.document) if project else {}
-        self.checks = self._checks(plan(project, WITH_RERUN)) if project else {}
+        self.checks = self._checks(plan(project, WITH_RERUN | requested)) if project else {}
 
     def source_specs(self) -> list[dg.AssetSpec]:
         sources = self.project.document.sources if self.project else {}

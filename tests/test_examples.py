@@ -96,14 +96,15 @@ MISTAKES = {
 def test_mistake(tmp_path, name):
     example, old, new, code = MISTAKES[name]
     project = Sample(REPOSITORY / "sources/projects" / example).copy(tmp_path / example)
-    report = project.replace(old, new).run().verify()
+    report = project.set({"validation.suites": []}).replace(old, new).run().verify()
     assert report.verdict("validation.run_record_matches") == ("passed", None)
     ours = {
         c["code"]
         for c in report["checks"]
         if "code" in c and c["check"].startswith(("differential", "geodata"))
     }
-    assert code in ours if code else report["status"] == "passed"
+    stale = {c["check"] for c in report["checks"] if c["kind"] == "attested"}  # as the code changed
+    assert code in ours if code else {name for name, *_ in report.findings} == stale
     assert "check_error" not in ours
 
 

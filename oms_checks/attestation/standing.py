@@ -5,10 +5,13 @@ that its reviewer saw.
 """
 
 import re
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from oms_checks.attestation.signatures import Signature, State, signature_of, signature_path
 from oms_checks.core.digests import expectation_digest, parse_digest
+from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.status import Status
@@ -34,7 +37,11 @@ EVIDENCE_UNAVAILABLE = Code(
 EVIDENCE_CHANGED = Code(
     "expectation_evidence_changed", Status.WARNING, "The retained evidence was edited."
 )
+BAD_SIGNATURE = Code(
+    "expectation_signature_invalid", Status.WARNING, "No allowed signer has signed it as it is."
+)
 CLASSES = {
+    BAD_SIGNATURE: "unverified",
     UNVERIFIED: "unverified",
     INCOMPLETE: "unverified",
     CHANGED: "stale_attestation",
@@ -47,7 +54,7 @@ CLASSES = {
 _SHOWN = (*ATTESTED_TEXTS, "evidence_sha256")
 _REQUIRED = (*ATTESTED_TEXTS, *ATTESTED_DIGESTS)
 _FILLER = ("the", "our", "this", "python", "python3", "automated", "automatically", "by", "in")
-_REVIEW_AGAIN = "have the claim reviewed again, and record the new attestation"
+_REVIEW_AGAIN = "have the claim reviewed again, and record that with `oms attest`"
 
 
 def current_inputs_hash(project: Project) -> str:
@@ -56,28 +63,55 @@ def current_inputs_hash(project: Project) -> str:
     return project.set_digest(filter(project.is_file, names))
 
 
-def standing(project: Project, expectation: Expectation) -> tuple[Outcome | None, Json]:
-    """Why the claim does not count as attested, or None if it does; and the evidence for that."""
+@dataclass(frozen=True)
+class Standing:
+    objection: Outcome | None  # why the claim does not count as attested
+    evidence: Json
+    signature: Signature | None = None
+    only_inputs_changed: bool = False
+
+
+def standing(project: Project, expectation: Expectation, signers: str | None = None) -> Standing:
+    """`signers` is the verifier's file of allowed signers. The first objection gives the code."""
     attestation = expectation.attestation
     claim = expectation_digest(str(expectation.check), expectation.args or {})
     evidence: Json = {"class": "attested", "expected_expectation_sha256": claim}
-    objection = _unverified(project, attestation)
-    if not objection:
-        evidence |= {name: getattr(attestation, name) for name in _SHOWN}
-        evidence["current_inputs_hash"] = inputs = current_inputs_hash(project)
-        objection = _stale(project, attestation, claim, inputs) or _evidence(project, attestation)
-    if objection:
-        evidence["class"] = next(
-            kind for code, kind in CLASSES.items() if code.name == objection.code
-        )
-        objection = replace(objection, evidence=evidence)
-    return objection, evidence
+    if objection := unverified(project, attestation):
+        return Standing(objection, evidence | {"class": "unverified"})
+    inputs = current_inputs_hash(project)
+    signature = signature_of(project, expectation, inputs, signers)
+    evidence |= {name: getattr(attestation, name) for name in _SHOWN}
+    evidence |= {"current_inputs_hash": inputs, "signature": signature.to_json()}
+    found = {
+        "claim": _claim(attestation, claim),
+        "inputs": _inputs(project, attestation, inputs),
+        "evidence": _evidence(project, attestation),
+    }
+    changed = {name: item for name, item in found.items() if item}
+    objections = list(changed.values())
+    if signature.state is State.REJECTED:
+        where, fix = [Place(signature_path(expectation))], "have an allowed signer attest it"
+        objections.append(BAD_SIGNATURE.found(str(signature), fix=fix, where=where))
+    if not objections:
+        return Standing(None, evidence, signature)
+    objection = replace(
+        objections[0],
+        message="; ".join(item.message for item in objections),
+        where=[place for item in objections for place in item.where],
+    )
+    evidence["class"] = next(kind for code, kind in CLASSES.items() if code.name == objection.code)
+    if evidence["class"] == "stale_attestation":
+        evidence["changed"] = list(changed)
+    return Standing(objection, evidence, signature, list(changed) == ["inputs"])
 
 
-def _unverified(project: Project, attestation: Attestation) -> Outcome | None:
+def unverified(project: Project, attestation: Attestation) -> Outcome | None:
+    """Why this is not an independent review, whatever its digests."""
     if attestation.status != "verified":
         reason = f" ({attestation.reason})" if attestation.reason else ""
-        fix = "have someone check it against an independent source, and record their attestation"
+        fix = (
+            "have someone check it against an independent source, and record that with `oms attest`"
+        )
         return UNVERIFIED.found(
             f"nobody has verified this value, so it was not run{reason}", fix=fix
         )
@@ -101,20 +135,44 @@ def _unverified(project: Project, attestation: Attestation) -> Outcome | None:
     ):
         if cited in made or is_within(cited, records.RUNS_FOLDER) or cited in map(str, code):
             return UNVERIFIED.found(f"its evidence, {cited}, is the pipeline's own work", fix=fix)
+    digest = parse_digest(attestation.evidence_sha256)
+    for name in filter(project.is_file, sorted(made)):
+        if project.digest(name) == digest:
+            return UNVERIFIED.found(f"its evidence is a copy of the pipeline's {name}", fix=fix)
     return None
 
 
-def _stale(project: Project, attestation: Attestation, claim: str, inputs: str) -> Outcome | None:
+def _claim(attestation: Attestation, claim: str) -> Outcome | None:
     if parse_digest(attestation.expectation_sha256) != claim:
         return CHANGED.found("the claim is not the one that was attested", fix=_REVIEW_AGAIN)
+    return None
+
+
+def _inputs(project: Project, attestation: Attestation, inputs: str) -> Outcome | None:
     attested = parse_digest(attestation.inputs_hash)
     if attested != inputs:
+        names = _changed_since(project, attested)
         message = "the inputs on disk are not the ones that it was attested for"
-        return INPUTS_CHANGED.found(message, fix=_REVIEW_AGAIN)
+        message += f" (changed: {listing(names)})" if names else ""
+        return INPUTS_CHANGED.found(message, fix=_REVIEW_AGAIN, where=map(Place, names[:20]))
     if attested != parse_digest(project.document.runs.latest.inputs_hash):
         message = "the latest run used other inputs than the ones that it was attested for"
         return INPUTS_CHANGED.found(message, fix="run the pipeline on the attested inputs")
     return None
+
+
+def _changed_since(project: Project, inputs_hash: str | None) -> list[str]:
+    """The files that differ from those of a run with that digest, if its record is still there."""
+    for name in reversed(project.files(records.RUNS_FOLDER)):
+        with suppress(OmsError, KeyError, TypeError, AttributeError):
+            record = records.read_record(project, name)
+            if parse_digest(record["inputs_hash"]) == inputs_hash:
+                then = {normalise(x["path"]): parse_digest(x["sha256"]) for x in record["inputs"]}
+                names = sorted({*then, *inventory.required_inputs(project)})
+                return [
+                    n for n in names if not project.is_file(n) or project.digest(n) != then.get(n)
+                ]
+    return []
 
 
 def _evidence(project: Project, attestation: Attestation) -> Outcome | None:

@@ -6,12 +6,15 @@ from typing import cast
 
 from pydantic import ValidationError
 
-from oms_checks.attestation.standing import CLASSES, standing
-from oms_checks.checks.registry import Args, Target, all_checks, check
+from oms_checks.attestation.signatures import NoKeygen, State
+from oms_checks.attestation.standing import CLASSES, Standing, current_inputs_hash, standing
+from oms_checks.checks.registry import Args, Request, Target, all_checks, check
+from oms_checks.checks.shared import Delegated
+from oms_checks.core.digests import parse_digest
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Code, Json, Outcome, Problem
+from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.status import Dimension, EvidenceKind, Status
-from oms_checks.core.text import IDENTIFIER, listing
+from oms_checks.core.text import IDENTIFIER, listing, plural
 from oms_checks.manifest.evidence import Expectation
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import output_at
@@ -24,6 +27,7 @@ ALLOWED = {
     "geodata.feature_absent": (),
     "geodata.feature_field_equals": (),
     "geodata.field_range": ("min", "max"),
+    "geodata.field_sum": (),
 }
 
 DUPLICATE = Code("expectation_id_duplicate", Status.FAILED, "An earlier expectation has this id.")
@@ -31,25 +35,25 @@ INVALID = Code("expectation_invalid", Status.FAILED, "It is not a mapping with a
 UNSUPPORTED = Code("expectation_check_unsupported", Status.FAILED, "That check is not allowed.")
 BAD_ARGS = Code("expectation_args_invalid", Status.FAILED, "The arguments do not fit the check.")
 UNSAFE = Code("expectation_path_unsafe", Status.FAILED, "The path leaves the project.")
+UNSIGNED = Code("expectation_signature_required", Status.FAILED, "A demanded signature is lacking.")
+NO_KEYGEN = Code("signature_tool_unavailable", Status.NOT_TESTABLE, "ssh-keygen is not installed.")
+_SIGN = "have an allowed signer run `oms attest --sign KEY`"
 
 
-class Delegated(Exception):
-    """An error met by the check that an expectation runs, with what is known of the expectation."""
-
-    def __init__(self, error: OmsError, check_name: str, evidence: Json) -> None:
-        super().__init__(error)
-        self.error, self.check_name, self.evidence = error, check_name, evidence
+class SignerArgs(Args):
+    allowed_signers: str | None = None
 
 
-class ExpectationArgs(Args):
+class ExpectationArgs(SignerArgs):
     index: int
+    require_signed: bool = False
 
 
 def each_expectation(project: Project) -> Iterator[Target]:
     for index, item in enumerate(project.document.validation.expectations):
         output = output_at(project, (item.args or {}).get("path"))
         yield Target(
-            {"index": index},
+            {"index": index, "allowed_signers": None, "require_signed": False},
             (*KEY, index),
             about=("outputs", output) if output else (),
             name=f"expectation.{item.id or index}",
@@ -61,33 +65,95 @@ def each_expectation(project: Project) -> Iterator[Target]:
     "expectation.holds",
     Dimension.GIS_CORRECTNESS,
     applies=each_expectation,
-    codes=[DUPLICATE, INVALID, UNSUPPORTED, BAD_ARGS, UNSAFE, *CLASSES],
+    codes=[DUPLICATE, INVALID, UNSUPPORTED, BAD_ARGS, UNSAFE, *CLASSES, UNSIGNED],
     kind=EvidenceKind.ATTESTED,
+    errors={NoKeygen: NO_KEYGEN},
 )
 async def expectation_holds(project: Project, args: ExpectationArgs) -> Outcome:
     """An answer that a reviewer attested holds for the output. Reported as `expectation.<id>`.
 
     Why: this is the only evidence that bears on the answer from outside the pipeline.
 
-    Limits: an unverified or stale claim is not run. The reviewer's identity is taken on trust.
+    Limits: an unverified or stale claim gets no verdict. Without a checked signature, the
+    reviewer's identity is taken on trust.
     """
     declared = project.document.validation.expectations
     item = declared[args.index]
     if fault := _malformed(item, declared[: args.index]):
         return replace(fault, evidence={"class": "invalid"})
-    objection, evidence = standing(project, item)
-    if objection:
-        return objection
-    if fault := _bad_arguments(project, item):
+    found = standing(project, item, args.allowed_signers)
+    fault, evidence = _bad_arguments(project, item), found.evidence
+    if objection := found.objection:
+        if found.only_inputs_changed and not fault:
+            objection = await _with_forecast(project, item, objection)
+        return replace(objection, evidence=evidence)
+    if fault:
         return replace(fault, evidence=evidence | {"class": "invalid"})
-    used = all_checks()[str(item.check)]
+    if args.require_signed and not _is_signed(found):
+        unsigned = UNSIGNED.found("its attestation is not signed, so it was not run", fix=_SIGN)
+        return replace(unsigned, evidence=evidence | {"class": "unverified"})
     try:
-        outcome = await cast(
-            Awaitable[Outcome], used.function(project, used.args_model.model_validate(item.args))
-        )
+        outcome = await _run(project, item)
     except OmsError as error:
-        raise Delegated(error, used.name, evidence) from error
-    return replace(outcome, evidence=evidence)
+        raise Delegated(error, str(item.check), evidence) from error
+    said = f"{outcome.message} (attested by {item.attestation.verified_by}; {found.signature})"
+    return replace(outcome, message=said, evidence=evidence)
+
+
+async def _run(project: Project, item: Expectation) -> Outcome:
+    used = all_checks()[str(item.check)]
+    return await cast(
+        Awaitable[Outcome], used.function(project, used.args_model.model_validate(item.args))
+    )
+
+
+async def _with_forecast(project: Project, item: Expectation, stale: Outcome) -> Outcome:
+    """Add whether the claim would hold now. That is a hint for the reviewer, and no verdict."""
+    try:
+        outcome = await _run(project, item)
+        status, detail = outcome.status, outcome.message
+    except OmsError as error:
+        status, detail = Status.NOT_TESTABLE, str(error)
+    would = {Status.PASSED: "would still hold", Status.FAILED: "would now fail"}
+    detail = detail.removeprefix(f"{(item.args or {})['path']} has ")
+    forecast = f"{would.get(status, 'cannot be told now')}: {detail}"
+    if parse_digest(project.document.runs.latest.inputs_hash) != current_inputs_hash(project):
+        forecast += " (but the outputs have not been rebuilt from these inputs)"
+    return replace(stale, message=f"{stale.message}; {forecast}", data={"would_be": status.value})
+
+
+def _is_signed(found: Standing) -> bool:
+    return bool(not found.objection and found.signature and found.signature.state is State.SIGNED)
+
+
+@check(
+    "expectation.signatures_hold",
+    Dimension.PROVENANCE,
+    applies=lambda _: [Target({"allowed_signers": None}, KEY, shown={})],
+    codes=[UNSIGNED],
+    needs=Request.SIGNED,
+    errors={NoKeygen: NO_KEYGEN},
+)
+def signatures_hold(project: Project, args: SignerArgs) -> Outcome:
+    """There is an attestation, and each one is current and signed by an allowed signer.
+
+    Why: otherwise editing or deleting a signed claim would turn a failure into a warning.
+    """
+    declared = project.document.validation.expectations
+    verified = [item for item in declared if item.attestation.status == "verified"]
+    if not verified:
+        return UNSIGNED.found("no expectation is attested, so none is signed", fix=_SIGN)
+    if lacking := [
+        x.id for x in verified if not _is_signed(standing(project, x, args.allowed_signers))
+    ]:
+        return UNSIGNED.found(f"not signed, or no longer as signed: {listing(lacking)}", fix=_SIGN)
+    return passed(f"{plural(len(verified), 'attestation')} signed by an allowed signer")
+
+
+def declaration_fault(project: Project, index: int) -> Outcome | None:
+    """Why an expectation could not be run, even if it were attested."""
+    declared = project.document.validation.expectations
+    return _malformed(declared[index], declared[:index]) or _bad_arguments(project, declared[index])
 
 
 def argument_problems(project: Project) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ import math
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from oms_checks.checks.registry import check
 from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
@@ -181,3 +181,53 @@ async def field_range(project: Project, args: RangeArgs) -> Outcome:
         message = f"{null.count:,} of {subject} are null; the rest are within {bounds}"
         return NULLS.found(message, fix=fill, where=where, samples=null.samples)
     return passed(f"all {subject} are within {bounds}")
+
+
+def _condition(text: str) -> str:
+    from oms_checks.datasets.expressions.syntax import parse
+
+    if not parse(text):
+        raise ValueError("should be a condition on columns, such as state = 'GA' AND year >= 1990")
+    return text
+
+
+class SumArgs(PathArgs):
+    field: str
+    equals: Annotated[StrictFloat, Field(allow_inf_nan=False)]
+    tolerance: Annotated[StrictFloat, Field(allow_inf_nan=False, ge=0)] = 0
+    filter: Annotated[StrictStr, AfterValidator(_condition)] | None = None
+
+
+OTHER_SUM = Code("field_sum_mismatch", Status.FAILED, "The total is not the known one.")
+
+
+@check("geodata.field_sum", FAMILY, applies=None, codes=[OTHER_SUM, NULLS, EMPTY])
+async def field_sum(project: Project, args: SumArgs) -> Outcome:
+    """A column adds up to a known total, within an absolute tolerance.
+
+    With `filter`, only the rows for which that condition is true count. Nulls add nothing, and make
+    a matching total a warning.
+    """
+    from oms_checks.datasets.expressions.measure import total
+    from oms_checks.datasets.expressions.syntax import parse
+
+    condition = parse(args.filter)
+    layer, name = _layer(project, args.path, args.field, *(condition.columns if condition else ()))
+    found = await project.scanner.measure(layer, total(args.field, condition))
+    rows = plural(found.rows, "row") + (f" where {args.filter}" if condition else "")
+    has, where = (
+        f"{name} has {args.field} summing to {found.value:,.15g} in {rows}",
+        [Place(args.path)],
+    )
+    known = f"{args.equals:,.15g}" + (f" ± {args.tolerance:,.15g}" if args.tolerance else "")
+    if not abs(found.value - args.equals) <= args.tolerance + found.noise:
+        return OTHER_SUM.found(f"{has}, not {known}", fix=FIX, where=where, sum=found.value)
+    if found.null.count == found.rows:
+        fix = "check the column and the filter"
+        return EMPTY.found(f"{name} has no value of {args.field} in {rows}", fix=fix, where=where)
+    if null := found.null:
+        message = f"{has}, as expected, but {null.count:,} of them have no value"
+        return NULLS.found(
+            message, fix="fill them, with 0 if so", where=where, samples=null.samples
+        )
+    return passed(f"{has}, as expected ({known})", sum=found.value)

@@ -42,9 +42,11 @@ _MODULES = (
     "known_answers",
     "differential",
     "tables",
+    "suites",
     "presentation",
     "qgis",
     "unavailable",
+    "relations",
     "rerun",
     "rerun_outputs",
 )
@@ -57,11 +59,12 @@ class Args(BaseModel):
 
 
 class Request(Enum):
-    """What the user must ask for before a check is planned, because it runs the project's code."""
+    """What the user must ask for before a check is planned. All but SIGNED run project code."""
 
     RERUN = "--rerun"
     RELATIONS = "--metamorphic"
     VARY = "--vary"
+    SIGNED = "--require-signed"
 
 
 @dataclass(frozen=True)

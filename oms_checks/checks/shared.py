@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from oms_checks.checks.registry import Args, Target
-from oms_checks.core.findings import Code
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Json
 from oms_checks.core.status import Status
 from oms_checks.project import records
 from oms_checks.project.folder import Project
@@ -17,6 +18,14 @@ FILE_MISSING = Code("file_missing", Status.FAILED, "The file does not exist.")
 UNSUPPORTED = Code("unsupported_format", Status.NOT_TESTABLE, "We do not read this format.")
 
 RUN_AGAIN = "run the pipeline again, so that it rewrites its records"
+
+
+class Delegated(Exception):
+    """An error, with the check whose codes apply to it and the evidence gathered until then."""
+
+    def __init__(self, error: OmsError, check_name: str, evidence: Json) -> None:
+        super().__init__(error)
+        self.error, self.check_name, self.evidence = error, check_name, evidence
 
 
 class PathArgs(Args):

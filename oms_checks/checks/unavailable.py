@@ -7,9 +7,9 @@ They are planned under the names that their checks have in the format's catalogu
 from collections.abc import Iterator
 
 from oms_checks.checks.qgis import each_qgis_project
-from oms_checks.checks.registry import Applies, Args, Request, Target, check, when
+from oms_checks.checks.registry import Applies, Args, Target, check, when
 from oms_checks.core.findings import Code, Outcome
-from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.core.status import Dimension, Status
 from oms_checks.project.folder import Project
 
 UNAVAILABLE = Code(
@@ -21,21 +21,14 @@ class AnyArgs(Args, extra="allow"):
     pass
 
 
-def _unavailable(
-    name: str,
-    what: str,
-    dimension: Dimension,
-    applies: Applies,
-    kind: EvidenceKind = EvidenceKind.DETERMINISTIC,
-    needs: Request | None = None,
-) -> None:
+def _unavailable(name: str, what: str, dimension: Dimension, applies: Applies) -> None:
     def report(project: Project, args: AnyArgs) -> Outcome:
         return UNAVAILABLE.found(
             f"this version does not test {what}", fix="review it by other means"
         )
 
     report.__doc__ = f"Not tested by this version: {what}."
-    check(name, dimension, applies=applies, codes=[UNAVAILABLE], kind=kind, needs=needs)(report)
+    check(name, dimension, applies=applies, codes=[UNAVAILABLE])(report)
 
 
 def _each_download_set(project: Project) -> Iterator[Target]:
@@ -49,14 +42,6 @@ def _each_delivery_target(project: Project) -> Iterator[Target]:
     for index, target in enumerate(delivery.targets if delivery else ()):
         name = f"delivery.{target.id}.evidence_matches"
         yield Target({"target_id": target.id}, ("delivery", "targets", index), name=name)
-
-
-def _each_relation(project: Project) -> Iterator[Target]:
-    for index, relation in enumerate(project.document.validation.metamorphic):
-        known = [name for name in relation.outputs if name in project.document.outputs]
-        about = ("outputs", known[0]) if known else ()
-        name = f"metamorphic.{relation.id or index}"
-        yield Target({"id": relation.id}, ("validation", "metamorphic", index), about, name)
 
 
 def _declares(section: str) -> Applies:
@@ -86,18 +71,4 @@ _unavailable(
     "the dashboard in a browser",
     Dimension.VISUAL,
     when(lambda p: p.document.presentation.design_language, "presentation", "design_language"),
-)
-_unavailable(
-    "metamorphic.declarations_valid",
-    "the declarations of metamorphic relations",
-    Dimension.METAMORPHIC,
-    when(lambda project: project.document.validation.metamorphic, "validation", "metamorphic"),
-)
-_unavailable(
-    "metamorphic.relation_holds",
-    "metamorphic relations",
-    Dimension.METAMORPHIC,
-    _each_relation,
-    EvidenceKind.METAMORPHIC,
-    Request.RELATIONS,
 )

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 import click
 
 from oms_checks import __version__
+from oms_checks.cli.attest import attest
 from oms_checks.cli.describe import describe
+from oms_checks.cli.replay import replay
+from oms_checks.cli.suggest import suggest
 from oms_checks.cli.verify import verify
 from oms_checks.core.errors import OmsError
 from oms_checks.core.secrets import Redactor
@@ -22,8 +25,8 @@ def oms() -> None:
     """Verify GIS analyses in the openmapstack-project/v1 format."""
 
 
-oms.add_command(verify)
-oms.add_command(describe)
+for command in (verify, describe, suggest, attest, replay):
+    oms.add_command(command)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

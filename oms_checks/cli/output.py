@@ -16,6 +16,12 @@ _COLOURS = {
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+python_option = click.option(
+    "--python",
+    envvar="OMS_PYTHON",
+    metavar="PATH",
+    help="The interpreter for the pipeline, if not ours. Also read from OMS_PYTHON.",
+)
 
 
 def print_json(document: object) -> None:

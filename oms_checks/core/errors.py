@@ -61,6 +61,10 @@ class ColumnUnusable(OmsError):
     fix = "store the column with the type that the claim needs"
 
 
+class CannotRewrite(OmsError):
+    fix = "use another source, or store this one as GeoParquet"
+
+
 class CrsUnresolved(OmsError):
     fix = "name the CRS by an authority code, such as EPSG:27700, or as WKT"
 

@@ -1,5 +1,6 @@
 """Move geometries between systems, and measure them on the plane and on the ellipsoid."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from oms_checks.datasets.arrays import Floats, Objects
 
 LONLAT = CRS("OGC:CRS84")
 GEOD = Geod(ellps="WGS84")
+_TURNED = re.compile("Transverse|Oblique")
 Move = Callable[[Objects], Objects]
 
 
@@ -70,6 +72,14 @@ def plane_size(geometries: Objects, system: CRS, dimension: int) -> Floats:
     """Lengths (dimension 1) or areas (2) in metres, in a projected system."""
     measure = shapely.area if dimension == 2 else shapely.length
     return np.asarray(measure(geometries) * crs.metres_per_unit(system) ** dimension)
+
+
+def size(geometries: Objects, system: CRS, dimension: int) -> Floats:
+    """Lengths or areas in metres: on the plane, unless that is in degrees or a Mercator map."""
+    method = system.coordinate_operation.method_name if system.coordinate_operation else ""
+    if system.is_geographic or ("Mercator" in method and not _TURNED.search(method)):
+        return true_size(mover(system, degrees_of(system))(geometries), dimension)
+    return plane_size(geometries, system, dimension)
 
 
 def true_size(lonlat: Objects, dimension: int) -> Floats:

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -56,6 +56,7 @@ class Watch:
     def __init__(self, project: Project, workspace: Path, log: Path) -> None:
         self.project, self.workspace, self.log = project, workspace, log
         self.started = time.time()
+        self.written: list[str] = []  # the files that it opened for writing, once it has ended
         self.outputs = {str(workspace / name) for name in inventory.declared_outputs(project)}
 
     def wrapped(self, command: list[str]) -> list[str]:
@@ -65,7 +66,10 @@ class Watch:
             [program, "-D", *_OPTIONS, "-o", str(self.log), "--", *command] if program else command
         )
 
-    def findings(self) -> Json:
+    def findings(self, sources: Mapping[str, str | None] | None = None) -> Json:
+        """`sources` names the files that should be read; by default, the pinned ones."""
+        declared = self.project.document.sources.items()
+        sources = {key: item.local_path for key, item in declared} if sources is None else sources
         if not self.log.is_file():
             return {"level": "none"}
         first_read: dict[str, float] = {}
@@ -90,6 +94,9 @@ class Watch:
                 elif found := _ADDRESS.search(line):
                     addresses.add((_decoded(found[2]), found[1]))
                 listens |= " listen(" in line
+        self.written = [
+            p for p in last_written if not (p.startswith(_SYSTEM) or _SOFTWARE.search(p))
+        ]
         inside = f"{self.workspace}/"
         foreign = sorted(
             p for p in first_read if not p.startswith(inside) and not _SOFTWARE.search(p)
@@ -107,7 +114,7 @@ class Watch:
                 for h, port in addresses
                 if port != "0" and not (listens and h in _LOOPBACK)
             ),
-            "unused_sources": list(self._unused(first_read, last_written, streamed)),
+            "unused_sources": list(self._unused(sources, first_read, last_written, streamed)),
         }
         return {"level": "observed", **{name: found[:50] for name, found in seen.items() if found}}
 
@@ -126,7 +133,11 @@ class Watch:
         return False
 
     def _unused(
-        self, first_read: dict[str, float], last_written: dict[str, float], streamed: set[str]
+        self,
+        sources: Mapping[str, str | None],
+        first_read: dict[str, float],
+        last_written: dict[str, float],
+        streamed: set[str],
     ) -> Iterator[str]:
         """Every pipeline hashes its sources, so only opens before the last output count."""
         outputs = list(map(Path, self.outputs))
@@ -138,9 +149,9 @@ class Watch:
         finished = max(
             [*ends, *(path.stat().st_mtime for path in outputs if path.is_file())], default=None
         )
-        for key, source in self.project.document.sources.items():
-            if source.local_path and finished:
-                path = str(self.workspace / normalise(source.local_path))
+        for key, name in sources.items():
+            if name and finished:
+                path = str(self.workspace / normalise(name))
                 if path not in first_read or (first_read[path] > finished and path not in streamed):
                     yield key
 

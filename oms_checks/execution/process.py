@@ -4,6 +4,7 @@ import os
 import selectors
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -28,9 +29,18 @@ class Finished:
 
 
 def run(
-    command: list[str], cwd: Path, environment: Mapping[str, str], timeout_s: float, hide: Redactor
+    command: list[str],
+    cwd: Path,
+    environment: Mapping[str, str],
+    timeout_s: float,
+    hide: Redactor,
+    stop: threading.Event | None = None,
 ) -> Finished:
-    """Run without a shell or standard input. Only the end of the output is kept, redacted."""
+    """Run without a shell or standard input. Only the end of the output is kept, redacted.
+
+    Setting `stop` from another thread ends it as a timeout would.
+    """
+    stop = stop or threading.Event()
     started = time.monotonic()
     tails = (bytearray(), bytearray())
     with (
@@ -50,6 +60,8 @@ def run(
                 assert stream is not None
                 streams.register(stream, selectors.EVENT_READ, tail)
             while child.poll() is None and time.monotonic() - started < timeout_s:
+                if stop.is_set():
+                    break
                 _collect(streams)
             returncode = child.returncode
         finally:

@@ -1,71 +1,78 @@
 """Change values in a manifest's text, and leave the rest as its author wrote it.
 
-A value that is already there is replaced in place, so nothing else changes by a byte. Adding a key
-goes through ruamel.yaml, which keeps comments, order and anchors but may rewrap long lines. Either
-way the new text is parsed again and refused unless it holds exactly the intended data.
+A value is replaced, added or removed in place, so nothing else changes by a byte. Where that cannot
+be done, as behind an alias, the text goes through ruamel.yaml, which keeps comments, order and
+anchors but may rewrap long lines. Either way the new text is parsed again and refused unless it
+holds exactly the intended data.
 """
 
 import io
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-import yaml
-
 from oms_checks.core.errors import ManifestUnreadable, OmsError
-from oms_checks.manifest.parsing import Parsed, decode, parse
+from oms_checks.core.secrets import Key
+from oms_checks.manifest.loading import dotted
+from oms_checks.manifest.parsing import decode, parse
+from oms_checks.manifest.splicing import can_be_plain, spliced
 
-Changes = Mapping[tuple[str, ...], str]
+Changes = Mapping[Any, Any]  # by key; a value is text, a number or a mapping of those
 
 
 def edited(content: bytes, changes: Changes, name: str) -> bytes:
-    """The manifest with each key set to its text, in the same encoding and line ends."""
+    """The manifest with each key set to its value, in the same encoding and line ends."""
     original, encoding = decode(content, name)
     text = original.replace("\r\n", "\n")
-    parsed = parse(text, name)
-    wanted = parsed.data
+    wanted = parse(text, name).data
     for key, value in changes.items():
         wanted = _with(wanted, key, value)
     for attempt in (_in_place, _round_trip):
-        result = attempt(text, parsed, changes)
-        with suppress(ManifestUnreadable):
-            if result is not None and repr(parse(result, name).data) == repr(wanted):
+        with suppress(ManifestUnreadable, UnicodeEncodeError):
+            result = attempt(text, changes)
+            if result is not None and _spelt(parse(result, name).data) == _spelt(wanted):
                 return result.replace("\n", "\r\n" if "\r\n" in original else "\n").encode(encoding)
     raise OmsError(
         f"{name} cannot be updated without changing other entries",
-        fix="write `project` and `runs` without anchors, aliases or repeated keys",
+        fix=f"save it as UTF-8, and write {dotted(next(iter(changes)))} and the entries above it "
+        "without anchors, aliases or repeated keys",
     )
 
 
-def _with(data: Any, key: tuple[str, ...], value: str) -> dict[str, Any]:
+def _with(data: Any, key: Key, value: Any) -> Any:
+    if not key:
+        return value
+    if isinstance(key[0], int):
+        return [*data[: key[0]], _with(data[key[0]], key[1:], value), *data[key[0] + 1 :]]
     mapping = data if isinstance(data, dict) else {}
-    return {**mapping, key[0]: _with(mapping.get(key[0]), key[1:], value) if key[1:] else value}
+    return {**mapping, key[0]: _with(mapping.get(key[0]), key[1:], value)}
 
 
-def _in_place(text: str, parsed: Parsed, changes: Changes) -> str | None:
-    spans = []
+def _spelt(data: Any) -> Any:
+    """A form in which 1, 1.0 and true differ, NaN equals itself and key order does not count."""
+    if isinstance(data, dict):
+        return {name: _spelt(item) for name, item in data.items()}
+    return [_spelt(item) for item in data] if isinstance(data, list) else repr(data)
+
+
+def _in_place(text: str, changes: Changes) -> str | None:
+    result: str | None = text
     for key, value in changes.items():
-        node = parsed.node(key)
-        if not isinstance(node, yaml.ScalarNode) or not (node.start_mark and node.end_mark):
-            return None
-        start, end = node.start_mark.index, node.end_mark.index
-        written = value if _can_be_plain(value) and not node.style else json.dumps(value)
-        spans.append((start, end, written if start < end else f" {written}"))
-    for start, end, written in sorted(spans, reverse=True):
-        text = text[:start] + written + text[end:]
-    return text
+        result = result and spliced(result, key, value)
+    return result
 
 
-def _can_be_plain(value: str) -> bool:
-    return bool(yaml.safe_dump([value], default_flow_style=False) == f"- {value}\n")
-
-
-def _round_trip(text: str, _: Parsed, changes: Changes) -> str | None:
+def _round_trip(text: str, changes: Changes) -> str | None:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString
     from ruamel.yaml.util import load_yaml_guess_indent
+
+    def written(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: written(item) for name, item in value.items()}
+        needs_quotes = isinstance(value, str) and not can_be_plain(value)
+        return DoubleQuotedScalarString(value) if needs_quotes else value
 
     editor = YAML()
     editor.preserve_quotes = True
@@ -79,10 +86,10 @@ def _round_trip(text: str, _: Parsed, changes: Changes) -> str | None:
     for key, value in changes.items():
         node = document
         for part in key[:-1]:
-            if not isinstance(node.get(part), dict):
+            if isinstance(node, dict) and not isinstance(node.get(part), dict | list):
                 node[part] = {}
             node = node[part]
-        node[key[-1]] = value if _can_be_plain(value) else DoubleQuotedScalarString(value)
+        node[key[-1]] = written(value)
     stream = io.StringIO()
     editor.dump(document, stream)
     return stream.getvalue()

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word
+from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word, Words
 
 
 class DomainCheck(Entry):
@@ -37,16 +37,36 @@ class Expectation(ClosedEntry):
 
 class RelationSource(ClosedEntry):
     path: Annotated[Text, S] = None
+    layer: Text = None
+
+
+Finite = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 
 
 class Variant(ClosedEntry):
-    multiply: float | None = None
-    add: float | None = None
+    multiply: Finite | None = None
+    add: Finite | None = None
+    crs: Text = None
+    mode: Literal["round_trip", "delivered"] = "round_trip"
+    parts: int = Field(2, ge=2, le=64)
+    scale: Finite | None = None
+    parameters: Words = Field(default_factory=list)
+
+
+class Measures(ClosedEntry):
+    additive: Words = Field(default_factory=list)
+    per: Literal["key", "total"] = "key"
+    areas: Words = Field(default_factory=list)
+    lengths: Words = Field(default_factory=list)
+    unchanged: Words = Field(default_factory=list)
 
 
 class Tolerance(ClosedEntry):
     ignored_fields: list[Word] = Field(default_factory=list)
     round_numbers: int | None = Field(None, ge=0)
+    absolute: Finite | None = Field(None, ge=0)
+    relative: Finite | None = Field(None, ge=0, lt=1)
+    metres: Finite | None = Field(None, gt=0)
 
 
 class RelationLimits(ClosedEntry):
@@ -54,25 +74,39 @@ class RelationLimits(ClosedEntry):
     max_source_bytes: int = Field(64 * 2**20, gt=0)
 
 
+RelationName = Literal[
+    "input_permutation_invariance",
+    "duplicate_resistance",
+    "positive_buffer_monotonicity",
+    "crs_round_trip_stability",
+    "subset_additivity",
+    "area_scale_consistency",
+]
+
+
 class Relation(ClosedEntry):
     id: Annotated[Text, S] = None
-    relation: Annotated[
-        Literal[
-            "input_permutation_invariance", "duplicate_resistance", "positive_buffer_monotonicity"
-        ]
-        | None,
-        S,
-    ] = None
+    relation: Annotated[RelationName | None, S] = None
     outputs: Annotated[list[Word], S] = Field(default_factory=list)
     key: Annotated[Text, S] = None
     description: Text = None
     seed: int = 7
-    tolerance: Tolerance | None = None
-    limits: RelationLimits | None = None
+    tolerance: Tolerance = Field(default_factory=Tolerance)
+    limits: RelationLimits = Field(default_factory=RelationLimits)
     source: RelationSource | None = None
+    sources: list[RelationSource] = Field(default_factory=list)
     parameter: Text = None
-    variant: Variant | None = None
+    variant: Variant = Field(default_factory=Variant)
+    measures: Measures = Field(default_factory=Measures)
     preconditions: dict[str, Any] = Field(default_factory=dict)
+
+
+class Suite(ClosedEntry):
+    id: Annotated[Text, S] = None
+    path: Annotated[Text, S] = None
+    output: Text = None
+    source: Text = None
+    layer: Text = None
 
 
 class Validation(Entry):
@@ -80,6 +114,7 @@ class Validation(Entry):
     domain_checks: Annotated[list[DomainCheck], KEY] = Field(default_factory=list)
     expectations: list[Expectation] = Field(default_factory=list)
     metamorphic: list[Relation] = Field(default_factory=list)
+    suites: list[Suite] = Field(default_factory=list)
 
     @property
     def declared_ids(self) -> list[str]:

@@ -30,7 +30,7 @@ _PIN_KEYS = {
 
 def structural_problems(manifest: Manifest) -> list[Problem]:
     """Everything that breaks the format's structure, in the order of the file."""
-    problems = [*_typed_problems(manifest, ()), *_conditional_problems(manifest)]
+    problems = [*typed_problems(manifest, ()), *_conditional_problems(manifest)]
     return sorted(problems, key=lambda problem: problem.place.line or 0)
 
 
@@ -43,7 +43,7 @@ def unfilled(manifest: Manifest, *section: str | int) -> list[Problem]:
     ]
 
 
-def _typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
+def typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
     faults = dict(manifest.set_aside)
     for gap in manifest.gaps:
         if gap.need is not V:
@@ -79,7 +79,7 @@ def _conditional_problems(manifest: Manifest) -> Iterator[Problem]:
             if value is None or (field in ATTESTED_DIGESTS and not parse_digest(value)):
                 fault = "is missing" if value is None else "is not a digest"
                 yield manifest.problem((*key, "attestation", field), fault)
-    for section in ("expectations", "metamorphic"):
+    for section in ("expectations", "metamorphic", "suites"):
         for index, entry in enumerate(getattr(document.validation, section)):
             if entry.id and not SLUG.fullmatch(entry.id):
                 text = "may hold only ASCII letters, digits, `.`, `_` and `-`"
@@ -89,7 +89,7 @@ def _conditional_problems(manifest: Manifest) -> Iterator[Problem]:
 def parameter_problems(manifest: Manifest) -> list[Problem]:
     """What is wrong with the declared parameters, their bindings or the steps they stand for."""
     parameters = manifest.document.runtime.implementation.parameters
-    problems = list(_typed_problems(manifest, PARAMETERS))
+    problems = list(typed_problems(manifest, PARAMETERS))
     problems += manifest.repeats(PARAMETERS, [item.id for item in parameters])
     problems += manifest.repeats(PARAMETERS, [item.role for item in parameters], "role")
     bound = [item.binding.argument or item.binding.environment for item in parameters]

@@ -32,6 +32,20 @@ def bound_values(
     return values
 
 
+def binding(project: Project, values: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
+    """The arguments and variables that give parameters these values."""
+    argv, environment = [], {}
+    for item in project.document.runtime.implementation.parameters:
+        if item.id in values:
+            value = values[str(item.id)]
+            text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+            if item.binding.argument:
+                argv += [item.binding.argument, text]
+            else:
+                environment[str(item.binding.environment)] = text
+    return argv, environment
+
+
 def _attached(argv: list[str], arguments: list[str]) -> list[str]:
     """`--area -74,40,-73,41` as one word, or argparse would take the value for an option."""
     words: list[str] = []

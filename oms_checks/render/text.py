@@ -47,6 +47,8 @@ def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
 def sample_text(sample: Json, *, with_layer: bool) -> str:
     layer = f"layer {sample['layer']}, " if with_layer else ""
     layer = f"{sample['file']}, " if "file" in sample else layer
+    if sample["row"] is None:  # a row of a variant, which is gone
+        return str(sample["reason"])
     return f"{layer}row {sample['row']}: {sample['reason']}"
 
 
@@ -62,8 +64,17 @@ def finding_lines(check: Json, shown_path: str) -> Iterator[str]:
         "where", places + [sample_text(s, with_layer=several) for s in data.get("samples", [])]
     )
     yield from _field("log", data.get("log", []))
+    yield from _field("shrunk", _shrunk(data["counterexample"]) if "counterexample" in data else [])
     yield from _field("fix", [check["fix"]] if "fix" in check else [])
     yield from _field("next", [_command(check["next"], shown_path)] if "next" in check else [])
+
+
+def _shrunk(saved: Json) -> list[str]:
+    if "error" in saved:
+        return [f"not saved: {saved['error']}"]
+    ended = "" if saved["finished"] else ", when time ran out"
+    size = f"to {plural(saved['features'], 'feature')} in {plural(saved['trials'], 'trial')}{ended}"
+    return [f"{size} (seed {saved['seed']})", *saved["files"], saved["replay"]]
 
 
 def _findings(checks: list[Json]) -> list[list[Json]]:
@@ -88,7 +99,9 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
     )
     kinds = report["counts_by_kind"]
     found = [
-        f"{kind}: {counts_text(counts)}" for kind, counts in kinds.items() if any(counts.values())
+        f"{kind}: {counts_text(counts)}{_signed(report) if kind == 'attested' else ''}"
+        for kind, counts in kinds.items()
+        if any(counts.values())
     ]
     absent = [kind for kind, counts in kinds.items() if not any(counts.values())]
     yield from _field("Evidence", found + [f"{', '.join(absent)}: none"] * bool(absent), 15, "")
@@ -101,6 +114,13 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
     if cut := report.get("narrowed"):
         text = f"only {listing(cut['only'])}; {plural(cut['left_out'], 'other check')} not run"
         yield from _field("Narrowed", [text], 15, "")
+
+
+def _signed(report: Json) -> str:
+    evidence = [check.get("evidence", {}) for check in report["checks"]]
+    states = [e.get("signature", {}).get("state") for e in evidence if e.get("class") == "attested"]
+    signed = states.count("signed")
+    return f" ({signed} signed, {len(states) - signed} self-declared)" if states else ""
 
 
 def _totals(output: Json) -> Iterator[str]:

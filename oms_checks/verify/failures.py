@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from oms_checks.checks.expectations import Delegated
 from oms_checks.checks.geodata_crs import UNRESOLVED
 from oms_checks.checks.registry import Check, all_checks
-from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED
+from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED, Delegated
 from oms_checks.core import errors
 from oms_checks.core.findings import Code, Outcome, Place
 from oms_checks.core.status import Status

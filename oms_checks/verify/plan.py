@@ -15,6 +15,7 @@ from oms_checks.project.folder import Project
 
 _FAMILIES = (
     *("project", "provenance", "overrides", "validation", "expectation", "geodata", "tables"),
+    "suite",
     *(
         "differential",
         "presentation",

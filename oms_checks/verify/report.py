@@ -31,6 +31,8 @@ def check_record(result: Result, manifest_name: str, hide: Redactor) -> Json:
     name = Redactor().text(entry.name)
     flags = [entry.check.needs.value] if entry.check.needs else []
     again = command(manifest_name, *flags, "--only", name) if outcome.code else None
+    if "signature" in (outcome.code or ""):
+        again = None  # it would need the path of the verifier's own file of signers
     optional = {
         "args": entry.shown_args,
         "evidence": outcome.evidence,

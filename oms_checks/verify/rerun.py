@@ -1,5 +1,6 @@
 """Drive a clean rerun through its stages, and write the `openmapstack-clean-rerun/v1` record."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,9 @@ def without_workspace(value: Any, workspace: Path) -> Any:
         return {name: without_workspace(item, workspace) for name, item in value.items()}
     if isinstance(value, list):
         return [without_workspace(item, workspace) for item in value]
-    return value.replace(str(workspace), WORKSPACE) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return re.sub(re.escape(str(workspace)) + r"(/\d+/project)?", WORKSPACE, value)  # a lab's too
 
 
 def _advance(

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 from oms_checks.core.findings import Code, Json, Outcome
@@ -24,14 +23,16 @@ class Result:
     outcome: Outcome
 
 
-def run(project: Project, entries: Sequence[Entry], workspace: Path | None = None) -> list[Result]:
-    """The results, in order. `workspace` is the finished rerun, for the entries that need one."""
-    return project.scanner.gather([_run(project, entry, workspace) for entry in entries])
+def run(project: Project, entries: Sequence[Entry], supplied: Json | None = None) -> list[Result]:
+    """The results, in order. `supplied` has the arguments that only the caller knows."""
+    return project.scanner.gather([_run(project, entry, supplied or {}) for entry in entries])
 
 
-def run_with_ledger(project: Project, entries: Sequence[Entry]) -> tuple[list[Result], list[Json]]:
+def run_with_ledger(
+    project: Project, entries: Sequence[Entry], supplied: Json
+) -> tuple[list[Result], list[Json]]:
     """The results, and each output's rows and totals, from the same scans."""
-    tasks: list[Any] = [*(_run(project, entry, None) for entry in entries), _ledger(project)]
+    tasks: list[Any] = [*(_run(project, entry, supplied) for entry in entries), _ledger(project)]
     *results, totals = project.scanner.gather(tasks)
     return results, totals
 
@@ -43,10 +44,8 @@ async def _ledger(project: Project) -> list[Json]:
         return []
 
 
-async def _run(project: Project, entry: Entry, workspace: Path | None) -> Result:
-    given = dict(entry.target.args)
-    if workspace and "rerun_workspace" in given:
-        given["rerun_workspace"] = str(workspace)
+async def _run(project: Project, entry: Entry, supplied: Json) -> Result:
+    given = {name: supplied.get(name, value) for name, value in entry.target.args.items()}
     try:
         if entry.error:
             raise entry.error

@@ -4,10 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from oms_checks.attestation.signatures import trusted_file
 from oms_checks.checks.registry import Request
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
+from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, Settings
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
 from oms_checks.verify.plan import Entry, plan
@@ -21,6 +23,9 @@ class Options:
     requested: frozenset[Request] = frozenset()
     timeout_s: float = DEFAULT_TIMEOUT_S
     python: str | None = None  # the interpreter for the pipeline, if not ours
+    allowed_signers: Path | None = None
+    shrink_to: Path | None = None  # the folder for counterexamples, if relations are to be shrunk
+    shrink_s: float = DEFAULT_SHRINK_S
     on_rebuilt: Callable[[Path, Json], None] | None = None  # called before the workspace goes
 
 
@@ -29,7 +34,7 @@ def verify(project: Project, options: Options, only: Sequence[str] = ()) -> Json
     planned = entries = plan(project, options.requested)
     if only:
         if unmatched := [name for name in only if not any(e.is_named([name]) for e in planned)]:
-            fix = "see the names with --verbose; a rerun's checks need --rerun"
+            fix = "see the names with --verbose; some need --rerun or --metamorphic"
             raise OmsError(f"no planned check matches {listing(unmatched)}", fix=fix)
         entries = [entry for entry in planned if entry.is_named(only)]
     record = run_entries(project, entries, options, totals=not only)
@@ -41,15 +46,31 @@ def run_entries(
     project: Project, entries: Sequence[Entry], options: Options, *, totals: bool
 ) -> Json:
     """The report of these entries, whose `checks` are in their order."""
+    signers = options.allowed_signers and str(trusted_file(project, options.allowed_signers))
+    trust = {"allowed_signers": signers, "require_signed": Request.SIGNED in options.requested}
+    relations = [entry for entry in entries if entry.check.needs is Request.RELATIONS]
+    later = [entry for entry in entries if entry.needs_rerun]
     # The delivered files are judged first, as they were before any project code ran.
-    first = [entry for entry in entries if not entry.needs_rerun]
-    results, ledger = run_with_ledger(project, first) if totals else (run(project, first), [])
-    static, rerun = iter(_records(project, results)), None
-    rebuilt: list[Json] = []
-    if later := [entry for entry in entries if entry.needs_rerun]:
-        rebuilt, rerun = _after_rerun(project, later, options)
-    checks = [rebuilt.pop(0) if entry.needs_rerun else next(static) for entry in entries]
+    first = [e for e in entries if not e.needs_rerun and e.check.needs is not Request.RELATIONS]
+    results, ledger = (
+        run_with_ledger(project, first, trust) if totals else (run(project, first, trust), [])
+    )
+    rebuilt, rerun = _after_rerun(project, later, options) if later else ([], None)
+    records = [*_records(project, results), *rebuilt, *_relations(project, relations, options)]
+    by_entry = dict(zip(map(id, [*first, *later, *relations]), records, strict=True))
+    checks = [by_entry[id(entry)] for entry in entries]
     return report.project_report(project, checks, options.requested, rerun, ledger)
+
+
+def _relations(project: Project, entries: list[Entry], options: Options) -> list[Json]:
+    """All relations share one lab, so that their variants run side by side."""
+    if not entries:
+        return []
+    from oms_checks.metamorphic.lab import lab_for
+    from oms_checks.verify.rerun import without_workspace
+
+    with lab_for(project, Settings(options.python, options.shrink_to, options.shrink_s)) as lab:
+        return list(without_workspace(_records(project, run(project, entries)), lab.root))
 
 
 def _after_rerun(
@@ -61,7 +82,7 @@ def _after_rerun(
     vary = any(entry.check.needs is Request.VARY for entry in entries)
     with empty_workspace() as workspace:
         rerun = clean_rerun(project, workspace, options.timeout_s, options.python, vary=vary)
-        found = _records(project, run(project, entries, workspace))
+        found = _records(project, run(project, entries, {"rerun_workspace": str(workspace)}))
         if options.on_rebuilt:
             options.on_rebuilt(workspace, rerun)
     return without_workspace(found, workspace), rerun

@@ -9,6 +9,7 @@ import dagster as dg
 import pytest
 
 from oms_checks.core.digests import file_digest
+from tests.relations import REPEATS, declare, relation
 from tests.support import EXAMPLES, REPOSITORY, Report, Sample, spawn, tree
 
 SOHO = REPOSITORY / "sources/projects/soho-cholera"
@@ -64,16 +65,38 @@ def test_the_examples_pass_and_both_drivers_agree(job):
     before = tree(REPOSITORY / "sources")
     called = job.run(REPOSITORY / "sources/projects")
     assert called.code == 0, called.stderr
-    assert len(EXAMPLES) == 3
+    statuses = {"georgia_population_grid": "passed", "mesa_schools": "warning"}
+    statuses["soho_cholera"], amber, kinds = "passed", [], set()
     for example in EXAMPLES:
         name = example.name.replace("-", "_")
         report = job.report(name)
-        assert (report["status"], report["clean_rerun"]["status"]) == ("passed", "passed")
+        assert (report["status"], report["clean_rerun"]["status"]) == (statuses[name], "passed")
         assert outline(report) == outline(Sample(example).verify("--rerun", "--metamorphic"))
         evaluated = [event for (asset, _), event in job.checks().items() if asset.startswith(name)]
-        assert len(evaluated) == len(report["checks"]) + 1 and all(e.passed for e in evaluated)
+        assert len(evaluated) == len(report["checks"]) + 1
+        amber += [event.check_name for event in evaluated if not event.passed]
+        kinds |= {c["evidence"]["relation"] for c in report["checks"] if c["kind"] == "metamorphic"}
         assert len(list(job.folder.glob(f"reports/{name}/runs/*.json"))) == 1
+    assert (sorted(amber), len(kinds)) == (["expectation.crimes_near_schools", "verdict"], 6)
+    on_layer = {name for asset, name in job.checks() if asset == "soho_cholera/layer/addresses"}
+    assert {
+        "metamorphic.pump_order",
+        "suite.addresses.2.expect_column_values_to_not_be_null",
+    } < on_layer
     assert tree(REPOSITORY / "sources") == before
+
+
+def test_signatures_and_shrinking_are_set_by_the_environment(job, project):
+    declare(project.attest("geodata.row_count", equals=12), relation(REPEATS))
+    (signers := job.folder / "signers").touch()
+    assert job.run(
+        project.root, OMS_ALLOWED_SIGNERS=signers, OMS_REQUIRE_SIGNED=1, OMS_SHRINK=60
+    ).code
+    report = Report(job.report("test_parcels"))
+    assert report.verdict("expectation.known") == ("failed", "expectation_signature_required")
+    assert not job.checks()["test_parcels/report", "expectation.signatures_hold"].passed
+    saved = report.one(f"metamorphic.{REPEATS}")["data"]["counterexample"]
+    assert saved["features"] == 1 and saved["folder"].startswith(str(job.folder / "reports"))
 
 
 def test_pins_arm_and_lineage_are_read_back_from_the_instance(job, project):
@@ -147,8 +170,7 @@ def test_one_changed_byte_fails_the_job_and_other_faults_harm_no_other_project(j
 def test_without_the_rerun_no_code_runs_and_nothing_untested_is_green(job, project):
     marker = job.folder / "ran"
     project.write("pipeline.py", f"open({str(marker)!r}, 'w')")
-    relation = {"id": "a-b", "relation": "duplicate_resistance", "outputs": ["result"], "key": "k"}
-    project.seal().set({"validation.metamorphic": [relation]})
+    declare(project.seal(), relation(REPEATS, id="a-b"))
     assert job.run(project.root, select='group:test_parcels and not key:"*/rerun"').code == 0
     assert not marker.exists() and len(job.report("test_parcels")["not_requested"]) == 2
     amber = job.checks()["test_parcels/layer/result", "metamorphic.a_b"]

@@ -43,3 +43,28 @@ def test_an_aliased_value_is_changed_alone():
 def test_an_edit_that_would_change_more_is_refused():
     with pytest.raises(OmsError, match="without changing other entries"):
         edited(b"project: &p {status: draft}\ncopy: *p\n", {("project", "status"): "failed"}, "p")
+
+
+NEW = {"status": "verified", "by": "A: b, c"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            "- a: {status: x}  # c\n  z: 1\n",
+            '- a:  # c\n    status: verified\n    by: "A: b, c"\n  z: 1\n',
+        ),
+        ("- {a: {status: x}, z: 1}\n", '- {a: {status: verified, by: "A: b, c"}, z: 1}\n'),
+        ("- {z: 1}\n", '- {z: 1, a: {status: verified, by: "A: b, c"}}\n'),
+        ("- z: 1\n# end\n", '- z: 1\n  a:\n    status: verified\n    by: "A: b, c"\n# end\n'),
+        ("- a: *old\n", '- a:\n    status: verified\n    by: "A: b, c"\n'),
+        (
+            "- a:\n     why: >-\n       long\n     # kept\n     status: x\n     gone: 1 # too\n\n",
+            '- a:\n     # kept\n     status: verified\n     # too\n     by: "A: b, c"\n\n',
+        ),
+    ],
+)
+def test_a_mapping_in_a_list_is_replaced_in_place(before, after):
+    head = "old: &old {status: x}\nitems:\n"
+    assert edited((head + before).encode(), {("items", 0, "a"): NEW}, "p").decode() == head + after

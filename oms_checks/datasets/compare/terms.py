@@ -21,13 +21,14 @@ class Terms:
         return f"numbers within a relative {self.relative:g}, vertices within {self.metres:g} m"
 
     def close(self, first: Any, second: Any) -> Any:
-        """Whether numbers, or arrays of them, are equal. Two whole numbers must be identical."""
+        """Whether numbers, or arrays of them, are equal. `relative` spares no two whole ones."""
         with np.errstate(invalid="ignore", over="ignore"):
             size = np.maximum(np.abs(first), np.abs(second))
-            near = np.abs(first - second) <= np.maximum(self.absolute, self.relative * size)
+            gap = np.abs(first - second)
             whole = (np.floor(first) == first) & (np.floor(second) == second)
+            near = (gap <= self.absolute) | ((gap <= self.relative * size) & ~whole)
         same = (first == second) | (np.isnan(first) & np.isnan(second))
-        return same | (near & ~whole & np.isfinite(size))
+        return same | (near & np.isfinite(size))
 
 
 @dataclass(frozen=True)

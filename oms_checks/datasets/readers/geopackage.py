@@ -83,9 +83,9 @@ def _layer(path: Path, database: sqlite3.Connection, name: str, kind: str) -> La
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         wanted = {column: 3 if column == shape else classes()[column] for column in columns}
-        casts = [f"CAST({_quoted(c)} AS {_CLASSES[n]})" for c, n in wanted.items()]
-        select = f"SELECT {', '.join([*casts, *map(_quoted, keys[:1])] or ['1'])}"
-        for rows in _fetch(path, f"{select} FROM {_quoted(name)} NOT INDEXED"):
+        casts = [f"CAST({quoted(c)} AS {_CLASSES[n]})" for c, n in wanted.items()]
+        select = f"SELECT {', '.join([*casts, *map(quoted, keys[:1])] or ['1'])}"
+        for rows in _fetch(path, f"{select} FROM {quoted(name)} NOT INDEXED"):
             cells = list(zip(*rows, strict=True))
             data = {"": pa.nulls(len(rows))}
             for (column, rank), values in zip(wanted.items(), cells, strict=False):
@@ -129,9 +129,9 @@ def _geometry_column(database: sqlite3.Connection, table: str, names: list[str])
 def _widest_classes(path: Path, table: str, declared: dict[str, str]) -> dict[str, int]:
     """For each column, the index in `_CLASSES` that holds its declared type and all its values."""
     cases = " ".join(f"WHEN '{name}' THEN {rank}" for rank, name in enumerate(_CLASSES))
-    widest = [f"max(CASE typeof({_quoted(column)}) {cases} END)" for column in declared]
+    widest = [f"max(CASE typeof({quoted(column)}) {cases} END)" for column in declared]
     with _connect(path) as database:
-        query = f"SELECT {', '.join([*widest, 'count(*)'])} FROM {_quoted(table)}"
+        query = f"SELECT {', '.join([*widest, 'count(*)'])} FROM {quoted(table)}"
         found = database.execute(query).fetchone()
     return {
         column: max(_declared_class(sql), rank or 0)
@@ -175,5 +175,5 @@ def _linear(column: Any, path: Path, layer: str, fids: Sequence[Any]) -> Any:
         return gdal.linearised(source, np.array(fids), layer=layer, IMMUTABLE="YES")
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

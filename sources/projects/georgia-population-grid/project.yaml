@@ -94,6 +94,63 @@ validation:
   required: [geometry_valid, crs_known, no_duplicate_cell_id, source_crs_fits, population_conserved]
   domain_checks:
     - {name: population_not_negative, expression: population >= 0}
+  expectations:
+    - id: counties
+      check: geodata.row_count
+      args: {path: data/derived/counties.parquet, equals: 159}
+      attestation:
+        status: verified
+        verified_by: a language model, not a person
+        verified_against: Georgia Department of Community Affairs, County Snapshots
+        verified_at: "2026-12-25T11:48:31Z"
+        evidence_path: validation/census-published.md
+        evidence_sha256: sha256:05062304258f668ff4fb23340eaeada37c99236a35f7ac5aef3fd09c5011b24f
+        expectation_sha256: sha256:a17855971dba109a79c8e2c2e1848677287473843e2298a296f4cba156dfe6fe
+        inputs_hash: sha256:c2258af0e80d53db21be76a5777992e4f5934917b6d8f46dc97ebf03ce0012d6
+    - id: state-population
+      check: geodata.field_sum
+      args:
+        path: data/derived/population_grid.gpkg
+        field: population
+        equals: 6478216
+        tolerance: 0.5 # each cell is rounded to a thousandth of a person
+      attestation:
+        status: verified
+        verified_by: a language model, not a person
+        verified_against: the 1990 census, as reprinted in Zdeb, Maps Made Easy Using SAS (2002)
+        verified_at: "2026-12-25T11:48:32Z"
+        evidence_path: validation/census-published.md
+        evidence_sha256: sha256:05062304258f668ff4fb23340eaeada37c99236a35f7ac5aef3fd09c5011b24f
+        expectation_sha256: sha256:b9b7973df8e3a646c5a8b4723633774435c3ecd1b20d321c1557470a22c41310
+        inputs_hash: sha256:c2258af0e80d53db21be76a5777992e4f5934917b6d8f46dc97ebf03ce0012d6
+    - id: fulton-population
+      check: geodata.feature_field_equals
+      args:
+        {path: data/derived/counties.parquet, id_field: AreaKey, id: 13121, field: TotPop90, equals: 648951}
+      attestation:
+        status: verified
+        verified_by: a language model, not a person
+        verified_against: the 1990 census, as reprinted in Zdeb, Maps Made Easy Using SAS (2002)
+        verified_at: "2026-12-25T11:48:33Z"
+        evidence_path: validation/census-published.md
+        evidence_sha256: sha256:05062304258f668ff4fb23340eaeada37c99236a35f7ac5aef3fd09c5011b24f
+        expectation_sha256: sha256:e64111b0a189b87af67fa49d514555e2a2a2e45ea8c566c610be586c995ca95e
+        inputs_hash: sha256:c2258af0e80d53db21be76a5777992e4f5934917b6d8f46dc97ebf03ce0012d6
+  metamorphic:
+    - id: people-add-up
+      relation: subset_additivity
+      outputs: [grid]
+      key: cell_id
+      source: {path: data/source/G_utm.shp}
+      preconditions: {independence: Each county is shared out alone among cells of a fixed grid.}
+      measures: {additive: [population]}
+    - id: areas-scale
+      relation: area_scale_consistency
+      outputs: [counties]
+      key: AreaKey
+      variant: {scale: 0.5}
+      preconditions: {projection_model: planar, crs: "EPSG:5070"}
+      measures: {areas: [area_km2], unchanged: [TotPop90]}
 
 warnings:
   - id: estimates

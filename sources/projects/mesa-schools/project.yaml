@@ -160,6 +160,27 @@ validation:
   required: [geometry_valid, crs_known, row_count_gt_zero]
   domain_checks:
     - {name: crimes_within_reach, expression: distance_m <= 300}
+  expectations:
+    - id: crimes-near-schools
+      check: geodata.field_sum
+      args: {path: data/derived/totals.csv, field: crimes, filter: part = 'near a school', equals: 95}
+      attestation:
+        status: unverified
+        reason: this is the pipeline's own result, and no published figure is known
+  metamorphic:
+    - id: longer-reach
+      relation: positive_buffer_monotonicity
+      outputs: [crimes_near_schools]
+      key: crime_id
+      parameter: reach_m
+      variant: {add: 100}
+      preconditions: {predicate: within_distance, metric: planar, expected: superset}
+    - id: crimes-listed-once
+      relation: duplicate_resistance
+      outputs: [crimes_near_schools] # not the totals, in which every row counts
+      key: crime_id
+      source: {path: data/source/crimes.shp}
+      preconditions: {dedup_key: POLYID, measure: set}
 
 warnings:
   - id: edge-of-data

@@ -133,6 +133,44 @@ validation:
   domain_checks:
     - {name: pump_within_walking_distance, expression: distance_m >= 0 AND distance_m <= 500}
     - {name: share_is_a_fraction, expression: share BETWEEN 0 AND 1}
+  expectations:
+    - id: thirteen-pumps
+      check: geodata.row_count
+      args: {path: data/derived/pumps.geojson, equals: 13}
+      attestation:
+        status: verified
+        verified_by: a language model, not a person
+        verified_against: the manual of the R package cholera 0.8.0, topic pumps
+        verified_at: "2026-12-25T11:48:30Z"
+        evidence_path: validation/pumps-published.md
+        evidence_sha256: sha256:4185759fde5a24a1520c728ff08e0abae002a48f48d660ea699408c323190a43
+        expectation_sha256: sha256:1303095932ffe483d160713b220094479c2a45f4983b1c2f11c3466b72703e90
+        inputs_hash: sha256:e18595d77fd59afb0c256c86ba58e4ed363bea5b963d0c68ca65726b5751b70e
+  suites:
+    - {id: addresses, path: validation/addresses.suite.json, output: addresses}
+  metamorphic:
+    - id: pump-order
+      relation: input_permutation_invariance
+      outputs: [addresses]
+      key: address_id
+      source: {path: data/source/SohoWater.shp}
+      preconditions: {tie_break: The pump with the lower number wins.}
+    - id: deaths-add-up
+      relation: subset_additivity
+      outputs: [deaths_by_pump]
+      key: pump_id
+      source: {path: data/source/SohoPeople.shp}
+      preconditions: {independence: An address's nearest pump does not depend on other addresses.}
+      measures: {additive: [deaths]}
+    - id: addresses-in-degrees
+      relation: crs_round_trip_stability
+      outputs: [addresses]
+      key: address_id
+      source: {path: data/source/SohoPeople.shp}
+      variant: {crs: "EPSG:4326", mode: delivered}
+      preconditions:
+        validity_area: {bbox: [-0.15, 51.50, -0.12, 51.53], crs: "EPSG:4326"}
+      tolerance: {metres: 0.001, absolute: 0.011} # distances are rounded to 0.01 m
 
 warnings:
   - id: partial-count

@@ -1,0 +1,33 @@
+"""CSV. Each row is copied as it was written, with its quotes and spelling."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+
+from oms_checks.core.errors import CannotRewrite
+from oms_checks.datasets.model import Dataset
+from oms_checks.datasets.readers.csv_dialect import sniff
+from oms_checks.datasets.readers.text import CHUNK, encoding_of
+from oms_checks.datasets.rewriting.edits import Edit
+
+
+def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path) -> None:
+    [edit], encoding = edits.values(), encoding_of(path)
+    with path.open(encoding=encoding, newline="") as stream:
+        lines = list(stream)
+    if not lines[-1].endswith(("\n", "\r")):
+        lines[-1] += "\r\n" if lines[0].endswith("\r\n") else "\n"
+    dialect = sniff("".join(lines)[:CHUNK])
+    head, body = lines[: dialect.lines], lines[dialect.lines :]
+    reader, rows, start = csv.reader(body, delimiter=dialect.separator), [], 0
+    limit = csv.field_size_limit(2**31 - 1)
+    try:
+        for cells in reader:
+            if any(cell.strip().strip("\x1a") for cell in cells):  # as our reader counts rows
+                rows.append("".join(body[start : reader.line_num]))
+            start = reader.line_num
+    finally:
+        csv.field_size_limit(limit)
+    if len(rows) != sum(map(len, dataset.layers[0].batches())):
+        raise CannotRewrite("its rows cannot be told apart with certainty", fix="mend its quotes")
+    target.write_text("".join(head + edit.pick(rows)), encoding, newline="")

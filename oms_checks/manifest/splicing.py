@@ -1,0 +1,113 @@
+"""Set one value in YAML text by its position. The caller checks that the result means the same."""
+
+import json
+import re
+from typing import Any
+
+import yaml
+
+from oms_checks.core.secrets import Key
+from oms_checks.manifest.parsing import parse
+
+_ALIAS = re.compile(r"\s*:\s*(\*[^\s,\]}]+)")
+
+
+def can_be_plain(value: str) -> bool:
+    dumped = yaml.safe_dump([value], default_flow_style=False, allow_unicode=True, width=10**6)
+    return bool(dumped == f"- {value}\n")
+
+
+def spliced(text: str, key: Key, value: Any) -> str | None:
+    """The text with the value at `key` set, or None if its place cannot be found."""
+    parsed = parse(text, "the manifest")
+    parent: Any = parsed.node(key[:-1]) if key[1:] else parsed.root
+    if not isinstance(parent, yaml.MappingNode):
+        is_new = key[1:] and isinstance(key[-1], str) and isinstance(key[-2], str)
+        return spliced(text, key[:-1], {key[-1]: value}) if is_new else None
+    pair = next((pair for pair in reversed(parent.value) if pair[0].value == key[-1]), None)
+    if pair is None:
+        return _added(text, parent, str(key[-1]), value)
+    name, node = pair
+    is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
+    if isinstance(value, dict) and is_block and not _is_alias(text, name):
+        return _merged(text, key, value)
+    start, end = _span(text, name, node)
+    if isinstance(value, dict) and not parent.flow_style:
+        return _as_block(text, len(text[:start].rstrip()), end, name.start_mark.column, value)
+    quoted = isinstance(node, yaml.ScalarNode) and bool(node.style)
+    written = _inline(value, quoted=quoted, in_flow=bool(parent.flow_style))
+    return text[:start] + (written if start < end else f" {written}") + text[end:]
+
+
+def _inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{name}: {_inline(item, in_flow=True)}" for name, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if not isinstance(value, str):
+        return str(yaml.safe_dump([value]))[2:-1]
+    plain = can_be_plain(value) and not quoted and not (in_flow and re.search(r"[][{},?]", value))
+    return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def _lines(mapping: dict[str, Any], column: int) -> str:
+    return "".join(
+        f"\n{' ' * column}{name}:"
+        + (_lines(item, column + 2) if isinstance(item, dict) else f" {_inline(item)}")
+        for name, item in mapping.items()
+    )
+
+
+def _is_alias(text: str, name: Any) -> re.Match[str] | None:
+    return _ALIAS.match(text, name.end_mark.index)
+
+
+def _span(text: str, name: Any, node: Any) -> tuple[int, int]:
+    """Where a value is written. A block's own end mark lies past the comments that follow it."""
+    if alias := _is_alias(text, name):
+        return alias.span(1)
+    start, last = node.start_mark.index, node
+    while isinstance(last, yaml.CollectionNode) and not last.flow_style:
+        last = last.value[-1]
+        if isinstance(last, tuple):
+            return start, _span(text, *last)[1]
+    return start, max(start, len(text[: last.end_mark.index].rstrip()))
+
+
+def _line_end(text: str, position: int) -> int:
+    return found if (found := text.find("\n", position)) >= 0 else len(text)
+
+
+def _as_block(text: str, start: int, end: int, column: int, value: dict[str, Any]) -> str:
+    """Replace a value by a block mapping. A comment behind it stays on the key's line."""
+    rest = _line_end(text, end)
+    return text[:start] + text[end:rest] + _lines(value, column + 2) + text[rest:]
+
+
+def _added(text: str, parent: Any, name: str, value: Any) -> str:
+    if parent.flow_style:
+        entry = _inline({name: value})[1:-1]
+        if not parent.value:
+            return f"{text[: parent.end_mark.index - 1]}{entry}{text[parent.end_mark.index - 1 :]}"
+        end = _span(text, *parent.value[-1])[1]
+        return f"{text[:end]}, {entry}{text[end:]}"
+    last = parent.value[-1]
+    end = _line_end(text, _span(text, *last)[1])
+    return text[:end] + _lines({name: value}, last[0].start_mark.column) + text[end:]
+
+
+def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
+    """Make a block mapping equal `value` entry by entry, so that its comments stay."""
+    result: str | None = text
+    for name, item in value.items():
+        result = result and spliced(result, (*key, name), item)
+    node = result and parse(result, "the manifest").node(key)
+    if not result or not isinstance(node, yaml.MappingNode):
+        return None
+    for name, item in reversed(node.value):
+        if name.value not in value:
+            start, end = name.start_mark.index, _span(result, name, item)[1]
+            rest = _line_end(result, end)
+            comment = result[end:rest].strip()
+            before = result[:start] if comment else result[: result.rfind("\n", 0, start)]
+            result = before + comment + result[rest:]
+    return result

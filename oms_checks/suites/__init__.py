@@ -1,0 +1,1 @@
+"""Great Expectations suites that a project declares. Only `adapter` imports that library."""
