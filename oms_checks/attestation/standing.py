@@ -53,7 +53,10 @@ CLASSES = {
 
 _SHOWN = (*ATTESTED_TEXTS, "evidence_sha256")
 _REQUIRED = (*ATTESTED_TEXTS, *ATTESTED_DIGESTS)
-_FILLER = ("the", "our", "this", "python", "python3", "automated", "automatically", "by", "in")
+_FILLER = (
+    "the our this python python3 automated automatically by in analysis script code itself "
+    "project s own run check checks validation self output"
+)
 _REVIEW_AGAIN = "have the claim reviewed again, and record that with `oms attest`"
 
 
@@ -128,7 +131,8 @@ def unverified(project: Project, attestation: Attestation) -> Outcome | None:
     words = [
         normalise(word) for word in re.findall(r"[\w./-]+", str(attestation.verified_by).lower())
     ]
-    if next((word for word in words if word not in _FILLER), "") in own:
+    named = [word for word in words if word not in _FILLER.split()]
+    if named and (set(named) <= own or (named[0] in own and "." in named[0])):
         return UNVERIFIED.found("its reviewer is the pipeline itself", fix=fix)
     for cited in map(
         normalise, filter(None, [attestation.evidence_path, attestation.verified_against])

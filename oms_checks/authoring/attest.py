@@ -19,6 +19,7 @@ from oms_checks.core.secrets import find_in_document
 from oms_checks.core.text import SLUG, is_present, listing
 from oms_checks.manifest.editing import edited
 from oms_checks.manifest.evidence import Attestation, Expectation
+from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project
 
 
@@ -49,6 +50,10 @@ def find_claim(location: str, name: str) -> Claim:
     index = len(ids) - 1 - ids[::-1].index(name)
     if fault := declaration_fault(project, index):
         raise OmsError(f"expectation {name} cannot be attested: {fault.message}", fix=fault.fix)
+    inside = (*KEY, index, "attestation")
+    for key in (key for key in project.manifest.set_aside if key[:-1] == inside):
+        if key[-1] not in Attestation.model_fields:
+            raise OmsError(f"{dotted(key)} is not a key of an attestation", fix="make it a comment")
     blank = [k for k, v in (declared[index].args or {}).items() if v and not is_present(v)]
     if blank or not SLUG.fullmatch(name):
         cause = f"{listing(blank)} is a placeholder" if blank else "its id is not a slug"
@@ -66,9 +71,9 @@ def draft(claim: Claim, by: str, against: str, evidence: Path) -> Json:
     project, expectation = claim.project, claim.expectation
     if not evidence.exists() and project.is_file(str(evidence)):
         evidence = project.path(str(evidence))
-    if not evidence.is_file():
+    if not evidence.is_file() or not evidence.stat().st_size:
         fix = "give the page, table or notes that the value comes from, as a file"
-        raise OmsError(f"the evidence {evidence} is not a file", fix=fix)
+        raise OmsError(f"the evidence {evidence} is not a file, or is empty", fix=fix)
     real = Path(os.path.realpath(evidence))
     fields = {
         "status": "verified",

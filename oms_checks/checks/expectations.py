@@ -6,7 +6,7 @@ from typing import cast
 
 from pydantic import ValidationError
 
-from oms_checks.attestation.signatures import NoKeygen, State
+from oms_checks.attestation.signatures import FOLDER, NoKeygen, State, signature_path
 from oms_checks.attestation.standing import CLASSES, Standing, current_inputs_hash, standing
 from oms_checks.checks.registry import Args, Request, Target, all_checks, check
 from oms_checks.checks.shared import Delegated
@@ -138,9 +138,15 @@ def signatures_hold(project: Project, args: SignerArgs) -> Outcome:
     """There is an attestation, and each one is current and signed by an allowed signer.
 
     Why: otherwise editing or deleting a signed claim would turn a failure into a warning.
+
+    Limits: a claim that is deleted together with its signature leaves no trace.
     """
     declared = project.document.validation.expectations
     verified = [item for item in declared if item.attestation.status == "verified"]
+    files = {signature_path(item) for item in verified}
+    if withdrawn := [n for n in project.files(FOLDER) if n.endswith(".json") and n not in files]:
+        message = f"{listing(withdrawn)} signs a claim that is no longer declared as verified"
+        return UNSIGNED.found(message, fix="restore the claim, or have its signer withdraw it")
     if not verified:
         return UNSIGNED.found("no expectation is attested, so none is signed", fix=_SIGN)
     if lacking := [

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -77,9 +78,14 @@ async def expectation_holds(project: Project, args: RuleArgs) -> Outcome:
     verdict, subject = evaluate(rule.kind, arguments, table), f"{_text(rule)} on {address}"
     found, where = verdict.result, [Place(address.path), *where]
     examined = (found.get("element_count", await rows) or 0) - (found.get("missing_count") or 0)
+    is_aggregate = "column" in arguments and "element_count" not in found
+    if is_aggregate and not rule.is_about_columns and not re.search("null|type", rule.kind):
+        given = {name: arguments[name] for name in ("column", "row_condition") if name in arguments}
+        filled = evaluate("expect_column_values_to_not_be_null", given, table).result
+        examined = filled["element_count"] - (filled.get("unexpected_count") or 0)
     observed = found.get("observed_value")
     on_values = not rule.is_about_columns and not rule.kind.startswith("expect_table")
-    if on_values and verdict.success and not examined:
+    if on_values and (verdict.success or is_aggregate) and not examined:
         return EMPTY.found(
             f"{subject} has no value to examine", fix="check its column", where=where
         )

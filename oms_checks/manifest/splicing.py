@@ -10,6 +10,7 @@ from oms_checks.core.secrets import Key
 from oms_checks.manifest.parsing import parse
 
 _ALIAS = re.compile(r"\s*:\s*(\*[^\s,\]}]+)")
+_QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"(?=\s*[,}:])|'[^'\n]*'(?=\s*[,}:])""")
 
 
 def can_be_plain(value: str) -> bool:
@@ -21,7 +22,7 @@ def spliced(text: str, key: Key, value: Any) -> str | None:
     """The text with the value at `key` set, or None if its place cannot be found."""
     parsed = parse(text, "the manifest")
     parent: Any = parsed.node(key[:-1]) if key[1:] else parsed.root
-    if not isinstance(parent, yaml.MappingNode):
+    if not isinstance(parent, yaml.MappingNode) or not parent.value:
         is_new = key[1:] and isinstance(key[-1], str) and isinstance(key[-2], str)
         return spliced(text, key[:-1], {key[-1]: value}) if is_new else None
     pair = next((pair for pair in reversed(parent.value) if pair[0].value == key[-1]), None)
@@ -32,16 +33,29 @@ def spliced(text: str, key: Key, value: Any) -> str | None:
     if isinstance(value, dict) and is_block and not _is_alias(text, name):
         return _merged(text, key, value)
     start, end = _span(text, name, node)
+    column = name.start_mark.column
+    inner = (
+        re.findall(r"\s(#.*)", _QUOTED.sub("", text[start:end]))
+        if "{" in text[start:end][:1]
+        else []
+    )
+    comments = "".join(f"\n{' ' * (column + 2)}{comment}" for comment in inner)
     if isinstance(value, dict) and not parent.flow_style:
-        return _as_block(text, len(text[:start].rstrip()), end, name.start_mark.column, value)
-    quoted = isinstance(node, yaml.ScalarNode) and bool(node.style)
+        rest = _line_end(text, end)  # a comment behind the old value stays on the key's line
+        block = comments + _lines(value, column + 2)
+        return text[:start].rstrip() + text[end:rest] + block + text[rest:]
+    quoted = bool(name.style or (isinstance(node, yaml.ScalarNode) and node.style))
     written = _inline(value, quoted=quoted, in_flow=bool(parent.flow_style))
+    written = f"{{{comments}\n{' ' * (column + 2)}{written[1:]}" if comments else written
     return text[:start] + (written if start < end else f" {written}") + text[end:]
 
 
 def _inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
     if isinstance(value, dict):
-        pairs = (f"{name}: {_inline(item, in_flow=True)}" for name, item in value.items())
+        pairs = (
+            ": ".join(_inline(part, quoted=quoted, in_flow=True) for part in pair)
+            for pair in value.items()
+        )
         return "{" + ", ".join(pairs) + "}"
     if not isinstance(value, str):
         return str(yaml.safe_dump([value]))[2:-1]
@@ -77,17 +91,9 @@ def _line_end(text: str, position: int) -> int:
     return found if (found := text.find("\n", position)) >= 0 else len(text)
 
 
-def _as_block(text: str, start: int, end: int, column: int, value: dict[str, Any]) -> str:
-    """Replace a value by a block mapping. A comment behind it stays on the key's line."""
-    rest = _line_end(text, end)
-    return text[:start] + text[end:rest] + _lines(value, column + 2) + text[rest:]
-
-
 def _added(text: str, parent: Any, name: str, value: Any) -> str:
     if parent.flow_style:
-        entry = _inline({name: value})[1:-1]
-        if not parent.value:
-            return f"{text[: parent.end_mark.index - 1]}{entry}{text[parent.end_mark.index - 1 :]}"
+        entry = _inline({name: value}, quoted=text.lstrip().startswith("{"))[1:-1]  # JSON stays so
         end = _span(text, *parent.value[-1])[1]
         return f"{text[:end]}, {entry}{text[end:]}"
     last = parent.value[-1]

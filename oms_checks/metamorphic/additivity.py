@@ -14,12 +14,16 @@ from oms_checks.metamorphic import codes
 from oms_checks.metamorphic.case import Case, column, row_count
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
-from oms_checks.metamorphic.results import Result, measures_drift, rounding_of, with_measures
+from oms_checks.metamorphic.results import Result, measures_drift, with_measures
 from oms_checks.project import lineage
 from oms_checks.project.addresses import Address, source_key
 from oms_checks.project.folder import Folder
 
-_FIX = "look for rows lost or counted twice, and for anything that depends on the other rows"
+_FIX = (
+    "look for rows lost or counted twice, and for anything that depends on the other rows; "
+    "if the measure is rounded to an integer, declare tolerance.absolute"
+)
+_IMMATERIAL = 0.001  # the share of a measure that its rounding may account for
 
 
 def design(case: Case) -> Experiment:
@@ -92,9 +96,17 @@ def _broken(
     is_whole, values = np.arange(len(prints)) < len(whole.prints), np.concatenate(series)
     expected, summed = (np.bincount(slots, values * side) for side in (is_whole, ~is_whole))
     terms = case.terms()
-    slack = rounding_of(values) * np.bincount(slots) + terms.absolute
-    wrong = np.flatnonzero(~terms.close(expected, summed) & ~(np.abs(expected - summed) <= slack))
-    if not len(wrong):
+    gap = np.where(terms.close(expected, summed), 0, np.abs(expected - summed))
+    gap[gap <= terms.absolute] = 0
+    unit, counts = 0 if whole.is_exact(name) else keyed.rounding(values), np.bincount(slots)
+    if not len(wrong := np.flatnonzero(~(gap <= unit * counts))):
+        likely = unit < 0.5 and (gap <= 3 * unit * np.sqrt(counts)).all()
+        if gap.any() and not (likely and gap.sum() <= _IMMATERIAL * np.abs(expected).sum()):
+            raise Unmet(
+                f"{opening}, the parts' {name} add up to {summed.sum():,.10g} against "
+                f"{expected.sum():,.10g}, and it is rounded too coarsely to tell why",
+                fix="write it with more decimals, or declare tolerance.absolute",
+            )
         return None
     wrong = wrong[np.argsort(first[wrong])]
     shown = wrong[first[wrong] < len(whole.prints)] if by_key else wrong[:0]

@@ -37,7 +37,7 @@ def design(case: Case) -> Experiment:
         chosen,
         {"dedup_key": name, "variant": variant},
         code=codes.REPEATS,
-        change=f"the {rows:,} rows of {chosen[0].path} repeated",
+        change=f"the rows of {chosen[0].path} repeated",
         fix=f"drop rows that repeat {name} as soon as the source is read",
     )
 

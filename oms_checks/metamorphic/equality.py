@@ -41,7 +41,9 @@ def equal_outputs(
                     **(difference.data | {"samples": samples, "variant": number}),
                 )
         paths = dict.fromkeys(output.path for output in case.outputs)
-        return passed(f"with {change}, nothing changes in {listing(paths)}")
+        ignored = listing(case.relation.tolerance.ignored_fields)
+        aside = f", leaving aside {ignored}" if ignored else ""
+        return passed(f"with {change}, nothing changes in {listing(paths)}{aside}")
 
     return Experiment(variants, judge, partial(_drift, case), subjects, evidence)
 

@@ -34,7 +34,7 @@ def design(case: Case) -> Experiment:
         varied,
         {"variant": {"transformation": f"permute_{unit}", unit: rows, "seed": seed}},
         code=codes.ORDER,
-        change=f"the {rows:,} rows of {varied[0].path} in another order (seed {seed})",
+        change=f"the rows of {varied[0].path} in another order (seed {seed})",
         fix="apply the tie-break rule in the pipeline: sort before taking a first or last row",
     )
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pyproj import CRS
 
 from oms_checks.core.errors import ColumnUnusable
@@ -74,6 +75,11 @@ class Result:
             return earth.plane_size(earth.mover(system, plane)(shapes), plane, SIZES[name])
         return earth.size(shapes, system, SIZES[name])
 
+    def is_exact(self, name: str) -> bool:
+        """Whether a measure cannot have been rounded: we took it, or it is stored as integers."""
+        stored = self.address.layer.spelling(name)
+        return not stored or pa.types.is_integer(self.address.layer.schema.field(stored).type)
+
     def label(self, row: int) -> Any:
         return jsonable(self.labels[row].as_py())
 
@@ -119,9 +125,3 @@ def measures_drift(
             if not case.terms().close(*pair).all():
                 return f"{output} has other values of {name}"
     return None
-
-
-def rounding_of(*series: Floats) -> float:
-    """Half a unit of the last decimal that an output was rounded to. Whole numbers are exact."""
-    found = keyed.rounding(np.concatenate(series))
-    return found if found < 0.5 else 0.0

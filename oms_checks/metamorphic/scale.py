@@ -23,7 +23,7 @@ from oms_checks.metamorphic import codes
 from oms_checks.metamorphic.case import Case, geometries
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
-from oms_checks.metamorphic.results import Result, measures_drift, rounding_of, with_measures
+from oms_checks.metamorphic.results import Result, measures_drift, with_measures
 from oms_checks.metamorphic.round_trip import between, placed
 from oms_checks.project import addresses, lineage
 from oms_checks.project.addresses import Address
@@ -158,8 +158,8 @@ def _judge(
         for name in names:
             old, new = before.measure(name, plane)[shared], after.measure(name, plane)
             new, ratio = new[partners[shared]], factor ** powers[name]
-            # A size that is stored as whole numbers was rounded to them; a count was not.
-            unit = keyed.rounding(np.append(old, new)) if powers[name] else rounding_of(old, new)
+            # A size may have been rounded, in both runs. What is unchanged is rounded alike.
+            unit = keyed.rounding(np.append(old, new)) if powers[name] else 0
             near = np.abs(old * ratio - new) <= unit * (1 + ratio) + terms.absolute
             if len(wrong := np.flatnonzero(~terms.close(old * ratio, new) & ~near)):
                 reasons = (f"had {old[n]:,.10g} and has {new[n]:,.10g}" for n in wrong)
@@ -170,7 +170,8 @@ def _judge(
                     where=[Place(output.path)],
                     samples=before.samples(shared[wrong].tolist(), case.key, reasons),
                 )
-            if not powers[name] or (np.abs(old * (ratio - 1)) > unit * (1 + ratio)).any():
+            visible = np.abs(old * (ratio - 1)) > 2 * unit * (1 + ratio)
+            if (visible if powers[name] else ~np.isnan(old)).any():
                 compared.add(name)
     if untold := [name for name in powers if name not in compared] if rows else list(powers):
         raise NoEffect(

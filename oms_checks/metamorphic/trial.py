@@ -14,10 +14,10 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, shorten
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure
 from oms_checks.metamorphic import errors
-from oms_checks.metamorphic.case import Case
+from oms_checks.metamorphic.case import Case, row_count
 from oms_checks.metamorphic.experiment import Experiment, Kept, Variant, design
 from oms_checks.metamorphic.lab import Lab, Run
-from oms_checks.metamorphic.results import require_unique_keys
+from oms_checks.metamorphic.results import counterpart, require_unique_keys
 from oms_checks.project import inventory
 
 _TAIL = 2000
@@ -75,7 +75,14 @@ def on_subset(
         control, *others = runs[-len(variants) :]
         for run in (control, *others):
             _require_success(case, run, timeout_s)
-        return experiment.judge(control.folder, [run.folder for run in others])
+        for run in others:
+            _require_effect(case, run)
+        outcome = experiment.judge(control.folder, [run.folder for run in others])
+        rebuilt = (counterpart(output, control.folder) for output in case.outputs)
+        if outcome.status is Status.PASSED and not any(map(row_count, rebuilt)):
+            fix = "run `oms verify --metamorphic` on the whole project"
+            raise errors.Unmet("on these rows the outputs are empty, which shows nothing", fix=fix)
+        return outcome
     finally:
         for run in runs:
             run.discard()

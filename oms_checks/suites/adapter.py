@@ -31,8 +31,9 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
         from great_expectations.expectations.registry import get_expectation_impl
 
         try:
-            expectation = get_expectation_impl(kind)(**arguments)
-            batch = batches.get_batch({"dataframe": table.to_pandas()})
+            frame = _frame(table)
+            expectation = get_expectation_impl(kind)(**_with_dates(arguments, frame))
+            batch = batches.get_batch({"dataframe": frame})
             found = batch.validate(expectation, result_format="SUMMARY")
         except Exception as error:
             raise _error(kind, error) from error
@@ -41,6 +42,38 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
     if found.success is None:
         raise _error(kind, "it gave no verdict")
     return Verdict(bool(found.success), dict(found.result))
+
+
+def _frame(table: Any) -> Any:
+    """Integers stay integers where some are null, and dates can be compared with text."""
+    import pandas as pd
+    import pyarrow as pa
+
+    frame = table.to_pandas(date_as_object=False)
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(cells.type) and cells.null_count:
+            nullable = str(cells.type).replace("u", "U").replace("i", "I")  # as in UInt8
+            frame[name] = pd.array(cells.to_pylist(), dtype=nullable)
+    return frame
+
+
+def _with_dates(arguments: Mapping[str, Any], frame: Any) -> Json:
+    """JSON can give a date only as text."""
+    import pandas as pd
+
+    cells = frame.get(arguments.get("column"))
+    if cells is None or cells.dtype.kind != "M":
+        return dict(arguments)
+
+    def moment(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(moment, value))
+        found = pd.Timestamp(value) if isinstance(value, str) else None
+        zone = getattr(cells.dtype, "tz", None)
+        return value if found is None else found if found.tz else found.tz_localize(zone)
+
+    dated = ("value_set", "min_value", "max_value")
+    return {name: moment(value) if name in dated else value for name, value in arguments.items()}
 
 
 @cache

@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 
@@ -42,6 +43,9 @@ def test_a_wrong_claim_is_attested_as_it_stands(claimed, attest):
     [
         (lambda p: None, {"name": "row"}, "choose rows"),
         (lambda p: None, {"by": "pipeline.py"}, "the pipeline itself"),
+        (lambda p: None, {"by": "the analysis pipeline"}, "the pipeline itself"),
+        (lambda p: p.write("review.txt", ""), {}, "is empty"),
+        (lambda p: p.replace("reason: nobody", "notes: nobody", "project.yaml"), {}, "a comment"),
         (lambda p: None, {"by": "TODO"}, "lacks verified_by"),
         (lambda p: None, {"by": "https://me:hunter2secret@example.org"}, "credential"),
         (lambda p: None, {"evidence": "absent.pdf"}, "is not a file"),
@@ -56,6 +60,12 @@ def test_what_would_not_count_is_refused(claimed, attest, change, given, said):
     before, called = tree(claimed.root), attest("--yes", **given)
     assert (called.code, said in called.stderr) == (2, True), called.stderr
     assert tree(claimed.root) == before
+
+
+def test_a_manifest_in_json_stays_json(claimed, attest):
+    claimed.write("project.yaml", json.dumps(claimed.manifest, indent=2))
+    assert attest("--yes", by="Pipeline Safety Office").code == 0
+    assert json.loads((claimed.root / "project.yaml").read_text()) == claimed.manifest
 
 
 def test_evidence_from_outside_is_kept_as_a_digest(claimed, attest, tmp_path):

@@ -141,3 +141,11 @@ def test_attesting_again_removes_the_old_signature(claimed, key, attest):
     attest("--yes")
     check = claimed.verify("--allowed-signers", allow(key)).one("expectation.rows")
     assert (check["status"], check["evidence"]["signature"]["state"]) == ("passed", "self_declared")
+
+
+def test_a_signature_without_its_claim_is_noticed(claimed, key):
+    claimed.write(
+        "validation/signatures/withdrawn.dsse.json", (claimed.root / ENVELOPE).read_bytes()
+    )
+    report = claimed.verify("--allowed-signers", allow(key), "--require-signed")
+    assert report.verdict("expectation.signatures_hold") == REQUIRED

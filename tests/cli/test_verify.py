@@ -2,14 +2,8 @@ import json
 
 import pytest
 
+from tests.relations import ORDER, declare, relation
 from tests.support import BOW_TIE, SQUARE, layer, oms, spawn, tree, write_layer
-
-RELATION = {
-    "id": "order",
-    "relation": "input_permutation_invariance",
-    "outputs": ["result"],
-    "key": "parcel_id",
-}
 
 
 def test_exit_codes(project, monkeypatch):
@@ -25,7 +19,8 @@ def test_exit_codes(project, monkeypatch):
 
 
 def test_the_record_adds_up(project, tmp_path):
-    project.attest("geodata.row_count", equals=0).set({"validation.metamorphic": [RELATION]})
+    project.attest("geodata.row_count", equals=0).set({"findings": {"output": "result"}})
+    declare(project, relation(ORDER))
     called = oms("verify", project.root, "--json", "--output", tmp_path / "new/out.json")
     report = called.json
     assert (tmp_path / "new/out.json").read_text("utf-8") == called.stdout

@@ -58,6 +58,10 @@ NEW = {"status": "verified", "by": "A: b, c"}
         ("- {a: {status: x}, z: 1}\n", '- {a: {status: verified, by: "A: b, c"}, z: 1}\n'),
         ("- {z: 1}\n", '- {z: 1, a: {status: verified, by: "A: b, c"}}\n'),
         ("- z: 1\n# end\n", '- z: 1\n  a:\n    status: verified\n    by: "A: b, c"\n# end\n'),
+        (
+            "- a: {\n    status: 'x # y', # ask\n  }\n",
+            '- a:\n    # ask\n    status: verified\n    by: "A: b, c"\n',
+        ),
         ("- a: *old\n", '- a:\n    status: verified\n    by: "A: b, c"\n'),
         (
             "- a:\n     why: >-\n       long\n     # kept\n     status: x\n     gone: 1 # too\n\n",

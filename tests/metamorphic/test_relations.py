@@ -188,3 +188,22 @@ def test_a_measure_too_small_to_show_its_scale_is_not_a_pass(project):
     write_layer(layer([shapely.box(X, Y, X + 600, Y + 600)], road_id=[1]), project.source("roads"))
     check = tried(project.pin().run(), SCALE)  # every distance is 0
     assert verdict(check) == ("not_testable", "variant_had_no_effect")
+
+
+@pytest.mark.parametrize(
+    ("code", "key"),
+    [
+        ('result["a"] = (result.area / result.area.sum()).round(1)', "parcel_id"),
+        (
+            'result = result.assign(a=result.area / 7).dissolve("land_use", "sum")\n'
+            "result = result.round().reset_index()",
+            "land_use",
+        ),
+    ],
+)
+def test_coarse_rounding_neither_hides_a_fault_nor_makes_one(project, code, key):
+    measures = {"additive": ["a"], "per": "total"}
+    project.add_code(code, ANALYSIS).run()
+    split = {"seed": 1, "variant": {"parts": 3}} if key == "land_use" else {}
+    check = tried(project, PARTS, key=key, measures=measures, **split)
+    assert verdict(check) == ("not_testable", "precondition_unmet")

@@ -50,6 +50,8 @@ def test_a_join_over_ten_thousand_features_shrinks_to_the_two_that_tie(project, 
     assert oms(*replay, "--json").json["code"] == "permutation_changed_output"
     project.replace('sort_values("row")', 'sort_values("zone_id")')
     assert oms(*replay).code == 0
+    project.add_code("result = result.iloc[:0]", "after the analysis")
+    assert oms(*replay).code == 2
     write_layer(zones.iloc[::-1], project.root / source["path"])
     assert "not the source that was shrunk" in oms(*replay).stderr
 

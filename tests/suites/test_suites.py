@@ -1,5 +1,7 @@
 import json
+from datetime import date
 
+import pandas as pd
 import pytest
 
 from tests.support import FORMATS, spawn
@@ -139,3 +141,22 @@ def test_it_is_quiet_and_connects_to_nothing(project):
     )
     called = spawn("python", "-c", script, GX_ANALYTICS_ENABLED="true")
     assert (called.code, called.stderr) == (0, "")
+
+
+def test_nulls_long_ids_and_dates(project):
+    ids = pd.array([None, *range(2**53, 2**53 + 11)], "Int64")
+    project.change_output(lambda f: f.assign(none=float("nan"), h3=ids, day=date(2020, 1, 1)))
+    no_row, since = where("parcel_id", ">", 99), where("day", ">", "2019-01-01")
+    declare(
+        project,
+        rule("expect_column_sum_to_be_between", column="none", min_value=0),
+        rule("expect_column_mean_to_be_between", column="none", min_value=0),
+        rule("expect_column_sum_to_be_between", column="dist_m", min_value=0, row_condition=no_row),
+        rule("expect_column_values_to_be_unique", column="h3"),
+        rule("expect_column_values_to_be_of_type", column="h3", type_="int64"),
+        rule("expect_column_values_to_be_in_set", column="day", value_set=["2020-01-01"]),
+        rule(column="day", min_value="2019-12-31", row_condition=since),
+        rule(column="day", max_value="2019-12-31"),
+    )
+    found = [(check["status"], check.get("code")) for check in results(project)]
+    assert found == [(N, "empty_dataset")] * 3 + [P] * 4 + [BROKEN]
