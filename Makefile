@@ -4,7 +4,7 @@ READY := .venv/.installed
 DAGSTER_HOME ?= $(CURDIR)/dagster_home
 export DAGSTER_HOME
 
-.PHONY: verify test lint docs install constraints
+.PHONY: verify ui test lint docs install constraints
 
 # The table is printed whatever the job's exit code, and lists only reports that this job wrote.
 verify: $(READY)
@@ -14,8 +14,13 @@ verify: $(READY)
 	    --config-json '{"loggers": {"brief": {}}}'; job=$$?; \
 	$(BIN)/python -m oms_assets.summary $$started && exit $$job
 
+# It shares its instance and its reports with `make verify`.
+ui: $(READY)
+	@OMS_PROJECTS="$${OMS_PROJECTS:-sources/projects}" OMS_REPORTS="$${OMS_REPORTS:-reports}" \
+	    OMS_SNAPSHOTS="$${OMS_SNAPSHOTS:-snapshots}" $(BIN)/oms ui
+
 test: $(READY)
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,36 +1,91 @@
-"""Each project is two ops: one observes its sources, and one verifies it."""
+"""All definitions. Each project is two ops: one observes its sources, and one verifies it."""
 
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+import click
 import dagster as dg
+from dagster_duckdb import DuckDBResource
 
-from oms_assets.discovery import Found
+from oms_assets import history
+from oms_assets.automation import automation
+from oms_assets.console import brief_logger
+from oms_assets.discovery import Found, discover
+from oms_assets.keeping import keep_report
 from oms_assets.metadata import source_observation
 from oms_assets.settings import Settings
 from oms_assets.step import Step, reopen
 from oms_assets.translator import Graph
+from oms_checks.core.errors import OmsError, WorkerLost
+from oms_checks.core.secrets import Redactor
+from oms_checks.project.folder import Project
+from oms_checks.verify.report import unreadable_report
 
 
-def project_definitions(found: Found, settings: Settings) -> list[dg.AssetsDefinition]:
-    graph = Graph(found.name, found.project, settings.always_requested)
+def all_definitions() -> dg.Definitions:
+    try:
+        settings = Settings.from_environment()
+        settings.arm()  # a bad arm record should stop the job before any work is done
+    except OmsError as error:
+        raise click.ClickException(error.one_line()) from None
+    projects = discover(settings)
+    graphs = {
+        x.manifest_path: Graph(x.name, x.project, settings.always_requested) for x in projects
+    }
+    assets = [
+        item
+        for found in projects
+        for item in _project_definitions(found, graphs[found.manifest_path], settings)
+    ]
+    executor = dg.in_process_executor
+    if settings.on_workers:
+        from oms_assets import workers
 
+        executor = workers.executor(
+            settings.worker_wait_s, partial(_report_loss, projects, settings)
+        )
+    return dg.Definitions.merge(
+        dg.Definitions(
+            assets=[*assets, history.history_asset((g.report for g in graphs.values()), settings)],
+            resources={"duckdb": history.resource(settings)},
+            executor=executor,
+            loggers={"brief": brief_logger},
+        ),
+        automation(graphs, settings),
+    )
+
+
+def _report_loss(
+    projects: list[Found], settings: Settings, step: str, run_id: str, cause: str
+) -> None:
+    """Otherwise an earlier report, perhaps a green one, would stand as the project's latest."""
+    for found in (found for found in projects if step == f"verify_{found.name}"):
+        error = WorkerLost(f"{found.name} was not verified, since {Redactor().text(cause)}")
+        report = unreadable_report(found.manifest_path, error)
+        keep_report(settings, found.name, run_id, None, report)
+
+
+def _project_definitions(
+    found: Found, graph: Graph, settings: Settings
+) -> list[dg.AssetsDefinition]:
     @dg.multi_asset(
         name=f"verify_{found.name}",
         specs=graph.asset_specs(),
         check_specs=graph.check_specs(),
         can_subset=True,
     )
-    def verify(context: dg.AssetExecutionContext) -> Iterator[Any]:
+    def verify(context: dg.AssetExecutionContext, duckdb: DuckDBResource) -> Iterator[Any]:
         _refuse_empty_selection(context)
-        yield from Step(context, found, settings).events()
+        yield from Step(context, found, settings, duckdb).events()
 
     def observe(context: dg.AssetExecutionContext) -> Iterator[Any]:
         _refuse_empty_selection(context)
-        project, _ = reopen(found)
+        if not isinstance(project := reopen(found), Project):
+            return
         for key, asset in Graph(found.name, project).sources.items():
-            if project and asset in context.selected_asset_keys:
+            if asset in context.selected_asset_keys:
                 version, metadata = source_observation(project, key)
                 yield dg.ObserveResult(asset_key=asset, data_version=version, metadata=metadata)
 

@@ -21,9 +21,13 @@ class Found:
     project: Project | None  # as it was at load; None if its manifest could not be read
 
 
-def discover(settings: Settings) -> list[Found]:
+def manifests(settings: Settings) -> list[Path]:
     """A folder that is missing or holds no project is listed too, to get a failing report."""
-    paths = list(dict.fromkeys(path for entry in settings.projects for path in _manifests(entry)))
+    return list(dict.fromkeys(path for entry in settings.projects for path in _manifests(entry)))
+
+
+def discover(settings: Settings) -> list[Found]:
+    paths = manifests(settings)
     projects = [_open(path) for path in paths]
     folders = [slug(path.parent.name, "project") for path in paths]
     ids = [

@@ -10,13 +10,22 @@ import dagster as dg
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
+from oms_checks.history.kept import PAGE
+from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import pin_record
+from oms_checks.render import summary
 
 
 def pins(project: Project, keys: Iterable[str]) -> Json:
     records = {key: _pin(project, key) for key in keys}
-    return {"pins": dg.MetadataValue.json(records)}
+    shown = ("source", "class", "state", "sha256", "captured_at")
+    rows = [dg.TableRecord({name: pin[name] for name in shown}) for pin in records.values()]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in shown])
+    return {
+        "pinned_sources": dg.MetadataValue.table(rows, schema),
+        "pins": dg.MetadataValue.json(records),
+    }
 
 
 def source_observation(project: Project, key: str) -> tuple[dg.DataVersion, Json]:
@@ -34,6 +43,11 @@ def source_observation(project: Project, key: str) -> tuple[dg.DataVersion, Json
         for name in ("class", "state", "sha256", "captured_at", "retention_until")
     }
     shown = {name: value for name, value in facts.items() if value}
+    if layer := addresses.source_layer(project, key):
+        with suppress(OmsError):
+            found = [[item.name, str(item.type)] for item in layer.layer.schema]
+            columns = [dg.TableColumn(*column) for column in project.redactor.document(found)]
+            shown["dagster/column_schema"] = dg.TableSchema(columns)
     return dg.DataVersion(version), shown | pins(project, [key])
 
 
@@ -43,22 +57,10 @@ def stored(files: list[Json]) -> Json:
 
 def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] | None:
     """The digest and metadata of a delivered output, or None if it cannot be read at all."""
-    from oms_checks.datasets.describe import describe
-
     path = project.document.outputs[key].path
     if not path or not (digest := _digest(project, path)):
         return None
     facts: Json = {"path": project.redactor.text(path), "sha256": digest}
-    with suppress(OmsError):  # a document has no rows, and a corrupt layer is its checks' concern
-        [layers] = project.scanner.gather([describe(project.dataset(path), project.scanner)])
-        layers = project.redactor.document(layers)
-        columns = [dg.TableColumn(item["name"], item["type"]) for item in layers[0]["columns"]]
-        facts["dagster/row_count"] = sum(item["rows"] for item in layers)
-        facts["dagster/column_schema"] = dg.TableSchema(columns)
-        facts["crs"] = (
-            listing(dict.fromkeys(item["crs"] for item in layers if item["crs"])) or "none"
-        )
-        facts["layers"] = dg.MetadataValue.json(layers)
     return digest, facts | pins(project, upstream)
 
 
@@ -78,7 +80,11 @@ def report(project: Project | None, record: Json, path: Path) -> Json:
     nested = ("counts", "coverage", "counts_by_kind", "counts_by_dimension")
     return {
         "status": record["status"],
+        "verdict": summary.verdict(record),
+        "independent_evidence": summary.independence(record),
+        "page": dg.MetadataValue.path(path.with_name(PAGE)),
         "path": dg.MetadataValue.path(path),
+        **{f"checks {status}": number for status, number in record["counts"].items()},
         **{name: dg.MetadataValue.json(record[name]) for name in nested},
         "not_requested": listing(item["what"] for item in record["not_requested"]) or "nothing",
         **(pins(project, project.document.sources) if project else {}),

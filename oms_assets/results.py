@@ -10,6 +10,7 @@ from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.render.text import counts_text, label
+from oms_checks.verify.plan import Entry
 
 _NOT_REQUESTED: Json = {
     "status": Status.NOT_TESTABLE.value,
@@ -24,14 +25,20 @@ _NOT_PLANNED: Json = {
 
 
 def check_result(
-    key: dg.AssetCheckKey, record: Json | None, *, planned: bool
+    key: dg.AssetCheckKey, record: Json | None, entry: Entry | None
 ) -> dg.AssetCheckResult:
     """`record` is an entry of a report's `checks`, or None if the check was not run."""
-    record = record or (_NOT_REQUESTED if planned else _NOT_PLANNED)
-    shown = ("check", "status", "code", "dimension", "kind", "fix")
-    facts: Json = {name: record[name] for name in shown if name in record}
+    record = record or (_NOT_REQUESTED if entry else _NOT_PLANNED)
+    facts: Json = {name: record[name] for name in ("status", "code", "fix") if name in record}
     if "where" in record:
         facts["where"] = listing(Place(**place) for place in record["where"])
+    if samples := record.get("data", {}).get("samples"):
+        rows = [{"row": item["row"], "reason": str(item["reason"])} for item in samples]
+        columns = [dg.TableColumn("row", "int"), dg.TableColumn("reason")]
+        facts["offending_rows"] = dg.MetadataValue.table(
+            list(map(dg.TableRecord, rows)), dg.TableSchema(columns)
+        )
+    facts |= {name: record[name] for name in ("check", "dimension", "kind") if name in record}
     facts |= {
         n: dg.MetadataValue.json(record[n]) for n in ("args", "evidence", "data") if n in record
     }

@@ -3,13 +3,17 @@
 import os
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
+
+from dagster._utils.schedules import is_valid_cron_schedule
 
 from oms_checks.checks.registry import Request
 from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.history.kept import LATEST
 from oms_checks.verify.verification import Options
 
 _NO = ("", "0", "false", "no")
@@ -25,28 +29,37 @@ class Settings:
     allowed_signers: Path | None
     require_signed: bool
     shrink_s: float | None
+    run_code: tuple[Path, ...]
+    settle_s: float
+    rerun_cron: str
+    ui_url: str | None
+    on_workers: bool
+    worker_wait_s: float
 
     @classmethod
     def from_environment(cls) -> Self:
-        folders = list(filter(None, os.environ.get("OMS_PROJECTS", "").split(os.pathsep)))
         arm = os.environ.get("OMS_ARM")
-        signers, shrink = os.environ.get("OMS_ALLOWED_SIGNERS"), os.environ.get("OMS_SHRINK")
+        signers = os.environ.get("OMS_ALLOWED_SIGNERS")
         require_signed = os.environ.get("OMS_REQUIRE_SIGNED", "").lower() not in _NO
         if require_signed and not signers:
             raise OmsError("OMS_REQUIRE_SIGNED is set alone", fix="set OMS_ALLOWED_SIGNERS too")
         if signers and not _absolute(signers).is_file():
             raise OmsError(f"{signers} does not exist", fix="correct OMS_ALLOWED_SIGNERS")
-        if shrink and not re.fullmatch("[0-9]{1,9}", shrink):
-            raise OmsError(f"OMS_SHRINK is {shrink!r}", fix="give a whole number of seconds")
         return cls(
-            projects=tuple(map(_absolute, folders or ["sources/projects"])),
+            projects=_folders("OMS_PROJECTS") or (_absolute("sources/projects"),),
             snapshots=_absolute(os.environ.get("OMS_SNAPSHOTS") or "snapshots"),
             reports=_absolute(os.environ.get("OMS_REPORTS") or "reports"),
             arm_file=_absolute(arm) if arm else None,
             python=os.environ.get("OMS_PYTHON") or None,
             allowed_signers=_absolute(signers) if signers else None,
             require_signed=require_signed,
-            shrink_s=int(shrink or 0) or None,
+            shrink_s=_seconds("OMS_SHRINK", 0) or None,
+            run_code=_folders("OMS_RUN_CODE"),
+            settle_s=_seconds("OMS_SETTLE", 5),
+            rerun_cron=_cron(),
+            ui_url=os.environ.get("OMS_UI_URL", "").rstrip("/") or None,
+            on_workers=_on_workers(),
+            worker_wait_s=_seconds("OMS_WORKER_WAIT", 300),
         )
 
     @property
@@ -62,12 +75,53 @@ class Settings:
             shrink_s=self.shrink_s or 0,
         )
 
+    def may_run_code(self, manifest: Path) -> bool:
+        """Whether the operator lets sensors and schedules run this project's pipeline."""
+        return any(manifest.parent.is_relative_to(folder.resolve()) for folder in self.run_code)
+
+    @property
+    def own_folders(self) -> list[Path]:
+        home = os.environ.get("DAGSTER_HOME")
+        return [self.reports, self.snapshots, *([_absolute(home)] if home else [])]
+
     def arm(self) -> Json:
         return arm_tuple(self.arm_file)
 
     def latest_report(self, name: str) -> Path:
-        return self.reports / name / "verify.json"
+        return self.reports / name / LATEST
 
 
 def _absolute(name: str) -> Path:
     return Path(name).expanduser().absolute()
+
+
+def _folders(variable: str) -> tuple[Path, ...]:
+    return tuple(map(_absolute, filter(None, os.environ.get(variable, "").split(os.pathsep))))
+
+
+def _seconds(variable: str, default: int) -> int:
+    if not re.fullmatch("[0-9]{1,9}", given := os.environ.get(variable) or str(default)):
+        raise OmsError(f"{variable} is {given!r}", fix="give a whole number of seconds")
+    return int(given)
+
+
+def _cron() -> str:
+    if not is_valid_cron_schedule(given := os.environ.get("OMS_RERUN_CRON") or "0 3 * * *"):
+        raise OmsError(f"OMS_RERUN_CRON is {given!r}", fix="give five cron fields, as in 0 3 * * *")
+    return given
+
+
+def _on_workers() -> bool:
+    if not (url := os.environ.get("OMS_CELERY_URL")):
+        return False
+    if not url.startswith(("redis://", "rediss://")):
+        raise OmsError("OMS_CELERY_URL is not a Redis URL", fix="give one like redis://host:6379/0")
+    if not (os.environ.get("OMS_POSTGRES_URL") and os.environ.get("DAGSTER_HOME")):
+        raise OmsError(
+            "workers need a shared instance", fix="set DAGSTER_HOME and OMS_POSTGRES_URL"
+        )
+    if not find_spec("dagster_celery"):
+        raise OmsError(
+            "OMS_CELERY_URL is set without dagster-celery", fix="install oms-verify[celery]"
+        )
+    return True

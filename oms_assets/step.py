@@ -2,43 +2,56 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
+from dagster_duckdb import DuckDBResource
 
-from oms_assets import metadata, results
+from oms_assets import history, metadata, results
 from oms_assets.discovery import Found
+from oms_assets.keeping import keep_report
+from oms_assets.layers import layer_metadata
 from oms_assets.settings import Settings
 from oms_assets.translator import WITH_RERUN, Graph
 from oms_checks.attestation.signatures import trusted_file
+from oms_checks.core import sampling
 from oms_checks.core.errors import ManifestUnreadable, OmsError
-from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.limits import PAGE_ROWS
 from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
 from oms_checks.project.pins import State, pin_status
+from oms_checks.render.layers import output_layers
+from oms_checks.render.offences import offences
 from oms_checks.render.text import counts_text
 from oms_checks.store.objects import Store
 from oms_checks.verify import report as reports
 from oms_checks.verify.verification import run_entries
 
 
-def reopen(found: Found) -> tuple[Project | None, OmsError | None]:
+def reopen(found: Found) -> Project | OmsError:
     """The project as it is now, which may not be as it was when the definitions were loaded."""
     try:
-        return Project(found.manifest_path), None
+        return Project(found.manifest_path)
     except OmsError as error:
-        return None, error
+        return error
     except OSError as error:
-        return None, ManifestUnreadable(str(error), fix="check its permissions")
+        return ManifestUnreadable(str(error), fix="check its permissions")
 
 
 class Step:
-    def __init__(self, context: dg.AssetExecutionContext, found: Found, settings: Settings) -> None:
+    def __init__(
+        self,
+        context: dg.AssetExecutionContext,
+        found: Found,
+        settings: Settings,
+        database: DuckDBResource,
+    ) -> None:
+        self.database = database
         self.context, self.found, self.settings = context, found, settings
-        self.project, self.error = reopen(found)
+        self.opened = reopen(found)
+        self.project = self.opened if isinstance(self.opened, Project) else None
         self.graph = Graph(found.name, self.project, settings.always_requested)
         self.selected = context.selected_asset_keys
         self.materialised: dict[dg.AssetKey, tuple[str | None, Json]] = {}  # version, metadata
@@ -47,12 +60,13 @@ class Step:
 
     def events(self) -> Iterator[Any]:
         """The report is written first, so that nothing that fails later can lose it."""
-        report, records = self._verify()
+        with sampling.keeping(PAGE_ROWS):
+            report, records = self._verify()
         if self.graph.report in self.selected:
             self._write(report)
         if self.project:
             self._read_snapshots(self.project)
-            self._read_layers(self.project)
+            self._read_layers(self.project, report)
         arm = dg.MetadataValue.json(self.settings.arm())
         for spec in self.graph.asset_specs():
             if spec.key in self.selected and spec.key in self.materialised:
@@ -64,7 +78,7 @@ class Step:
                     tags=self.tags.get(spec.key),
                 )
         for key in sorted(self.context.selected_asset_check_keys - {self.graph.verdict}):
-            yield results.check_result(key, records.get(key), planned=key in self.graph.checks)
+            yield results.check_result(key, records.get(key), self.graph.checks.get(key))
         if self.graph.verdict in self.context.selected_asset_check_keys:
             yield results.verdict(self.graph.verdict, report)
         if self.faults:
@@ -72,12 +86,13 @@ class Step:
 
     def _verify(self) -> tuple[Json, dict[dg.AssetCheckKey, Json]]:
         """A report always covers the whole plan. Without one, only the selected checks are run."""
-        if not self.project:
-            assert self.error
-            return reports.unreadable_report(self.found.manifest_path, self.error), {}
+        if isinstance(self.opened, OmsError):
+            return reports.unreadable_report(self.found.manifest_path, self.opened), {}
+        assert self.project
         chosen = self.context.selected_asset_check_keys
         whole = self.graph.report in self.selected or self.graph.verdict in chosen
-        requested = WITH_RERUN if self.graph.rerun in self.selected else frozenset()
+        requested = WITH_RERUN if self._may_rerun() else frozenset()
+        totals = whole or not self.selected.isdisjoint(self.graph.layers.values())
         entries = {
             key: entry
             for key, entry in self.graph.checks.items()
@@ -96,22 +111,30 @@ class Step:
             except OmsError as error:  # the report is still written, with no signature checked
                 self.faults.append(error.one_line())
                 options = replace(options, allowed_signers=None)
-        report = run_entries(self.project, list(entries.values()), options, totals=whole)
+        report = run_entries(self.project, list(entries.values()), options, totals=totals)
         return report, dict(zip(entries, report["checks"], strict=True))
 
+    def _may_rerun(self) -> bool:
+        """A sensor chose its assets by name, and by now a name may mean another folder."""
+        is_automatic = bool(
+            {"dagster/sensor_name", "dagster/schedule_name"} & {*self.context.run.tags}
+        )
+        allowed = not is_automatic or self.settings.may_run_code(self.found.manifest_path)
+        return allowed and self.graph.rerun in self.selected
+
     def _write(self, report: Json) -> None:
-        latest = self.settings.latest_report(self.found.name)
-        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{self.context.run.run_id[:8]}.json"
+        name, log = self.found.name, self.context.log
         try:
-            for path in (latest.parent / "runs" / name, latest):
-                write_atomically(path, json_bytes(report))
+            latest = keep_report(self.settings, name, self.context.run.run_id, self.project, report)
         except OSError as error:
             self.faults.append(f"the report cannot be written: {error}; check OMS_REPORTS")
             return
         self.materialised[self.graph.report] = None, metadata.report(self.project, report, latest)
-        self.context.log.info(
-            f"{self.found.name}: {report['status']} ({counts_text(report['counts'])})"
-        )
+        log.info(f"{name}: {report['status']} ({counts_text(report['counts'])})")
+        # One failed verdict makes Dagster skip `history`, so each report is indexed here too.
+        indexed = history.update(self.settings, self.database, log)
+        if indexed and report["counts"]["failed"]:
+            self.context.log_event(dg.AssetMaterialization(history.KEY, metadata=indexed))
 
     def _read_snapshots(self, project: Project) -> None:
         for key, asset in self.graph.snapshots.items():
@@ -132,13 +155,17 @@ class Step:
                 )
                 self.materialised[asset] = version.value, facts | metadata.stored(stored)
 
-    def _read_layers(self, project: Project) -> None:
+    def _read_layers(self, project: Project, report: Json) -> None:
         """An output that is not there is not materialised; its checks say why."""
-        for key, asset in self.graph.layers.items():
-            if asset in self.selected and (
-                found := metadata.layer(project, key, self.graph.upstream[key])
-            ):
-                self.materialised[asset] = found
+        chosen = [key for key, asset in self.graph.layers.items() if asset in self.selected]
+        shown = (
+            output_layers(project, report, offences(project, report["checks"])) if chosen else []
+        )
+        for key in chosen:
+            if found := metadata.layer(project, key, self.graph.upstream[key]):
+                mine = [item for item in shown if item.address.key == key]
+                facts = layer_metadata(project, mine) if mine else {}
+                self.materialised[self.graph.layers[key]] = found[0], facts | found[1]
 
     def _keep_rebuilt(self, workspace: Path, record: Json) -> None:
         assert self.project

@@ -4,9 +4,11 @@ from collections import defaultdict
 
 import dagster as dg
 
+from oms_assets.markdown import literal
 from oms_assets.naming import check_name, distinct, slug
 from oms_checks.checks.registry import Request
 from oms_checks.core.jsonable import jsonable
+from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.verify.plan import Entry, plan
@@ -32,12 +34,19 @@ class Graph:
         self.upstream = sources_of_outputs(project.document) if project else {}
         self.checks = self._checks(plan(project, WITH_RERUN | requested)) if project else {}
 
+    @property
+    def outline(self) -> object:
+        """What Dagster fixes when it loads the project."""
+        title = self.project and self.project.document.project.title
+        return self.report, title, self.sources, self.layers, self.upstream, list(self.checks)
+
     def source_specs(self) -> list[dg.AssetSpec]:
         sources = self.project.document.sources if self.project else {}
         return [
             self._spec(
                 self.sources[key],
                 f"{source.dataset or key}, from {source.provider or 'an unnamed provider'}.",
+                kinds=_kinds("source", source.warehouse and source.warehouse.backend),
                 provider=source.provider,
                 licence=source.license.name,
                 retrieved_at=source.access.time,
@@ -50,24 +59,36 @@ class Graph:
         if not self.project:
             return [self._spec(self.report, "The manifest cannot be read. The report says why.")]
         snapshots, outputs = list(self.snapshots.values()), self.project.document.outputs
+        sources, steps = self.project.document.sources, self.project.document.processing.steps
+        operations = {step.id: step.operation for step in steps}
         return [
             *(
-                self._spec(asset, f"The pinned bytes of source {key}.", [self.sources[key]])
+                self._spec(
+                    asset,
+                    f"The pinned bytes of source {key}.",
+                    [self.sources[key]],
+                    _kinds("snapshot", _format(sources[key].local_path)),
+                )
                 for key, asset in self.snapshots.items()
             ),
             *(
                 self._spec(
                     asset,
-                    f"The delivered {outputs[key].path}.",
+                    f"The delivered {outputs[key].path}, from step {outputs[key].generated_by} "
+                    f"({operations.get(outputs[key].generated_by) or 'not declared'}).",
                     [self.snapshots[source] for source in self.upstream[key]],
+                    _kinds("layer", _format(outputs[key].path)),
                 )
                 for key, asset in self.layers.items()
             ),
-            self._spec(self.rerun, "Runs the project's code in an empty workspace.", snapshots),
+            self._spec(
+                self.rerun, "Runs the project's code in an empty workspace.", snapshots, {"rerun"}
+            ),
             self._spec(
                 self.report,
                 f"The verification report of {self.project.document.project.title or self.name}.",
                 [*self.layers.values(), self.rerun],
+                {"report"},
             ),
         ]
 
@@ -117,6 +138,7 @@ class Graph:
         key: dg.AssetKey,
         description: str,
         deps: list[dg.AssetKey] | None = None,
+        kinds: set[str] | None = None,
         **facts: object,
     ) -> dg.AssetSpec:
         if self.project:
@@ -125,8 +147,17 @@ class Graph:
         return dg.AssetSpec(
             key,
             deps=deps,
-            description=description,
+            description=literal(description),
+            kinds=kinds,
             metadata={name: value for name, value in facts.items() if value},
             group_name=self.name,
             skippable=True,
         )
+
+
+def _format(path: str | None) -> str | None:
+    return found.value if (found := by_name(path or "")) in READABLE else None
+
+
+def _kinds(*names: object) -> set[str]:
+    return {slug(str(name)).lower()[:40] for name in names if name}

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
@@ -28,3 +30,13 @@ def project_in(_built, tmp_path):
 @pytest.fixture
 def project(project_in):
     return project_in("parquet")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed (Debian: chromium)")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)

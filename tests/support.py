@@ -5,10 +5,12 @@ import json
 import os
 import runpy
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -38,6 +40,7 @@ FORMATS = {
 }
 RESULT_ROWS = 12  # of 30 parcels: the three rows nearest the road, four large ones in each
 DELETE = object()
+MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](http://127.0.0.1:9/a) **b**"
 
 
 @dataclass
@@ -67,6 +70,35 @@ def spawn(*command, cwd=None, **environment):
         words, cwd=cwd, env=variables, capture_output=True, text=True, timeout=600
     )
     return Called(done.returncode, done.stdout, done.stderr)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextmanager
+def running(command, log, *, user=None, cwd=None, **environment):
+    """A server, in a process group of its own that ends with the block."""
+    variables = os.environ | {name: str(value) for name, value in environment.items()}
+    with log.open("ab") as output:
+        process = subprocess.Popen(
+            list(map(str, command)),
+            env=variables,
+            cwd=cwd,
+            user=user,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(40)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def wait_for(condition, seconds=60):
@@ -213,6 +245,18 @@ class Sample:
     def change_output(self, change, key="result", **options):
         write_layer(change(read_layer(self.output(key))), self.output(key), **options)
         return self.seal()
+
+    def spoil(self):
+        """Markup in its title, a column's name and a value; a bow tie; something untestable."""
+
+        def change(frame):
+            frame.iloc[4, frame.columns.get_loc("geometry")] = BOW_TIE
+            return frame.assign(**{MARKUP: 1, "land_use": MARKUP})
+
+        rule = {"name": "near_road", "expression": "land_use = 'farm'"}
+        self.set({"project.title": MARKUP, "sources.roads.provider": MARKUP})
+        self.set({"validation.domain_checks": [rule], "findings": {"output": "result"}})
+        return self.change_output(change)
 
     def attest(self, check, **args):
         """Declare one verified expectation, `known`, about the result."""

@@ -62,7 +62,7 @@ _REVIEW_AGAIN = "have the claim reviewed again, and record that with `oms attest
 
 def current_inputs_hash(project: Project) -> str:
     """The digest of the inputs on disk: those required, and those that the last run listed."""
-    names = {*inventory.required_inputs(project), *records.recorded_inputs(project)}
+    names = {*inventory.required_inputs(project), *records.recorded_digests(project)}
     return project.set_digest(filter(project.is_file, names))
 
 
@@ -168,10 +168,10 @@ def _inputs(project: Project, attestation: Attestation, inputs: str) -> Outcome 
 def _changed_since(project: Project, inputs_hash: str | None) -> list[str]:
     """The files that differ from those of a run with that digest, if its record is still there."""
     for name in reversed(project.files(records.RUNS_FOLDER)):
-        with suppress(OmsError, KeyError, TypeError, AttributeError):
+        with suppress(OmsError):
             record = records.read_record(project, name)
-            if parse_digest(record["inputs_hash"]) == inputs_hash:
-                then = {normalise(x["path"]): parse_digest(x["sha256"]) for x in record["inputs"]}
+            if parse_digest(record.get("inputs_hash")) == inputs_hash:
+                then = records.listed_inputs(record)
                 names = sorted({*then, *inventory.required_inputs(project)})
                 return [
                     n for n in names if not project.is_file(n) or project.digest(n) != then.get(n)

@@ -145,6 +145,7 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
             message, fix="give the columns names of their own, or mark the primary_result layer"
         )
     if faulty:
+        offenders = first.offenders.samples if first.offenders else ()
         admitted = entry.get("status") == "warning"
         return (FALSE if claim.certain and not admitted else DOUBTED).found(
             f"{claim.id} is {said}, and in {first.address} {first.fault}",
@@ -153,7 +154,7 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
                 "pipeline test the file that it writes"
             ),
             where=where,
-            samples=first.offenders.samples if first.offenders else [],
+            samples=[item | {"file": first.address.path} for item in offenders],
         )
     if nulls := next((item.unknown for item in found if item.unknown), None):
         message = (

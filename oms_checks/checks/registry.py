@@ -27,6 +27,7 @@ _MODULES = (
     "declarations",
     "provenance",
     "source_claims",
+    "freshness",
     "secrets",
     "overrides",
     "override_effects",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from oms_checks.checks.registry import Applies, Request, Target, check
 from oms_checks.checks.rerun import FAMILY, WORKSPACE, RerunArgs, rerun_target
 from oms_checks.checks.shared import MISSING_ARGUMENT, UNSUPPORTED, ReportArgs, report_arguments
+from oms_checks.core import progress
 from oms_checks.core.errors import DatasetUnreadable, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
@@ -123,6 +124,7 @@ def tables_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
 def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") -> Outcome:
     from oms_checks.datasets.compare import compare_files
 
+    progress.tell(f"comparing the rebuilt {name}")
     where = [Place(name)]
     if not rebuilt.is_file(name):
         fix = "have the pipeline write it, or remove it from outputs"

@@ -12,7 +12,7 @@ from oms_checks.checks.shared import EMPTY
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.jsonable import jsonable
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.manifest.evidence import Suite
@@ -80,7 +80,9 @@ async def expectation_holds(project: Project, args: RuleArgs) -> Outcome:
     examined = (found.get("element_count", await rows) or 0) - (found.get("missing_count") or 0)
     is_aggregate = "column" in arguments and "element_count" not in found
     if is_aggregate and not rule.is_about_columns and not re.search("null|type", rule.kind):
-        given = {name: arguments[name] for name in ("column", "row_condition") if name in arguments}
+        given: Json = {
+            name: arguments[name] for name in ("column", "row_condition") if name in arguments
+        }
         filled = evaluate("expect_column_values_to_not_be_null", given, table).result
         examined = filled["element_count"] - (filled.get("unexpected_count") or 0)
     observed = found.get("observed_value")
@@ -157,7 +159,7 @@ def _text(rule: Rule) -> str:
 
 
 def _samples(address: Address, rule: Rule, verdict: Verdict, table: Any) -> list[Json]:
-    rows = (verdict.result.get("partial_unexpected_index_list") or [])[:SAMPLE_SIZE]
+    rows = (verdict.result.get("partial_unexpected_index_list") or [])[: sample_size()]
     return [
         {
             "file": address.path,

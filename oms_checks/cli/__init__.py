@@ -8,7 +8,10 @@ import click
 from oms_checks import __version__
 from oms_checks.cli.attest import attest
 from oms_checks.cli.describe import describe
+from oms_checks.cli.explain import completion, explain
+from oms_checks.cli.history import diff, history
 from oms_checks.cli.replay import replay
+from oms_checks.cli.services import home, ui, worker
 from oms_checks.cli.suggest import suggest
 from oms_checks.cli.verify import verify
 from oms_checks.core.errors import OmsError
@@ -25,7 +28,10 @@ def oms() -> None:
     """Verify GIS analyses in the openmapstack-project/v1 format."""
 
 
-for command in (verify, describe, suggest, attest, replay):
+for command in (
+    *(verify, explain, describe, suggest, attest, replay),
+    *(ui, history, diff, home, worker, completion),
+):
     oms.add_command(command)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import json_option, print_json, print_text, project_argument
 from oms_checks.core.errors import OmsError
 from oms_checks.core.text import printable
 
@@ -15,7 +15,7 @@ FILE = click.Path(path_type=Path)
 
 @click.command()
 @click.argument("expectation")
-@click.argument("project", default=".")
+@project_argument
 @click.option("--by", metavar="WHO", help="Who checked the value.")
 @click.option("--against", metavar="SOURCE", help="What it was checked against: a citation or URL.")
 @click.option("--evidence", type=FILE, help="A file that shows it. Keep it inside the project.")

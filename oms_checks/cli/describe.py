@@ -5,12 +5,13 @@ from pathlib import Path
 import click
 
 from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.text import printable
 
 
 @click.command()
-@click.argument("file")
+@click.argument("file", type=click.Path(readable=False))
 @json_option
 def describe(file: str, as_json: bool) -> int:
     """Show a dataset's layers, rows, CRS and faults.
@@ -26,7 +27,8 @@ def describe(file: str, as_json: bool) -> int:
     record = {"schema": "oms-dataset/v1", "file": file}
     try:
         dataset, scanner = open_dataset(Path(file), file), Scanner()
-        [layers] = scanner.gather([layers_of(dataset, scanner)])
+        with showing_progress():
+            [layers] = scanner.gather([layers_of(dataset, scanner)])
     except OmsError as error:
         if as_json:
             print_json({**record, "error": error.one_line()})

@@ -15,6 +15,7 @@ _COLOURS = {
     Status.FAILED: "red",
 }
 
+project_argument = click.argument("project", default=".", type=click.Path(readable=False))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 python_option = click.option(
     "--python",
@@ -35,4 +36,5 @@ def print_text(text: str) -> None:
 
 def paint(text: str, status: Status) -> str:
     """Colour for a terminal. click takes it out again if the output is a pipe."""
-    return text if os.environ.get("NO_COLOR") else click.style(text, _COLOURS[status], bold=True)
+    is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return text if is_plain else click.style(text, _COLOURS[status], bold=True)

@@ -4,14 +4,22 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, paint, print_json, print_text, python_option
+from oms_checks.cli.output import (
+    json_option,
+    paint,
+    print_json,
+    print_text,
+    project_argument,
+    python_option,
+)
+from oms_checks.cli.progress import showing_progress
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.text import printable
 
 
 @click.command()
 @click.argument("counterexample", type=click.Path(path_type=Path))
-@click.argument("project", default=".")
+@project_argument
 @python_option
 @json_option
 def replay(counterexample: Path, project: str, python: str | None, as_json: bool) -> int:
@@ -26,7 +34,8 @@ def replay(counterexample: Path, project: str, python: str | None, as_json: bool
     from oms_checks.render.text import finding_lines, label
 
     opened = Project(project)
-    outcome = engine.replay(opened, counterexample, Settings(python))
+    with showing_progress():
+        outcome = engine.replay(opened, counterexample, Settings(python))
     fields = {"status": outcome.status, "code": outcome.code, "message": outcome.message}
     fields |= {"fix": outcome.fix} if outcome.fix else {}
     record = opened.redactor.document(jsonable({**fields, "data": outcome.data}))

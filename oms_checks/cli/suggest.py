@@ -6,13 +6,13 @@ from itertools import groupby
 
 import click
 
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import json_option, print_json, print_text, project_argument
 from oms_checks.core.findings import Json
 from oms_checks.core.text import printable
 
 
 @click.command()
-@click.argument("project", default=".")
+@project_argument
 @json_option
 def suggest(project: str, as_json: bool) -> int:
     """Propose metamorphic relations and expectations for a project.

@@ -4,13 +4,19 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, paint, print_json, print_text, python_option
-from oms_checks.core.files import json_bytes, write_atomically
+from oms_checks.cli.explain import complete_name
+from oms_checks.cli.output import (
+    json_option,
+    project_argument,
+    python_option,
+)
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S
+
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("project", default=".")
+@project_argument
 @click.option(
     "--rerun", is_flag=True, help="Also run the pipeline in an empty folder, and compare."
 )
@@ -45,13 +51,26 @@ from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S
 )
 @click.option("--require-signed", is_flag=True, help="Fail unless the attestations are signed.")
 @python_option
-@click.option("--only", multiple=True, metavar="NAME", help="Run one check or family. Repeatable.")
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_name,
+    help="Run one check or family. Repeatable.",
+)
 @click.option("--strict", is_flag=True, help="Exit 1 unless every check passed.")
 @json_option
 @click.option(
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the JSON to this file.",
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "html"]),
+    help="html is one page with maps: in the --output file, a pipe, or else oms-report.html.",
+)
+@click.option(
+    "--output", type=FILE, help="Also write the JSON to this file; or the page, for html."
+)
+@click.option(
+    "--findings", type=FILE, metavar="FILE.gpkg", help="Write offending features for QGIS."
 )
 @click.option("--verbose", is_flag=True, help="List the checks that passed too.")
 def verify(
@@ -69,7 +88,9 @@ def verify(
     only: tuple[str, ...],
     strict: bool,
     as_json: bool,
+    form: str | None,
     output: Path | None,
+    findings: Path | None,
     verbose: bool,
 ) -> int:
     """Check a project against its own files.
@@ -80,10 +101,16 @@ def verify(
     Exit code: 0 if no check failed, 1 if one did, 2 if the manifest cannot be read.
     """
     from oms_checks.checks.registry import Request
+    from oms_checks.cli.delivery import Delivery
+    from oms_checks.cli.progress import showing_progress
+    from oms_checks.core import sampling
     from oms_checks.project.folder import Project
-    from oms_checks.render.text import render_report
     from oms_checks.verify import verification
 
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"--json and --format {form} cannot both be given")
+    if findings and findings.suffix.lower() != ".gpkg":
+        raise click.UsageError("--findings writes a GeoPackage, so its name must end in .gpkg")
     if require_signed and not allowed_signers:
         raise click.UsageError("--require-signed needs --allowed-signers FILE")
     asked = {Request.RERUN: rerun or vary, Request.VARY: vary, Request.SIGNED: require_signed}
@@ -97,16 +124,11 @@ def verify(
         shrink_dir if shrink else None,
         shrink_budget,
     )
-    report = verification.verify(Project(project), options, only)
-    try:
-        if output and output.exists() and not output.is_file():  # such as /dev/stdout
-            output.write_bytes(json_bytes(report))
-        elif output:
-            write_atomically(output.resolve(), json_bytes(report))
-    finally:
-        if as_json:
-            print_json(report)
-        else:
-            print_text(render_report(report, project, verbose=verbose, paint=paint))
+    delivery = Delivery("json" if as_json else form or "text", output, findings, verbose)
+    opened = Project(project)
+    delivery.refuse_overwriting(opened)
+    with showing_progress(), sampling.keeping(delivery.samples):
+        report = verification.verify(opened, options, only)
+    delivery.deliver(opened, project, report)
     counts = report["counts"]
     return int(bool(counts["failed"] or (strict and counts["passed"] < len(report["checks"]))))

@@ -77,5 +77,9 @@ class ReportUnreadable(OmsError):
     fix = "run the pipeline again to rewrite the report"
 
 
+class WorkerLost(OmsError):
+    fix = "see that the workers are running and have enough memory, then verify it again"
+
+
 class RerunIncomplete(OmsError):
     fix = "mend what rerun.clean_execution_succeeded reports, then rerun"

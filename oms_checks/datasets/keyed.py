@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.measures import Offenders, Summed, value_at
@@ -93,7 +93,7 @@ class Keys(Summed):
         rows = np.flatnonzero((times > 1) & (first != np.arange(len(prints))))
         samples = (
             {"layer": layer, "row": row, "reason": f"has the same key as row {first[row]}"}
-            for row in rows[:SAMPLE_SIZE].tolist()
+            for row in rows[: sample_size()].tolist()
         )
         return Offenders(len(rows), tuple(samples))
 

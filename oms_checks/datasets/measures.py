@@ -10,7 +10,7 @@ import shapely
 
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
 from oms_checks.datasets import validity, values
 from oms_checks.datasets.arrays import Mask
@@ -40,7 +40,7 @@ class Offenders:
     samples: tuple[Json, ...] = ()
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(self.count + other.count, (self.samples + other.samples)[:SAMPLE_SIZE])
+        return type(self)(self.count + other.count, (self.samples + other.samples)[: sample_size()])
 
     def __bool__(self) -> bool:
         return self.count > 0
@@ -54,7 +54,7 @@ class Offenders:
         why = reason if callable(reason) else lambda _: str(reason)
         samples = (
             batch.sample(row, why(row), **({} if at is None else {"at": at[row].tolist()}))
-            for row in rows[:SAMPLE_SIZE].tolist()
+            for row in rows[: sample_size()].tolist()
         )
         return cls(len(rows), tuple(samples))
 
@@ -136,7 +136,7 @@ def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]
     prefix = "" if column is batch.layer.geometry else f"column {column.name}: "
     rows = np.flatnonzero(invalid).tolist()
     samples = []
-    for row in rows[:SAMPLE_SIZE]:
+    for row in rows[: sample_size()]:
         broken = shapes.broken.get(row)
         reason, at = (broken, None) if broken else validity.explain(shapes.geometries[row])
         samples.append(batch.sample(row, prefix + reason, **({"at": at} if at else {})))

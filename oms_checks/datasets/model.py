@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
+from oms_checks.core import progress
 from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, spelling
@@ -95,6 +96,7 @@ class Layer:
             if records.num_rows:
                 yield Batch(self, start, records)
                 start += records.num_rows
+                progress.tell(f"reading {self.name}: {start:,} rows")
 
 
 class Batch:

@@ -57,9 +57,10 @@ def resolve_command(project: Project, python: str | None) -> list[str]:
 
 
 def clean_environment(project: Project) -> tuple[dict[str, str], list[str]]:
-    """Our environment less what binds a parameter or could carry a chat, and the names removed."""
+    """Our environment less what binds a parameter or is private to us, and the names removed."""
     parameters = project.document.runtime.implementation.parameters
-    unset = {"PYTHONPATH", "OPENMAPSTACK_RUN_MODE", *(p.binding.environment for p in parameters)}
+    unset = {"PYTHONPATH", "OPENMAPSTACK_RUN_MODE", "OMS_POSTGRES_URL", "OMS_CELERY_URL"}
+    unset |= {str(item.binding.environment) for item in parameters}
     removed = sorted(name for name in os.environ if name in unset or _PRIVATE.search(name))
     kept = {name: value for name, value in os.environ.items() if name not in (*removed, "PWD")}
     return kept | {"OPENMAPSTACK_CLEAN_RERUN": "1"}, removed

@@ -77,7 +77,7 @@ def _with_keys(
         return before.samples(lost, case.key, repeat("is not in the variant"))
     found = []
     for sample in samples:
-        if sample["reason"].endswith("is new"):
+        if sample.get("rebuilt"):
             [new] = after.samples([sample["row"]], case.key, ["is a row that only the variant has"])
             found.append(new | {"row": None})
         else:

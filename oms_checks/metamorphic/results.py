@@ -11,7 +11,7 @@ from pyproj import CRS
 from oms_checks.core.errors import ColumnUnusable
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import listing
 from oms_checks.datasets import earth, keyed, values
 from oms_checks.datasets.arrays import Floats, Rows
@@ -93,7 +93,7 @@ class Result:
                 "key": self.label(row),
                 "reason": f"{key} {self.label(row)!r} {reason}",
             }
-            for _, row, reason in zip(range(SAMPLE_SIZE), rows, reasons, strict=False)
+            for _, row, reason in zip(range(sample_size()), rows, reasons, strict=False)
         ]
 
 

@@ -15,6 +15,7 @@ from functools import partial
 import numpy as np
 import shapely
 
+from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Outcome
 from oms_checks.datasets import earth, values
@@ -51,6 +52,8 @@ def shrink(lab: Lab, case: Case, experiment: Experiment, broken: Outcome) -> Shr
             raise _OutOfTime
         kept = best.kept | {name: np.sort(rows)}
         best.trials += 1
+        size = sum(map(len, best.kept.values()))
+        progress.tell(f"shrinking {case.relation.id}: {size:,} features left, trial {best.trials}")
         with suppress(OmsError):  # a pipeline may well fail on so few rows
             outcome = on_subset(
                 lab, case, experiment, kept, min(left, case.relation.limits.timeout_s)

@@ -8,6 +8,7 @@ from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json, Outcome, Place
 from oms_checks.core.status import Status
@@ -38,6 +39,7 @@ async def decide(lab: Lab, case: Case, evidence: Json) -> tuple[Outcome, Experim
     evidence |= experiment.evidence
     started = [lab.control(timeout_s), *(lab.submit(v, timeout_s) for v in experiment.variants)]
     await _Turn()
+    progress.tell(f"running the variants of relation {case.relation.id}")
     runs: list[Run] = []
     try:
         runs += [future.result() for future in started]

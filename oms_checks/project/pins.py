@@ -12,6 +12,7 @@ from oms_checks.manifest.sources import Pin, Source
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 
 _ALIASES = ("latest", "current", "head", "now", "master", "main", "live", "today")
+EXPIRY_DAYS = 14  # how long before a snapshot expires we warn of it
 
 
 class State(StrEnum):
@@ -59,6 +60,17 @@ def pin_record(project: Project, key: str) -> Json:
         "captured_at": pin.captured_at,
         "retention_until": pin.retention_until,
     }
+
+
+def days_left(source: Source) -> float | None:
+    """Until a backend snapshot expires; negative once it has. None for any other source."""
+    is_backend = source.pin and source.pin.kind == "backend_snapshot"
+    until = parse_time(source.pin.retention_until) if source.pin and is_backend else None
+    return (until - datetime.now(UTC)).total_seconds() / 86_400 if until else None
+
+
+def is_expiring(days: float | None) -> bool:
+    return days is not None and days <= EXPIRY_DAYS
 
 
 def _is_alias(value: str | None) -> bool:

@@ -1,9 +1,11 @@
 """The pipeline's own report and run records. They are claims: checks decide what they are worth."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from oms_checks.core.digests import parse_digest
 from oms_checks.core.errors import OmsError, ReportMissing, ReportUnreadable
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json, Place
@@ -89,12 +91,24 @@ def read_record(project: Project, name: str) -> Json:
     return record
 
 
-def recorded_inputs(project: Project) -> list[str]:
-    """The inputs that the latest run's record lists, as far as it can be read."""
-    try:
-        listed = read_record(project, record_path(project, project.document.runs.latest.id))[
-            "inputs"
-        ]
-        return [normalise(item["path"]) for item in listed]
-    except (OmsError, KeyError, TypeError, AttributeError):
-        return []
+def _latest(project: Project) -> Json:
+    with suppress(OmsError, OSError):
+        return read_record(project, record_path(project, project.document.runs.latest.id))
+    return {}
+
+
+def listed_inputs(record: Json) -> dict[str, str | None]:
+    """The digest of each input that a run record lists, as far as it can be read."""
+    with suppress(KeyError, TypeError, AttributeError):
+        return {normalise(x["path"]): parse_digest(x.get("sha256")) for x in record["inputs"]}
+    return {}
+
+
+def recorded_digests(project: Project) -> dict[str, str | None]:
+    """Those of the latest run."""
+    return listed_inputs(project.remembered(_latest))
+
+
+def recorded_environment(project: Project) -> Any:
+    """The library versions that the latest run recorded for itself."""
+    return project.remembered(_latest).get("environment")

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from oms_checks.checks.registry import Check, all_checks
 from oms_checks.checks.unavailable import UNAVAILABLE
 from oms_checks.core.findings import Code
-from oms_checks.verify.failures import CHECK_ERROR, SHARED
-from oms_checks.verify.runner import MALFORMED
+from oms_checks.verify.failures import COMMON
 
 _OPENING = """\
 # Checks
@@ -23,7 +22,7 @@ of the plan and of its coverage.
 
 def render_reference() -> str:
     checks = list(all_checks().values())
-    lines = [_OPENING, *_codes([*SHARED.values(), MALFORMED, CHECK_ERROR])]
+    lines = [_OPENING, *_codes(COMMON)]
     lines += ["## Not tested by this version", ""]
     lines += [
         f"These are planned when a project declares the feature, as `{UNAVAILABLE.name}`.",

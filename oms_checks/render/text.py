@@ -4,8 +4,9 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 
 from oms_checks.core.findings import Json, Place
-from oms_checks.core.status import MOST_URGENT_FIRST, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
+from oms_checks.render import summary
 
 Paint = Callable[[str, Status], str]
 _MOST_PLACES = 8
@@ -20,7 +21,7 @@ def render_report(
 ) -> str:
     """`shown_path` is the project as the user named it, for the commands that we suggest."""
     lines: list[str] = []
-    for checks in _findings(report["checks"]):
+    for checks in summary.findings(report["checks"]):
         status = Status(checks[0]["status"])
         names = listing(dict.fromkeys(check["check"] for check in checks))
         lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
@@ -30,8 +31,8 @@ def render_report(
     lines += [*map(printable, _scope(report, shown_path)), ""]
     status, coverage = Status(report["status"]), report["coverage"]
     executed = f"{coverage['executed']}/{coverage['applicable']} applicable checks executed"
-    summary = f": {shown_path} ({counts_text(report['counts'], zeros=True)}; {executed})"
-    return "\n".join([*lines, paint(label(status), status) + printable(summary)])
+    closing = f": {shown_path} ({counts_text(report['counts'], zeros=True)}; {executed})"
+    return "\n".join([*lines, paint(label(status), status) + printable(closing)])
 
 
 def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
@@ -77,16 +78,6 @@ def _shrunk(saved: Json) -> list[str]:
     return [f"{size} (seed {saved['seed']})", *saved["files"], saved["replay"]]
 
 
-def _findings(checks: list[Json]) -> list[list[Json]]:
-    """The checks that did not pass, most urgent first. Those that say the same thing are one."""
-    groups: dict[str, list[Json]] = {}
-    for status in MOST_URGENT_FIRST[:-1]:
-        for check in (check for check in checks if check["status"] == status):
-            said = repr([check.get(field) for field in ("status", "code", "message", "where")])
-            groups.setdefault(said, []).append(check)
-    return list(groups.values())
-
-
 def _pass(check: Json) -> str:
     path = check.get("args", {}).get("path")
     return f"{check['check']}{f' [{path}]' if path else ''}: {check['message']}"
@@ -117,24 +108,20 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
 
 
 def _signed(report: Json) -> str:
-    evidence = [check.get("evidence", {}) for check in report["checks"]]
-    states = [e.get("signature", {}).get("state") for e in evidence if e.get("class") == "attested"]
-    signed = states.count("signed")
-    return f" ({signed} signed, {len(states) - signed} self-declared)" if states else ""
+    signed, unsigned = summary.signatures(report)
+    return f" ({signed} signed, {unsigned} self-declared)" if signed or unsigned else ""
+
+
+def figure(number: float | str) -> str:
+    return number if isinstance(number, str) else f"{number:,.10g}"
 
 
 def _totals(output: Json) -> Iterator[str]:
     def facts(item: Json) -> str:
         parts = [plural(item["rows"], "row")] if "rows" in item else ["unreadable"]
         parts += [f"{item['distinct_keys']:,} distinct {item['key']}"] if "key" in item else []
-        sums = item.get("sums", {}).items()
-        return listing(
-            parts
-            + [
-                f"{name} {total if isinstance(total, str) else f'{total:,.10g}'}"
-                for name, total in sums
-            ]
-        )
+        sums = (f"{name} {figure(total)}" for name, total in item.get("sums", {}).items())
+        return listing([*parts, *sums])
 
     yield f"{output['output']}: {facts(output)}"
     yield from (f"  from {source['source']}: {facts(source)}" for source in output["sources"])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from oms_checks.core.findings import Json, Outcome
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import plural
 from oms_checks.datasets import keyed
 from oms_checks.datasets.expressions.evaluation import as_number
@@ -148,7 +148,7 @@ async def _by_key(result: Result, key: str) -> Outcome:
     ):
         if len(rows := np.flatnonzero(mask & first)):
             message = f"{len(rows):,} of the features of source {origin.key} {text}"
-            samples = await _samples(result, origin, key, rows[:SAMPLE_SIZE].tolist(), notes)
+            samples = await _samples(result, origin, key, rows[: sample_size()].tolist(), notes)
             fix = "give the join a rule that keeps one match, or declare `cardinality: one_to_many`"
             return findings.disagrees(
                 code,

@@ -8,7 +8,7 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.core.findings import Outcome, most_urgent
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import crs, earth, keyed, values
 from oms_checks.datasets.expressions.evaluation import as_number
@@ -148,7 +148,7 @@ async def _by_group(result: Result, link: Link, taken: str | None, given: str) -
             "row": n,
             "reason": f"{given} is {figure(totals[n])}, not {figure(sure[n])}",
         }
-        for n in wrong[:SAMPLE_SIZE].tolist()
+        for n in wrong[: sample_size()].tolist()
     ]
     message = f"{given} adds up, but is wrong for {len(wrong):,} of {len(groups):,} values of {by}"
     return findings.disagrees(findings.TOTAL, address, message, samples=samples)
@@ -275,7 +275,7 @@ async def counted(result: Result, link: Link, points: Trace) -> Outcome:
                     f"{Span(found.least[row], found.most[row])}"
                 ),
             }
-            for row in wrong[:SAMPLE_SIZE].tolist()
+            for row in wrong[: sample_size()].tolist()
         ]
         message = f"in {len(wrong):,} of {len(zones):,} zones, {name} is not the number of points"
         return findings.disagrees(findings.COUNT, address, message, samples=samples)

@@ -11,6 +11,7 @@ from typing import Any
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
 
 
@@ -34,7 +35,7 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
             frame = _frame(table)
             expectation = get_expectation_impl(kind)(**_with_dates(arguments, frame))
             batch = batches.get_batch({"dataframe": frame})
-            found = batch.validate(expectation, result_format="SUMMARY")
+            found = batch.validate(expectation, result_format=_result_format())
         except Exception as error:
             raise _error(kind, error) from error
     if message := _exception(found.exception_info):
@@ -42,6 +43,10 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
     if found.success is None:
         raise _error(kind, "it gave no verdict")
     return Verdict(bool(found.success), dict(found.result))
+
+
+def _result_format() -> Json:
+    return {"result_format": "SUMMARY", "partial_unexpected_count": sample_size()}
 
 
 def _frame(table: Any) -> Any:

@@ -35,10 +35,13 @@ SHARED: dict[type[errors.OmsError], Code] = {
     errors.RerunIncomplete: Code(
         "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
     ),
+    errors.WorkerLost: Code("worker_lost", Status.NOT_TESTABLE, "No worker finished the project."),
     CommandUnparseable: Code(
         "command_unparseable", Status.FAILED, "The command has an open quote."
     ),
 }
+MALFORMED = Code("manifest_entry_malformed", Status.NOT_TESTABLE, "A value it needs is malformed.")
+COMMON = list(dict.fromkeys([*SHARED.values(), MALFORMED, CHECK_ERROR]))  # any check can give these
 
 
 def outcome_of(error: Exception, check: Check) -> Outcome:

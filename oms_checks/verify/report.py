@@ -20,6 +20,7 @@ from oms_checks.core.status import Dimension, EvidenceKind, Status, aggregate, c
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.verify.failures import outcome_of
 from oms_checks.verify.plan import Entry
+from oms_checks.verify.provenance import provenance
 from oms_checks.verify.runner import Result
 
 SCHEMA = "openmapstack-verify-result/v1"
@@ -69,6 +70,7 @@ def project_report(
     possible = {Request.RERUN: "the clean rerun"}
     if relations := project.document.validation.metamorphic:
         possible[Request.RELATIONS] = f"the metamorphic relations ({len(relations)} declared)"
+    about = _untested(project) | {"rows_and_totals": totals} | provenance(project)
     return {
         **_summary(project.manifest_path, checks),
         "not_requested": [
@@ -76,7 +78,7 @@ def project_report(
             for request, what in possible.items()
             if request not in requested
         ],
-        **project.redactor.document(jsonable(_untested(project) | {"rows_and_totals": totals})),
+        **project.redactor.document(jsonable(about)),
         "checks": list(checks),
         **({"clean_rerun": rerun} if rerun else {}),
     }
@@ -102,7 +104,7 @@ def narrowed(report: Json, only: Sequence[str], left_out: int) -> Json:
 
 
 def unreadable_report(manifest_path: Path, error: OmsError) -> Json:
-    """The report of a project whose manifest cannot be read."""
+    """The report of a project that was not verified, such as one whose manifest cannot be read."""
     entry = Entry(all_checks()["project.parses"], Target())
     result = Result(entry, outcome_of(error, entry.check))
     checks = [check_record(result, manifest_path.name, Redactor())]

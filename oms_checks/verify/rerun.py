@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from oms_checks.checks.rerun import EVIDENCE_FILE, WORKSPACE
+from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
@@ -79,6 +80,7 @@ def _advance(
     record |= {"command": shown, "removed_environment_keys": removed, "source_hashes": before}
 
     record["stage"] = "canonical_execution"
+    progress.tell("running the pipeline in an empty folder")
     hide = project.redactor.knowing(
         secret.text for *_, secret in inventory.secrets_in_code(project)
     )
@@ -117,8 +119,10 @@ def _advance(
     record["stage"] = "artifact_validation"
     copy = Project(workspace / project.manifest.name)
     record["artifact_validation"] = audit = _audit(copy, project)
-    record["environment"] = project.redactor.document(_recorded_environment(copy))
-    record["delivered_environment"] = project.redactor.document(_recorded_environment(project))
+    record["environment"] = project.redactor.document(records.recorded_environment(copy))
+    record["delivered_environment"] = project.redactor.document(
+        records.recorded_environment(project)
+    )
     if faults := [check for check in audit["checks"] if check["status"] == Status.FAILED]:
         said = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
         raise OmsError(
@@ -152,12 +156,3 @@ def _audit(copy: Project, original: Project) -> Json:
             for result in results
         ],
     }
-
-
-def _recorded_environment(copy: Project) -> Any:
-    """The library versions that the latest run recorded for itself."""
-    try:
-        name = records.record_path(copy, copy.document.runs.latest.id)
-        return records.read_record(copy, name).get("environment")
-    except OmsError:
-        return None

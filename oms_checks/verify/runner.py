@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from oms_checks.core.findings import Code, Json, Outcome
+from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project
 from oms_checks.steps.ledger import ledger
-from oms_checks.verify.failures import outcome_of
+from oms_checks.verify.failures import MALFORMED, outcome_of
 from oms_checks.verify.plan import Entry
-
-MALFORMED = Code("manifest_entry_malformed", Status.NOT_TESTABLE, "A value it needs is malformed.")
 
 
 @dataclass(frozen=True)

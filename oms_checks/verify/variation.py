@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from oms_checks.checks.rerun_outputs import compare_output
+from oms_checks.core import progress
 from oms_checks.core.findings import Json, Outcome, most_urgent, passed
 from oms_checks.core.status import Status
+from oms_checks.core.text import listing
 from oms_checks.execution import process
 from oms_checks.execution.command import clean_environment, resolve_command
 from oms_checks.execution.workspace import empty_workspace, populate
@@ -39,6 +41,7 @@ def variations(project: Project, timeout_s: float, python: str | None) -> Json:
     @contextmanager
     def rebuilt(settings: dict[str, str]) -> Iterator[Folder | None]:
         with empty_workspace() as workspace:
+            progress.tell(f"running the pipeline with {listing(settings) or 'the same settings'}")
             populate(project, workspace)
             environment = clean_environment(project)[0] | _STEADY | settings
             done = process.run(

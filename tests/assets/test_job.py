@@ -1,55 +1,16 @@
-"""The real `dagster` command, over a real instance."""
+"""The main job, as `make verify` runs it."""
 
 import json
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from oms_checks.core.digests import file_digest
+from tests.jobs import Job
 from tests.relations import REPEATS, declare, relation
 from tests.support import EXAMPLES, REPOSITORY, Report, Sample, spawn, tree
 
 SOHO = REPOSITORY / "sources/projects/soho-cholera"
-
-
-@dataclass
-class Job:
-    folder: Path
-
-    def run(self, *projects, select="*", **variables):
-        (self.folder / "home").mkdir(exist_ok=True)
-        shutil.copy(REPOSITORY / "dagster_home/dagster.yaml", self.folder / "home")
-        return spawn(
-            *("dagster", "asset", "materialize", "-m", "oms_assets", "--select", select),
-            cwd=self.folder,
-            DAGSTER_HOME=self.folder / "home",
-            OMS_PROJECTS=":".join(map(str, projects)),
-            **variables,
-        )
-
-    def report(self, name):
-        return Report(json.loads((self.folder / "reports" / name / "verify.json").read_bytes()))
-
-    def events(self, kind):
-        with dg.DagsterInstance.from_config(str(self.folder / "home")) as instance:
-            logs = instance.all_logs(instance.get_runs()[0].run_id, of_type=kind)
-        return [entry.dagster_event.event_specific_data for entry in logs]
-
-    def metadata(self):
-        events = self.events(dg.DagsterEventType.ASSET_MATERIALIZATION)
-        return {
-            item.asset_key.to_user_string(): {
-                name: value.value for name, value in item.metadata.items()
-            }
-            for item in (event.materialization for event in events)
-        }
-
-    def checks(self):
-        events = self.events(dg.DagsterEventType.ASSET_CHECK_EVALUATION)
-        return {(event.asset_key.to_user_string(), event.check_name): event for event in events}
 
 
 @pytest.fixture
@@ -112,7 +73,7 @@ def test_pins_arm_and_lineage_are_read_back_from_the_instance(job, project):
     assert list(metadata["test_parcels/layer/roads_shown"]["pins"]) == ["roads"]
     assert list(metadata["test_parcels/layer/result"]["pins"]) == ["parcels", "roads"]
     assert metadata["test_parcels/layer/result"]["dagster/row_count"] == 12
-    assert len(metadata) == 6
+    assert len(metadata) == 7
     for facts in metadata.values():
         assert facts["arm"]["model"] == {"provider": None, "id": "synthetic-1", "revision": None}
         assert (

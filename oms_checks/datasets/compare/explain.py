@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from oms_checks.core.findings import Json
-from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.datasets import arrays
 from oms_checks.datasets.compare.matching import Side, same_shapes
@@ -47,14 +47,19 @@ def explain(
 
     samples = [
         {"layer": layer, "row": numbers[0][old], "reason": listing(row.values(), separator="; ")}
-        for (old, _), row in zip(pairs[:SAMPLE_SIZE], changes, strict=False)
+        for (old, _), row in zip(pairs[: sample_size()], changes, strict=False)
     ]
     for side, reason in enumerate(["is not in the rebuilt file", "of the rebuilt file is new"]):
         paired = {pair[side] for pair in pairs}
         alone = [row for index, row in enumerate(numbers[side]) if index not in paired]
-        samples += [{"layer": layer, "row": row, "reason": reason} for row in alone[:2]]
+        facts = {"layer": layer, "reason": reason, **({"rebuilt": True} if side else {})}
+        samples += [facts | {"row": row} for row in alone[: sample_size()]]
     data: Json = {"rows_delivered": totals[0], "rows_rebuilt": totals[1], **counts}
-    data |= {"fields": dict(fields), "largest_displacement_m": moved, "samples": samples}
+    data |= {
+        "fields": dict(fields),
+        "largest_displacement_m": moved,
+        "samples": samples[: sample_size()],
+    }
     return Difference(summary, data)
 
 

@@ -1,0 +1,60 @@
+"""The Celery application that `oms worker` runs.
+
+Celery does not notice a worker that is killed outright, and its job would wait for ever. So a
+worker renews a lease in Redis for the project that it holds, which `oms_assets.workers` watches.
+"""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+from celery import signals
+from celery.worker import state
+from dagster_celery.config import DEFAULT_CONFIG
+from dagster_celery.make_app import make_app
+from dagster_celery.tasks import create_task
+from redis import RedisError
+
+from oms_assets.workers import LEASE_S, lease_key
+
+# Each project gets a fresh child process, which need not import these again.
+for _module in ("oms_assets.definitions", "dagster_postgres", "oms_checks.render.page", "pyogrio"):
+    import_module(_module)
+
+_URL = os.environ["OMS_CELERY_URL"]
+app = make_app({"broker": _URL, "backend": _URL})
+app.conf.update(
+    DEFAULT_CONFIG,
+    worker_concurrency=1,
+    worker_disable_prefetch=True,  # so that it holds no project but the one that it works on
+    worker_max_tasks_per_child=1,  # so that each project is verified with fresh definitions
+)
+create_task(app)
+
+
+def _renew(task_id: str) -> None:
+    with suppress(RedisError):
+        app.backend.client.set(lease_key(task_id), time.time(), ex=24 * 3600)
+
+
+def _taken(request: Any, **_: Any) -> None:
+    _renew(request.id)
+
+
+def _keep_leases() -> None:
+    while True:
+        with suppress(RuntimeError):  # the set changed meanwhile
+            for request in list(state.reserved_requests):
+                _renew(request.id)
+        time.sleep(LEASE_S / 10)
+
+
+def _ready(**_: Any) -> None:
+    threading.Thread(target=_keep_leases, daemon=True).start()
+
+
+signals.task_received.connect(_taken)
+signals.worker_ready.connect(_ready)

@@ -1,0 +1,122 @@
+"""Spread projects over dagster-celery workers, and lose none when a worker dies.
+
+A project whose worker dies goes to another, once. If that dies too, or no worker is left, its step
+fails and its report says that it was not verified.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import dagster as dg
+from celery.exceptions import WorkerLostError
+from dagster._core.execution.plan.objects import StepFailureData
+from dagster._core.execution.retries import RetryMode
+from dagster._serdes import serialize_value
+from dagster_celery.core_execution_loop import core_celery_execution_loop
+from dagster_celery.executor import CeleryExecutor, _submit_task
+from dagster_shared.error import SerializableErrorInfo
+
+LEASE_S = 20
+ATTEMPTS = 2
+OnLost = Callable[[str, str, str], None]  # given the step's key, the run's id and the cause
+
+
+def lease_key(task_id: str) -> str:
+    return f"oms:lease:{task_id}"
+
+
+class _Steady:
+    """How long a value has been the same, by our own clock: machines' clocks may differ."""
+
+    def __init__(self) -> None:
+        self.value: object = None
+        self.since = time.monotonic()
+
+    def seconds(self, value: object) -> float:
+        if value != self.value:
+            self.value, self.since = value, time.monotonic()
+        return time.monotonic() - self.since
+
+
+class _Pool:
+    """Whether any worker still answers."""
+
+    def __init__(self, patience_s: float) -> None:
+        self.patience_s, self.asked, self.answered = patience_s, 0.0, time.monotonic()
+
+    def is_gone(self, app: Any) -> bool:
+        if time.monotonic() - self.asked > min(LEASE_S, self.patience_s) / 2:
+            if app.control.ping(timeout=2, limit=1):
+                self.answered = time.monotonic()
+            self.asked = time.monotonic()
+        return self.asked - self.answered > self.patience_s
+
+
+class _Task:
+    """Stands in for Celery's result in dagster-celery's loop."""
+
+    def __init__(self, pool: _Pool, on_lost: OnLost, *arguments: Any) -> None:
+        self.pool, self.on_lost, self.arguments = pool, on_lost, arguments
+        self.app, self.context, self.step = arguments[:3]
+        self.attempts, self.cause = 0, ""
+        self._submit()
+
+    def _submit(self) -> None:
+        self.result, self.lease = _submit_task(*self.arguments), _Steady()
+        self.attempts += 1
+
+    def ready(self) -> bool:
+        if self.result.ready():
+            is_lost = isinstance(self.result.result, WorkerLostError)
+            if not is_lost:
+                self.cause = f"its worker raised {self.result.result!r}" * self.result.failed()
+                return True
+        elif renewed := self.app.backend.client.get(lease_key(self.result.id)):
+            is_lost = self.lease.seconds(renewed) > LEASE_S
+        else:
+            is_lost = False
+            if self.pool.is_gone(self.app):
+                self.cause = f"no worker answered for {self.pool.patience_s:g} s"
+                self.result.revoke()
+        if is_lost and self.attempts < ATTEMPTS:
+            self.context.log.warning(f"{self.step.key} lost its worker, and goes to another")
+            self._submit()
+        elif is_lost:
+            self.cause = f"its worker was lost {ATTEMPTS} times"
+        return bool(self.cause)
+
+    def get(self) -> list[str]:
+        """The step's events. A failure event keeps the loop going; an exception would not."""
+        if not self.cause:
+            return list(self.result.get())
+        with suppress(OSError):
+            self.on_lost(self.step.key, self.context.run_id, self.cause)
+        error = SerializableErrorInfo(f"Failure: not verified, since {self.cause}", [], "Failure")
+        failure = StepFailureData(error, user_failure_data=None)  # type: ignore[no-untyped-call]
+        step_context = self.context.for_step(self.step)
+        return [serialize_value(dg.DagsterEvent.step_failure_event(step_context, failure))]
+
+    def revoke(self) -> None:
+        self.result.revoke()
+
+
+class _Executor(CeleryExecutor):  # type: ignore[misc]
+    def __init__(self, patience_s: float, on_lost: OnLost) -> None:
+        url = os.environ["OMS_CELERY_URL"]  # not configuration, which is stored with each run
+        super().__init__(RetryMode.DISABLED, broker=url, backend=url)
+        self.submit = partial(_Task, _Pool(patience_s), on_lost)
+
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        yield from core_celery_execution_loop(plan_context, execution_plan, self.submit)
+
+
+def executor(patience_s: float, on_lost: OnLost) -> dg.ExecutorDefinition:
+    @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
+    def on_workers(_: dg.InitExecutorContext) -> dg.Executor:
+        return _Executor(patience_s, on_lost)
+
+    return on_workers

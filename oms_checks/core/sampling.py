@@ -1,0 +1,40 @@
+"""How many offending rows a finding keeps. A report has a few; a map or a layer of them needs more.
+
+The limit is the process's, since the threads of a scan must all see it.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from oms_checks.core.findings import Json
+from oms_checks.core.limits import SAMPLE_SIZE
+
+_limit = SAMPLE_SIZE
+
+
+def sample_size() -> int:
+    return _limit
+
+
+@contextmanager
+def keeping(rows: int) -> Iterator[None]:
+    global _limit
+    before, _limit = _limit, rows
+    try:
+        yield
+    finally:
+        _limit = before
+
+
+def trimmed(report: Json, rows: int = SAMPLE_SIZE) -> Json:
+    """The report with no more than so many samples in each check."""
+
+    def cut(check: Json) -> Json:
+        data = check.get("data", {})
+        return (
+            check | {"data": data | {"samples": data["samples"][:rows]}}
+            if "samples" in data
+            else check
+        )
+
+    return report | {"checks": list(map(cut, report["checks"]))}

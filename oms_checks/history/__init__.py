@@ -1,0 +1,1 @@
+"""Reports over time. The kept JSON files are the record; the database is only an index of them."""

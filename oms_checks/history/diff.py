@@ -1,0 +1,111 @@
+"""What changed between two reports, as the `oms-diff/v1` record."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status
+
+SCHEMA = "oms-diff/v1"
+_SUBJECTS = ("path", "paths", "output", "source", "layer", "id", "step", "check_id", "claim")
+_PIN = ("class", "state", "sha256", "identifier", "retention_until")
+
+
+def subject(check: Json) -> str:
+    """What tells a check from others of its name. An expected value does not: it may be edited."""
+    args = check.get("args", {})
+    named = [args[name] for name in _SUBJECTS if args.get(name) is not None]
+    parts = (part for item in named for part in (item if isinstance(item, list) else [item]))
+    is_own_name = check["check"].startswith(("expectation.", "metamorphic.", "suite."))
+    return "" if is_own_name else " ".join(dict.fromkeys(map(str, parts)))
+
+
+def diff(before: Json, after: Json) -> Json:
+    """A finding is fixed only if its check passes now. If the check is gone, nothing is known."""
+    old, new = _by_identity(before), _by_identity(after)
+    found: dict[str, list[Json]] = {
+        name: [] for name in ("new", "changed", "fixed", "no_longer_checked", "unchanged")
+    }
+    for identity in {**old, **new}:
+        was, now = old.get(identity), new.get(identity)
+        troubled = [item for item in (was, now) if item and item["status"] != Status.PASSED]
+        if len(troubled) == 2 and was and now:
+            same = all(was.get(field) == now.get(field) for field in ("status", "code"))
+            kind = "unchanged" if same else "changed"
+        elif troubled and troubled[0] is now:
+            kind = "new"
+        elif troubled:
+            kind = "fixed" if now else "no_longer_checked"
+        else:
+            continue
+        entry = {"check": identity[0], "subject": identity[1]}
+        found[kind].append(entry | {"before": _brief(was), "after": _brief(now)})
+    comparable = "provenance" in before and "provenance" in after
+    return {
+        "schema": SCHEMA,
+        "status": {"before": before["status"], "after": after["status"]},
+        "findings": found,
+        "changes": {
+            name: _changes(facts(before), facts(after)) if comparable or name == "totals" else None
+            for name, facts in _FACTS.items()
+        },
+    }
+
+
+def _by_identity(report: Json) -> dict[tuple[str, str, int], Json]:
+    seen: Counter[tuple[str, str]] = Counter()
+    found = {}
+    for check in report["checks"]:
+        seen[name := (check["check"], subject(check))] += 1
+        found[*name, seen[name]] = check
+    return found
+
+
+def _brief(check: Json | None) -> Json | None:
+    return check and {field: check.get(field) for field in ("status", "code", "message")}
+
+
+def _changes(
+    before: Iterator[tuple[str, object]], after: Iterator[tuple[str, object]]
+) -> list[Json]:
+    old, new = dict(before), dict(after)
+    both = [{"name": name, "before": old.get(name), "after": new.get(name)} for name in old | new]
+    # Only one of the two may have had a rerun, or have come from the job.
+    partial = ("rerun ", "verifier ")
+    return [
+        item
+        for item in both
+        if item["before"] != item["after"]
+        and not (str(item["name"]).startswith(partial) and None in item.values())
+    ]
+
+
+def _pins(report: Json) -> Iterator[tuple[str, object]]:
+    for key, source in report["provenance"]["sources"].items():
+        yield from ((f"{key} pin {field}", source.get(field)) for field in _PIN)
+        yield from ((f"{key} file {name}", d) for name, d in source.get("files", {}).items())
+
+
+def _code(report: Json) -> Iterator[tuple[str, object]]:
+    yield from report["provenance"]["code"].items()
+
+
+def _libraries(report: Json) -> Iterator[tuple[str, object]]:
+    for label, versions in (
+        ("pipeline", report["provenance"]["environment"]),
+        ("rerun", report.get("clean_rerun", {}).get("environment")),
+        ("verifier", report.get("verifier")),
+    ):
+        if isinstance(versions, dict):
+            yield from ((f"{label} {name}", version) for name, version in versions.items())
+
+
+def _totals(report: Json) -> Iterator[tuple[str, object]]:
+    layers = Counter(item["output"] for item in report.get("rows_and_totals", []))
+    for item in report.get("rows_and_totals", []):
+        name = item["output"] + (f"/{item['layer']}" if layers[item["output"]] > 1 else "")
+        yield f"{name} rows", item.get("rows")
+        yield from ((f"{name} sum of {column}", n) for column, n in item.get("sums", {}).items())
+
+
+_FACTS = {"pins": _pins, "code": _code, "libraries": _libraries, "totals": _totals}

@@ -1,0 +1,143 @@
+"""The DuckDB index of the kept reports, `oms-history/v1`.
+
+It only mirrors the JSON files. So one that is lost, corrupt or of another version is built again,
+and one that is locked catches up the next time.
+"""
+
+import fcntl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.status import count
+from oms_checks.history.diff import subject
+from oms_checks.history.kept import Kept, kept_reports, read_report
+
+SCHEMA = "oms-history/v1"
+DATABASE = "history.duckdb"
+CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
+
+_TEXT, _COUNT = pa.string(), pa.int64()
+_KEY = {"report": _TEXT, "project": _TEXT, "written_at": pa.timestamp("us")}
+_TABLES = {
+    "reports": {
+        **_KEY,
+        "run": _TEXT,
+        "status": _TEXT,
+        "with_rerun": pa.bool_(),
+        **dict.fromkeys(["passed", "warning", "not_testable", "failed"], _COUNT),
+    },
+    "checks": _KEY | dict.fromkeys(["name", "subject", "kind", "status", "code", "message"], _TEXT),
+    "totals": _KEY | dict.fromkeys(["output", "layer", "measure"], _TEXT) | {"value": pa.float64()},
+}
+_AT_ONCE = 200  # reports
+
+
+class IndexBusy(OmsError):
+    fix = "nothing is lost; close the other program, and the index catches up on the next run"
+
+
+@contextmanager
+def updated(reports: Path, connect: Connect | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """The index, with every kept report in it. Our own processes take turns."""
+    path = reports / DATABASE
+    reports.mkdir(parents=True, exist_ok=True)
+    with (reports / f".{DATABASE}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not _is_usable(path):
+            for part in (path, path.with_name(f"{DATABASE}.wal")):
+                part.unlink(missing_ok=True)
+        opened = connect() if connect else closing(duckdb.connect(path, config=CONFIG))
+        with opened as database, closing(database):  # dagster-duckdb does not close after an error
+            _load(database, reports)
+            yield database
+
+
+def rows(reports: Path, project: str | None) -> list[Json]:
+    """One for each report, oldest first, with its totals. It does without a locked index."""
+    with ExitStack() as stack:
+        try:
+            database = stack.enter_context(updated(reports))
+        except (IndexBusy, OSError, duckdb.Error):
+            database = stack.enter_context(duckdb.connect(config=CONFIG))
+            _load(database, reports)
+        cursor = database.execute(
+            "SELECT r.*, (SELECT list(struct_pack(output, layer, measure, value)"
+            " ORDER BY t.rowid) FROM totals AS t WHERE t.report = r.report) AS totals"
+            " FROM reports AS r WHERE project = coalesce(?, project) ORDER BY project, written_at",
+            [project],
+        )
+        names = [column[0] for column in cursor.description]
+        found = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+    return [
+        row
+        | {"written_at": f"{row['written_at']:%Y-%m-%dT%H:%M:%SZ}", "totals": row["totals"] or []}
+        for row in found
+    ]
+
+
+def _is_usable(path: Path) -> bool:
+    """Whether it is absent, or a sound index of this version. Raises if it is held open."""
+    try:
+        with duckdb.connect(path, config=CONFIG) as database:
+            for table in _TABLES:
+                database.execute(f"SELECT max(hash(t)) FROM {table} AS t")
+            return database.execute("SELECT * FROM format").fetchall() == [(SCHEMA,)]
+    except duckdb.Error as error:
+        if "lock" in str(error).lower().replace("block", "") or "configuration" in str(error):
+            raise IndexBusy(f"another program has {path} open") from error
+        return False
+
+
+def _load(database: duckdb.DuckDBPyConnection, reports: Path) -> None:
+    database.begin()
+    database.execute("CREATE TABLE IF NOT EXISTS format AS SELECT ? AS schema", [SCHEMA])
+    for name, columns in _TABLES.items():
+        database.register("added", pa.schema(columns).empty_table())
+        database.execute(f"CREATE TABLE IF NOT EXISTS {name} AS FROM added")
+    known = {name for (name,) in database.execute("SELECT report FROM reports").fetchall()}
+    kept = {item.path.relative_to(reports).as_posix(): item for item in kept_reports(reports)}
+    for name in _TABLES if known - kept.keys() else ():
+        gone = sorted(known - kept.keys())
+        database.execute(f"DELETE FROM {name} WHERE report IN (SELECT unnest(?))", [gone])
+    new = [name for name in kept if name not in known]
+    for start in range(0, len(new), _AT_ONCE):
+        added: dict[str, list[Json]] = {name: [] for name in _TABLES}
+        for report in new[start : start + _AT_ONCE]:
+            with suppress(OmsError, OSError):  # a damaged report hides no other
+                for name, row in list(_rows(report, kept[report])):
+                    added[name].append(row)
+        for name, found in added.items():
+            database.register("added", pa.Table.from_pylist(found, pa.schema(_TABLES[name])))
+            database.execute(f"INSERT INTO {name} FROM added")
+    database.unregister("added")
+    database.commit()
+
+
+def _rows(name: str, kept: Kept) -> Iterator[tuple[str, Json]]:
+    report = read_report(kept.path)
+    key = {"report": name, "project": kept.project, "written_at": kept.written_at}
+    counts = count(check["status"] for check in report["checks"])
+    facts = {"run": kept.run, "status": report["status"], "with_rerun": "clean_rerun" in report}
+    yield "reports", key | facts | counts
+    for check in report["checks"]:
+        texts = {field: check.get(field) for field in ("kind", "status", "code", "message")}
+        texts |= {"name": check["check"], "subject": subject(check)}
+        yield "checks", key | {k: v and _storable(v) for k, v in texts.items()}
+    for item in report.get("rows_and_totals", []):
+        sums = {f"sum of {column}": total for column, total in item.get("sums", {}).items()}
+        for measure, value in {"rows": item.get("rows"), **sums}.items():
+            if isinstance(value, int | float):
+                texts = {"output": item["output"], "layer": item["layer"], "measure": measure}
+                yield "totals", key | {k: _storable(v) for k, v in texts.items()} | {"value": value}
+
+
+def _storable(text: object) -> str:
+    return str(text).encode("utf-8", "replace").decode()

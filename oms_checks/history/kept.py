@@ -1,0 +1,124 @@
+"""The folder of reports: `<project>/verify.json`, and every earlier one in `<project>/runs/`."""
+
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import json_bytes, read_json, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing
+
+LATEST, PAGE = "verify.json", "verify.html"
+_TIME = "%Y%m%dT%H%M%S.%fZ"
+_NAME = re.compile(r"(\d{8}T\d{6}\.\d{6}Z)-(\w+)")
+
+
+@dataclass(frozen=True, order=True)
+class Kept:
+    project: str
+    written_at: datetime
+    run: str  # the start of the Dagster run's id
+    path: Path
+
+
+class _Check(BaseModel):
+    check: str
+    status: Status
+    message: str
+    args: Json = {}
+
+
+class _Report(BaseModel):
+    status: Status
+    checks: list[_Check]
+
+
+def state_folder() -> Path:
+    """Where `oms ui` keeps its instance, reports and snapshots, unless it is told otherwise."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "oms-verify")
+
+
+def reports_folder(given: Path | None) -> Path:
+    """The one given; else `reports` here, where the job writes; else that of `oms ui`."""
+    return given or (
+        Path("reports") if kept_reports(Path("reports")) else state_folder() / "reports"
+    )
+
+
+def keep(reports: Path, project: str, run_id: str, report: Json) -> Path:
+    """Add a report, which also becomes the project's latest. Returns the path of that."""
+    name = f"{datetime.now(UTC):{_TIME}}-{run_id[:8]}.json"
+    for path in (reports / project / "runs" / name, reports / project / LATEST):
+        write_atomically(path, json_bytes(report))
+    return path
+
+
+def kept_reports(reports: Path, project: str = "*") -> list[Kept]:
+    """Oldest first within each project."""
+    found = []
+    for path in reports.glob(f"{project}/runs/*.json"):
+        if named := _NAME.fullmatch(path.stem):
+            moment = datetime.strptime(named[1], _TIME).replace(tzinfo=UTC)
+            found.append(Kept(path.parent.parent.name, moment, named[2], path))
+    return sorted(found)
+
+
+def read_report(path: Path) -> Json:
+    """A verify-result record, ours or another tool's."""
+    fix = "give a JSON file that `oms verify --output` or the job wrote"
+    try:
+        report = read_json(path)
+        _Report.model_validate(report)
+    except ValidationError:
+        raise OmsError(f"{path} is not a verification report", fix=fix) from None
+    except ValueError as error:
+        raise OmsError(f"{path} is not valid JSON: {error}", fix=fix) from None
+    return dict(report)
+
+
+def latest_reports(reports: Path) -> dict[str, Kept]:
+    """By project. There is at least one."""
+    latest = {item.project: item for item in kept_reports(reports)}
+    if not latest:
+        fix = (
+            "they are written by `oms ui` and the Dagster job; or name their folder with --reports"
+        )
+        raise OmsError(f"there are no kept reports in {reports}", fix=fix)
+    return latest
+
+
+def project_named(reports: Path, given: str) -> str:
+    """A project's name among the reports, given that, its id, or its folder."""
+    latest = latest_reports(reports)
+    spelt = re.sub(r"[^A-Za-z0-9]+", "_", given).strip("_")
+    if given not in latest and Path(given).exists():
+        for name, item in latest.items():
+            manifest = Path(read_report(item.path).get("project_file", ""))
+            if Path(given).resolve() in (manifest, manifest.parent):
+                return name
+    if spelt not in latest:
+        raise OmsError(
+            f"{reports} has no report of {given}", fix=f"choose {listing(latest, most=12)}"
+        )
+    return spelt
+
+
+def find_report(reports: Path, reference: str) -> Path:
+    """A file; or `PROJECT` for its latest report, `PROJECT~2` for an earlier one, `PROJECT@RUN`."""
+    if Path(reference).is_file():
+        return Path(reference)
+    if reference.endswith(".json"):
+        raise OmsError(f"{reference} does not exist", fix="check the path")
+    named = re.fullmatch(r"(.+?)(?:~(\d+)|@(\w+))?", reference, re.DOTALL)
+    project = project_named(reports, named[1] if named else reference)
+    back, run = (int(named[2] or 0), named[3] or "") if named else (0, "")
+    found = [item for item in kept_reports(reports, project) if item.run.startswith(run[:8])]
+    if back >= len(found):
+        raise OmsError(f"there is no report {reference}", fix=f"see `oms history {project}`")
+    return found[-1 - back].path

@@ -1,0 +1,80 @@
+"""What a check or a code means, from the same declarations as the manual's page of checks."""
+
+import difflib
+import textwrap
+
+from oms_checks.checks.registry import Check, all_checks
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Json
+from oms_checks.verify.failures import COMMON
+
+# Checks that are reported under the id of their declaration.
+_BY_FAMILY = {
+    "expectation": "expectation.holds",
+    "metamorphic": "metamorphic.relation_holds",
+    "suite": "suite.expectation_holds",
+    "delivery": "delivery.evidence_matches",
+}
+
+
+def _codes(check: Check) -> list[Code]:
+    return list(dict.fromkeys([*check.codes, *check.errors.values()]))
+
+
+def known_names() -> list[str]:
+    checks = all_checks().values()
+    codes = [code.name for code in (*COMMON, *(c for check in checks for c in _codes(check)))]
+    return sorted({*all_checks(), *(name.partition(".")[0] for name in all_checks()), *codes})
+
+
+def explanation(asked: str) -> Json:
+    """For a check, a family of checks, or a code, which may be written as a finding shows it."""
+    name, checks = asked.strip().strip("[]").lower().replace("-", "_"), all_checks()
+    family, dot, _ = name.partition(".")
+    name = _BY_FAMILY.get(family, name) if dot and name not in checks else name
+    found = [c for c in checks.values() if name in (c.name, *c.name.split("."))]
+    giving = [c for c in checks.values() if any(code.name == name for code in _codes(c))]
+    common = [code for code in COMMON if code.name == name]
+    if not (found or giving or common):
+        close = difflib.get_close_matches(name, known_names(), n=3)
+        fix = f"did you mean {' or '.join(close)}?" if close else "give a name from a finding"
+        raise OmsError(f"no check or code is called {asked!r}", fix=fix)
+    is_family = not giving and len(found) > 1
+    return {
+        "schema": "oms-explanation/v1",
+        "common_codes": [_code(code) for code in common],
+        "checks": [
+            {
+                "name": check.name,
+                "dimension": check.dimension.value,
+                "kind": check.kind.value,
+                "needs": check.needs and check.needs.value,
+                "text": check.summary if is_family else check.doc,
+                "codes": [
+                    _code(code)
+                    for code in _codes(check)
+                    if code.name == name or (check in found and not is_family)
+                ],
+            }
+            for check in {item.name: item for item in (*found, *giving)}.values()
+        ],
+    }
+
+
+def _code(code: Code) -> Json:
+    return {"code": code.name, "status": code.status.value, "meaning": code.meaning}
+
+
+def render_explanation(record: Json) -> str:
+    def line(code: Json) -> str:
+        return f"  {code['code']} ({code['status']}): {code['meaning']}"
+
+    blocks = [f"Any check can give\n{line(code)}" for code in record["common_codes"]]
+    for check in record["checks"]:
+        needs = f"; only with {check['needs']}" if check["needs"] else ""
+        lines = [
+            f"{check['name']} ({check['kind']} evidence{needs})",
+            textwrap.indent(check["text"], "  "),
+        ]
+        blocks.append("\n".join([*lines, *[""] * bool(check["codes"]), *map(line, check["codes"])]))
+    return "\n\n".join(blocks)

@@ -1,0 +1,131 @@
+"""Write a report's offending features and fault locations as a GeoPackage, for QGIS."""
+
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import shapely
+from pyogrio import raw
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import write_atomically
+from oms_checks.core.findings import Json, Place
+from oms_checks.core.status import Status
+from oms_checks.datasets import arrays, crs, values
+from oms_checks.datasets.model import Layer
+from oms_checks.project.folder import Project
+from oms_checks.render.offences import Offence, layer_of, offences
+
+_SHOWN = ("check", "status", "code", "message", "fix")
+_KINDS = {"points": "MultiPoint", "lines": "MultiLineString", "polygons": "MultiPolygon"}
+_MULTI = (shapely.multipoints, shapely.multilinestrings, shapely.multipolygons)
+_COLLECTION, _GEOMETRY = 7, "geom"
+
+
+def write_findings(project: Project, report: Json, target: Path) -> int:
+    """The file is replaced whole. Returns how many offending rows it has."""
+    checks = [check for check in report["checks"] if check["status"] != Status.PASSED]
+    index = {name: [check.get(name) for check in checks] for name in _SHOWN}
+    index["where"] = ["; ".join(str(Place(**p)) for p in c.get("where", [])) for c in checks]
+    taken, written = {"findings"}, 0
+    with tempfile.TemporaryDirectory(prefix="oms-findings-") as folder:
+        draft = Path(folder, "findings.gpkg")
+        _write(draft, "findings", pa.table({k: _texts(v) for k, v in index.items()}))
+        for part, found in offences(project, checks).items():
+            with suppress(OmsError):  # a layer that breaks off has a finding of its own
+                layer = layer_of(project, part)
+                for suffix, table, kind in _tables(project, layer, part[0], found):
+                    name = "_" * layer.name.lower().startswith(
+                        ("gpkg", "sqlite", "rtree")
+                    ) + re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
+                    _write(draft, _free(name, taken), table, kind, _crs(layer) if kind else None)
+                written += len(found)
+        write_atomically(target, draft.read_bytes())
+    return written
+
+
+def _tables(
+    project: Project, layer: Layer, path: str, found: Sequence[Offence]
+) -> Iterator[tuple[str, Any, str | None]]:
+    """One table for each family of geometry, since QGIS styles a layer by one."""
+    found = sorted(found, key=lambda offence: offence.row)
+    rows, chunks, parts = np.array([offence.row for offence in found]), [], []
+    names = list(dict.fromkeys(layer.columns))
+    for batch in layer.batches(names, geometry=True):
+        if len(
+            here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))] - batch.start
+        ):
+            chunks.append([arrays.take(batch.column(name), here) for name in names])
+            parts.append(batch.geometry[here] if layer.geometries else np.full(len(here), None))
+    if not parts:
+        return
+    shapes = np.concatenate(parts)
+    found = found[: len(shapes)]
+    columns = {f"oms_{name}": _texts([x.check.get(name) for x in found]) for name in _SHOWN}
+    columns["oms_reason"] = _texts([offence.sample.get("reason") for offence in found])
+    columns["oms_file"] = _texts([project.redactor.text(path)] * len(found))
+    columns["oms_row"] = arrays.from_numpy(rows[: len(found)])
+    taken = {"fid", _GEOMETRY, *columns}
+    for name, cells in zip(names, zip(*chunks, strict=True), strict=True):
+        columns[_free(name, taken)] = _storable(project, pa.concat_arrays(cells))
+    table = pa.table(columns)
+
+    family = np.where(shapely.is_empty(shapes), -1, shapely.get_dimensions(shapes))
+    mixed = (shapely.get_type_id(shapes) == _COLLECTION) & (family >= 0)
+    for dimension, (suffix, kind) in enumerate(_KINDS.items()):
+        if len(chosen := np.flatnonzero((family == dimension) & ~mixed)):
+            pieces, owner = shapely.get_parts(shapes[chosen], return_index=True)
+            yield suffix, _with(table, chosen, _MULTI[dimension](pieces, indices=owner)), kind
+    if len(chosen := np.flatnonzero(mixed)):
+        yield "collections", _with(table, chosen, shapes[chosen]), "GeometryCollection"
+    if len(chosen := np.flatnonzero(family < 0)):
+        yield "rows", arrays.take(table, chosen), None
+    if len(chosen := np.flatnonzero([bool(offence.at) for offence in found])):
+        yield "faults", _with(table, chosen, shapely.points([found[n].at for n in chosen])), "Point"
+
+
+def _with(table: Any, rows: Any, shapes: Any) -> Any:
+    encoded = arrays.from_bytes(shapely.to_wkb(shapely.force_2d(shapes)).tolist())
+    return arrays.take(table, rows).append_column(_GEOMETRY, encoded.cast(pa.binary()))
+
+
+def _texts(items: Sequence[object]) -> Any:
+    return arrays.from_texts([None if item is None else str(item) for item in items])
+
+
+def _storable(project: Project, cells: Any) -> Any:
+    kind = cells.type
+    if pa.types.is_signed_integer(kind) or pa.types.is_float64(kind) or pa.types.is_boolean(kind):
+        return cells
+    texts = values.as_text(cells).to_pylist()
+    return arrays.from_texts([text and project.redactor.text(text) for text in texts])
+
+
+def _free(name: str, taken: set[str]) -> str:
+    """SQLite does not tell letter cases apart."""
+    while name.lower() in taken:
+        name += "_"
+    taken.add(name.lower())
+    return name
+
+
+def _crs(layer: Layer) -> str | None:
+    with suppress(OmsError):
+        if system := crs.from_file(layer.geometry.crs):
+            code = crs.code(crs.horizontal(system))
+            return "EPSG:4326" if code == "OGC:CRS84" else code or system.to_wkt()
+    return None
+
+
+def _write(
+    path: Path, name: str, table: Any, kind: str | None = None, system: str | None = None
+) -> None:
+    spatial = {"geometry_name": _GEOMETRY, "geometry_type": kind, "crs": system} if kind else {}
+    with warnings.catch_warnings(action="ignore"):  # that a layer has no CRS
+        raw.write_arrow(table, str(path), layer=name, driver="GPKG", **spatial)

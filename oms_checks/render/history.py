@@ -1,0 +1,80 @@
+"""The history of projects, and the difference of two reports, as text."""
+
+import re
+from collections.abc import Iterator
+
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, printable
+from oms_checks.render.text import Paint, counts_text, figure, label
+
+_HEADINGS = {
+    "new": "New findings",
+    "changed": "Findings with another status or code",
+    "fixed": "Fixed",
+    "no_longer_checked": "No longer checked",
+    "unchanged": "Unchanged",
+}
+
+
+def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
+    """An overview has each project's latest report. Otherwise, totals are shown as they change."""
+    table = [["PROJECT" if overview else "RUN", "WRITTEN (UTC)", "STATUS", "RERUN", "CHECKS"]]
+    table[0].append("REPORTS" if overview else "ROWS AND TOTALS")
+    seen: dict[str, float] = {}
+    for row in {row["project"]: row for row in rows}.values() if overview else rows:
+        totals = {f"{t['output']} {t['measure']}": t["value"] for t in row["totals"]}
+        changed = listing(f"{k} {figure(v)}" for k, v in totals.items() if seen.get(k) != v)
+        kept = sum(other["project"] == row["project"] for other in rows) if overview else 0
+        table.append(
+            [
+                row["project"] if overview else row["run"],
+                row["written_at"].replace("T", " ").removesuffix("Z"),
+                row["status"],
+                "yes" if row["with_rerun"] else "no",
+                counts_text(row),
+                str(kept) if overview else changed or "the same" * bool(totals),
+            ]
+        )
+        seen = totals
+    widths = [max(len(line[column]) for line in table) for column in range(len(table[0]))]
+    lines = []
+    for number, line in enumerate(table):
+        cells = [printable(cell).ljust(width) for cell, width in zip(line, widths, strict=True)]
+        cells[2] = paint(cells[2], Status(line[2])) if number else cells[2]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def render_diff(record: Json, paint: Paint) -> str:
+    before, after = (paint(label(s), Status(s)) for s in record["status"].values())
+    lines = [f"Status: {before} → {after}"]
+    for kind, heading in _HEADINGS.items():
+        items = record["findings"][kind]
+        if items or kind in ("new", "fixed", "unchanged"):
+            lines.append(f"\n{heading}: {len(items) or 'none'}")
+            lines += (line for item in items for line in _finding(item, kind, paint))
+    for name, changes in record["changes"].items():
+        said = "not recorded in both" if changes is None else "" if changes else "the same"
+        lines.append(f"\n{name.capitalize()}: {said}".rstrip())
+        lines += (
+            printable(f"  {item['name']}: {_short(item['before'])} → {_short(item['after'])}")
+            for item in changes or ()
+        )
+    return "\n".join(lines)
+
+
+def _finding(item: Json, kind: str, paint: Paint) -> Iterator[str]:
+    shown = item["before" if kind in ("fixed", "no_longer_checked") else "after"]
+    was = (
+        f" (was {item['before']['status']} [{item['before']['code']}])" if kind == "changed" else ""
+    )
+    name = " ".join(filter(None, [item["check"], item["subject"], f"[{shown['code']}]"]))
+    yield f"  {paint(label(shown['status']), Status(shown['status']))} {printable(name + was)}"
+    yield f"    {printable(shown['message'])}"
+
+
+def _short(value: object) -> str:
+    if isinstance(value, int | float):
+        return figure(value)
+    return "none" if value is None else re.sub(r"(sha256:\w{12})\w{52}", r"\1", str(value))

@@ -1,0 +1,57 @@
+"""What a reviewer is shown of each output layer: its facts, and the findings that lie in it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import normalise
+from oms_checks.datasets.describe import describe
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.render.offences import Offence, Part
+
+
+@dataclass(frozen=True)
+class Shown:
+    address: Address
+    facts: Json  # as `oms describe` gives them
+    totals: Json  # its entry of the report's `rows_and_totals`
+    offences: list[Offence]
+
+    @property
+    def extent(self) -> str | None:
+        box = self.facts.get("extent")
+        return box and "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format(*box)
+
+
+def output_layers(project: Project, report: Json, found: dict[Part, list[Offence]]) -> list[Shown]:
+    """The result first. A layer that cannot be read is left out; its checks say why."""
+    primary = addresses.primary_outputs(project)
+    layers = sorted(addresses.output_layers(project), key=lambda item: item.key not in primary)
+    return list(_shown(project, report, layers, found))
+
+
+def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[Shown]:
+    """The source layers in which findings lie."""
+    layers = {
+        (normalise(item.path), item.layer.name): item
+        for key in project.document.sources
+        for item in addresses.source_layers(project, key)
+    }
+    return list(_shown(project, {}, [layers[part] for part in found if part in layers], found))
+
+
+def _shown(
+    project: Project, report: Json, layers: list[Address], found: dict[Part, list[Offence]]
+) -> Iterator[Shown]:
+    totals = {(item["output"], item["layer"]): item for item in report.get("rows_and_totals", [])}
+    for address in layers:
+        with suppress(OmsError):
+            dataset, name = project.dataset(address.path), address.layer.name
+            [described] = project.scanner.gather([describe(dataset, project.scanner)])
+            facts = project.redactor.document(described[dataset.layers.index(address.layer)])
+            mine = found.get((normalise(address.path), name), [])
+            yield Shown(address, facts, totals.get((address.key, name), {}), mine)

@@ -1,0 +1,70 @@
+"""A report in two sentences: the verdict, and whether anything independent bears on the answer."""
+
+from collections.abc import Iterable
+
+from oms_checks.core.findings import Json
+from oms_checks.core.status import MOST_URGENT_FIRST, Status
+from oms_checks.core.text import plural
+
+
+def findings(checks: Iterable[Json]) -> list[list[Json]]:
+    """The checks that did not pass, most urgent first. Those that say the same thing are one."""
+    groups: dict[str, list[Json]] = {}
+    troubled = (check for check in checks if check["status"] != Status.PASSED)
+    for check in sorted(troubled, key=lambda check: MOST_URGENT_FIRST.index(check["status"])):
+        said = repr([check.get(field) for field in ("status", "code", "message", "where")])
+        groups.setdefault(said, []).append(check)
+    return list(groups.values())
+
+
+def signatures(report: Json, status: Status | None = None) -> tuple[int, int]:
+    """How many attested claims are signed, and how many self-declared."""
+    evidence = [c.get("evidence", {}) for c in report["checks"] if status in (None, c["status"])]
+    states = [e.get("signature", {}).get("state") for e in evidence if e.get("class") == "attested"]
+    return states.count("signed"), len(states) - states.count("signed")
+
+
+def verdict(report: Json) -> str:
+    counts, total = report["counts"], plural(len(report["checks"]), "check")
+    doubts = [
+        *([f"{counts['warning']:,} gave a warning"] if counts["warning"] else []),
+        *([f"{counts['not_testable']:,} could not be run"] if counts["not_testable"] else []),
+    ]
+    if counts["failed"]:
+        return f"This project has faults: {counts['failed']:,} of {total} failed."
+    if report["status"] == Status.NOT_TESTABLE:
+        return "Nothing is established: no check could be run."
+    if doubts:
+        return f"No fault is proven, but of {total}, {' and '.join(doubts)}."
+    if "narrowed" in report:
+        return f"No fault was found, but only {total} of the plan ran."
+    return f"No fault was found in {total}."
+
+
+def independence(report: Json) -> str:
+    """Only an attested claim comes from outside the project."""
+    attested, (signed, unsigned) = (
+        report["counts_by_kind"]["attested"],
+        signatures(report, Status.PASSED),
+    )
+    claims = [c for c in report["checks"] if c.get("evidence", {}).get("class") == "attested"]
+    if against := sum(check["status"] == Status.FAILED for check in claims):
+        return (
+            "Independent evidence contradicts the answer: the outputs disagree with "
+            f"{plural(against, 'attested figure')}."
+        )
+    if attested["passed"]:
+        how = " and ".join(
+            f"{n} {word}" for n, word in ((signed, "signed"), (unsigned, "self-declared")) if n
+        )
+        return (
+            "Independent evidence bears on the answer: the outputs agree with "
+            f"{plural(attested['passed'], 'attested figure')} ({how}). "
+            "It covers only what those figures state."
+        )
+    declared = sum(attested.values())
+    why = f"of {plural(declared, 'expectation')} declared, none counts" if declared else None
+    return (
+        f"No independent evidence bears on the answer: {why or 'no figure is attested'}. "
+        "The checks show only whether the project is consistent with itself."
+    )

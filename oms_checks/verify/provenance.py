@@ -1,0 +1,48 @@
+"""What a report is about: the project, its pins, its code, and how sources lead to outputs."""
+
+from contextlib import suppress
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.project import inventory, lineage, records
+from oms_checks.project.folder import Project
+from oms_checks.project.pins import pin_record
+
+
+def provenance(project: Project) -> Json:
+    """It holds no verdict, so what cannot be read is left out. The checks report that."""
+    document, identity = project.document, project.document.project
+    sources, steps = lineage.sources_of_outputs(document), lineage.steps_of_outputs(document)
+    return {
+        "project": {"id": identity.id, "title": identity.title, "question": identity.question},
+        "provenance": {
+            "sources": {key: _source(project, key) for key in document.sources},
+            "code": _code(project),
+            "environment": records.recorded_environment(project),
+            "outputs": {
+                key: {
+                    "path": output.path,
+                    "sources": sources[key],
+                    "steps": [x.id for x in document.processing.steps if x.id in steps[key]],
+                }
+                for key, output in document.outputs.items()
+            },
+        },
+    }
+
+
+def _source(project: Project, key: str) -> Json:
+    source = project.document.sources[key]
+    facts = {"provider": source.provider, "dataset": source.dataset, "licence": source.license.name}
+    with suppress(OmsError, OSError):
+        facts |= pin_record(project, key)
+        facts["files"] = {n: project.digest(n) for n in project.parts(source.local_path or "")}
+    return facts
+
+
+def _code(project: Project) -> Json:
+    found = {}
+    with suppress(OmsError, OSError):
+        for name in inventory.code_files(project):
+            found[name] = project.digest(name)
+    return found

@@ -1,0 +1,119 @@
+"""Each tick of the sensors and the schedule. `test_ui` runs them under a real daemon."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import dagster as dg
+import duckdb
+import pytest
+
+from oms_assets.definitions import all_definitions
+from tests.jobs import Job
+from tests.support import REPOSITORY
+
+RERUN = dg.AssetKey(["test_parcels", "rerun"])
+
+
+@pytest.fixture
+def load(tmp_path, project, monkeypatch):
+    def definitions(**variables):
+        folders = {"OMS_PROJECTS": tmp_path, "OMS_REPORTS": project.root / "reports"}
+        for name, value in (folders | {"OMS_SETTLE": 0} | variables).items():
+            monkeypatch.setenv(name, str(value))
+        return all_definitions()
+
+    return definitions
+
+
+def ticker(definitions, name):
+    sensor, cursor = definitions.resolve_sensor_def(name), [None]
+
+    def tick():
+        with dg.build_sensor_context(cursor=cursor[0], definitions=definitions) as context:
+            found = sensor.evaluate_tick(context)
+        cursor[0] = found.cursor
+        return found
+
+    return tick
+
+
+def test_each_change_is_verified_once_and_so_is_a_change_back(load, project):
+    tick, keys = ticker(load(), "project_changed"), []
+    original = (project.root / "README.md").read_text()
+    for text in (original, "edited", original):
+        project.write("README.md", text)
+        [request] = tick().run_requests
+        keys.append(request.run_key)
+        project.write("reports/p/verify.json", text)
+        project.write(".git/index", text)
+        assert tick().run_requests == []
+        assert RERUN not in request.asset_selection
+    assert len(set(keys)) == 3
+
+
+def test_nothing_is_verified_before_it_has_settled(load):
+    assert ticker(load(OMS_SETTLE=600), "project_changed")().run_requests == []
+
+
+@pytest.mark.parametrize(("allowed", "reruns"), [("project", 1), (".", 1), ("proj", 0), (None, 0)])
+def test_code_runs_only_below_a_folder_that_was_opted_in(load, tmp_path, allowed, reruns):
+    definitions = load(OMS_RUN_CODE=tmp_path / allowed if allowed else "")
+    [request] = ticker(definitions, "project_changed")().run_requests
+    assert (RERUN in request.asset_selection) == bool(reruns)
+    with dg.build_schedule_context(repository_def=definitions.get_repository_def()) as context:
+        scheduled = definitions.resolve_schedule_def("clean_reruns").evaluate_tick(context)
+    assert [RERUN in item.asset_selection for item in scheduled.run_requests] == [True] * reruns
+
+
+def test_an_automatic_run_checks_the_opt_in_for_itself(load, project, tmp_path):
+    project.write("pipeline.py", f"open({str(tmp_path / 'ran')!r}, 'w')")
+    job = load(OMS_SNAPSHOTS=tmp_path / "store").resolve_job_def("verify")
+    for tags, ran in (({"dagster/schedule_name": "clean_reruns"}, False), ({}, True)):
+        job.execute_in_process(tags=tags, asset_selection=[RERUN], raise_on_error=False)
+        assert (tmp_path / "ran").exists() == ran
+
+
+def test_without_a_reload_a_new_project_still_gets_its_report(load, project, tmp_path):
+    definitions = load(DAGSTER_IS_DEV_CLI=1)
+    (tick := ticker(definitions, "project_changed"))()
+    project.copy(tmp_path / "new").set({"project.id": "new"})
+    [request] = tick().run_requests
+    assert (
+        definitions.resolve_job_def(request.job_name).execute_in_process(request.run_config).success
+    )
+    assert (project.root / "reports/new/verify.html").is_file()
+
+
+def test_an_expiring_pin_is_flagged_once_and_again_when_it_has_expired(load, project, tmp_path):
+    def keep_for(days):
+        until = (datetime.now(UTC) + timedelta(days)).isoformat()
+        pin = {"class": "backend_snapshot", "identifier": "s1", "retention_until": until}
+        project.set({"sources.roads.pin": pin})
+
+    tick = ticker(load(OMS_RUN_CODE=tmp_path), "pin_expiring")
+    for days, states in ((30, []), (3, ["expiring"]), (-1, ["expired"])):
+        keep_for(days)
+        found = tick()
+        assert [event.metadata["pin_state"].value for event in found.asset_events] == states
+        assert [RERUN in item.asset_selection for item in found.run_requests] == [False] * len(
+            states
+        )
+        assert tick().asset_events == []
+
+
+def test_two_runs_at_once_lose_no_report_and_no_row(project, tmp_path):
+    project.copy(tmp_path / "failing").set({"project.id": "failing"}).spoil()
+    jobs = [Job(tmp_path / name) for name in "ab"]
+    shared = {"OMS_REPORTS": tmp_path / "reports", "OMS_SNAPSHOTS": tmp_path / "store"}
+    with ThreadPoolExecutor() as pool:
+        ran = pool.map(lambda job: job.run(tmp_path, select='not key:"*/rerun"', **shared), jobs)
+        assert [called.code for called in ran] == [1, 1]
+    assert len(list(tmp_path.glob("reports/*/runs/*.json"))) == 4
+    with duckdb.connect(tmp_path / "reports/history.duckdb", read_only=True) as database:
+        query = "SELECT project, count(DISTINCT run), count(*) FROM reports GROUP BY 1 ORDER BY 1"
+        assert database.execute(query).fetchall() == [("failing", 2, 2), ("test_parcels", 2, 2)]
+
+
+def test_the_checkout_has_the_instance_settings_that_the_package_writes():
+    ours, packaged = (REPOSITORY / f / "dagster.yaml" for f in ("dagster_home", "oms_checks/cli"))
+    assert ours.read_text() == packaged.read_text()

@@ -1,0 +1,152 @@
+"""`oms ui`, with its real daemon and web server, and real Chromium."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.jobs import instance_at
+from tests.support import BIN, MARKUP, Sample, build, free_port, oms, running, spawn, wait_for
+
+pytestmark = pytest.mark.xdist_group("ui")
+LAYER = "/assets/test_parcels/layer"
+
+
+@dataclass
+class Ui:
+    folder: Path
+    address: str
+    project: Sample
+
+    @property
+    def state(self):
+        return self.folder / "state/oms-verify"
+
+    def runs(self):
+        with instance_at(self.state / "dagster_home") as instance:
+            return instance.get_runs()
+
+    def settled(self, count):
+        def done():
+            time.sleep(1)
+            return len(runs := self.runs()) >= count and all(run.is_finished for run in runs)
+
+        wait_for(done, 240)
+
+    def rows(self):
+        return oms("history", "--reports", self.state / "reports", "--json").json["reports"]
+
+
+@pytest.fixture(scope="module")
+def ui(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("ui"), free_port()
+    project = build(folder / "projects/first").spoil()
+    marks = f"open({str(folder / 'ran')!r}, 'w')\n"
+    for name in ("pipeline.py", "../dagster.py", "../oms_assets.py"):
+        project.write(name, marks)
+    project.write("../.env", f"OMS_RUN_CODE={folder}\n")
+    command = [BIN / "oms", "ui", "--no-browser", "--port", port]
+    settings = {"XDG_STATE_HOME": folder / "state", "DAGSTER_HOME": "", "OMS_SETTLE": 8}
+    with running(command, folder / "log", cwd=folder / "projects", **settings) as server:
+        wait_for(lambda: "Open http" in (folder / "log").read_text() or server.poll(), 180)
+        assert server.poll() is None, (folder / "log").read_text()
+        started = Ui(folder, f"http://127.0.0.1:{port}", project)
+        started.settled(1)
+        yield started
+
+
+@pytest.fixture
+def page(ui, browser):
+    page = browser.new_page(base_url=ui.address, viewport={"width": 1400, "height": 1000})
+    page.set_default_timeout(90_000)
+    expect.set_options(timeout=90_000)
+    outside = []
+    page.route(lambda url: not url.startswith(ui.address), lambda r: outside.append(r.abort() or r))
+    page.add_locator_handler(page.get_by_role("button", name="Skip"), lambda skip: skip.click())
+    yield page
+    assert outside == []
+    page.close()
+
+
+def test_from_a_layer_to_its_source_its_map_and_its_checks(page):
+    page.goto(f"{LAYER}/roads_shown?view=lineage&lineageScope=upstream&lineageDepth=5")
+    source = page.locator("a[href*='test_parcels/source/roads']").first
+    expect(source).to_be_visible()
+    assert page.locator("a[href*='/parcels']").count() == 0
+    page.goto(source.get_attribute("href").partition("?")[0])
+    expect(page.get_by_text(f"roads, from {MARKUP}.")).to_be_visible()
+
+    page.goto(f"{LAYER}/result")
+    expect(page.get_by_text(MARKUP, exact=True)).to_be_visible()  # a column
+    expect(page.get_by_text("EPSG:3301").first).to_be_visible()
+    page.get_by_text("[Show Markdown]").click()
+    expect(page.get_by_role("img", name="Map")).to_have_js_property("naturalWidth", 720)
+    expect(page.get_by_text("with a finding")).to_be_visible()
+
+    page.goto(f"{LAYER}/result?view=checks&checkDetail=geodata.geometry_all_valid")
+    for text in ("FAILED [invalid_geometry]", "Self-intersection", "repair them", "Why: a ring"):
+        expect(page.get_by_text(text).first).to_be_visible()
+    page.goto("/assets/test_parcels/report?view=checks&checkDetail=findings.declaration_valid")
+    expect(page.get_by_text("NOT TESTABLE [check_unavailable]")).to_be_visible()
+
+
+def test_markup_shows_as_text(page):
+    def is_inert():
+        return page.evaluate("!window.ran") and not page.locator("b", has_text="bold").count()
+
+    page.goto("/assets/test_parcels/report")
+    expect(page.get_by_text(f"The verification report of {MARKUP}.")).to_be_visible()
+    assert is_inert()
+    page.goto(f"{LAYER}/result?view=checks&checkDetail=validation.claim_recomputes_2")
+    expect(page.get_by_text(re.compile("land_use is '<img src=x")).first).to_be_visible()
+    assert is_inert()
+
+
+def test_a_check_can_be_run_alone(ui, page):
+    runs, rows = len(ui.runs()), len(ui.rows())
+    page.goto(f"{LAYER}/result?view=checks&checkDetail=geodata.geometry_all_valid")
+    page.get_by_role("button", name="Execute", exact=True).click()
+    ui.settled(runs + 1)
+    assert [key.name for key in ui.runs()[0].asset_check_selection] == [
+        "geodata.geometry_all_valid"
+    ]
+    assert (ui.runs()[0].is_success, len(ui.rows())) == (True, rows)
+
+
+def test_an_edit_is_one_run_and_one_row_and_runs_no_code(ui):
+    runs, rows = len(ui.runs()), len(ui.rows())
+    for step in range(3):  # as an editor saves, over several of the sensor's ticks
+        ui.project.write("README.md", f"Synthetic, draft {step}.")
+        time.sleep(3)
+    ui.settled(runs + 1)
+    time.sleep(20)
+    assert (len(ui.runs()), len(ui.rows())) == (runs + 1, rows + 1)
+    assert not (ui.folder / "ran").exists()
+
+
+def test_a_new_folder_gets_its_assets_without_a_restart(ui, page):
+    runs = len(ui.runs())
+    second = ui.project.copy(ui.folder / "second").set({"project.id": "second"})
+    second.root.rename(ui.folder / "projects/second")
+    ui.settled(runs + 1)
+    assert [run.tags["oms/project"] for run in ui.runs()[:-runs]] == ["second"]
+    page.goto("/assets/second/layer/result")
+    expect(page.get_by_text("[Show Markdown]")).to_be_visible()
+    assert not (ui.folder / "ran").exists()
+
+
+def test_what_keeps_it_from_starting_is_one_line(ui, tmp_path):
+    refused = f"postgresql://oms:canary-77e2aa@127.0.0.1:{free_port()}/oms"
+    for state, variables, said in [
+        (ui.state.parent, {}, f"already running at {ui.address}"),
+        (tmp_path, {"OMS_RERUN_CRON": "nightly"}, "five cron fields"),
+        (tmp_path, {"OMS_POSTGRES_URL": refused}, "PostgreSQL cannot be reached"),
+    ]:
+        called = spawn(
+            "oms", "ui", ui.project.root, XDG_STATE_HOME=state, DAGSTER_HOME="", **variables
+        )
+        assert (called.code, called.stderr.count("\n"), said in called.stderr) == (2, 1, True)
+        assert "canary" not in called.stderr
