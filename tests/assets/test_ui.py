@@ -61,8 +61,8 @@ def ui(tmp_path_factory):
 @pytest.fixture
 def page(ui, browser):
     page = browser.new_page(base_url=ui.address, viewport={"width": 1400, "height": 1000})
-    page.set_default_timeout(90_000)
-    expect.set_options(timeout=90_000)
+    page.set_default_timeout(60_000)
+    expect.set_options(timeout=60_000)
     outside = []
     page.route(lambda url: not url.startswith(ui.address), lambda r: outside.append(r.abort() or r))
     page.add_locator_handler(page.get_by_role("button", name="Skip"), lambda skip: skip.click())
@@ -73,10 +73,11 @@ def page(ui, browser):
 
 def test_from_a_layer_to_its_source_its_map_and_its_checks(page):
     page.goto(f"{LAYER}/roads_shown?view=lineage&lineageScope=upstream&lineageDepth=5")
-    source = page.locator("a[href*='test_parcels/source/roads']").first
-    expect(source).to_be_visible()
-    assert page.locator("a[href*='/parcels']").count() == 0
-    page.goto(source.get_attribute("href").partition("?")[0])
+    nodes = page.locator("foreignObject")
+    expect(nodes).to_have_count(3)  # the parcels do not feed this layer
+    nodes.get_by_role("img", name="source_asset").click()
+    page.wait_for_url("**/assets/test_parcels/source/roads?*")
+    page.get_by_role("tab", name="Overview").click()
     expect(page.get_by_text(f"roads, from {MARKUP}.")).to_be_visible()
 
     page.goto(f"{LAYER}/result")
@@ -100,15 +101,17 @@ def test_markup_shows_as_text(page):
     page.goto("/assets/test_parcels/report")
     expect(page.get_by_text(f"The verification report of {MARKUP}.")).to_be_visible()
     assert is_inert()
-    page.goto(f"{LAYER}/result?view=checks&checkDetail=validation.claim_recomputes_2")
-    expect(page.get_by_text(re.compile("land_use is '<img src=x")).first).to_be_visible()
+    page.goto(f"{LAYER}/result?view=checks&checkDetail=overrides.reached_output")
+    for opening in ("WARNING .*", "^"):  # the description, and the table of rows
+        shown = re.compile(f"{opening}land_use is '{re.escape(MARKUP[:55])}")
+        expect(page.get_by_text(shown).first).to_be_visible()
     assert is_inert()
 
 
 def test_a_check_can_be_run_alone(ui, page):
     runs, rows = len(ui.runs()), len(ui.rows())
     page.goto(f"{LAYER}/result?view=checks&checkDetail=geodata.geometry_all_valid")
-    page.get_by_role("button", name="Execute", exact=True).click()
+    page.get_by_text("Execute", exact=True).click()
     ui.settled(runs + 1)
     assert [key.name for key in ui.runs()[0].asset_check_selection] == [
         "geodata.geometry_all_valid"
