@@ -6,6 +6,7 @@ that did not run shows green. The true status and code are in the description an
 
 import dagster as dg
 
+from oms_assets.markdown import literal
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
@@ -43,12 +44,14 @@ def check_result(
         n: dg.MetadataValue.json(record[n]) for n in ("args", "evidence", "data") if n in record
     }
     code = f" [{record['code']}]" if "code" in record else ""
-    return _result(key, record["status"], f"{code}: {record['message']}", facts)
+    return _result(key, record["status"], f"{code}: {literal(record['message'])}", facts)
 
 
 def verdict(key: dg.AssetCheckKey, report: Json) -> dg.AssetCheckResult:
     failures = [check["message"] for check in report["checks"] if check["status"] == Status.FAILED]
-    why = f". {listing(dict.fromkeys(failures), most=3, separator='; ')}" if failures else ""
+    why = (
+        f". {literal(listing(dict.fromkeys(failures), most=3, separator='; '))}" if failures else ""
+    )
     facts = {"status": report["status"], **report["counts"]}
     return _result(key, report["status"], f": {counts_text(report['counts'])}{why}", facts)
 

@@ -40,7 +40,7 @@ FORMATS = {
 }
 RESULT_ROWS = 12  # of 30 parcels: the three rows nearest the road, four large ones in each
 DELETE = object()
-MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](http://127.0.0.1:9/a) **b**"
+MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](/a) **b** `c`"
 
 
 @dataclass

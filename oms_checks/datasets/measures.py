@@ -10,6 +10,7 @@ import shapely
 
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
 from oms_checks.datasets import validity, values
@@ -120,10 +121,17 @@ def _census(batch: Batch) -> Census:
         unjudged,
         Extent.of(boxes, (boxes[:, :2] + boxes[:, 2:]) / 2),
         +Counter(dict(zip(_TYPE_NAMES.split(), kinds, strict=False))),
-        *(
-            Offenders.of(batch, dimensions == n, lambda r: geometries[r].geom_type)
-            for n in range(3)
-        ),
+        *(_family(batch, dimensions == n) for n in range(3)),
+    )
+
+
+def _family(batch: Batch, members: Mask) -> Offenders:
+    """The commonest kind of geometry is seldom the offending one, so few of it are sampled."""
+    count, sampled = int(members.sum()), members
+    if 2 * count > len(batch):
+        sampled = members & (np.cumsum(members) <= SAMPLE_SIZE)
+    return Offenders(
+        count, Offenders.of(batch, sampled, lambda r: batch.geometry[r].geom_type).samples
     )
 
 

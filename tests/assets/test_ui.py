@@ -103,7 +103,7 @@ def test_markup_shows_as_text(page):
     assert is_inert()
     page.goto(f"{LAYER}/result?view=checks&checkDetail=overrides.reached_output")
     for opening in ("WARNING .*", "^"):  # the description, and the table of rows
-        shown = re.compile(f"{opening}land_use is '{re.escape(MARKUP[:55])}")
+        shown = re.compile(f"{opening}land_use is '{re.escape(MARKUP)}")
         expect(page.get_by_text(shown).first).to_be_visible()
     assert is_inert()
 

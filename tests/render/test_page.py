@@ -105,6 +105,7 @@ def test_by_keyboard(project, visit):
 def test_on_a_phone_and_on_paper(project, visit):
     page = visit(written(project.spoil()), viewport={"width": 360, "height": 740}, has_touch=True)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator("#evidence .scroll").evaluate("e => e.scrollWidth <= e.clientWidth")
     page.locator(".goto").first.tap()
     assert page.locator(".current").count() == 1
     page.emulate_media(media="print")

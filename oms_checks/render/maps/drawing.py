@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import shapely
-from PIL import Image
 
 from oms_checks.datasets.arrays import Floats, Objects, Rows
 from oms_checks.render.maps import picture
@@ -56,11 +55,11 @@ def drawing(subject: Subject, offences: Sequence[Offence], budget: int) -> Drawi
         if (fitted := _fitted(shapes, budget // 2, coarsest=SIDE / 2000)) is not None:
             result.paths = _coloured(fitted, classes)
             return result
-    image = picture.painted(subject, _PICTURE_WIDTH)
-    while len(content := picture.png(image, clear=True)) > budget * 3 // 8 and image.width > 64:
-        image = image.resize(
-            (image.width * 2 // 3, image.height * 2 // 3), Image.Resampling.NEAREST
-        )
+    width, room = _PICTURE_WIDTH, budget * 3 / 8  # base64 adds a third
+    # Drawn again and not resized, which would lose features of one pixel.
+    while len(content := picture.png(picture.painted(subject, width), clear=True)) > room:
+        if (width := int(0.9 * width * (room / len(content)) ** 0.5)) < 32:
+            break
     result.image = base64.b64encode(content).decode()
     result.paths = _neighbours(subject, result.marks, budget // 4) if result.marks else []
     return result
