@@ -11,17 +11,16 @@ from dagster_duckdb import DuckDBResource
 
 from oms_assets import history
 from oms_assets.automation import automation
+from oms_assets.automation.jobs import Jobs
 from oms_assets.console import brief_logger
 from oms_assets.discovery import Found, discover
-from oms_assets.keeping import keep_report
+from oms_assets.keeping import keep_loss
 from oms_assets.metadata import source_observation
 from oms_assets.settings import Settings
 from oms_assets.step import Step, reopen
 from oms_assets.translator import Graph
-from oms_checks.core.errors import OmsError, WorkerLost
-from oms_checks.core.secrets import Redactor
+from oms_checks.core.errors import OmsError
 from oms_checks.project.folder import Project
-from oms_checks.verify.report import unreadable_report
 
 
 def all_definitions() -> dg.Definitions:
@@ -53,18 +52,15 @@ def all_definitions() -> dg.Definitions:
             executor=executor,
             loggers={"brief": brief_logger},
         ),
-        automation(graphs, settings),
+        automation(Jobs(graphs, settings)),
     )
 
 
 def _report_loss(
     projects: list[Found], settings: Settings, step: str, run_id: str, cause: str
 ) -> None:
-    """Otherwise an earlier report, perhaps a green one, would stand as the project's latest."""
     for found in (found for found in projects if step == f"verify_{found.name}"):
-        error = WorkerLost(f"{found.name} was not verified, since {Redactor().text(cause)}")
-        report = unreadable_report(found.manifest_path, error)
-        keep_report(settings, found.name, run_id, None, report)
+        keep_loss(settings, found, run_id, cause)
 
 
 def _project_definitions(

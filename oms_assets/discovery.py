@@ -9,6 +9,7 @@ from pathlib import Path
 from oms_assets.naming import distinct, slug
 from oms_assets.settings import Settings
 from oms_checks.core.errors import OmsError
+from oms_checks.history.kept import last_name
 from oms_checks.project.folder import MANIFEST_NAME, Project, manifest_path
 
 _SKIPPED = ("node_modules", "__pycache__")
@@ -30,9 +31,13 @@ def discover(settings: Settings) -> list[Found]:
     paths = manifests(settings)
     projects = [_open(path) for path in paths]
     folders = [slug(path.parent.name, "project") for path in paths]
+    # A manifest that breaks keeps its name, so that its failure replaces its last report.
     ids = [
-        slug((project.document.project.id or "") if project else "", folder)
-        for project, folder in zip(projects, folders, strict=True)
+        slug(
+            (project and project.document.project.id) or last_name(settings.reports, path) or "",
+            folder,
+        )
+        for path, project, folder in zip(paths, projects, folders, strict=True)
     ]
     uses = Counter(name.lower() for name in ids)
     names = distinct(

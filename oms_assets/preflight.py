@@ -1,7 +1,9 @@
-"""Say in one line what would keep Dagster from starting: `python -m oms_assets.preflight`."""
+"""What `oms ui` does before Dagster starts. Whatever would keep it from that is one line."""
 
 import os
 import sys
+
+import dagster as dg
 
 from oms_assets.discovery import discover
 from oms_assets.settings import Settings
@@ -21,6 +23,18 @@ def require_postgres() -> None:
             raise OmsError(f"PostgreSQL cannot be reached: {said}", fix=fix) from None
 
 
+def close_abandoned_runs() -> None:
+    """Runs that died with the last `oms ui` would hold their places in the queue for ever.
+
+    A PostgreSQL instance may be shared with other machines, whose runs are not ours to close.
+    """
+    going = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
+    with dg.DagsterInstance.get() as instance:
+        for run in instance.get_runs(dg.RunsFilter(statuses=going)):
+            if run.remote_job_origin and not os.environ.get("OMS_POSTGRES_URL"):
+                instance.report_run_failed(run, "It was going when oms ui stopped.")
+
+
 def main() -> int:
     try:
         settings = Settings.from_environment()
@@ -30,6 +44,7 @@ def main() -> int:
         hide = Redactor(find_in_environment(os.environ))
         print(f"oms: error: {hide.text(error.one_line())}", file=sys.stderr)
         return 2
+    close_abandoned_runs()
     if not any(found.manifest_path.exists() for found in discover(settings)):
         print(
             "There is no project.yaml in these folders yet; they will be watched.", file=sys.stderr

@@ -35,6 +35,12 @@ class Graph:
         self.checks = self._checks(plan(project, WITH_RERUN | requested)) if project else {}
 
     @property
+    def assets(self) -> set[dg.AssetKey]:
+        """Those that can be materialised."""
+        built = {*self.snapshots.values(), *self.layers.values(), self.rerun}
+        return {self.report, *(built if self.project else ())}
+
+    @property
     def outline(self) -> object:
         """What Dagster fixes when it loads the project."""
         title = self.project and self.project.document.project.title

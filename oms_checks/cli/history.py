@@ -29,6 +29,9 @@ def history(project: str | None, reports: Path | None, as_json: bool) -> int:
     folder = kept.reports_folder(reports)
     kept.latest_reports(folder)
     rows = index.rows(folder, project and kept.project_named(folder, project))
+    retired = {r["project"] for r in rows if not (folder / r["project"] / kept.LATEST).exists()}
+    for name in sorted(retired):
+        click.echo(f"{name} is no longer verified under this name.", err=True)
     if as_json:
         print_json({"schema": index.SCHEMA, "reports": rows})
     else:

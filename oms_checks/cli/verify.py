@@ -104,7 +104,6 @@ def verify(
     from oms_checks.cli.delivery import Delivery
     from oms_checks.cli.progress import showing_progress
     from oms_checks.core import sampling
-    from oms_checks.project.folder import Project
     from oms_checks.verify import verification
 
     if as_json and form not in (None, "json"):
@@ -125,8 +124,7 @@ def verify(
         shrink_budget,
     )
     delivery = Delivery("json" if as_json else form or "text", output, findings, verbose)
-    opened = Project(project)
-    delivery.refuse_overwriting(opened)
+    opened = delivery.open_project(project)
     with showing_progress(), sampling.keeping(delivery.samples):
         report = verification.verify(opened, options, only)
     delivery.deliver(opened, project, report)

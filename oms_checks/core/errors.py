@@ -78,7 +78,7 @@ class ReportUnreadable(OmsError):
 
 
 class WorkerLost(OmsError):
-    fix = "see that the workers are running and have enough memory, then verify it again"
+    fix = "see the run's log, and that its process has enough memory; then verify it again"
 
 
 class RerunIncomplete(OmsError):

@@ -147,7 +147,8 @@ def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]
     for row in rows[: sample_size()]:
         broken = shapes.broken.get(row)
         reason, at = (broken, None) if broken else validity.explain(shapes.geometries[row])
-        samples.append(batch.sample(row, prefix + reason, **({"at": at} if at else {})))
+        place = {"at": at} if at and not prefix else {}  # another column may have another CRS
+        samples.append(batch.sample(row, prefix + reason, **place))
     doubt = prefix + "validity on the sphere could not be established"
     return Offenders(len(rows), tuple(samples)), Offenders.of(batch, unjudged, doubt)
 

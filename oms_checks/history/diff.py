@@ -1,5 +1,6 @@
 """What changed between two reports, as the `oms-diff/v1` record."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -8,6 +9,12 @@ from oms_checks.core.status import Status
 
 SCHEMA = "oms-diff/v1"
 _SUBJECTS = ("path", "paths", "output", "source", "layer", "id", "step", "check_id", "claim")
+_RULES = {
+    r"validation\.domain_checks": "validation.domain_checks",
+    r"validation\.metamorphic": "validation.metamorphic",
+    r"outputs\..*\.invariants": "outputs",
+    r"processing\.steps": "processing",
+}
 _PIN = ("class", "state", "sha256", "identifier", "retention_until")
 
 
@@ -24,7 +31,8 @@ def diff(before: Json, after: Json) -> Json:
     """A finding is fixed only if its check passes now. If the check is gone, nothing is known."""
     old, new = _by_identity(before), _by_identity(after)
     found: dict[str, list[Json]] = {
-        name: [] for name in ("new", "changed", "fixed", "no_longer_checked", "unchanged")
+        name: []
+        for name in ("new", "changed", "fixed", "redefined", "no_longer_checked", "unchanged")
     }
     for identity in {**old, **new}:
         was, now = old.get(identity), new.get(identity)
@@ -34,15 +42,18 @@ def diff(before: Json, after: Json) -> Json:
             kind = "unchanged" if same else "changed"
         elif troubled and troubled[0] is now:
             kind = "new"
+        elif troubled and was and now:
+            kind = "redefined" if _is_redefined(was, now, before, after) else "fixed"
         elif troubled:
-            kind = "fixed" if now else "no_longer_checked"
+            kind = "no_longer_checked"
         else:
             continue
         entry = {"check": identity[0], "subject": identity[1]}
         found[kind].append(entry | {"before": _brief(was), "after": _brief(now)})
-    comparable = "provenance" in before and "provenance" in after
+    comparable = before.get("provenance") and after.get("provenance")
     return {
         "schema": SCHEMA,
+        "projects": {"before": _project(before), "after": _project(after)},
         "status": {"before": before["status"], "after": after["status"]},
         "findings": found,
         "changes": {
@@ -50,6 +61,21 @@ def diff(before: Json, after: Json) -> Json:
             for name, facts in _FACTS.items()
         },
     }
+
+
+def _project(report: Json) -> str | None:
+    name = report.get("project", {}).get("id")
+    return name and str(name)
+
+
+def _is_redefined(was: Json, now: Json, before: Json, after: Json) -> bool:
+    """Whether its arguments changed, or the part of the manifest that states the rule."""
+    if was.get("args") != now.get("args"):
+        return True
+    old, new = ((report.get("provenance") or {}).get("manifest", {}) for report in (before, after))
+    keys = (str(place.get("key")) for place in was.get("where", []))
+    sections = {name for key in keys for rule, name in _RULES.items() if re.match(rule, key)}
+    return any(old.get(name) != new.get(name) for name in sections)
 
 
 def _by_identity(report: Json) -> dict[tuple[str, str, int], Json]:
@@ -90,6 +116,10 @@ def _code(report: Json) -> Iterator[tuple[str, object]]:
     yield from report["provenance"]["code"].items()
 
 
+def _manifest(report: Json) -> Iterator[tuple[str, object]]:
+    yield from report["provenance"].get("manifest", {}).items()
+
+
 def _libraries(report: Json) -> Iterator[tuple[str, object]]:
     for label, versions in (
         ("pipeline", report["provenance"]["environment"]),
@@ -108,4 +138,10 @@ def _totals(report: Json) -> Iterator[tuple[str, object]]:
         yield from ((f"{name} sum of {column}", n) for column, n in item.get("sums", {}).items())
 
 
-_FACTS = {"pins": _pins, "code": _code, "libraries": _libraries, "totals": _totals}
+_FACTS = {
+    "pins": _pins,
+    "code": _code,
+    "manifest": _manifest,
+    "libraries": _libraries,
+    "totals": _totals,
+}

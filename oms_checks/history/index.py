@@ -20,6 +20,7 @@ from oms_checks.history.diff import subject
 from oms_checks.history.kept import Kept, kept_reports, read_report
 
 SCHEMA = "oms-history/v1"
+UNREADABLE = "unreadable"  # the status shown for a kept file that is damaged
 DATABASE = "history.duckdb"
 CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
@@ -76,6 +77,13 @@ def rows(reports: Path, project: str | None) -> list[Json]:
         )
         names = [column[0] for column in cursor.description]
         found = [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+    indexed = {row["report"] for row in found}
+    for item in kept_reports(reports, project or "*"):
+        if (name := item.path.relative_to(reports).as_posix()) not in indexed:
+            facts: Json = {"report": name, "project": item.project, "run": item.run, "totals": []}
+            facts |= {"written_at": item.written_at.replace(tzinfo=None), "status": UNREADABLE}
+            found.append({**facts, "with_rerun": False, **count([])})
+    found.sort(key=lambda row: (row["project"], row["written_at"]))
     return [
         row
         | {"written_at": f"{row['written_at']:%Y-%m-%dT%H:%M:%SZ}", "totals": row["totals"] or []}

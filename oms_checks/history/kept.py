@@ -2,12 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
 from oms_checks.core.findings import Json
@@ -32,11 +35,36 @@ class _Check(BaseModel):
     status: Status
     message: str
     args: Json = {}
+    where: list[Json] = []
+
+
+class _Totals(BaseModel):
+    output: str
+    layer: str
+    sums: Json = {}
+
+
+class _Source(BaseModel):
+    files: Json = {}
+
+
+class _Provenance(BaseModel):
+    sources: dict[str, _Source]
+    code: Json
+    environment: Any
+    manifest: Json = {}
 
 
 class _Report(BaseModel):
+    """What the index and a comparison rely on."""
+
     status: Status
     checks: list[_Check]
+    project_file: str = ""
+    project: Json = {}
+    rows_and_totals: list[_Totals] = []
+    provenance: _Provenance | None = None
+    clean_rerun: Json = {}
 
 
 def state_folder() -> Path:
@@ -56,7 +84,31 @@ def keep(reports: Path, project: str, run_id: str, report: Json) -> Path:
     name = f"{datetime.now(UTC):{_TIME}}-{run_id[:8]}.json"
     for path in (reports / project / "runs" / name, reports / project / LATEST):
         write_atomically(path, json_bytes(report))
+    manifest = Path(report["project_file"])
+    if (before := last_name(reports, manifest)) != project:
+        if before and _manifest_of(reports / before / LATEST) == manifest:
+            for stale in (LATEST, PAGE):  # renamed: no verdict may stand under the old name
+                (reports / before / stale).unlink(missing_ok=True)
+        write_atomically(_name_file(reports, manifest), project.encode())
     return path
+
+
+def last_name(reports: Path, manifest: Path) -> str | None:
+    """The name under which this manifest was last reported."""
+    with suppress(OSError, ValueError):
+        name = _name_file(reports, manifest).read_text("ascii")
+        return name if re.fullmatch(r"\w+", name) else None
+    return None
+
+
+def _name_file(reports: Path, manifest: Path) -> Path:
+    return reports / ".names" / bytes_digest(os.fsencode(manifest))[-32:]
+
+
+def _manifest_of(report: Path) -> Path | None:
+    with suppress(OmsError, OSError):
+        return Path(read_report(report).get("project_file", ""))
+    return None
 
 
 def kept_reports(reports: Path, project: str = "*") -> list[Kept]:
@@ -98,9 +150,9 @@ def project_named(reports: Path, given: str) -> str:
     latest = latest_reports(reports)
     spelt = re.sub(r"[^A-Za-z0-9]+", "_", given).strip("_")
     if given not in latest and Path(given).exists():
-        for name, item in latest.items():
-            manifest = Path(read_report(item.path).get("project_file", ""))
-            if Path(given).resolve() in (manifest, manifest.parent):
+        for name in latest:
+            manifest = _manifest_of(reports / name / LATEST)
+            if manifest and Path(given).resolve() in (manifest, manifest.parent):
                 return name
     if spelt not in latest:
         raise OmsError(

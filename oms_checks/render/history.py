@@ -12,6 +12,7 @@ _HEADINGS = {
     "new": "New findings",
     "changed": "Findings with another status or code",
     "fixed": "Fixed",
+    "redefined": "Passing now, but the rule itself was changed",
     "no_longer_checked": "No longer checked",
     "unchanged": "Unchanged",
 }
@@ -39,9 +40,9 @@ def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
         seen = totals
     widths = [max(len(line[column]) for line in table) for column in range(len(table[0]))]
     lines = []
-    for number, line in enumerate(table):
+    for line in table:
         cells = [printable(cell).ljust(width) for cell, width in zip(line, widths, strict=True)]
-        cells[2] = paint(cells[2], Status(line[2])) if number else cells[2]
+        cells[2] = paint(cells[2], Status(line[2])) if line[2] in list(Status) else cells[2]
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
 
@@ -49,6 +50,10 @@ def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
 def render_diff(record: Json, paint: Paint) -> str:
     before, after = (paint(label(s), Status(s)) for s in record["status"].values())
     lines = [f"Status: {before} → {after}"]
+    if len(set(record["projects"].values()) - {None}) > 1:
+        lines.insert(
+            0, printable(f"These are two projects: {listing(record['projects'].values())}")
+        )
     for kind, heading in _HEADINGS.items():
         items = record["findings"][kind]
         if items or kind in ("new", "fixed", "unchanged"):
@@ -65,13 +70,17 @@ def render_diff(record: Json, paint: Paint) -> str:
 
 
 def _finding(item: Json, kind: str, paint: Paint) -> Iterator[str]:
-    shown = item["before" if kind in ("fixed", "no_longer_checked") else "after"]
+    shown = item["before" if kind in ("fixed", "redefined", "no_longer_checked") else "after"]
     was = (
         f" (was {item['before']['status']} [{item['before']['code']}])" if kind == "changed" else ""
     )
     name = " ".join(filter(None, [item["check"], item["subject"], f"[{shown['code']}]"]))
     yield f"  {paint(label(shown['status']), Status(shown['status']))} {printable(name + was)}"
     yield f"    {printable(shown['message'])}"
+    if kind == "redefined":
+        yield f"    now: {printable(item['after']['message'])}"
+    elif kind in ("changed", "unchanged") and item["before"]["message"] != shown["message"]:
+        yield f"    before: {printable(item['before']['message'])}"
 
 
 def _short(value: object) -> str:

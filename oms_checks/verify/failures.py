@@ -35,7 +35,9 @@ SHARED: dict[type[errors.OmsError], Code] = {
     errors.RerunIncomplete: Code(
         "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
     ),
-    errors.WorkerLost: Code("worker_lost", Status.NOT_TESTABLE, "No worker finished the project."),
+    errors.WorkerLost: Code(
+        "worker_lost", Status.NOT_TESTABLE, "No process finished verifying it."
+    ),
     CommandUnparseable: Code(
         "command_unparseable", Status.FAILED, "The command has an open quote."
     ),

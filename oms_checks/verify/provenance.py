@@ -1,9 +1,12 @@
 """What a report is about: the project, its pins, its code, and how sources lead to outputs."""
 
+import json
 from contextlib import suppress
 
+from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
 from oms_checks.project import inventory, lineage, records
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import pin_record
@@ -18,6 +21,7 @@ def provenance(project: Project) -> Json:
         "provenance": {
             "sources": {key: _source(project, key) for key in document.sources},
             "code": _code(project),
+            "manifest": _sections(project),
             "environment": records.recorded_environment(project),
             "outputs": {
                 key: {
@@ -38,6 +42,18 @@ def _source(project: Project, key: str) -> Json:
         facts |= pin_record(project, key)
         facts["files"] = {n: project.digest(n) for n in project.parts(source.local_path or "")}
     return facts
+
+
+def _sections(project: Project) -> Json:
+    """A digest of each part that states a rule or a step. A pipeline's run changes none of them."""
+    raw = project.manifest.raw
+    parts = {name: raw.get(name) for name in ("overrides", "processing", "outputs", "runtime")}
+    if isinstance(validation := raw.get("validation"), dict):
+        parts |= {f"validation.{name}": value for name, value in validation.items()}
+    hidden = project.redactor.document(jsonable(parts))  # a digest would give a weak secret away
+    return {
+        name: bytes_digest(json.dumps(x, sort_keys=True).encode()) for name, x in hidden.items()
+    }
 
 
 def _code(project: Project) -> Json:

@@ -1,7 +1,9 @@
 """Each tick of the sensors and the schedule. `test_ui` runs them under a real daemon."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import dagster as dg
 import duckdb
@@ -25,11 +27,24 @@ def load(tmp_path, project, monkeypatch):
     return definitions
 
 
-def ticker(definitions, name):
+@pytest.fixture
+def instance():
+    with dg.instance_for_test() as opened:
+        yield opened
+
+
+@pytest.fixture
+def ticker(instance):
+    return partial(_ticker, instance)
+
+
+def _ticker(instance, definitions, name):
     sensor, cursor = definitions.resolve_sensor_def(name), [None]
 
     def tick():
-        with dg.build_sensor_context(cursor=cursor[0], definitions=definitions) as context:
+        with dg.build_sensor_context(
+            instance, cursor=cursor[0], definitions=definitions
+        ) as context:
             found = sensor.evaluate_tick(context)
         cursor[0] = found.cursor
         return found
@@ -37,7 +52,7 @@ def ticker(definitions, name):
     return tick
 
 
-def test_each_change_is_verified_once_and_so_is_a_change_back(load, project):
+def test_each_change_is_verified_once_and_so_is_a_change_back(load, ticker, project):
     tick, keys = ticker(load(), "project_changed"), []
     original = (project.root / "README.md").read_text()
     for text in (original, "edited", original):
@@ -51,12 +66,12 @@ def test_each_change_is_verified_once_and_so_is_a_change_back(load, project):
     assert len(set(keys)) == 3
 
 
-def test_nothing_is_verified_before_it_has_settled(load):
+def test_nothing_is_verified_before_it_has_settled(load, ticker):
     assert ticker(load(OMS_SETTLE=600), "project_changed")().run_requests == []
 
 
 @pytest.mark.parametrize(("allowed", "reruns"), [("project", 1), (".", 1), ("proj", 0), (None, 0)])
-def test_code_runs_only_below_a_folder_that_was_opted_in(load, tmp_path, allowed, reruns):
+def test_code_runs_only_below_a_folder_that_was_opted_in(load, ticker, tmp_path, allowed, reruns):
     definitions = load(OMS_RUN_CODE=tmp_path / allowed if allowed else "")
     [request] = ticker(definitions, "project_changed")().run_requests
     assert (RERUN in request.asset_selection) == bool(reruns)
@@ -73,7 +88,7 @@ def test_an_automatic_run_checks_the_opt_in_for_itself(load, project, tmp_path):
         assert (tmp_path / "ran").exists() == ran
 
 
-def test_without_a_reload_a_new_project_still_gets_its_report(load, project, tmp_path):
+def test_without_a_reload_a_new_project_still_gets_its_report(load, ticker, project, tmp_path):
     definitions = load(DAGSTER_IS_DEV_CLI=1)
     (tick := ticker(definitions, "project_changed"))()
     project.copy(tmp_path / "new").set({"project.id": "new"})
@@ -84,7 +99,9 @@ def test_without_a_reload_a_new_project_still_gets_its_report(load, project, tmp
     assert (project.root / "reports/new/verify.html").is_file()
 
 
-def test_an_expiring_pin_is_flagged_once_and_again_when_it_has_expired(load, project, tmp_path):
+def test_an_expiring_pin_is_flagged_once_and_again_when_it_has_expired(
+    load, ticker, project, tmp_path
+):
     def keep_for(days):
         until = (datetime.now(UTC) + timedelta(days)).isoformat()
         pin = {"class": "backend_snapshot", "identifier": "s1", "retention_until": until}
@@ -117,3 +134,38 @@ def test_two_runs_at_once_lose_no_report_and_no_row(project, tmp_path):
 def test_the_checkout_has_the_instance_settings_that_the_package_writes():
     ours, packaged = (REPOSITORY / f / "dagster.yaml" for f in ("dagster_home", "oms_checks/cli"))
     assert ours.read_text() == packaged.read_text()
+
+
+def test_a_file_behind_a_link_or_a_dot_is_watched(load, ticker, project):
+    (project.root / "data/derived").rename(project.root / ".derived")
+    (project.root / "data/derived").symlink_to("../.derived")
+    (tick := ticker(load(), "project_changed"))()
+    project.output().write_text("spoilt")
+    assert len(tick().run_requests) == 1
+
+
+def test_a_run_without_a_report_is_repeated_and_then_reported(load, ticker, instance, project):
+    tick = ticker(definitions := load(), "project_changed")
+    for _ in range(2):
+        [request] = tick().run_requests
+        assert tick().run_requests == []
+        job, tags = definitions.resolve_job_def("verify"), {"dagster/run_key": request.run_key}
+        instance.report_run_failed(instance.create_run_for_job(job, tags=tags))
+    assert tick().run_requests == []
+    report = json.loads((project.root / "reports/test_parcels/verify.json").read_bytes())
+    assert report["checks"][0]["code"] == "worker_lost"
+
+
+def test_no_green_report_outlives_a_broken_or_renamed_manifest(load, project, tmp_path):
+    def latest():
+        job = load(OMS_SNAPSHOTS=tmp_path / "store").resolve_job_def("verify")
+        keys = [key for key in job.asset_layer.executable_asset_keys if key.path[-1] == "report"]
+        job.execute_in_process(asset_selection=keys, raise_on_error=False)
+        found = project.root.glob("reports/*/verify.json")
+        return {path.parent.name: json.loads(path.read_bytes())["status"] for path in found}
+
+    assert latest() == {"test_parcels": "passed"}
+    project.set({"project.id": "renamed"})
+    assert latest() == {"renamed": "passed"}
+    project.write("project.yaml", "a: [")
+    assert latest() == {"renamed": "failed"}

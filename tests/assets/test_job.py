@@ -156,7 +156,7 @@ def test_awkward_and_clashing_names(job, project_in):
         project.set({"outputs": outputs | dict.fromkeys(names, outputs["roads_shown"])})
     called = job.run(job.folder / "many", select='not key:"*/rerun" and not key:"*/source/*"')
     assert called.code == 0, called.stderr
-    assert sorted(path.name for path in job.folder.glob("reports/*")) == [
+    assert sorted(path.name for path in job.folder.glob("reports/[!.]*/")) == [
         "Pohja_kula_one",
         "Pohja_kula_two",
     ]

@@ -73,9 +73,27 @@ def test_a_locked_index_loses_nothing(reports, project):
 def test_a_damaged_or_deleted_report_hides_no_other(reports):
     first, second = kept.kept_reports(reports)
     first.path.write_text("{")
-    assert runs() == ["bbbbbbbb"]
-    second.path.rename(second.path.with_stem(second.path.stem + "x"))
-    assert runs() == ["bbbbbbbbx"]
+    found = oms("history", "--json").json["reports"]
+    assert [row["status"] for row in found] == ["unreadable", "failed"]
+    assert "unreadable" in oms("history", "test_parcels").stdout
+    second.path.unlink()
+    assert runs() == ["aaaaaaaa"]
+
+
+def test_a_loosened_rule_has_fixed_nothing(project, tmp_path):
+    for name, limit, rows in (("a", 25, 13), ("b", 9999, 12)):
+        project.set({"validation.domain_checks.0.expression": f"dist_m <= {limit}"})
+        project.attest("geodata.row_count", equals=rows).verify("--output", tmp_path / name)
+    record = oms("diff", tmp_path / "a", tmp_path / "b", "--json").json
+    assert (record["findings"]["fixed"], len(record["findings"]["redefined"])) == ([], 2)
+    assert "the rule itself was changed" in oms("diff", tmp_path / "a", tmp_path / "b").stdout
+
+
+@pytest.mark.parametrize("odd", [{"provenance": {}}, {"rows_and_totals": [{"rows": 1}]}])
+def test_an_odd_report_is_a_clear_error(reports, odd):
+    with editing_json(path := reports / "test_parcels/verify.json") as report:
+        report |= odd
+    assert "is not a verification report" in oms("diff", path, path).stderr
 
 
 def test_what_changed(reports):
@@ -88,6 +106,7 @@ def test_what_changed(reports):
     assert changed == {
         "pins": ["parcels pin sha256", "parcels file data/source/parcels.parquet"],
         "code": ["pipeline.py"],
+        "manifest": [],
         "totals": ["result rows"],
     }
     assert "result rows: 12 → 11" in oms("diff", "test_parcels@aaaa", "test_parcels").stdout

@@ -161,6 +161,18 @@ def test_a_broken_project_still_gets_its_page_and_layers(project, change):
     assert "</html>" in written(project, "--findings", project.root.parent / "f.gpkg").read_text()
 
 
+def test_an_old_page_does_not_outlive_its_manifest(project):
+    path = written(project)
+    project.write("project.yaml", "a: [")
+    assert oms("verify", project.root, "--format", "html", "--output", path).code == 2
+    assert "<title>FAILED" in path.read_text()
+
+
+def test_a_row_of_a_source_is_named_as_one(project):
+    page = written(project.change_output(lambda frame: frame.iloc[2:])).read_text()
+    assert "In data/source/parcels.parquet, <a" in page
+
+
 def test_secrets_stay_out(project, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "canary-4f9a1c77e2")
     project.write("data/derived/t.csv", "a,b\ncanary-4f9a1c77e2,1\n")
@@ -173,6 +185,9 @@ def test_it_never_lands_on_the_project_itself(project):
     before = tree(project.root)
     for flags in (
         ("--format", "html", "--output", project.output()),
+        ("--format", "html", "--output", project.root / "pipeline.py"),
+        ("--output", project.root / "project.yaml"),
+        ("--output", project.report),
         ("--findings", project.root / "data/source/found.gpkg"),
     ):
         assert oms("verify", project.root, *flags).code == 2

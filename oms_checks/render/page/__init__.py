@@ -6,6 +6,7 @@ The template escapes every value, and the page's policy lets no other script run
 import base64
 import hashlib
 import re
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
@@ -72,6 +73,7 @@ def render_page(project: Project | None, report: Json) -> bytes:
         findings=[group for group in groups if group[0]["status"] != Status.NOT_TESTABLE],
         untested=[group for group in groups if group[0]["status"] == Status.NOT_TESTABLE],
         document=project and project.document,
+        made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         kinds=KINDS,
         side=SIDE,
         style=Markup(style),
