@@ -30,7 +30,9 @@ def test_both_drivers_run_from_the_wheel(tmp_path, project, monkeypatch):
             == 0
         )
     job = ("-m", "dagster", "asset", "materialize", "-m", "oms_assets", "--select", "*")
-    assert spawn(python, *job, cwd=tmp_path, OMS_PROJECTS=project.root).code == 0
+    home = spawn(python.with_name("oms"), "home", "home", cwd=tmp_path).stdout.strip()
+    assert spawn(python, *job, cwd=tmp_path, OMS_PROJECTS=project.root, DAGSTER_HOME=home).code == 0
+    assert "<svg" in (tmp_path / "reports/test_parcels/verify.html").read_text()
     assert (
         json.loads((tmp_path / "reports/test_parcels/verify.json").read_bytes())["status"]
         == "passed"

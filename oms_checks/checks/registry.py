@@ -27,6 +27,7 @@ _MODULES = (
     "declarations",
     "provenance",
     "source_claims",
+    "pin_coverage",
     "freshness",
     "secrets",
     "overrides",

@@ -56,7 +56,7 @@ def _tables(
     """One table for each family of geometry, since QGIS styles a layer by one."""
     found = sorted(found, key=lambda offence: offence.row)
     rows, chunks, parts = np.array([offence.row for offence in found]), [], []
-    names = list(dict.fromkeys(layer.columns))
+    names = [name for name in layer.columns if layer.columns.count(name) == 1]
     for batch in layer.batches(names, geometry=True):
         if len(
             here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))] - batch.start
@@ -91,7 +91,7 @@ def _tables(
 
 
 def _with(table: Any, rows: Any, shapes: Any) -> Any:
-    encoded = arrays.from_bytes(shapely.to_wkb(shapely.force_2d(shapes)).tolist())
+    encoded = arrays.from_bytes(shapely.to_wkb(shapes, output_dimension=2).tolist())
     return arrays.take(table, rows).append_column(_GEOMETRY, encoded.cast(pa.binary()))
 
 

@@ -153,6 +153,9 @@ def test_it_says_what_independent_evidence_there_is(project, equals, said):
                 ]
             )
         ),
+        lambda p: p.declare_output("t.csv", kind="table", table={"key": "b"}).write(
+            "t.csv", "a,a,b\n1,2,x\n1,2,x\n"
+        ),
         lambda p: p.write("project.yaml", "outputs: 3\nsources: {a: {pin: 1}}"),
     ],
 )

@@ -1,6 +1,7 @@
 """FlatGeobuf, through GDAL. It gets no index, since that would sort its rows."""
 
 import tempfile
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from oms_checks.datasets import arrays
 from oms_checks.datasets.model import Dataset
 from oms_checks.datasets.readers import gdal, wkb
 from oms_checks.datasets.rewriting.edits import Edit
+
+warnings.filterwarnings("ignore", "'crs' was not provided")  # the original has none either
 
 
 def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path) -> None:

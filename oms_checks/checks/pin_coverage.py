@@ -1,0 +1,99 @@
+"""A pin stands for the bytes of its own source, and for all of them."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from oms_checks.checks.provenance import FAMILY, SourceArgs, each_source
+from oms_checks.checks.registry import check
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Outcome, passed
+from oms_checks.core.paths import normalise
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing
+from oms_checks.project import addresses, records
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+
+NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
+OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
+SIDECAR_CHANGED = Code("sidecar_changed", Status.FAILED, "A Shapefile's sidecar has changed.")
+SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers only the .shp.")
+
+
+@check(
+    "provenance.pin_covers_source",
+    FAMILY,
+    applies=each_source(lambda source: source.local_path or not source.pin),
+    codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED],
+)
+def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
+    """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
+
+    Why: a Shapefile's attributes and CRS are in its sidecars, which `pin.sha256` does not cover.
+    List their digests under `pin.sidecars`, by suffix.
+    """
+    sources = project.document.sources
+    source, where = sources[args.source], [project.manifest.place("sources", args.source, "pin")]
+    if not (source.pin and source.local_path):
+        fix = f"keep a copy under {SOURCE_FOLDER}, and pin it as a local_snapshot"
+        return NO_BYTES.found(
+            f"source {args.source} names a version, but pins no bytes", fix=fix, where=where
+        )
+    path, own = (
+        normalise(source.local_path),
+        PurePosixPath(normalise(str(source.stated("name") or "."))).name,
+    )
+    sharers = [
+        k for k, s in sources.items() if k != args.source and normalise(s.local_path or ".") == path
+    ]
+    unpinned_twin = own != PurePosixPath(path).name and any(
+        PurePosixPath(n).name == own for n in project.files(SOURCE_FOLDER)
+    )
+    strangers = [k for k in sharers if sources[k].source_url != source.source_url and not own]
+    layers = addresses.source_layers(project, args.source)
+    single = len(layers) == 1 and layers[0].alone
+    if (unpinned_twin and (sharers or not path.endswith(".zip"))) or (strangers and single):
+        also = f", as does source {listing(sharers)}" if sharers else ""
+        message = f"source {args.source} pins {path}{also}" + (
+            f", but its own file is {own}" if own else ""
+        )
+        return OTHER_FILE.found(message, fix="pin the file that this source describes", where=where)
+    parts = {PurePosixPath(name).suffix.lower(): name for name in project.parts(path)[1:]}
+    pinned = {
+        f".{end.lstrip('.').lower()}": parse_digest(digest)
+        for end, digest in source.pin.sidecars.items()
+    }
+    earlier = {} if all(map(pinned.get, parts)) else _recorded_sidecars(project, path)
+    expected = {
+        end: pinned.get(end) or earlier.get(parts.get(end, "")) for end in {*parts, *pinned}
+    }
+    if changed := sorted(
+        e for e, d in expected.items() if d and (e not in parts or project.digest(parts[e]) != d)
+    ):
+        message = (
+            f"source {args.source}: the {listing(changed)} of {path} "
+            "changed since it was pinned or first used"
+        )
+        return SIDECAR_CHANGED.found(
+            message, fix="restore it, or pin it anew under pin.sidecars", where=where
+        )
+    if loose := sorted(set(parts) - set(pinned)):
+        entries = ", ".join(
+            f"{end[1:]}: {project.digest(name)}" for end, name in sorted(parts.items())
+        )
+        message = f"source {args.source}: nothing pins the {listing(loose)} of {path}"
+        return SIDECARS_UNPINNED.found(
+            message, fix=f"add to its pin `sidecars: {{{entries}}}`", where=where
+        )
+    return passed(f"the pin of source {args.source} covers all of {path}")
+
+
+def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:
+    """The digests of the inputs in the first run record that has this `.shp` as it is now."""
+    names = project.files(records.RUNS_FOLDER)
+    for name in sorted(names, key=lambda name: name.removesuffix(".json")):  # run-1 before run-1-2
+        with suppress(OmsError):
+            listed = records.listed_inputs(records.read_record(project, name))
+            if listed.get(path) == project.digest(path):
+                return listed
+    return {}
