@@ -14,6 +14,7 @@ from oms_assets.automation import automation
 from oms_assets.automation.jobs import Jobs
 from oms_assets.console import brief_logger
 from oms_assets.discovery import Found, discover
+from oms_assets.extraction import Extractions, extract
 from oms_assets.keeping import keep_loss
 from oms_assets.metadata import source_observation
 from oms_assets.settings import Settings
@@ -72,9 +73,12 @@ def _project_definitions(
         check_specs=graph.check_specs(),
         can_subset=True,
     )
-    def verify(context: dg.AssetExecutionContext, duckdb: DuckDBResource) -> Iterator[Any]:
+    def verify(
+        context: dg.AssetExecutionContext, config: Extractions, duckdb: DuckDBResource
+    ) -> Iterator[Any]:
         _refuse_empty_selection(context)
-        yield from Step(context, found, settings, duckdb).events()
+        extracted = extract(context, found, graph, config)
+        yield from Step(context, found, settings, duckdb, extracted).events()
 
     def observe(context: dg.AssetExecutionContext) -> Iterator[Any]:
         _refuse_empty_selection(context)

@@ -10,6 +10,7 @@ from dagster_duckdb import DuckDBResource
 
 from oms_assets import history, metadata, results
 from oms_assets.discovery import Found
+from oms_assets.extraction import Extracted
 from oms_assets.keeping import keep_report
 from oms_assets.layers import layer_metadata
 from oms_assets.settings import Settings
@@ -21,7 +22,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.limits import PAGE_ROWS
 from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
-from oms_checks.project.pins import State, pin_status
+from oms_checks.project.pins import pinned_files
 from oms_checks.render.layers import output_layers
 from oms_checks.render.offences import offences
 from oms_checks.render.text import counts_text
@@ -47,8 +48,9 @@ class Step:
         found: Found,
         settings: Settings,
         database: DuckDBResource,
+        extracted: Extracted,
     ) -> None:
-        self.database = database
+        self.database, self.extracted = database, extracted
         self.context, self.found, self.settings = context, found, settings
         self.opened = reopen(found)
         self.project = self.opened if isinstance(self.opened, Project) else None
@@ -56,7 +58,7 @@ class Step:
         self.selected = context.selected_asset_keys
         self.materialised: dict[dg.AssetKey, tuple[str | None, Json]] = {}  # version, metadata
         self.tags: dict[dg.AssetKey, dict[str, str]] = {}
-        self.faults: list[str] = []  # in keeping the results, as opposed to in the project
+        self.faults = list(extracted.faults)  # in keeping the results, as opposed to in the project
 
     def events(self) -> Iterator[Any]:
         """The report is written first, so that nothing that fails later can lose it."""
@@ -146,13 +148,9 @@ class Step:
                 # Dagster looked the source up before this step began, so would call us stale.
                 seen = f"dagster/input_data_version/{source.to_user_string()}"
                 self.tags[asset] = {seen: version.value}
-                path = project.document.sources[key].local_path
-                intact = path and pin_status(project, key).state is State.PINNED
-                stored = (
-                    self._keep(f"snapshot/{key}", project, project.parts(path))
-                    if path and intact
-                    else []
-                )
+                names = pinned_files(project, key)
+                stored = self._keep(f"snapshot/{key}", project, names) if names else []
+                facts = facts | self.extracted.facts.get(key, {})
                 self.materialised[asset] = version.value, facts | metadata.stored(stored)
 
     def _read_layers(self, project: Project, report: Json) -> None:

@@ -20,9 +20,10 @@ class Job:
         (self.folder / "home").mkdir(parents=True, exist_ok=True)
         shutil.copy(REPOSITORY / "dagster_home/dagster.yaml", self.folder / "home")
 
-    def run(self, *projects, select="*", **variables):
+    def run(self, *projects, select="*", config=None, **variables):
         return spawn(
             *("dagster", "asset", "materialize", "-m", "oms_assets", "--select", select),
+            *(["--config-json", json.dumps(config)] if config else []),
             cwd=self.folder,
             DAGSTER_HOME=self.folder / "home",
             OMS_PROJECTS=":".join(map(str, projects)),

@@ -1,9 +1,7 @@
 """Each source says where it came from, under what licence, and is pinned."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import PurePath
 
 from oms_checks.checks.registry import Applies, Args, Target, always, check
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
@@ -12,13 +10,13 @@ from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, plural
 from oms_checks.manifest.rules import unfilled
 from oms_checks.manifest.sources import Source
+from oms_checks.project.connections import reference
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import State, pin_status
 
 FAMILY = Dimension.PROVENANCE
 SOURCES = ["sources"]
 _UNRESOLVED = re.compile("unknown|not stated|unresolved|tbd|todo", re.IGNORECASE)
-_REFERENCE = re.compile(r"env:[A-Za-z_]\w*|(service|keyring):[\w./@:-]+|file:(?P<path>[/~].*)")
 
 NO_SOURCES = Code("no_sources", Status.FAILED, "The project declares no source.")
 NOT_DECLARED = Code("source_not_declared", Status.FAILED, "There is no source of that name.")
@@ -170,7 +168,7 @@ def no_inline_credentials(project: Project, args: Args) -> Outcome:
     manifest = project.manifest
     found: dict[Key, str] = {key: secret.shape for key, secret in find_in_document(manifest.raw)}
     for name, source in project.document.sources.items():
-        if source.access.connection is not None and not _is_reference(
+        if source.access.connection is not None and not reference(
             project, source.access.connection
         ):
             key = ("sources", name, "access", "connection")
@@ -183,15 +181,6 @@ def no_inline_credentials(project: Project, args: Args) -> Outcome:
     if not project.document.sources:
         return _no_sources(project)
     return passed("nothing in the manifest looks like a secret")
-
-
-def _is_reference(project: Project, connection: object) -> bool:
-    text = connection.get("ref") if isinstance(connection, dict) else connection
-    found = _REFERENCE.fullmatch(text.strip()) if isinstance(text, str) else None
-    if found and found["path"]:
-        target = os.path.realpath(os.path.expanduser(found["path"]))  # noqa: PTH111
-        return not PurePath(target).is_relative_to(project.root)
-    return bool(found)
 
 
 class LicenseArgs(Args):

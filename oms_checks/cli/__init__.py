@@ -12,6 +12,8 @@ from oms_checks.cli.explain import completion, explain
 from oms_checks.cli.history import diff, history
 from oms_checks.cli.replay import replay
 from oms_checks.cli.services import home, ui, worker
+from oms_checks.cli.source import source
+from oms_checks.cli.store import store
 from oms_checks.cli.suggest import suggest
 from oms_checks.cli.verify import verify
 from oms_checks.core.errors import OmsError
@@ -29,7 +31,7 @@ def oms() -> None:
 
 
 for command in (
-    *(verify, explain, describe, suggest, attest, replay),
+    *(verify, explain, describe, suggest, attest, replay, source, store),
     *(ui, history, diff, home, worker, completion),
 ):
     oms.add_command(command)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from oms_checks.core.paths import normalise
 
@@ -24,7 +25,11 @@ def bytes_digest(content: bytes) -> str:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as stream:
-        return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
+        return stream_digest(stream)
+
+
+def stream_digest(stream: Any) -> str:
+    return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def file_set_digest(root: Path, names: Iterable[str]) -> str:

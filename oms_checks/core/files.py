@@ -1,20 +1,23 @@
 """Write files whole or not at all, and read small ones within a limit."""
 
+import io
 import json
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from oms_checks.core import limits
+from oms_checks.core.digests import stream_digest
 from oms_checks.core.errors import LimitExceeded
 
 
 @contextmanager
-def staged(path: Path, content: bytes) -> Iterator[None]:
+def staged(path: Path, content: bytes | BinaryIO) -> Iterator[None]:
     """Write `content` beside `path` now, and move it into place when the block ends well.
 
     Nesting several makes a group that is published only once all of it is on disk.
@@ -23,7 +26,9 @@ def staged(path: Path, content: bytes) -> Iterator[None]:
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as stream:
-            stream.write(content)
+            shutil.copyfileobj(
+                io.BytesIO(content) if isinstance(content, bytes) else content, stream
+            )
             stream.flush()
             os.fsync(stream.fileno())
         if path.is_file():
@@ -32,6 +37,47 @@ def staged(path: Path, content: bytes) -> Iterator[None]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Draft:
+    stream: BinaryIO
+    _path: Path  # by which the system knows it
+
+    def digest(self) -> str:
+        self.stream.seek(0)
+        return stream_digest(self.stream)
+
+    def publish(self, path: Path) -> None:
+        """Give it a name that nothing has yet, or raise FileExistsError."""
+        self.stream.flush()
+        os.fsync(self.stream.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.link(self._path, path.name, dst_dir_fd=folder)  # given a folder, it follows links
+        except OSError:  # another disk, or one without links
+            if os.path.lexists(path):
+                raise FileExistsError(path) from None
+            self.stream.seek(0)
+            with staged(path, self.stream):
+                pass
+        finally:
+            os.close(folder)
+
+
+@contextmanager
+def drafted(folder: Path) -> Iterator[Draft]:
+    """A large file in the making. On Linux it has no name, so not even a kill leaves it behind."""
+    named, handle = folder / f".{uuid.uuid4().hex}.tmp", None
+    with suppress(OSError, AttributeError):
+        if Path("/proc/self/fd").is_dir():
+            handle = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    try:
+        with named.open("x+b") if handle is None else os.fdopen(handle, "r+b") as stream:
+            yield Draft(stream, named if handle is None else Path(f"/proc/self/fd/{handle}"))
+    finally:
+        named.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -10,3 +10,8 @@ def tell(text: str) -> None:
 
 def doing() -> str:
     return _doing
+
+
+def bar(done: int, total: int, unit: str, width: int = 20) -> str:
+    filled = min(width, width * done // max(total, 1))
+    return f"[{'#' * filled:-<{width}}] {done:,} of {total:,} {unit}"

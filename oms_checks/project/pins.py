@@ -33,7 +33,7 @@ class PinStatus:
 def pin_status(project: Project, key: str) -> PinStatus:
     source = project.document.sources[key]
     version = source.version.identifier or source.version.published_at
-    if _is_alias(version):
+    if is_alias(version):
         return PinStatus(State.UNPINNED, f"its version is {version!r}, which moves")
     if source.pin is None:
         return _by_version(source)
@@ -62,6 +62,12 @@ def pin_record(project: Project, key: str) -> Json:
     }
 
 
+def pinned_files(project: Project, key: str) -> list[str]:
+    """The files behind a local pin that holds, sidecars included. Otherwise none."""
+    path = project.document.sources[key].local_path
+    return project.parts(path) if path and pin_status(project, key).state is State.PINNED else []
+
+
 def days_left(source: Source) -> float | None:
     """Until a backend snapshot expires; negative once it has. None for any other source."""
     is_backend = source.pin and source.pin.kind == "backend_snapshot"
@@ -73,14 +79,14 @@ def is_expiring(days: float | None) -> bool:
     return days is not None and days <= EXPIRY_DAYS
 
 
-def _is_alias(value: str | None) -> bool:
+def is_alias(value: str | None) -> bool:
     return (value or "").strip().lower() in _ALIASES
 
 
 def _by_version(source: Source) -> PinStatus:
     identifier = source.version.identifier if is_present(source.version.identifier) else None
     version = identifier or source.version.published_at
-    if not is_present(version) or _is_alias(version):
+    if not is_present(version) or is_alias(version):
         return PinStatus(State.UNPINNED, "it has neither a pin nor a version")
     if source.warehouse and (not identifier or parse_time(identifier)):
         return PinStatus(State.UNPINNED, "it is a warehouse table, which a date alone does not pin")
@@ -112,7 +118,7 @@ def _backend(pin: Pin) -> PinStatus:
     seen = pin.verification.status if pin.verification else None
     if not is_present(pin.identifier):
         return PinStatus(State.INVALID, "its pin has no identifier")
-    if _is_alias(pin.identifier):
+    if is_alias(pin.identifier):
         return PinStatus(State.UNPINNED, f"its snapshot is {pin.identifier!r}, which moves")
     if not retention or not parse_time(pin.captured_at):
         return PinStatus(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
+from oms_checks.render.tables import padded
 from oms_checks.render.text import Paint, counts_text, figure, label
 
 _HEADINGS = {
@@ -38,10 +39,8 @@ def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
             ]
         )
         seen = totals
-    widths = [max(len(line[column]) for line in table) for column in range(len(table[0]))]
     lines = []
-    for line in table:
-        cells = [printable(cell).ljust(width) for cell, width in zip(line, widths, strict=True)]
+    for line, cells in zip(table, padded(table), strict=True):
         cells[2] = paint(cells[2], Status(line[2])) if line[2] in list(Status) else cells[2]
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)

@@ -4,10 +4,12 @@ An object is a copy, never a link, so editing a project cannot change it. It is 
 copied and then renamed into place, which makes concurrent writers safe. Equal bytes are kept once.
 """
 
+import fcntl
 import hashlib
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from oms_checks.core.digests import CHUNK, bytes_digest, file_digest
@@ -17,10 +19,15 @@ from oms_checks.core.findings import Json
 
 SCHEMA = "oms-store/v1"
 SET_SCHEMA = "oms-snapshot/v1"
+MARKER = "store.json"
 
 
 class StoreUnusable(OmsError):
     fix = "point OMS_SNAPSHOTS at a folder that can be written"
+
+
+def set_name(content: bytes) -> str:
+    return f"{bytes_digest(content).removeprefix('sha256:')}.json"
 
 
 class Store:
@@ -34,23 +41,35 @@ class Store:
     def keep(self, project: str, name: str, files: Mapping[str, tuple[Path, str]]) -> Json:
         """Store files, given as name -> (path, expected digest), and return the set's record."""
         try:
-            self._open()
-            listed = [
-                {"path": file, "sha256": digest, "bytes": self._put(path, digest)}
-                for file, (path, digest) in sorted(files.items())
-            ]
-            record = {"schema": SET_SCHEMA, "project": project, "name": name, "files": listed}
-            content = json_bytes(record)
-            target = self.root / "sets" / f"{bytes_digest(content).removeprefix('sha256:')}.json"
-            write_atomically(target, content)
+            if not (marker := self.root / MARKER).exists():
+                write_atomically(marker, json_bytes({"schema": SCHEMA}))
+            with self.locked():
+                listed = [
+                    {"path": file, "sha256": digest, "bytes": self._put(path, digest)}
+                    for file, (path, digest) in sorted(files.items())
+                ]
+                record = {"schema": SET_SCHEMA, "project": project, "name": name, "files": listed}
+                content = json_bytes(record)
+                write_atomically(self.root / "sets" / set_name(content), content)
         except OSError as error:
             raise StoreUnusable(f"the store {self.root} cannot be written: {error}") from error
         return record
 
-    def _open(self) -> None:
-        marker = self.root / "store.json"
-        if not marker.exists():
-            write_atomically(marker, json_bytes({"schema": SCHEMA}))
+    @contextmanager
+    def locked(self, *, alone: bool = False) -> Iterator[None]:
+        """Readers and writers share the store. Only collecting garbage needs it alone."""
+        self._check_format()
+        handle = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            yield
+        finally:
+            os.close(handle)
+
+    def _check_format(self) -> None:
+        if not (marker := self.root / MARKER).is_file():
+            fix = "fill one with `oms store add PROJECT`, or name it with --store"
+            raise StoreUnusable(f"there is no store at {self.root}", fix=fix)
         try:
             known = read_json(marker)["schema"] == SCHEMA
         except (ValueError, KeyError, TypeError):

@@ -3,45 +3,32 @@
 import os
 import shutil
 import signal
-import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import dagster as dg
 import pytest
 
+from tests import postgres
 from tests.jobs import Job, instance_at
+from tests.postgres import PASSWORD
 from tests.support import BIN, free_port, running, tree, wait_for
 
 pytestmark = pytest.mark.xdist_group("workers")
-PASSWORD = "canary-5be81d03"
 
 
 @pytest.fixture(scope="module")
-def servers():
-    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    initdb = installed[-1] if installed else shutil.which("initdb")
-    if not (initdb and shutil.which("redis-server")):
-        pytest.skip("PostgreSQL or Redis is not installed (Debian: postgresql redis-server)")
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        folder, ports = Path(name), (free_port(), free_port())
-        folder.chmod(0o777)
-        (folder / "password").write_text(PASSWORD)
-        setup = [initdb, "-D", folder / "data", "-U", "oms", "-A", "scram-sha-256", "--no-sync"]
-        subprocess.run([*setup, "--pwfile", folder / "password"], user=user, cwd=folder, check=True)
-        postgres = [Path(initdb).with_name("postgres"), "-D", folder / "data", "-p", ports[0]]
-        postgres += ["-h", "127.0.0.1", "-k", folder, "-F"]
-        redis = ["redis-server", "--bind", "127.0.0.1", "--port", ports[1], "--save", ""]
-        log = folder / "log"
-        for command in (postgres, [*redis, "--requirepass", PASSWORD]):
-            stack.enter_context(running(command, log, user=user, cwd=folder))
-        wait_for(lambda: log.read_text().lower().count("ready to accept connections") == 2)
+def servers(tmp_path_factory):
+    if not shutil.which("redis-server"):
+        pytest.skip("Redis is not installed (Debian: redis-server)")
+    port = free_port()
+    redis = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    log = tmp_path_factory.mktemp("redis") / "log"
+    with postgres.server() as server, running([*redis, "--requirepass", PASSWORD], log):
+        wait_for(lambda: "ready to accept connections" in log.read_text().lower())
         yield {
-            "OMS_POSTGRES_URL": f"postgresql://oms:{PASSWORD}@127.0.0.1:{ports[0]}/postgres",
-            "OMS_CELERY_URL": f"redis://:{PASSWORD}@127.0.0.1:{ports[1]}/0",
+            "OMS_POSTGRES_URL": server.url,
+            "OMS_CELERY_URL": f"redis://:{PASSWORD}@127.0.0.1:{port}/0",
         }
 
 

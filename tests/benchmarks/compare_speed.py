@@ -17,9 +17,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
+
+from timing import timed
 
 
 class Case(NamedTuple):
@@ -52,18 +53,12 @@ def build(corpus, folder, case):
 
 def measure(command):
     """Seconds and peak megabytes. A run that fails a check or skips the geometry does not count."""
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        child = subprocess.Popen(command, stdout=output)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        checks = json.load(output)["checks"]
+    code, printed, *figures = timed(command)
+    checks = json.loads(printed)["checks"]
     validity = {c["status"] for c in checks if c["check"] == "geodata.geometry_all_valid"}
-    if child.returncode or validity != {"passed"}:
+    if code or validity != {"passed"}:
         sys.exit(f"{shlex.join(map(str, command))} did not verify a healthy project")
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return figures
 
 
 def compare(commands, runs):

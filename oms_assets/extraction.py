@@ -1,0 +1,81 @@
+"""Take new snapshots of warehouse sources, when a run's config approves it and never otherwise."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import dagster as dg
+from pydantic import Field
+
+from oms_assets.discovery import Found
+from oms_assets.naming import slug
+from oms_assets.translator import Graph
+from oms_checks.connectors.model import Limits
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.secrets import Redactor
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+
+
+class Extraction(dg.Config):
+    source: str = Field(description="A key of the manifest's `sources`.")
+    approve: bool = Field(False, description="Query the database, write the file and pin it.")
+    query: str | None = Field(None, description="By default, the source's recorded query.")
+    destination: str | None = Field(None, description="By default, named by source and time.")
+    timeout_s: float = Limits.timeout_s
+    max_rows: int = Limits.max_rows
+    max_bytes: int = Limits.max_bytes
+    max_scan_bytes: int = Limits.max_scan_bytes
+
+
+class Extractions(dg.Config):
+    extract: list[Extraction] = []  # noqa: RUF012 - pydantic copies it
+
+
+@dataclass
+class Extracted:
+    facts: dict[str, Json] = field(default_factory=dict)  # metadata, by source
+    faults: list[str] = field(default_factory=list)
+
+
+def extract(
+    context: dg.AssetExecutionContext, found: Found, graph: Graph, config: Extractions
+) -> Extracted:
+    done = Extracted()
+    for wish in config.extract:
+        if not wish.approve:
+            context.log.warning(f"source {wish.source} was not extracted: `approve` is not true")
+            continue
+        hide = Redactor()
+        try:
+            hide = (project := Project(found.manifest_path)).redactor
+            if graph.snapshots.get(wish.source) not in context.selected_asset_keys:
+                fix = f"name a source, and select its asset below {found.name}/snapshot"
+                raise OmsError("its snapshot asset is not in this run", fix=fix)
+            done.facts[wish.source] = hide.document(_take(project, wish))
+        except (OmsError, OSError) as error:
+            said = error.one_line() if isinstance(error, OmsError) else str(error)
+            code = getattr(error, "code", "not_materialized")
+            done.faults.append(
+                hide.text(f"source {wish.source} was not extracted: {said} [{code}]")
+            )
+    return done
+
+
+def _take(project: Project, wish: Extraction) -> Json:
+    from oms_checks.connectors.drift import recorded_query
+    from oms_checks.connectors.snapshots import Order, snapshot
+
+    warehouse = project.document.sources[wish.source].warehouse
+    if not (query := wish.query or (warehouse and recorded_query(warehouse))):
+        raise OmsError("it has no recorded query", fix="give `query` in the run's config")
+    name = f"{SOURCE_FOLDER}/{slug(wish.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
+    limits = Limits(wish.timeout_s, wish.max_rows, wish.max_bytes, wish.max_scan_bytes)
+    order = Order(
+        wish.source, query, wish.destination or name, limits, approve=True, write_manifest=True
+    )
+    record = snapshot(project, order)
+    return {
+        "extracted_to": record["destination"],
+        "extracted_rows": record["rows"],
+        "warehouse": record["warehouse"],
+    }

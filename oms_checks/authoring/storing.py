@@ -1,0 +1,107 @@
+"""Copy a project's pinned sources into the store, and put them back when they are lost."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.files import drafted
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import normalise
+from oms_checks.datasets.formats import SIDECARS
+from oms_checks.project import records
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.pins import pin_status, pinned_files
+from oms_checks.store.contents import FileSet, read_sets
+from oms_checks.store.objects import Store
+
+
+def add(store: Store, project: Project) -> Iterator[Json]:
+    for key, source in project.document.sources.items():
+        if names := pinned_files(project, key):
+            _keep(store, project, f"snapshot/{key}", names)
+            yield from (_entry(key, name, "stored") for name in names)
+        else:
+            state = "refused" if source.local_path else "skipped"
+            yield _entry(key, source.local_path, state, pin_status(project, key).reason)
+
+
+def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[Json]:
+    """An altered file is put in the store before it is replaced, so nothing is lost."""
+    with store.locked():
+        sets, _ = read_sets(store)
+        for key, source in project.document.sources.items():
+            wanted = pinned_digests(project, key, sets)
+            if source.local_path and not wanted:
+                yield _entry(key, source.local_path, "refused", pin_status(project, key).reason)
+            for name, digest in wanted.items():
+                yield _entry(key, name, *_restore(store, project, key, name, digest, dry_run))
+
+
+def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str, str]:
+    """What each file of a source should hold.
+
+    A sidecar that the pin leaves out is as the latest run recorded it, or as every set has it.
+    """
+    pin, path = project.document.sources[key].pin, project.document.sources[key].local_path
+    digest = pin and parse_digest(pin.sha256)
+    if not (pin and path and digest and project.is_safe(path, strict=True)):
+        return {}
+    if not (path := normalise(path)).startswith(f"{SOURCE_FOLDER}/"):
+        return {}
+    if not path.lower().endswith(".shp"):
+        return {path: digest}
+    recorded = records.recorded_digests(project)
+    stored = [
+        item.files
+        for item in sets
+        if item.files.get(path) == digest and item.record["name"].startswith("snapshot/")
+    ]
+    agreed = stored[0] if stored and all(files == stored[0] for files in stored) else {}
+    known = recorded if recorded.get(path) == digest else agreed
+    stem, found = PurePosixPath(path), {path: digest}
+    stated = {f".{end.lstrip('.').lower()}": parse_digest(d) for end, d in pin.sidecars.items()}
+    for end in SIDECARS:
+        upper = str(stem.with_suffix(end.upper()))
+        name = upper if upper in known or project.is_file(upper) else str(stem.with_suffix(end))
+        if sidecar := stated.get(end) or known.get(name):
+            found[name] = sidecar
+    return found
+
+
+def _restore(
+    store: Store, project: Project, key: str, name: str, digest: str, dry_run: bool
+) -> tuple[str, str]:
+    if not project.is_safe(name) or project.is_folder(name):
+        return "refused", "a folder, or a link out of the project, is in its place"
+    if (exists := project.is_file(name)) and project.digest(name) == digest:
+        return "intact", ""
+    fault = "altered" if exists else "missing"
+    if not (stored := store.object_path(digest)).is_file():
+        return "unavailable", f"it is {fault}, and the store does not have {digest[:19]}"
+    if dry_run:
+        return "restorable", f"it is {fault}"
+    with drafted(project.root) as draft, stored.open("rb") as original:
+        shutil.copyfileobj(original, draft.stream)
+        if draft.digest() != digest:
+            return "unavailable", f"it is {fault}, and so is the store's copy"
+        if not exists and not project.path(name).is_symlink():
+            draft.publish(project.path(name))
+            return "restored", "it was missing"
+        _keep(store, project, f"replaced/{key}/{PurePosixPath(name).name}", [name] * exists)
+        draft.publish(beside := project.root / f".{uuid.uuid4().hex}.tmp")
+        beside.replace(project.path(name))
+    kept = f"; what it held is now {store.object_path(project.digest(name))}" if exists else ""
+    return "restored", f"it was {fault}{kept}"
+
+
+def _keep(store: Store, project: Project, title: str, names: list[str]) -> None:
+    files = {name: (project.file(name), project.digest(name)) for name in names}
+    store.keep(
+        project.redactor.text(project.document.project.id or project.root.name), title, files
+    )
+
+
+def _entry(key: str, path: str | None, state: str, reason: str = "") -> Json:
+    return {"source": key, "path": path, "state": state, "reason": reason}

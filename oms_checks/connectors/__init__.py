@@ -1,0 +1,1 @@
+"""Read a source's database, without changing it, and keep what it returns as a pinned file."""

@@ -1,0 +1,103 @@
+"""Whether a source's query still returns what was pinned. Nothing is written to find out."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from oms_checks.connectors.model import Connector, Limits, NameMissing, Plan, SourceError
+from oms_checks.core import progress
+from oms_checks.core.digests import parse_digest, query_digest, schema_digest
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing, plural
+from oms_checks.datasets import crs
+from oms_checks.datasets.model import Layer
+from oms_checks.manifest.sources import Warehouse
+
+
+def recorded_query(warehouse: Warehouse) -> str | None:
+    """The query that the pin's digest stands for, if the manifest gives it or it can be guessed."""
+    names = [str(name) for part in ("schema", "table") if (name := warehouse.extra(part))]
+    tables = [".".join(names[start:]) for start in range(len(names))]
+    guesses = [
+        f"{start} {table}" for table in tables for start in ("SELECT * FROM", "select * from")
+    ]
+    digest = parse_digest(warehouse.query_sha256)
+    known = (query for query in [warehouse.extra("query"), *guesses] if isinstance(query, str))
+    return next((query for query in known if query_digest(query) == digest), None)
+
+
+def drift(
+    connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: Limits
+) -> Json | None:
+    """What differs, as `what` (schema or rows) and a `reason`. None if nothing does."""
+    before = _hashes(pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)]))
+    # The pinned rows were approved once, so a probe may always read as many again.
+    limits = Limits(**vars(limits) | {"max_rows": max(limits.max_rows, 2 * len(before))})
+    try:
+        plan = connector.plan(query, limits)
+    except NameMissing as error:
+        return {"what": "schema", "reason": str(error)}
+    except SourceError as error:
+        if error.code != "row_limit_exceeded":
+            raise
+        return {"what": "rows", "reason": f"{error}, and {len(before):,} were pinned"}
+    if reason := _schema_change(plan, warehouse, pinned):
+        return {"what": "schema", "reason": reason}
+    after = _hashes(_as_pinned(connector.fetch(plan), pinned), plan.rows)
+    _, which = np.unique(np.concatenate([before, after]), return_inverse=True)
+    balance = np.bincount(which, np.repeat([-1, 1], [len(before), len(after)]))
+    new, gone = int(balance[balance > 0].sum()), int(-balance[balance < 0].sum())
+    if not (new or gone):
+        return None
+    reason = (
+        f"{plural(new, 'row')} of {len(after):,} new or changed; "
+        f"{gone:,} of the {len(before):,} pinned gone or changed"
+    )
+    return {"what": "rows", "reason": reason, "rows_new": new, "rows_gone": gone}
+
+
+def _schema_change(plan: Plan, warehouse: Warehouse, pinned: Layer) -> str | None:
+    was, now = {*pinned.columns, *(c.name for c in pinned.geometries)}, set(plan.schema.names)
+    changes = [f"column {name} is new" for name in sorted(now - was)]
+    changes += [f"column {name} is gone" for name in sorted(was - now)]
+    for column in (column for column in pinned.geometries if column.name in plan.shapes):
+        old, new = crs.from_file(column.crs), plan.shapes[column.name].crs
+        if not (crs.equivalent(old, new) if old and new else old is new):
+            labels = [crs.label(system) if system else "no CRS" for system in (new, old)]
+            changes.append(f"column {column.name} has {labels[0]}, and had {labels[1]}")
+    digest = parse_digest(warehouse.schema_sha256)
+    if not changes and digest and digest != schema_digest(plan.columns):
+        return "the types or the order of the columns have changed"
+    return listing(changes) or None
+
+
+def _as_pinned(batches: Iterable[Any], pinned: Layer) -> Iterator[Any]:
+    """One new value can change a column's stored type, and the other rows are still the same."""
+    for batch in batches:
+        for field in pinned.schema:
+            with suppress(pa.ArrowException):
+                at = batch.schema.get_field_index(field.name)
+                batch = batch.set_column(at, field.name, batch[field.name].cast(field.type))
+        yield batch
+
+
+def _hashes(batches: Iterable[Any], expected: int = 0) -> Any:
+    """One number for each row."""
+    found = bytearray()
+    for batch in batches:
+        for row in zip(*(_plain(batch[name]) for name in sorted(batch.schema.names)), strict=True):
+            found += hashlib.blake2b(repr(row).encode(), digest_size=8).digest()
+        if expected:
+            progress.tell(progress.bar(len(found) // 8, expected, "rows"))
+    return np.frombuffer(found, np.uint64)
+
+
+def _plain(column: Any) -> Any:
+    if pa.types.is_decimal(column.type):  # 1.5 and 1.50 are one value
+        texts = column.cast(pa.string()).to_pylist()
+        return [t.rstrip("0").rstrip(".") if t and "." in t and "E" not in t else t for t in texts]
+    return (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()

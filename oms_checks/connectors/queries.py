@@ -1,0 +1,134 @@
+"""Read SQL as tokens: refuse what is not one plain query, and settle the order of its rows.
+
+This is the first guard, and gives the clearest errors. The database is the one that counts.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from oms_checks.connectors.model import SourceError
+
+_TOKEN = re.compile(
+    r"""(?P<space>\s+|--[^\r\n]*)
+    | (?P<comment>/\*)
+    | (?P<text>[eE]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'
+        | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag))
+    | (?P<name>"(?:[^"]|"")*+")
+    | (?P<open>[eE]?'|"|\$(?:[^\W\d]\w*)?\$)
+    | (?P<word>[^\W\d][\w$]*)
+    | (?P<other>\d+|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+_WRITES = ("insert", "update", "delete", "into", "create")
+_REACHES_OUT = re.compile(
+    r"""read_(csv|(nd)?json|parquet|text|blob|xlsx|duckdb)\w* | parquet_\w+ | sniff_csv | glob
+    | (postgres|mysql|sqlite|delta|iceberg)_(scan|query|execute) | getenv | query(_table)?
+    | st_read\w* | dblink\w* | http(_\w+)? | lo_\w+ | set_config | \w+_to_xml\w*
+    | pg_(read|ls|file|advisory|logical|create|drop|stat_reset|stat_file)\w*
+    | pg_(terminate_backend|cancel_backend|reload_conf|rotate_logfile|switch_wal|promote|notify)""",
+    re.VERBOSE,
+)
+_AFTER_ORDER = ("limit", "offset", "fetch", "for")
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str
+    value: str  # a word in lower case; a name or text without its quotes
+    start: int
+    end: int
+    depth: int
+
+    def is_word(self, *words: str) -> bool:
+        return self.kind == "word" and self.value in words
+
+    def is_mark(self, mark: str) -> bool:
+        return self.kind == "other" and self.value == mark
+
+
+def rejected(cause: str, fix: str = "give one SELECT, which only reads tables") -> SourceError:
+    return SourceError("query_rejected", f"the query is refused: {cause}", fix=fix)
+
+
+def tokens(sql: str) -> Iterator[Token]:
+    position = depth = 0
+    while found := _TOKEN.match(sql, position):
+        kind, value, position = str(found.lastgroup), found[0], found.end()
+        if kind == "open":
+            raise rejected("a quotation is not closed", "close it")
+        if kind == "comment":
+            position = _comment_end(sql, position)
+        elif kind != "space":
+            depth -= value == ")"
+            quote = value[0] if value[0] in "'\"" else ""
+            plain = value[1:-1].replace(quote * 2, quote) if quote else value.lower()
+            yield Token(kind, plain, found.start(), position, depth)
+            depth += value == "("
+
+
+def _comment_end(sql: str, position: int) -> int:
+    depth = 1
+    for mark in _COMMENT_MARK.finditer(sql, position):
+        if not (depth := depth + (1 if mark[0] == "/*" else -1)):
+            return mark.end()
+    raise rejected("a comment is not closed", "close it")
+
+
+def guarded(sql: str) -> str:
+    """The query without what trails it, if it is one SELECT that neither writes nor reaches out."""
+    if re.search("[\0\ud800-\udfff]", sql):
+        raise rejected("it is not text", "save it as UTF-8")
+    found = list(tokens(sql))
+    while found and found[-1].is_mark(";"):
+        found.pop()
+    first = next((token for token in found if not token.is_mark("(")), None)
+    if not (first and first.is_word("select", "with")):
+        raise rejected("it does not start with SELECT or WITH")
+    selecting: dict[int, bool] = {}  # by depth; FROM also occurs inside extract() and trim()
+    for before, token, after in zip([first, *found], found, [*found[1:], first], strict=False):
+        if token.is_mark(";"):
+            raise rejected("it holds a second statement")
+        if token.depth < 0:
+            raise rejected("its brackets do not match", "correct them")
+        if token.is_word(*_WRITES) and not before.is_mark("."):
+            fix = "only read; put double quotes around a column of that name"
+            raise rejected(f"{token.value.upper()} writes to the database", fix)
+        if (
+            token.kind != "text"
+            and after.is_mark("(")
+            and _REACHES_OUT.fullmatch(token.value.lower())
+        ):
+            raise rejected(f"{token.value}() reaches beyond the source's tables")
+        if token.is_word("select") or token.is_mark(")"):
+            selecting[token.depth + token.is_mark(")")] = token.kind == "word"
+        is_table = selecting.get(token.depth) and not before.is_word("distinct")
+        if token.is_word("from", "join") and after.kind == "text" and is_table:
+            fix = 'write its name in double quotes, as in FROM "parcels.gpkg"'
+            raise rejected("it gives a path as a table", fix)
+    return sql[: found[-1].end]
+
+
+def names(sql: str) -> set[str]:
+    """Whatever in the query could name a table."""
+    return {token.value for token in tokens(sql) if token.kind in ("word", "name")}
+
+
+def with_ties_broken(sql: str, positions: Sequence[int]) -> str | None:
+    """The query with these columns added to its own ORDER BY, or None if it has none."""
+    outer = [token for token in tokens(sql) if not token.depth]
+    starts = [
+        n for n, token in enumerate(outer) if token.is_word("by") and outer[n - 1].is_word("order")
+    ]
+    if not starts or any(token.is_word("ties") for token in outer):
+        return None
+    clause = outer[starts[-1] + 1 :]
+    if clause[0].is_word("all"):  # DuckDB's own way to say every column
+        return sql
+    end = next((token.start for token in clause if token.is_word(*_AFTER_ORDER)), len(sql))
+    return f"{sql[:end]}\n{''.join(f', {position}' for position in positions)} {sql[end:]}"
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'

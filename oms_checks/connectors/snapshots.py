@@ -1,0 +1,167 @@
+"""Take a snapshot: plan the query and, if that is approved, write its rows and pin them."""
+
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from oms_checks.connectors import geoparquet, queries
+from oms_checks.connectors.backends import backend_of, connected
+from oms_checks.connectors.model import Limits, Plan, SourceError
+from oms_checks.core import progress
+from oms_checks.core.digests import query_digest, schema_digest
+from oms_checks.core.files import drafted, staged
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import normalise
+from oms_checks.core.secrets import find_in_text
+from oms_checks.core.text import is_present
+from oms_checks.datasets import crs
+from oms_checks.manifest.editing import edited
+from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.pins import is_alias
+
+
+@dataclass(frozen=True)
+class Order:
+    source: str
+    query: str
+    destination: str
+    limits: Limits
+    approve: bool = False
+    write_manifest: bool = False
+
+
+def now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def snapshot(project: Project, order: Order) -> Json:
+    """The source-snapshot record. The project is changed only at the very end, if at all."""
+    backend, query = backend_of(project, order.source), queries.guarded(order.query)
+    name, limits = _destination(project, order), order.limits
+    record: Json = {
+        "schema": "openmapstack-source-snapshot/v1",
+        "source": order.source,
+        "backend": backend,
+        "destination": name,
+        "approved": order.approve,
+        "materialized": order.approve,
+        "limits": vars(limits),
+    }
+    with ExitStack() as files:
+        with connected(project, order.source, limits) as connector:
+            progress.tell("planning the query")
+            time, plan = now(), connector.plan(query, limits)
+            record |= {
+                "plan": _plan_record(order.query, plan),
+                "notes": _notes(project, order, plan),
+            }
+            if not order.approve:
+                note = "dry run: nothing was written; add --approve to write the snapshot"
+                return {**record, "note": note + _if_taken(project, name)}
+            progress.tell(progress.bar(0, plan.rows, "rows"))
+            draft = files.enter_context(drafted(project.root))  # data/source holds only inputs
+            rows = geoparquet.write(draft.stream, plan, connector.fetch(plan), limits)
+        record |= {"rows": rows, "bytes": draft.stream.tell(), "sha256": draft.digest()}
+        record |= _provenance(project, order, plan, record, time)
+        with ExitStack() as manifest:
+            if order.write_manifest:
+                path = project.manifest_path.resolve()
+                content = edited(
+                    path.read_bytes(), _changes(project, plan, record), project.manifest.name
+                )
+                manifest.enter_context(staged(path, content))
+                record["manifest_written"] = str(project.manifest_path)
+            try:
+                draft.publish(project.path(name))
+            except FileExistsError:
+                raise _exists(name) from None
+    return record
+
+
+def _destination(project: Project, order: Order) -> str:
+    name = normalise(order.destination)
+    folder = os.path.realpath(project.root / SOURCE_FOLDER)
+    if not (
+        project.is_safe(order.destination, strict=True)
+        and name.startswith(f"{SOURCE_FOLDER}/")
+        and name.lower().endswith(".parquet")
+        and Path(os.path.realpath(project.path(name))).is_relative_to(folder)
+        and not any(map(project.is_file, map(str, PurePosixPath(name).parents)))
+    ):
+        message = f"{order.destination!r} is not a .parquet file below {SOURCE_FOLDER}/"
+        fix = f"name one like {SOURCE_FOLDER}/{order.source}.parquet"
+        raise SourceError("destination_invalid", message, fix=fix)
+    if order.approve and os.path.lexists(project.path(name)):
+        raise _exists(name)
+    return name
+
+
+def _exists(name: str) -> SourceError:
+    fix = "choose a new name, since a source is never overwritten"
+    return SourceError("destination_exists", f"{name} exists", fix=fix)
+
+
+def _if_taken(project: Project, name: str) -> str:
+    return f", under another name, since {name} exists" if project.exists(name) else ""
+
+
+def _plan_record(query: str, plan: Plan) -> Json:
+    return {
+        "columns": [{"name": name, "type": kind} for name, kind in plan.columns],
+        "row_count": plan.rows,
+        "query_sha256": query_digest(query),
+        "schema_sha256": schema_digest(plan.columns),
+        "backend_snapshot": plan.backend_snapshot,
+        "scan_bytes": plan.scan_bytes,
+        "scan_estimated": None if plan.scan_bytes is None else True,
+        "crs": {name: shape.crs and crs.label(shape.crs) for name, shape in plan.shapes.items()},
+    }
+
+
+def _notes(project: Project, order: Order, plan: Plan) -> list[str]:
+    unknown = [name for name, shape in plan.shapes.items() if not shape.crs]
+    notes = [
+        *plan.notes,
+        *(f"Column {name} has no CRS, so the file states none." for name in unknown),
+    ]
+    version = project.document.sources[order.source].version
+    if is_alias(moving := version.identifier or version.published_at):
+        notes.append(f"The source counts as unpinned while its version is {moving!r}.")
+    if any(find_in_text(order.query)):
+        notes.append("The query seems to hold a credential, so only its digest is recorded.")
+    return notes
+
+
+def _provenance(project: Project, order: Order, plan: Plan, record: Json, time: str) -> Json:
+    origin = {name: value for name, value in plan.origin.items() if value}
+    declared = project.document.sources[order.source].warehouse
+    if declared and is_present(account := declared.extra("account")):
+        origin["account"] = str(account)  # people name the organisation or the server here
+    query = {} if any(find_in_text(order.query)) else {"query": order.query.strip()}
+    digests = {name: record["plan"][name] for name in ("query_sha256", "schema_sha256")}
+    pinned = {"path": record["destination"], "sha256": record["sha256"], "captured_at": time}
+    return {
+        "pin": {"class": "local_snapshot", **pinned},
+        "warehouse": {"backend": record["backend"], **origin, **query, **digests},
+        "access": {"retrieved_at": time, "downloaded_at": time},
+        **({"backend_snapshot": plan.backend_snapshot} if plan.backend_snapshot else {}),
+    }
+
+
+def _changes(project: Project, plan: Plan, record: Json) -> dict[tuple[str, ...], Any]:
+    at, source = ("sources", record["source"]), project.document.sources[record["source"]]
+    file = {
+        "name": PurePosixPath(record["destination"]).name,
+        "format": "GeoParquet" if plan.shapes else "Parquet",
+        "row_count": record["rows"],
+        "size_bytes": record["bytes"],
+        **({"column_count": len(plan.columns)} if source.stated("column_count") else {}),
+    }
+    return {
+        **{(*at, part, k): v for part in ("warehouse", "access") for k, v in record[part].items()},
+        **{(*at, "access", "file", name): value for name, value in file.items()},
+        (*at, "pin"): record["pin"],
+    }

@@ -1,0 +1,109 @@
+"""What each source's pin is worth now, and whether its database still agrees with it."""
+
+from oms_checks.connectors import queries
+from oms_checks.connectors.backends import backend_of, connected, declared_source
+from oms_checks.connectors.drift import drift, recorded_query
+from oms_checks.connectors.model import Limits, SourceError
+from oms_checks.connectors.snapshots import now
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.manifest.editing import edited
+from oms_checks.project.folder import Project
+from oms_checks.project.pins import State, days_left, is_expiring, pin_record
+
+SOUND = ("pinned", "expiring")
+_BY_CAUSE = {
+    "snapshot_expired": "expired",
+    "snapshot_inaccessible": "inaccessible",
+    "snapshot_missing": "inaccessible",
+    "snapshot_hash_mismatch": "altered",
+}
+
+
+def status(project: Project, key: str, limits: Limits, *, probe: bool) -> Json:
+    source, pin = declared_source(project, key), pin_record(project, key)
+    state, reason = _BY_CAUSE.get(pin["cause"], pin["state"]), pin["reason"]
+    upstream = _probe(project, key, pin, limits) if probe else _unprobed("it was not asked")
+    if upstream["state"] == "accessible":
+        state, reason = "pinned", upstream["reason"]
+    elif upstream["state"] in ("inaccessible", "drifted"):
+        state, reason = upstream["state"], upstream["reason"]
+        reason += f". The pin holds: {pin['reason']}" if source.local_path else ""
+    if state in ("pinned", "unverified") and source.pin and is_expiring(days_left(source)):
+        state = "expiring" if state == "pinned" else state
+        reason += f", but it is kept only until {source.pin.retention_until}"
+    backend = source.warehouse and source.warehouse.backend
+    return {
+        "source": key,
+        "backend": backend,
+        "state": state,
+        "reason": reason,
+        "pin": pin,
+        "upstream": upstream,
+    }
+
+
+def _unprobed(reason: str) -> Json:
+    return {"state": "not_probed", "reason": reason}
+
+
+def _probe(project: Project, key: str, pin: Json, limits: Limits) -> Json:
+    try:
+        backend_of(project, key)
+    except SourceError as error:
+        return _unprobed(str(error)) | {"code": error.code}
+    is_live = (
+        pin["state"] in (State.PINNED, State.UNVERIFIED) or pin["cause"] == "snapshot_inaccessible"
+    )
+    try:
+        if is_live and pin["class"] == "backend_snapshot":
+            return _backend_snapshot(project, key, pin["identifier"], limits)
+        if is_live and pin["class"] == "local_snapshot":
+            return _local_snapshot(project, key, pin["path"], limits)
+    except SourceError as error:
+        return {"state": "inaccessible", "reason": error.one_line(), "code": error.code}
+    except OmsError as error:
+        return _unprobed(error.one_line())
+    return _unprobed("there is no sound pin to compare with")
+
+
+def _backend_snapshot(project: Project, key: str, name: str, limits: Limits) -> Json:
+    with connected(project, key, limits) as connector:
+        if connector.holds_snapshot(name):
+            return {"state": "accessible", "reason": f"snapshot {name!r} can be read", "at": now()}
+    return {"state": "inaccessible", "reason": f"the backend has no snapshot {name!r}", "at": now()}
+
+
+def _local_snapshot(project: Project, key: str, path: str, limits: Limits) -> Json:
+    warehouse = project.document.sources[key].warehouse
+    if not (warehouse and (query := recorded_query(warehouse))):
+        return _unprobed(
+            "warehouse.query is missing, or is not the query of warehouse.query_sha256"
+        )
+    pinned = project.dataset(path).layers[0]
+    with connected(project, key, limits) as connector:
+        found = drift(connector, queries.guarded(query), warehouse, pinned, limits)
+    if found:
+        return {
+            "state": "drifted",
+            **found,
+            "reason": f"upstream {found['what']}: {found['reason']}",
+        }
+    return {"state": "unchanged", "reason": "the query returns the pinned rows"}
+
+
+def record_probes(project: Project, statuses: list[Json]) -> bool:
+    """Write what the backends said of their snapshots to `pin.verification`."""
+    changes = {
+        ("sources", item["source"], "pin", "verification"): {
+            "at": seen["at"],
+            "status": seen["state"],
+        }
+        for item in statuses
+        if "at" in (seen := item["upstream"])
+    }
+    if changes:
+        path = project.manifest_path.resolve()
+        write_atomically(path, edited(path.read_bytes(), changes, project.manifest.name))
+    return bool(changes)
