@@ -28,9 +28,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# A test fails if this page is out of date.
+# The pages of checks and the JSON Schemas. A test fails if they are out of date.
 docs: $(READY)
-	$(BIN)/python -m oms_checks.render.reference > docs/checks.md
+	$(BIN)/python -m oms_checks.render.reference
+	$(BIN)/python -m oms_checks.schemas
 
 install: $(READY)
 

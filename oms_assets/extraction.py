@@ -65,8 +65,7 @@ def _take(project: Project, wish: Extraction) -> Json:
     from oms_checks.connectors.drift import recorded_query
     from oms_checks.connectors.snapshots import Order, snapshot
 
-    warehouse = project.document.sources[wish.source].warehouse
-    if not (query := wish.query or (warehouse and recorded_query(warehouse))):
+    if not (query := wish.query or recorded_query(project.document.sources[wish.source])):
         raise OmsError("it has no recorded query", fix="give `query` in the run's config")
     name = f"{SOURCE_FOLDER}/{slug(wish.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
     limits = Limits(wish.timeout_s, wish.max_rows, wish.max_bytes, wish.max_scan_bytes)

@@ -5,11 +5,11 @@ from math import isfinite
 
 import dagster as dg
 
-from oms_assets.markdown import literal, picture
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
 from oms_checks.project.folder import Project
 from oms_checks.render.layers import Shown
+from oms_checks.render.markdown import literal, picture
 
 _MOST_MAPS, _MOST_TOTALS = 4, 12
 

@@ -6,10 +6,10 @@ that did not run shows green. The true status and code are in the description an
 
 import dagster as dg
 
-from oms_assets.markdown import literal
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
+from oms_checks.render.markdown import literal
 from oms_checks.render.text import counts_text, label
 from oms_checks.verify.plan import Entry
 

@@ -179,7 +179,8 @@ class Step:
     def _keep(self, name: str, folder: Folder, names: list[str]) -> list[Json]:
         try:
             files = {n: (folder.file(n), folder.digest(n)) for n in names if folder.is_file(n)}
-            return list(Store(self.settings.snapshots).keep(self.found.name, name, files)["files"])
+            store, root = Store(self.settings.snapshots), self.found.manifest_path.parent
+            return list(store.keep(self.found.name, name, files, root)["files"])
         except OmsError as error:
             self.faults.append(error.one_line())
         except OSError as error:

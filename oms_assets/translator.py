@@ -4,13 +4,13 @@ from collections import defaultdict
 
 import dagster as dg
 
-from oms_assets.markdown import literal
 from oms_assets.naming import check_name, distinct, slug
 from oms_checks.checks.registry import Request
 from oms_checks.core.jsonable import jsonable
 from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.render.markdown import literal
 from oms_checks.verify.plan import Entry, plan
 
 VERDICT = "verdict"

@@ -19,7 +19,8 @@ import geopandas as gpd
 import shapely
 import yaml
 
-from oms_checks.api import record_run
+from oms_checks import schemas
+from oms_checks.api import record_run, run_check
 from oms_checks.cli import main
 from oms_checks.core.digests import expectation_digest, file_digest
 from oms_checks.datasets.formats import companions
@@ -39,6 +40,7 @@ FORMATS = {
     "shp": "Shapefile",
 }
 RESULT_ROWS = 12  # of 30 parcels: the three rows nearest the road, four large ones in each
+PASSED = ("passed", None)
 DELETE = object()
 MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](/a) **b** `c`"
 
@@ -51,7 +53,11 @@ class Called:
 
     @property
     def json(self):
-        return json.loads(self.stdout)
+        """Every record that a test reads is held to its schema. Reports have their own test."""
+        record = json.loads(self.stdout)
+        if "schema" in record and "coverage" not in record:
+            assert schemas.faults(record, record["schema"]) == []
+        return record
 
 
 def oms(*arguments):
@@ -278,6 +284,12 @@ class Sample:
         called = oms("verify", self.root, "--json", *flags)
         assert called.code in (0, 1), called.stderr
         return Report(called.json)
+
+    def check(self, name, /, **args):
+        """The status and code of one check, run by name."""
+        result = run_check(name, self.root, args)
+        assert schemas.faults(result, result["schema"]) == []
+        return result["status"], result["code"]
 
     def copy(self, root):
         return Sample(Path(shutil.copytree(self.root, root)))

@@ -1,17 +1,31 @@
 import re
 
-from oms_checks.render.reference import render_reference
+from oms_checks.render.reference import pages
+from oms_checks.schemas import FOLDER
+from oms_checks.schemas.__main__ import files
 from tests.support import REPOSITORY, oms
 
 
-def test_the_page_of_checks_is_current():
-    assert (REPOSITORY / "docs/checks.md").read_text("utf-8") == render_reference(), (
-        "run `make docs`"
-    )
+def test_the_pages_of_checks_are_current():
+    written = [REPOSITORY / "docs/checks.md", *REPOSITORY.glob("docs/checks/*")]
+    found = {
+        page.relative_to(REPOSITORY / "docs").as_posix(): page.read_text("utf-8")
+        for page in written
+    }
+    assert found == pages(REPOSITORY), "run `make docs`"
+
+
+def test_the_schemas_are_current():
+    assert {path.name: path.read_bytes() for path in FOLDER.iterdir()} == files(), "run `make docs`"
+
+
+def test_every_check_has_regression_evidence():
+    table = (REPOSITORY / "docs/checks/applicability.md").read_text("utf-8")
+    assert re.findall(r"^\| \[`([\w.]+)`.*\|  \|$", table, re.MULTILINE) == []
 
 
 def test_links_lead_somewhere():
-    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]:
+    for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]:
         for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), f"{page.name}: {link}"
 

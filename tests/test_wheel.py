@@ -1,29 +1,82 @@
 """The built wheel works by itself, away from this checkout."""
 
 import json
+import shutil
 import subprocess
 import sysconfig
 import venv
 from pathlib import Path
 
-from tests.support import REPOSITORY, spawn
+import pytest
+
+from tests.support import FIXTURES, REPOSITORY, RESULT_ROWS, spawn
+
+pytestmark = pytest.mark.xdist_group("wheel")
 
 
-def test_both_drivers_run_from_the_wheel(tmp_path, project, monkeypatch):
-    assert spawn("hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=REPOSITORY).code == 0
-    [wheel] = tmp_path.glob("*.whl")
-    venv.create(tmp_path / "env", with_pip=True)
-    python = tmp_path / "env/bin/python"
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """A fresh virtual environment in which nothing of ours is installed but the wheel."""
+    folder = tmp_path_factory.mktemp("wheel")
+    assert spawn("hatchling", "build", "-t", "wheel", "-d", folder, cwd=REPOSITORY).code == 0
+    [wheel] = folder.glob("*.whl")
+    venv.create(folder / "env", with_pip=True)
+    python = folder / "env/bin/python"
     subprocess.run(
         [python, "-m", "pip", "install", "-q", "--no-deps", "--no-index", wheel], check=True
     )
     # Borrow the dependencies. A folder added this way brings no .pth file, so not the checkout.
-    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    [packages] = folder.glob("env/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return python
+
+
+def test_a_benchmark_grades_through_the_api_alone(python, project, tmp_path):
+    for name in ("sound", "bow_tie", "unreadable"):
+        copy = project.copy(tmp_path / "runs" / name)
+        if name == "bow_tie":
+            copy.spoil()
+        elif name == "unreadable":
+            copy.write("data/derived/result.parquet", "")
+    result = {"path": "data/derived/result.parquet"}
+    rubric = [
+        {"check": "geodata.geometry_all_valid", "args": result},
+        {"check": "geodata.row_count", "args": result | {"equals": RESULT_ROWS}},
+        {
+            "check": "geodata.feature_present",
+            "args": result | {"id_field": "parcel_id", "id": 1},
+            "expect": "failed",
+            "expect_code": "feature_missing",
+        },
+        {"check": "project.status_in", "args": {"statuses": 3}},  # the task's own mistake
+        {"check": "project.status_is", "args": {}},
+    ]
+    task = {"min_version": "0.4.0", "rubric": rubric}
+    consumer = shutil.copy(FIXTURES / "benchmark.py", tmp_path)
+    (tmp_path / "task.json").write_text(json.dumps(task))
+    graded = spawn(python, consumer, "task.json", "runs", cwd=tmp_path).json
+    assert {name: list(run.values()) for name, run in graded.items()} == {
+        "sound": [3, 3, 0, 2],
+        "bow_tie": [2, 3, 0, 2],
+        "unreadable": [0, 3, 0, 2],
+    }
+    (tmp_path / "task.json").write_text(json.dumps(task | {"min_version": "0.5.0"}))
+    refused = spawn(python, consumer, "task.json", "runs", cwd=tmp_path)
+    assert (refused.code, refused.stdout) == (1, "")
+    assert spawn(python.with_name("openmapstack"), "--version").stdout.startswith(
+        "openmapstack 0.4.0"
+    )
+    assert (
+        spawn(python.with_name("oms"), "schema", "project", cwd=tmp_path).json["title"]
+        == "openmapstack-project/v1"
+    )
+
+
+def test_both_drivers_run_from_the_wheel(python, tmp_path, project, monkeypatch):
     monkeypatch.delenv("DAGSTER_HOME", raising=False)
 
     where = spawn(python, "-c", "import oms_assets; print(oms_assets.__file__)", cwd=tmp_path)
-    assert Path(where.stdout.strip()).is_relative_to(packages)
+    assert Path(where.stdout.strip()).is_relative_to(python.parents[1])
     for command in ("oms", "openmapstack"):
         assert (
             spawn(python.with_name(command), "verify", "--rerun", "--strict", cwd=project.root).code

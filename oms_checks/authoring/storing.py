@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from oms_checks.core.digests import parse_digest
+from oms_checks.core.digests import file_digest, parse_digest
 from oms_checks.core.files import drafted
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
@@ -14,7 +14,7 @@ from oms_checks.project import records
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import pin_status, pinned_files
 from oms_checks.store.contents import FileSet, read_sets
-from oms_checks.store.objects import Store
+from oms_checks.store.objects import REPLACED, Store
 
 
 def add(store: Store, project: Project) -> Iterator[Json]:
@@ -42,7 +42,7 @@ def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[Json]:
 def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str, str]:
     """What each file of a source should hold.
 
-    A sidecar that the pin leaves out is as the latest run recorded it, or as every set has it.
+    A sidecar that the pin leaves out is as the latest run recorded it, or as it was last stored.
     """
     pin, path = project.document.sources[key].pin, project.document.sources[key].local_path
     digest = pin and parse_digest(pin.sha256)
@@ -58,8 +58,8 @@ def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str,
         for item in sets
         if item.files.get(path) == digest and item.record["name"].startswith("snapshot/")
     ]
-    agreed = stored[0] if stored and all(files == stored[0] for files in stored) else {}
-    known = recorded if recorded.get(path) == digest else agreed
+    latest = {name: held for files in stored for name, held in files.items()}
+    known = recorded if recorded.get(path) == digest else latest
     stem, found = PurePosixPath(path), {path: digest}
     stated = {f".{end.lstrip('.').lower()}": parse_digest(d) for end, d in pin.sidecars.items()}
     for end in SIDECARS:
@@ -78,20 +78,23 @@ def _restore(
     if (exists := project.is_file(name)) and project.digest(name) == digest:
         return "intact", ""
     fault = "altered" if exists else "missing"
-    if not (stored := store.object_path(digest)).is_file():
-        return "unavailable", f"it is {fault}, and the store does not have {digest[:19]}"
+    if not (stored := store.object_path(digest)).is_file() or file_digest(stored) != digest:
+        return "unavailable", f"it is {fault}, and the store has no sound copy of {digest[:19]}"
     if dry_run:
         return "restorable", f"it is {fault}"
+    if exists:
+        _keep(store, project, f"{REPLACED}{key}", [name])
     with drafted(project.root) as draft, stored.open("rb") as original:
         shutil.copyfileobj(original, draft.stream)
-        if draft.digest() != digest:
-            return "unavailable", f"it is {fault}, and so is the store's copy"
-        if not exists and not project.path(name).is_symlink():
-            draft.publish(project.path(name))
-            return "restored", "it was missing"
-        _keep(store, project, f"replaced/{key}/{PurePosixPath(name).name}", [name] * exists)
         draft.publish(beside := project.root / f".{uuid.uuid4().hex}.tmp")
-        beside.replace(project.path(name))
+    try:
+        if exists:
+            shutil.copymode(project.path(name), beside)
+        project.path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(beside, project.path(name))
+    except OSError as error:
+        beside.unlink(missing_ok=True)
+        return "refused", f"it is {fault}, and cannot be written: {error.strerror}"
     kept = f"; what it held is now {store.object_path(project.digest(name))}" if exists else ""
     return "restored", f"it was {fault}{kept}"
 
@@ -99,7 +102,10 @@ def _restore(
 def _keep(store: Store, project: Project, title: str, names: list[str]) -> None:
     files = {name: (project.file(name), project.digest(name)) for name in names}
     store.keep(
-        project.redactor.text(project.document.project.id or project.root.name), title, files
+        project.redactor.text(project.document.project.id or project.root.name),
+        title,
+        files,
+        project.root,
     )
 
 

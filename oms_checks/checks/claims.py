@@ -118,6 +118,7 @@ class Finding:
     "validation.claim_recomputes",
     Dimension.VALIDATION,
     applies=each_claim,
+    planned="each declared check that we can address",
     codes=[FALSE, DOUBTED, NULLS, WRONG_FIGURE, ODD_FIGURE, AMBIGUOUS, EMPTY],
 )
 async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:

@@ -1,10 +1,11 @@
 """The project says all that the format asks of it, and holds nothing that it does not declare."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Args, always, check, when
-from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
+from oms_checks.core.findings import Code, Outcome, Place, Problem, most_urgent, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.loading import Manifest
@@ -33,7 +34,6 @@ INCOMPLETE = Code("declaration_invalid", Status.FAILED, "A value is unfilled, or
     applies=always,
     codes=[INCOMPLETE],
     reads=_SECTIONS,
-    audit="manifest.project",
 )
 def declarations_valid(project: Project, args: Args) -> Outcome:
     """Required values are filled in, ids are unique, and map layers name declared groups.
@@ -78,10 +78,18 @@ NO_ENVIRONMENT = Code("environment_undeclared", Status.WARNING, "Versions are no
     applies=always,
     codes=[DEPENDENCY_MISSING, NO_ENVIRONMENT],
     reads=["runtime"],
-    audit="runtime.environment",
 )
 def runtime_declared(project: Project, args: Args) -> Outcome:
     """Declared dependencies exist in the project, and the software environment is recorded."""
+    found = most_urgent([dependencies_exist(project, args), environment_recorded(project, args)])
+    return (
+        found
+        if found.code
+        else passed("the environment is recorded, and no declared dependency is missing")
+    )
+
+
+def dependencies_exist(project: Project, args: Args) -> Outcome:
     manifest, runtime = project.manifest, project.document.runtime
     absent = [
         manifest.problem(
@@ -92,6 +100,11 @@ def runtime_declared(project: Project, args: Args) -> Outcome:
     ]
     if absent:
         return DEPENDENCY_MISSING.listing(absent, fix="add the files, or remove the entries")
+    return passed("no declared dependency is missing")
+
+
+def environment_recorded(project: Project, args: Args) -> Outcome:
+    manifest, runtime = project.manifest, project.document.runtime
     blank = [name for name, value in runtime.environment.items() if not is_present(value)]
     if blank or not runtime.environment:
         return NO_ENVIRONMENT.found(
@@ -99,7 +112,7 @@ def runtime_declared(project: Project, args: Args) -> Outcome:
             fix="list the interpreter and libraries, with their versions",
             where=[manifest.place("runtime", "environment")],
         )
-    return passed("the environment is recorded, and no declared dependency is missing")
+    return passed("the environment is recorded")
 
 
 UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that nothing declares.")
@@ -110,7 +123,6 @@ UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that noth
     FAMILY,
     applies=always,
     codes=[UNDECLARED],
-    audit="outputs.undeclared_derived_files",
 )
 def no_undeclared_files(project: Project, args: Args) -> Outcome:
     """Each file in `data/derived` is an output, and each in `data/overrides` an override's.
@@ -120,14 +132,17 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
     drawn = [override.geometry_file.path for override in project.document.overrides]
     known = {*inventory.output_files(project, indexes=True), *inventory.code_files(project)}
     known.update(*(project.parts(path, indexes=True) for path in drawn if path))
-    found = [*project.files("data/derived"), *project.files("data/overrides")]
+    names = [*project.files("data/derived"), *project.files("data/overrides")]
     stray = [
-        name for name in found if name not in known and PurePosixPath(name).name not in _CLUTTER
+        name for name in names if name not in known and PurePosixPath(name).name not in _CLUTTER
     ]
     if stray:
         fix = "declare them under outputs or overrides, or delete them"
-        return UNDECLARED.found(
+        found = UNDECLARED.found(
             f"not declared: {listing(stray)}", fix=fix, where=map(Place, stray[:20])
+        )
+        return replace(
+            found, problems=[Problem(f"{name} is not declared", Place(name)) for name in stray]
         )
     return passed("data/derived and data/overrides hold only declared files")
 
@@ -135,7 +150,7 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
 NO_README = Code("readme_missing", Status.WARNING, "There is no README.md.")
 
 
-@check("project.has_readme", FAMILY, applies=always, codes=[NO_README], audit="project.readme")
+@check("project.has_readme", FAMILY, applies=always, codes=[NO_README])
 def has_readme(project: Project, args: Args) -> Outcome:
     """The project has a `README.md`."""
     if not project.is_file("README.md"):
@@ -153,8 +168,8 @@ SELF_FAILED = Code("project_failed", Status.FAILED, "The project calls itself fa
     "project.status_is_final",
     FAMILY,
     applies=when(lambda project: project.document.project.status, "project", "status"),
+    planned="`project.status` is set",
     codes=[UNFINISHED, SELF_FAILED],
-    audit="project.status_consistency",
 )
 def status_is_final(project: Project, args: Args) -> Outcome:
     """The project does not call itself a draft, in progress or failed."""

@@ -64,6 +64,7 @@ def recomputes(name: str, test: Test, *codes: Code) -> Callable[[Function], Func
         f"differential.{name}",
         Dimension.GIS_CORRECTNESS,
         applies=_each_step(test),
+        planned="each recognised step of its kind that leads to an output",
         codes=[*codes, findings.NOTHING],
         kind=EvidenceKind.DIFFERENTIAL,
     )

@@ -39,6 +39,7 @@ def each_built_output(project: Project) -> Iterator[Target]:
     "provenance.output_up_to_date",
     Dimension.PROVENANCE,
     applies=each_built_output,
+    planned="each output whose sources a run recorded",
     codes=[OUT_OF_DATE],
 )
 def output_up_to_date(project: Project, args: OutputArgs) -> Outcome:
@@ -78,7 +79,11 @@ def each_backend_snapshot(project: Project) -> Iterator[Target]:
 
 
 @check(
-    "provenance.pin_lasts", Dimension.PROVENANCE, applies=each_backend_snapshot, codes=[EXPIRING]
+    "provenance.pin_lasts",
+    Dimension.PROVENANCE,
+    applies=each_backend_snapshot,
+    planned="each backend snapshot",
+    codes=[EXPIRING],
 )
 def pin_lasts(project: Project, args: SourceArgs) -> Outcome:
     """A backend snapshot is kept for more than another 14 days.

@@ -30,6 +30,8 @@ UNJUDGED = Code(
     "geodata.geometry_all_valid",
     FAMILY,
     applies=lambda project: each_output(project, Kind.VECTOR, Kind.UNSUPPORTED),
+    planned="each output that may be geodata",
+    manifest=False,
     codes=[INVALID, EMPTY_GEOMETRY, UNJUDGED, EMPTY],
 )
 async def geometry_all_valid(project: Project, args: PathArgs) -> Outcome:
@@ -107,6 +109,8 @@ NO_TRANSFORM = Code("aoi_transform_failed", Status.NOT_TESTABLE, "The layer's CR
     "geodata.layer_extent_within_aoi",
     FAMILY,
     applies=each_layer_with_aoi,
+    planned="each vector output, if an AOI is declared",
+    manifest=False,
     codes=[SOME_OUTSIDE, ALL_OUTSIDE, SOME_SWAPPED, ALL_SWAPPED, AOI_INVALID, NO_AOI, EMPTY],
     errors={CrsUnresolved: NO_TRANSFORM},
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Args, Target, always, check, when
 from oms_checks.checks.shared import PathArgs
-from oms_checks.core.errors import ColumnMissing, CrsUnresolved
+from oms_checks.core.errors import CrsUnresolved, GeometryColumnMissing
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.secrets import Key
 from oms_checks.core.status import Dimension, Status
@@ -66,7 +66,6 @@ UNRESOLVED = Code("crs_unresolved", Status.NOT_TESTABLE, "The text names no know
     applies=always,
     codes=[NO_ANALYSIS_CRS, FORBIDDEN, FORBIDDEN_STEP, AMBIGUOUS, UNRESOLVED],
     reads=["processing"],
-    audit="processing.crs",
 )
 def crs_not_used_for_metrics(project: Project, args: MetricArgs) -> Outcome:
     """No area, length or distance is measured in degrees or in Web Mercator, under any name.
@@ -127,8 +126,8 @@ NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "Any measurement wo
             and not any(r.is_geodesic for r in readings(p))
         )
     ),
+    planned="no step is seen to measure",
     codes=[NOT_METRIC, AMBIGUOUS, UNRESOLVED],
-    audit="processing.crs",
 )
 def analysis_crs_is_metric(project: Project, args: MetricArgs) -> Outcome:
     """The analysis CRS is fit to measure in, although no step is seen to measure.
@@ -158,6 +157,8 @@ UNDECLARED = Code("crs_undeclared", Status.NOT_TESTABLE, "No CRS is declared for
     "geodata.dataset_crs_is",
     FAMILY,
     applies=each_layer_with_its_crs,
+    planned="each vector output",
+    manifest=False,
     codes=[NO_CRS, MISMATCH, OUTSIDE, UNDECLARED, AMBIGUOUS],
 )
 async def dataset_crs_is(project: Project, args: DatasetCrsArgs) -> Outcome:
@@ -178,6 +179,27 @@ async def dataset_crs_is(project: Project, args: DatasetCrsArgs) -> Outcome:
     )
 
 
+class StorageArgs(PathArgs):
+    geometry_field: str | None = None
+
+
+NO_STORAGE_CRS = Code("storage_crs_missing", Status.FAILED, "No storage CRS is declared.")
+
+
+@check(
+    "geodata.dataset_crs_matches_storage_crs",
+    FAMILY,
+    applies=None,
+    codes=[NO_STORAGE_CRS, NO_CRS, MISMATCH, OUTSIDE, AMBIGUOUS],
+)
+async def dataset_crs_matches_storage_crs(project: Project, args: StorageArgs) -> Outcome:
+    """The same as `geodata.dataset_crs_is`, against the project's `storage_crs`."""
+    if not is_present(expected := project.document.processing.storage_crs):
+        where = [project.manifest.place("processing", "storage_crs")]
+        return NO_STORAGE_CRS.found("no storage CRS is declared", fix="declare it", where=where)
+    return await dataset_crs_is(project, DatasetCrsArgs(expected=expected, **args.model_dump()))
+
+
 def _layer_crs(
     project: Project, args: DatasetCrsArgs, layer: "Layer", box: "Box | None", *, several: bool
 ) -> Outcome:
@@ -185,7 +207,7 @@ def _layer_crs(
 
     columns = [item for item in layer.geometries if args.geometry_field in (None, item.name)]
     if not columns:
-        raise ColumnMissing(f"{args.path} has no geometry column {args.geometry_field!r}")
+        raise GeometryColumnMissing(f"{args.path} has no geometry column {args.geometry_field!r}")
     subject, where = f"layer {layer.name}" if several else "the file", [Place(args.path)]
     actual = crs.from_file(columns[0].crs)
     state = f"{subject} is in {crs.label(actual)}" if actual else f"{subject} has no CRS"

@@ -48,6 +48,7 @@ NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says wh
     "geodata.crs_distortion_small",
     FAMILY,
     applies=lambda project: map(_target, _planar_steps(project)),
+    planned="each step that measures on the plane",
     codes=[UNFIT, DISTORTED, NOWHERE],
 )
 async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome:
@@ -124,6 +125,7 @@ OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the
     "geodata.crs_unit_matches",
     FAMILY,
     applies=lambda p: [_target(r) for r in _planar_steps(p) if _declared_unit(r)],
+    planned="each measuring step that names a unit",
     codes=[OTHER_UNIT],
 )
 def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
@@ -169,7 +171,13 @@ def each_shifted_source(project: Project) -> Iterator[Target]:
 BALLPARK = Code("ballpark_datum_shift", Status.WARNING, "PROJ knows no shift between the datums.")
 
 
-@check("geodata.datum_shift_known", FAMILY, applies=each_shifted_source, codes=[BALLPARK])
+@check(
+    "geodata.datum_shift_known",
+    FAMILY,
+    applies=each_shifted_source,
+    planned="each source on another datum than the analysis",
+    codes=[BALLPARK],
+)
 async def datum_shift_known(project: Project, args: SourceArgs) -> Outcome:
     """PROJ has a real shift from a source's datum to the analysis CRS, where the data lies.
 

@@ -83,6 +83,7 @@ def each_placed_layer(project: Project) -> Iterator[Target]:
     "geodata.coordinates_plausible",
     FAMILY,
     applies=each_placed_layer,
+    planned="each source and output layer with a CRS",
     codes=[
         OUTSIDE,
         *(code for code, _ in _DIAGNOSES.values()),
@@ -245,6 +246,7 @@ def _has_header_claims(project: Project) -> Iterator[Target]:
     "geodata.header_matches_data",
     FAMILY,
     applies=_has_header_claims,
+    planned="each output layer whose header makes claims",
     codes=[WRONG_TYPE, WRONG_BOX, EMPTY],
 )
 async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:

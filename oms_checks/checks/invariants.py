@@ -49,6 +49,7 @@ class KeptArgs(PathArgs):
     "geodata.keeps_source_rows",
     FAMILY,
     applies=lambda p: _each(p, "keeps_rows_of"),
+    planned="each declared invariant of its kind",
     codes=[ROWS_DIFFER, NO_SOURCE],
 )
 async def keeps_source_rows(project: Project, args: KeptArgs) -> Outcome:
@@ -84,6 +85,7 @@ class UniqueArgs(PathArgs):
     "geodata.key_is_unique",
     FAMILY,
     applies=lambda p: _each(p, "unique_key"),
+    planned="each declared invariant of its kind",
     codes=[KEY_BROKEN, EMPTY],
     errors={ColumnMissing: NO_COLUMN},
 )
@@ -114,6 +116,7 @@ class ConservedArgs(KeptArgs):
     "geodata.conserves_field",
     FAMILY,
     applies=lambda p: _each(p, "conserves"),
+    planned="each declared invariant of its kind",
     codes=[NOT_CONSERVED, NO_SOURCE],
     errors={ColumnMissing: NO_COLUMN},
 )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from oms_checks.checks.registry import check
+from oms_checks.checks.registry import KNOWN_ANSWER, check
 from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, passed
@@ -51,6 +51,8 @@ TOO_MANY = Code("row_count_at_most", Status.FAILED, "There are too many rows.")
     "geodata.row_count",
     FAMILY,
     applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
     codes=[NOT_EQUAL, TOO_FEW, TOO_MANY, MISSING_ARGUMENT],
 )
 async def row_count(project: Project, args: RowCountArgs) -> Outcome:
@@ -85,7 +87,14 @@ class FeatureArgs(PathArgs):
 ABSENT = Code("feature_missing", Status.FAILED, "No row has that id.")
 
 
-@check("geodata.feature_present", FAMILY, applies=None, codes=[ABSENT])
+@check(
+    "geodata.feature_present",
+    FAMILY,
+    applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
+    codes=[ABSENT],
+)
 async def feature_present(project: Project, args: FeatureArgs) -> Outcome:
     """Some row has the given id."""
     from oms_checks.datasets.measures import lookup
@@ -101,7 +110,13 @@ NO_FILE = Code("file_missing", Status.NOT_TESTABLE, "A missing file does not sho
 
 
 @check(
-    "geodata.feature_absent", FAMILY, applies=None, codes=[PRESENT], errors={FileMissing: NO_FILE}
+    "geodata.feature_absent",
+    FAMILY,
+    applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
+    codes=[PRESENT],
+    errors={FileMissing: NO_FILE},
 )
 async def feature_absent(project: Project, args: FeatureArgs) -> Outcome:
     """No row has the given id. A null id matches nulls."""
@@ -123,7 +138,14 @@ NOT_FOUND = Code("feature_not_found", Status.FAILED, "No row has that id.")
 OTHER_VALUE = Code("field_value_mismatch", Status.FAILED, "A row with that id has another value.")
 
 
-@check("geodata.feature_field_equals", FAMILY, applies=None, codes=[NOT_FOUND, OTHER_VALUE])
+@check(
+    "geodata.feature_field_equals",
+    FAMILY,
+    applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
+    codes=[NOT_FOUND, OTHER_VALUE],
+)
 async def feature_field_equals(project: Project, args: FieldEqualsArgs) -> Outcome:
     """Every row with the given id has the given value. Numbers are compared as numbers."""
     from oms_checks.datasets.measures import lookup
@@ -153,6 +175,8 @@ NULLS = Code("null_values", Status.WARNING, "Some rows have no value to test.")
     "geodata.field_range",
     FAMILY,
     applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
     codes=[OUT_OF_RANGE, NULLS, EMPTY, MISSING_ARGUMENT],
 )
 async def field_range(project: Project, args: RangeArgs) -> Outcome:
@@ -201,7 +225,14 @@ class SumArgs(PathArgs):
 OTHER_SUM = Code("field_sum_mismatch", Status.FAILED, "The total is not the known one.")
 
 
-@check("geodata.field_sum", FAMILY, applies=None, codes=[OTHER_SUM, NULLS, EMPTY])
+@check(
+    "geodata.field_sum",
+    FAMILY,
+    applies=None,
+    planned=KNOWN_ANSWER,
+    manifest=False,
+    codes=[OTHER_SUM, NULLS, EMPTY],
+)
 async def field_sum(project: Project, args: SumArgs) -> Outcome:
     """A column adds up to a known total, within an absolute tolerance.
 

@@ -96,6 +96,7 @@ def each_effect(project: Project) -> Iterator[Target]:
     "overrides.reached_output",
     Dimension.OVERRIDES,
     applies=each_effect,
+    planned="each output that an override should reach",
     codes=[NOT_APPLIED, UNCLEAR],
 )
 async def reached_output(project: Project, args: EffectArgs) -> Outcome:

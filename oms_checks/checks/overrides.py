@@ -24,9 +24,9 @@ UNATTRIBUTED = Code("override_missing_provenance", Status.FAILED, "Who, when or 
     "overrides.every_override_has_provenance",
     FAMILY,
     applies=any_override,
+    planned="an override is declared",
     codes=[UNATTRIBUTED],
     reads=OVERRIDES,
-    audit="override.declaration",
 )
 def every_override_has_provenance(project: Project, args: Args) -> Outcome:
     """Each override has an id, an action, a rationale, a time and an author."""
@@ -42,9 +42,9 @@ PLACEHOLDER = Code("placeholder_evidence", Status.FAILED, "Evidence is absent or
     "overrides.evidence_not_placeholder",
     FAMILY,
     applies=any_override,
+    planned="an override is declared",
     codes=[PLACEHOLDER],
     reads=OVERRIDES,
-    audit="override.declaration",
 )
 def evidence_not_placeholder(project: Project, args: Args) -> Outcome:
     """Each override cites evidence, and none of it is a placeholder.
@@ -74,9 +74,9 @@ INVALID = Code("override_invalid", Status.FAILED, "An override lacks what its ac
     "overrides.declarations_valid",
     FAMILY,
     applies=any_override,
+    planned="an override is declared",
     codes=[INVALID],
     reads=OVERRIDES,
-    audit="override.declaration",
 )
 def declarations_valid(project: Project, args: Args) -> Outcome:
     """Ids are unique, and each action has the target, change or geometry file that it needs."""
@@ -138,6 +138,7 @@ SOURCE_UNREADABLE = Code("read_error", Status.NOT_TESTABLE, "The source's file c
     "overrides.from_value_matches_source",
     FAMILY,
     applies=each_targeted_override,
+    planned="each override of a source's feature",
     codes=[NOT_DECLARED, NO_FROM, NO_TARGET, MISMATCH, UNADDRESSED],
     errors={FileMissing: SOURCE_MISSING, DatasetUnreadable: SOURCE_UNREADABLE},
 )
@@ -201,9 +202,9 @@ UNTESTED = Code("override_not_tested", Status.WARNING, "The pipeline could not t
     "overrides.reported_applied",
     FAMILY,
     applies=lambda p: [Target(report_arguments(p))] if p.document.overrides else [],
+    planned="an override is declared",
     codes=[RESULT_MISSING, NOT_APPLIED, UNTESTED],
     reads=OVERRIDES,
-    audit="overrides.application",
 )
 def reported_applied(project: Project, args: ReportArgs) -> Outcome:
     """The pipeline's report says, once for each override, that it was applied.

@@ -24,6 +24,7 @@ SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin cove
     "provenance.pin_covers_source",
     FAMILY,
     applies=each_source(lambda source: source.local_path or not source.pin),
+    planned="each source without a backend snapshot",
     codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED],
 )
 def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:

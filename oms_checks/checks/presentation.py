@@ -12,10 +12,9 @@ from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.presentation import Filter, VariantControl
 from oms_checks.manifest.processing import Output
-from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import outputs_shown_as
-from oms_checks.views.pages import linked_files
+from oms_checks.views.pages import dashboard_of, linked_files
 
 FAMILY = Dimension.PRESENTATION
 READS = ["presentation"]
@@ -33,7 +32,6 @@ NO_ROLE = Code("semantic_role_missing", Status.FAILED, "A layer has no role.")
     applies=always,
     codes=[NO_LAYERS, NO_ROLE],
     reads=READS,
-    audit="presentation.declaration",
 )
 def layers_use_semantic_roles(project: Project, args: Args) -> Outcome:
     """Each map layer says what it is for, so that a result cannot be mistaken for context."""
@@ -63,6 +61,7 @@ def _has_controls(project: Project) -> bool:
     "presentation.controls_match_pipeline",
     FAMILY,
     applies=when(_has_controls),
+    planned="a control is declared",
     codes=[DRIFT, UNMATCHED],
     reads=READS,
 )
@@ -90,7 +89,7 @@ def controls_match_pipeline(project: Project, args: Args) -> Outcome:
     data: dict[str, Any] = {"checked": len(checked), "not_checked": len(verdicts) - len(checked)}
     if problems := [problem for verdict in checked for problem in verdict]:
         return DRIFT.listing(problems, fix="make the control and the step agree", **data)
-    if not checked:
+    if verdicts and not checked:
         message = f"none of {plural(len(verdicts), 'control')} could be tied to a step"
         return UNMATCHED.found(
             message, fix="name each filter's field in its step's expression", **data
@@ -191,6 +190,7 @@ UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "An edit targ
     "presentation.edit_targets_reference_real_sources",
     FAMILY,
     applies=when(lambda project: project.document.presentation.editing.targets),
+    planned="an edit target is declared",
     codes=[UNKNOWN_TARGET],
     reads=READS,
 )
@@ -221,6 +221,7 @@ UNRESOLVED = Code("presentation_source_unresolved", Status.FAILED, "A layer show
     applies=when(
         lambda project: project.document.delivery and project.document.presentation.map.layers
     ),
+    planned="`delivery` and map layers are declared",
     codes=[UNRESOLVED],
     reads=READS,
 )
@@ -252,6 +253,7 @@ has_table_views = when(
     "presentation.tables_reference_table_outputs",
     FAMILY,
     applies=has_table_views,
+    planned="a table view is declared",
     codes=[TABLE_DRIFT],
     reads=READS,
 )
@@ -300,6 +302,7 @@ def _view_downloads(project: Project) -> list[str]:
     "presentation.table_downloads_linked",
     FAMILY,
     applies=when(_view_downloads, "presentation", "tables"),
+    planned="a table view has downloads",
     codes=[NO_PAGE, UNLINKED],
     reads=READS,
 )
@@ -308,12 +311,8 @@ def table_downloads_linked(project: Project, args: LinkArgs) -> Outcome:
 
     Limits: the page is read, not run, so a link that a script adds is not seen.
     """
-    pages = [name for name in inventory.declared_outputs(project) if name.lower().endswith(".html")]
-    page = next(
-        filter(project.is_file, [args.dashboard] if args.dashboard else ["dashboard.html", *pages]),
-        None,
-    )
-    if not page:
+    page = args.dashboard or dashboard_of(project)
+    if not (page and project.path(page).is_file()):
         return NO_PAGE.found(
             "there is no HTML page", fix="build dashboard.html, or declare the page"
         )

@@ -38,7 +38,6 @@ SCHEMA_INVALID = Code("manifest_schema_invalid", Status.FAILED, "A key is missin
     FAMILY,
     applies=always,
     codes=[SCHEMA_INVALID],
-    audit="manifest.json_schema",
 )
 def conforms_to_schema(project: Project, args: Args) -> Outcome:
     """The manifest has the sections, types and vocabularies of `openmapstack-project/v1`.
@@ -84,7 +83,6 @@ UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name leads nowhere, or i
     applies=always,
     codes=[UNRESOLVED],
     reads=["processing", "outputs"],
-    audit="processing.graph",
 )
 def graph_resolves(project: Project, args: Args) -> Outcome:
     """Each step reads sources or earlier steps' outputs, and each output names its step."""
@@ -118,8 +116,9 @@ UNADDRESSED = Code("entrypoint_unaddressed", Status.NOT_TESTABLE, "The command n
     "project.one_canonical_pipeline",
     FAMILY,
     applies=declared_entrypoint,
+    planned="always",
+    manifest=False,
     codes=[PIPELINE_MISSING, DUPLICATED, UNADDRESSED],
-    audit="runtime.pipeline",
 )
 def one_canonical_pipeline(project: Project, args: PipelineArgs) -> Outcome:
     """The declared entrypoint exists, and no wrapper defines `main` without importing it."""
@@ -159,7 +158,6 @@ NO_RATIONALE = Code("assumption_missing_rationale", Status.FAILED, "An assumptio
     applies=always,
     codes=[NO_ASSUMPTIONS, NO_RATIONALE],
     reads=["interpretation"],
-    audit="interpretation.assumptions",
 )
 def assumptions_have_rationale(project: Project, args: Args) -> Outcome:
     """Each assumption has a statement and a rationale."""
@@ -191,9 +189,9 @@ UNDERSTATED = Code("status_understated", Status.FAILED, "The status does not mat
     "project.status_agrees_with_validation_report",
     FAMILY,
     applies=with_report,
+    planned="always",
     codes=[WITHOUT_REPORT, LAUNDERING, UNDERSTATED],
     reads=["project"],
-    audit="project.status_consistency",
 )
 def status_agrees(project: Project, args: ReportArgs) -> Outcome:
     """`validated` needs a report that passed, and `warning` one that did not fail."""
@@ -226,9 +224,10 @@ FILES_MISSING = Code("declared_files_missing", Status.FAILED, "A declared file d
     "project.declared_files_exist",
     FAMILY,
     applies=declared_files,
+    planned="an output is declared",
+    manifest=False,
     codes=[FILES_MISSING, MISSING_ARGUMENT],
     reads=["outputs"],
-    audit="outputs.files",
 )
 def declared_files_exist(project: Project, args: FilesArgs) -> Outcome:
     """Every declared output exists. A folder must hold at least one file."""
@@ -239,7 +238,7 @@ def declared_files_exist(project: Project, args: FilesArgs) -> Outcome:
     if missing := [name for name in args.files if not project.files(name)]:
         fix = "run the pipeline, or correct the paths under outputs"
         return FILES_MISSING.found(
-            f"missing: {listing(missing)}", fix=fix, where=map(Place, missing)
+            f"missing: {listing(missing)}", fix=fix, where=map(Place, missing), missing=missing
         )
     return passed(f"{plural(len(args.files), 'declared file')} found")
 
@@ -252,8 +251,8 @@ NO_PARAMETERS = Code("parameters_undeclared", Status.NOT_TESTABLE, "There is no 
     "project.parameters_match_steps",
     FAMILY,
     applies=when(lambda project: project.document.runtime.implementation.parameters),
+    planned="a parameter is declared",
     codes=[PARAMETERS_INVALID, NO_PARAMETERS],
-    audit="runtime.parameters",
 )
 def parameters_match_steps(project: Project, args: Args) -> Outcome:
     """Each parameter is well formed, and its canonical value is the one that its step states."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from oms_checks.checks.registry import Applies, Args, Target, always, check
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
@@ -12,7 +13,7 @@ from oms_checks.manifest.rules import unfilled
 from oms_checks.manifest.sources import Source
 from oms_checks.project.connections import reference
 from oms_checks.project.folder import Project
-from oms_checks.project.pins import State, pin_status
+from oms_checks.project.pins import State, pin_record, pin_status
 
 FAMILY = Dimension.PROVENANCE
 SOURCES = ["sources"]
@@ -141,13 +142,19 @@ def every_source_pinned(project: Project, args: Args) -> Outcome:
     "provenance.source_pinned",
     FAMILY,
     applies=each_source(),
+    planned="each source",
     codes=[NOT_DECLARED, *_PIN_CODES],
-    audit="source.pin",
 )
 def source_pinned(project: Project, args: SourceArgs) -> Outcome:
     """One source's share of `provenance.every_source_pinned`, shown on its own snapshot."""
     declared = args.source in project.document.sources
-    return _pins(project, [args.source]) if declared else not_declared(args.source)
+    if not declared:
+        return not_declared(args.source)
+    outcome, pin = _pins(project, [args.source]), pin_record(project, args.source)
+    facts = {"pin_class": pin["class"], "cause": pin["cause"]}
+    if pin["cause"] == "snapshot_hash_mismatch":
+        facts |= {"expected": pin["sha256"], "actual": project.digest(pin["path"])}
+    return replace(outcome, data={**outcome.data, **{k: v for k, v in facts.items() if v}})
 
 
 CREDENTIALS = Code("inline_credentials", Status.FAILED, "A secret is written in the project.")
@@ -158,7 +165,6 @@ CREDENTIALS = Code("inline_credentials", Status.FAILED, "A secret is written in 
     FAMILY,
     applies=always,
     codes=[NO_SOURCES, CREDENTIALS],
-    audit="source.credentials",
 )
 def no_inline_credentials(project: Project, args: Args) -> Outcome:
     """No key or value of the manifest looks like a secret, and connections are references.
@@ -197,7 +203,6 @@ LICENSE_UNRESOLVED = Code("license_unresolved", Status.WARNING, "A licence is sa
     applies=always,
     codes=[NO_SOURCES, NOT_DECLARED, LICENSE_MISSING, LICENSE_UNRESOLVED],
     reads=SOURCES,
-    audit="source.license",
 )
 def license_present(project: Project, args: LicenseArgs) -> Outcome:
     """Each source names its licence, and does not call it unknown."""
@@ -254,8 +259,8 @@ UNDESCRIBED = Code("source_undescribed", Status.FAILED, "A required value of a s
     "provenance.source_described",
     FAMILY,
     applies=each_source(),
+    planned="each source",
     codes=[NOT_DECLARED, UNDESCRIBED],
-    audit="source.provenance",
 )
 def source_described(project: Project, args: SourceArgs) -> Outcome:
     """A source gives its dataset, address, version, selection, retrieval time and licence URL."""
@@ -287,8 +292,8 @@ TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The service matched ot
     applies=each_source(
         lambda source: source.is_bounded_api or None not in completeness_counts(source)
     ),
+    planned="each source from a service, or with counts",
     codes=[NOT_DECLARED, UNCOUNTED, HALF_COUNTED, TRUNCATED],
-    audit="source.completeness",
 )
 def bounded_api_completeness(project: Project, args: SourceArgs) -> Outcome:
     """A service returned as many features as it matched.

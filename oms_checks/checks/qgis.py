@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Applies, Args, Target, check, when
@@ -10,6 +11,7 @@ from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import is_absolute
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
+from oms_checks.datasets.formats import Format
 from oms_checks.manifest.processing import Output
 from oms_checks.project.folder import Project
 from oms_checks.views.qgis import NoQgsDocument, NotAZip, QgisLayer, QgisProject, read_qgis
@@ -47,7 +49,7 @@ def each_qgis_project(name: str, condition: Callable[[Project], object] = bool) 
     return applies
 
 
-def _no_layers(qgis: QgisProject) -> Outcome:
+def no_layers(qgis: QgisProject) -> Outcome:
     return NO_LAYERS.found(
         f"{qgis.name} has no layers", fix="add the outputs to it", where=[qgis.place]
     )
@@ -68,8 +70,8 @@ NO_PROJECT = Code("qgis_project_missing", Status.WARNING, "A map project has no 
         "presentation",
         "primary_view",
     ),
+    planned="the primary view is a map, without `delivery`",
     codes=[NO_PROJECT],
-    audit="qgis.project",
 )
 def project_present(project: Project, args: QgisArgs) -> Outcome:
     """A project whose primary view is a map delivers it as `project.qgz`."""
@@ -86,13 +88,15 @@ BROKEN = Code("broken_datasource", Status.FAILED, "A layer's file will not be fo
     "qgis.static_valid",
     FAMILY,
     applies=each_qgis_project("qgis.static_valid"),
+    planned="each QGIS project",
+    manifest=False,
     codes=[NO_LAYERS, BROKEN],
     errors=ERRORS,
 )
 def static_valid(project: Project, args: QgisArgs) -> Outcome:
-    """Each local layer has a relative path to an existing file, and names its GeoPackage layer."""
+    """Each local layer has a relative path to an existing file, and names a layer that it has."""
     if not (qgis := read_qgis(project, args.path)).layers:
-        return _no_layers(qgis)
+        return no_layers(qgis)
     local, problems = [layer for layer in qgis.layers if layer.path is not None], []
     for layer in local:
         path = layer.path or ""
@@ -102,9 +106,23 @@ def static_valid(project: Project, args: QgisArgs) -> Outcome:
             problems.append(_about(qgis, layer, f"needs {path!r}, which is not in the project"))
         elif path.lower().endswith(".gpkg") and layer.is_vector and not layer.sublayer:
             problems.append(_about(qgis, layer, f"does not say which layer of {path} it shows"))
+        elif _lacks_its_layer(project, layer):
+            problems.append(
+                _about(qgis, layer, f"needs the layer {layer.sublayer!r}, which {path} lacks")
+            )
     if problems:
         return BROKEN.listing(problems, fix="use relative paths, with |layername= for a GeoPackage")
     return passed(f"{plural(len(local), 'local datasource')} found, of {len(qgis.layers)} layers")
+
+
+def _lacks_its_layer(project: Project, layer: QgisLayer) -> bool:
+    with suppress(OmsError):  # a file that we cannot read has checks of its own
+        if (
+            layer.sublayer
+            and (dataset := project.dataset(layer.path or "")).format is Format.GEOPACKAGE
+        ):
+            return all(item.name.casefold() != layer.sublayer.casefold() for item in dataset.layers)
+    return False
 
 
 NOT_PORTABLE = Code("datasource_format_not_portable", Status.WARNING, "Some QGIS builds lack it.")
@@ -114,6 +132,8 @@ NOT_PORTABLE = Code("datasource_format_not_portable", Status.WARNING, "Some QGIS
     "qgis.datasources_portable",
     FAMILY,
     applies=each_qgis_project("qgis.datasources_portable"),
+    planned="each QGIS project",
+    manifest=False,
     codes=[NOT_PORTABLE],
     errors=ERRORS,
 )
@@ -137,13 +157,15 @@ NO_STYLE = Code("missing_layer_style", Status.FAILED, "A vector layer has no ren
     "qgis.styles_declared",
     FAMILY,
     applies=each_qgis_project("qgis.styles_declared"),
+    planned="each QGIS project",
+    manifest=False,
     codes=[NO_LAYERS, NO_STYLE],
     errors=ERRORS,
 )
 def styles_declared(project: Project, args: QgisArgs) -> Outcome:
     """Each vector layer has a renderer, so it is not drawn in a random colour."""
     if not (qgis := read_qgis(project, args.path)).layers:
-        return _no_layers(qgis)
+        return no_layers(qgis)
     drawn = [layer for layer in qgis.layers if layer.is_vector and layer.is_spatial]
     if problems := [
         _about(qgis, layer, "has no style") for layer in drawn if not layer.has_renderer
@@ -161,6 +183,7 @@ NO_GROUP = Code("layer_group_missing_from_qgis", Status.FAILED, "A declared grou
     applies=each_qgis_project(
         "qgis.groups_match_manifest", lambda project: project.document.presentation.map.layer_groups
     ),
+    planned="each QGIS project, if groups are declared",
     codes=[NO_GROUP],
     errors=ERRORS,
 )
@@ -189,13 +212,15 @@ NO_REPROJECTION = Code(
     "qgis.every_layer_declares_crs",
     FAMILY,
     applies=each_qgis_project("qgis.every_layer_declares_crs"),
+    planned="each QGIS project",
+    manifest=False,
     codes=[NO_LAYERS, NO_CRS, HALF_CRS, NO_REPROJECTION],
     errors=ERRORS,
 )
 def every_layer_declares_crs(project: Project, args: QgisArgs) -> Outcome:
     """Each layer has a CRS code and its definition, and the project reprojects its layers."""
     if not (qgis := read_qgis(project, args.path)).layers:
-        return _no_layers(qgis)
+        return no_layers(qgis)
     layers, fix = [item for item in qgis.layers if item.is_spatial], "set it in QGIS, and save"
     if bare := [layer for layer in layers if not layer.crs("authid")]:
         return NO_CRS.listing([_about(qgis, layer, "has no CRS code") for layer in bare], fix=fix)
@@ -216,6 +241,8 @@ NOTHING_TO_COMPARE = Code("no_comparable_layers", Status.NOT_TESTABLE, "No layer
     "qgis.layer_crs_matches_data",
     FAMILY,
     applies=each_qgis_project("qgis.layer_crs_matches_data"),
+    planned="each QGIS project",
+    manifest=False,
     codes=[OTHER_CRS, NOTHING_TO_COMPARE],
     errors=ERRORS,
 )

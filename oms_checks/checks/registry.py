@@ -35,6 +35,7 @@ _MODULES = (
     "validation",
     "claims",
     "run_records",
+    "report_evidence",
     "expectations",
     "geodata_crs",
     "geodata",
@@ -42,22 +43,32 @@ _MODULES = (
     "geodata_measuring",
     "invariants",
     "known_answers",
+    "identifiers",
     "differential",
     "tables",
     "suites",
     "presentation",
+    "delivery",
     "qgis",
+    "qgis_runtime",
+    "visual",
     "unavailable",
     "relations",
     "rerun",
     "rerun_outputs",
+    "stated",
 )
+
+
+KNOWN_ANSWER = "through an attested expectation"
 
 
 class Args(BaseModel):
     """A check's arguments. Unknown ones are errors."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True
+    )
 
 
 class Request(Enum):
@@ -94,13 +105,24 @@ class Check:
     reads: Sequence[str]
     kind: EvidenceKind
     needs: Request | None
-    audit: str | None
+    planned: str
+    tool: str | None
+    manifest: bool
     errors: Mapping[type[OmsError], Code]
 
     @property
     def args_model(self) -> type[Args]:
         model: type[Args] = inspect.get_annotations(self.function)["args"]
         return model
+
+    @property
+    def oracle_free(self) -> bool:
+        """False if someone has to know the right answer."""
+        return self.planned != KNOWN_ANSWER
+
+    @property
+    def all_codes(self) -> list[Code]:
+        return list(dict.fromkeys([*self.codes, *self.errors.values()]))
 
     @property
     def doc(self) -> str:
@@ -123,20 +145,36 @@ def check(
     reads: Sequence[str] = (),
     kind: EvidenceKind = EvidenceKind.DETERMINISTIC,
     needs: Request | None = None,
-    audit: str | None = None,
+    planned: str | None = None,
+    tool: str | None = None,
+    manifest: bool = True,
     errors: Mapping[type[OmsError], Code] | None = None,
 ) -> Callable[[Function], Function]:
     """Declare a check. Its docstring is its manual page.
 
     `reads` names the manifest sections that it judges: it cannot pass while a value in one of them
-    is too malformed to read. `audit` marks it as part of the audit of declarations and records that
-    a rebuilt copy must pass, and gives its id there. `errors` replaces the usual code for an error.
+    is too malformed to read. `planned` says in words when `applies` plans it, and `tool` names the
+    outside program that it needs. `manifest` is false if it can run by name on a folder that has
+    none. `errors` replaces the usual code for an error.
     """
 
     def declare(function: Function) -> Function:
         assert name not in _declared, f"{name} is declared twice"
+        assert planned or applies in (None, always), f"{name} does not say when it is planned"
+        plan = planned or ("always" if applies else "by name")
         _declared[name] = Check(
-            name, function, dimension, applies, codes, reads, kind, needs, audit, errors or {}
+            name,
+            function,
+            dimension,
+            applies,
+            codes,
+            reads,
+            kind,
+            needs,
+            plan,
+            tool,
+            manifest,
+            errors or {},
         )
         return function
 

@@ -35,6 +35,7 @@ _CORRECT = "correct the declaration; `oms suggest` shows ones that suit this pro
     "metamorphic.declarations_valid",
     FAMILY,
     applies=when(lambda project: project.document.validation.metamorphic, *KEY),
+    planned="a relation is declared",
     codes=[INVALID, NONE],
 )
 def declarations_valid(project: Project, args: Args) -> Outcome:
@@ -86,6 +87,7 @@ _ERRORS: dict[type[OmsError], Code] = {
     NAME,
     FAMILY,
     applies=each_relation,
+    planned="each relation",
     codes=[*codes.BROKEN, UNDECLARED, INVALID, PARAMETERS],
     kind=EvidenceKind.METAMORPHIC,
     needs=Request.RELATIONS,

@@ -3,21 +3,18 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Args, Request, Target, always, check
 from oms_checks.checks.shared import UNSUPPORTED
-from oms_checks.core.digests import CHUNK
+from oms_checks.core.digests import CHUNK, parse_digest
 from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
+from oms_checks.core.paths import normalise
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
-
-if TYPE_CHECKING:
-    pass
 
 FAMILY = Dimension.RERUN
 EVIDENCE_FILE = ".openmapstack-clean-rerun.json"
@@ -28,7 +25,7 @@ CHAT = Code("chat_dependency_found", Status.FAILED, "The code refers to a conver
 NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code file to read.")
 
 
-@check("rerun.no_chat_dependency", FAMILY, applies=always, codes=[CHAT, NO_CODE])
+@check("rerun.no_chat_dependency", FAMILY, applies=always, manifest=False, codes=[CHAT, NO_CODE])
 def no_chat_dependency(project: Project, args: Args) -> Outcome:
     """The entrypoint and its dependencies do not refer to a chat log or transcript."""
     if not (names := inventory.code_files(project)):
@@ -124,6 +121,8 @@ def _conduct(evidence: Json, isolation: Json) -> Outcome:
     "rerun.clean_execution_succeeded",
     FAMILY,
     applies=lambda _: [rerun_target()],
+    planned="always",
+    manifest=False,
     codes=[NO_EVIDENCE, FAILED, NO_RUNTIME, *(code for code, *_ in _CONDUCT.values()), LEAK],
     needs=Request.RERUN,
 )
@@ -168,6 +167,7 @@ BREAKS = Code("variation_failed", Status.WARNING, "The pipeline does not run wit
     applies=lambda _: [
         rerun_target(factor=factor) for factor in ("time_zone", "locale", "hash_seed")
     ],
+    planned="each of three settings",
     codes=[DEPENDS, BREAKS, UNSUPPORTED],
     needs=Request.VARY,
 )
@@ -191,13 +191,21 @@ def stable_when_varied(project: Project, args: VariedArgs) -> Outcome:
     return code.found(f"with {factor}, {found['message']}", fix=fix)
 
 
-class SourcesArgs(RerunArgs):
+class SourcesArgs(Args):
     paths: tuple[str, ...]
+    hashes_before: dict[str, str] | None = None
+    rerun_workspace: str | None = None
+    require_complete_tree: bool = False
 
 
 MUTATED = Code("source_mutated", Status.FAILED, "The pipeline changed or deleted an input.")
 ADDED = Code("source_added", Status.WARNING, "The pipeline added a file to the inputs.")
 NO_PATHS = Code("no_paths_declared", Status.NOT_TESTABLE, "No input was named.")
+NO_BASELINE = Code("baseline_missing", Status.NOT_TESTABLE, "There is nothing to compare with.")
+HALF_BASELINE = Code("baseline_incomplete", Status.NOT_TESTABLE, "A named input has no digest.")
+GONE = Code("file_missing", Status.NOT_TESTABLE, "A named input is not in the project.")
+OTHER_TREE = Code("source_baseline_incomplete", Status.FAILED, "The digests are of other files.")
+_NEVER_OVER = "write corrections as overrides and results as outputs, never over a source"
 
 
 @check(
@@ -206,20 +214,31 @@ NO_PATHS = Code("no_paths_declared", Status.NOT_TESTABLE, "No input was named.")
     applies=lambda p: (
         [rerun_target(paths=names)] if (names := inventory.immutable_files(p)) else []
     ),
-    codes=[MUTATED, ADDED, NO_PATHS],
+    planned="there are input files",
+    manifest=False,
+    codes=[MUTATED, ADDED, NO_PATHS, NO_BASELINE, HALF_BASELINE, GONE, OTHER_TREE],
     needs=Request.RERUN,
 )
 def source_files_byte_identical(project: Project, args: SourcesArgs) -> Outcome:
-    """The rerun left every file in `data/source` and `data/overrides` as it found it."""
+    """The rerun left every file in `data/source` and `data/overrides` as it found it.
+
+    Without a rerun, the files are compared with the digests in `hashes_before`.
+    """
     if not args.paths:
         return NO_PATHS.found("no input was named", fix="give at least one in `paths`")
-    copy = args.copy_after("preparation")
+    if not args.rerun_workspace:
+        return _against_digests(project, args)
+    rerun = RerunArgs(rerun_workspace=args.rerun_workspace)
+    copy = rerun.copy_after("preparation")
+    if absent := [name for name in args.paths if not project.path(name).is_file()]:
+        return GONE.found(
+            f"missing: {listing(absent)}", fix="restore them", where=map(Place, absent)
+        )
     changed = [n for n in args.paths if not copy.is_file(n) or copy.digest(n) != project.digest(n)]
-    if changed := sorted({*changed, *(args.evidence or {}).get("mutated_source_files", [])}):
+    if changed := sorted({*changed, *(rerun.evidence or {}).get("mutated_source_files", [])}):
         shown = listing(inventory.named_with_source(project, name) for name in changed)
-        fix = "write corrections as overrides and results as outputs, never over a source"
         return MUTATED.found(
-            f"the rerun changed or deleted {shown}", fix=fix, where=map(Place, changed)
+            f"the rerun changed or deleted {shown}", fix=_NEVER_OVER, where=map(Place, changed)
         )
     if added := sorted(
         set(inventory.immutable_files(copy)) - set(inventory.immutable_files(project))
@@ -228,5 +247,32 @@ def source_files_byte_identical(project: Project, args: SourcesArgs) -> Outcome:
         return ADDED.found(
             f"the rerun added {listing(added)}", fix=fix, where=map(Place, added[:20])
         )
-    args.copy_after("canonical_execution")
+    rerun.copy_after("canonical_execution")
     return passed(f"{plural(len(args.paths), 'input file')} unchanged by the rerun")
+
+
+def _against_digests(project: Project, args: SourcesArgs) -> Outcome:
+    before = {normalise(name): digest for name, digest in (args.hashes_before or {}).items()}
+    names, fix = list(map(normalise, args.paths)), "give `hashes_before`, or `rerun_workspace`"
+    if not before:
+        return NO_BASELINE.found("there are no earlier digests", fix=fix)
+    if args.require_complete_tree:
+        if odd := sorted(set(inventory.immutable_files(project)) ^ before.keys()):
+            return OTHER_TREE.found(
+                f"only one side has {listing(odd)}", fix=_NEVER_OVER, where=map(Place, odd)
+            )
+        names = sorted({*names, *before})
+    if unknown := [name for name in names if name not in before]:
+        return HALF_BASELINE.found(f"there is no earlier digest of {listing(unknown)}", fix=fix)
+    absent = [name for name in names if not project.path(name).is_file()]
+    if changed := [
+        n for n in names if n not in absent and project.digest(n) != parse_digest(before[n])
+    ]:
+        return MUTATED.found(
+            f"changed: {listing(changed)}", fix=_NEVER_OVER, where=map(Place, changed)
+        )
+    if absent:
+        return GONE.found(
+            f"missing: {listing(absent)}", fix="restore them", where=map(Place, absent)
+        )
+    return passed(f"{plural(len(names), 'input file')} as they were")

@@ -9,7 +9,7 @@ from oms_checks.checks.registry import Applies, Request, Target, check
 from oms_checks.checks.rerun import FAMILY, WORKSPACE, RerunArgs, rerun_target
 from oms_checks.checks.shared import MISSING_ARGUMENT, UNSUPPORTED, ReportArgs, report_arguments
 from oms_checks.core import progress
-from oms_checks.core.errors import DatasetUnreadable, OmsError, UnsupportedFormat
+from oms_checks.core.errors import DatasetUnreadable, OmsError, RerunIncomplete, UnsupportedFormat
 from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
@@ -54,6 +54,8 @@ _COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
     "rerun.outputs_semantically_equal",
     FAMILY,
     applies=each_rebuilt(tables=False),
+    planned="each output that is not a table",
+    manifest=False,
     codes=_COMPARE_CODES,
     errors=_COMPARE_ERRORS,
     needs=Request.RERUN,
@@ -112,6 +114,8 @@ def _versions(evidence: Json) -> Json:
     "rerun.tables_semantically_equal",
     FAMILY,
     applies=each_rebuilt(tables=True),
+    planned="each table and download",
+    manifest=False,
     codes=_COMPARE_CODES,
     errors=_COMPARE_ERRORS,
     needs=Request.RERUN,
@@ -152,6 +156,42 @@ def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") 
     )
 
 
+class BytesArgs(RerunArgs):
+    paths: tuple[str, ...]
+
+
+ONE_SIDED = Code("output_missing", Status.NOT_TESTABLE, "The output is absent on one side.")
+OTHER_BYTES = Code("output_hash_changed", Status.FAILED, "The rebuilt output has other bytes.")
+
+
+@check(
+    "rerun.outputs_hash_stable",
+    FAMILY,
+    applies=None,
+    manifest=False,
+    codes=[ONE_SIDED, OTHER_BYTES, MISSING_ARGUMENT],
+    errors={RerunIncomplete: ONE_SIDED},
+)
+def outputs_hash_stable(project: Project, args: BytesArgs) -> Outcome:
+    """The rebuilt outputs have the same bytes as the delivered ones, sidecars included."""
+    if not args.paths:
+        return MISSING_ARGUMENT.found("no output was named", fix="give at least one in `paths`")
+    sides = (project, args.rebuilt)
+    digests = {
+        path: [{name: side.digest(name) for name in side.parts(path)} for side in sides]
+        for path in args.paths
+        if project.path(path)
+    }
+    if changed := [path for path, (old, new) in digests.items() if old and new and old != new]:
+        fix = "write it deterministically, or compare it by value"
+        return OTHER_BYTES.found(
+            f"other bytes: {listing(changed)}", fix=fix, where=map(Place, changed)
+        )
+    if absent := [path for path, found in digests.items() if not all(found)]:
+        return ONE_SIDED.found(f"absent on one side: {listing(absent)}", fix="build it on both")
+    return passed(f"the same bytes in {listing(args.paths)}")
+
+
 class ReportRerunArgs(RerunArgs, ReportArgs):
     ignored_fields: tuple[str, ...] = ()
 
@@ -163,6 +203,8 @@ REPORT_CHANGED = Code("validation_evidence_changed", Status.FAILED, "The rebuilt
     "rerun.validation_report_reproducible",
     FAMILY,
     applies=lambda project: [Target({"rerun_workspace": WORKSPACE, **report_arguments(project)})],
+    planned="always",
+    manifest=False,
     codes=[REPORT_CHANGED],
     needs=Request.RERUN,
 )

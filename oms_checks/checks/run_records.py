@@ -38,6 +38,7 @@ class RecordArgs(ReportArgs):
     "validation.run_record_matches",
     FAMILY,
     applies=with_report,
+    planned="always",
     codes=[
         NO_RUN_ID,
         NO_RECORD,
@@ -51,7 +52,6 @@ class RecordArgs(ReportArgs):
     ],
     errors={records.RecordUnreadable: UNREADABLE},
     reads=["runs"],
-    audit="runs.latest",
 )
 def run_record_matches(project: Project, args: RecordArgs) -> Outcome:
     """The manifest, report and run record name one run, and its digests match the files on disk.
@@ -161,7 +161,6 @@ BAD_SAMPLE = Code("sample_record_invalid", Status.FAILED, "A record's sampling i
     applies=always,
     codes=[NO_RUNS, PROMOTED, BAD_SAMPLE],
     errors={records.RecordUnreadable: UNREADABLE},
-    audit="runs.sample_isolation",
 )
 def sample_run_not_promoted(project: Project, args: RunsArgs) -> Outcome:
     """`runs.latest` is not a run over a sample, and sampled records say what they sampled."""

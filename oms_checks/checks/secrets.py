@@ -26,6 +26,7 @@ def _records(project: Project) -> list[str]:
     applies=when(
         lambda project: _records(project) or project.document.runtime.implementation.pipeline
     ),
+    planned="there is code or a record",
     codes=[CREDENTIALS],
 )
 def no_secrets_in_files(project: Project, args: Args) -> Outcome:

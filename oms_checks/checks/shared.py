@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from oms_checks.checks.registry import Args, Target
 from oms_checks.core.errors import OmsError
+from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Code, Json
 from oms_checks.core.status import Status
 from oms_checks.project import records
@@ -49,3 +50,8 @@ def with_report(project: Project) -> Iterator[Target]:
 def each_output(project: Project, *kinds: Kind) -> Iterator[Target]:
     for key, output in outputs_of_kind(project, *kinds).items():
         yield Target({"path": output.path}, ("outputs", key))
+
+
+def write_picture(project: Project, name: str, png: bytes) -> None:
+    """Save a picture where a caller asked for it, which may be outside the project."""
+    write_atomically(project.root / name, png)

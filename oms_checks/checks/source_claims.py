@@ -47,6 +47,7 @@ def each_readable_source(project: Project) -> Iterator[Target]:
     "provenance.source_claims_hold",
     FAMILY,
     applies=each_readable_source,
+    planned="each source whose file we read",
     codes=[FALSE, DOUBTFUL, INVALID],
 )
 async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:

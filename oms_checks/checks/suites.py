@@ -55,6 +55,8 @@ def each_rule(project: Project) -> Iterator[Target]:
     "suite.expectation_holds",
     Dimension.GIS_CORRECTNESS,
     applies=each_rule,
+    planned="each rule of each suite",
+    tool="Great Expectations",
     codes=[BROKEN, MILD, REFUSED, NO_RULES, EMPTY],
     errors={SuiteInvalid: INVALID, RuleError: ERROR},
 )

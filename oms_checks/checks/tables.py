@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from oms_checks.checks.registry import Applies, Target, check
-from oms_checks.checks.shared import EMPTY, PathArgs
+from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
 from oms_checks.core.errors import (
     ColumnMissing,
     DatasetUnreadable,
@@ -13,11 +13,13 @@ from oms_checks.core.errors import (
     OmsError,
     UnsupportedFormat,
 )
-from oms_checks.core.findings import Code, Json, Outcome, Place, passed
+from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
+from oms_checks.core.paths import normalise
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
-from oms_checks.manifest.processing import Table
+from oms_checks.manifest.processing import Output, Table
 from oms_checks.project.folder import Project
+from oms_checks.project.outputs import output_at
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
@@ -36,11 +38,18 @@ def each_table(more: Callable[[Table], Json | None] = lambda _: {}) -> Applies:
 
     def applies(project: Project) -> Iterator[Target]:
         for key, output in project.document.outputs.items():
-            args = more(output.table or Table())
+            args = more(output.table or _table_of_its_csv(project, str(output.path)))
             if output.kind == "table" and output.path and args is not None:
                 yield Target({"path": output.path, **args}, ("outputs", key))
 
     return applies
+
+
+def _table_of_its_csv(project: Project, path: str) -> Table:
+    """A workbook with no `table` block is a copy of the CSV of its name."""
+    stem, _, suffix = path.rpartition(".")
+    key = output_at(project, f"{stem}.csv") if suffix.lower() == "xlsx" else None
+    return (key and project.document.outputs[key].table) or Table()
 
 
 def _table(project: Project, path: str, *columns: str) -> "Layer":
@@ -56,6 +65,8 @@ SAME_COLUMNS = Code("table_duplicate_columns", Status.FAILED, "Two columns have 
     "tables.readable",
     FAMILY,
     applies=each_table(),
+    planned="each table",
+    manifest=False,
     codes=[NO_COLUMNS, SAME_COLUMNS, SUMMARY_ROW],
     errors=ERRORS,
 )
@@ -85,7 +96,15 @@ async def readable(project: Project, args: PathArgs) -> Outcome:
 NO_ROWS = Code("table_empty", Status.FAILED, "The table has no rows.")
 
 
-@check("tables.not_empty", FAMILY, applies=each_table(), codes=[NO_ROWS], errors=ERRORS)
+@check(
+    "tables.not_empty",
+    FAMILY,
+    applies=each_table(),
+    planned="each table",
+    manifest=False,
+    codes=[NO_ROWS],
+    errors=ERRORS,
+)
 async def not_empty(project: Project, args: PathArgs) -> Outcome:
     """The table has at least one row."""
     from oms_checks.datasets.measures import ROWS
@@ -109,6 +128,8 @@ WRONG_TYPE = Code("table_type_mismatch", Status.FAILED, "A value is not of its c
     "tables.columns_declared",
     FAMILY,
     applies=each_table(lambda table: {"columns": table.columns} if table.columns else None),
+    planned="each table that declares columns",
+    manifest=False,
     codes=[UNDECLARED, UNKNOWN_TYPE, WRONG_TYPE],
     errors=ERRORS,
 )
@@ -152,6 +173,8 @@ KEY_REPEATS = Code("table_key_duplicate", Status.FAILED, "Two rows have one key.
     "tables.key_unique",
     FAMILY,
     applies=each_table(lambda table: {"key": table.key} if table.key else None),
+    planned="each table that declares a key",
+    manifest=False,
     codes=[NO_KEY, KEY_BLANK, KEY_REPEATS, EMPTY],
     errors=ERRORS,
 )
@@ -174,3 +197,53 @@ async def key_unique(project: Project, args: KeyArgs) -> Outcome:
             message = f"the key ({listing(names)}) is {state} in {plural(rows.count, 'row')}"
             return code.found(message, fix=fix, where=where, samples=rows.samples)
     return passed(f"the key ({listing(names)}) is unique and never blank")
+
+
+class DownloadsArgs(PathArgs):
+    formats: list[str]
+
+
+def each_download_set(project: Project) -> Iterator[Target]:
+    for key, output in project.document.outputs.items():
+        if output.downloads and output.path:
+            yield Target({"path": output.path, "formats": output.downloads}, ("outputs", key))
+
+
+_DOWNLOADS = ("csv", "xlsx", "json", "parquet")
+UNKNOWN_FORMAT = Code("download_format_unknown", Status.FAILED, "A format is not one of the four.")
+NO_DOWNLOAD = Code("download_missing", Status.FAILED, "A download does not exist.")
+OTHER_DOWNLOAD = Code("download_mismatch", Status.FAILED, "A download is not the table.")
+
+
+@check(
+    "tables.downloads_consistent",
+    FAMILY,
+    applies=each_download_set,
+    planned="each output with downloads",
+    manifest=False,
+    codes=[UNKNOWN_FORMAT, NO_DOWNLOAD, OTHER_DOWNLOAD, MISSING_ARGUMENT],
+    errors=ERRORS,
+)
+def downloads_consistent(project: Project, args: DownloadsArgs) -> Outcome:
+    """Each download has the table's columns and its rows, in order. Numbers agree within 1e-9."""
+    from oms_checks.datasets.compare.copies import copy_difference
+
+    if not args.formats:
+        return MISSING_ARGUMENT.found("no format was named", fix="give at least one in `formats`")
+    table, fix = _table(project, args.path), "write every download from the same rows"
+    if unknown := [name for name in args.formats if name not in _DOWNLOADS]:
+        return UNKNOWN_FORMAT.found(
+            f"unknown format {listing(unknown)}", fix=f"use {listing(_DOWNLOADS)}"
+        )
+    copies = Output(path=args.path, downloads=args.formats).download_paths
+    if absent := [name for name in copies if not project.is_file(name)]:
+        return NO_DOWNLOAD.found(f"missing: {listing(absent)}", fix=fix, where=map(Place, absent))
+    problems = [
+        Problem(f"{name} differs from {args.path}: {difference}", Place(name))
+        for name in copies
+        if name != normalise(args.path)
+        and (difference := copy_difference(table, _table(project, name)))
+    ]
+    if problems:
+        return OTHER_DOWNLOAD.listing(problems, fix=fix)
+    return passed(f"{plural(len(copies), 'download')} with the table's columns and rows")

@@ -14,7 +14,6 @@ from oms_checks.project.folder import Project
 from oms_checks.project.records import Report, read_report, report_status
 
 FAMILY = Dimension.VALIDATION
-AUDIT = "validation.report"
 
 NO_CHECKS = Code("no_checks_reported", Status.NOT_TESTABLE, "The report has no check to examine.")
 
@@ -32,9 +31,9 @@ DUPLICATE = Code("duplicate_check", Status.FAILED, "A check is in the report twi
     "validation.required_all_present",
     FAMILY,
     applies=with_report,
+    planned="always",
     codes=[MISSING, DUPLICATE, NO_CHECKS],
     reads=["validation"],
-    audit=AUDIT,
 )
 def required_all_present(project: Project, args: ReportArgs) -> Outcome:
     """Each check that the manifest declares is in the report exactly once."""
@@ -62,8 +61,9 @@ IMPLICIT = Code("implicit_status", Status.FAILED, "A reported check has no valid
     "validation.no_implicit_pass",
     FAMILY,
     applies=with_report,
+    planned="always",
+    manifest=False,
     codes=[IMPLICIT, NO_CHECKS],
-    audit=AUDIT,
 )
 def no_implicit_pass(project: Project, args: ReportArgs) -> Outcome:
     """Each reported check has one of the four statuses."""
@@ -84,8 +84,9 @@ def no_implicit_pass(project: Project, args: ReportArgs) -> Outcome:
     "validation.warning_or_failed_propagates_to_status",
     FAMILY,
     applies=with_report,
+    planned="always",
+    manifest=False,
     codes=[LAUNDERING, UNDERSTATED, NO_CHECKS],
-    audit=AUDIT,
 )
 def status_propagates(project: Project, args: ReportArgs) -> Outcome:
     """The report's status is the one that its checks add up to."""
@@ -110,9 +111,9 @@ NOT_WRITTEN = Code("report_not_written", Status.FAILED, "The pipeline has writte
     "validation.report_passed",
     FAMILY,
     applies=with_report,
+    planned="always",
     codes=[SAYS_FAILED, SAYS_WARNING],
     errors={ReportMissing: NOT_WRITTEN},
-    audit=AUDIT,
 )
 def report_passed(project: Project, args: ReportArgs) -> Outcome:
     """The pipeline wrote a report, and it admits no failure or warning.

@@ -1,37 +1,56 @@
 """The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
 
-import sys
 from collections.abc import Sequence
 
 import click
 
 from oms_checks import __version__
 from oms_checks.cli.attest import attest
+from oms_checks.cli.audit import inspect, validate
+from oms_checks.cli.catalogue import api_info, check, checks, schema
 from oms_checks.cli.describe import describe
 from oms_checks.cli.explain import completion, explain
 from oms_checks.cli.history import diff, history
+from oms_checks.cli.output import print_error
 from oms_checks.cli.replay import replay
+from oms_checks.cli.run import run
 from oms_checks.cli.services import home, ui, worker
+from oms_checks.cli.skills import skill_snapshot
 from oms_checks.cli.source import source
 from oms_checks.cli.store import store
 from oms_checks.cli.suggest import suggest
 from oms_checks.cli.verify import verify
+from oms_checks.core.compatibility import PACKAGE_VERSION
 from oms_checks.core.errors import OmsError
-from oms_checks.core.secrets import Redactor
-from oms_checks.core.text import printable
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
 
 
+def _print_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    """Under its old name, the command gives the version that an old script asks about."""
+    if asked:
+        is_old = context.info_name == "openmapstack"
+        click.echo(f"openmapstack {PACKAGE_VERSION}" if is_old else f"oms-verify {__version__}")
+        context.exit()
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="oms-verify %(version)s")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_print_version,
+    help="Show the version and exit.",
+)
 def oms() -> None:
     """Verify GIS analyses in the openmapstack-project/v1 format."""
 
 
 for command in (
     *(verify, explain, describe, suggest, attest, replay, source, store),
+    *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
     *(ui, history, diff, home, worker, completion),
 ):
     oms.add_command(command)
@@ -52,5 +71,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = (
             f"{error.filename or 'output'}: {error.strerror}; check the path and its permissions"
         )
-    print(f"oms: error: {printable(Redactor().text(message))}", file=sys.stderr)
+    print_error(message)
     return CANNOT_RUN

@@ -1,29 +1,34 @@
-"""Put a report where `oms verify` was asked to: on the screen, in a file, a page or layers."""
+"""Put reports where `oms verify` was asked to: on the screen, in a file, a page or layers."""
 
-import os
 import sys
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
+from oms_checks.cli.destinations import refuse_own_files, write
 from oms_checks.cli.output import paint, print_json, print_text
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
-from oms_checks.core.files import json_bytes, write_atomically
+from oms_checks.core.files import json_bytes
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import FINDING_ROWS, PAGE_ROWS, SAMPLE_SIZE
-from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.sampling import trimmed
 from oms_checks.core.text import plural, printable
-from oms_checks.project import inventory, records
-from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project, manifest_path
-from oms_checks.project.outputs import Kind, kind_of, outputs_of_kind
-from oms_checks.render.text import render_report
-from oms_checks.verify.report import unreadable_report
+from oms_checks.project.folder import Project, manifest_path
+from oms_checks.render.text import closing_line, render_report
+from oms_checks.verify.report import batch_report, unreadable_report
 
 PAGE = "oms-report.html"
+FOR_CI = ("junit", "markdown", "github")
+
+
+@dataclass(frozen=True)
+class Verified:
+    shown_path: str
+    project: Project | None  # None if its manifest cannot be read
+    report: Json
 
 
 @dataclass(frozen=True)
@@ -32,86 +37,84 @@ class Delivery:
     output: Path | None
     findings: Path | None
     verbose: bool
+    strict: bool
 
     @property
     def samples(self) -> int:
         return FINDING_ROWS if self.findings else PAGE_ROWS if self.form == "html" else SAMPLE_SIZE
 
     @property
-    def page(self) -> Path | None:
-        """The file for the page. A terminal is no place for HTML, but a pipe is."""
-        if self.form == "html" and self.output and self.output.suffix.lower() != ".json":
+    def document(self) -> Path | None:
+        """The file for a format other than text and JSON. A terminal is no place for HTML."""
+        if self.form in ("html", *FOR_CI) and self.output and self.output.suffix.lower() != ".json":
             return self.output
         return Path(PAGE) if self.form == "html" and sys.stdout.isatty() else None
 
     def open_project(self, location: str) -> Project:
         """The project, once it is certain that nothing will be written over one of its files."""
-        try:
-            project = Project(location)
-        except OmsError as error:
-            if self.page and self.page.suffix.lower() in (".html", ".htm") and self.page.is_file():
-                from oms_checks.render.page import render_page
-
-                report = unreadable_report(manifest_path(location), error)
-                _write(self.page, render_page(None, report))  # the old one has an old verdict
-            raise
-        paths = [path.resolve() for path in {self.output, self.page, self.findings} if path]
         if self.findings and self.output and self.findings.resolve() == self.output.resolve():
             raise OmsError("--output and --findings name one file", fix="give each its own")
-        for path in paths:
-            name = os.path.relpath(path, project.root)
-            if any(is_within(name, normalise(item)) for item in _own_files(project)):
-                raise OmsError(f"{path} is one of the project's own files", fix="name another")
+        refuse_own_files(project := Project(location), [self.output, self.document, self.findings])
         return project
 
-    def deliver(self, project: Project, shown_path: str, full: Json) -> None:
-        """The report is shown even if a file cannot be written."""
-        report, page, notes = trimmed(full), b"", []
+    def replace_old_verdict(self, location: str, error: OmsError) -> None:
+        """A page or a CI report that an earlier call left must not stand for this one."""
+        old = self.document
+        if old and old.suffix.lower() in (".html", ".htm", ".xml") and old.is_file():
+            write(old, self._rendered([unreadable(location, error)]))
+
+    def deliver(self, verified: Sequence[Verified]) -> None:
+        """The reports are shown even if a file cannot be written."""
+        reports, content, notes = [trimmed(item.report) for item in verified], b"", []
+        record = batch_report(reports) if reports[1:] else reports[0]
         try:
             with showing_progress():
-                if self.output and self.output != self.page:
-                    _write(self.output, json_bytes(report))
-                if self.form == "html":
-                    from oms_checks.render.page import render_page
-
-                    page = render_page(project, full)
-                if self.page:
-                    _write(self.page, page)
-                    notes.append(f"The page is {self.page}")
-                if self.findings:
+                if self.output and self.output != self.document:
+                    write(self.output, json_bytes(record))
+                if self.form in ("html", *FOR_CI):
+                    content = self._rendered(verified)
+                if self.document:
+                    write(self.document, content)
+                    notes.append(
+                        f"The {'page' if self.form == 'html' else 'report'} is {self.document}"
+                    )
+                if self.findings and (project := verified[0].project):
                     from oms_checks.render.findings_layers import write_findings
 
-                    rows = write_findings(project, full, self.findings.resolve())
+                    rows = write_findings(project, verified[0].report, self.findings.resolve())
                     notes.append(f"{self.findings} has {plural(rows, 'offending row')}")
         finally:
             if self.form == "json":
-                print_json(report)
-            elif self.form == "html" and not self.page:
-                click.echo(page, nl=False)
-            elif not (self.page and self.page.exists() and not self.page.is_file()):
-                print_text(render_report(report, shown_path, verbose=self.verbose, paint=paint))
+                print_json(record)
+            elif self.form != "text" and not self.document:
+                click.echo(content, nl=False)
+            elif not (self.document and self.document.exists() and not self.document.is_file()):
+                texts = [
+                    render_report(report, item.shown_path, verbose=self.verbose, paint=paint)
+                    for item, report in zip(verified, reports, strict=True)
+                ]
+                total = (
+                    [closing_line(record, plural(len(reports), "project"), paint)]
+                    if reports[1:]
+                    else []
+                )
+                print_text("\n\n".join([*texts, *total]))
         for note in notes:
             click.echo(printable(note), err=True)
 
+    def _rendered(self, verified: Sequence[Verified]) -> bytes:
+        if self.form == "html":
+            from oms_checks.render.page import render_page
 
-def _own_files(project: Project) -> list[str]:
-    """A project may deliver our JSON report as one of its documents, so that may be replaced."""
-    implementation, latest = project.document.runtime.implementation, project.document.runs.latest
-    outputs = outputs_of_kind(project, *Kind).values()
-    names = [project.manifest.name, *IMMUTABLE_FOLDERS, records.report_path(project)]
-    names += [records.record_path(project, latest.id), implementation.pipeline or ""]
-    with suppress(OmsError):
-        names += inventory.code_files(project)
-    for output in outputs:
-        is_document = (
-            str(output.path).endswith(".json") and kind_of(project, output) is Kind.DOCUMENT
-        )
-        names += [] if is_document else [str(output.path)]
-    return list(filter(None, names))
+            return render_page(verified[0].project, verified[0].report)
+        from oms_checks.render import for_ci
+
+        shown = [(item.shown_path, trimmed(item.report)) for item in verified]
+        if self.form == "junit":
+            return for_ci.render_junit(shown, strict=self.strict).encode()
+        render = for_ci.render_markdown if self.form == "markdown" else for_ci.render_github
+        return render(shown).encode("utf-8", "backslashreplace")
 
 
-def _write(path: Path, content: bytes) -> None:
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        path.write_bytes(content)
-    else:
-        write_atomically(path.resolve(), content)
+def unreadable(location: str, error: OmsError) -> Verified:
+    return Verified(location, None, unreadable_report(manifest_path(location), error))

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import json_option, print_error, print_json, print_text
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
-from oms_checks.core.text import printable
 
 
 @click.command()
@@ -16,8 +15,8 @@ from oms_checks.core.text import printable
 def describe(file: str, as_json: bool) -> int:
     """Show a dataset's layers, rows, CRS and faults.
 
-    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too), and CSV, JSON and
-    Parquet tables. Exit code: 0, or 1 if the file cannot be read.
+    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too), and CSV, JSON, XLSX
+    and Parquet tables. Exit code: 0, or 1 if the file cannot be read.
     """
     from oms_checks.datasets.describe import describe as layers_of
     from oms_checks.datasets.readers import open_dataset
@@ -33,7 +32,7 @@ def describe(file: str, as_json: bool) -> int:
         if as_json:
             print_json({**record, "error": error.one_line()})
         else:
-            click.echo(f"oms: error: {printable(error.one_line())}", err=True)
+            print_error(error.one_line())
         return 1
     described = {**record, "format": dataset.format.value, "layers": layers}
     if as_json:

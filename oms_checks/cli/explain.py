@@ -11,7 +11,7 @@ def complete_name(_: click.Context, parameter: click.Parameter, begun: str) -> l
     from oms_checks.render.explain import known_names
 
     checks = {*all_checks(), *(name.partition(".")[0] for name in all_checks())}
-    names = sorted(checks) if parameter.name == "only" else known_names()
+    names = sorted(checks) if parameter.name in ("only", "skip") else known_names()
     return [name for name in names if name.startswith(begun)]
 
 

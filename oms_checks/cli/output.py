@@ -6,7 +6,9 @@ import sys
 import click
 
 from oms_checks.core.files import json_bytes
+from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
+from oms_checks.core.text import printable
 
 _COLOURS = {
     Status.PASSED: "green",
@@ -17,6 +19,7 @@ _COLOURS = {
 
 project_argument = click.argument("project", default=".", type=click.Path(readable=False))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+strict_option = click.option("--strict", is_flag=True, help="Exit 1 unless every check passed.")
 python_option = click.option(
     "--python",
     envvar="OMS_PYTHON",
@@ -27,6 +30,10 @@ python_option = click.option(
 
 def print_json(document: object) -> None:
     click.echo(json_bytes(document), nl=False)
+
+
+def print_error(text: str) -> None:
+    click.echo(f"oms: error: {printable(Redactor().text(text))}", err=True)
 
 
 def print_text(text: str) -> None:

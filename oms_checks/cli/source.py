@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oms_checks.cli.output import json_option, print_json, print_text, project_argument
+from oms_checks.cli.output import json_option, print_error, print_json, print_text, project_argument
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
-from oms_checks.core.text import printable
 
 if TYPE_CHECKING:
     from oms_checks.project.folder import Project
@@ -188,7 +187,7 @@ def _show(
                 }
             )
         else:
-            click.echo(f"oms: error: {printable(text)} [{code}]", err=True)
+            print_error(f"{text} [{code}]")
         return None
     shown = hide.document(record)
     if as_json:

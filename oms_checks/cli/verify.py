@@ -7,16 +7,18 @@ import click
 from oms_checks.cli.explain import complete_name
 from oms_checks.cli.output import (
     json_option,
-    project_argument,
+    print_error,
     python_option,
+    strict_option,
 )
+from oms_checks.core.errors import ManifestMissing, ManifestUnreadable
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@project_argument
+@click.argument("projects", metavar="[PROJECT]...", nargs=-1, type=click.Path(readable=False))
 @click.option(
     "--rerun", is_flag=True, help="Also run the pipeline in an empty folder, and compare."
 )
@@ -58,23 +60,31 @@ FILE = click.Path(dir_okay=False, path_type=Path)
     shell_complete=complete_name,
     help="Run one check or family. Repeatable.",
 )
-@click.option("--strict", is_flag=True, help="Exit 1 unless every check passed.")
+@click.option(
+    "--skip",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=complete_name,
+    help="Leave out one check or family. Repeatable.",
+)
+@click.option("--allow-remote", is_flag=True, help="Let QGIS and the browser contact servers.")
+@strict_option
 @json_option
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["text", "json", "html"]),
+    type=click.Choice(["text", "json", "html", "junit", "markdown", "github"]),
     help="html is one page with maps: in the --output file, a pipe, or else oms-report.html.",
 )
 @click.option(
-    "--output", type=FILE, help="Also write the JSON to this file; or the page, for html."
+    "--output", type=FILE, help="Also write the JSON to this file; or what --format makes."
 )
 @click.option(
     "--findings", type=FILE, metavar="FILE.gpkg", help="Write offending features for QGIS."
 )
 @click.option("--verbose", is_flag=True, help="List the checks that passed too.")
 def verify(
-    project: str,
+    projects: tuple[str, ...],
     rerun: bool,
     rerun_timeout: float | None,
     vary: bool,
@@ -86,6 +96,8 @@ def verify(
     require_signed: bool,
     python: str | None,
     only: tuple[str, ...],
+    skip: tuple[str, ...],
+    allow_remote: bool,
     strict: bool,
     as_json: bool,
     form: str | None,
@@ -93,15 +105,15 @@ def verify(
     findings: Path | None,
     verbose: bool,
 ) -> int:
-    """Check a project against its own files.
+    """Check projects against their own files.
 
-    PROJECT is a project.yaml or its folder; by default, the current folder. Nothing in it is
+    Each PROJECT is a project.yaml or its folder; by default, the current folder. Nothing in it is
     changed, and its code runs only with --rerun, --vary, --metamorphic or --shrink.
 
-    Exit code: 0 if no check failed, 1 if one did, 2 if the manifest cannot be read.
+    Exit code: 0 if no check failed, 1 if one did, 2 if a manifest cannot be read.
     """
     from oms_checks.checks.registry import Request
-    from oms_checks.cli.delivery import Delivery
+    from oms_checks.cli.delivery import Delivery, Verified, unreadable
     from oms_checks.cli.progress import showing_progress
     from oms_checks.core import sampling
     from oms_checks.verify import verification
@@ -110,6 +122,8 @@ def verify(
         raise click.UsageError(f"--json and --format {form} cannot both be given")
     if findings and findings.suffix.lower() != ".gpkg":
         raise click.UsageError("--findings writes a GeoPackage, so its name must end in .gpkg")
+    if projects[1:] and (findings or form == "html"):
+        raise click.UsageError("--findings and --format html take one project at a time")
     if require_signed and not allowed_signers:
         raise click.UsageError("--require-signed needs --allowed-signers FILE")
     asked = {Request.RERUN: rerun or vary, Request.VARY: vary, Request.SIGNED: require_signed}
@@ -122,11 +136,27 @@ def verify(
         allowed_signers,
         shrink_dir if shrink else None,
         shrink_budget,
+        allow_remote=allow_remote,
+        among_others=len(projects) > 1,
     )
-    delivery = Delivery("json" if as_json else form or "text", output, findings, verbose)
-    opened = delivery.open_project(project)
-    with showing_progress(), sampling.keeping(delivery.samples):
-        report = verification.verify(opened, options, only)
-    delivery.deliver(opened, project, report)
-    counts = report["counts"]
-    return int(bool(counts["failed"] or (strict and counts["passed"] < len(report["checks"]))))
+    delivery = Delivery("json" if as_json else form or "text", output, findings, verbose, strict)
+    verified = []
+    for location in projects or (".",):
+        try:
+            opened = delivery.open_project(location)
+        except (ManifestMissing, ManifestUnreadable) as error:
+            if not projects[1:]:
+                delivery.replace_old_verdict(location, error)
+                raise
+            print_error(error.one_line())
+            verified.append(unreadable(location, error))
+            continue
+        with showing_progress(), sampling.keeping(delivery.samples):
+            verified.append(
+                Verified(location, opened, verification.verify(opened, options, only, skip))
+            )
+    delivery.deliver(verified)
+    if not all(item.project for item in verified):
+        return 2
+    statuses = {check["status"] for item in verified for check in item.report["checks"]}
+    return int("failed" in statuses or (strict and statuses != {"passed"}))

@@ -15,13 +15,14 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import crs
 from oms_checks.datasets.model import Layer
-from oms_checks.manifest.sources import Warehouse
+from oms_checks.manifest.sources import Source, Warehouse
 
 
-def recorded_query(warehouse: Warehouse) -> str | None:
+def recorded_query(source: Source) -> str | None:
     """The query that the pin's digest stands for, if the manifest gives it or it can be guessed."""
+    warehouse = source.warehouse or Warehouse()
     names = [str(name) for part in ("schema", "table") if (name := warehouse.extra(part))]
-    tables = [".".join(names[start:]) for start in range(len(names))]
+    tables = [".".join(names[start:]) for start in range(len(names))] + [str(source.dataset)]
     guesses = [
         f"{start} {table}" for table in tables for start in ("SELECT * FROM", "select * from")
     ]
@@ -69,6 +70,10 @@ def _schema_change(plan: Plan, warehouse: Warehouse, pinned: Layer) -> str | Non
         if not (crs.equivalent(old, new) if old and new else old is new):
             labels = [crs.label(system) if system else "no CRS" for system in (new, old)]
             changes.append(f"column {column.name} has {labels[0]}, and had {labels[1]}")
+    for old in (field for field in pinned.schema if field.name in now):
+        kinds = old.type, plan.schema.field(old.name).type  # at 38 digits, the rows set the scale
+        if all(pa.types.is_decimal(k) and k.precision < 38 for k in kinds) and kinds[0] != kinds[1]:
+            changes.append(f"column {old.name} is {kinds[1]}, and was {kinds[0]}")
     digest = parse_digest(warehouse.schema_sha256)
     if not changes and digest and digest != schema_digest(plan.columns):
         return "the types or the order of the columns have changed"
@@ -100,4 +105,16 @@ def _plain(column: Any) -> Any:
     if pa.types.is_decimal(column.type):  # 1.5 and 1.50 are one value
         texts = column.cast(pa.string()).to_pylist()
         return [t.rstrip("0").rstrip(".") if t and "." in t and "E" not in t else t for t in texts]
-    return (column.cast(pa.string()) if pa.types.is_temporal(column.type) else column).to_pylist()
+    try:
+        return (
+            column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
+        ).to_pylist()
+    except (OverflowError, ValueError):  # a list that holds a date beyond Python's
+        return [_plain_row(column.slice(row, 1)) for row in range(len(column))]
+
+
+def _plain_row(row: Any) -> Any:
+    try:
+        return row.to_pylist()[0]
+    except (OverflowError, ValueError):
+        return pa.chunked_array(row).to_string(window=2**20, container_window=2**20)

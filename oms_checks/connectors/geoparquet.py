@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import shapely
 
 from oms_checks.connectors.model import Limits, Plan, SourceError
 from oms_checks.core import progress
@@ -52,10 +53,22 @@ def _groups(batches: Iterable[Any]) -> Iterator[Any]:
 def _type_codes(name: str, column: Any) -> Iterator[int]:
     for head in filter(None, pc.unique(pc.binary_slice(column, 0, 5)).to_pylist()):
         code = int.from_bytes(head[1:], "little" if head[0] else "big")
-        if code % 1000 not in _TYPES:
+        if code % 1000 not in _TYPES or (code % 1000 == 7 and _hides_curves(column, head)):
             message = f"column {name} holds curves or surfaces, which GeoParquet cannot"
             raise SourceError("query_failed", message, fix="convert them, as with ST_CurveToLine")
         yield code
+
+
+def _hides_curves(column: Any, head: bytes) -> bool:
+    """Whether a collection that starts so has a member of a kind that GeoParquet lacks."""
+    try:
+        parts = shapely.from_wkb([x for x in column.to_pylist() if x and x.startswith(head)])
+        while len(parts := shapely.get_parts(parts[shapely.get_type_id(parts) >= 7])):
+            if (shapely.get_type_id(parts) > 7).any():
+                return True
+    except (NotImplementedError, shapely.errors.ShapelyError):
+        return True
+    return False
 
 
 def _geo(plan: Plan, codes: dict[str, set[int]]) -> Json:

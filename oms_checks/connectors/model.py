@@ -103,6 +103,8 @@ class Plan:
 
 
 class Connector(Protocol):
+    password: str  # empty if it has none
+
     def discover(self) -> Json:
         """The `identity`, `tables` and `notes` of a discovery record."""
 

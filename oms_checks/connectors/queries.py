@@ -5,7 +5,7 @@ This is the first guard, and gives the clearest errors. The database is the one 
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oms_checks.connectors.model import SourceError
 
@@ -24,7 +24,7 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 _WRITES = ("insert", "update", "delete", "into", "create")
 _REACHES_OUT = re.compile(
     r"""read_(csv|(nd)?json|parquet|text|blob|xlsx|duckdb)\w* | parquet_\w+ | sniff_csv | glob
-    | (postgres|mysql|sqlite|delta|iceberg)_(scan|query|execute) | getenv | query(_table)?
+    | (postgres|mysql|sqlite|delta|iceberg)_(scan|query|execute) | getenv
     | st_read\w* | dblink\w* | http(_\w+)? | lo_\w+ | set_config | \w+_to_xml\w*
     | pg_(read|ls|file|advisory|logical|create|drop|stat_reset|stat_file)\w*
     | pg_(terminate_backend|cancel_backend|reload_conf|rotate_logfile|switch_wal|promote|notify)""",
@@ -64,6 +64,8 @@ def tokens(sql: str) -> Iterator[Token]:
             depth -= value == ")"
             quote = value[0] if value[0] in "'\"" else ""
             plain = value[1:-1].replace(quote * 2, quote) if quote else value.lower()
+            if kind == "word" and sql[found.start() - 1 : found.start()] == ".":
+                kind = "name"  # as in t.offset, where it is no keyword
             yield Token(kind, plain, found.start(), position, depth)
             depth += value == "("
 
@@ -77,7 +79,7 @@ def _comment_end(sql: str, position: int) -> int:
 
 
 def guarded(sql: str) -> str:
-    """The query without what trails it, if it is one SELECT that neither writes nor reaches out."""
+    """The bare query, if it is one SELECT that neither writes nor reaches out."""
     if re.search("[\0\ud800-\udfff]", sql):
         raise rejected("it is not text", "save it as UTF-8")
     found = list(tokens(sql))
@@ -92,7 +94,7 @@ def guarded(sql: str) -> str:
             raise rejected("it holds a second statement")
         if token.depth < 0:
             raise rejected("its brackets do not match", "correct them")
-        if token.is_word(*_WRITES) and not before.is_mark("."):
+        if token.is_word(*_WRITES):
             fix = "only read; put double quotes around a column of that name"
             raise rejected(f"{token.value.upper()} writes to the database", fix)
         if (
@@ -107,7 +109,9 @@ def guarded(sql: str) -> str:
         if token.is_word("from", "join") and after.kind == "text" and is_table:
             fix = 'write its name in double quotes, as in FROM "parcels.gpkg"'
             raise rejected("it gives a path as a table", fix)
-    return sql[: found[-1].end]
+    while len(found) > 2 and found[0].is_mark("(") and all(token.depth for token in found[1:-1]):
+        found = [replace(token, depth=token.depth - 1) for token in found[1:-1]]
+    return sql[found[0].start : found[-1].end]
 
 
 def names(sql: str) -> set[str]:
@@ -128,6 +132,12 @@ def with_ties_broken(sql: str, positions: Sequence[int]) -> str | None:
         return sql
     end = next((token.start for token in clause if token.is_word(*_AFTER_ORDER)), len(sql))
     return f"{sql[:end]}\n{''.join(f', {position}' for position in positions)} {sql[end:]}"
+
+
+def picks_any_rows(sql: str) -> bool:
+    """Whether it limits its rows without saying which come first."""
+    words = {token.value for token in tokens(sql) if token.kind == "word"}
+    return "order" not in words and not words.isdisjoint(("limit", "fetch"))
 
 
 def quoted(name: str) -> str:

@@ -15,12 +15,17 @@ from oms_checks.core.digests import query_digest, schema_digest
 from oms_checks.core.files import drafted, staged
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
-from oms_checks.core.secrets import find_in_text
 from oms_checks.core.text import is_present
 from oms_checks.datasets import crs
 from oms_checks.manifest.editing import edited
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import is_alias
+
+# What a snapshot replaces, even where it has nothing to put in its place.
+_OURS = {
+    "warehouse": ("role", "schema", "table", "query"),
+    "pin": ("identifier", "retention_until", "verification", "sidecars"),
+}
 
 
 @dataclass(frozen=True)
@@ -54,25 +59,26 @@ def snapshot(project: Project, order: Order) -> Json:
         with connected(project, order.source, limits) as connector:
             progress.tell("planning the query")
             time, plan = now(), connector.plan(query, limits)
-            record |= {
-                "plan": _plan_record(order.query, plan),
-                "notes": _notes(project, order, plan),
-            }
+            is_secret = (
+                project.redactor.knowing([connector.password]).text(order.query) != order.query
+            )
+            notes = _notes(project, order, plan, is_secret)
+            record |= {"plan": _plan_record(order.query, plan), "notes": notes}
             if not order.approve:
                 note = "dry run: nothing was written; add --approve to write the snapshot"
                 return {**record, "note": note + _if_taken(project, name)}
+            record |= _provenance(project, plan, record, time, None if is_secret else order.query)
+            if order.write_manifest:  # find out now if it cannot be edited
+                _edited_manifest(project, plan, record | {"rows": 0, "bytes": 0})
             progress.tell(progress.bar(0, plan.rows, "rows"))
             draft = files.enter_context(drafted(project.root))  # data/source holds only inputs
             rows = geoparquet.write(draft.stream, plan, connector.fetch(plan), limits)
         record |= {"rows": rows, "bytes": draft.stream.tell(), "sha256": draft.digest()}
-        record |= _provenance(project, order, plan, record, time)
+        record["pin"]["sha256"] = record["sha256"]
         with ExitStack() as manifest:
             if order.write_manifest:
-                path = project.manifest_path.resolve()
-                content = edited(
-                    path.read_bytes(), _changes(project, plan, record), project.manifest.name
-                )
-                manifest.enter_context(staged(path, content))
+                content = _edited_manifest(project, plan, record)
+                manifest.enter_context(staged(project.manifest_path.resolve(), content))
                 record["manifest_written"] = str(project.manifest_path)
             try:
                 draft.publish(project.path(name))
@@ -88,6 +94,7 @@ def _destination(project: Project, order: Order) -> str:
         project.is_safe(order.destination, strict=True)
         and name.startswith(f"{SOURCE_FOLDER}/")
         and name.lower().endswith(".parquet")
+        and max(len(os.fsencode(part)) for part in name.split("/")) <= 255
         and Path(os.path.realpath(project.path(name))).is_relative_to(folder)
         and not any(map(project.is_file, map(str, PurePosixPath(name).parents)))
     ):
@@ -121,7 +128,7 @@ def _plan_record(query: str, plan: Plan) -> Json:
     }
 
 
-def _notes(project: Project, order: Order, plan: Plan) -> list[str]:
+def _notes(project: Project, order: Order, plan: Plan, is_secret: bool) -> list[str]:
     unknown = [name for name, shape in plan.shapes.items() if not shape.crs]
     notes = [
         *plan.notes,
@@ -130,19 +137,22 @@ def _notes(project: Project, order: Order, plan: Plan) -> list[str]:
     version = project.document.sources[order.source].version
     if is_alias(moving := version.identifier or version.published_at):
         notes.append(f"The source counts as unpinned while its version is {moving!r}.")
-    if any(find_in_text(order.query)):
+    if queries.picks_any_rows(order.query):
+        notes.append("A limit without ORDER BY picks any rows, so another run may pick others.")
+    if is_secret:
         notes.append("The query seems to hold a credential, so only its digest is recorded.")
     return notes
 
 
-def _provenance(project: Project, order: Order, plan: Plan, record: Json, time: str) -> Json:
+def _provenance(project: Project, plan: Plan, record: Json, time: str, text: str | None) -> Json:
     origin = {name: value for name, value in plan.origin.items() if value}
-    declared = project.document.sources[order.source].warehouse
-    if declared and is_present(account := declared.extra("account")):
+    declared = project.document.sources[record["source"]].warehouse
+    account = declared and declared.extra("account")
+    if declared and is_present(account) and account != declared.extra("role"):
         origin["account"] = str(account)  # people name the organisation or the server here
-    query = {} if any(find_in_text(order.query)) else {"query": order.query.strip()}
+    query = {"query": text.strip()} if text else {}
     digests = {name: record["plan"][name] for name in ("query_sha256", "schema_sha256")}
-    pinned = {"path": record["destination"], "sha256": record["sha256"], "captured_at": time}
+    pinned = {"path": record["destination"], "sha256": "", "captured_at": time}
     return {
         "pin": {"class": "local_snapshot", **pinned},
         "warehouse": {"backend": record["backend"], **origin, **query, **digests},
@@ -151,7 +161,7 @@ def _provenance(project: Project, order: Order, plan: Plan, record: Json, time: 
     }
 
 
-def _changes(project: Project, plan: Plan, record: Json) -> dict[tuple[str, ...], Any]:
+def _edited_manifest(project: Project, plan: Plan, record: Json) -> bytes:
     at, source = ("sources", record["source"]), project.document.sources[record["source"]]
     file = {
         "name": PurePosixPath(record["destination"]).name,
@@ -160,8 +170,12 @@ def _changes(project: Project, plan: Plan, record: Json) -> dict[tuple[str, ...]
         "size_bytes": record["bytes"],
         **({"column_count": len(plan.columns)} if source.stated("column_count") else {}),
     }
-    return {
-        **{(*at, part, k): v for part in ("warehouse", "access") for k, v in record[part].items()},
+    changes: dict[tuple[str, ...], Any] = {
+        **{(*at, "access", name): time for name, time in record["access"].items()},
         **{(*at, "access", "file", name): value for name, value in file.items()},
-        (*at, "pin"): record["pin"],
     }
+    for part, replaced in _OURS.items():
+        old = project.manifest.raw["sources"][record["source"]].get(part)
+        kept = {k: v for k, v in old.items() if k not in replaced} if isinstance(old, dict) else {}
+        changes[*at, part] = kept | record[part]
+    return edited(project.manifest_path.read_bytes(), changes, project.manifest.name)

@@ -1,7 +1,7 @@
 """What each source's pin is worth now, and whether its database still agrees with it."""
 
 from oms_checks.connectors import queries
-from oms_checks.connectors.backends import backend_of, connected, declared_source
+from oms_checks.connectors.backends import SUPPORTED, backend_of, connected, declared_source
 from oms_checks.connectors.drift import drift, recorded_query
 from oms_checks.connectors.model import Limits, SourceError
 from oms_checks.connectors.snapshots import now
@@ -9,6 +9,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.manifest.editing import edited
+from oms_checks.manifest.sources import Source
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import State, days_left, is_expiring, pin_record
 
@@ -30,6 +31,10 @@ def status(project: Project, key: str, limits: Limits, *, probe: bool) -> Json:
     elif upstream["state"] in ("inaccessible", "drifted"):
         state, reason = upstream["state"], upstream["reason"]
         reason += f". The pin holds: {pin['reason']}" if source.local_path else ""
+    elif (
+        probe and state == "pinned" and upstream["state"] == "not_probed" and _can_be_asked(source)
+    ):
+        state = "not_probed"
     if state in ("pinned", "unverified") and source.pin and is_expiring(days_left(source)):
         state = "expiring" if state == "pinned" else state
         reason += f", but it is kept only until {source.pin.retention_until}"
@@ -42,6 +47,10 @@ def status(project: Project, key: str, limits: Limits, *, probe: bool) -> Json:
         "pin": pin,
         "upstream": upstream,
     }
+
+
+def _can_be_asked(source: Source) -> bool:
+    return bool(source.warehouse and str(source.warehouse.backend).strip().lower() in SUPPORTED)
 
 
 def _unprobed(reason: str) -> Json:
@@ -62,7 +71,12 @@ def _probe(project: Project, key: str, pin: Json, limits: Limits) -> Json:
         if is_live and pin["class"] == "local_snapshot":
             return _local_snapshot(project, key, pin["path"], limits)
     except SourceError as error:
-        return {"state": "inaccessible", "reason": error.one_line(), "code": error.code}
+        state = (
+            "inaccessible"
+            if error.code.startswith(("connection", "query_failed"))
+            else "not_probed"
+        )
+        return {"state": state, "reason": error.one_line(), "code": error.code}
     except OmsError as error:
         return _unprobed(error.one_line())
     return _unprobed("there is no sound pin to compare with")
@@ -77,7 +91,7 @@ def _backend_snapshot(project: Project, key: str, name: str, limits: Limits) -> 
 
 def _local_snapshot(project: Project, key: str, path: str, limits: Limits) -> Json:
     warehouse = project.document.sources[key].warehouse
-    if not (warehouse and (query := recorded_query(warehouse))):
+    if not (warehouse and (query := recorded_query(project.document.sources[key]))):
         return _unprobed(
             "warehouse.query is missing, or is not the query of warehouse.query_sha256"
         )

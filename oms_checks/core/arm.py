@@ -11,13 +11,13 @@ from importlib import metadata
 from pathlib import Path
 
 from oms_checks import __version__
+from oms_checks.core.compatibility import CHECK_API_VERSION
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
 
 SCHEMA = "oms-arm/v1"
-CHECK_API_VERSION = "openmapstack-check-api/v1"
 
 _SUPPLIED: Json = {
     "arm": None,

@@ -1,7 +1,7 @@
 """What a check found: a status, what, where and how to fix it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
@@ -43,6 +43,7 @@ class Outcome:
     fix: str | None = None
     data: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    problems: Sequence[Problem] = ()  # the faults one by one, where it lists several
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Code:
     def listing(self, problems: Sequence[Problem], *, fix: str, **data: Any) -> Outcome:
         """One finding for several problems. The message names the first few, `where` all."""
         message = listing([problem.text for problem in problems], separator="; ")
-        return self.found(message, fix=fix, where=[problem.place for problem in problems], **data)
+        found = self.found(message, fix=fix, where=[problem.place for problem in problems], **data)
+        return replace(found, problems=problems)
 
 
 def passed(message: str, **data: Any) -> Outcome:

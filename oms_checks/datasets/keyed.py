@@ -84,6 +84,11 @@ class Keys(Summed):
         ordered = np.sort(self.prints)
         return int(np.count_nonzero(np.diff(ordered, prepend=BLANK)))
 
+    @property
+    def repeated_values(self) -> int:
+        prints = self.prints
+        return int((np.unique(prints[prints != BLANK], return_counts=True)[1] > 1).sum())
+
     def repeats(self, layer: str) -> Offenders:
         """The rows whose key an earlier row has. Blank keys are not counted."""
         prints = self.prints
@@ -110,6 +115,17 @@ def _keys(batch: Batch, *names: str) -> Keys:
 
 def keys(*names: str) -> Measure[Keys]:
     return Measure(_keys, Keys(), names, names)
+
+
+def _ids(batch: Batch, name: str) -> Keys:
+    null = arrays.nulls(column := batch.column(name))
+    prints = np.fromiter(map(hash, values.as_text(column).to_pylist()), np.int64, len(batch))
+    return Keys((np.where(null, BLANK, prints),), Offenders.of(batch, null, f"{name} is null"))
+
+
+def ids(name: str) -> Measure[Keys]:
+    """As `keys`, but to the letter: only null is blank, and spaces count."""
+    return Measure(_ids, Keys(), (name,), (name,))
 
 
 def shown_at(rows: Sequence[int], name: str) -> Measure[Collected]:

@@ -34,8 +34,8 @@ class RuntimeUnavailable(OmsError):
     fix = "install it, then rerun"
 
 
-def resolve_command(project: Project, python: str | None) -> list[str]:
-    """What to run, in the workspace. `python` replaces any Python interpreter that it names."""
+def resolve_command(project: Project, python: str | None, *, in_place: bool = False) -> list[str]:
+    """What to run, in a copy or in place. `python` replaces any Python that it names."""
     tokens = inventory.command_tokens(project)
     pipeline = project.document.runtime.implementation.pipeline
     if not tokens:
@@ -50,7 +50,7 @@ def resolve_command(project: Project, python: str | None) -> list[str]:
         if "\0" in token:
             raise CannotPrepare("the command holds a NUL character", fix="remove it")
         value = token.partition("=")[2] if token.startswith("-") else token
-        if climbs(value) or (index and is_absolute(value)):
+        if not in_place and (climbs(value) or (index and is_absolute(value))):
             fix = "use paths relative to the project, without `..`"
             raise CannotPrepare(f"the command's {token!r} reaches outside the project", fix=fix)
     return [_program(project, tokens[0], python), *tokens[1:]]

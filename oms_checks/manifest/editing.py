@@ -9,6 +9,7 @@ holds exactly the intended data.
 import io
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from oms_checks.core.errors import ManifestUnreadable, OmsError
@@ -34,9 +35,14 @@ def edited(content: bytes, changes: Changes, name: str) -> bytes:
                 return result.replace("\n", "\r\n" if "\r\n" in original else "\n").encode(encoding)
     raise OmsError(
         f"{name} cannot be updated without changing other entries",
-        fix=f"save it as UTF-8, and write {dotted(next(iter(changes)))} and the entries above it "
-        "without anchors, aliases or repeated keys",
+        fix=f"save it as UTF-8, and write {dotted(_shared_start(list(changes)))} and the "
+        "entries around it without anchors, aliases or repeated keys",
     )
+
+
+def _shared_start(keys: list[Key]) -> Key:
+    same = takewhile(lambda parts: len(set(parts)) == 1, zip(*keys, strict=False))
+    return tuple(parts[0] for parts in same) or keys[0]
 
 
 def _with(data: Any, key: Key, value: Any) -> Any:

@@ -90,6 +90,10 @@ def load_manifest(path: Path) -> Manifest:
     return Manifest(path.name, parsed, *_validate(parsed.data))
 
 
+def empty_manifest(name: str) -> Manifest:
+    return Manifest(name, parse("sources: {}", name), Document(), {})
+
+
 def _validate(raw: dict[str, Any]) -> tuple[Document, dict[Key, str]]:
     set_aside: dict[Key, str] = {}
     data = raw

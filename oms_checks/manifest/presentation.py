@@ -101,7 +101,13 @@ class Presentation(Entry):
 class DeliveryTarget(Entry):
     id: Text = None
     kind: Text = None
+    mode: Text = "local"
     output: Text = None
+    evidence: Text = None
+    inputs: Words = Field(default_factory=list)
+    build: Text = None
+    url: Text = None
+    retrieved_at: Text = None
 
 
 class Delivery(Entry):

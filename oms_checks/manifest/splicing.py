@@ -104,8 +104,12 @@ def _added(text: str, parent: Any, name: str, value: Any) -> str:
 def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
     """Make a block mapping equal `value` entry by entry, so that its comments stay."""
     result: str | None = text
+    old: Any = parse(text, "the manifest").data
+    for part in key:
+        old = old[part]
     for name, item in value.items():
-        result = result and spliced(result, (*key, name), item)
+        if name not in old or repr(old[name]) != repr(item):
+            result = result and spliced(result, (*key, name), item)
     node = result and parse(result, "the manifest").node(key)
     if not result or not isinstance(node, yaml.MappingNode):
         return None

@@ -61,8 +61,7 @@ class Lab:
         self._digests = {name: project.digest(name) for name in originals}
         self._hide = project.redactor
         with suppress(OmsError):  # a command that cannot be split, which each run reports
-            secrets = [secret.text for *_, secret in inventory.secrets_in_code(project)]
-            self._hide = project.redactor.knowing(secrets)
+            self._hide = inventory.redactor_for_runs(project)
 
     def submit(self, variant: Variant, timeout_s: float) -> Future[Run]:
         home = self.root / str(next(self._names))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
+from oms_checks.datasets.formats import Format, identify
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
 
@@ -72,8 +73,13 @@ class Address:
 
 
 def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Address]:
-    """Empty for a file that cannot be read: other checks report that."""
+    """Empty for a file that cannot be read, which other checks report, and for a workbook.
+
+    A sheet may hold titles and notes, so only one that is declared as a table is taken for one.
+    """
     with suppress(OmsError, OSError):
+        if identify(project.file(path)) is Format.SPREADSHEET:
+            return []
         layers = project.dataset(path).layers
         return [
             Address(key, path, x, tuple(x.header), declared_crs, len(layers) == 1) for x in layers

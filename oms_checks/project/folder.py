@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oms_checks.core import digests
-from oms_checks.core.errors import FileMissing
+from oms_checks.core.errors import FileMissing, OmsError
 from oms_checks.core.findings import Place
 from oms_checks.core.paths import is_safe, normalise, safe_path
 from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
 from oms_checks.datasets.formats import INDEXES, SIDECARS, companions
 from oms_checks.datasets.scanning import Scanner
-from oms_checks.manifest.loading import load_manifest
+from oms_checks.manifest.loading import empty_manifest, load_manifest
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Dataset
@@ -117,12 +117,20 @@ class Folder:
 
 
 class Project(Folder):
-    """A folder and its manifest. `given` is either of them."""
+    """A folder and its manifest. `given` is either of them.
 
-    def __init__(self, given: str | os.PathLike[str]) -> None:
+    With `bare`, a manifest that cannot be read counts as an empty one.
+    """
+
+    def __init__(self, given: str | os.PathLike[str], *, bare: bool = False) -> None:
         self.manifest_path = manifest_path(given)
         super().__init__(self.manifest_path.parent)
-        self.manifest = load_manifest(self.manifest_path)
+        try:
+            self.manifest = load_manifest(self.manifest_path)
+        except OmsError:
+            if not bare:
+                raise
+            self.manifest = empty_manifest(self.manifest_path.name)
         self.document = self.manifest.document
         self.scanner = Scanner()
         self._remembered: dict[Any, Any] = {}

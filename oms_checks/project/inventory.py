@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
-from oms_checks.core.secrets import Secret, find_in_code
+from oms_checks.core.secrets import Redactor, Secret, find_in_code
 from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Folder, Project
 
@@ -77,6 +77,11 @@ def named_with_source(project: Project, name: str) -> str:
         if name == pinned or sidecar:
             return f"{name} (source {key})"
     return name
+
+
+def redactor_for_runs(project: Project) -> Redactor:
+    """A pipeline can also print what is written in its own code."""
+    return project.redactor.knowing(secret.text for *_, secret in secrets_in_code(project))
 
 
 def secrets_in_code(project: Project) -> Iterator[tuple[str, int, Secret]]:

@@ -3,7 +3,7 @@
 import difflib
 import textwrap
 
-from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.registry import all_checks
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json
 from oms_checks.verify.failures import COMMON
@@ -17,13 +17,9 @@ _BY_FAMILY = {
 }
 
 
-def _codes(check: Check) -> list[Code]:
-    return list(dict.fromkeys([*check.codes, *check.errors.values()]))
-
-
 def known_names() -> list[str]:
     checks = all_checks().values()
-    codes = [code.name for code in (*COMMON, *(c for check in checks for c in _codes(check)))]
+    codes = [code.name for code in (*COMMON, *(c for check in checks for c in check.all_codes))]
     return sorted({*all_checks(), *(name.partition(".")[0] for name in all_checks()), *codes})
 
 
@@ -33,7 +29,7 @@ def explanation(asked: str) -> Json:
     family, dot, _ = name.partition(".")
     name = _BY_FAMILY.get(family, name) if dot and name not in checks else name
     found = [c for c in checks.values() if name in (c.name, *c.name.split("."))]
-    giving = [c for c in checks.values() if any(code.name == name for code in _codes(c))]
+    giving = [c for c in checks.values() if any(code.name == name for code in c.all_codes)]
     common = [code for code in COMMON if code.name == name]
     if not (found or giving or common):
         close = difflib.get_close_matches(name, known_names(), n=3)
@@ -52,7 +48,7 @@ def explanation(asked: str) -> Json:
                 "text": check.summary if is_family else check.doc,
                 "codes": [
                     _code(code)
-                    for code in _codes(check)
+                    for code in check.all_codes
                     if code.name == name or (check in found and not is_family)
                 ],
             }

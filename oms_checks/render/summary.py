@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from oms_checks.core.findings import Json
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
-from oms_checks.core.text import plural
+from oms_checks.core.text import listing, plural
 
 
 def findings(checks: Iterable[Json]) -> list[list[Json]]:
@@ -39,6 +39,17 @@ def verdict(report: Json) -> str:
     if "narrowed" in report:
         return f"No fault was found, but only {total} of the plan ran."
     return f"No fault was found in {total}."
+
+
+def narrowing(report: Json) -> str | None:
+    if not (cut := report.get("narrowed")):
+        return None
+    parts = [
+        f"{word} {listing(cut[key])}"
+        for word, key in (("only", "only"), ("without", "skip"))
+        if cut.get(key)
+    ]
+    return f"{'; '.join(parts)}; {plural(cut['left_out'], 'other check')} not run"
 
 
 def independence(report: Json) -> str:

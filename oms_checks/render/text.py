@@ -29,10 +29,14 @@ def render_report(
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
         lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
     lines += [*map(printable, _scope(report, shown_path)), ""]
-    status, coverage = Status(report["status"]), report["coverage"]
-    executed = f"{coverage['executed']}/{coverage['applicable']} applicable checks executed"
-    closing = f": {shown_path} ({counts_text(report['counts'], zeros=True)}; {executed})"
-    return "\n".join([*lines, paint(label(status), status) + printable(closing)])
+    return "\n".join([*lines, closing_line(report, shown_path, paint)])
+
+
+def closing_line(report: Json, shown_path: str, paint: Paint = lambda text, _: text) -> str:
+    status, facts = Status(report["status"]), counts_text(report["counts"], zeros=True)
+    if coverage := report.get("coverage"):
+        facts += f"; {coverage['executed']}/{coverage['applicable']} applicable checks executed"
+    return paint(label(status), status) + printable(f": {shown_path} ({facts})")
 
 
 def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
@@ -102,8 +106,7 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
         yield from _field("Self-reported", [f"not recomputed: {listing(claims)}"], 15, "")
     if steps := [item["step"] for item in report["not_recomputed"]]:
         yield from _field("Steps", [f"not recomputed: {listing(steps)}"], 15, "")
-    if cut := report.get("narrowed"):
-        text = f"only {listing(cut['only'])}; {plural(cut['left_out'], 'other check')} not run"
+    if text := summary.narrowing(report):
         yield from _field("Narrowed", [text], 15, "")
 
 

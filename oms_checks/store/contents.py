@@ -10,7 +10,7 @@ from pathlib import Path
 from oms_checks.core import progress
 from oms_checks.core.digests import file_digest, parse_digest
 from oms_checks.core.findings import Json
-from oms_checks.store.objects import SET_SCHEMA, Store, StoreUnusable, set_name
+from oms_checks.store.objects import REPLACED, SET_SCHEMA, Store, StoreUnusable, set_name
 
 
 @dataclass(frozen=True)
@@ -89,20 +89,22 @@ def collect(
 ) -> Json:
     """Garbage is what no set names and no given project pins, and drafts of killed writers.
 
-    With `older_than_days`, old sets go too; never the newest of its name, nor a pinned one.
+    With `older_than_days`, old sets go too; never the newest of its name, nor a pinned one,
+    nor what a restore replaced, which exists nowhere else.
     """
     with store.locked(alone=True):
         (sets, damaged), keep = read_sets(store), set(pinned)
         if damaged:
             message = f"{damaged[0]} cannot be read, so we cannot tell what it refers to"
             raise StoreUnusable(message, fix="restore it from a backup, or delete it")
-        newest = {(item.record["project"], item.record["name"]): item.path for item in sets}
+        newest = {tuple(map(x.record.get, ("project", "folder", "name"))): x.path for x in sets}
         cutoff = -1 if older_than_days is None else time.time() - older_than_days * 86_400
         expired = [
             item.path
             for item in sets
             if item.stored_at < cutoff
             and item.path not in newest.values()
+            and not item.record["name"].startswith(REPLACED)
             and keep.isdisjoint(item.files.values())
         ]
         keep.update(d for item in sets if item.path not in expired for d in item.files.values())

@@ -20,6 +20,7 @@ from oms_checks.core.findings import Json
 SCHEMA = "oms-store/v1"
 SET_SCHEMA = "oms-snapshot/v1"
 MARKER = "store.json"
+REPLACED = "replaced/"  # starts the name of a set that a restore has set aside
 
 
 class StoreUnusable(OmsError):
@@ -38,8 +39,17 @@ class Store:
         name = digest.removeprefix("sha256:")
         return self.root / "objects" / name[:2] / name[2:]
 
-    def keep(self, project: str, name: str, files: Mapping[str, tuple[Path, str]]) -> Json:
-        """Store files, given as name -> (path, expected digest), and return the set's record."""
+    def keep(
+        self,
+        project: str,
+        name: str,
+        files: Mapping[str, tuple[Path, str]],
+        folder: Path | None = None,
+    ) -> Json:
+        """Store files, given as name -> (path, expected digest), and return the set's record.
+
+        `folder` is the project's, which tells apart two projects of one id.
+        """
         try:
             if not (marker := self.root / MARKER).exists():
                 write_atomically(marker, json_bytes({"schema": SCHEMA}))
@@ -49,6 +59,7 @@ class Store:
                     for file, (path, digest) in sorted(files.items())
                 ]
                 record = {"schema": SET_SCHEMA, "project": project, "name": name, "files": listed}
+                record |= {"folder": str(folder)} if folder else {}
                 content = json_bytes(record)
                 write_atomically(self.root / "sets" / set_name(content), content)
         except OSError as error:

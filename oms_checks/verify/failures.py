@@ -2,13 +2,15 @@
 
 from dataclasses import replace
 
+from pydantic import ValidationError
+
 from oms_checks.checks.geodata_crs import UNRESOLVED
 from oms_checks.checks.registry import Check, all_checks
 from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED, Delegated
 from oms_checks.core import errors
 from oms_checks.core.findings import Code, Outcome, Place
 from oms_checks.core.status import Status
-from oms_checks.core.text import shorten
+from oms_checks.core.text import listing, shorten
 from oms_checks.project.inventory import CommandUnparseable
 
 READ_ERROR = Code("read_error", Status.NOT_TESTABLE, "A file or column could not be read.")
@@ -56,5 +58,8 @@ def outcome_of(error: Exception, check: Check) -> Outcome:
     if isinstance(error, OSError) and error.filename:
         message = f"{error.filename} cannot be read: {error.strerror}"
         return READ_ERROR.found(message, fix="check that file", where=[Place(str(error.filename))])
+    if isinstance(error, ValidationError):
+        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        return CHECK_ERROR.found(f"wrong arguments: {listing(faults)}", fix="see `oms checks`")
     message = f"the check could not finish: {type(error).__name__}: {shorten(str(error), 300)}"
     return CHECK_ERROR.found(message, fix="report this as a fault in OMS Verify")

@@ -59,8 +59,20 @@ class Entry:
         return {name: value for name, value in self.target.args.items() if value is not None}
 
     def is_named(self, patterns: Collection[str]) -> bool:
-        """Whether a pattern is this entry's name or family, or a glob that matches its name."""
-        return any(fnmatchcase(self.name, p) or self.name.startswith(f"{p}.") for p in patterns)
+        """A check of a delivery target also answers to its plain name, such as `qgis`."""
+        is_delivered = self.name.startswith("delivery.")
+        return _matches(self.name, patterns) or (
+            is_delivered and _matches(self.check.name, patterns)
+        )
+
+
+def _matches(name: str, patterns: Collection[str]) -> bool:
+    """Whether a pattern is this name or its family, or a glob that matches it."""
+    return any(fnmatchcase(name, p) or name.startswith(f"{p}.") for p in patterns)
+
+
+def is_known(pattern: str) -> bool:
+    return any(_matches(name, [pattern]) for name in all_checks())
 
 
 def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:
@@ -68,12 +80,12 @@ def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:
         entry
         for check in all_checks().values()
         if check.needs is None or check.needs in requested
-        for entry in _entries(project, check)
+        for entry in entries_of(project, check)
     ]
     return sorted(entries, key=_position)
 
 
-def _entries(project: Project, check: Check) -> Iterator[Entry]:
+def entries_of(project: Project, check: Check) -> Iterator[Entry]:
     try:
         yield from (
             (Entry(check, target) for target in check.applies(project)) if check.applies else ()

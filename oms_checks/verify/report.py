@@ -12,6 +12,7 @@ from oms_checks import __version__
 from oms_checks.checks.claims import claims
 from oms_checks.checks.differential import not_recomputed
 from oms_checks.checks.registry import Request, Target, all_checks
+from oms_checks.core.compatibility import VERIFY_RESULT_SCHEMA
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
@@ -22,8 +23,6 @@ from oms_checks.verify.failures import outcome_of
 from oms_checks.verify.plan import Entry
 from oms_checks.verify.provenance import provenance
 from oms_checks.verify.runner import Result
-
-SCHEMA = "openmapstack-verify-result/v1"
 
 
 def check_record(result: Result, manifest_name: str, hide: Redactor) -> Json:
@@ -97,10 +96,23 @@ def _untested(project: Project) -> Json:
     }
 
 
-def narrowed(report: Json, only: Sequence[str], left_out: int) -> Json:
+def narrowed(report: Json, only: Sequence[str], skip: Sequence[str], left_out: int) -> Json:
     """Mark a report that covers part of the plan. It says so, and is never `passed`."""
     status = Status.WARNING.value if report["status"] == Status.PASSED else report["status"]
-    return report | {"status": status, "narrowed": {"only": list(only), "left_out": left_out}}
+    return report | {
+        "status": status,
+        "narrowed": {"only": list(only), "skip": list(skip), "left_out": left_out},
+    }
+
+
+def batch_report(reports: Sequence[Json]) -> Json:
+    """Several projects' reports. Counts add up, but a status is never averaged."""
+    return {
+        "schema": "oms-verify-batch/v1",
+        "status": aggregate(_statuses(reports)).value,
+        "counts": count(_statuses(check for report in reports for check in report["checks"])),
+        "reports": list(reports),
+    }
 
 
 def unreadable_report(manifest_path: Path, error: OmsError) -> Json:
@@ -123,7 +135,7 @@ def _summary(manifest_path: Path, checks: Sequence[Json]) -> Json:
     executed = len(checks) - counts[Status.NOT_TESTABLE]
     by_dimension = _grouped(checks, "dimension", Dimension)
     return {
-        "schema": SCHEMA,
+        "schema": VERIFY_RESULT_SCHEMA,
         "verifier": {"package": "oms-verify", "version": __version__},
         "project_file": str(manifest_path),
         "status": aggregate(_statuses(checks)).value,

@@ -9,7 +9,7 @@ from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
-from oms_checks.core.status import Status, aggregate, count
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.execution import process
 from oms_checks.execution.command import (
@@ -22,8 +22,7 @@ from oms_checks.execution.observation import watching
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
-from oms_checks.verify.plan import plan
-from oms_checks.verify.runner import run
+from oms_checks.verify.audit import validate_copy
 from oms_checks.verify.variation import variations
 
 
@@ -81,9 +80,7 @@ def _advance(
 
     record["stage"] = "canonical_execution"
     progress.tell("running the pipeline in an empty folder")
-    hide = project.redactor.knowing(
-        secret.text for *_, secret in inventory.secrets_in_code(project)
-    )
+    hide = inventory.redactor_for_runs(project)
     with watching(project, workspace) as watch:
         done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
         record["isolation"] = hide.document(watch.findings())
@@ -118,7 +115,7 @@ def _advance(
 
     record["stage"] = "artifact_validation"
     copy = Project(workspace / project.manifest.name)
-    record["artifact_validation"] = audit = _audit(copy, project)
+    record["artifact_validation"] = audit = project.redactor.document(validate_copy(copy).to_dict())
     record["environment"] = project.redactor.document(records.recorded_environment(copy))
     record["delivered_environment"] = project.redactor.document(
         records.recorded_environment(project)
@@ -134,25 +131,3 @@ def _changed(folder: Folder, digests: dict[str, str]) -> list[str]:
     return [
         n for n, digest in digests.items() if not folder.is_file(n) or folder.digest(n) != digest
     ]
-
-
-def _audit(copy: Project, original: Project) -> Json:
-    """The checks of declarations and records, as an `openmapstack-validation-result/v1` record."""
-    results = run(copy, [entry for entry in plan(copy) if entry.check.audit])
-    statuses = [result.outcome.status for result in results]
-    status = aggregate(statuses)
-    return {
-        "schema": "openmapstack-validation-result/v1",
-        "project_file": str(copy.manifest_path),
-        "status": (Status.WARNING if status is Status.NOT_TESTABLE else status).value,
-        "counts": count(statuses),
-        "checks": [
-            {
-                "id": result.entry.check.audit,
-                "status": result.outcome.status.value,
-                "message": original.redactor.text(result.outcome.message),
-                "details": {"check": result.entry.name},
-            }
-            for result in results
-        ],
-    }

@@ -12,7 +12,7 @@ from oms_checks.core.text import listing
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, Settings
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
-from oms_checks.verify.plan import Entry, plan
+from oms_checks.verify.plan import Entry, is_known, plan
 from oms_checks.verify.runner import Result, run, run_with_ledger
 
 DEFAULT_TIMEOUT_S = 1800.0
@@ -26,20 +26,38 @@ class Options:
     allowed_signers: Path | None = None
     shrink_to: Path | None = None  # the folder for counterexamples, if relations are to be shrunk
     shrink_s: float = DEFAULT_SHRINK_S
+    allow_remote: bool = False  # whether QGIS and the browser may contact servers
+    among_others: bool = False  # then a check that only another project plans can be named
     on_rebuilt: Callable[[Path, Json], None] | None = None  # called before the workspace goes
 
 
-def verify(project: Project, options: Options, only: Sequence[str] = ()) -> Json:
-    """The report for the whole plan, or for the checks that `only` names."""
+def verify(
+    project: Project, options: Options, only: Sequence[str] = (), skip: Sequence[str] = ()
+) -> Json:
+    """The report for the whole plan, or for the checks that `only` names and `skip` does not."""
     planned = entries = plan(project, options.requested)
     if only:
-        if unmatched := [name for name in only if not any(e.is_named([name]) for e in planned)]:
+        if unmatched := [
+            name
+            for name in only
+            if not (
+                any(e.is_named([name]) for e in planned)
+                or (options.among_others and is_known(name))
+            )
+        ]:
             fix = "see the names with --verbose; some need --rerun or --metamorphic"
             raise OmsError(f"no planned check matches {listing(unmatched)}", fix=fix)
         entries = [entry for entry in planned if entry.is_named(only)]
+    if unknown := [
+        name for name in skip if not (is_known(name) or any(e.is_named([name]) for e in planned))
+    ]:
+        raise OmsError(
+            f"no check matches {listing(unknown)}", fix="see the names with `oms checks`"
+        )
+    entries = [entry for entry in entries if not entry.is_named(skip)]
     record = run_entries(project, entries, options, totals=not only)
     left_out = len(planned) - len(entries)
-    return report.narrowed(record, only, left_out) if left_out else record
+    return report.narrowed(record, only, skip, left_out) if left_out else record
 
 
 def run_entries(
@@ -48,6 +66,7 @@ def run_entries(
     """The report of these entries, whose `checks` are in their order."""
     signers = options.allowed_signers and str(trusted_file(project, options.allowed_signers))
     trust = {"allowed_signers": signers, "require_signed": Request.SIGNED in options.requested}
+    trust["allow_remote"] = options.allow_remote
     relations = [entry for entry in entries if entry.check.needs is Request.RELATIONS]
     later = [entry for entry in entries if entry.needs_rerun]
     # The delivered files are judged first, as they were before any project code ran.

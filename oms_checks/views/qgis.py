@@ -38,6 +38,20 @@ class QgisLayer:
         return self._text("layername") or self._text("id") or "(unnamed)"
 
     @property
+    def id(self) -> str:
+        return self._text("id")
+
+    @property
+    def provider(self) -> str:
+        return self._text("provider")
+
+    @property
+    def is_tiles(self) -> bool:
+        """A basemap of tiles, which QGIS loads without asking its server anything."""
+        options = self._text("datasource").split("&")
+        return "type=xyz" in options and not any(item.startswith("styleUrl=") for item in options)
+
+    @property
     def is_vector(self) -> bool:
         return self.element.get("type", "vector") == "vector"
 
@@ -57,7 +71,7 @@ class QgisLayer:
         source = self._text("datasource").partition("|")[0]
         if source.startswith("file:"):
             return unquote(source.removeprefix("file:").removeprefix("//").partition("?")[0])
-        if self._text("provider") not in _FILE_PROVIDERS or _REMOTE.search(source):
+        if self.provider not in _FILE_PROVIDERS or _REMOTE.search(source):
             return None
         inner = re.match(r"/vsig?zip/(.+?\.(?:zip|gz))|dbname='(.+?)'|GPKG:(.+):", source, re.I)
         return next(filter(None, inner.groups())) if inner else source

@@ -1,3 +1,4 @@
+import sys
 import zipfile
 
 import pytest
@@ -21,11 +22,26 @@ def save(project, xml, name="project.qgz", member="project.qgs"):
     return project
 
 
-def test_a_sound_project_passes_the_static_checks_and_shows_the_rest_as_untested(project_in):
+@pytest.fixture(autouse=True)
+def _without_qgis(monkeypatch):
+    monkeypatch.setenv("OMS_QGIS_PYTHON", sys.executable)
+
+
+def test_without_qgis_the_static_checks_pass_and_the_rest_is_untested(project_in):
     report = save(project_in("gpkg"), XML).verify()
     statuses = [check["status"] for check in report["checks"] if check["check"].startswith("qgis.")]
     assert statuses == ["passed"] * 6 + ["not_testable"] * 3
     assert report.one("qgis.layer_crs_matches_data")["data"]["skipped"] == ["tiles"]
+    assert report["status"] == "warning"
+    assert "apt install python3-qgis" in report.one("qgis.runtime_load")["fix"]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "geojson", "fgb", "shp"])
+def test_an_outdated_crs_fails_in_any_format(project_in, suffix):
+    project, xml = project_in(suffix), XML.replace("gpkg|layername=result", suffix)
+    assert save(project, xml).check("qgis.layer_crs_matches_data") == ("passed", None)
+    save(project, xml.replace("EPSG:3301", "EPSG:3300"))
+    assert project.check("qgis.layer_crs_matches_data") == ("failed", "layer_crs_mismatch")
 
 
 @pytest.mark.parametrize(
@@ -35,6 +51,7 @@ def test_a_sound_project_passes_the_static_checks_and_shows_the_rest_as_untested
         ("./data", "../data", "static_valid", "broken_datasource"),
         ("result.gpkg", "gone.gpkg", "static_valid", "broken_datasource"),
         ("|layername=result", "", "static_valid", "broken_datasource"),
+        ("layername=result", "layername=renamed", "static_valid", "broken_datasource"),
         (LAYER + TILES, "", "static_valid", "no_layers"),
         ("</qgis>", "", "static_valid", "no_qgs_document"),
         (
@@ -79,5 +96,8 @@ def test_with_delivery_only_its_qgis_targets_are_checked(project_in):
         {"delivery.targets": [{"id": "desk", "kind": "qgis", "output": "map_qgz"}]}
     ).verify()
     assert report.verdict("delivery.desk.qgis.static_valid") == ("passed", None)
-    assert report.verdict("delivery.desk.evidence_matches") == ("not_testable", "check_unavailable")
+    assert report.verdict("delivery.desk.evidence_matches") == (
+        "failed",
+        "delivery_artifact_missing",
+    )
     assert not report.named("qgis.static_valid")

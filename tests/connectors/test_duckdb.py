@@ -190,3 +190,11 @@ def test_status_counts_a_backend_snapshots_days(project, days, state):
     }
     project.set({"sources.parcels.pin": pin, "sources.parcels.warehouse.backend": "bigquery"})
     assert standing(project)["state"] == state
+
+
+def test_values_that_parquet_cannot_hold_become_text_and_do_not_drift(local):
+    query = "SELECT 'infinity'::date AS a, [interval 1 day] AS b, ['infinity'::date] AS c"
+    assert taken(local, query, "--write-manifest").select(["a", "b"]).to_pylist() == [
+        {"a": "infinity", "b": "[1 day]"}
+    ]
+    assert standing(local)["state"] == "pinned"

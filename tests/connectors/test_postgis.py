@@ -85,6 +85,7 @@ def test_the_manifest_records_where_the_snapshot_came_from(linked):
     assert source["warehouse"] == {
         "backend": "postgis",
         "account": "oms",
+        "role": "oms",
         "database": "postgres",
         "schema": "public",
         "table": "parcels",
@@ -196,6 +197,11 @@ def test_a_write_is_refused_even_without_our_own_guard(linked, database, monkeyp
         ("SELECT id, id FROM parcels", [], "query_failed"),
         ("SELECT ST_SetSRID(geom, 3300 + id % 2) FROM parcels", [], "query_failed"),
         ("SELECT 'CIRCULARSTRING(0 0, 1 1, 2 0)'::geometry", [], "query_failed"),
+        (
+            "SELECT 'GEOMETRYCOLLECTION(CIRCULARSTRING(0 0, 1 1, 2 0))'::geometry",
+            [],
+            "query_failed",
+        ),
         (f"SELECT '{PASSWORD}'::int", [], "query_failed"),
         # One row while it is counted, and a hundred when it is fetched.
         (
@@ -242,6 +248,7 @@ def test_a_file_or_a_service_can_hold_the_connection(linked, database, tmp_path,
         ("ALTER TABLE parcels ADD note text", "schema"),
         ("ALTER TABLE parcels ALTER id TYPE bigint", "schema"),
         ("SELECT UpdateGeometrySRID('parcels', 'geom', 3857)", "schema"),
+        ("ALTER TABLE parcels ALTER tax TYPE numeric(20, 6)", "schema"),
         ("DROP TABLE parcels", "schema"),
     ],
 )
@@ -323,3 +330,28 @@ def test_dagster_extracts_only_with_approval_and_logs_no_password(
     written = [*tree(tmp_path).values(), printed.encode()]
     assert not [content for content in written if PASSWORD.encode() in content]
     assert oms("store", "check", "--store", job.folder / "snapshots").code == 0
+
+
+def test_a_later_snapshot_leaves_no_stale_provenance_and_keeps_the_users_notes(linked):
+    linked.set({"sources.parcels.pin.note": "mine"})
+    taken(
+        linked,
+        "SELECT p.id AS offset, point(1, 2), 'GEOMETRYCOLLECTION(POINT(1 2))'::geometry "
+        "FROM (SELECT id, id AS offset FROM parcels) AS p ORDER BY p.offset",
+        "--write-manifest",
+    )
+    taken(linked, f"SELECT '{PASSWORD}' = ''", "--write-manifest", to="data/source/next.parquet")
+    source = linked.manifest["sources"]["parcels"]
+    assert source["warehouse"].keys().isdisjoint(["schema", "table", "query"])
+    assert source["pin"]["note"] == "mine"
+    assert standing(linked)["state"] == "not_probed"
+
+
+def test_a_sum_of_floats_does_not_drift_by_itself(linked, database):
+    database.sql(
+        "CREATE TABLE many WITH (parallel_workers = 2) AS SELECT sin(n) * n AS v "
+        "FROM generate_series(1, 400000) AS n; ANALYZE many"
+    )
+    taken(linked, "SELECT sum(v) FROM many", "--write-manifest")
+    assert {standing(linked)["state"] for _ in range(3)} == {"pinned"}
+    assert standing(linked, "--max-scan-bytes", "100")["state"] == "not_probed"

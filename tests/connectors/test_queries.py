@@ -8,14 +8,15 @@ from oms_checks.connectors.queries import guarded
     "sql",
     [
         "SELECT 'a; DELETE', $x$ ; ' $x$, E'\\'; drop' /* ; /* into */ ; */ FROM t",
-        '-- update\nselect load, set, "update", t.delete, updated_at FROM t',
+        'select load, set, "update", t.delete, updated_at FROM t',
+        "WITH query(n) AS (SELECT 1) SELECT * FROM query",
         "(SELECT 1) UNION (SELECT 2)",
         "SELECT extract(year FROM '2020-01-01'::date), 1 IS DISTINCT FROM '2' FROM t",
         "WITH a AS (SELECT 1) SELECT trim(BOTH FROM ' x ') FROM a",
     ],
 )
 def test_a_plain_query_passes_without_what_trails_it(sql):
-    assert guarded(f"{sql} ;; -- done\n") == sql
+    assert guarded(f"-- update\n({sql}) ;; -- done\n") == sql
 
 
 @pytest.mark.parametrize(

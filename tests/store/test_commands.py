@@ -77,7 +77,7 @@ def test_a_broken_pin_is_neither_stored_nor_restored(project, store):
 
 def test_garbage_is_only_what_nothing_refers_to(project, store, tmp_path):
     old = project.copy(tmp_path / "old")
-    run("add", old.root)
+    run("add", project.root)
     for path in store.root.glob("sets/*"):
         os.utime(path, (0, 0))
     project.write("data/source/parcels.parquet", "newer")
@@ -160,3 +160,11 @@ def test_a_snapshot_killed_at_any_point_leaves_the_old_state_whole(project):
             seen.add(file_digest(project.root / NEW))
             (project.root / NEW).unlink()
     assert seen == {project.manifest["sources"]["parcels"]["pin"]["sha256"]}
+
+
+def test_two_projects_of_one_id_do_not_supersede_each_other(project, store, tmp_path):
+    twin = project.copy(tmp_path / "twin")
+    twin.write("data/source/parcels.parquet", "other")
+    run("add", project.root)
+    run("add", twin.pin().root)
+    assert run("gc", "--older-than", "0")["paths"] == []

@@ -35,13 +35,10 @@ _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "allow_persistent_secrets": False,
-    "memory_limit": "256MB",  # beyond this a sort goes to disk
-    "threads": 2,
+    "threads": 1,  # so that a sum of floats is the same every time
 }
 # Arrow or Parquet would round these, or hold them as bytes that only DuckDB understands.
-_AS_TEXT = re.compile(
-    r"U?HUGEINT|BIGNUM|BIT|INTERVAL|TIME WITH TIME ZONE|ENUM.*|UNION.*|VARIANT", re.DOTALL
-)
+_AS_TEXT = re.compile(r"\b(U?HUGEINT|BIGNUM|BIT|INTERVAL|TIME WITH TIME ZONE|ENUM|UNION|VARIANT)\b")
 _TABLES = """
 SELECT schema_name, table_name, 'table', estimated_size FROM duckdb_tables() WHERE NOT internal
 UNION ALL SELECT schema_name, view_name, 'view', NULL FROM duckdb_views()
@@ -92,6 +89,7 @@ class DuckDB:
         self.connection, self.root, self.clock = connection, root, clock
         self.files = None if root.is_file() else Files(root, clock)
         self.views: dict[str, View] = {}
+        self.password = ""
 
     def discover(self) -> Json:
         if self.files:
@@ -106,21 +104,18 @@ class DuckDB:
         origin, scan_bytes = self._prepare(query, limits)
         columns = [(row[0], row[1]) for row in self._rows(f"DESCRIBE {query}")]
         refuse_repeated([name for name, _ in columns])
-        values = ", ".join(
-            f"{queries.quoted(name)}{'::VARCHAR' * bool(_AS_TEXT.fullmatch(kind))} "
-            f"AS {queries.quoted(name)}"
-            for name, kind in columns
-        )
+        forms = {(n := queries.quoted(name)): _exact_form(n, kind) for name, kind in columns}
         ordered = queries.with_ties_broken(query, range(1, len(columns) + 1))
         bounded = f"(SELECT * FROM (\n{ordered or query}\n) LIMIT {limits.max_rows + 1})"
-        wide = [queries.quoted(name) for name, kind in columns if kind.endswith("HUGEINT")]
-        fit = "".join(
-            f", bool_and({n} IS NULL OR try_cast({n} AS DECIMAL(38)) IS NOT NULL)" for n in wide
+        tests = (
+            f"bool_and({n} IS NULL OR {test})" if test else "true" for n, (_, test) in forms.items()
         )
-        [(rows, *fits)] = self._rows(f"SELECT count(*){fit} FROM {bounded}")
+        [(rows, *fits)] = self._rows(f"SELECT count(*), {', '.join(tests)} FROM {bounded}")
         limits.allow_rows(rows)
-        for name in (name for name, ok in zip(wide, fits, strict=True) if ok is not False):
-            values = values.replace(f"{name}::VARCHAR", f"{name}::DECIMAL(38)")  # a sum of integers
+        values = ", ".join(
+            f"{name}::VARCHAR AS {name}" if fit is False else f"{form} AS {name}"
+            for (name, (form, _)), fit in zip(forms.items(), fits, strict=True)
+        )
         select = f"SELECT {values} FROM {bounded}"
         schema = self._schema(select)
         spherical = any(c.spherical for view in self.views.values() for c in view.shapes.values())
@@ -169,6 +164,8 @@ class DuckDB:
             tables = [row for row in self._rows(_TABLES) if row[1].lower() in lower]
             schemas, listed = (", ".join(dict.fromkeys(row[n] for row in tables)) for n in (0, 1))
             origin = {"database": self.root.name, "schema": schemas, "table": listed}
+        # Beyond this a sort goes to disk.
+        self._rows(f"SET memory_limit = '{max(limits.max_bytes, Limits.max_bytes)}B'")
         self._rows("SET allowed_configs = ['max_execution_time']; SET lock_configuration = true")
         self._rows("BEGIN TRANSACTION READ ONLY")
         return origin, scan_bytes
@@ -206,6 +203,15 @@ class DuckDB:
             ) from None
 
 
+def _exact_form(name: str, kind: str) -> tuple[str, str | None]:
+    """The column as Parquet can hold it, and the test that each value must pass for that."""
+    if kind in ("HUGEINT", "UHUGEINT"):  # such as a sum of integers
+        return f"{name}::DECIMAL(38)", f"try_cast({name} AS DECIMAL(38)) IS NOT NULL"
+    if kind == "DATE" or re.fullmatch(r"TIMESTAMP[\w ]*", kind):
+        return name, f"isfinite({name})"
+    return f"{name}::VARCHAR" if _AS_TEXT.search(kind) and "GEOMETRY(" not in kind else name, None
+
+
 def _translated(error: Exception) -> SourceError:
     said = str(error).partition("\n")[0]
     if isinstance(error, OmsError):
@@ -214,6 +220,11 @@ def _translated(error: Exception) -> SourceError:
         fix = "install it, with `python -c \"import duckdb; duckdb.install_extension('spatial')\"`"
         message = "the query needs DuckDB's Spatial extension, which we never download"
         return SourceError("driver_unavailable", message, fix=fix)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        fix = "raise --max-bytes, which is also the memory that DuckDB may use"
+        return SourceError(
+            "byte_limit_exceeded", "the query needs more memory than it may use", fix=fix
+        )
     if isinstance(error, duckdb.PermissionException) or "read-only" in said:
         return queries.rejected(
             f"DuckDB stopped it ({said})", "name what `oms source discover` lists"

@@ -34,7 +34,7 @@ class View:
         }
         self.schema = pa.schema(
             [
-                *(pa.field(f.name, arrays.plain(pa.nulls(0, f.type)).type) for f in layer.schema),
+                *(pa.field(f.name, _readable(f.type)) for f in layer.schema),
                 *(_geometry_field(name, column) for name, column in self.shapes.items()),
             ]
         )
@@ -68,6 +68,11 @@ class View:
         return table_record(
             None, name, "file", next(iter(self.shapes), None), srid(system), kind, rows
         )
+
+
+def _readable(kind: Any) -> Any:
+    """DuckDB has no decimals of over 38 digits."""
+    return pa.string() if pa.types.is_decimal256(kind) else arrays.plain(pa.nulls(0, kind)).type
 
 
 def srid(system: Any) -> int | None:

@@ -44,7 +44,6 @@ WHERE pid = pg_backend_pid() AND relkind IN ('r', 'v', 'm', 'p', 'f') ORDER BY 1
 _COSTS = {
     **dict.fromkeys(["cpu_tuple_cost", "cpu_index_tuple_cost", "cpu_operator_cost"], 0),
     **dict.fromkeys(["seq_page_cost", "random_page_cost"], 1),
-    "max_parallel_workers_per_gather": 0,
 }
 
 
@@ -58,7 +57,7 @@ def connect(project: Project, reference: Reference | None, clock: Clock) -> Iter
 
 class PostGIS:
     def __init__(self, session: Session) -> None:
-        self.session = session
+        self.session, self.password = session, session.password
 
     def discover(self) -> Json:
         [(*identity, has_postgis)] = self.session.rows(
@@ -158,7 +157,13 @@ class PostGIS:
         tables = [row for row in self.session.rows(_LOCKED) if row[1] in named]
         [(account, database)] = self.session.rows("SELECT current_user, current_database()")
         schemas, names = (", ".join(dict.fromkeys(row[n] for row in tables)) for n in (0, 1))
-        return {"account": account, "database": database, "schema": schemas, "table": names}
+        return {
+            "account": account,
+            "role": account,
+            "database": database,
+            "schema": schemas,
+            "table": names,
+        }
 
     def _scan_bytes(self, query: str) -> int:
         with self.session.trial():
@@ -172,17 +177,18 @@ class PostGIS:
     def _sortable(self, query: str, columns: list[Column]) -> list[int]:
         """The positions of the columns whose type has an order. json and xml have none."""
         ordered = self.session.rows(
-            "SELECT typname FROM pg_type t WHERE typtype = 'e' OR EXISTS (SELECT FROM pg_opclass "
+            "SELECT typname FROM pg_type t WHERE typtype IN ('e', 'r', 'm') "
+            "OR EXISTS (SELECT FROM pg_opclass "
             "JOIN pg_am a ON a.oid = opcmethod WHERE amname = 'btree' AND opcdefault "
-            "AND opcintype IN (t.oid, nullif(typelem, 0)))"
+            "AND opcintype IN (t.oid, CASE typcategory WHEN 'A' THEN typelem END))"
         )
         kinds = {"varchar", *(name for (name,) in ordered)}
         return [n for n, column in enumerate(columns, 1) if column.kind in kinds]
 
     def _refuse_writes(self) -> None:
-        """Before version 16 a function can undo READ ONLY. The rollback undoes the function."""
+        """Before version 16 a function can undo READ ONLY. The rollback undoes its writes."""
         if self.session.rows("SELECT txid_current_if_assigned() IS NOT NULL")[0][0]:
-            raise queries.rejected("it writes, and what it wrote has been rolled back")
+            raise queries.rejected("it writes, so its transaction has been rolled back")
 
     def _shape(self, column: Column, srids: Sequence[int | None]) -> Shape:
         if srids[0] != srids[1]:

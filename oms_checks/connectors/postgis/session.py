@@ -16,11 +16,13 @@ from oms_checks.core.secrets import REDACTED
 
 _CHUNK_BYTES = 8 * 2**20
 _GRACE_S = 2  # for the server's own timeout to arrive, before we stop waiting for it
-# A snapshot must not depend on how the role likes its values printed.
+# A snapshot must not depend on how the role likes its values printed, nor a sum on which worker
+# finishes first.
 _BEGIN = """BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL DateStyle = ISO;
 SET LOCAL TimeZone = 'UTC'; SET LOCAL IntervalStyle = iso_8601; SET LOCAL extra_float_digits = 3;
 SET LOCAL standard_conforming_strings = on; SET LOCAL bytea_output = hex;
-SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off"""
+SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off;
+SET LOCAL max_parallel_workers_per_gather = 0"""
 # libpq's own messages quote parts of the connection string, which can be parts of the password.
 _CAUSES = {
     "password authentication failed": "the server refused the user name or the password",
@@ -42,7 +44,7 @@ _CAUSES = {
 class Session:
     def __init__(self, connection: "psycopg.Connection[Any]", clock: Clock) -> None:
         self.connection, self.clock = connection, clock
-        self._pq, self._password = connection.pgconn, connection.info.password
+        self._pq, self.password = connection.pgconn, connection.info.password
 
     def rows(self, statement: str, *values: object) -> list[Sequence[Any]]:
         """Run one statement. The extended protocol makes the server refuse a second."""
@@ -137,7 +139,7 @@ class Session:
 
     def _said(self, error: psycopg.Error) -> str:
         said = error.diag.message_primary or type(error).__name__
-        return said.replace(self._password, REDACTED) if self._password else said
+        return said.replace(self.password, REDACTED) if self.password else said
 
 
 @contextmanager

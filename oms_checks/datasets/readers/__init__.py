@@ -22,6 +22,7 @@ _READERS = {
     Format.ZIPPED_SHAPEFILE: "shapefile",
     Format.CSV: "csv",
     Format.JSON: "json_table",
+    Format.SPREADSHEET: "xlsx",
 }
 # What the libraries raise on bad bytes. GDAL's errors are RuntimeErrors, and Arrow's ValueErrors.
 _CORRUPTION = (OSError, ValueError, RuntimeError, EOFError)
@@ -50,7 +51,8 @@ def _format(path: Path) -> Format:
     if not path.stat().st_size:
         raise DatasetUnreadable("the file is empty")
     kind, named = identify(path), by_name(path.name)
-    if kind in READABLE:
+    is_workbook = kind is Format.SPREADSHEET and path.suffix.lower() not in (".xls", ".ods")
+    if kind in READABLE or is_workbook:
         return kind
     if named in READABLE:
         raise DatasetUnreadable(f"its content is not {named.value}, nor another format we read")

@@ -68,6 +68,7 @@ def render_page(project: Project | None, report: Json) -> bytes:
         report=report,
         identity=report.get("project", {}),
         origin=report.get("provenance", {}),
+        narrowing=summary.narrowing(report),
         verdict=summary.verdict(report),
         independence=summary.independence(report),
         findings=[group for group in groups if group[0]["status"] != Status.NOT_TESTABLE],

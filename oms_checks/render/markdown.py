@@ -1,4 +1,4 @@
-"""Dagster shows descriptions as Markdown, in which a project's text must stay text."""
+"""Markdown, for Dagster and for CI, in which a project's text must stay text."""
 
 import base64
 import re

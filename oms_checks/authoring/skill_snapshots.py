@@ -1,0 +1,146 @@
+"""A copy of a skill's files with `snapshot.json`, which says exactly what an agent was given."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from oms_checks.authoring import skills
+from oms_checks.authoring.skills import Files
+from oms_checks.core.digests import bytes_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import json_bytes, read_json, read_limited, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import climbs, is_absolute
+
+MANIFEST = "snapshot.json"
+_SCHEMA = "openmapstack-skill-snapshot"
+
+
+def content_digest(files: Files) -> str:
+    """Not the project format's digest of a set: here path and content each end with a NUL."""
+    digest = hashlib.sha256()
+    for name in sorted(files):
+        digest.update(os.fsencode(name) + b"\0" + files[name] + b"\0")
+    return f"sha256:{digest.hexdigest()}"
+
+
+def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[str]) -> Json:
+    """All is read before anything is written, and `snapshot.json` is written last."""
+    root = (source or skills.nearest_root()).resolve()
+    form = form or ("v2" if chosen or (root / skills.COLLECTION).exists() else "v1")
+    if chosen and form == "v1":
+        raise OmsError("--skill chooses from a collection", fix="leave out --format v1")
+    if out.resolve().is_relative_to(root):
+        raise OmsError(f"{out} is inside the source", fix="name a folder outside it")
+    if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
+        raise OmsError(f"{out} is not an empty folder", fix="name a new one")
+    if form == "v1":
+        files, about = (
+            skills.single_skill(root),
+            {"source_root": root.name, "entrypoint": skills.ENTRYPOINT},
+        )
+    else:
+        files, about = skills.collection(root, chosen)
+    record = {
+        "schema": f"{_SCHEMA}/{form}",
+        "created_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        **about,
+        "source_git": _git_state(root),
+        "files": [
+            {"path": n, "sha256": bytes_digest(files[n]), "bytes": len(files[n])}
+            for n in sorted(files)
+        ],
+        "file_count": len(files),
+        "content_sha256": content_digest(files),
+    }
+    for name, content in (*files.items(), (MANIFEST, json_bytes(record))):
+        write_atomically(out / name, content)
+        if content.startswith(b"#!"):
+            (out / name).chmod(0o755)
+    return record
+
+
+def _git_state(root: Path) -> Json:
+    def git(*words: str) -> str:
+        command = ["git", "-c", "core.fsmonitor=", "--no-optional-locks", *words]
+        return (
+            subprocess.run(command, cwd=root, capture_output=True, check=True, timeout=30)
+            .stdout.decode(errors="replace")
+            .strip()
+        )
+
+    try:
+        return {"commit": git("rev-parse", "HEAD"), "dirty": bool(git("status", "--porcelain"))}
+    except (OSError, subprocess.SubprocessError):
+        return {"commit": None, "dirty": None}
+
+
+def inspect(folder: Path) -> Json:
+    root = folder.resolve()
+    manifest, stated = _manifest(root)
+    paths = (
+        Path(top, name) for top, folders, files in os.walk(root) for name in (*folders, *files)
+    )
+    found = {p.relative_to(root).as_posix(): p for p in paths if p.is_symlink() or not p.is_dir()}
+    del found[MANIFEST]
+    held = {
+        n: read_limited(p)
+        for n, p in found.items()
+        if n in stated and p.is_file() and not p.is_symlink()
+    }
+    problems = [*_file_problems(manifest, found, held)]
+    if not problems and (content_digest(held), len(held)) != (
+        manifest.get("content_sha256"),
+        manifest.get("file_count"),
+    ):
+        problems.append(f"changed: the digest or the count in {MANIFEST}")
+    if not problems and manifest["schema"].endswith("v2"):
+        about = skills.collection(root, ())[1]
+        problems += [
+            f"changed: {key} in {MANIFEST}" for key in about if about[key] != manifest.get(key)
+        ]
+    return {
+        "schema": manifest["schema"].replace("/", "-inspection/"),
+        "snapshot": str(root),
+        "intact": not problems,
+        "content_sha256": manifest.get("content_sha256"),
+        "recomputed_sha256": content_digest(held),
+        "file_count": len(stated),
+        "problems": problems,
+        "manifest": manifest,
+    }
+
+
+def _manifest(root: Path) -> tuple[Json, set[str]]:
+    path = root / MANIFEST
+    try:
+        manifest = read_json(path) if path.is_file() and not path.is_symlink() else {}
+        json_bytes(manifest)
+        names = {item["path"] for item in manifest["files"]}
+        if manifest["schema"] in (f"{_SCHEMA}/v1", f"{_SCHEMA}/v2") and all(
+            type(n) is str for n in names
+        ):
+            return manifest, names
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise OmsError(
+        f"{path} is missing, or is not a skill snapshot's", fix="name a folder that --out wrote"
+    )
+
+
+def _file_problems(manifest: Json, found: dict[str, Path], held: Files) -> Iterator[str]:
+    for item in manifest["files"]:
+        if is_absolute(name := item["path"]) or climbs(name):
+            yield f"escaping: {name}"
+        elif name not in found:
+            yield f"missing: {name}"
+        elif name in held and (bytes_digest(held[name]), len(held[name])) != (
+            item.get("sha256"),
+            item.get("bytes"),
+        ):
+            yield f"changed: {name}"
+    for name in sorted(found.keys() - held.keys()):
+        yield f"{'symlink' if found[name].is_symlink() else 'extra'}: {name}"

@@ -1,0 +1,88 @@
+"""The records of `validate`, `run` and `inspect`, as text."""
+
+import shlex
+
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, plural, printable
+from oms_checks.render.tables import aligned
+from oms_checks.render.text import Paint, closing_line, label
+
+_MARKS = {"passed": "PASS", "warning": "WARN", "not_testable": "N/A ", "failed": "FAIL"}
+
+
+def result_lines(
+    status: str, name: str, aside: str | None, message: str, fix: str | None, paint: Paint
+) -> list[str]:
+    text = f" {name}{f' [{aside}]' if aside else ''}: {message}"
+    return [
+        paint(_MARKS[status], Status(status)) + printable(text),
+        *([printable(f"     fix: {fix}")] if fix else []),
+    ]
+
+
+def render_validation(record: Json, paint: Paint, *, verbose: bool = False) -> str:
+    lines = [
+        line
+        for c in record["checks"]
+        if verbose or c["status"] != Status.PASSED
+        for line in result_lines(
+            c["status"],
+            c["id"],
+            c.get("path"),
+            c["message"],
+            c.get("details", {}).get("fix"),
+            paint,
+        )
+    ]
+    return "\n".join([*lines, closing_line(record, record["project_file"], paint)])
+
+
+def render_run(record: Json, paint: Paint) -> str:
+    lines = [render_validation(record["validation"], paint)] if "validation" in record else []
+    notes = list(record.get("promotion_problems", []))
+    if overwritten := record.get("canonical_outputs_overwritten"):
+        notes.append(
+            f"the sample overwrote {listing(overwritten)}; run without sampling to restore that"
+        )
+    if record["phase"] == "dry_run":
+        notes.append(f"would run, in {record['cwd']}: {shlex.join(record['command'])}")
+    elif record["phase"] == "preflight":
+        notes.append("the pipeline was not started")
+    elif record["returncode"]:
+        notes.append(f"the pipeline exited with code {record['returncode']}")
+    elif record["mode"] == "sampled":
+        notes.append("a sampled run shows that the pipeline executes, and is never a result")
+    status = Status(record["status"])
+    return "\n".join(
+        [*lines, *(paint(label(status), status) + printable(f": {note}") for note in notes)]
+    )
+
+
+def render_inspection(record: Json, paint: Paint, *, checks: bool) -> str:
+    about, latest = record["project"], record["latest_run"]
+    latest = latest if isinstance(latest, dict) else {}
+    facts = [
+        ["Project", f"{about['title']} ({about['id']}), {about['status']}"],
+        ["Question", about["question"]],
+        ["CRS", "analysis {analysis}, storage {storage}".format(**record["crs"])],
+        *(
+            ["Source", "{key}: {dataset}, from {provider} ({version}; {license})".format(**x)]
+            for x in record["sources"]
+        ),
+        *(["Override", "{id}: {action}, by {created_by}".format(**x)] for x in record["overrides"]),
+        *(["Step", "{order}. {id}: {operation}".format(**x)] for x in record["steps"]),
+        *(
+            ["Output", f"{x['key']}: {x['path']}{'' if x['exists'] else ' (missing)'}"]
+            for x in record["outputs"]
+        ),
+        ["Warnings", plural(len(record["warnings"]), "declared warning")],
+        ["Latest run", f"{latest['id']} ({latest.get('status')})" if latest.get("id") else "none"],
+    ]
+    validation = record["validation"]
+    closing = (
+        render_validation(validation, paint, verbose=True)
+        if checks
+        else closing_line(validation, record["project_file"], paint)
+    )
+    return "\n".join([*aligned(facts), "", closing])

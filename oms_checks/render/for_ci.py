@@ -1,0 +1,133 @@
+"""Reports for continuous integration: JUnit XML, a Markdown summary and GitHub's annotations.
+
+Only `passed` is shown as a success in any of them, and each says what was left out.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+from oms_checks.core.findings import Json, Place
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, printable
+from oms_checks.history.diff import subject
+from oms_checks.render import summary
+from oms_checks.render.markdown import literal
+from oms_checks.render.text import closing_line, counts_text, finding_lines, label
+
+Shown = Sequence[tuple[str, Json]]  # each report, with its project as the user named it
+
+
+def _left_out(report: Json) -> Iterator[tuple[str, str]]:
+    if text := summary.narrowing(report):
+        yield "Narrowed", text
+    if asked := report["not_requested"]:
+        yield "Not requested", listing(item["what"] for item in asked)
+
+
+def render_junit(reports: Shown, *, strict: bool) -> str:
+    """JUnit has no warnings. They and `not_testable` are skipped, or with `strict` failures."""
+    root = ElementTree.Element("testsuites", name="oms verify")
+    for shown, report in reports:
+        suite, seen = ElementTree.SubElement(root, "testsuite", name=_xml(shown)), dict[str, int]()
+        for check in report["checks"]:
+            name = f"{check['check']} [{subject(check)}]".removesuffix(" []")
+            seen[name] = seen.get(name, 0) + 1
+            name += f" #{seen[name]}" if seen[name] > 1 else ""
+            case = ElementTree.SubElement(suite, "testcase", classname=_xml(shown), name=_xml(name))
+            if check["status"] != Status.PASSED:
+                tag = "failure" if strict or check["status"] == Status.FAILED else "skipped"
+                message = _xml(f"{label(check['status'])} [{check['code']}]: {check['message']}")
+                fault = ElementTree.SubElement(case, tag, type=check["code"], message=message)
+                fault.text = "\n".join(map(_xml, finding_lines(check, shown)))
+        for name, text in _left_out(report):
+            case = ElementTree.SubElement(suite, "testcase", classname=_xml(shown), name=name)
+            ElementTree.SubElement(case, "skipped", message=_xml(text))
+    for element in (root, *root):
+        tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+        element.attrib |= {name: str(len([*element.iter(tag)])) for name, tag in tags.items()}
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
+
+
+def _xml(text: str) -> str:
+    return printable(text).replace("\ufffe", "").replace("\uffff", "")
+
+
+def render_markdown(reports: Shown) -> str:
+    lines = []
+    for shown, report in reports:
+        coverage = report["coverage"]
+        lines += [
+            f"## {label(report['status'])}: {literal(shown)}",
+            "",
+            summary.verdict(report),
+            summary.independence(report),
+            "",
+        ]
+        executed = f"{coverage['executed']} of {coverage['applicable']} executed"
+        lines.append(f"- Checks: {counts_text(report['counts'])}; {executed}")
+        lines += [*(f"- {name}: {literal(text)}" for name, text in _left_out(report)), ""]
+        if findings := summary.findings(report["checks"]):
+            lines += ["| Status | Check | Finding | Where | Fix |", "|---|---|---|---|---|"]
+        for first, *others in findings:
+            names = listing(dict.fromkeys(check["check"] for check in (first, *others)))
+            where = listing(Place(**place) for place in first.get("where", []))
+            cells = [
+                label(first["status"]),
+                f"{names} ({first['code']})",
+                first["message"],
+                where,
+                first.get("fix", ""),
+            ]
+            lines.append("| " + " | ".join(map(literal, cells)) + " |")
+        lines += [""] * bool(findings)
+    return "\n".join(lines)
+
+
+def render_github(reports: Shown) -> str:
+    """Workflow commands, which put each finding on its line of the manifest."""
+    lines = []
+    for shown, report in reports:
+        manifest = Path(report["project_file"])
+        file = os.path.relpath(
+            manifest, os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
+        )
+        for first, *_ in summary.findings(report["checks"]):
+            numbers = [
+                p["line"]
+                for p in first.get("where", [])
+                if "line" in p and p["file"] == manifest.name
+            ]
+            title = f"{label(first['status'])} {first['check']} [{first['code']}]"
+            text = "\n".join(printable(line.strip()) for line in finding_lines(first, shown))
+            lines.append(
+                _command(
+                    "error" if first["status"] == Status.FAILED else "warning",
+                    text,
+                    file=file,
+                    line=next(iter(numbers), 1),
+                    title=title,
+                )
+            )
+        for name, text in _left_out(report):
+            lines.append(
+                _command(
+                    "warning" if name == "Narrowed" else "notice",
+                    printable(text),
+                    file=file,
+                    title=name,
+                )
+            )
+        lines.append(closing_line(report, shown))
+    return "\n".join(lines) + "\n"
+
+
+def _command(kind: str, message: str, **properties: object) -> str:
+    def escaped(text: object, marks: str) -> str:
+        return "".join(f"%{ord(letter):02X}" if letter in marks else letter for letter in str(text))
+
+    plain, strict = "%\r\n", "%\r\n:,"
+    listed = ",".join(f"{name}={escaped(value, strict)}" for name, value in properties.items())
+    return f"::{kind} {listed}::{escaped(message, plain)}"

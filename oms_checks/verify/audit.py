@@ -1,0 +1,183 @@
+"""`validate`: the checks of declarations and records, regrouped under that command's own ids."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json, Outcome, Problem, most_urgent, passed
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.secrets import Redactor
+from oms_checks.core.status import Status, aggregate, count
+from oms_checks.core.text import listing
+from oms_checks.project.folder import Project, manifest_path
+from oms_checks.verify import audit_table
+from oms_checks.verify.audit_table import Row
+from oms_checks.verify.failures import MALFORMED
+from oms_checks.verify.plan import Entry
+from oms_checks.verify.runner import run
+
+CONSISTENCY = "project.status_consistency"
+# Where an id has another status than its check. Without a report, `runs.latest` leads nowhere.
+_OWN_STATUSES = {
+    ("qgis.layer_crs", "no_layers"): Status.WARNING,
+    ("runs.latest", "report_missing"): Status.FAILED,
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    """One entry of a validation. `path` is a place in the manifest, or a file."""
+
+    id: str
+    status: str
+    message: str
+    path: str | None = None
+    details: Json = field(default_factory=dict)
+
+    def to_dict(self) -> Json:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+@dataclass(frozen=True)
+class ValidationResult:
+    project_file: Path
+    checks: list[Check]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return count(Status(check.status) for check in self.checks)
+
+    @property
+    def status(self) -> str:
+        status = aggregate(Status(check.status) for check in self.checks)
+        return (Status.WARNING if status is Status.NOT_TESTABLE else status).value
+
+    def ok(self, *, strict: bool = False) -> bool:
+        return self.status == Status.PASSED if strict else self.status != Status.FAILED
+
+    def to_dict(self) -> Json:
+        return {
+            "schema": "openmapstack-validation-result/v1",
+            "project_file": str(self.project_file),
+            "status": self.status,
+            "counts": self.counts,
+            "checks": [check.to_dict() for check in self.checks],
+        }
+
+
+def validate_project(value: str | os.PathLike[str], *, artifacts: bool = True) -> ValidationResult:
+    """Audit a project's declarations and, unless `artifacts` is false, its outputs and records."""
+    try:
+        project = Project(value)
+    except OmsError as error:
+        fault = Check("manifest.parse", Status.FAILED.value, Redactor().text(error.one_line()))
+        return ValidationResult(manifest_path(value), [fault])
+    return validate(project, artifacts=artifacts)
+
+
+def validate(project: Project, *, artifacts: bool = True) -> ValidationResult:
+    rows = (
+        audit_table.artifact_rows(project, lenient=False)
+        if artifacts
+        else audit_table.preflight_rows(project)
+    )
+    checks = _judged(project, [*audit_table.declaration_rows(project, lenient=False), *rows])
+    return ValidationResult(project.manifest_path, [*checks, *_consistency(project, checks)])
+
+
+def validate_copy(project: Project) -> ValidationResult:
+    """For a rebuilt copy: without the rules that a correct analysis can break."""
+    rows = [
+        *audit_table.declaration_rows(project, lenient=True),
+        *audit_table.artifact_rows(project, lenient=True),
+    ]
+    return ValidationResult(project.manifest_path, _judged(project, rows))
+
+
+def validate_before_run(project: Project) -> ValidationResult:
+    """A preflight in which the state of the last run can only warn, since running mends it."""
+    rows = [*audit_table.declaration_rows(project, lenient=False)]
+    checks = _judged(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
+    stale = [
+        replace(check, status=Status.WARNING.value) if check.status == Status.FAILED else check
+        for check in _judged(project, audit_table.preflight_rows(project))
+    ]
+    return ValidationResult(project.manifest_path, [*checks, *stale])
+
+
+def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
+    doubts = [check.id for check in checks if check.status in (Status.WARNING, Status.NOT_TESTABLE)]
+    if doubts and project.document.project.status == "validated":
+        named = listing(dict.fromkeys(doubts))
+        message = f"the project calls itself validated, but there is doubt in {named}"
+        yield Check(CONSISTENCY, Status.FAILED.value, message, "project.status", {"checks": doubts})
+
+
+def _judged(project: Project, rows: Iterable[Row]) -> list[Check]:
+    """Each check runs once, however many rows draw on it. Neighbours of one id and path are one."""
+    rows = list(rows)
+    entries = {_identity(entry): entry for row in rows for entry in row.entries}
+    outcomes = {
+        key: result.outcome
+        for key, result in zip(entries, run(project, [*entries.values()]), strict=True)
+    }
+    checks = []
+    for _, same in groupby(rows, lambda row: (row.id, row.path)):
+        group = list(same)
+        shares = [_share(row, outcomes[_identity(entry)]) for row in group for entry in row.entries]
+        check = _check(project, group[0], list(filter(None, shares)))
+        if check.status != Status.PASSED or not group[0].quiet:
+            checks.append(check)
+    return checks
+
+
+def _identity(entry: Entry) -> tuple[object, str]:
+    return entry.check.function, repr(entry.target.args)
+
+
+def _share(row: Row, outcome: Outcome) -> Outcome | None:
+    """The part of an outcome that concerns this row."""
+    if not (row.within or row.outside):
+        return outcome
+    if outcome.code == MALFORMED.name:
+        outcome = replace(
+            outcome, problems=[Problem(outcome.message, place) for place in outcome.where]
+        )
+    if not outcome.problems:
+        return None if row.about and not outcome.code else outcome
+    mine = [item for item in outcome.problems if _concerns(row, item.place.key or item.place.file)]
+    if not mine:
+        return None
+    message = listing([item.text for item in mine], separator="; ")
+    return replace(outcome, message=message, where=[item.place for item in mine], problems=mine)
+
+
+def _concerns(row: Row, place: str) -> bool:
+    def below(name: str, top: str) -> bool:
+        return name == top or name.startswith((f"{top}.", f"{top}[", f"{top}/"))
+
+    is_inside = not row.within or any(below(place, top) or below(top, place) for top in row.within)
+    return is_inside and not any(below(place, top) for top in row.outside)
+
+
+def _check(project: Project, row: Row, shares: list[Outcome]) -> Check:
+    worst = most_urgent(shares or [passed(row.about or "nothing is wrong here")])
+    faults = [share for share in shares if share.code and share.status is worst.status]
+    texts = [text for x in faults for text in [item.text for item in x.problems] or [x.message]]
+    errors = list(dict.fromkeys(texts))
+    found = {
+        **{name: value for name, value in worst.data.items() if name != "faults"},
+        "code": worst.code,
+        "errors": errors,
+        "fix": worst.fix,
+        "where": [place.to_json() for place in dict.fromkeys(p for x in faults for p in x.where)],
+    }
+    if row.id == "outputs.undeclared_derived_files":
+        found["undeclared"] = [item.place.file for item in worst.problems]
+    hide, status = project.redactor, _OWN_STATUSES.get((row.id, worst.code or ""), worst.status)
+    details = hide.document(jsonable({name: value for name, value in found.items() if value}))
+    message = listing(errors, separator="; ") or worst.message
+    return Check(row.id, status.value, hide.text(message), hide.text(row.path), details)

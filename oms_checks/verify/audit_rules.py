@@ -1,0 +1,71 @@
+"""The rules that only `validate` has. They judge declarations and records, and read no data."""
+
+from oms_checks.checks.geodata_crs import FORBIDDEN, NOT_METRIC, MetricArgs, analysis_crs_is_metric
+from oms_checks.checks.project import UNDERSTATED
+from oms_checks.checks.registry import Args
+from oms_checks.checks.run_records import MISMATCH
+from oms_checks.checks.shared import RUN_AGAIN, ReportArgs
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, plural
+from oms_checks.project import records
+from oms_checks.project.folder import Project
+
+NO_FILES = Code("no_recorded_files", Status.NOT_TESTABLE, "No file of the run is here.")
+
+
+def never_in_degrees(project: Project, args: MetricArgs) -> Outcome:
+    """`verify` only warns of an unfit analysis CRS where no step measures."""
+    outcome = analysis_crs_is_metric(project, args)
+    is_unfit = outcome.code == NOT_METRIC.name
+    return (
+        FORBIDDEN.found(outcome.message, fix=outcome.fix, where=outcome.where)
+        if is_unfit
+        else outcome
+    )
+
+
+def status_follows_report(project: Project, args: ReportArgs) -> Outcome:
+    status, reported = (
+        project.document.project.status,
+        records.read_report(project, args.report_path).status,
+    )
+    due = "validated" if reported == "passed" else reported
+    if status in ("validated", "warning", "failed") and status != due:
+        message = f"the project's status is {status}, and its report makes it {due}"
+        return UNDERSTATED.found(
+            message,
+            fix="set it from the report",
+            where=[project.manifest.place("project", "status")],
+        )
+    return passed("the project's status follows from its report")
+
+
+def latest_record(project: Project) -> str:
+    return records.record_path(project, project.document.runs.latest.id)
+
+
+def present_files_match(project: Project, args: Args) -> Outcome:
+    """For a checkout that holds the record, but not all of its files."""
+    record = records.read_record(project, latest_record(project))
+    listed = [
+        item
+        for side in ("inputs", "outputs")
+        if isinstance(record.get(side), list)
+        for item in record[side]
+    ]
+    present = [
+        item for item in listed if isinstance(item, dict) and project.is_file(item.get("path"))
+    ]
+    if not present:
+        return NO_FILES.found(
+            "none of the files that the latest run recorded is here", fix="run the pipeline"
+        )
+    if changed := [
+        x["path"] for x in present if project.digest(x["path"]) != parse_digest(x.get("sha256"))
+    ]:
+        return MISMATCH.found(
+            f"changed since the run: {listing(changed)}", fix=RUN_AGAIN, where=map(Place, changed)
+        )
+    return passed(f"{plural(len(present), 'file')} as the latest run recorded them")

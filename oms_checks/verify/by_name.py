@@ -1,0 +1,88 @@
+"""Run one check by its name, as the `openmapstack-check-result/v1` record."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from oms_checks.checks.project import declared_entrypoint
+from oms_checks.checks.registry import Check, Target
+from oms_checks.checks.shared import report_arguments
+from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
+from oms_checks.core.findings import Json, Outcome
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.secrets import Redactor, find_in_environment
+from oms_checks.core.text import listing
+from oms_checks.project.folder import MANIFEST_NAME, Project
+from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check, offered
+from oms_checks.verify.failures import outcome_of
+from oms_checks.verify.plan import Entry
+from oms_checks.verify.runner import run
+
+
+def run_check(
+    name: str, workspace: str | os.PathLike[str], args: Mapping[str, Any] | None = None
+) -> Json:
+    """Run a check on the project in `workspace`, or in its folder `args["project_dir"]`.
+
+    A wrong name or argument raises `CheckAPIError`. Whatever else goes wrong is in the result.
+    """
+    described, check, given = describe_check(name), offered()[name], dict(args or {})
+    hide = Redactor(find_in_environment(os.environ))
+    values = _accepted(described, given)
+    try:
+        base = Path(workspace).absolute()
+        base, manifest = (base.parent, base.name) if base.is_file() else (base, MANIFEST_NAME)
+        project = Project(base / values.pop("project_dir", ".") / manifest, bare=not check.manifest)
+        hide = project.redactor
+        if "other_project_dir" in values:
+            values["other_project_dir"] = str(base / values["other_project_dir"])
+        [result] = run(project, [Entry(check, Target(_declared(project, check) | values))])
+        outcome = result.outcome
+    except Exception as error:
+        outcome = outcome_of(error, check)
+    return {
+        "schema": CHECK_RESULT_SCHEMA,
+        "api_version": CHECK_API_VERSION,
+        "package_version": PACKAGE_VERSION,
+        "check": name,
+        "dimension": described.dimension,
+        "oracle_free": described.oracle_free,
+        "args": hide.document(jsonable(given)),
+        "status": outcome.status.value,
+        "code": outcome.code,
+        "detail": hide.text(outcome.message),
+        "data": hide.document(jsonable(_data(outcome))),
+    }
+
+
+def _accepted(described: CheckDescriptor, given: Json) -> Json:
+    """The arguments, with paths as text, and without optional ones that are null."""
+    required = {item.name: item.required for item in described.parameters}
+    fix = f"it takes {listing(required, most=20)}"
+    if unknown := sorted(map(str, given.keys() - required.keys())):
+        raise CheckAPIError(f"{described.name} has no argument {listing(unknown)}; {fix}")
+    if absent := [name for name, needed in required.items() if needed and name not in given]:
+        raise CheckAPIError(f"{described.name} needs {listing(absent)}; {fix}")
+    return {k: _plain(value) for k, value in given.items() if value is not None or required[k]}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _declared(project: Project, check: Check) -> Json:
+    """Where the manifest names a file, that is the default."""
+    known = {**report_arguments(project), **next(declared_entrypoint(project)).args}
+    return {name: value for name, value in known.items() if name in check.args_model.model_fields}
+
+
+def _data(outcome: Outcome) -> Json:
+    more = {
+        "where": [place.to_json() for place in outcome.where],
+        "fix": outcome.fix,
+        "evidence": outcome.evidence,
+    }
+    return {**outcome.data, **{name: value for name, value in more.items() if value}}

@@ -1,0 +1,146 @@
+"""Describe the checks to another program, and agree on a version with it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from oms_checks import __version__
+from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.unavailable import UNAVAILABLE
+from oms_checks.core import compatibility
+from oms_checks.core.compatibility import CHECK_API_VERSION, MATCHED_VERSION, PACKAGE_VERSION
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+
+_WITHOUT_PROJECT_DIR = "rerun.clean_execution_succeeded"
+
+
+class CheckAPIError(ValueError):
+    """The caller named an unknown check, the wrong arguments or a malformed version."""
+
+
+@dataclass(frozen=True)
+class CheckParameter:
+    name: str
+    required: bool
+    default: Any = None
+
+    def to_dict(self) -> Json:
+        default = {} if self.required else {"default": jsonable(self.default)}
+        return {"name": self.name, "required": self.required, **default}
+
+
+@dataclass(frozen=True)
+class CheckDescriptor:
+    name: str
+    module: str
+    dimension: str
+    oracle_free: bool
+    summary: str
+    parameters: tuple[CheckParameter, ...]
+
+    def to_dict(self) -> Json:
+        return asdict(self) | {"parameters": [item.to_dict() for item in self.parameters]}
+
+
+def offered() -> dict[str, Check]:
+    return {name: item for name, item in all_checks().items() if UNAVAILABLE not in item.codes}
+
+
+DIMENSIONS = {name.partition(".")[0]: item.dimension.value for name, item in offered().items()}
+CHECK_MODULES = tuple(DIMENSIONS)
+KNOWN_ANSWER_CHECKS = frozenset(name for name, item in offered().items() if not item.oracle_free)
+
+
+def describe_check(name: str) -> CheckDescriptor:
+    """Raises `CheckAPIError` for an unknown name."""
+    if not (check := offered().get(name) if isinstance(name, str) else None):
+        raise CheckAPIError(f"there is no check {name!r}; `oms checks` lists them")
+    parameters = [
+        CheckParameter(field.alias or key, True)
+        if field.is_required()
+        else CheckParameter(
+            field.alias or key, False, None if field.default == () else field.default
+        )
+        for key, field in check.args_model.model_fields.items()
+    ]
+    parameters += [CheckParameter("project_dir", False, ".")] * (name != _WITHOUT_PROJECT_DIR)
+    family = name.partition(".")[0]
+    return CheckDescriptor(
+        name, family, check.dimension.value, check.oracle_free, check.summary, (*parameters,)
+    )
+
+
+def list_checks() -> list[CheckDescriptor]:
+    """Every check that `run_check` takes: family by family, and by name within each."""
+    return sorted(
+        map(describe_check, offered()), key=lambda d: (CHECK_MODULES.index(d.module), d.name)
+    )
+
+
+def catalogue() -> Json:
+    return {
+        "schema": "openmapstack-check-catalogue/v1",
+        "api_version": CHECK_API_VERSION,
+        "package_version": PACKAGE_VERSION,
+        "checks": [item.to_dict() for item in list_checks()],
+    }
+
+
+def api_info() -> Json:
+    """What this package provides. `package_version` starts with the version that it matches."""
+    checks = offered().values()
+    return {
+        "schema": compatibility.API_INFO_SCHEMA,
+        "package": "oms-verify",
+        "package_version": PACKAGE_VERSION,
+        "own_version": __version__,
+        "matches": {"package": "openmapstack", "version": MATCHED_VERSION},
+        "check_api_version": CHECK_API_VERSION,
+        "project_schema": compatibility.PROJECT_SCHEMA,
+        "skill_snapshot_schemas": [f"openmapstack-skill-snapshot/v{n}" for n in (1, 2)],
+        "benchmark_arm_schemas": [f"openmapstack-benchmark-arm/v{n}" for n in (1, 2)],
+        "result_schemas": {
+            "check": compatibility.CHECK_RESULT_SCHEMA,
+            "verify": compatibility.VERIFY_RESULT_SCHEMA,
+        },
+        "statuses": list(compatibility.STATUSES),
+        "dimensions": sorted({item.dimension.value for item in checks}),
+        "checks": len(checks),
+        "oracle_free_checks": sum(item.oracle_free for item in checks),
+        "known_answer_checks": sorted(KNOWN_ANSWER_CHECKS),
+    }
+
+
+def negotiate(
+    *,
+    required_api: str = CHECK_API_VERSION,
+    min_package_version: str | None = None,
+    required_checks: Iterable[str] | None = None,
+) -> Json:
+    """List every need that we do not meet. `min_package_version` is a version of `openmapstack`."""
+    problems = []
+    if required_api != CHECK_API_VERSION:
+        problems.append(f"the check API is {CHECK_API_VERSION}, not {required_api}")
+    if min_package_version is not None and _numbers(min_package_version) > _numbers(
+        MATCHED_VERSION
+    ):
+        problems.append(
+            f"we match openmapstack {MATCHED_VERSION}, which is older than {min_package_version}"
+        )
+    if absent := sorted(set(required_checks or ()) - offered().keys()):
+        problems.append(f"these checks are not provided: {', '.join(absent)}")
+    return {
+        "schema": "openmapstack-api-negotiation/v1",
+        "compatible": not problems,
+        "package_version": PACKAGE_VERSION,
+        "check_api_version": CHECK_API_VERSION,
+        "problems": problems,
+    }
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    if not (found := re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", str(version))):
+        raise CheckAPIError(f"{version!r} is not a version; give one like {MATCHED_VERSION}")
+    return tuple(map(int, found.groups()))

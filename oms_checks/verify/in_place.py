@@ -1,0 +1,179 @@
+"""`oms run`: a preflight, the pipeline in the project's own folder, and a validation."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.status import Status, aggregate
+from oms_checks.core.text import listing
+from oms_checks.execution import process
+from oms_checks.execution.command import resolve_command
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import Project
+from oms_checks.project.parameters import binding, typed
+from oms_checks.verify.audit import validate_before_run, validate_project
+from oms_checks.verify.audit_rules import latest_record
+from oms_checks.verify.by_name import run_check
+
+_MODE = "OPENMAPSTACK_RUN_MODE"
+
+
+@dataclass(frozen=True)
+class Wish:
+    dry_run: bool = False
+    arguments: Sequence[str] = ()
+    sample: bool = False  # use the declared sample values
+    values: dict[str, str] = field(default_factory=dict)  # and these, by role
+    python: str | None = None
+    echo: process.Echo | None = None
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.sample or bool(self.values)
+
+
+def run_in_place(location: str, wish: Wish) -> Json:
+    """The run-result record. It has an `error` if the pipeline could not be started."""
+    record: Json = {
+        "schema": "openmapstack-run-result/v1",
+        "status": "failed",
+        "phase": "preflight",
+    }
+    try:
+        project = Project(location)
+    except OmsError:
+        return record | {"validation": validate_project(location).to_dict()}
+    record |= {
+        "mode": "sampled" if wish.is_sampled else "canonical",
+        "project_file": str(project.manifest_path),
+        "cwd": str(project.root),
+    }
+    if not (preflight := validate_before_run(project)).ok():
+        return record | {"validation": preflight.to_dict()}
+    hide = inventory.redactor_for_runs(project)
+    try:
+        sample = _sample(project, wish)
+        record |= {"sample": sample} if wish.is_sampled else {}
+        record |= {"phase": "execute", "command": inventory.command_tokens(project)}
+        command = [
+            *resolve_command(project, wish.python, in_place=True),
+            *wish.arguments,
+            *sample["argv"],
+        ]
+        record["command"] = hide.document(command)
+        if wish.dry_run:
+            return record | {
+                "status": preflight.status,
+                "phase": "dry_run",
+                "validation": preflight.to_dict(),
+            }
+        before = _Records.of(project) if wish.is_sampled else None
+        environment = _environment(project, sample)
+        done = process.run(command, project.root, environment, math.inf, hide, echo=wish.echo)
+    except (OmsError, OSError) as error:
+        said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
+        return dict(hide.document(record | {"error": said}))
+    record |= {"returncode": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
+    if before:
+        record |= _after_sample(location, before)
+    elif not done.returncode:
+        validation = validate_project(location)
+        record |= {"status": validation.status, "validation": validation.to_dict()}
+    return record | ({"status": "failed"} if done.returncode else {"phase": "complete"})
+
+
+def _environment(project: Project, sample: Json) -> dict[str, str]:
+    """What we inherit must not sample a canonical run."""
+    parameters = project.document.runtime.implementation.parameters
+    unset = {_MODE, *(item.binding.environment for item in parameters if item.role)}
+    inherited = {name: value for name, value in os.environ.items() if name not in unset}
+    mode = {_MODE: "sampled"} if sample["requested"] else {}
+    return {**inherited, "PWD": str(project.root), **mode, **sample["environment"]}
+
+
+def _sample(project: Project, wish: Wish) -> Json:
+    roles = {str(p.role): p for p in project.document.runtime.implementation.parameters if p.role}
+    fix = "declare a parameter with that `role` under runtime.implementation.parameters"
+    if undeclared := sorted(wish.values.keys() - roles.keys()):
+        raise OmsError(f"no parameter has the role {listing(undeclared)}", fix=fix)
+    requested = {
+        role: p.sample for role, p in roles.items() if wish.sample and p.sample is not None
+    }
+    requested |= {role: typed(roles[role], text) for role, text in wish.values.items()}
+    if wish.sample and not requested:
+        fix = "give a sampling parameter a `sample` value, or use a flag such as --sample-rows"
+        raise OmsError("no sample is declared", fix=fix)
+    if whole := [role for role, value in requested.items() if value == roles[role].canonical]:
+        raise OmsError(
+            f"{listing(whole)} has its canonical value, which is no sample", fix="give another"
+        )
+    argv, environment = binding(project, {str(roles[role].id): v for role, v in requested.items()})
+    return {"requested": requested, "argv": argv, "environment": environment}
+
+
+@dataclass(frozen=True)
+class _Records:
+    """What a sampled run must leave alone."""
+
+    latest: Json
+    name: str  # of its record
+    digests: dict[str, str]  # of the records
+    outputs: dict[str, str]
+
+    @classmethod
+    def of(cls, project: Project) -> "_Records":
+        name = latest_record(project)
+        sets = ([*project.files(records.RUNS_FOLDER), name], inventory.output_files(project))
+        digests, outputs = (
+            {n: project.digest(n) for n in names if project.is_file(n)} for names in sets
+        )
+        return cls(project.document.runs.latest.model_dump(), name, digests, outputs)
+
+
+def _after_sample(location: str, before: _Records) -> Json:
+    try:
+        project = Project(location)
+    except OmsError:
+        return {"validation": validate_project(location).to_dict()}
+    after, validation = _Records.of(project), validate_before_run(project)
+    problems = list(map(project.redactor.text, _promotions(project, before, after)))
+    overwritten = [
+        name for name, digest in before.outputs.items() if after.outputs.get(name) != digest
+    ]
+    statuses = [
+        Status(validation.status),
+        *[Status.FAILED] * bool(problems),
+        *[Status.WARNING] * bool(overwritten),
+    ]
+    return {
+        "status": aggregate(statuses).value,
+        "canonical_outputs_overwritten": overwritten,
+        "promotion_problems": problems,
+        "validation_phase": "preflight",
+        "validation": validation.to_dict(),
+    }
+
+
+def _promotions(project: Project, before: _Records, after: _Records) -> Iterator[str]:
+    if after.latest != before.latest:
+        yield "the sampled run changed runs.latest, which only a run on all the data may"
+    if before.name in before.digests and before.digests[before.name] != after.digests.get(
+        before.name
+    ):
+        yield f"the sampled run changed or deleted {before.name}, the record of the latest run"
+    new = [name for name, digest in after.digests.items() if before.digests.get(name) != digest]
+    if not any(_is_sampled(project, name) for name in new):
+        yield "the run wrote no record with `mode: sampled`, so nothing says what it used"
+    isolation = run_check("validation.sample_run_not_promoted", project.manifest_path)
+    if isolation["status"] == Status.FAILED:
+        yield isolation["detail"]
+
+
+def _is_sampled(project: Project, name: str) -> bool:
+    with suppress(OmsError):
+        return records.read_record(project, name).get("mode") == "sampled"
+    return False

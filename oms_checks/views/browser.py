@@ -1,0 +1,158 @@
+"""Open a project's page in Chromium, which can read only the project and, by default, no server."""
+
+import io
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.text import shorten
+from oms_checks.project.folder import Project
+
+TIMEOUT_MS = 30_000
+_PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
+_OFFLINE = [
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--no-proxy-server",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+]
+_EMPTY_STYLE = '{"version": 8, "sources": {}, "layers": []}'
+
+
+class PlaywrightUnavailable(OmsError):
+    fix = "install it: pip install 'oms-verify[browser]'"
+
+
+class BrowserUnavailable(OmsError):
+    fix = "install it (`sudo apt install chromium`), or name its program in OMS_CHROMIUM"
+
+
+class BrowserError(OmsError):
+    fix = "open the page yourself to see whether it hangs"
+
+
+@dataclass
+class Visit:
+    """A page, and what it has done so far."""
+
+    project: Project
+    allow_remote: bool
+    page: Any = None
+    page_errors: list[str] = field(default_factory=list)
+    console_errors: list[str] = field(default_factory=list)
+    withheld: list[str] = field(default_factory=list)  # what it asked for and was refused
+    basemap_requests: int = 0
+    style_replaced: bool = False
+
+    def answer(self, route: Any) -> None:
+        url = route.request.url
+        self.basemap_requests += (is_basemap := self._is_basemap(url))
+        if url.startswith("file:"):
+            path = Path(os.path.realpath(url2pathname(urlsplit(url).path)))
+            allowed = path.is_relative_to(self.project.root)
+        else:
+            allowed = self.allow_remote
+        if allowed:
+            route.continue_()
+        elif is_basemap:
+            self._stand_in(route)
+        else:
+            self.withhold(url)
+            route.abort()
+
+    def hear(self, message: Any) -> None:
+        if message.type == "error":
+            self.console_errors.append(self.said(message.text))
+
+    def withhold(self, url: str) -> None:
+        self.withheld.append(shorten(url.partition("?")[0]))
+
+    def said(self, text: str) -> str:
+        return shorten(text.replace(self.project.root.as_uri() + "/", ""), 200)
+
+    def _is_basemap(self, url: str) -> bool:
+        basemap = self.project.document.presentation.map.basemap
+        for template in [*basemap.tiles, basemap.url or ""] if basemap else ():
+            parts = re.split(r"\{[^}]*\}", template.partition("?")[0].removeprefix("./"))
+            if any(parts) and re.search("[^/]*".join(map(re.escape, parts)), url):
+                return True
+        return False
+
+    def _stand_in(self, route: Any) -> None:
+        """A clear tile or an empty style, so that the page goes on to draw its own layers."""
+        from PIL import Image
+
+        basemap = self.project.document.presentation.map.basemap
+        is_raster = basemap and (basemap.kind or ("raster" if basemap.tiles else "")).startswith(
+            "raster"
+        )
+        headers, tile = {"Access-Control-Allow-Origin": "*"}, io.BytesIO()
+        if is_raster or route.request.resource_type == "image":
+            Image.new("RGBA", (256, 256)).save(tile, "PNG")
+            route.fulfill(body=tile.getvalue(), content_type="image/png", headers=headers)
+        else:
+            self.style_replaced = True
+            route.fulfill(body=_EMPTY_STYLE, content_type="application/json", headers=headers)
+
+
+@contextmanager
+def visiting(
+    project: Project, name: str, size: tuple[int, int], *, allow_remote: bool
+) -> Iterator[Visit]:
+    address = project.file(name).as_uri()
+    try:
+        from playwright.sync_api import Error, sync_playwright
+    except ImportError:
+        raise PlaywrightUnavailable(
+            "Playwright, which drives the browser, is not installed"
+        ) from None
+    visit = Visit(project, allow_remote)
+    with sync_playwright() as driver:
+        browser = _launch(driver, allow_remote)
+        try:
+            viewport = {"width": size[0], "height": size[1]}
+            context = browser.new_context(
+                viewport=viewport, service_workers="block", accept_downloads=False
+            )
+            context.set_default_timeout(TIMEOUT_MS)
+            context.route("**/*", visit.answer)
+            if not allow_remote:
+                context.route_web_socket("**/*", lambda socket: visit.withhold(socket.url))
+            visit.page = page = context.new_page()
+            page.on("pageerror", lambda error: visit.page_errors.append(visit.said(error.message)))
+            page.on("console", visit.hear)
+            page.goto(address)
+            yield visit
+        except Error as error:
+            raise BrowserError(
+                f"the browser gave up on {name}: {visit.said(error.message.splitlines()[0])}"
+            ) from None
+        finally:
+            with suppress(Error):
+                browser.close()
+
+
+def _launch(driver: Any, allow_remote: bool) -> Any:
+    """Chromium's sandbox is used wherever it starts, which is not as root or in many containers."""
+    from playwright.sync_api import Error
+
+    program = os.environ.get("OMS_CHROMIUM") or next(
+        filter(None, map(shutil.which, _PROGRAMS)), None
+    )
+    flags = [
+        "--enable-unsafe-swiftshader",
+        *([] if allow_remote else _OFFLINE),
+    ]  # WebGL with no GPU
+    for sandbox in (True, False) if os.geteuid() else (False,):
+        with suppress(Error):
+            return driver.chromium.launch(
+                executable_path=program, args=flags, chromium_sandbox=sandbox
+            )
+    raise BrowserUnavailable("Chromium is not installed, or does not start")

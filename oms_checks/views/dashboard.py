@@ -1,0 +1,180 @@
+"""Use a dashboard as a reader would: look for its parts, work its switches, and reset it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from html import unescape
+from typing import Any
+
+from oms_checks.manifest.document import Document
+from oms_checks.views import pictures
+from oms_checks.views.browser import Visit
+
+Fault = tuple[str, str]  # a code's name, and what was seen
+_MAPS = (
+    "[data-testid=map]",
+    "#map",
+    ".maplibregl-map",
+    ".mapboxgl-map",
+    ".leaflet-container",
+    ".ol-viewport",
+    ".map",
+    "canvas",
+)
+_SWITCH = ":is(input[type=checkbox], input[type=radio], [role=switch], [role=checkbox], button)"
+_STATE = """() =>
+    [...document.querySelectorAll('input, select, [aria-checked], [aria-pressed]')].map(
+    e => [e.checked, e.value, e.getAttribute('aria-checked'), e.getAttribute('aria-pressed')])"""
+# Controls and panels that lie over the map would count as its content.
+_OVERLAYS = (
+    ".leaflet-control-container, .maplibregl-control-container, .mapboxgl-control-container, "
+    ".ol-control, label, input, button, [class*=legend i], [id*=legend i]"
+)
+_BARE = f":is({_OVERLAYS}), :is({_OVERLAYS}) * {{ visibility: hidden !important }}"
+_SCREENSHOTS_UNTIL_STILL = 8
+
+
+def _named(word: str) -> str:
+    return ", ".join(f"[{name}*={word} i]" for name in ("data-testid", "id", "class", "aria-label"))
+
+
+def _css_text(text: str) -> str:
+    return '"' + "".join(f"\\{ord(letter):x} " for letter in text) + '"'
+
+
+def _words(text: str) -> str:
+    return " ".join(unescape(re.sub("<[^>]*>", " ", text)).split()).casefold()
+
+
+@dataclass
+class Reader:
+    visit: Visit
+    document: Document
+    settle_ms: int
+    screenshots: dict[str, bytes] = field(default_factory=dict)
+
+    @property
+    def page(self) -> Any:
+        return self.visit.page
+
+    def faults(self, mobile: tuple[int, int]) -> Iterator[Fault]:
+        self.page.wait_for_timeout(self.settle_ms)
+        self.screenshots["desktop"] = self.page.screenshot()
+        if not (area := self._map()):
+            yield "map_absent", "the page shows no map"
+            return
+        start = self._picture(area)
+        if pictures.ink(start) < pictures.LEAST_INK:
+            yield "blank_map", "the map is blank"
+        yield from self._switches(area, start)
+        yield from self._panels()
+        self.page.set_viewport_size({"width": mobile[0], "height": mobile[1]})
+        self.page.wait_for_timeout(self.settle_ms)
+        self.screenshots["mobile"] = self.page.screenshot()
+        if not (area := self._map()):
+            yield "map_absent", "on a phone the page shows no map"
+        elif pictures.ink(self._picture(area)) < pictures.LEAST_INK:
+            yield "blank_map", "on a phone the map is blank"
+
+    def _visible(self, selector: str) -> Any:
+        found = self.page.locator(selector).filter(visible=True)
+        return found.first if found.count() else None
+
+    def _map(self) -> Any:
+        return next(filter(None, map(self._visible, _MAPS)), None)
+
+    def _picture(self, area: Any) -> bytes:
+        """The map once it has stopped moving."""
+        shot = b""
+        for _ in range(_SCREENSHOTS_UNTIL_STILL):
+            if shot == (shot := area.screenshot(style=_BARE, animations="disabled")):
+                break
+        return shot
+
+    def _panels(self) -> Iterator[Fault]:
+        """A reader can open a folded section or a tab, so we do too."""
+        presentation, basemap = self.document.presentation, self.document.presentation.map.basemap
+        legend = presentation.extra("legend")
+        wanted = {
+            "legend": isinstance(legend, dict) and legend.get("visible"),
+            "provenance": presentation.provenance_ui,
+        }
+        self.page.evaluate("document.querySelectorAll('details').forEach(e => e.open = true)")
+        text, seen = "", set()
+        for tab in [None, *self.page.get_by_role("tab").all()]:
+            if tab:
+                tab.dispatch_event("click")
+            text += _words(self.page.locator("html").inner_text()) + " "
+            heading = ":is(h1, h2, h3, h4, summary, legend):has-text('{}')"
+            seen |= {
+                name for name in wanted if self._visible(f"{_named(name)}, {heading.format(name)}")
+            }
+        for name in (name for name in wanted if wanted[name] and name not in seen):
+            yield f"{name}_absent", f"the page shows no {name} panel"
+        for warning in self.document.warnings:
+            signs = (_words(sign) for sign in (warning.id, warning.statement) if sign)
+            if not any(re.search(rf"(?<!\w){re.escape(sign)}(?!\w)", text) for sign in signs):
+                yield "warning_not_visible", f"the page does not show warning {warning.id}"
+        if basemap and basemap.default_visible is not False:
+            if not self.visit.basemap_requests:
+                yield "basemap_absent", f"the page never asks for the basemap {basemap.id}"
+            elif _words(basemap.attribution or "") not in text:
+                yield "basemap_absent", "the page does not show the basemap's attribution"
+
+    def _switches(self, area: Any, start: bytes) -> Iterator[Fault]:
+        presentation = self.document.presentation
+        groups = [("layer-group", g.id, g.title) for g in presentation.map.layer_groups]
+        scenarios = [("scenario", s.id, s.extra("label")) for s in presentation.controls.scenarios]
+        switches = {item: self._switch(*item) for item in (*groups, *scenarios)}
+        if groups and not any(switches[group] for group in groups):
+            yield "layer_toggles_absent", "the page has no switch for any layer group"
+        state = self.page.evaluate(_STATE)
+        for (kind, name, _), switch in switches.items():
+            code = (
+                "scenario_layer_indistinguishable"
+                if kind == "scenario"
+                else "layer_group_not_rendered"
+            )
+            if not switch:
+                yield code, f"the page has no switch for {name}"
+                continue
+            before = self._picture(area)
+            if pictures.change(before, self._after(switch, area)) <= pictures.LEAST_CHANGE:
+                yield code, f"the switch for {name} does not change the map"
+            self._after(switch, area)
+        if presentation.controls.extra("canonical_reset"):
+            yield from self._reset(area, list(filter(None, switches.values())), state, start)
+
+    def _switch(self, kind: str, name: str | None, title: object) -> Any:
+        own = f"[data-{kind}={_css_text(name or '')}]"
+        labels = (self.page.get_by_label(str(text), exact=False) for text in (title, name) if text)
+        labelled = (found.and_(self.page.locator(_SWITCH)) for found in labels)
+        candidates = [
+            self.page.locator(f"{_SWITCH}{own}"),
+            self.page.locator(f"{own} {_SWITCH}"),
+            *labelled,
+        ]
+        return next((found.first for found in candidates if found.count()), None)
+
+    def _after(self, control: Any, area: Any) -> bytes:
+        control.evaluate("element => element.click()")  # a styled switch hides its real input
+        self.page.wait_for_timeout(self.settle_ms)
+        return self._picture(area)
+
+    def _reset(self, area: Any, switches: list[Any], state: Any, start: bytes) -> Iterator[Fault]:
+        pressable = ":is(button, a, input, [role=button])"
+        buttons = self.page.locator(
+            f"{pressable}:is({_named('reset')}, [type=reset]), button:has-text('reset')"
+        )
+        canonical = buttons.and_(
+            self.page.locator(f"{_named('canonical')}, :has-text('canonical')")
+        )
+        for switch in switches:
+            switch.evaluate("element => element.click()")
+        if not buttons.count():
+            yield "canonical_reset_failed", "the page has no reset button"
+            return
+        for button in (canonical if canonical.count() else buttons).all():
+            picture = self._after(button, area)
+        if self.page.evaluate(_STATE) != state or pictures.change(start, picture) > 0.01:
+            yield "canonical_reset_failed", "the reset does not restore the controls and the map"

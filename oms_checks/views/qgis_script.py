@@ -1,0 +1,95 @@
+"""Load and draw a QGIS project. This runs under the Python that has PyQGIS, apart from our package.
+
+It works in the current folder: it reads `request.json`, and writes `answer.json` and pictures.
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+NO_PYQGIS = 3
+
+
+def main() -> int:
+    try:
+        from osgeo import ogr
+        from qgis import core
+        from qgis.PyQt.QtCore import QUrl
+    except ImportError:
+        return NO_PYQGIS
+    request = json.loads(Path("request.json").read_bytes())
+    application = core.QgsApplication([], False, "profile")
+    application.initQgis()
+    if not request["allow_remote"]:  # a symbol or a label can name a URL too
+        core.QgsNetworkAccessManager.setRequestPreprocessor(lambda sent: sent.setUrl(QUrl()))
+    project = core.QgsProject.instance()
+    project.read(request["project"])
+    layers = project.mapLayers()
+    answer = {
+        "version": core.Qgis.QGIS_VERSION,
+        "error": project.error() if not layers else "",
+        "reads_parquet": bool(ogr.GetDriverByName("Parquet")),
+        "layers": {name: _facts(layer) for name, layer in layers.items()},
+    }
+    Path("answer.json").write_text(json.dumps(answer))  # before drawing, which can crash
+    drawn = {
+        n: x
+        for n, x in layers.items()
+        if x.isValid() and x.isSpatial() and n not in request["undrawn"]
+    }
+    answer["pictures"] = _pictures(core, project, drawn, request["local"])
+    Path("answer.json").write_text(json.dumps(answer))
+    os._exit(0)  # QGIS often crashes as it shuts down
+
+
+def _facts(layer: Any) -> dict[str, Any]:
+    kind = layer.geometryType() if hasattr(layer, "geometryType") else None
+    return {
+        "valid": layer.isValid(),
+        "crs": layer.crs().authid() or ("custom" if layer.crs().isValid() else None),
+        "geometry_type": None if kind is None else int(getattr(kind, "value", kind)),
+    }
+
+
+def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) -> dict[str, Any]:
+    """The map as it opens; and for each local layer, that map with it and without it."""
+    from qgis.PyQt.QtCore import QSize
+
+    tree = project.layerTreeRoot()
+    order = [layer.id() for layer in tree.layerOrder() if layer and layer.id() in drawn]
+    visible = {name for name in order if tree.findLayer(name).isVisible()}
+    settings, extent = core.QgsMapSettings(), core.QgsRectangle()
+    systems = [project.crs(), *(drawn[name].crs() for name in order)]
+    settings.setDestinationCrs(next((crs for crs in systems if crs.isValid()), project.crs()))
+    settings.setTransformContext(project.transformContext())
+    settings.setOutputSize(QSize(1200, 900))
+    boxes = {
+        n: settings.layerExtentToOutputExtent(drawn[n], drawn[n].extent())
+        for n in order
+        if n in local
+    }
+    extent.setMinimal() if hasattr(extent, "setMinimal") else extent.setNull()
+    for box in (box for box in boxes.values() if not box.isNull()):
+        extent.combineExtentWith(box)
+    extent.grow(max(extent.width(), extent.height()) / 20 or 1)
+    settings.setExtent(extent)
+    files: dict[frozenset[str], str] = {}
+
+    def draw(names: set[str]) -> str:
+        if (key := frozenset(names)) not in files:
+            settings.setLayers([drawn[name] for name in order if name in names])
+            job = core.QgsMapRendererSequentialJob(settings)
+            job.start()
+            job.waitForFinished()
+            files[key] = f"{len(files)}.png"
+            job.renderedImage().save(files[key])
+        return files[key]
+
+    pairs = {name: [draw(visible | {name}), draw(visible - {name})] for name in boxes}
+    return {"map": draw(visible), "layers": pairs}
+
+
+if __name__ == "__main__":
+    sys.exit(main())

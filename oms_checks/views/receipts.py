@@ -1,0 +1,65 @@
+"""The provenance that a delivered view carries in itself, and how a receipt fits the manifest."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.text import parse_time
+from oms_checks.manifest.presentation import DeliveryTarget
+from oms_checks.project.folder import Project
+from oms_checks.views.pages import embedded_texts
+from oms_checks.views.qgis import read_qgis
+
+OUTPUTS = "analytical_outputs"
+_REWRITTEN = (
+    "schema",
+    "status",
+    "updated_at",
+    "runs",
+)  # a run changes these after it builds a view
+
+
+def embedded_metadata(project: Project, view: str) -> Iterator[Json]:
+    """Each JSON object in a page or a QGIS project that lists analytical outputs."""
+    if view.lower().endswith(".qgz"):
+        elements = read_qgis(project, view).root.iter()
+        texts = [text for item in elements for text in (item.text or "", *item.attrib.values())]
+    else:
+        texts = embedded_texts(project, view)
+    for text in (text for text in texts if OUTPUTS in text):
+        with suppress(ValueError, RecursionError):
+            found, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
+            found = found if OUTPUTS in found else found.get("metadata")
+            if isinstance(found, dict) and OUTPUTS in found:
+                yield found
+
+
+def contradictions(project: Project, target: DeliveryTarget, metadata: Json) -> list[str]:
+    """The entries of `metadata` that the manifest also has under that name, with another value."""
+    raw = jsonable(project.manifest.raw)
+    parts = [raw.get(name) for name in ("interpretation", "processing", "project")]
+    known = {
+        name: value for part in parts if isinstance(part, dict) for name, value in part.items()
+    }
+    known |= raw | {"project_id": known.get("id"), "target_id": target.id, "kind": target.kind}
+    known["target"] = target.model_dump() if isinstance(metadata.get("target"), dict) else target.id
+    return list(_differences(metadata, {k: v for k, v in known.items() if k != "id"}, ""))
+
+
+def _differences(said: Any, known: Any, at: str) -> Iterator[str]:
+    """Entries of different shapes are summaries of each other, and are not compared."""
+    if isinstance(said, dict) and isinstance(known, dict):
+        for name in sorted(said.keys() & known.keys() - set(_REWRITTEN)):
+            yield from _differences(said[name], known[name], f"{at}.{name}".lstrip("."))
+    elif isinstance(said, list) and isinstance(known, list):
+        if len(said) != len(known):
+            yield at
+        for index, pair in enumerate(zip(said, known, strict=False)):
+            yield from _differences(*pair, f"{at}[{index}]")
+    elif not any(isinstance(side, dict | list) for side in (said, known)):
+        same_time = parse_time(said) and parse_time(said) == parse_time(known)
+        if not (said == known or same_time or str(said).strip() == str(known).strip()):
+            yield at

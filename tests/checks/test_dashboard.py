@@ -1,0 +1,103 @@
+"""In real Chromium."""
+
+import shutil
+import sys
+
+import pytest
+
+from tests.support import FIXTURES, PASSED
+
+NAME = "visual.dashboard_loads_in_browser"
+WARNING = {
+    "id": "W1",
+    "severity": "low",
+    "issue": "age",
+    "statement": "The register is old.",
+    "mitigation": "Ask.",
+}
+
+
+@pytest.fixture
+def shown(project, listener):
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed (Debian: chromium)")
+    project.write(
+        "dashboard.html", (FIXTURES / "dashboard.html").read_text().replace("TILES", listener[0])
+    )
+    basemap = {
+        "id": "plain",
+        "tiles": [listener[0] + "/{z}/{x}/{y}.png"],
+        "attribution": "© Example",
+    }
+    controls = {
+        "canonical_reset": True,
+        "scenarios": [{"id": "s", "label": "After rezoning", "override": "rezoned"}],
+    }
+    parts = {
+        "map.basemap": basemap,
+        "controls": controls,
+        "legend": {"visible": True},
+        "design_language": "openmapstack-views/0.1",
+    }
+    return project.set(
+        {f"presentation.{key}": value for key, value in parts.items()} | {"warnings": [WARNING]}
+    )
+
+
+def check(project, **args):
+    return project.check(NAME, settle_ms=30, **args)
+
+
+def test_a_sound_dashboard_passes_and_contacts_nothing(shown, listener, tmp_path):
+    assert check(shown, screenshots_dir=tmp_path / "shots") == PASSED
+    assert sorted(path.name for path in (tmp_path / "shots").iterdir()) == [
+        "project-desktop.png",
+        "project-mobile.png",
+    ]
+    assert shown.verify().verdict(NAME) == PASSED
+    assert listener[1] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "code"),
+    [
+        ("// more", "missing()", "browser_page_error"),
+        ("<p>&copy;", '<script src="gone.js"></script><p>&copy;', "browser_console_error"),
+        ('<div id="map"', '<div hidden id="map"', "map_absent"),
+        ("background: teal", "background: white", "blank_map"),
+        ('class="legend"', 'class="legend" hidden', "legend_absent"),
+        ("Provenance", "More", "provenance_absent"),
+        ("The register is old.", "", "warning_not_visible"),
+        ("&copy; Example", "", "basemap_absent"),
+        ('data-layer-group="analysis"', "", "layer_toggles_absent"),
+        ("parcels.hidden = !a.checked;", "", "layer_group_not_rendered"),
+        ("background: orange", "", "scenario_layer_indistinguishable"),
+        ("b.checked = false; draw();", "b.checked = false;", "canonical_reset_failed"),
+    ],
+)
+def test_a_broken_twin_fails(shown, old, new, code):
+    assert check(shown.replace(old, new, "dashboard.html")) == ("failed", code)
+
+
+def test_a_page_that_needs_a_server_is_untested_until_that_is_allowed(shown, listener, tmp_path):
+    (tmp_path / "outside.js").write_text("window.library = true")
+    scripts = (
+        f'<script src="{listener[0]}/library.js"></script><script src="../outside.js"></script>'
+    )
+    socket = f'new WebSocket("{listener[0].replace("http", "ws")}").onerror = () => 0'
+    shown.replace("<title>", f"{scripts}<title>", "dashboard.html")
+    shown.replace(
+        "// more", f"if (!window.library) {{ {socket}; library.start() }}", "dashboard.html"
+    )
+    assert (check(shown), listener[1]) == (("not_testable", "remote_content_withheld"), [])
+    assert check(shown, allow_remote=True) == PASSED
+    assert "/library.js" in listener[1]
+
+
+def test_without_a_browser_the_report_cannot_pass(shown, monkeypatch):
+    monkeypatch.setenv("OMS_CHROMIUM", "/nowhere")
+    assert check(shown) == ("not_testable", "browser_unavailable")
+    monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
+    report = shown.verify()
+    assert report.findings == {(NAME, "not_testable", "playwright_unavailable")}
+    assert (report["status"], "pip install" in report.one(NAME)["fix"]) == ("warning", True)

@@ -1,0 +1,90 @@
+import json
+import zipfile
+from xml.sax.saxutils import escape
+
+import pytest
+
+from oms_checks.core.digests import file_digest
+from tests.support import DELETE, PASSED, editing_json
+
+TARGET = "delivery.targets.0"
+MISMATCH = ("failed", "delivery_evidence_mismatch")
+
+
+def deliver(project, view="view.html", embed=json.dumps):
+    digests = {key: file_digest(project.output(key)) for key in ("result", "roads_shown")}
+    metadata = {"project": {"id": "test-parcels", "status": "draft"}, "analytical_outputs": digests}
+    if view.endswith(".qgz"):
+        with zipfile.ZipFile(project.root / view, "w") as archive:
+            archive.writestr("a.qgs", f"<qgis><about>{escape(embed(metadata))}</about></qgis>")
+    else:
+        project.write(view, f'<script type="application/json">{embed(metadata)}</script>')
+    project.write(
+        "receipt.json",
+        json.dumps({"view_sha256": file_digest(project.root / view), "metadata": metadata}),
+    )
+    for path in (view, "receipt.json"):
+        project.declare_output(path, kind="document")
+    kind = "qgis" if view.endswith(".qgz") else "dashboard"
+    target = {
+        "id": "main",
+        "kind": kind,
+        "output": view.replace(".", "_"),
+        "evidence": "receipt_json",
+        "inputs": list(digests),
+    }
+    return project.set({"delivery": {"schema": "openmapstack-delivery/v1", "targets": [target]}})
+
+
+def matches(project):
+    return project.check("delivery.evidence_matches", target_id="main")
+
+
+def test_a_sound_delivery_passes_and_its_web_view_is_untested(project):
+    assert deliver(project).seal().verify().findings == {
+        ("delivery.main.web_view_loads", "not_testable", "check_unavailable")
+    }
+    assert matches(deliver(project, "view.qgz")) == PASSED
+    assert project.check("delivery.evidence_matches", target_id="other") == (
+        "failed",
+        "delivery_target_unknown",
+    )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"delivery.schema": DELETE},
+        {"delivery.targets": []},
+        {f"{TARGET}.kind": "qgis"},
+        {f"{TARGET}.mode": "hosted"},
+        {f"{TARGET}.evidence": "view_html"},
+        {f"{TARGET}.inputs": ["result"]},
+        {f"{TARGET}.inputs": ["result", "roads_shown", "view_html"]},
+        {"outputs.view_html.kind": DELETE},
+    ],
+    ids=str,
+)
+def test_a_faulty_declaration_fails(project, change):
+    assert deliver(project).set(change).check("delivery.declaration_valid") == (
+        "failed",
+        "delivery_declaration_invalid",
+    )
+
+
+def test_a_receipt_for_other_files_or_facts_fails(project):
+    assert matches(deliver(project).change_output(lambda frame: frame[1:])) == MISMATCH
+    assert matches(deliver(project).replace("<script", " <script", "view.html")) == MISMATCH
+    assert (
+        matches(deliver(project, embed=lambda found: json.dumps(found | {"more": 1}))) == MISMATCH
+    )
+    assert matches(deliver(project, embed=lambda _: "{}")) == (
+        "failed",
+        "delivery_provenance_missing",
+    )
+    assert matches(deliver(project).set({"project.id": "renamed"})) == MISMATCH
+    with editing_json(project.root / "receipt.json") as receipt:
+        del receipt["metadata"]
+    assert matches(project) == ("failed", "delivery_evidence_invalid")
+    (project.root / "view.html").unlink()
+    assert matches(project) == ("failed", "delivery_artifact_missing")
