@@ -56,8 +56,9 @@ def build(corpus, folder):
     examples = sorted(REPOSITORY.glob("sources/projects/*/project.yaml"))
     projects = {path.parent.name: (path.parent, (), False) for path in examples}
     for case in load(None):
-        if not (root := folder / case.name / "project").exists():
-            case.change(build(root, case.spec))
+        if not (folder / case.name).exists():
+            case.change(build(folder / case.name / "project", case.spec))
+        [root] = (folder / case.name).iterdir()  # a case may rename it
         projects[case.name] = root, case.flags, True
     if not (folder / "healthy").exists():
         build(folder / "healthy", Spec())

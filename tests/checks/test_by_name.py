@@ -272,3 +272,21 @@ def test_what_has_nothing_to_judge_still_passes_by_name(project):
     project.set({"overrides": [], "presentation.controls": DELETE})
     for name in ("overrides.evidence_not_placeholder", "presentation.controls_match_pipeline"):
         assert project.check(name) == PASSED
+
+
+def test_a_total_is_compared_with_its_source(project):
+    args = {
+        "source": "roads",
+        "field": "road_id",
+        "source_field": None,
+        "tolerance": None,
+        "relative_tolerance": None,
+    }
+    assert (
+        project.check("geodata.conserves_field", path="data/derived/roads.parquet", **args)
+        == PASSED
+    )
+    project.change_output(lambda frame: frame.assign(road_id=2), "roads_shown")
+    assert project.check(
+        "geodata.conserves_field", path="data/derived/roads.parquet", **args
+    ) == failed("total_not_conserved")
