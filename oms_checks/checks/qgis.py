@@ -1,4 +1,4 @@
-"""A QGIS project will open on another machine, styled and in the right place. QGIS is not run."""
+"""A QGIS project will open on another machine, styled and in the right place."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Applies, Args, Target, check, when
-from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.errors import CrsUnresolved, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import is_absolute
 from oms_checks.core.status import Dimension, Status
@@ -15,6 +15,7 @@ from oms_checks.datasets.formats import Format
 from oms_checks.manifest.processing import Output
 from oms_checks.project.folder import Project
 from oms_checks.views.qgis import NoQgsDocument, NotAZip, QgisLayer, QgisProject, read_qgis
+from oms_checks.views.qgis_runtime import opened
 
 FAMILY = Dimension.PRESENTATION
 DEFAULT = "project.qgz"
@@ -247,15 +248,18 @@ NOTHING_TO_COMPARE = Code("no_comparable_layers", Status.NOT_TESTABLE, "No layer
     errors=ERRORS,
 )
 def layer_crs_matches_data(project: Project, args: QgisArgs) -> Outcome:
-    """Each local vector layer declares the CRS that its file has.
+    """Each local layer declares the CRS that its file has.
 
     Why: QGIS believes the project over the file, and draws the layer in the wrong place.
+
+    Limits: for a format that we do not read, such as GeoTIFF, QGIS is asked. Without it, the
+    layer is named as not compared.
     """
     qgis = read_qgis(project, args.path)
     problems, skipped = [], []
     for layer in qgis.layers:
         try:
-            if fault := _crs_fault(project, layer):
+            if fault := _crs_fault(project, args.path, layer):
                 problems.append(_about(qgis, layer, fault))
         except OmsError:
             skipped.append(layer.name)
@@ -271,14 +275,22 @@ def layer_crs_matches_data(project: Project, args: QgisArgs) -> Outcome:
     return passed(f"{plural(compared, 'layer')} in the CRS of the data{rest}", skipped=skipped)
 
 
-def _crs_fault(project: Project, layer: QgisLayer) -> str | None:
+def _data_crs(project: Project, name: str, layer: QgisLayer) -> object:
+    try:
+        stored = project.dataset(layer.path or "").vector_layers
+    except UnsupportedFormat:
+        loaded = opened(project, name, allow_remote=False).layers
+        return next((item.data_crs for item in loaded if item.layer.id == layer.id), None)
+    wanted = (layer.sublayer or stored[0].name).casefold()
+    chosen = [item for item in stored if item.name.casefold() == wanted or len(stored) == 1]
+    return chosen[0].geometry.crs if chosen else None
+
+
+def _crs_fault(project: Project, name: str, layer: QgisLayer) -> str | None:
     """Raises if either side's CRS cannot be had."""
     from oms_checks.datasets import crs
 
-    stored = project.dataset(layer.path or "").vector_layers
-    wanted = (layer.sublayer or stored[0].name).casefold()
-    chosen = [item for item in stored if item.name.casefold() == wanted or len(stored) == 1]
-    actual = crs.from_file(chosen[0].geometry.crs) if chosen else None
+    actual = crs.from_file(_data_crs(project, name, layer))
     if actual is None:
         raise CrsUnresolved("the data has no CRS")
     code = layer.crs("authid")

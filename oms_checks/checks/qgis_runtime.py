@@ -10,7 +10,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
-from oms_checks.core.text import plural
+from oms_checks.core.text import listing, plural
 from oms_checks.manifest.presentation import MapLayer
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import outputs_shown_as
@@ -206,6 +206,7 @@ def layers_match_manifest(project: Project, args: RuntimeArgs) -> Outcome:
     )
 
 
+COVERED = Code("layer_under_tiles", N, "Tiles that were not fetched may hide a layer.")
 INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same without a layer.")
 
 
@@ -214,14 +215,15 @@ INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same withou
     FAMILY,
     applies=_each("qgis.every_declared_layer_renders", with_layers=True),
     planned="each QGIS project, if map layers are declared",
-    codes=[MISMATCH, UNTRIED, NONE_DECLARED, NO_RENDER, INVISIBLE],
+    codes=[MISMATCH, UNTRIED, NONE_DECLARED, NO_RENDER, INVISIBLE, COVERED],
     errors=_ERRORS,
     tool=TOOL,
 )
 def every_declared_layer_renders(project: Project, args: RuntimeArgs) -> Outcome:
     """Each declared layer changes over 0.005% of the map's pixels.
 
-    Limits: the map shows the extent of all local layers. One that is switched off is switched on.
+    Limits: the map shows all local layers, and a small one also by itself. A layer that is switched
+    off, or out of its range of scales, is switched on.
     """
     qgis = opened(project, args.path, args.allow_remote)
     if fault := _unless_matched(qgis, matches := _matches(project, qgis)):
@@ -236,6 +238,13 @@ def every_declared_layer_renders(project: Project, args: RuntimeArgs) -> Outcome
         ]
         fix = "check its rows, style and CRS, and whether another layer covers it"
         return INVISIBLE.listing(problems, fix=fix, render_diff_fraction=shares)
+    if covered := [
+        str(d.source) for d, loaded in matches if all(item.under_tiles for item in loaded)
+    ]:
+        fix = "move the tile layer below them, or see what it hides with --allow-remote"
+        return COVERED.found(
+            f"a tile layer lies over {listing(covered)}", fix=fix, where=[qgis.document.place]
+        )
     return passed(
         f"QGIS draws {plural(len(shares), 'declared layer')}", render_diff_fraction=shares
     )

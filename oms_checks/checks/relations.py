@@ -124,6 +124,8 @@ async def relation_holds(project: Project, args: RelationArgs) -> Outcome:
                 raise CannotPrepare("the command holds a forbidden fragment", fix="remove it")
             outcome = await _decided(lab, Case(project, relation), evidence)
     except OmsError as error:
+        if isinstance(error, errors.NoEffect) and error.counts:
+            evidence["counts"] = error.counts
         raise Delegated(error, NAME, evidence) from error
     counts = {"counts": outcome.data["counts"]} if "counts" in outcome.data else {}
     return replace(outcome, evidence=evidence | counts)

@@ -22,6 +22,7 @@ from oms_checks.views import browser, pictures
 from oms_checks.views.dashboard import Fault, Reader
 from oms_checks.views.pages import DASHBOARD, dashboard_of
 
+TIMEOUT_S = 60  # and more for each switch
 FAMILY, F, N = Dimension.VISUAL, Status.FAILED, Status.NOT_TESTABLE
 
 
@@ -110,35 +111,42 @@ def dashboard_loads_in_browser(project: Project, args: DashboardArgs) -> Outcome
     """In Chromium the page has no errors, shows what the manifest declares, and its switches work.
 
     Limits: no server is contacted without `--allow-remote`, and the basemap gets blank tiles. If
-    the page was refused anything else, a fault in it proves nothing.
+    the page was refused a script or data, it is not judged.
     """
     progress.tell(f"opening {args.dashboard} in Chromium")
     with ThreadPoolExecutor(1) as thread:  # Playwright cannot start inside a caller's event loop
         visit, faults = thread.submit(_read, project, args).result()
-    withheld, where = sorted(set(visit.withheld)), [Place(args.dashboard)]
-    if not faults:
-        return passed(f"{args.dashboard} loads, and shows what is declared", withheld=withheld)
-    names = list(_FAULTS)
-    faults.sort(key=lambda fault: names.index(fault[0]))
-    data = {"problems": [text for _, text in faults], "problem_codes": [code for code, _ in faults]}
-    message = listing(data["problems"], separator="; ")
-    if withheld or (visit.style_replaced and data["problem_codes"] == ["basemap_absent"]):
+    withheld, where = sorted(visit.withheld), [Place(args.dashboard)]
+    faults.sort(key=lambda fault: list(_FAULTS).index(fault[0]))
+    texts, codes = [text for _, text in faults], [code for code, _ in faults]
+    message = listing(texts, separator="; ") or "it shows what is declared"
+    if _proves_nothing(visit, codes):
         message = f"without {listing(withheld) or 'its basemap style'}: {message}"
-        return WITHHELD.found(
-            message,
-            fix="add --allow-remote, or keep those files in the project",
-            where=where,
-            **data,
-        )
-    return _FAULTS[faults[0][0]].found(
-        message, fix="open the page, and mend it", where=where, **data
-    )
+        code, fix = WITHHELD, "add --allow-remote, or keep those files in the project"
+    elif codes:
+        code, fix = _FAULTS[codes[0]], "open the page, and mend it"
+    else:
+        lacking = f", without {listing(withheld)}" if withheld else ""
+        return passed(f"{args.dashboard} loads and shows what is declared{lacking}")
+    return code.found(message, fix=fix, where=where, problems=texts, problem_codes=codes)
+
+
+def _proves_nothing(visit: browser.Visit, codes: list[str]) -> bool:
+    """Missing fonts, pictures and styles can change how a page looks, but not break its scripts."""
+    if set(visit.withheld.values()) - {"font", "image", "stylesheet"}:
+        return True
+    if visit.withheld and codes:
+        return codes[0] != "browser_page_error"
+    return visit.style_replaced and codes == ["basemap_absent"]
 
 
 def _read(project: Project, args: DashboardArgs) -> tuple[browser.Visit, list[Fault]]:
     desktop, mobile = (_size(text) for text in (args.desktop_size, args.mobile_size))
+    shown = project.document.presentation
+    switches = len(shown.map.layer_groups) + len(shown.controls.scenarios)
+    seconds = TIMEOUT_S + (switches + 2) * (TIMEOUT_S / 10 + args.settle_ms / 250)
     with browser.visiting(
-        project, args.dashboard, desktop, allow_remote=args.allow_remote
+        project, args.dashboard, desktop, seconds, allow_remote=args.allow_remote
     ) as visit:
         reader = Reader(visit, project.document, args.settle_ms)
         faults = list(reader.faults(mobile))

@@ -1,5 +1,6 @@
 """The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
 
+import sys
 from collections.abc import Sequence
 
 import click
@@ -56,11 +57,25 @@ for command in (
     oms.add_command(command)
 
 
+def _spelt_out(error: click.ClickException, words: Sequence[str]) -> list[str] | None:
+    """A flag may be shortened as long as it stays unambiguous, as with `openmapstack`."""
+    if not (isinstance(error, click.NoSuchOption) and error.ctx and error.option_name[2:]):
+        return None
+    short, flags = error.option_name, (o for p in error.ctx.command.params for o in p.opts)
+    meant = [flag for flag in flags if flag.startswith(short)]
+    at = next((n for n, word in enumerate(words) if word.partition("=")[0] == short), None)
+    if len(meant) != 1 or at is None:
+        return None
+    return [*words[:at], words[at].replace(short, meant[0], 1), *words[at + 1 :]]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. A fault is one line on stderr."""
     try:
         return int(oms.main(argv, standalone_mode=False) or 0)
     except click.ClickException as error:
+        if words := _spelt_out(error, sys.argv[1:] if argv is None else argv):
+            return main(words)
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):

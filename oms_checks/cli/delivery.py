@@ -60,7 +60,8 @@ class Delivery:
     def replace_old_verdict(self, location: str, error: OmsError) -> None:
         """A page or a CI report that an earlier call left must not stand for this one."""
         old = self.document
-        if old and old.suffix.lower() in (".html", ".htm", ".xml") and old.is_file():
+        is_new = old and self.form in FOR_CI and not old.exists()
+        if old and (is_new or (old.suffix.lower() in (".html", ".htm", ".xml") and old.is_file())):
             write(old, self._rendered([unreadable(location, error)]))
 
     def deliver(self, verified: Sequence[Verified]) -> None:

@@ -155,6 +155,8 @@ def verify(
             verified.append(
                 Verified(location, opened, verification.verify(opened, options, only, skip))
             )
+    if only and not any(item.report["checks"] for item in verified):
+        raise click.UsageError("No project plans a check that --only names.")
     delivery.deliver(verified)
     if not all(item.project for item in verified):
         return 2

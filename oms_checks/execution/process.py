@@ -1,6 +1,7 @@
 """Run a command in a process group of its own, and leave none of that group behind."""
 
 import os
+import re
 import selectors
 import signal
 import subprocess
@@ -16,6 +17,9 @@ from oms_checks.core.secrets import Redactor, find_in_text
 
 _HELD = 2 * CAPTURED_BYTES  # more than is shown, so that a secret at the cut is still recognised
 Echo = Callable[[str, bool], None]
+_OPEN_KEY = re.compile(
+    rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?!.*-----END [A-Z ]*KEY-----.*\n)", re.DOTALL
+)
 _POLL_S = 0.05
 _DRAIN_S = 0.5
 
@@ -43,7 +47,10 @@ class _Output:
         if self.echo:
             self.unsaid += chunk
             ends = self.unsaid.rfind(b"\n"), self.unsaid.rfind(b"\r"), len(self.unsaid) - _HELD
-            self._say(max(ends) + 1)
+            if not (key := _OPEN_KEY.search(self.unsaid)) or len(self.unsaid) > 2 * _HELD:
+                self._say(max(ends) + 1)
+            else:
+                self._say(key.start())
 
     def end(self) -> bytearray:
         self._say(len(self.unsaid))
@@ -63,8 +70,9 @@ def run(
     hide: Redactor,
     stop: threading.Event | None = None,
     echo: Echo | None = None,
+    stdin: int | None = subprocess.DEVNULL,
 ) -> Finished:
-    """Run without a shell or standard input. Only the end of the output is kept, redacted.
+    """Run without a shell. Only the end of the output is kept, redacted.
 
     Setting `stop` from another thread ends it as a timeout would. `echo` gets each line as it
     comes, redacted, and whether it is from stderr.
@@ -78,7 +86,7 @@ def run(
             command,
             cwd=cwd,
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,

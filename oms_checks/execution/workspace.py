@@ -36,7 +36,7 @@ class CannotPrepare(OmsError):
 
 @contextmanager
 def empty_workspace() -> Iterator[Path]:
-    with _signals_unwind(), tempfile.TemporaryDirectory(prefix="oms-rerun-") as folder:
+    with signals_unwind(), tempfile.TemporaryDirectory(prefix="oms-rerun-") as folder:
         yield Path(folder).resolve()
 
 
@@ -83,7 +83,7 @@ def _copy(original: Path, copy: Path) -> None:
 
 
 @contextmanager
-def _signals_unwind() -> Iterator[None]:
+def signals_unwind() -> Iterator[None]:
     """Turn the signals that would end us at once into an exception, so that cleanup runs."""
 
     def unwind(number: int, _: FrameType | None) -> None:

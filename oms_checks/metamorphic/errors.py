@@ -10,6 +10,10 @@ class Unmet(OmsError):
 class NoEffect(OmsError):
     fix = "make the pipeline use what the relation varies, or vary it more"
 
+    def __init__(self, message: str, *, fix: str | None = None, counts: object = None) -> None:
+        super().__init__(message, fix=fix)
+        self.counts = counts
+
 
 class BaselineMissing(OmsError):
     fix = "run the pipeline, so that there are outputs to compare with"

@@ -93,6 +93,7 @@ def _judge(case: Case, change: str, baseline: Folder, results: Sequence[Folder])
         raise NoEffect(
             f"with {change}, {listing(case.outputs)} has the same features, which shows nothing",
             fix="check that the pipeline uses the parameter; if it does, raise it by more",
+            counts=counts,
         )
     more = plural(gained, "more feature")
     return passed(

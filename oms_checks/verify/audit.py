@@ -19,6 +19,7 @@ from oms_checks.verify.failures import MALFORMED
 from oms_checks.verify.plan import Entry
 from oms_checks.verify.runner import run
 
+_MENDED_BY_A_RUN = ("hash_mismatch", "sampled_run_promoted", "run_record_unreadable")
 CONSISTENCY = "project.status_consistency"
 # Where an id has another status than its check. Without a report, `runs.latest` leads nowhere.
 _OWN_STATUSES = {
@@ -102,7 +103,9 @@ def validate_before_run(project: Project) -> ValidationResult:
     rows = [*audit_table.declaration_rows(project, lenient=False)]
     checks = _judged(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
     stale = [
-        replace(check, status=Status.WARNING.value) if check.status == Status.FAILED else check
+        replace(check, status=Status.WARNING.value)
+        if check.details.get("code") in _MENDED_BY_A_RUN
+        else check
         for check in _judged(project, audit_table.preflight_rows(project))
     ]
     return ValidationResult(project.manifest_path, [*checks, *stale])

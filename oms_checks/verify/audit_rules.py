@@ -1,5 +1,6 @@
 """The rules that only `validate` has. They judge declarations and records, and read no data."""
 
+from oms_checks.checks.declarations import INCOMPLETE, dependencies_exist
 from oms_checks.checks.geodata_crs import FORBIDDEN, NOT_METRIC, MetricArgs, analysis_crs_is_metric
 from oms_checks.checks.project import UNDERSTATED
 from oms_checks.checks.registry import Args
@@ -40,6 +41,22 @@ def status_follows_report(project: Project, args: ReportArgs) -> Outcome:
             where=[project.manifest.place("project", "status")],
         )
     return passed("the project's status follows from its report")
+
+
+def dependencies_listed(project: Project, args: Args) -> Outcome:
+    if project.document.runtime.implementation.dependencies:
+        return dependencies_exist(project, args)
+    problem = project.manifest.problem(("runtime", "implementation", "dependencies"), "is empty")
+    return INCOMPLETE.listing([problem], fix="list a file, or leave the key out")
+
+
+def output_paths_safe(project: Project, args: Args) -> Outcome:
+    problems = [
+        project.manifest.problem(("outputs", key, "path"), "is not a path inside the project")
+        for key, output in project.document.outputs.items()
+        if output.path and not project.is_safe(output.path)
+    ]
+    return INCOMPLETE.listing(problems, fix="use relative paths") if problems else passed("")
 
 
 def latest_record(project: Project) -> str:

@@ -88,7 +88,9 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
         ("processing.steps",),
         about="the steps connect",
     )
-    yield section("outputs.declaration", "outputs", graph)
+    yield section(
+        "outputs.declaration", "outputs", graph, _named(_UNFILLED, audit_rules.output_paths_safe)
+    )
     roles = (
         [_named("presentation.layers_use_semantic_roles")]
         if document.presentation.map.layers
@@ -96,7 +98,7 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
     )
     yield section("presentation.declaration", "presentation", *roles)
     yield section("warnings.declaration", "warnings", quiet=not document.warnings)
-    yield from _runtime_rows(project)
+    yield from _runtime_rows(project, lenient=lenient)
     yield Row(
         "validation.declaration",
         "validation",
@@ -180,16 +182,16 @@ def _override_rows(project: Project) -> Iterator[Row]:
     )
 
 
-def _runtime_rows(project: Project) -> Iterator[Row]:
+def _runtime_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
     at, declared = "runtime.implementation", project.document.runtime.implementation
     yield Row(
         "runtime.pipeline", f"{at}.pipeline", _planned(project, "project.one_canonical_pipeline")
     )
-    if declared.dependencies:
+    if declared.dependencies or (declared.has("dependencies") and not lenient):
         yield Row(
             "runtime.dependencies",
             f"{at}.dependencies",
-            [_named("project.runtime_declared", declarations.dependencies_exist)],
+            [_named("project.runtime_declared", audit_rules.dependencies_listed)],
         )
     if parameters := _planned(project, "project.parameters_match_steps"):
         yield Row("runtime.parameters", f"{at}.parameters", parameters)

@@ -35,6 +35,7 @@ def run_check(
         base, manifest = (base.parent, base.name) if base.is_file() else (base, MANIFEST_NAME)
         project = Project(base / values.pop("project_dir", ".") / manifest, bare=not check.manifest)
         hide = project.redactor
+        values = {key: _as_meant(project, name, key, value) for key, value in values.items()}
         if "other_project_dir" in values:
             values["other_project_dir"] = str(base / values["other_project_dir"])
         [result] = run(project, [Entry(check, Target(_declared(project, check) | values))])
@@ -71,6 +72,24 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _as_meant(project: Project, name: str, key: str, value: Any) -> Any:
+    """A caller may be looser than a manifest: 9.0 for a count, or a full path into the project."""
+    if key in ("paths", "files", "wrapper_paths") and isinstance(value, list):
+        return [_as_meant(project, name, "path", item) for item in value]
+    if isinstance(value, str) and (key.endswith("path") or key in ("dashboard", "runs_dir")):
+        real = Path(os.path.realpath(value)) if Path(value).is_absolute() else None
+        return (
+            real.relative_to(project.root).as_posix()
+            if real and real.is_relative_to(project.root)
+            else value
+        )
+    if key in ("min", "max") and isinstance(value, str):
+        return float(value)
+    if name == "geodata.row_count" and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return [value] if key == "statuses" and isinstance(value, str) else value
 
 
 def _declared(project: Project, check: Check) -> Json:

@@ -12,6 +12,7 @@ from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.execution import process
 from oms_checks.execution.command import resolve_command
+from oms_checks.execution.workspace import signals_unwind
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.parameters import binding, typed
@@ -73,7 +74,10 @@ def run_in_place(location: str, wish: Wish) -> Json:
             }
         before = _Records.of(project) if wish.is_sampled else None
         environment = _environment(project, sample)
-        done = process.run(command, project.root, environment, math.inf, hide, echo=wish.echo)
+        with signals_unwind():
+            done = process.run(
+                command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
+            )
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
         return dict(hide.document(record | {"error": said}))

@@ -4,6 +4,8 @@ import io
 import os
 import re
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -47,7 +49,7 @@ class Visit:
     page: Any = None
     page_errors: list[str] = field(default_factory=list)
     console_errors: list[str] = field(default_factory=list)
-    withheld: list[str] = field(default_factory=list)  # what it asked for and was refused
+    withheld: dict[str, str] = field(default_factory=dict)  # the kind of each refused address
     basemap_requests: int = 0
     style_replaced: bool = False
 
@@ -64,15 +66,15 @@ class Visit:
         elif is_basemap:
             self._stand_in(route)
         else:
-            self.withhold(url)
+            self.withhold(url, route.request.resource_type)
             route.abort()
 
     def hear(self, message: Any) -> None:
         if message.type == "error":
             self.console_errors.append(self.said(message.text))
 
-    def withhold(self, url: str) -> None:
-        self.withheld.append(shorten(url.partition("?")[0]))
+    def withhold(self, url: str, kind: str) -> None:
+        self.withheld[self.said(url.partition("?")[0])] = kind
 
     def said(self, text: str) -> str:
         return shorten(text.replace(self.project.root.as_uri() + "/", ""), 200)
@@ -104,7 +106,7 @@ class Visit:
 
 @contextmanager
 def visiting(
-    project: Project, name: str, size: tuple[int, int], *, allow_remote: bool
+    project: Project, name: str, size: tuple[int, int], seconds: float, *, allow_remote: bool
 ) -> Iterator[Visit]:
     address = project.file(name).as_uri()
     try:
@@ -116,6 +118,10 @@ def visiting(
     visit = Visit(project, allow_remote)
     with sync_playwright() as driver:
         browser = _launch(driver, allow_remote)
+        # A script that never returns would hold any call into the page for ever.
+        about = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+        own = next(item["id"] for item in about if item["type"] == "browser")
+        (watchdog := threading.Timer(seconds, os.kill, [own, signal.SIGKILL])).start()
         try:
             viewport = {"width": size[0], "height": size[1]}
             context = browser.new_context(
@@ -124,7 +130,9 @@ def visiting(
             context.set_default_timeout(TIMEOUT_MS)
             context.route("**/*", visit.answer)
             if not allow_remote:
-                context.route_web_socket("**/*", lambda socket: visit.withhold(socket.url))
+                context.route_web_socket(
+                    "**/*", lambda socket: visit.withhold(socket.url, "websocket")
+                )
             visit.page = page = context.new_page()
             page.on("pageerror", lambda error: visit.page_errors.append(visit.said(error.message)))
             page.on("console", visit.hear)
@@ -135,6 +143,7 @@ def visiting(
                 f"the browser gave up on {name}: {visit.said(error.message.splitlines()[0])}"
             ) from None
         finally:
+            watchdog.cancel()
             with suppress(Error):
                 browser.close()
 

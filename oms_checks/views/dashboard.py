@@ -32,10 +32,17 @@ _OVERLAYS = (
 )
 _BARE = f":is({_OVERLAYS}), :is({_OVERLAYS}) * {{ visibility: hidden !important }}"
 _SCREENSHOTS_UNTIL_STILL = 8
+_FRAME = 12  # pixels that a border or a round corner may take
 
 
 def _named(word: str) -> str:
     return ", ".join(f"[{name}*={word} i]" for name in ("data-testid", "id", "class", "aria-label"))
+
+
+def _panel(word: str) -> str:
+    """An element of that name with something in it, or a heading that says it."""
+    filled = ":is(:text-matches('.'), :has(:text-matches('.'), img, svg, canvas))"
+    return f":is({_named(word)}){filled}, :is(h1, h2, h3, h4, summary, legend):has-text('{word}')"
 
 
 def _css_text(text: str) -> str:
@@ -64,16 +71,16 @@ class Reader:
             yield "map_absent", "the page shows no map"
             return
         start = self._picture(area)
-        if pictures.ink(start) < pictures.LEAST_INK:
+        if pictures.ink(start, _FRAME) < pictures.LEAST_INK:
             yield "blank_map", "the map is blank"
-        yield from self._switches(area, start)
+        yield from self._switches(area)
         yield from self._panels()
         self.page.set_viewport_size({"width": mobile[0], "height": mobile[1]})
         self.page.wait_for_timeout(self.settle_ms)
         self.screenshots["mobile"] = self.page.screenshot()
         if not (area := self._map()):
             yield "map_absent", "on a phone the page shows no map"
-        elif pictures.ink(self._picture(area)) < pictures.LEAST_INK:
+        elif pictures.ink(self._picture(area), _FRAME) < pictures.LEAST_INK:
             yield "blank_map", "on a phone the map is blank"
 
     def _visible(self, selector: str) -> Any:
@@ -105,10 +112,7 @@ class Reader:
             if tab:
                 tab.dispatch_event("click")
             text += _words(self.page.locator("html").inner_text()) + " "
-            heading = ":is(h1, h2, h3, h4, summary, legend):has-text('{}')"
-            seen |= {
-                name for name in wanted if self._visible(f"{_named(name)}, {heading.format(name)}")
-            }
+            seen |= {name for name in wanted if self._visible(_panel(name))}
         for name in (name for name in wanted if wanted[name] and name not in seen):
             yield f"{name}_absent", f"the page shows no {name} panel"
         for warning in self.document.warnings:
@@ -121,7 +125,7 @@ class Reader:
             elif _words(basemap.attribution or "") not in text:
                 yield "basemap_absent", "the page does not show the basemap's attribution"
 
-    def _switches(self, area: Any, start: bytes) -> Iterator[Fault]:
+    def _switches(self, area: Any) -> Iterator[Fault]:
         presentation = self.document.presentation
         groups = [("layer-group", g.id, g.title) for g in presentation.map.layer_groups]
         scenarios = [("scenario", s.id, s.extra("label")) for s in presentation.controls.scenarios]
@@ -143,11 +147,13 @@ class Reader:
                 yield code, f"the switch for {name} does not change the map"
             self._after(switch, area)
         if presentation.controls.extra("canonical_reset"):
-            yield from self._reset(area, list(filter(None, switches.values())), state, start)
+            yield from self._reset(area, list(filter(None, switches.values())), state)
 
     def _switch(self, kind: str, name: str | None, title: object) -> Any:
         own = f"[data-{kind}={_css_text(name or '')}]"
-        labels = (self.page.get_by_label(str(text), exact=False) for text in (title, name) if text)
+        texts = [re.sub(r"\W+", r"\\W+", str(text).strip()) for text in (title, name) if text]
+        forms = (rf"^\W*{text}{end}" for end in (r"\W*$", r"\W*\d") for text in texts)  # or a count
+        labels = (self.page.get_by_label(re.compile(form, re.IGNORECASE)) for form in forms)
         labelled = (found.and_(self.page.locator(_SWITCH)) for found in labels)
         candidates = [
             self.page.locator(f"{_SWITCH}{own}"),
@@ -161,7 +167,7 @@ class Reader:
         self.page.wait_for_timeout(self.settle_ms)
         return self._picture(area)
 
-    def _reset(self, area: Any, switches: list[Any], state: Any, start: bytes) -> Iterator[Fault]:
+    def _reset(self, area: Any, switches: list[Any], state: Any) -> Iterator[Fault]:
         pressable = ":is(button, a, input, [role=button])"
         buttons = self.page.locator(
             f"{pressable}:is({_named('reset')}, [type=reset]), button:has-text('reset')"
@@ -169,12 +175,16 @@ class Reader:
         canonical = buttons.and_(
             self.page.locator(f"{_named('canonical')}, :has-text('canonical')")
         )
-        for switch in switches:
-            switch.evaluate("element => element.click()")
         if not buttons.count():
             yield "canonical_reset_failed", "the page has no reset button"
             return
-        for button in (canonical if canonical.count() else buttons).all():
-            picture = self._after(button, area)
-        if self.page.evaluate(_STATE) != state or pictures.change(start, picture) > 0.01:
+        resets = (canonical if canonical.count() else buttons).all()
+        *_, start = (self._after(button, area) for button in resets)  # it may also move the view
+        for switch in switches:
+            switch.evaluate("element => element.click()")
+        *_, end = (self._after(button, area) for button in resets)
+        if (
+            self.page.evaluate(_STATE) != state
+            or pictures.change(start, end) > pictures.LEAST_CHANGE
+        ):
             yield "canonical_reset_failed", "the reset does not restore the controls and the map"

@@ -34,10 +34,14 @@ def pixels(png: bytes) -> Any:
     return red << 10 | green << 5 | blue
 
 
-def ink(png: bytes) -> float:
+def ink(png: bytes, frame: int = 0) -> float:
+    """`frame` pixels at each edge do not count."""
     import numpy as np
 
-    colours = pixels(png).ravel()
+    whole = pixels(png)
+    colours = (
+        whole[frame:-frame, frame:-frame] if 0 < 4 * frame < min(whole.shape) else whole
+    ).ravel()
     return float(1 - np.bincount(colours).max() / colours.size)
 
 

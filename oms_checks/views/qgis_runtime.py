@@ -47,6 +47,8 @@ class Loaded:
     valid: bool = False
     crs: str | None = None
     geometry_type: int | None = None
+    data_crs: str | None = None  # what its file says, as WKT
+    under_tiles: bool = False  # then tiles that were not drawn may hide it
     untried: str | None = None  # why this machine says nothing about it
     change: float | None = None  # the share of the map's pixels that it accounts for
 
@@ -91,10 +93,11 @@ def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> Open
         is_parquet = str(layer.path).lower().endswith("parquet") and project.is_file(layer.path)
         if is_parquet and not (reason or answer["reads_parquet"]):
             reason = "this build of QGIS does not read Parquet"
-        pair = [(folder / file).read_bytes() for file in drawn.get("layers", {}).get(layer.id, [])]
-        found.append(
-            Loaded(layer, **facts, untried=reason, change=pictures.change(*pair) if pair else None)
+        pairs = drawn.get("layers", {}).get(layer.id, [])
+        changes = (
+            pictures.change(*((folder / file).read_bytes() for file in pair)) for pair in pairs
         )
+        found.append(Loaded(layer, **facts, untried=reason, change=max(changes, default=None)))
     return Opened(document, found, (folder / drawn["map"]).read_bytes() if drawn else None)
 
 

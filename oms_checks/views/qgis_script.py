@@ -39,6 +39,15 @@ def main() -> int:
         for n, x in layers.items()
         if x.isValid() and x.isSpatial() and n not in request["undrawn"]
     }
+    tree = project.layerTreeRoot()
+    order = [layer.id() for layer in tree.layerOrder() if layer]
+    hiding = [
+        n
+        for n in order
+        if n in request["undrawn"] and tree.findLayer(n).isVisible() and layers[n].opacity() == 1
+    ]
+    for name in order[order.index(hiding[0]) + 1 :] if hiding else ():
+        answer["layers"][name]["under_tiles"] = True
     answer["pictures"] = _pictures(core, project, drawn, request["local"])
     Path("answer.json").write_text(json.dumps(answer))
     os._exit(0)  # QGIS often crashes as it shuts down
@@ -49,12 +58,13 @@ def _facts(layer: Any) -> dict[str, Any]:
     return {
         "valid": layer.isValid(),
         "crs": layer.crs().authid() or ("custom" if layer.crs().isValid() else None),
+        "data_crs": layer.dataProvider().crs().toWkt() if layer.isValid() else None,
         "geometry_type": None if kind is None else int(getattr(kind, "value", kind)),
     }
 
 
 def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) -> dict[str, Any]:
-    """The map as it opens; and for each local layer, that map with it and without it."""
+    """The map as it opens; and for each local layer, pairs with it and without it, far and near."""
     from qgis.PyQt.QtCore import QSize
 
     tree = project.layerTreeRoot()
@@ -73,12 +83,11 @@ def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) 
     extent.setMinimal() if hasattr(extent, "setMinimal") else extent.setNull()
     for box in (box for box in boxes.values() if not box.isNull()):
         extent.combineExtentWith(box)
-    extent.grow(max(extent.width(), extent.height()) / 20 or 1)
-    settings.setExtent(extent)
-    files: dict[frozenset[str], str] = {}
+    files: dict[tuple[str, frozenset[str]], str] = {}
 
-    def draw(names: set[str]) -> str:
-        if (key := frozenset(names)) not in files:
+    def draw(box: Any, names: set[str]) -> str:
+        if (key := (box.toString(), frozenset(names))) not in files:
+            settings.setExtent(box.buffered(max(box.width(), box.height()) / 20 or 1))
             settings.setLayers([drawn[name] for name in order if name in names])
             job = core.QgsMapRendererSequentialJob(settings)
             job.start()
@@ -87,8 +96,19 @@ def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) 
             job.renderedImage().save(files[key])
         return files[key]
 
-    pairs = {name: [draw(visible | {name}), draw(visible - {name})] for name in boxes}
-    return {"map": draw(visible), "layers": pairs}
+    whole, pairs = draw(extent, visible), {}
+    for name, box in boxes.items():
+        if drawn[name].hasScaleBasedVisibility():
+            drawn[name].setScaleBasedVisibility(False)
+            files = {
+                (str(n), frozenset()): file for n, file in enumerate(files.values())
+            }  # outdated
+        is_small = not box.isNull() and max(box.width(), box.height()) < extent.width() / 4
+        views = [extent, *[box] * is_small]
+        pairs[name] = [
+            [draw(view, visible | {name}), draw(view, visible - {name})] for view in views
+        ]
+    return {"map": whole, "layers": pairs}
 
 
 if __name__ == "__main__":

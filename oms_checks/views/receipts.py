@@ -1,8 +1,10 @@
 """The provenance that a delivered view carries in itself, and how a receipt fits the manifest."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from oms_checks.core.findings import Json
@@ -14,6 +16,7 @@ from oms_checks.views.pages import embedded_texts
 from oms_checks.views.qgis import read_qgis
 
 OUTPUTS = "analytical_outputs"
+_MOST_BRACES = 5000  # between the start of the metadata and that key
 _REWRITTEN = (
     "schema",
     "status",
@@ -29,11 +32,19 @@ def embedded_metadata(project: Project, view: str) -> Iterator[Json]:
         texts = [text for item in elements for text in (item.text or "", *item.attrib.values())]
     else:
         texts = embedded_texts(project, view)
-    for text in (text for text in texts if OUTPUTS in text):
+    for text in texts:
+        for key in re.finditer(f'"{OUTPUTS}"', text):
+            yield from islice(_objects_around(text, key.start()), 1)
+
+
+def _objects_around(text: str, position: int) -> Iterator[Json]:
+    start = position
+    for _ in range(_MOST_BRACES):
+        if (start := text.rfind("{", 0, start)) < 0:
+            return
         with suppress(ValueError, RecursionError):
-            found, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
-            found = found if OUTPUTS in found else found.get("metadata")
-            if isinstance(found, dict) and OUTPUTS in found:
+            found, end = json.JSONDecoder().raw_decode(text, start)
+            if end > position and OUTPUTS in found:
                 yield found
 
 
@@ -51,7 +62,11 @@ def contradictions(project: Project, target: DeliveryTarget, metadata: Json) -> 
 
 def _differences(said: Any, known: Any, at: str) -> Iterator[str]:
     """Entries of different shapes are summaries of each other, and are not compared."""
-    if isinstance(said, dict) and isinstance(known, dict):
+    if at and not said and known and isinstance(known, dict | list):
+        yield at
+    elif isinstance(said, dict) and isinstance(known, dict):
+        if at in ("sources", "outputs") and said.keys() - known.keys():
+            yield at
         for name in sorted(said.keys() & known.keys() - set(_REWRITTEN)):
             yield from _differences(said[name], known[name], f"{at}.{name}".lstrip("."))
     elif isinstance(said, list) and isinstance(known, list):

@@ -89,7 +89,8 @@ def fields(value, at=""):
 def verdicts(record):
     """The most urgent status and code of each name in a record."""
     found = {}
-    for item in (record.get("validation") or record).get("checks") or []:
+    listed = (record.get("validation") or record).get("checks")
+    for item in listed if isinstance(listed, list) else []:
         if "status" in item:
             code = item.get("code") or (item.get("details") or {}).get("code")
             name, verdict = item.get("check") or item["id"], (item["status"], code)
@@ -145,18 +146,15 @@ class Tally:
     def _statuses(self, where, command, old, new, same_phase):
         """Whether a status differs, or one of our own checks has a finding."""
         differs = any(status != "passed" for name, (status, _) in new.items() if name not in old)
-        for name in (
-            new.keys() - old.keys()
-            if not command.startswith("verify") and old and same_phase
-            else ()
-        ):
-            old = old | {name: ("passed", None)}  # `validate` leaves out some rules that hold
+        if command.startswith("verify"):
+            self.counts["reports with a finding by a check that 0.4.0 does not plan"] += differs
+        elif same_phase:  # `validate` leaves out some rules that hold
+            old = dict.fromkeys(new, ("passed", None)) | old
         for name, (status, code) in old.items():
             self.counts["statuses compared"] += 1
             ours, our_code = new.get(name, ("absent", None))
-            if (ours == status and code in (None, our_code)) or (
-                ours == "absent" and not same_phase
-            ):
+            unreached = ours == "absent" and status == "passed" and not same_phase
+            if (ours == status and code in (None, our_code)) or unreached:
                 continue
             differs, reason = True, our_code or code or ours
             said = f"{name}: {status} {code or ''} -> {ours} {our_code or ''}"
@@ -167,7 +165,7 @@ class Tally:
                 self.explained[said] += 1
             else:
                 self.faults[f"{command.partition(' ')[0]}: {said}"].append(where)
-        return differs or not same_phase
+        return differs
 
 
 def catalogue_faults(theirs, ours):

@@ -65,6 +65,13 @@ def test_a_sound_dashboard_passes_and_contacts_nothing(shown, listener, tmp_path
         ("<p>&copy;", '<script src="gone.js"></script><p>&copy;', "browser_console_error"),
         ('<div id="map"', '<div hidden id="map"', "map_absent"),
         ("background: teal", "background: white", "blank_map"),
+        (
+            "background: teal",
+            'background: white"><style>#map {border: 2px solid}</style><i a="',
+            "blank_map",
+        ),
+        ("Teal: large parcels", '<p style="height: 9px">', "legend_absent"),
+        ("> After rezoning", "> Not after rezoning", "scenario_layer_indistinguishable"),
         ('class="legend"', 'class="legend" hidden', "legend_absent"),
         ("Provenance", "More", "provenance_absent"),
         ("The register is old.", "", "warning_not_visible"),
@@ -90,6 +97,7 @@ def test_a_page_that_needs_a_server_is_untested_until_that_is_allowed(shown, lis
         "// more", f"if (!window.library) {{ {socket}; library.start() }}", "dashboard.html"
     )
     assert (check(shown), listener[1]) == (("not_testable", "remote_content_withheld"), [])
+    shown.replace('<script src="../outside.js"></script>', "", "dashboard.html")
     assert check(shown, allow_remote=True) == PASSED
     assert "/library.js" in listener[1]
 
@@ -101,3 +109,20 @@ def test_without_a_browser_the_report_cannot_pass(shown, monkeypatch):
     report = shown.verify()
     assert report.findings == {(NAME, "not_testable", "playwright_unavailable")}
     assert (report["status"], "pip install" in report.one(NAME)["fix"]) == ("warning", True)
+
+
+def test_a_refused_font_excuses_no_script_error(shown, listener):
+    shown.replace(
+        "<title>", f'<link rel="stylesheet" href="{listener[0]}/font.css"><title>', "dashboard.html"
+    )
+    assert check(shown) == PASSED
+    assert check(shown.replace("// more", "missing()", "dashboard.html")) == (
+        "failed",
+        "browser_page_error",
+    )
+
+
+def test_a_script_that_never_returns_is_stopped(shown, monkeypatch):
+    monkeypatch.setattr("oms_checks.checks.visual.TIMEOUT_S", 3)
+    shown.replace("// more", "a.onchange = () => { for (;;); }", "dashboard.html")
+    assert check(shown) == ("not_testable", "browser_error")

@@ -11,9 +11,10 @@ TARGET = "delivery.targets.0"
 MISMATCH = ("failed", "delivery_evidence_mismatch")
 
 
-def deliver(project, view="view.html", embed=json.dumps):
+def deliver(project, view="view.html", embed=json.dumps, more=()):
     digests = {key: file_digest(project.output(key)) for key in ("result", "roads_shown")}
     metadata = {"project": {"id": "test-parcels", "status": "draft"}, "analytical_outputs": digests}
+    metadata.update(more)
     if view.endswith(".qgz"):
         with zipfile.ZipFile(project.root / view, "w") as archive:
             archive.writestr("a.qgs", f"<qgis><about>{escape(embed(metadata))}</about></qgis>")
@@ -63,7 +64,6 @@ def test_a_sound_delivery_passes_and_its_web_view_is_untested(project):
         {f"{TARGET}.inputs": ["result", "roads_shown", "view_html"]},
         {"outputs.view_html.kind": DELETE},
     ],
-    ids=str,
 )
 def test_a_faulty_declaration_fails(project, change):
     assert deliver(project).set(change).check("delivery.declaration_valid") == (
@@ -88,3 +88,12 @@ def test_a_receipt_for_other_files_or_facts_fails(project):
     assert matches(project) == ("failed", "delivery_evidence_invalid")
     (project.root / "view.html").unlink()
     assert matches(project) == ("failed", "delivery_artifact_missing")
+
+
+def test_metadata_is_found_among_other_code_and_cannot_invent_or_hide(project):
+    assert (
+        matches(deliver(project, embed=lambda found: f"let a = {{b: 1}}, m = {json.dumps(found)};"))
+        == PASSED
+    )
+    for sources in ({"invented": {}}, {}, None):
+        assert matches(deliver(project, more={"sources": sources})) == MISMATCH

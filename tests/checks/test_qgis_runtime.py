@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from PIL import Image
 
-from tests.support import FIXTURES, PASSED, tree
+from tests.support import FIXTURES, PASSED, read_layer, tree, write_layer
 
 PYTHON = os.environ.get("OMS_QGIS_PYTHON") or "/usr/bin/python3"
 RUNTIME = ("runtime_load", "layers_match_manifest", "every_declared_layer_renders")
@@ -83,3 +83,26 @@ def test_a_service_is_left_alone_and_named_as_untested(mapped, listener):
     edit(mapped, "type=xyz", "layers=a&amp;styles&amp;format=image/png&amp;crs=EPSG:3857")
     assert codes(mapped) == ["layers_not_loaded", None, None]
     assert listener[1] == []
+
+
+def test_tiles_on_top_leave_the_layers_below_untested(mapped):
+    edit(
+        mapped,
+        r'(?s)<custom-order enabled="0">\s*(<item>.*</item>)\s*(<item>tiles.*?</item>)',
+        r'<custom-order enabled="1">\2\1',
+    )
+    assert codes(mapped) == [None, None, "layer_under_tiles"]
+
+
+def test_a_layer_is_looked_for_at_its_own_scale(mapped):
+    edit(mapped, 'hasScaleBasedVisibilityFlag="0"', 'hasScaleBasedVisibilityFlag="1"')
+    edit(mapped, r'minScale="[^"]*"', 'minScale="10"')
+    assert codes(mapped) == [None] * 3
+
+
+def test_qgis_says_the_crs_of_a_format_that_we_do_not_read(mapped):
+    name, frame = "qgis.layer_crs_matches_data", read_layer(mapped.output("roads_shown"))
+    edit(mapped, r"roads.gpkg\|layername=roads", "roads.gml")
+    for crs, verdict in ((3301, PASSED), (25835, ("failed", "layer_crs_mismatch"))):
+        write_layer(frame.to_crs(crs), mapped.root / "data/derived/roads.gml")
+        assert mapped.check(name) == verdict

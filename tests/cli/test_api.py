@@ -123,3 +123,14 @@ def test_the_manifests_schema_takes_real_projects_and_marks_mistakes(project):
         assert schemas.faults(Sample(root).manifest, api.PROJECT_SCHEMA) == []
     project.set({"project.status": "done", "runtime.implementation.parameters.0.typo": 1})
     assert len(schemas.faults(project.manifest, api.PROJECT_SCHEMA)) == 2
+
+
+def test_a_caller_may_be_as_loose_as_with_openmapstack(project):
+    assert project.check("geodata.row_count", path=project.output(), equals=9.0) == (
+        "failed",
+        "row_count_equals",
+    )
+    assert project.check(
+        "geodata.field_range", path=project.output(), field="area_m2", min="0"
+    ) == ("passed", None)
+    assert oms("validate", project.root, "--pre", "--js").json["status"] == "passed"

@@ -87,7 +87,4 @@ def test_several_projects_keep_their_own_reports(project, spoilt, tmp_path):
         True,
     )
     assert f"PASSED: {project.root}" in called.stdout
-    assert (
-        oms("verify", project.root, spoilt.root, "--only", "findings", "--json").json["status"]
-        == "not_testable"
-    )
+    assert oms("verify", project.root, spoilt.root, "--only", "tiling").code == 2

@@ -122,3 +122,11 @@ def test_a_sample_cannot_become_the_result(sampled, more, problems):
     sampled.write("pipeline.py", WRITES_A_SAMPLE + more)
     code, record = run(sampled, "--sample")
     assert (code, len(record["promotion_problems"])) == (problems, problems)
+
+
+def test_a_key_that_is_printed_line_by_line_is_still_hidden(project):
+    lines = ["-----BEGIN PRIVATE KEY-----", "canary", "-----END PRIVATE KEY-----", "after"]
+    project.write(
+        "pipeline.py", f"import time\nfor x in {lines}: print(x, flush=True); time.sleep(0.1)"
+    )
+    assert oms("run", project.root).stdout.startswith("[redacted]\nafter\n")

@@ -52,6 +52,7 @@ def test_the_examples_are_valid(root):
         ),
         ("project.status", "warning", "validation.report"),
         ("runs.latest.id", "run-0", "runs.latest"),
+        ("runtime.implementation.dependencies", [], "runtime.dependencies"),
     ],
 )
 def test_one_fault_fails_its_own_id_and_no_other(project, key, value, ids):
