@@ -41,6 +41,18 @@ FORMATS = {
 }
 RESULT_ROWS = 12  # of 30 parcels: the three rows nearest the road, four large ones in each
 PASSED = ("passed", None)
+FACTS = (
+    "--question",
+    "Where?",
+    "--provider",
+    "Us",
+    "--url",
+    "https://data.example",
+    "--license",
+    "cc-by-4.0",
+    "--rationale",
+    "Ours.",
+)
 DELETE = object()
 MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](/a) **b** `c`"
 

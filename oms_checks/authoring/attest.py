@@ -4,7 +4,6 @@ import difflib
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from oms_checks.attestation import signatures
@@ -16,7 +15,7 @@ from oms_checks.core.files import staged
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.secrets import find_in_document
-from oms_checks.core.text import SLUG, is_present, listing
+from oms_checks.core.text import SLUG, is_present, listing, now
 from oms_checks.manifest.editing import edited
 from oms_checks.manifest.evidence import Attestation, Expectation
 from oms_checks.manifest.loading import dotted
@@ -79,7 +78,7 @@ def draft(claim: Claim, by: str, against: str, evidence: Path) -> Json:
         "status": "verified",
         "verified_by": by.strip(),
         "verified_against": against.strip(),
-        "verified_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "verified_at": now(),
         **(
             {"evidence_path": real.relative_to(project.root).as_posix()}
             if real.is_relative_to(project.root)

@@ -4,7 +4,6 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from oms_checks.authoring import skills
@@ -14,6 +13,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, read_limited, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import climbs, is_absolute
+from oms_checks.core.text import now
 
 MANIFEST = "snapshot.json"
 _SCHEMA = "openmapstack-skill-snapshot"
@@ -46,7 +46,7 @@ def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[st
         files, about = skills.collection(root, chosen)
     record = {
         "schema": f"{_SCHEMA}/{form}",
-        "created_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "created_at": now(),
         **about,
         "source_git": _git_state(root),
         "files": [

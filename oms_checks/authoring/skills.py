@@ -18,18 +18,18 @@ _COLLECTION_SCHEMA = "openmapstack-collection/v1"
 _NAME, _VERSION = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*"), re.compile(r"\d+\.\d+\.\d+")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)\n---", re.DOTALL)
 
+OUR_SKILL = Path(__file__).parents[1] / "skill"
+
 Files = dict[str, bytes]
 
 
 def nearest_root() -> Path:
+    """The skill or collection at or above the current folder, or else our own skill."""
     here = Path.cwd()
     for folder in (here, *here.parents):
         if (folder / ENTRYPOINT).exists() or (folder / COLLECTION).exists():
             return folder
-    raise OmsError(
-        f"no folder at or above this one has {ENTRYPOINT} or {COLLECTION}",
-        fix="name one with --source",
-    )
+    return OUR_SKILL
 
 
 def single_skill(root: Path) -> Files:

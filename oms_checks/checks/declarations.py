@@ -12,6 +12,7 @@ from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.rules import unfilled
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
+from oms_checks.project.open_items import open_items, was_made_by_init
 
 FAMILY = Dimension.REPRODUCIBILITY
 _SECTIONS = (
@@ -66,6 +67,49 @@ def _inconsistencies(manifest: Manifest) -> Iterator[Problem]:
     ids = document.validation.declared_ids
     for name in sorted({name for name in ids if ids.count(name) > 1}):
         yield manifest.problem(("validation",), f"declares the check {name!r} more than once")
+
+
+MISSPELT = Code("key_misspelt", Status.WARNING, "An unknown key is almost a known one.")
+
+
+def _silent(project: Project) -> list[Problem]:
+    manifest = project.manifest
+    return [manifest.problem(x.key, "is ignored") for x in manifest.misspellings if x.is_silent]
+
+
+@check(
+    "project.keys_spelt",
+    FAMILY,
+    applies=when(_silent),
+    planned="a key seems misspelt",
+    codes=[MISSPELT],
+)
+def keys_spelt(project: Project, args: Args) -> Outcome:
+    """No unknown key is spelt almost like an optional one that the manifest lacks.
+
+    Why: unknown keys are allowed, so `expectatons` would silently declare nothing.
+    """
+    if problems := _silent(project):
+        return MISSPELT.listing(problems, fix="correct its spelling")
+    return passed("no key seems misspelt")
+
+
+OPEN = Code("question_open", Status.WARNING, "The manifest still has a question from `oms init`.")
+
+
+@check(
+    "project.nothing_left_open",
+    FAMILY,
+    applies=when(lambda p: was_made_by_init(p) and open_items(p)),
+    planned="`oms init` left a TODO",
+    codes=[OPEN],
+)
+def nothing_left_open(project: Project, args: Args) -> Outcome:
+    """Each question that `oms init` could not answer from the files has been answered."""
+    items = open_items(project)
+    if problems := [project.manifest.problem(key, f"asks: {text}") for key, text in items.items()]:
+        return OPEN.listing(problems, fix="write your answer in the place of each TODO")
+    return passed("no question is open")
 
 
 DEPENDENCY_MISSING = Code("dependency_missing", Status.FAILED, "A dependency does not exist.")

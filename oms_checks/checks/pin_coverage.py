@@ -17,6 +17,9 @@ from oms_checks.project.folder import SOURCE_FOLDER, Project
 NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
 OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
 SIDECAR_CHANGED = Code("sidecar_changed", Status.FAILED, "A Shapefile's sidecar has changed.")
+OTHER_COPY = Code(
+    "opened_copy_differs", Status.FAILED, "The script opens other bytes than are pinned."
+)
 SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers only the .shp.")
 
 
@@ -25,7 +28,7 @@ SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin cove
     FAMILY,
     applies=each_source(lambda source: source.local_path or not source.pin),
     planned="each source without a backend snapshot",
-    codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED],
+    codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED, OTHER_COPY],
 )
 def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
     """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
@@ -44,6 +47,11 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         normalise(source.local_path),
         PurePosixPath(normalise(str(source.stated("name") or "."))).name,
     )
+    if source.opened_as and _contents(project, source.opened_as) != _contents(project, path):
+        message = f"source {args.source}: {source.opened_as}, which the script opens, is not {path}"
+        return OTHER_COPY.found(
+            message, fix=f"restore it, or accept it: oms source repin {args.source}", where=where
+        )
     sharers = [
         k for k, s in sources.items() if k != args.source and normalise(s.local_path or ".") == path
     ]
@@ -87,6 +95,10 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
             message, fix=f"add to its pin `sidecars: {{{entries}}}`", where=where
         )
     return passed(f"the pin of source {args.source} covers all of {path}")
+
+
+def _contents(project: Project, path: str) -> list[str]:
+    return list(map(project.digest, project.parts(path)))
 
 
 def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:

@@ -9,9 +9,11 @@ from oms_checks import __version__
 from oms_checks.cli.attest import attest
 from oms_checks.cli.audit import inspect, validate
 from oms_checks.cli.catalogue import api_info, check, checks, schema
+from oms_checks.cli.declare import output
 from oms_checks.cli.describe import describe
 from oms_checks.cli.explain import completion, explain
 from oms_checks.cli.history import diff, history
+from oms_checks.cli.init import init
 from oms_checks.cli.output import print_error
 from oms_checks.cli.replay import replay
 from oms_checks.cli.run import run
@@ -50,7 +52,7 @@ def oms() -> None:
 
 
 for command in (
-    *(verify, explain, describe, suggest, attest, replay, source, store),
+    *(init, output, verify, explain, describe, suggest, attest, replay, source, store),
     *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
     *(ui, history, diff, home, worker, completion),
 ):

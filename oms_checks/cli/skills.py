@@ -20,7 +20,7 @@ FOLDER = click.Path(path_type=Path)
     "--source",
     type=FOLDER,
     metavar="DIR",
-    help="The skill or collection. Default: the nearest one above here.",
+    help="The skill or collection. Default: the nearest one above here, or else ours.",
 )
 @click.option(
     "--format",

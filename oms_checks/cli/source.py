@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from oms_checks.cli.declare import add_source, repin
 from oms_checks.cli.output import json_option, print_error, print_json, print_text, project_argument
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
@@ -37,7 +38,11 @@ scan_option = _limit(
 
 @click.group()
 def source() -> None:
-    """Work from PostGIS or local files: discover, snapshot, status."""
+    """Add and pin sources, from files or from a database."""
+
+
+source.add_command(add_source)
+source.add_command(repin)
 
 
 @source.command()

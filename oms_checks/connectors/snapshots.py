@@ -3,7 +3,6 @@
 import os
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,7 +14,7 @@ from oms_checks.core.digests import query_digest, schema_digest
 from oms_checks.core.files import drafted, staged
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
-from oms_checks.core.text import is_present
+from oms_checks.core.text import is_present, now
 from oms_checks.datasets import crs
 from oms_checks.manifest.editing import edited
 from oms_checks.project.folder import SOURCE_FOLDER, Project
@@ -36,10 +35,6 @@ class Order:
     limits: Limits
     approve: bool = False
     write_manifest: bool = False
-
-
-def now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def snapshot(project: Project, order: Order) -> Json:

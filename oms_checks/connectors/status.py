@@ -4,10 +4,10 @@ from oms_checks.connectors import queries
 from oms_checks.connectors.backends import SUPPORTED, backend_of, connected, declared_source
 from oms_checks.connectors.drift import drift, recorded_query
 from oms_checks.connectors.model import Limits, SourceError
-from oms_checks.connectors.snapshots import now
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.text import now
 from oms_checks.manifest.editing import edited
 from oms_checks.manifest.sources import Source
 from oms_checks.project.folder import Project

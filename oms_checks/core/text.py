@@ -30,6 +30,10 @@ def parse_time(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def plural(number: int, noun: str, many: str | None = None) -> str:
     """`plural(1200, "row")` is "1,200 rows"."""
     return f"{number:,} {noun if number == 1 else many or noun + 's'}"

@@ -2,18 +2,21 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path, PurePosixPath
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import climbs, is_absolute, normalise
+from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.execution.workspace import CannotPrepare
+from oms_checks.manifest.splicing import inline
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
 _PRIVATE = re.compile("ANTHROPIC|CHAT|CLAUDE|CODEX|CONVERSATION|OPENAI|PROMPT|TRANSCRIPT", re.I)
-_NOT_CODE = ("data", "node_modules", "site-packages", "venv", "renv")
+NOT_CODE = ("data", "node_modules", "site-packages", "venv", "renv")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _NOT_INSTALLED = re.compile(
     r"No module named '?(?P<python>\w+)'?$"
@@ -23,8 +26,13 @@ _NOT_INSTALLED = re.compile(
     r"|^(?:/usr/bin/)?env: .?(?P<interpreter>[\w.+-]+).?: No such file",
     re.MULTILINE,
 )
+_NAMES = (r"""['"`‘“]([^'"`’”\n]+)['"`’”]""", r"[^\s'\"`:,()]+")  # noqa: RUF001
+_RUN_SQL = (
+    "import duckdb, sys; duckdb.execute(open(sys.argv[1], encoding='utf-8-sig').read()).fetchall()"
+)
 _NAME_INTERPRETER = (
-    "name an interpreter that has the project's packages, with --python or OMS_PYTHON"
+    "name an interpreter that has the project's packages, with --python, OMS_PYTHON "
+    "or `interpreter_path` under runtime.implementation"
 )
 
 
@@ -38,6 +46,8 @@ def resolve_command(project: Project, python: str | None, *, in_place: bool = Fa
     """What to run, in a copy or in place. `python` replaces any Python that it names."""
     tokens = inventory.command_tokens(project)
     pipeline = project.document.runtime.implementation.pipeline
+    if not python and (declared := project.document.runtime.implementation.interpreter_path):
+        python = str(project.root / declared) if "/" in declared else declared
     if not tokens:
         if not pipeline or not project.is_file(pipeline):
             raise CannotPrepare(f"the pipeline file {pipeline or '(not declared)'} does not exist")
@@ -45,6 +55,8 @@ def resolve_command(project: Project, python: str | None, *, in_place: bool = Fa
         if script.lower().endswith(".py"):
             script = f"./{script}" if script.startswith("-") else script
             return [_installed(python) if python else sys.executable, script]
+        if script.lower().endswith(".sql") and not os.access(project.path(script), os.X_OK):
+            return [_installed(python) if python else sys.executable, "-c", _RUN_SQL, script]
         tokens = [f"./{script}"]
     for index, token in enumerate(tokens):
         if "\0" in token:
@@ -66,18 +78,38 @@ def clean_environment(project: Project) -> tuple[dict[str, str], list[str]]:
     return kept | {"OPENMAPSTACK_CLEAN_RERUN": "1"}, removed
 
 
-def explain_failure(project: Project, stderr: str) -> OmsError | None:
-    """The cause of a failed run, if its last words name a missing package, program or helper."""
+def explain_failure(
+    project: Project, stderr: str, workspace: Path | None = None
+) -> OmsError | None:
+    """The cause of a failed run, if its last words name a missing package, program or file."""
     lines = stderr.strip().splitlines()
     found = _NOT_INSTALLED.search("\n".join(lines[-20:]))
     if not found or (found["python"] and found["python"] not in lines[-1]):
-        return None
+        absent = workspace and _left_behind(project, "\n".join(lines[-20:]), workspace)
+        return _undeclared(project, absent) if absent else None
     name = found[str(found.lastgroup)]
     if helper := _helper(project, name):
-        fix = f"add {helper} to runtime.implementation.dependencies"
-        return OmsError(f"the pipeline needs {helper}, which is not declared", fix=fix)
+        return _undeclared(project, helper)
     hint = _NAME_INTERPRETER if found["python"] else None
     return RuntimeUnavailable(f"the pipeline needs {name!r}, which is not installed here", fix=hint)
+
+
+def _undeclared(project: Project, name: str) -> OmsError:
+    declared = project.document.runtime.implementation.dependencies
+    line = inline([*declared, *(project.parts(name) if project.is_file(name) else [name])])
+    fix = f"under runtime.implementation, write `dependencies: {line}`"
+    fix += f"; or, if it is data, `oms source add {shlex.quote(name)}`" * (
+        by_name(name) in READABLE
+    )
+    return OmsError(f"the pipeline needs {name}, which is not declared", fix=fix)
+
+
+def _left_behind(project: Project, said: str, workspace: Path) -> str | None:
+    """A file that the message names, and that the project has but its copy lacks."""
+    said, results = said.replace(f"{workspace}/", ""), inventory.output_files(project)
+    words = (word for pattern in _NAMES for word in re.findall(pattern, said))
+    names = (normalise(word) for word in words if project.is_file(word))
+    return next((n for n in names if n not in results and not (workspace / n).exists()), None)
 
 
 def _program(project: Project, program: str, python: str | None) -> str:
@@ -109,7 +141,7 @@ def _installed(program: str) -> str:
 def _helper(project: Project, name: str) -> str | None:
     """The project's own module or script of that name, outside any installed environment."""
     for folder, folders, files in os.walk(project.root):
-        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_CODE)
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in NOT_CODE)
         package = name in folders and any(Path(folder, name).glob("*.py"))
         if found := next(
             (f for f in (f"{name}.py", name) if f in files), name if package else None

@@ -69,7 +69,11 @@ class Watch:
     def findings(self, sources: Mapping[str, str | None] | None = None) -> Json:
         """`sources` names the files that should be read; by default, the pinned ones."""
         declared = self.project.document.sources.items()
-        sources = {key: item.local_path for key, item in declared} if sources is None else sources
+        sources = (
+            {key: item.opened_as or item.local_path for key, item in declared}
+            if sources is None
+            else sources
+        )
         if not self.log.is_file():
             return {"level": "none"}
         first_read: dict[str, float] = {}

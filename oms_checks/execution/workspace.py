@@ -65,7 +65,15 @@ def populate(project: Project, workspace: Path) -> list[str]:
             if file not in results and not is_record:
                 _copy(project.file(file), workspace / file)
     _copy(project.manifest_path, workspace / project.manifest.name)
+    make_output_folders(project, workspace)
     return sorted({*names, project.manifest.name} - results)
+
+
+def make_output_folders(project: Project, root: Path) -> None:
+    """An adopted script may take them for granted, since they were there when it was written."""
+    if project.document.runtime.implementation.recorded_by == "oms":
+        for name in filter(project.is_safe, inventory.declared_outputs(project)):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
 
 
 def _refuse_links(project: Project, name: str) -> None:

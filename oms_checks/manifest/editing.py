@@ -18,7 +18,7 @@ from oms_checks.manifest.loading import dotted
 from oms_checks.manifest.parsing import decode, parse
 from oms_checks.manifest.splicing import can_be_plain, spliced
 
-Changes = Mapping[Any, Any]  # by key; a value is text, a number or a mapping of those
+Changes = Mapping[Any, Any]  # by key; a value is text, a number, or a list or mapping of those
 
 
 def edited(content: bytes, changes: Changes, name: str) -> bytes:

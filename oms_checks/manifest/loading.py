@@ -21,6 +21,7 @@ from oms_checks.core.findings import Place, Problem
 from oms_checks.core.secrets import Key
 from oms_checks.manifest.document import Document
 from oms_checks.manifest.fields import Gap, gaps
+from oms_checks.manifest.misspellings import Misspelling, misspellings
 from oms_checks.manifest.parsing import Parsed, decode, parse
 
 _EXPECTED = {
@@ -48,12 +49,25 @@ class Manifest:
     def gaps(self) -> list[Gap]:
         return list(gaps(self.document, self.raw))
 
+    @cached_property
+    def misspellings(self) -> list[Misspelling]:
+        return list(misspellings(self.document, self.raw))
+
+    def spelling_hint(self, key: Key) -> str:
+        """For a key that is unknown, or one that is missing because it was misspelt."""
+        for item in self.misspellings:
+            if key == item.key:
+                return f" (did you mean {item.meant!r}?)"
+            if key[: len(item.key)] == (*item.key[:-1], item.meant):
+                return f" (there is {item.key[-1]!r}: did you mean {item.meant!r}?)"
+        return ""
+
     def place(self, *key: str | int) -> Place:
         return Place(self.name, self.parsed.line(key), dotted(key))
 
     def problem(self, key: Key, text: str) -> Problem:
         """A fault at `key`. The text continues a sentence that starts with the key."""
-        return Problem(f"{dotted(key)} {text}", self.place(*key))
+        return Problem(f"{dotted(key)} {text}{self.spelling_hint(key)}", self.place(*key))
 
     def unknown(self, key: Key, value: object, what: str, known: Any) -> Problem:
         """A reference to something that does not exist, with the likeliest intended name."""

@@ -91,6 +91,7 @@ class Source(Entry):
     layout: Any = Field(None, alias="schema")
     warehouse: Warehouse | None = None
     pin: Pin | None = None
+    opened_as: Text = None  # a copy of the pinned file, where an adopted script looks for it
 
     @property
     def is_bounded_api(self) -> bool:

@@ -45,15 +45,18 @@ def spliced(text: str, key: Key, value: Any) -> str | None:
         block = comments + _lines(value, column + 2)
         return text[:start].rstrip() + text[end:rest] + block + text[rest:]
     quoted = bool(name.style or (isinstance(node, yaml.ScalarNode) and node.style))
-    written = _inline(value, quoted=quoted, in_flow=bool(parent.flow_style))
+    written = inline(value, quoted=quoted, in_flow=bool(parent.flow_style))
     written = f"{{{comments}\n{' ' * (column + 2)}{written[1:]}" if comments else written
     return text[:start] + (written if start < end else f" {written}") + text[end:]
 
 
-def _inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
+def inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
+    """A value as YAML on one line."""
+    if isinstance(value, list):
+        return "[" + ", ".join(inline(item, quoted=quoted, in_flow=True) for item in value) + "]"
     if isinstance(value, dict):
         pairs = (
-            ": ".join(_inline(part, quoted=quoted, in_flow=True) for part in pair)
+            ": ".join(inline(part, quoted=quoted, in_flow=True) for part in pair)
             for pair in value.items()
         )
         return "{" + ", ".join(pairs) + "}"
@@ -65,8 +68,8 @@ def _inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
 
 def _lines(mapping: dict[str, Any], column: int) -> str:
     return "".join(
-        f"\n{' ' * column}{name}:"
-        + (_lines(item, column + 2) if isinstance(item, dict) else f" {_inline(item)}")
+        f"\n{' ' * column}{inline(name)}:"
+        + (_lines(item, column + 2) if item and isinstance(item, dict) else f" {inline(item)}")
         for name, item in mapping.items()
     )
 
@@ -93,7 +96,7 @@ def _line_end(text: str, position: int) -> int:
 
 def _added(text: str, parent: Any, name: str, value: Any) -> str:
     if parent.flow_style:
-        entry = _inline({name: value}, quoted=text.lstrip().startswith("{"))[1:-1]  # JSON stays so
+        entry = inline({name: value}, quoted=text.lstrip().startswith("{"))[1:-1]  # JSON stays so
         end = _span(text, *parent.value[-1])[1]
         return f"{text[:end]}, {entry}{text[end:]}"
     last = parent.value[-1]

@@ -14,7 +14,7 @@ Importing this module loads only the standard library.
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,7 +23,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.status import Status
-from oms_checks.core.text import listing
+from oms_checks.core.text import is_present, listing
 
 if TYPE_CHECKING:
     from oms_checks.project.folder import Project
@@ -59,6 +59,33 @@ class Run:
             fix = "give it a pin of class local_snapshot, or open its file below `run.root`"
             raise OmsError(f"source {name!r} has no pinned file", fix=fix)
         return self._project.file(path)
+
+    def read(self, name: str) -> Any:
+        """A source as a GeoDataFrame in its own CRS; or, if it has no geometry, a DataFrame.
+
+        The source's `access.file.layer_name` chooses among layers. Its `schema` can give the `crs`
+        of a file that states none, and the `x_field` and `y_field` that make a table points.
+        """
+        from oms_checks.core.errors import CrsUnresolved
+        from oms_checks.datasets import crs
+        from oms_checks.datasets.frames import to_frame
+        from oms_checks.project.addresses import source_layer
+
+        self.source(name)
+        source = self._project.document.sources[name]
+        self._project.dataset(str(source.local_path))
+        if not (address := source_layer(self._project, name)):
+            fix = "name one in its access.file.layer_name, or open `run.source` yourself"
+            raise OmsError(f"source {name!r} is not one layer of rows", fix=fix)
+        layer, system = address.layer, None
+        with suppress(CrsUnresolved):
+            system = crs.from_file(layer.geometry.crs) if layer.geometries else None
+        if not system and is_present(stated := source.described("crs")):
+            system = crs.from_text(stated)[0]
+        x, y = source.described("x_field"), source.described("y_field")
+        if x and y:
+            self._project.dataset(address.path).layer_with(x, y)
+        return to_frame(layer, system, (x, y) if x and y else None)
 
     def output(self, name: str) -> Path:
         """Where to write a declared output. Its folder is made if need be."""

@@ -49,6 +49,8 @@ def render_run(record: Json, paint: Paint) -> str:
         notes.append(f"would run, in {record['cwd']}: {shlex.join(record['command'])}")
     elif record["phase"] == "preflight":
         notes.append("the pipeline was not started")
+    elif "not_recorded" in record:
+        notes.append(record["not_recorded"])
     elif record["returncode"]:
         notes.append(f"the pipeline exited with code {record['returncode']}")
     elif record["mode"] == "sampled":

@@ -173,7 +173,7 @@ _add(
         "status": STATUS,
         "phase": one_of("preflight", "dry_run", "execute", "complete"),
         "mode?": one_of("canonical", "sampled"),
-        **fields(str, "project_file? cwd? stdout? stderr? error? validation_phase?"),
+        **fields(str, "project_file? cwd? stdout? stderr? error? not_recorded? validation_phase?"),
         **fields([str], "command? canonical_outputs_overwritten? promotion_problems?"),
         "returncode?": int,
         "validation?": _VALIDATION,
@@ -345,6 +345,15 @@ _add(
         **fields(str, "verifier relation_id relation code message replay"),
         "seed": int,
         "layers": [dict],
+    },
+)
+_add("oms-init/v1", {"project_file": str, "sources": [str], "open": [_PLACE]})
+_add(
+    "oms-edit/v1",
+    {
+        "added?": mapping(dict),
+        "written?": bool,
+        **fields([str], "changes? outputs_out_of_date? stale_attestations"),
     },
 )
 _add("oms-replay/v1", {"status": STATUS, "message": str})

@@ -7,12 +7,14 @@ from itertools import groupby
 from pathlib import Path
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json, Outcome, Problem, most_urgent, passed
+from oms_checks.core.findings import Json, Outcome, Place, Problem, most_urgent, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status, aggregate, count
 from oms_checks.core.text import listing
+from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project, manifest_path
+from oms_checks.project.open_items import open_items, was_made_by_init
 from oms_checks.verify import audit_table
 from oms_checks.verify.audit_table import Row
 from oms_checks.verify.failures import MALFORMED
@@ -102,13 +104,23 @@ def validate_before_run(project: Project) -> ValidationResult:
     """A preflight in which the state of the last run can only warn, since running mends it."""
     rows = [*audit_table.declaration_rows(project, lenient=False)]
     checks = _judged(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
+    if was_made_by_init(project):  # a new project runs at once, and is validated afterwards
+        unknown = set(map(dotted, open_items(project)))
+        checks = [_as_warning(check) if _is_only_at(check, unknown) else check for check in checks]
     stale = [
-        replace(check, status=Status.WARNING.value)
-        if check.details.get("code") in _MENDED_BY_A_RUN
-        else check
+        _as_warning(check) if check.details.get("code") in _MENDED_BY_A_RUN else check
         for check in _judged(project, audit_table.preflight_rows(project))
     ]
     return ValidationResult(project.manifest_path, [*checks, *stale])
+
+
+def _as_warning(check: Check) -> Check:
+    return replace(check, status=Status.WARNING.value)
+
+
+def _is_only_at(check: Check, keys: set[str]) -> bool:
+    places = check.details.get("where", [])
+    return bool(places) and all(place.get("key") in keys for place in places)
 
 
 def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
@@ -169,8 +181,13 @@ def _concerns(row: Row, place: str) -> bool:
 def _check(project: Project, row: Row, shares: list[Outcome]) -> Check:
     worst = most_urgent(shares or [passed(row.about or "nothing is wrong here")])
     faults = [share for share in shares if share.code and share.status is worst.status]
-    texts = [text for x in faults for text in [item.text for item in x.problems] or [x.message]]
-    errors = list(dict.fromkeys(texts))
+    errors, seen = list[str](), set[Place]()
+    for fault in faults:  # two checks may say the same of one entry, in their own words
+        fresh = [item.text for item in fault.problems if item.place not in seen]
+        errors += [
+            text for text in (fresh if fault.problems else [fault.message]) if text not in errors
+        ]
+        seen.update(item.place for item in fault.problems)
     found = {
         **{name: value for name, value in worst.data.items() if name != "faults"},
         "code": worst.code,

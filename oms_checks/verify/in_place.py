@@ -16,6 +16,7 @@ from oms_checks.execution.workspace import signals_unwind
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.parameters import binding, typed
+from oms_checks.verify.adopted import Recording
 from oms_checks.verify.audit import validate_before_run, validate_project
 from oms_checks.verify.audit_rules import latest_record
 from oms_checks.verify.by_name import run_check
@@ -74,6 +75,7 @@ def run_in_place(location: str, wish: Wish) -> Json:
             }
         before = _Records.of(project) if wish.is_sampled else None
         environment = _environment(project, sample)
+        recording = Recording(project)
         with signals_unwind():
             done = process.run(
                 command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
@@ -85,6 +87,10 @@ def run_in_place(location: str, wish: Wish) -> Json:
     if before:
         record |= _after_sample(location, before)
     elif not done.returncode:
+        try:
+            recording.finish()
+        except OmsError as error:
+            return record | {"not_recorded": hide.text(error.one_line())}
         validation = validate_project(location)
         record |= {"status": validation.status, "validation": validation.to_dict()}
     return record | ({"status": "failed"} if done.returncode else {"phase": "complete"})

@@ -22,6 +22,7 @@ from oms_checks.execution.observation import watching
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
+from oms_checks.verify.adopted import Recording
 from oms_checks.verify.audit import validate_copy
 from oms_checks.verify.variation import variations
 
@@ -81,6 +82,7 @@ def _advance(
     record["stage"] = "canonical_execution"
     progress.tell("running the pipeline in an empty folder")
     hide = inventory.redactor_for_runs(project)
+    recording = Recording(Project(workspace / project.manifest.name))
     with watching(project, workspace) as watch:
         done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
         record["isolation"] = hide.document(watch.findings())
@@ -107,13 +109,14 @@ def _advance(
     if done.returncode:
         fix = "make it run from its declared sources and dependencies alone"
         failed = OmsError(f"the pipeline exited with code {done.returncode}", fix=fix)
-        raise explain_failure(project, done.stderr) or failed
+        raise explain_failure(project, done.stderr, workspace) or failed
 
     record["stage"] = "source_integrity"
     if mutated:
         raise OmsError(f"the pipeline changed {listing(mutated)}", fix="never write over an input")
 
     record["stage"] = "artifact_validation"
+    recording.finish()
     copy = Project(workspace / project.manifest.name)
     record["artifact_validation"] = audit = project.redactor.document(validate_copy(copy).to_dict())
     record["environment"] = project.redactor.document(records.recorded_environment(copy))

@@ -15,6 +15,7 @@ import yaml
 from oms_checks.connectors import queries
 from oms_checks.core.digests import file_digest, query_digest, schema_digest
 from tests.jobs import Job
+from tests.manual import blocks, shell
 from tests.postgres import PASSWORD
 from tests.support import BIN, REPOSITORY, Sample, oms, tree, wait_for
 from tests.warehouses import NEW, discovered, refusal, snapshot, standing, taken
@@ -23,19 +24,12 @@ pytestmark = pytest.mark.xdist_group("postgis")
 ALL = "SELECT * FROM parcels"
 
 
-def test_the_manuals_walk_through_outlives_its_table_and_its_server(
-    database, tmp_path, monkeypatch
-):
+def test_the_manuals_walk_through_outlives_its_table_and_its_server(database, tmp_path):
     page = (REPOSITORY / "docs/databases.md").read_text()
-    blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
-    monkeypatch.setenv("PATH", str(BIN), prepend=":")
-    project, printed = Sample(tmp_path), ""
-    project.write("project.yaml", next(text for kind, text in blocks if kind == "yaml"))
-    project.write("pipeline.py", next(text for kind, text in blocks if kind == "python"))
-    for script in (text for kind, text in blocks if kind == "sh"):
-        done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        printed += done.stdout + done.stderr
+    project = Sample(tmp_path)
+    project.write("project.yaml", blocks(page, "yaml")[0][1])
+    project.write("pipeline.py", blocks(page, "python")[0][1])
+    printed = "".join(shell(script, tmp_path) for _, script in blocks(page, "sh"))
     assert re.search(r"public.parcels +table +geom +POLYGON +3301", printed)
     assert "env:CADASTRE  # a reference" in (tmp_path / "project.yaml").read_text()
 
@@ -313,7 +307,7 @@ def test_dagster_extracts_only_with_approval_and_logs_no_password(
     database.sql("DELETE FROM parcels WHERE id > 25")
     job, before, printed = Job(tmp_path / "job"), tree(linked.root), ""
     page = (REPOSITORY / "docs/databases.md").read_text().replace("large_parcels", "test_parcels")
-    approved = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[-1])
+    approved = yaml.safe_load(blocks(page, "yaml")[-1][1])
     unapproved = json.loads(json.dumps(approved).replace("true", "false"))
     wrong = {"CADASTRE": database.url.replace(PASSWORD, PASSWORD + "x")}
     for config, variables, code in [(unapproved, {}, 0), (approved, wrong, 1), (approved, {}, 0)]:

@@ -1,0 +1,143 @@
+"""Wrap a script that exists, and stays as it is: what it reads, what it needs and how it starts."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from oms_checks.authoring.intake import main_file, parts_of
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import read_limited
+from oms_checks.core.findings import Json
+from oms_checks.datasets.formats import READABLE, Format, by_name
+from oms_checks.execution.command import NOT_CODE
+
+_CODE = (".py", ".r", ".sh", ".bash", ".sql")
+_DATA = {*READABLE, Format.RASTER, Format.SPREADSHEET} - {Format.JSON}
+
+
+@dataclass(frozen=True)
+class Script:
+    base: Path  # the folder that its paths start from
+    name: str
+    text: str  # its own, and that of its helpers
+    outputs: list[str]
+    sources: list[Path]
+    helpers: list[str]
+
+    def relative(self, path: Path) -> str | None:
+        absolute = path.parent.resolve() / path.name
+        return (
+            absolute.relative_to(self.base).as_posix()
+            if absolute.is_relative_to(self.base)
+            else None
+        )
+
+    @property
+    def needs(self) -> dict[str, Path]:
+        """Every file that it opens, at the place where it looks for it."""
+        parts = [parts_of(path, name) for path in self.sources if (name := self.relative(path))]
+        return {
+            **{n: p for group in parts for n, p in group.items()},
+            **{n: self.base / n for n in self.helpers},
+        }
+
+    def start(self, command: str | None) -> Json:
+        """Its entries of `runtime.implementation`."""
+        suffix, first = Path(self.name).suffix.lower(), self.text.partition("\n")[0]
+        if command:
+            try:
+                return {"pipeline": self.name, "command": shlex.split(command)}
+            except ValueError as error:
+                raise OmsError(
+                    f"--command cannot be split: {error}", fix="close its quotes"
+                ) from None
+        if suffix in (".py", ".sql"):
+            return {"pipeline": self.name}
+        named = (
+            [Path(word).name for word in first[2:].split() if word[0] != "-"]
+            if first[:2] == "#!"
+            else []
+        )
+        usual = {".r": "Rscript", ".sh": "bash", ".bash": "bash"}.get(suffix)
+        if not (program := next((word for word in named if word != "env"), usual)):
+            raise OmsError(f"we cannot tell what runs {self.name}", fix="say so with --command")
+        flags = (
+            [word for word in first.split()[1:] if re.fullmatch("-[a-z]+", word)] if named else []
+        )
+        return {"pipeline": self.name, "command": [program, *flags, self.name]}
+
+
+def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[Path]) -> Script:
+    """Without `sources`, they are the data files whose names the script has in it."""
+    if not script.is_file():
+        raise OmsError(f"{script} does not exist", fix="name the script that does the analysis")
+    places = (root.resolve(), Path.cwd(), script.resolve().parent)
+    base = next(place for place in places if script.resolve().is_relative_to(place))
+    blank = Script(base, script.resolve().relative_to(base).as_posix(), "", [], [], [])
+    if not outputs:
+        raise OmsError("the script's outputs are not named", fix="give each with --output")
+    names = [blank.relative(path) or blank.relative(base / path) or "" for path in outputs]
+    if "" in names:
+        raise OmsError(
+            f"{outputs[names.index('')]} is outside {base}",
+            fix="run this in a folder that holds the script and its files",
+        )
+    given = [main_file(path) for path in sources]
+    skipped = {blank.name, *(part for name in names for part in parts_of(base / name, name))}
+    text, found, around = _text(script), list[str](), [n for n in _files(base) if n not in skipped]
+    while new := [name for name in around if name not in found and _is_named(name, text, around)]:
+        found += new
+        text += "".join(f"\n{_text(base / name)}" for name in new if name.lower().endswith(_CODE))
+    data = [
+        base / name for name in found if by_name(name) in _DATA or name.lower().endswith(".zip")
+    ]
+    chosen = given or data
+    if not chosen:
+        raise OmsError(
+            f"{script} names no data file that is here", fix="give each input with --source"
+        )
+    own = {
+        blank.relative(part)
+        for path in (*chosen, *data)
+        for part in parts_of(path, path.name).values()
+    }
+    return Script(
+        base, blank.name, text, names, chosen, [name for name in found if name not in own]
+    )
+
+
+def _text(path: Path) -> str:
+    return read_limited(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _files(base: Path) -> Iterator[str]:
+    for folder, folders, files in os.walk(base):
+        folders[:] = sorted(
+            f for f in folders if f[0] not in "._" and f not in set(NOT_CODE) - {"data"}
+        )
+        yield from (
+            Path(folder, name).relative_to(base).as_posix()
+            for name in sorted(files)
+            if name[0] != "."
+        )
+
+
+def _is_named(name: str, text: str, around: list[str]) -> bool:
+    """By its path; by its name, if no other file has that; or as a Python module."""
+    path = Path(name)
+
+    def has(word: str) -> bool:
+        return word in text and bool(re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])", text))
+
+    module = re.escape(path.parts[0].removesuffix(".py"))
+    if path.suffix == ".py" and re.search(
+        rf"^\s*(import|from)\s+([\w.]+,\s*)*{module}\b", text, re.MULTILINE
+    ):
+        return True
+    return bool(path.suffix) and (
+        has(name)
+        or (has(path.name) and sum(Path(other).name == path.name for other in around) == 1)
+    )

@@ -1,0 +1,193 @@
+"""Declare a source or an output, or pin a source anew. Each edit is whole or not at all."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from oms_checks.authoring import intake
+from oms_checks.authoring.outputs import output_entry
+from oms_checks.authoring.survey import Survey, survey
+from oms_checks.authoring.writing import adding
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.files import staged, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.paths import is_within, normalise
+from oms_checks.core.text import listing
+from oms_checks.datasets import crs
+from oms_checks.manifest.editing import edited
+from oms_checks.manifest.sources import Source
+from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
+from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.project.outputs import output_at
+
+Changes = dict[tuple[str, ...], Any]
+
+
+def _edited(project: Project, changes: Changes) -> bytes:
+    return edited(project.manifest_path.read_bytes(), changes, project.manifest.name)
+
+
+def _attested(project: Project) -> list[str]:
+    """An attestation is tied to all inputs, so any change to one makes it stale."""
+    return [
+        str(e.id)
+        for e in project.document.validation.expectations
+        if e.attestation.status == "verified"
+    ]
+
+
+def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -> Json:
+    sources = project.document.sources
+    if key in sources:
+        raise OmsError(
+            f"there is a source {key} already",
+            fix=f"choose another key, or see `oms source repin {key}`",
+        )
+    symbols = [name for step in project.document.processing.steps for name in step.writes]
+    found = list(intake.take_in(file, project.root, ask, [*sources, *symbols], key))
+    name = found[0].entry["pin"]["path"]
+    if twins := [k for k, source in sources.items() if normalise(source.local_path or ".") == name]:
+        fix = f"if it has changed, see `oms source repin {twins[0]} --from FILE`"
+        raise OmsError(f"source {twins[0]} pins {name} already", fix=fix)
+    content = _edited(project, {("sources", item.key): item.entry for item in found})
+    with adding(project.root, found[0].copies):
+        write_atomically(project.manifest_path.resolve(), content)
+    return {
+        "added": {item.key: item.entry for item in found},
+        "stale_attestations": _attested(project),
+    }
+
+
+def add_output(project: Project, file: Path, key: str | None, step: str | None) -> Json:
+    path = file if file.exists() else project.root / file
+    path = path.parent.resolve() / path.name
+    name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else ""
+    if not project.is_file(name) or any(is_within(name, folder) for folder in IMMUTABLE_FOLDERS):
+        fix = "have the pipeline write it first, best below data/derived"
+        raise OmsError(f"{file} is not a file that the project has built", fix=fix)
+    outputs, steps = (
+        project.document.outputs,
+        [str(item.id) for item in project.document.processing.steps],
+    )
+    if known := output_at(project, name) or (key if key in outputs else None):
+        raise OmsError(
+            f"output {known} is declared already", fix="edit its entry, or choose another key"
+        )
+    if (step := step or "".join(steps[-1:])) not in steps:
+        raise OmsError(
+            f"there is no step {step!r}",
+            fix=f"give --step one of {listing(steps) or 'the steps, once declared'}",
+        )
+    added = {key or intake.identifier(path.stem, outputs): output_entry(path, name, step)[0]}
+    content = _edited(project, {("outputs", own): entry for own, entry in added.items()})
+    write_atomically(project.manifest_path.resolve(), content)
+    return {"added": added, "stale_attestations": []}
+
+
+def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> Json:
+    """Accept a source's file as it is now, or `newer` in its place, for all that share it."""
+    sources = project.document.sources
+    if not (key in sources and (name := sources[key].local_path)):
+        pinned = [k for k, source in sources.items() if source.local_path]
+        raise OmsError(
+            f"no source {key!r} pins a file",
+            fix=f"name one of {listing(pinned)}" if pinned else "see `oms source add`",
+        )
+    name, opened = normalise(name), sources[key].opened_as
+    stale_copy = (
+        opened
+        and project.is_file(opened)
+        and _differs(sources[key], intake.pin_of(project.file(opened), name))
+    )
+    file = intake.main_file(newer) if newer else project.file(str(opened) if stale_copy else name)
+    if file.suffix.lower() != Path(name).suffix.lower():
+        raise OmsError(f"{file} is of another kind than {name}", fix="add it with `oms source add`")
+    pin, layers = intake.pin_of(file, name), survey(file)
+    sharers = [k for k, source in sources.items() if normalise(source.local_path or ".") == name]
+    changes, said = Changes(), list[str]()
+    for own in (own for own in sharers if _differs(sources[own], pin)):
+        layer = sources[own].stated("layer_name")
+        found = next((item for item in layers if item.layer in (layer, None)), None)
+        if layers and layer and not found:
+            raise OmsError(f"{file} has no layer {layer!r}", fix=f"correct or remove source {own}")
+        for at, text, value in _updates(project, own, pin, found):
+            changes["sources", own, *at] = value
+            said += [f"{own}: {text}"] * bool(text)
+    if changes and not dry_run:
+        _replace(project, file, [name, *filter(None, [opened])], _edited(project, changes))
+    reach = sources_of_outputs(project.document)
+    return {
+        "changes": said,
+        "written": bool(changes) and not dry_run,
+        "outputs_out_of_date": [k for k in reach if changes and set(reach[k]) & set(sharers)],
+        "stale_attestations": _attested(project) if changes else [],
+    }
+
+
+def _digests(main: object, sidecars: dict[str, Any]) -> dict[str, str | None]:
+    named = {
+        f".{end.lstrip('.').lower()}": parse_digest(digest) for end, digest in sidecars.items()
+    }
+    return {"file": parse_digest(main), **named}
+
+
+def _differs(source: Source, pin: Json) -> list[str]:
+    old = _digests(source.pin.sha256, source.pin.sidecars) if source.pin else {}
+    new = _digests(pin["sha256"], pin.get("sidecars", {}))
+    return [
+        f"{part} {(old.get(part) or 'none')[:19]} -> {(new.get(part) or 'none')[:19]}"
+        for part in dict.fromkeys([*new, *old])
+        if old.get(part) != new.get(part)
+    ]
+
+
+def _updates(
+    project: Project, key: str, pin: Json, found: Survey | None
+) -> Iterator[tuple[tuple[str, ...], str, Any]]:
+    """Each entry that follows from the file: where it is, what to say of it, and its new value."""
+    source = project.document.sources[key]
+    kept = {k: v for k, v in project.manifest.raw["sources"][key]["pin"].items() if k != "sidecars"}
+    yield ("pin",), listing(_differs(source, pin)), kept | pin
+    yield ("access", "retrieved_at"), "", pin["captured_at"]
+    if (source.version.identifier or "").startswith(intake.DIGEST_VERSION):
+        yield ("version", "identifier"), "", intake.version_of(pin)
+    if not found:
+        return
+    if (rows := source.stated("row_count")) not in (None, found.rows):
+        yield ("access", "file", "row_count"), f"rows {rows} -> {found.rows}", found.rows
+    old = source.described("columns")
+    if (
+        isinstance(old, list)
+        and all(isinstance(name, str) for name in old)
+        and old != found.columns
+    ):
+        marks = [f"+{n}" for n in found.columns if n not in old] + [
+            f"-{n}" for n in old if n not in found.columns
+        ]
+        yield ("schema", "columns"), f"columns {listing(marks) or 'reordered'}", found.columns
+    if found.system and (stated := source.described("crs")) and not _is_crs(stated, found.system):
+        yield ("schema", "crs"), f"CRS {stated} -> {crs.label(found.system)}", found.crs_text
+
+
+def _is_crs(stated: object, system: Any) -> bool:
+    try:
+        return any(crs.equivalent(system, item) for item in crs.from_text(stated))
+    except CrsUnresolved:
+        return False
+
+
+def _replace(project: Project, file: Path, names: list[str], manifest: bytes) -> None:
+    """All is on disk under other names before anything is replaced, and the manifest goes last."""
+    copies = {part: path for name in names for part, path in intake.parts_of(file, name).items()}
+    gone = [part for name in names for part in project.parts(name) if part not in copies]
+    with ExitStack() as stack:
+        stack.enter_context(staged(project.manifest_path.resolve(), manifest))
+        for name, path in copies.items():
+            if not (project.is_file(name) and project.path(name).samefile(path)):
+                stack.enter_context(
+                    staged(project.path(name), stack.enter_context(path.open("rb")))
+                )
+    for name in gone:
+        project.path(name).unlink()

@@ -1,0 +1,164 @@
+"""Turn a file into entries of `sources`. What nobody says is left as a TODO."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+from oms_checks.authoring.survey import Survey, format_name, survey
+from oms_checks.core.digests import file_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.secrets import find_in_text
+from oms_checks.core.text import now
+from oms_checks.datasets import crs
+from oms_checks.datasets.formats import SIDECARS, companions
+from oms_checks.project.folder import SOURCE_FOLDER
+
+Ask = Callable[[str, Path | None], str | None]  # a fact's name, and the file that it is about
+QUESTIONS = {
+    "question": "What question does the analysis answer",
+    "provider": "Who publishes it",
+    "url": "Where is it from (a URL)",
+    "license": "Under what licence (an SPDX id such as CC-BY-4.0, or a URL)",
+    "rationale": "Why this source, and not another",
+    "crs": "No CRS is stated. Which is it (an EPSG code)",
+}
+DIGEST_VERSION = "content "
+
+
+def answer(ask: Ask, name: str, file: Path | None = None) -> str:
+    said = (ask(name, file) or "").strip()
+    if any(find_in_text(said)):
+        raise OmsError(f"--{name} seems to hold a credential", fix="give it without that")
+    return said or f"TODO {QUESTIONS[name][0].lower()}{QUESTIONS[name][1:]}?"
+
+
+def identifier(text: str, taken: Collection[str] = ()) -> str:
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    name = re.sub(r"[^a-z0-9]+", "_", plain).strip("_") or "data"
+    name = f"data_{name}" if name[0].isdigit() else name
+    return next(
+        n for n in (name, *(f"{name}_{k}" for k in range(2, len(taken) + 3))) if n not in taken
+    )
+
+
+@dataclass(frozen=True)
+class Intake:
+    key: str
+    entry: Json
+    found: Survey | None
+    copies: dict[str, Path]  # by name in the project
+    crs_origin: str  # "file", "user", "guess" or "none"
+
+
+def parts_of(file: Path, name: str) -> dict[str, Path]:
+    """A file and its sidecars, by their names once the file is called `name`."""
+    stem = name.removesuffix(Path(name).suffix)
+    return {name: file, **{stem + path.suffix: path for path in companions(file).values()}}
+
+
+def pin_of(file: Path, name: str) -> Json:
+    sidecars = {end[1:]: file_digest(path) for end, path in companions(file).items()}
+    pin = {"class": "local_snapshot", "path": name, "sha256": file_digest(file)}
+    return {**pin, **({"sidecars": sidecars} if sidecars else {}), "captured_at": now()}
+
+
+def version_of(pin: Json) -> str:
+    return DIGEST_VERSION + str(pin["sha256"])[:19]
+
+
+def main_file(file: Path) -> Path:
+    """A Shapefile may be named by any of its parts."""
+    if file.suffix.lower() in SIDECARS:
+        file = next(filter(Path.is_file, map(file.with_suffix, (".shp", ".SHP"))), file)
+    if not file.is_file():
+        cause = "is a folder" if file.is_dir() else "does not exist"
+        raise OmsError(f"{file} {cause}", fix="name a data file")
+    return file
+
+
+def take_in(
+    file: Path, root: Path, ask: Ask, taken: Collection[str], key: str | None = None
+) -> Iterator[Intake]:
+    """One source for each layer. Nothing is written."""
+    file, folder = main_file(file), root.resolve() / SOURCE_FOLDER
+    is_in_place = file.resolve().is_relative_to(folder)
+    below = file.resolve().relative_to(folder).as_posix() if is_in_place else file.name
+    name = f"{SOURCE_FOLDER}/{below}"
+    layers, pin, keys = survey(file), pin_of(file, name), set(taken)
+    said = {fact: answer(ask, fact, file) for fact in ("provider", "url", "license", "rationale")}
+    lacks_crs = any(found.is_spatial and not found.system for found in layers)
+    stated = answer(ask, "crs", file) if lacks_crs else ""
+    each: list[Survey | None] = [*layers]
+    for surveyed in each or [None]:
+        found, origin = _with_crs(surveyed, stated)
+        label = found.layer if found and found.layer else None
+        keys.add(
+            own := identifier(
+                f"{key}_{label}" if key and label else key or label or file.stem, keys
+            )
+        )
+        about = {
+            "name": Path(name).name,
+            "layer_name": label,
+            "format": format_name(file),
+            "row_count": found and found.rows,
+        }
+        entry = {
+            "provider": said["provider"],
+            "dataset": f"{file.name}, layer {label}" if label else file.name,
+            "source_url": said["url"],
+            "rationale": said["rationale"],
+            "license": _license(said["license"]),
+            "access": {
+                "method": "copied from a local file",
+                "retrieved_at": pin["captured_at"],
+                "file": {k: v for k, v in about.items() if v is not None},
+            },
+            "version": {"identifier": version_of(pin)},
+            "selection": {"filter": "the whole file"},
+            **({"schema": layout_of(found, stated)} if found else {}),
+            "pin": pin,
+        }
+        yield Intake(own, entry, found, {} if is_in_place else parts_of(file, name), origin)
+
+
+def _with_crs(found: Survey | None, stated: str) -> tuple[Survey | None, str]:
+    if not found or found.system or not found.is_spatial:
+        return found, "file"
+    if not stated.startswith("TODO"):
+        return replace(found, system=crs.from_text(stated)[0]), "user"
+    return (
+        (replace(found, system=crs.from_text("EPSG:4326")[0]), "guess")
+        if found.looks_like_degrees
+        else (found, "none")
+    )
+
+
+def layout_of(found: Survey, unknown: str = "") -> Json:
+    layout = {
+        "crs": (found.crs_text or unknown) if found.is_spatial else None,
+        "key": found.key,
+        **dict(zip(("x_field", "y_field"), found.coordinates or (), strict=False)),
+        "columns": found.columns,
+    }
+    return {name: value for name, value in layout.items() if value or name == "columns"}
+
+
+def _license(said: str) -> Json:
+    """An SPDX id or a URL says where its terms are. So does a name with a URL after it."""
+    if url := re.search(r"https?://\S+", said):
+        return {"name": said[: url.start()].strip(" ,;:(") or url[0], "url": url[0].rstrip(")")}
+    try:
+        if (
+            re.fullmatch(r"[\w.-]+", name := canonicalize_license_expression(said))
+            and "LicenseRef" not in name
+        ):
+            return {"name": name, "url": f"https://spdx.org/licenses/{name}.html"}
+    except InvalidLicenseExpression:
+        pass
+    return {"name": said, "url": "TODO where are its terms (a URL)?"}

@@ -1,0 +1,36 @@
+"""The entry of `outputs` that a file calls for."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from oms_checks.authoring.survey import Survey, format_name, survey
+from oms_checks.core.errors import DatasetUnreadable
+from oms_checks.core.findings import Json
+from oms_checks.datasets.formats import VECTOR, Format, by_name, identify
+
+
+def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]:
+    """A file that has not been built yet is known only by its suffix."""
+    kind, found = identify(file) if file.is_file() else by_name(name), None
+    with suppress(*[DatasetUnreadable] * (kind is Format.JSON)):  # not every JSON file is a table
+        found = next(iter(survey(file)), None) if file.is_file() else None
+    entry: Json = {"path": name, "format": format_name(file), "generated_by": step}
+    if found and found.is_spatial and not found.coordinates:
+        if (system := found.crs_text) and system.startswith("EPSG:"):
+            entry["format"] += f" ({system})"
+        elif system:
+            entry["crs"] = system
+    elif found:
+        entry |= {
+            "kind": "table",
+            "table": {"columns": found.columns, **({"key": found.key} if found.key else {})},
+        }
+    elif kind in (Format.CSV, Format.SPREADSHEET):
+        entry["kind"] = "table"
+    elif kind in (Format.DOCUMENT, Format.JSON):
+        entry["kind"] = "document"
+    return entry, found
+
+
+def is_vector(entry: Json) -> bool:
+    return "kind" not in entry and by_name(entry["path"]) in {*VECTOR, Format.PARQUET}

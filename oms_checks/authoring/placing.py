@@ -1,0 +1,72 @@
+"""Where a new project lies: its AOI, its analysis CRS, and what is assumed about both."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+from oms_checks.authoring.intake import Ask, Intake
+from oms_checks.authoring.survey import Survey
+from oms_checks.core.errors import CrsUnresolved
+from oms_checks.core.findings import Json
+from oms_checks.core.text import shorten
+from oms_checks.datasets import crs, metric_crs
+from oms_checks.datasets.arrays import Floats
+
+
+def place_of(sources: list[Intake], preferred: list[Any], ask: Ask) -> Json:
+    """It follows the first source that has a place. Without one, the user may name the CRS."""
+    assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
+    for found in (item.found for item in sources if item.found):
+        with suppress(CrsUnresolved):
+            if (
+                found.system
+                and found.box
+                and len(lonlat := metric_crs.lonlat_grid(found.box, found.system))
+            ):
+                chosen = metric_crs.propose(lonlat, [*preferred, found.system])
+                why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
+                return _measured_in(chosen.code, chosen.name, why, assumed) | {
+                    "aoi": _aoi(found, lonlat)
+                }
+    if all(item.crs_origin == "file" for item in sources) and (stated := ask("crs", None)):
+        system = crs.from_text(stated)[0]
+        return _measured_in(crs.code(system) or stated, system.name, "The user named it.", assumed)
+    unknown = {
+        "id": "reading",
+        "statement": "TODO how do you read the question?",
+        "rationale": "TODO why?",
+    }
+    question = "TODO in which CRS are lengths and areas measured?"
+    return {"analysis_crs": question, "aoi": None, "assumptions": assumed or [unknown]}
+
+
+def _measured_in(code: str, name: str, why: str, assumed: list[Json]) -> Json:
+    statement = f"Lengths and areas are measured in {code} ({name})."
+    own = {"id": "analysis-crs", "statement": statement, "rationale": why}
+    return {"analysis_crs": code, "aoi": None, "assumptions": [*assumed, own]}
+
+
+def _aoi(found: Survey, lonlat: Floats) -> Json:
+    """In the source's own CRS if that has a code, and rounded outwards."""
+    has_code = str(found.crs_text).startswith("EPSG:")
+    box = found.box if has_code and found.box else (*lonlat.min(0), *lonlat.max(0))
+    scale = 1 if has_code and found.system.is_projected else 1000
+    low, high = (
+        [edge(side * scale) for side in box[n : n + 2]]
+        for n, edge in ((0, math.floor), (2, math.ceil))
+    )
+    sides = [*low, *(max(b, a + 1) for a, b in zip(low, high, strict=True))]
+    return {
+        "bbox": [side / scale if scale > 1 else side for side in sides],
+        "crs": found.crs_text if has_code else "EPSG:4326",
+    }
+
+
+def _crs_assumption(item: Intake) -> Json:
+    system = shorten(item.entry["schema"]["crs"])
+    why = "The file states no CRS, so its user gave this one."
+    return {
+        "id": f"{item.key}-crs",
+        "statement": f"The coordinates of {item.key} are in {system}.",
+        "rationale": why if item.crs_origin == "user" else "TODO does the provider confirm it?",
+    }

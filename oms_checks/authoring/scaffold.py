@@ -1,0 +1,165 @@
+"""`oms init`: a manifest, a README and a pipeline, from data files or around an existing script."""
+
+import platform
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from oms_checks.authoring import adoption, intake, outputs
+from oms_checks.authoring.intake import Ask, Intake
+from oms_checks.authoring.placing import place_of
+from oms_checks.authoring.survey import Survey
+from oms_checks.authoring.writing import adding, merged
+from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.text import now, shorten
+from oms_checks.datasets import crs
+from oms_checks.manifest.splicing import inline
+from oms_checks.project.folder import MANIFEST_NAME, SOURCE_FOLDER
+from oms_checks.project.open_items import MAKER
+from oms_checks.verify.adopted import OUTPUTS_WRITTEN
+
+SCHEMA_FILE = "project.schema.json"
+
+
+@dataclass(frozen=True)
+class Wish:
+    root: Path
+    sources: Sequence[Path]
+    script: Path | None = None
+    outputs: Sequence[Path] = ()
+    command: str | None = None
+    interpreter: str | None = None
+
+
+def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
+    """Everything is read and asked before anything is written."""
+    if (wish.root / MANIFEST_NAME).exists():
+        fix = "choose another folder, or add to it with `oms source add`"
+        raise OmsError(f"{wish.root} is a project already", fix=fix)
+    script = (
+        adoption.study(wish.script, wish.root, wish.outputs, wish.sources) if wish.script else None
+    )
+    files = list(dict.fromkeys(map(intake.main_file, script.sources if script else wish.sources)))
+    question, sources = intake.answer(ask, "question"), list[Intake]()
+    for file in files:
+        found = list(intake.take_in(file, wish.root, ask, [item.key for item in sources]))
+        own = script and script.relative(file)
+        for item in found if own and own != found[0].entry["pin"]["path"] else ():
+            item.entry["opened_as"] = own
+        sources += found
+    name = wish.root.resolve().name
+    facts: Json = {
+        "id": intake.identifier(name).replace("_", "-"),
+        "title": name if question.startswith("TODO") else shorten(question, 100),
+        "question": question,
+        "now": now(),
+        "maker": MAKER,
+        "schema_file": SCHEMA_FILE,
+        "python": platform.python_version(),
+        "sources": sources,
+        "adopted": bool(script),
+        **(_around(script, sources, wish, ask) if script else _afresh(sources, ask)),
+    }
+    facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
+    copies = merged(
+        *(item.copies for item in sources),
+        {script.name: script.base / script.name, **script.needs} if script else {},
+    )
+    made = (
+        {} if (wish.root / "README.md").exists() else {"README.md": _rendered("README.md", facts)}
+    )
+    made |= {} if script else {"pipeline.py": _rendered("pipeline.py", facts)}
+    with adding(
+        wish.root,
+        {**copies, **made, SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)},
+    ):
+        return sources
+
+
+def _rendered(name: str, facts: Json) -> bytes:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    templates = jinja2.Environment(
+        loader=loader,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["yaml"] = inline
+    return templates.get_template(f"{name}.j2").render(facts).encode()
+
+
+def _afresh(sources: list[Intake], ask: Ask) -> Json:
+    """The first layer becomes the result, cleaned and projected. The analysis goes in between."""
+    if not (readable := [item for item in sources if item.found]):
+        fix = "add a vector file or a table, or adopt a script that reads it with --pipeline"
+        raise OmsError("no source has rows that we can read", fix=fix)
+    main = min(readable, key=lambda item: not (item.found and item.found.is_spatial))
+    found, place = main.found or Survey(None, 0, [], None), place_of(sources, [], ask)
+    is_placed = found.is_spatial and found.system is not None and place["aoi"] is not None
+    wanted = {
+        "drop_empty_geometries": found.unplaced,
+        "make_valid": found.invalid,
+        "reproject": is_placed,
+    }
+    symbols, steps, last = [item.key for item in sources], [], main.key
+    for operation in [name for name, needed in wanted.items() if needed] or ["read"]:
+        suffix = {
+            "drop_empty_geometries": "placed",
+            "make_valid": "valid",
+            "reproject": "metric",
+        }.get(operation, "rows")
+        symbols.append(symbol := intake.identifier(f"{main.key}_{suffix}", symbols))
+        settings = {"crs": place["analysis_crs"]} if operation == "reproject" else {}
+        steps.append(
+            {"id": operation, "operation": operation, "input": last, **settings, "output": symbol}
+        )
+        last = symbol
+    result: Json = {
+        "path": "data/derived/result.parquet",
+        "format": "GeoParquet",
+        "generated_by": steps[-1]["id"],
+    }
+    result |= {"format": f"GeoParquet ({place['analysis_crs']})"} if is_placed else {}
+    result |= {} if found.is_spatial else {"format": "Parquet", "kind": "table"}
+    return place | {
+        "main": main,
+        "steps": steps,
+        "outputs": {"result": result},
+        "required": ["geometry_valid" if found.is_spatial else "rows_gt_zero"],
+        "storage_crs": place["analysis_crs"],
+        "implementation": {"pipeline": "pipeline.py"},
+    }
+
+
+def _around(script: adoption.Script, sources: list[Intake], wish: Wish, ask: Ask) -> Json:
+    entries, stored, taken = dict[str, Json](), [], [item.key for item in sources]
+    for name in script.outputs:
+        entry, found = outputs.output_entry(script.base / name, name, "analysis")
+        entries[intake.identifier(Path(name).stem, [*taken, *entries])] = entry
+        stored += [found] if found and found.system else []
+    named = []
+    for code in re.findall(r"(?i)epsg\W{1,3}(\d{4,5})\b", script.text):
+        with suppress(CrsUnresolved):
+            named += crs.from_text(f"EPSG:{code}")
+    place = place_of(sources, [*(found.system for found in stored), *named], ask)
+    needs = sorted(name for name in script.needs if not name.startswith(f"{SOURCE_FOLDER}/"))
+    shown = sorted(entries, key=lambda key: not outputs.is_vector(entries[key]))
+    return place | {
+        "steps": [
+            {"id": "analysis", "operation": "run_script", "inputs": taken, "output": list(entries)}
+        ],
+        "outputs": {key: entries[key] for key in shown},
+        "required": [OUTPUTS_WRITTEN, *["geometry_valid"] * outputs.is_vector(entries[shown[0]])],
+        "storage_crs": (stored and stored[0].crs_text) or place["analysis_crs"],
+        "implementation": {
+            **script.start(wish.command),
+            **({"dependencies": needs} if needs else {}),
+            "recorded_by": "oms",
+        },
+    }

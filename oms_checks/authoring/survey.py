@@ -1,0 +1,127 @@
+"""What a data file says about itself: its layers, rows, columns, key, CRS and extent."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
+from oms_checks.core.text import IDENTIFIER
+from oms_checks.datasets import crs, frames, keyed
+from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.datasets.measures import CENSUS, ROWS, Box
+from oms_checks.datasets.model import Layer
+from oms_checks.datasets.readers import open_dataset
+from oms_checks.datasets.scanning import Scanner
+
+_AXES = (  # the names of x and of y, likeliest first
+    (r"(\w+_)?(lon|long|lng|longitude)", r"(\w+_)?(lat|latitude)"),
+    (r"(\w+_)?(x|east|easting)(_?coord\w*)?", r"(\w+_)?(y|north|northing)(_?coord\w*)?"),
+)
+_LIKE_A_KEY = re.compile(r"(?i).*(id|key|code|fips|iata|nr|no|number)|id_.*")
+
+
+@dataclass(frozen=True)
+class Survey:
+    layer: str | None  # if the file has several
+    rows: int
+    columns: list[str]
+    key: str | None
+    is_spatial: bool = False
+    system: Any = None  # a pyproj CRS
+    box: Box | None = None
+    coordinates: tuple[str, str] | None = None  # the columns of a table that hold x and y
+    invalid: int = 0
+    unplaced: int = 0  # rows with no geometry, or an empty one
+
+    @property
+    def crs_text(self) -> str | None:
+        return self.system and (crs.code(self.system) or self.system.to_wkt()).replace(
+            "OGC:CRS84", "EPSG:4326"
+        )
+
+    @property
+    def looks_like_degrees(self) -> bool:
+        is_named = self.coordinates and re.fullmatch(
+            _AXES[0][1], self.coordinates[1], re.IGNORECASE
+        )
+        return bool(
+            is_named
+            and self.box
+            and max(map(abs, self.box[::2])) <= 180
+            and max(map(abs, self.box[1::2])) <= 90
+        )
+
+
+def format_name(path: Path) -> str:
+    kind = identify(path) if path.is_file() else by_name(path.name)
+    if kind is Format.PARQUET and not (
+        path.is_file() and not open_dataset(path).layers[0].geometries
+    ):
+        return "GeoParquet"
+    return kind.value if kind in READABLE else path.suffix[1:].upper() or "file"
+
+
+def survey(path: Path) -> list[Survey]:
+    """Each layer, those with geometry first. Empty for a file that holds no rows that we read."""
+    kind = identify(path)
+    if kind is Format.SPREADSHEET or (kind not in READABLE and by_name(path.name) not in READABLE):
+        return []
+    try:
+        layers = sorted(
+            open_dataset(path, path.name).layers, key=lambda layer: not layer.geometries
+        )
+    except UnsupportedFormat:
+        return []
+    scanner = Scanner()
+    return scanner.gather([_layer(scanner, layer, len(layers) > 1) for layer in layers])
+
+
+async def _layer(scanner: Scanner, layer: Layer, is_named: bool) -> Survey:
+    columns = [name for name in layer.columns if name != layer.row_id]
+    candidates = [n for n in columns if IDENTIFIER.fullmatch(n) and _LIKE_A_KEY.fullmatch(n)][:8]
+    keys = {
+        name: scanner.measure(layer, keyed.keys(name))
+        for name in candidates
+        if columns.count(name) == 1
+    }
+    census = scanner.measure(layer, CENSUS) if layer.geometries else None
+    rows = await scanner.measure(layer, ROWS)
+    unique = [name for name, pending in keys.items() if 0 < (await pending).distinct == rows]
+    plain = (layer.name if is_named else None, rows, columns, next(iter(unique), None))
+    if not census:
+        return _with_coordinates(layer, plain)
+    found, system = await census, None
+    with suppress(CrsUnresolved):
+        system = crs.from_file(layer.geometry.crs)
+    faults = found.invalid.count, found.null.count + found.empty.count
+    return Survey(*plain, True, system and crs.horizontal(system), found.extent.box, None, *faults)
+
+
+def _with_coordinates(layer: Layer, plain: tuple[Any, ...]) -> Survey:
+    for patterns in _AXES:
+        x, y = ([n for n in layer.columns if re.fullmatch(p, n, re.IGNORECASE)] for p in patterns)
+        with suppress(ColumnUnusable, IndexError, ValueError):
+            pair = x[0], y[0]
+            boxes = np.concatenate(
+                [shapely.bounds(frames.points(b, *pair)) for b in layer.batches(pair)]
+            )
+            placed = boxes[~np.isnan(boxes[:, 0]), :2]
+            box: Any = (*placed.min(0).tolist(), *placed.max(0).tolist())
+            return Survey(
+                plain[0],
+                plain[1],
+                plain[2],
+                plain[3],
+                True,
+                None,
+                box,
+                pair,
+                0,
+                len(boxes) - len(placed),
+            )
+    return Survey(*plain)

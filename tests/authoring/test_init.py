@@ -1,0 +1,153 @@
+"""`oms init` from data files."""
+
+import io
+import json
+import zipfile
+
+import geopandas as gpd
+import pytest
+import shapely
+
+from oms_checks import api, schemas
+from tests.support import BOW_TIE, FACTS, MARKUP, SQUARE, Sample, layer, oms, tree, write_layer
+
+STOPS = "Peatus;stop_id;Lon;Lat;Müra\nTõrva;1;25,93;58,00;61,5\nElva;2;26,42;58,22;58\nNõo;3;;;\n"
+
+
+def init(tmp_path, *arguments):
+    called = oms("init", tmp_path / "new", *arguments)
+    assert called.code == 0, called.stderr
+    return Sample(tmp_path / "new")
+
+
+def geopackage(folder):
+    path = write_layer(
+        layer([SQUARE, BOW_TIE, None], plot_id=[1, 2, 3]), folder / "Plots 2026.gpkg", layer="plots"
+    )
+    layer([SQUARE.centroid], name=["a"]).to_crs(4326).to_file(path, layer="import")
+    return [path]
+
+
+def zipped_shapefile(folder):
+    write_layer(layer([SQUARE], code=["a"]).to_crs(3857), folder / "parts/zones.shp")
+    with zipfile.ZipFile(folder / "zones.zip", "w") as archive:
+        for part in (folder / "parts").iterdir():
+            archive.write(part, f"zones/{part.name}")
+    return [folder / "zones.zip"]
+
+
+def semicolon_csv(folder):
+    (folder / "stops.csv").write_text(STOPS, "cp1252")
+    return [folder / "stops.csv", "--crs", "EPSG:4326"]
+
+
+def plain_table_and_picture(folder):
+    (folder / "counts.csv").write_text("code,n\na,1\n")
+    (folder / "dem.tif").write_bytes(b"II*\0")
+    return [folder / "counts.csv", *zipped_shapefile(folder), folder / "dem.tif"]
+
+
+@pytest.mark.parametrize(
+    "make", [geopackage, zipped_shapefile, semicolon_csv, plain_table_and_picture]
+)
+def test_a_new_project_runs_and_verifies_with_no_edit(tmp_path, make):
+    project = init(tmp_path, "--source", *make(tmp_path), *FACTS)
+    assert schemas.faults(project.manifest, api.PROJECT_SCHEMA) == []
+    assert oms("run", project.root, "--strict").code == 0
+    report = project.verify("--rerun")
+    unread = ["source_not_read"] * (make is plain_table_and_picture)  # the picture
+    assert [code for *_, code in report.findings] == unread
+    assert gpd.read_parquet(project.output()).crs.is_projected
+
+
+def test_the_manifest_has_what_the_file_says(tmp_path):
+    project = init(tmp_path, "--source", *semicolon_csv(tmp_path), "--question", MARKUP, *FACTS[2:])
+    source = project.manifest["sources"]["stops"]
+    assert project.manifest["project"]["question"] == MARKUP
+    columns = ["Peatus", "stop_id", "Lon", "Lat", "Müra"]
+    assert source["schema"] == {
+        "crs": "EPSG:4326",
+        "key": "stop_id",
+        "x_field": "Lon",
+        "y_field": "Lat",
+        "columns": columns,
+    }
+    assert source["license"] == {
+        "name": "CC-BY-4.0",
+        "url": "https://spdx.org/licenses/CC-BY-4.0.html",
+    }
+    assert project.manifest["project"]["aoi"]["bbox"] == [25.93, 58.0, 26.42, 58.22]
+    assert (
+        json.loads((project.root / "project.schema.json").read_text())["title"]
+        == api.PROJECT_SCHEMA
+    )
+    assert list(gpd.read_parquet(project.run().output())["Müra"]) == [61.5, 58]
+
+
+@pytest.mark.parametrize(
+    ("box", "own", "proposed"),
+    [
+        ((26, 58, 27, 59), 3301, "EPSG:3301"),
+        ((26, 58, 27, 59), 3857, "EPSG:32635"),
+        ((151, -34, 152, -33), 4326, "EPSG:32756"),
+        ((-74.1, 40.6, -73.9, 40.8), 2263, "EPSG:32618"),
+        ((-9, 37, 30, 68), 4326, "EPSG:3035"),
+    ],
+)
+def test_the_proposed_crs_suits_the_place(tmp_path, box, own, proposed):
+    path = write_layer(layer([shapely.box(*box)], crs=4326).to_crs(own), tmp_path / "a.parquet")
+    assert init(tmp_path, "--source", path).manifest["processing"]["analysis_crs"] == proposed
+
+
+@pytest.mark.parametrize("text", [STOPS, "x,y\n570000,6440000\n"])
+def test_what_is_not_known_stays_open_and_the_project_still_runs(tmp_path, text):
+    (tmp_path / "stops.csv").write_text(text)
+    project = init(tmp_path, "--source", tmp_path / "stops.csv")
+    record = oms("run", project.root, "--json").json
+    assert (record["phase"], record["status"], project.output().exists()) == (
+        "complete",
+        "failed",
+        True,
+    )
+    places = {place["key"] for place in project.verify().one("project.nothing_left_open")["where"]}
+    assert {"project.question", "sources.stops.provider", "sources.stops.license.name"} < places
+    assert places & {"interpretation.assumptions[0].rationale", "sources.stops.schema.crs"}
+
+
+def test_a_terminal_is_asked_for_what_is_not_given(tmp_path, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(
+        "sys.stdin", Terminal("Where: and when?\n\nOGL https://terms.example\nno\n")
+    )
+    project = init(tmp_path, "--source", *zipped_shapefile(tmp_path), "--provider", "Us")
+    source = project.manifest["sources"]["zones"]
+    assert project.manifest["project"]["question"] == "Where: and when?"
+    assert (source["source_url"][:4], source["rationale"]) == ("TODO", "no")
+    assert source["license"] == {"name": "OGL", "url": "https://terms.example"}
+
+
+@pytest.mark.parametrize("there", ["pipeline.py", "project.yaml", "data/source/zones.zip"])
+def test_nothing_is_overwritten_or_left_half_made(tmp_path, there):
+    project = Sample(tmp_path / "new")
+    project.write(there, "mine")
+    before, called = (
+        tree(project.root),
+        oms("init", project.root, "--source", *zipped_shapefile(tmp_path)),
+    )
+    assert (called.code, tree(project.root)) == (2, before)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--crs", "banana"], ["--url", "https://me:canary-1@a.example"], ["--source", "gone.gpkg"]],
+)
+def test_bad_input_makes_nothing(tmp_path, flags):
+    called = oms("init", tmp_path / "new", "--source", semicolon_csv(tmp_path)[0], *flags)
+    assert (called.code, "canary" in called.stderr, (tmp_path / "new").exists()) == (
+        2,
+        False,
+        False,
+    )
