@@ -389,8 +389,8 @@ _add(
         "reports": [
             {
                 **fields(str, "project run written_at"),
-                "status": STATUS,
-                "with_rerun": bool,
+                "status": either(STATUS, one_of("unreadable")),
+                "with_rerun": nullable(bool),
                 "totals": [dict],
             }
         ]

@@ -252,9 +252,8 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
     yield Row("validation.report", report, reported)
     if project.is_file(report) and (applied := _planned(project, "overrides.reported_applied")):
         yield Row("overrides.application", report, applied)
-    yield Row(
-        "runs.latest",
-        audit_rules.latest_record(project),
+    record = "runs.latest" if lenient else audit_rules.latest_record(project)  # a copy's varies
+    yield Row("runs.latest", record,
         _planned(project, "validation.run_record_matches"),
     )
     yield from _sample_rows(project)
