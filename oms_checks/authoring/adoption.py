@@ -5,12 +5,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from oms_checks.authoring.intake import main_file, parts_of
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Json
+from oms_checks.core.secrets import find_in_text
 from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.execution.command import NOT_CODE
 
@@ -47,6 +49,8 @@ class Script:
     def start(self, command: str | None) -> Json:
         """Its entries of `runtime.implementation`."""
         suffix, first = Path(self.name).suffix.lower(), self.text.partition("\n")[0]
+        if command and any(find_in_text(command)):
+            raise OmsError("--command holds a credential", fix="have the script read a variable")
         if command:
             try:
                 return {"pipeline": self.name, "command": shlex.split(command)}
@@ -91,22 +95,22 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
     while new := [name for name in around if name not in found and _is_named(name, text, around)]:
         found += new
         text += "".join(f"\n{_text(base / name)}" for name in new if name.lower().endswith(_CODE))
-    data = [
-        base / name for name in found if by_name(name) in _DATA or name.lower().endswith(".zip")
-    ]
-    chosen = given or data
+    data = [name for name in found if by_name(name) in _DATA or name.lower().endswith(".zip")]
+    made = [name for name in data if _is_intermediate(base / name, script, text)]
+    chosen = given or [base / name for name in data if name not in made]
     if not chosen:
         raise OmsError(
             f"{script} names no data file that is here", fix="give each input with --source"
         )
-    own = {
-        blank.relative(part)
-        for path in (*chosen, *data)
-        for part in parts_of(path, path.name).values()
-    }
-    return Script(
-        base, blank.name, text, names, chosen, [name for name in found if name not in own]
-    )
+    inputs = [part for path in chosen for part in parts_of(path, path.name).values()]
+    own = {*made, *map(blank.relative, inputs)}
+    helpers = [part for name in found if name not in own for part in parts_of(base / name, name)]
+    return Script(base, blank.name, text, names, chosen, helpers)
+
+
+def _is_intermediate(file: Path, script: Path, text: str) -> bool:
+    """Named twice, to write it and to read it, and newer than the script."""
+    return text.count(file.name) > 1 and file.stat().st_mtime > script.stat().st_mtime
 
 
 def _text(path: Path) -> str:
@@ -126,16 +130,18 @@ def _files(base: Path) -> Iterator[str]:
 
 
 def _is_named(name: str, text: str, around: list[str]) -> bool:
-    """By its path; by its name, if no other file has that; or as a Python module."""
+    """By its path or a pattern; by its name, if no other file has that; or as a Python module."""
     path = Path(name)
 
     def has(word: str) -> bool:
         return word in text and bool(re.search(rf"(?<![\w.-]){re.escape(word)}(?![\w.-])", text))
 
-    module = re.escape(path.parts[0].removesuffix(".py"))
-    if path.suffix == ".py" and re.search(
-        rf"^\s*(import|from)\s+([\w.]+,\s*)*{module}\b", text, re.MULTILINE
-    ):
+    imported = " ".join(re.findall(r"^\s*(?:import|from) .+", text, re.MULTILINE))
+    modules = {path.stem, path.parts[0], *path.parts[-2:-1]} - {"__init__"}
+    if path.suffix == ".py" and not modules.isdisjoint(re.findall(r"\w+", imported)):
+        return True
+    globs = re.findall(r"[\w./-]*\*[\w*-]*\.\w+", text)
+    if any(fnmatchcase(name, pattern.removeprefix("./")) for pattern in globs):
         return True
     return bool(path.suffix) and (
         has(name)

@@ -14,10 +14,11 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.files import staged, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
-from oms_checks.core.text import listing
+from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import crs
 from oms_checks.manifest.editing import edited
 from oms_checks.manifest.sources import Source
+from oms_checks.project import inventory
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.outputs import output_at
@@ -61,12 +62,14 @@ def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -
 
 
 def add_output(project: Project, file: Path, key: str | None, step: str | None) -> Json:
-    path = file if file.exists() else project.root / file
+    path = file if file.resolve().is_relative_to(project.root) else project.root / file
     path = path.parent.resolve() / path.name
     name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else ""
-    if not project.is_file(name) or any(is_within(name, folder) for folder in IMMUTABLE_FOLDERS):
-        fix = "have the pipeline write it first, best below data/derived"
-        raise OmsError(f"{file} is not a file that the project has built", fix=fix)
+    inputs = [*IMMUTABLE_FOLDERS, project.manifest.name, *inventory.code_files(project)]
+    if not (project.is_safe(name) and path.suffix) or any(is_within(name, own) for own in inputs):
+        raise OmsError(
+            f"{file} is not a file that the project can build", fix="name one below data/derived"
+        )
     outputs, steps = (
         project.document.outputs,
         [str(item.id) for item in project.document.processing.steps],
@@ -96,34 +99,55 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> J
             fix=f"name one of {listing(pinned)}" if pinned else "see `oms source add`",
         )
     name, opened = normalise(name), sources[key].opened_as
-    stale_copy = (
-        opened
-        and project.is_file(opened)
-        and _differs(sources[key], intake.pin_of(project.file(opened), name))
-    )
-    file = intake.main_file(newer) if newer else project.file(str(opened) if stale_copy else name)
+    file = _newest(project, key, newer)
     if file.suffix.lower() != Path(name).suffix.lower():
         raise OmsError(f"{file} is of another kind than {name}", fix="add it with `oms source add`")
     pin, layers = intake.pin_of(file, name), survey(file)
     sharers = [k for k, source in sources.items() if normalise(source.local_path or ".") == name]
     changes, said = Changes(), list[str]()
     for own in (own for own in sharers if _differs(sources[own], pin)):
-        layer = sources[own].stated("layer_name")
-        found = next((item for item in layers if item.layer in (layer, None)), None)
-        if layers and layer and not found:
-            raise OmsError(f"{file} has no layer {layer!r}", fix=f"correct or remove source {own}")
+        found = _layer_of(sources[own], layers, file)
         for at, text, value in _updates(project, own, pin, found):
             changes["sources", own, *at] = value
             said += [f"{own}: {text}"] * bool(text)
-    if changes and not dry_run:
+    is_lost = bool(opened and not project.is_file(opened))
+    if opened and (changes or is_lost) and (is_lost or not project.path(opened).samefile(file)):
+        said.append(f"{key}: {opened}, which the script opens, gets these bytes too")
+    if said and not dry_run:
         _replace(project, file, [name, *filter(None, [opened])], _edited(project, changes))
     reach = sources_of_outputs(project.document)
     return {
         "changes": said,
-        "written": bool(changes) and not dry_run,
+        "written": bool(said) and not dry_run,
         "outputs_out_of_date": [k for k in reach if changes and set(reach[k]) & set(sharers)],
         "stale_attestations": _attested(project) if changes else [],
     }
+
+
+def _newest(project: Project, key: str, newer: Path | None) -> Path:
+    """A script's own copy that has been edited is taken as it is, and never written over."""
+    source = project.document.sources[key]
+    copy = project.path(source.opened_as) if source.opened_as else None
+    if not (copy and copy.is_file() and _differs(source, intake.pin_of(copy, ""))):
+        return intake.main_file(newer) if newer else project.file(str(source.local_path))
+    if newer and not intake.main_file(newer).samefile(copy):
+        fix = "move it away first; or leave out --from, to accept it"
+        raise OmsError(f"{source.opened_as} has changes that would be lost", fix=fix)
+    return copy
+
+
+def _layer_of(source: Source, layers: list[Survey], file: Path) -> Survey | None:
+    """The source's layer in the new file, which must still have the columns that identify it."""
+    name = source.stated("layer_name")
+    spatial = [item for item in layers if item.is_spatial] or layers
+    fitting = [item for item in layers if item.layer in (name, None)] if name else spatial
+    if layers and len(fitting) != 1:
+        fix = f"set its access.file.layer_name to one of {listing(item.layer for item in layers)}"
+        raise OmsError(f"we cannot tell which layer of {file} is meant", fix=fix)
+    needed = [source.described(part) for part in ("x_field", "y_field")]
+    if fitting and (gone := [n for n in needed if n and not spelling(str(n), fitting[0].columns)]):
+        raise OmsError(f"{file} has no column {listing(gone)}", fix="correct the source's `schema`")
+    return next(iter(fitting), None)
 
 
 def _digests(main: object, sidecars: dict[str, Any]) -> dict[str, str | None]:

@@ -13,7 +13,7 @@ from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
-from oms_checks.core.text import now
+from oms_checks.core.text import now, plural
 from oms_checks.datasets import crs
 from oms_checks.datasets.formats import SIDECARS, companions
 from oms_checks.project.folder import SOURCE_FOLDER
@@ -54,6 +54,17 @@ class Intake:
     copies: dict[str, Path]  # by name in the project
     crs_origin: str  # "file", "user", "guess" or "none"
 
+    def __str__(self) -> str:
+        facts = [self.entry["pin"]["path"]]
+        if found := self.found:
+            facts += [plural(found.rows, "row"), *[f"key {found.key}"] * bool(found.key)]
+            facts += (
+                ["points from {} and {}".format(*found.coordinates)] if found.coordinates else []
+            )
+            facts += [found.system.name] if found.system else []
+            facts += [] if found.is_spatial else ["no geometry (--xy names coordinate columns)"]
+        return f"source {self.key}: {', '.join(facts)}"
+
 
 def parts_of(file: Path, name: str) -> dict[str, Path]:
     """A file and its sidecars, by their names once the file is called `name`."""
@@ -89,7 +100,9 @@ def take_in(
     is_in_place = file.resolve().is_relative_to(folder)
     below = file.resolve().relative_to(folder).as_posix() if is_in_place else file.name
     name = f"{SOURCE_FOLDER}/{below}"
-    layers, pin, keys = survey(file), pin_of(file, name), set(taken)
+    pair = [part.strip() for part in (ask("xy", file) or "").split(",")]
+    layers = survey(file, (pair[0], pair[-1]) if pair[0] else None)
+    pin, keys = pin_of(file, name), set(taken)
     said = {fact: answer(ask, fact, file) for fact in ("provider", "url", "license", "rationale")}
     lacks_crs = any(found.is_spatial and not found.system for found in layers)
     stated = answer(ask, "crs", file) if lacks_crs else ""
@@ -131,7 +144,13 @@ def _with_crs(found: Survey | None, stated: str) -> tuple[Survey | None, str]:
     if not found or found.system or not found.is_spatial:
         return found, "file"
     if not stated.startswith("TODO"):
-        return replace(found, system=crs.from_text(stated)[0]), "user"
+        system = crs.from_text(stated)[0]
+        if system.is_geographic and found.box and max(map(abs, found.box)) > 360:
+            message = (
+                f"{stated} is in degrees, but the coordinates reach {max(map(abs, found.box)):g}"
+            )
+            raise OmsError(message, fix="give the projected CRS that they are in")
+        return replace(found, system=system), "user"
     return (
         (replace(found, system=crs.from_text("EPSG:4326")[0]), "guess")
         if found.looks_like_degrees

@@ -33,4 +33,4 @@ def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]
 
 
 def is_vector(entry: Json) -> bool:
-    return "kind" not in entry and by_name(entry["path"]) in {*VECTOR, Format.PARQUET}
+    return entry["format"].startswith("GeoParquet") or by_name(entry["path"]) in VECTOR

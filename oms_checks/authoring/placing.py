@@ -4,18 +4,19 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from oms_checks.authoring.intake import Ask, Intake
+from oms_checks.authoring.intake import Intake
 from oms_checks.authoring.survey import Survey
-from oms_checks.core.errors import CrsUnresolved
+from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import shorten
 from oms_checks.datasets import crs, metric_crs
 from oms_checks.datasets.arrays import Floats
 
 
-def place_of(sources: list[Intake], preferred: list[Any], ask: Ask) -> Json:
-    """It follows the first source that has a place. Without one, the user may name the CRS."""
+def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) -> Json:
+    """It follows the first source that has a place, unless the user names the CRS."""
     assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
+    given = crs.from_text(wanted)[0] if wanted else None
     for found in (item.found for item in sources if item.found):
         with suppress(CrsUnresolved):
             if (
@@ -23,14 +24,17 @@ def place_of(sources: list[Intake], preferred: list[Any], ask: Ask) -> Json:
                 and found.box
                 and len(lonlat := metric_crs.lonlat_grid(found.box, found.system))
             ):
-                chosen = metric_crs.propose(lonlat, [*preferred, found.system])
+                chosen = (
+                    metric_crs.rated(_code(given), lonlat)
+                    if given
+                    else metric_crs.propose(lonlat, [*preferred, found.system])
+                )
                 why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
                 return _measured_in(chosen.code, chosen.name, why, assumed) | {
                     "aoi": _aoi(found, lonlat)
                 }
-    if all(item.crs_origin == "file" for item in sources) and (stated := ask("crs", None)):
-        system = crs.from_text(stated)[0]
-        return _measured_in(crs.code(system) or stated, system.name, "The user named it.", assumed)
+    if given:
+        return _measured_in(_code(given), given.name, "The user named it.", assumed)
     unknown = {
         "id": "reading",
         "statement": "TODO how do you read the question?",
@@ -38,6 +42,14 @@ def place_of(sources: list[Intake], preferred: list[Any], ask: Ask) -> Json:
     }
     question = "TODO in which CRS are lengths and areas measured?"
     return {"analysis_crs": question, "aoi": None, "assumptions": assumed or [unknown]}
+
+
+def _code(system: Any) -> str:
+    if not (system.is_projected and (code := crs.code(system))):
+        raise OmsError(
+            f"{system.name} is no CRS to measure in", fix="give a projected one's EPSG code"
+        )
+    return str(code)
 
 
 def _measured_in(code: str, name: str, why: str, assumed: list[Json]) -> Json:

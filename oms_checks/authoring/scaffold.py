@@ -34,6 +34,7 @@ class Wish:
     outputs: Sequence[Path] = ()
     command: str | None = None
     interpreter: str | None = None
+    analysis_crs: str | None = None
 
 
 def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
@@ -63,7 +64,7 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         "python": platform.python_version(),
         "sources": sources,
         "adopted": bool(script),
-        **(_around(script, sources, wish, ask) if script else _afresh(sources, ask)),
+        **(_around(script, sources, wish) if script else _afresh(sources, wish)),
     }
     facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
     copies = merged(
@@ -71,7 +72,9 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         {script.name: script.base / script.name, **script.needs} if script else {},
     )
     made = (
-        {} if (wish.root / "README.md").exists() else {"README.md": _rendered("README.md", facts)}
+        {}
+        if (wish.root / "README.md").exists() or "README.md" in copies
+        else {"README.md": _rendered("README.md", facts)}
     )
     made |= {} if script else {"pipeline.py": _rendered("pipeline.py", facts)}
     with adding(
@@ -94,13 +97,13 @@ def _rendered(name: str, facts: Json) -> bytes:
     return templates.get_template(f"{name}.j2").render(facts).encode()
 
 
-def _afresh(sources: list[Intake], ask: Ask) -> Json:
+def _afresh(sources: list[Intake], wish: Wish) -> Json:
     """The first layer becomes the result, cleaned and projected. The analysis goes in between."""
     if not (readable := [item for item in sources if item.found]):
         fix = "add a vector file or a table, or adopt a script that reads it with --pipeline"
         raise OmsError("no source has rows that we can read", fix=fix)
     main = min(readable, key=lambda item: not (item.found and item.found.is_spatial))
-    found, place = main.found or Survey(None, 0, [], None), place_of(sources, [], ask)
+    found, place = main.found or Survey(None, 0, [], None), place_of(sources, [], wish.analysis_crs)
     is_placed = found.is_spatial and found.system is not None and place["aoi"] is not None
     wanted = {
         "drop_empty_geometries": found.unplaced,
@@ -137,7 +140,7 @@ def _afresh(sources: list[Intake], ask: Ask) -> Json:
     }
 
 
-def _around(script: adoption.Script, sources: list[Intake], wish: Wish, ask: Ask) -> Json:
+def _around(script: adoption.Script, sources: list[Intake], wish: Wish) -> Json:
     entries, stored, taken = dict[str, Json](), [], [item.key for item in sources]
     for name in script.outputs:
         entry, found = outputs.output_entry(script.base / name, name, "analysis")
@@ -147,7 +150,12 @@ def _around(script: adoption.Script, sources: list[Intake], wish: Wish, ask: Ask
     for code in re.findall(r"(?i)epsg\W{1,3}(\d{4,5})\b", script.text):
         with suppress(CrsUnresolved):
             named += crs.from_text(f"EPSG:{code}")
-    place = place_of(sources, [*(found.system for found in stored), *named], ask)
+    place = place_of(sources, [*(found.system for found in stored), *named], wish.analysis_crs)
+    if place["aoi"] and not wish.analysis_crs:  # we have not seen the script measure anything
+        said = f"Any step that is declared here is recomputed in {place['analysis_crs']}."
+        place["assumptions"][-1]["statement"] = (
+            f"The script's own way of measuring is not known. {said}"
+        )
     needs = sorted(name for name in script.needs if not name.startswith(f"{SOURCE_FOLDER}/"))
     shown = sorted(entries, key=lambda key: not outputs.is_vector(entries[key]))
     return place | {

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,20 @@ import shapely
 
 from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
 from oms_checks.core.text import IDENTIFIER
-from oms_checks.datasets import crs, frames, keyed
+from oms_checks.datasets import crs, keyed
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify
 from oms_checks.datasets.measures import CENSUS, ROWS, Box
 from oms_checks.datasets.model import Layer
+from oms_checks.datasets.points import as_points
 from oms_checks.datasets.readers import open_dataset
 from oms_checks.datasets.scanning import Scanner
 
-_AXES = (  # the names of x and of y, likeliest first
-    (r"(\w+_)?(lon|long|lng|longitude)", r"(\w+_)?(lat|latitude)"),
-    (r"(\w+_)?(x|east|easting)(_?coord\w*)?", r"(\w+_)?(y|north|northing)(_?coord\w*)?"),
+_AXES = (  # the names of x and of y, likeliest first; both have the same prefix
+    (
+        r"(\w+_|decimal)?(?:lon|long|lng|longitude|länge|longitud)",
+        r"(\w+_|decimal)?(?:lat|latitude|breite|latitud)",
+    ),
+    (r"(\w+_)?(?:x|east|easting)(?:_?coord\w*)?", r"(\w+_)?(?:y|north|northing)(?:_?coord\w*)?"),
 )
 _LIKE_A_KEY = re.compile(r"(?i).*(id|key|code|fips|iata|nr|no|number)|id_.*")
 
@@ -59,14 +63,12 @@ class Survey:
 
 def format_name(path: Path) -> str:
     kind = identify(path) if path.is_file() else by_name(path.name)
-    if kind is Format.PARQUET and not (
-        path.is_file() and not open_dataset(path).layers[0].geometries
-    ):
+    if kind is Format.PARQUET and path.is_file() and open_dataset(path).layers[0].geometries:
         return "GeoParquet"
     return kind.value if kind in READABLE else path.suffix[1:].upper() or "file"
 
 
-def survey(path: Path) -> list[Survey]:
+def survey(path: Path, coordinates: tuple[str, str] | None = None) -> list[Survey]:
     """Each layer, those with geometry first. Empty for a file that holds no rows that we read."""
     kind = identify(path)
     if kind is Format.SPREADSHEET or (kind not in READABLE and by_name(path.name) not in READABLE):
@@ -78,10 +80,14 @@ def survey(path: Path) -> list[Survey]:
     except UnsupportedFormat:
         return []
     scanner = Scanner()
-    return scanner.gather([_layer(scanner, layer, len(layers) > 1) for layer in layers])
+    return scanner.gather(
+        [_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
+    )
 
 
-async def _layer(scanner: Scanner, layer: Layer, is_named: bool) -> Survey:
+async def _layer(
+    scanner: Scanner, layer: Layer, is_named: bool, coordinates: tuple[str, str] | None
+) -> Survey:
     columns = [name for name in layer.columns if name != layer.row_id]
     candidates = [n for n in columns if IDENTIFIER.fullmatch(n) and _LIKE_A_KEY.fullmatch(n)][:8]
     keys = {
@@ -94,7 +100,7 @@ async def _layer(scanner: Scanner, layer: Layer, is_named: bool) -> Survey:
     unique = [name for name, pending in keys.items() if 0 < (await pending).distinct == rows]
     plain = (layer.name if is_named else None, rows, columns, next(iter(unique), None))
     if not census:
-        return _with_coordinates(layer, plain)
+        return _with_coordinates(layer, Survey(*plain), coordinates)
     found, system = await census, None
     with suppress(CrsUnresolved):
         system = crs.from_file(layer.geometry.crs)
@@ -102,26 +108,28 @@ async def _layer(scanner: Scanner, layer: Layer, is_named: bool) -> Survey:
     return Survey(*plain, True, system and crs.horizontal(system), found.extent.box, None, *faults)
 
 
-def _with_coordinates(layer: Layer, plain: tuple[Any, ...]) -> Survey:
+def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None) -> Survey:
+    if given and all(map(layer.spelling, given)):
+        return _placed(layer, table, given)
     for patterns in _AXES:
-        x, y = ([n for n in layer.columns if re.fullmatch(p, n, re.IGNORECASE)] for p in patterns)
-        with suppress(ColumnUnusable, IndexError, ValueError):
-            pair = x[0], y[0]
-            boxes = np.concatenate(
-                [shapely.bounds(frames.points(b, *pair)) for b in layer.batches(pair)]
-            )
-            placed = boxes[~np.isnan(boxes[:, 0]), :2]
-            box: Any = (*placed.min(0).tolist(), *placed.max(0).tolist())
-            return Survey(
-                plain[0],
-                plain[1],
-                plain[2],
-                plain[3],
-                True,
-                None,
-                box,
-                pair,
-                0,
-                len(boxes) - len(placed),
-            )
-    return Survey(*plain)
+        xs, ys = (
+            {
+                (m[1] or "").lower(): n
+                for n in layer.columns
+                if (m := re.fullmatch(p, n, re.IGNORECASE))
+            }
+            for p in patterns
+        )
+        for prefix in (prefix for prefix in xs if prefix in ys):
+            with suppress(ColumnUnusable):
+                return _placed(layer, table, (xs[prefix], ys[prefix]))
+    return table
+
+
+def _placed(layer: Layer, table: Survey, pair: tuple[str, str]) -> Survey:
+    batches = as_points(layer, *pair).batches(geometry=True)
+    xy = np.concatenate([np.empty((0, 2)), *(shapely.get_coordinates(b.geometry) for b in batches)])
+    if not len(xy):
+        raise ColumnUnusable(f"no row has both {pair[0]} and {pair[1]}")
+    box: Any = (*xy.min(0).tolist(), *xy.max(0).tolist())
+    return replace(table, is_spatial=True, box=box, coordinates=pair, unplaced=table.rows - len(xy))

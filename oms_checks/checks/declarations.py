@@ -181,7 +181,7 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
         name for name in names if name not in known and PurePosixPath(name).name not in _CLUTTER
     ]
     if stray:
-        fix = "declare them under outputs or overrides, or delete them"
+        fix = "declare them, as with `oms output add FILE`, or delete them"
         found = UNDECLARED.found(
             f"not declared: {listing(stray)}", fix=fix, where=map(Place, stray[:20])
         )

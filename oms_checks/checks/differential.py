@@ -14,7 +14,7 @@ from oms_checks.core.status import Dimension, EvidenceKind
 from oms_checks.core.text import plural, spelling
 from oms_checks.project.folder import Project
 from oms_checks.steps import findings
-from oms_checks.steps.trace import Link, Result, Trace, readings, results, working_crs
+from oms_checks.steps.trace import SPATIAL, Link, Result, Trace, readings, results, working_crs
 from oms_checks.steps.vocabulary import Verb
 
 if TYPE_CHECKING:
@@ -106,10 +106,9 @@ def _measures_distance(result: Result, link: Link) -> bool:
         return False
     has_field = link.reading.field and result.still(link, link.reading.field)
     has_limit = link.verb is Verb.NEAR and link.reading.how != "left" and result.is_main
-    to_itself = link.others[0].source == result.trace.source
     return (
         bool(has_field or has_limit)
-        and not to_itself
+        and not result.measures_to_itself(link)
         and result.same_shapes(link)
         and _has_plane(result, link)
     )
@@ -339,7 +338,8 @@ def recomputed_steps(project: Project) -> set[int]:
             found |= {
                 x.reading.index
                 for x in result.trace.links
-                if x.verb in _CHOOSING or x.reading.selects
+                if (x.verb in _CHOOSING or x.reading.selects)
+                and not (x.verb is Verb.NEAR and result.measures_to_itself(x))
             }
     return found
 
@@ -349,15 +349,33 @@ def not_recomputed(project: Project) -> list[Json]:
     done = recomputed_steps(project)
     quiet = (Verb.COPY, Verb.OVERRIDE)
     return [
-        {"step": reading.name, "operation": reading.step.operation, "reason": _why_not(reading)}
+        {
+            "step": reading.name,
+            "operation": reading.step.operation,
+            "reason": _why_not(project, reading),
+        }
         for reading in readings(project)
         if reading.index not in done and (reading.verb not in quiet or reading.selects)
     ]
 
 
-def _why_not(reading: "Reading") -> str:
+def _why_not(project: Project, reading: "Reading") -> str:
     if reading.spelt is None:
         return "its operation is not one that we know"
     if reading.verb is None or (reading.selects and not reading.condition):
         return "its inputs, settings or expression are not ones that we can follow"
-    return "no output shows its result, or it depends on a step or source that we cannot follow"
+    found = [
+        (r, link) for r in results(project) for link in r.trace.links if link.reading is reading
+    ]
+    for trace in (t for result, link in found for t in (result.trace.before(link), *link.others)):
+        if trace.source and not trace.origin:
+            return f"source {trace.source} is not one layer of a pinned file that we read"
+        if (
+            trace.origin
+            and not trace.origin.is_placed
+            and reading.verb in (*SPATIAL, Verb.COUNT, Verb.BUFFER)
+        ):
+            return f"source {trace.source} has no geometry in a known CRS"
+        if earlier := [link.reading.name for link in trace.links if link.regroups]:
+            return f"it follows step {earlier[0]}, whose rows we cannot work out"
+    return "no output with geometry shows its result, or it is only another step's input"

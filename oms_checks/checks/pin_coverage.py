@@ -47,11 +47,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         normalise(source.local_path),
         PurePosixPath(normalise(str(source.stated("name") or "."))).name,
     )
-    if source.opened_as and _contents(project, source.opened_as) != _contents(project, path):
-        message = f"source {args.source}: {source.opened_as}, which the script opens, is not {path}"
-        return OTHER_COPY.found(
-            message, fix=f"restore it, or accept it: oms source repin {args.source}", where=where
-        )
+    if (copy := opened_copy_is_pinned(project, args)).code:
+        return copy
     sharers = [
         k for k, s in sources.items() if k != args.source and normalise(s.local_path or ".") == path
     ]
@@ -97,8 +94,16 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
     return passed(f"the pin of source {args.source} covers all of {path}")
 
 
-def _contents(project: Project, path: str) -> list[str]:
-    return list(map(project.digest, project.parts(path)))
+def opened_copy_is_pinned(project: Project, args: SourceArgs) -> Outcome:
+    source = project.document.sources[args.source]
+    paths = [path for path in (source.opened_as, source.local_path) if path]
+    if len({tuple(map(project.digest, project.parts(path))) for path in paths}) < 2:
+        return passed("the pinned bytes are the ones that are opened")
+    return OTHER_COPY.found(
+        f"source {args.source}: {paths[0]}, which the script opens, is not {paths[1]}",
+        fix=f"restore it, or accept it: oms source repin {args.source}",
+        where=[project.manifest.place("sources", args.source, "opened_as")],
+    )
 
 
 def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:

@@ -19,6 +19,7 @@ from oms_checks.project.folder import Folder, Project
 FAMILY = Dimension.RERUN
 EVIDENCE_FILE = ".openmapstack-clean-rerun.json"
 WORKSPACE = "<workspace>"  # stands for the temporary folder, so that reports are stable
+_DRIVER = re.compile(r"\s+-> `")  # GDAL follows an error with a list of all its drivers
 _CHAT = re.compile(rb"chat_history|chat_log|conversation\.json|transcript\.txt", re.IGNORECASE)
 
 CHAT = Code("chat_dependency_found", Status.FAILED, "The code refers to a conversation.")
@@ -149,7 +150,7 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
         str(evidence.get("error")),
         fix=evidence.get("fix"),
         stage=evidence.get("stage"),
-        log=stderr.strip().splitlines()[-6:] if shown else [],
+        log=[x for x in stderr.strip().splitlines() if not _DRIVER.match(x)][-6:] if shown else [],
     )
 
 

@@ -65,7 +65,7 @@ def output() -> None:
 @click.option("--step", metavar="ID", help="The step that makes it. By default, the last.")
 @json_option
 def add_output(file: Path, project: str, key: str | None, step: str | None, as_json: bool) -> int:
-    """Declare a file that the pipeline has written, with its own format and CRS."""
+    """Declare an output. If the file exists, its CRS or its columns are read from it."""
     from oms_checks.authoring import declaring
     from oms_checks.project.folder import Project
 
@@ -74,7 +74,8 @@ def add_output(file: Path, project: str, key: str | None, step: str | None, as_j
         "Added output {}: {path}, {format}, from step {generated_by}".format(name, **entry)
         for name, entry in record["added"].items()
     ]
-    return _show(record, lines, "Next: `oms run`, which records it.", as_json)
+    target = f'run.output("{next(iter(record["added"]))}")'
+    return _show(record, lines, f"Next: have the pipeline write to {target}.", as_json)
 
 
 def _show(record: Json, lines: list[str], then: str, as_json: bool) -> int:

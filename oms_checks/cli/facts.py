@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from oms_checks.cli.output import print_error
+from oms_checks.core.errors import OmsError
 from oms_checks.core.text import plural, printable
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ _FLAGS = {
     "license": "An SPDX id, a URL, or a name and then a URL.",
     "rationale": "Why this source, and not another.",
     "crs": "The CRS of a file that states none, such as EPSG:4326.",
+    "xy": "A table's coordinate columns, as X,Y, if their names do not say so.",
 }
 
 
@@ -30,22 +33,37 @@ def fact_options(command: Command) -> Command:
 
 
 def asking(given: Mapping[str, Sequence[str]], *, as_json: bool) -> "Ask":
-    """One value of a flag serves every file. Several are taken in turn."""
-    from oms_checks.authoring.intake import QUESTIONS
-
-    left = {name: iter(values) for name, values in given.items()}
+    """One value of a flag serves every file. Of several, each file takes the one at its place."""
+    files: list[Path | None] = []
 
     def ask(name: str, file: Path | None) -> str | None:
-        if said := given[name][0] if len(given[name]) == 1 else next(left[name], None):
-            return said
-        if as_json or not (sys.stdin and sys.stdin.isatty()):
-            return None
-        question = printable(
-            f"{f'{file.name}: ' if file else ''}{QUESTIONS[name]}? (Enter leaves it open)"
-        )
-        return str(click.prompt(question, default="", show_default=False, err=True))
+        files.extend([file] if file and file not in files else [])
+        values, place = given[name], files.index(file) if file and len(given[name]) > 1 else 0
+        if values and place >= len(values):
+            raise click.UsageError(f"Give --{name} once for all files, or once for each.")
+        if values or as_json or name == "xy" or not (sys.stdin and sys.stdin.isatty()):
+            return values[place] if values else None
+        return _prompt(name, file)
 
     return ask
+
+
+def _prompt(name: str, file: Path | None) -> str:
+    from oms_checks.authoring.intake import QUESTIONS
+    from oms_checks.datasets import crs
+
+    question = (
+        printable(f"{file.name}: " if file else "") + f"{QUESTIONS[name]}? (Enter leaves it open)"
+    )
+    while (
+        said := str(click.prompt(question, default="", show_default=False, err=True))
+    ) and name == "crs":
+        try:
+            crs.from_text(said)
+            break
+        except OmsError as error:
+            print_error(error.one_line())
+    return said
 
 
 def open_lines(project: "Project") -> Iterator[str]:

@@ -9,7 +9,7 @@ from oms_checks.cli.facts import asking, fact_options, open_lines
 from oms_checks.cli.output import json_option, print_json, print_text
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
-from oms_checks.core.text import listing, plural, printable
+from oms_checks.core.text import printable
 
 FILE = click.Path(path_type=Path)
 
@@ -44,6 +44,9 @@ class _TakesLists(click.Command):
 @click.option("--question", multiple=True, metavar="TEXT", help="What the analysis answers.")
 @fact_options
 @click.option(
+    "--analysis-crs", metavar="CRS", help="The CRS to measure in, if not the one that we propose."
+)
+@click.option(
     "--pipeline", "script", type=FILE, metavar="SCRIPT", help="Adopt this script, unchanged."
 )
 @click.option(
@@ -66,6 +69,7 @@ def init(
     outputs: tuple[Path, ...],
     command: str | None,
     python: str | None,
+    analysis_crs: str | None,
     as_json: bool,
     **facts: tuple[str, ...],
 ) -> int:
@@ -83,6 +87,8 @@ def init(
         raise click.UsageError("Name the data with --source, or a script with --pipeline.")
     if (outputs or command) and not script:
         raise click.UsageError("--output and --command describe the script that --pipeline names.")
+    if odd := [name for name, values in facts.items() if sources and len(values) > len(sources)]:
+        raise click.UsageError(f"Give --{odd[0]} once for all files, or once for each.")
     if python and "/" in python:
         inside = Path(python).absolute().is_relative_to(folder.absolute())
         python = str(
@@ -90,7 +96,7 @@ def init(
             if inside
             else Path(python).absolute()
         )
-    wish = scaffold.Wish(folder, sources, script, outputs, command, python)
+    wish = scaffold.Wish(folder, sources, script, outputs, command, python, analysis_crs)
     taken = scaffold.create(
         wish, asking(facts, as_json=as_json), json_bytes(schemas.load(PROJECT_SCHEMA))
     )
@@ -104,19 +110,9 @@ def init(
         }
         print_json({"schema": "oms-init/v1", **record})
         return 0
-    lines = [f"Made {folder / project.manifest.name}"]
-    for item in taken:
-        facts_ = [item.entry["pin"]["path"]]
-        if found := item.found:
-            facts_ += [
-                plural(found.rows, "row"),
-                *filter(
-                    None, [found.key and f"key {found.key}", found.system and found.system.name]
-                ),
-            ]
-        lines.append(f"  source {item.key}: {listing(facts_)}")
+    lines = [f"Made {folder / project.manifest.name}", *(f"  {item}" for item in taken)]
     lines += [
-        f"  {item.statement}"
+        f"  {item.statement} {item.rationale}".partition(" TODO")[0]
         for item in project.document.interpretation.assumptions
         if not str(item.statement).startswith("TODO")
     ]

@@ -4,24 +4,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import shapely
 
 from oms_checks.core.errors import DatasetUnreadable
-from oms_checks.datasets import values
-from oms_checks.datasets.arrays import Objects
-from oms_checks.datasets.model import Batch, Layer
+from oms_checks.datasets.model import Layer
 
 
-def points(batch: Batch, x: str, y: str) -> Objects:
-    """None where a coordinate is missing."""
-    xy = np.column_stack([values.as_numbers(batch.column(name), name) for name in (x, y)])
-    made: Objects = shapely.points(xy)
-    made[~np.isfinite(xy).all(axis=1)] = None
-    return made
-
-
-def to_frame(layer: Layer, system: Any, coordinates: tuple[str, str] | None) -> Any:
-    """With geometry if the layer has any, or if `coordinates` names its x and y columns."""
+def to_frame(layer: Layer, system: Any) -> Any:
+    """With geometry, in `system`, if the layer has any."""
     import geopandas
 
     names = [name for name in layer.columns if name != layer.row_id]
@@ -32,12 +21,10 @@ def to_frame(layer: Layer, system: Any, coordinates: tuple[str, str] | None) -> 
             for row, reason in batch.shapes().broken.items():
                 raise DatasetUnreadable(f"row {batch.start + row} of {layer.name} has a {reason}")
             shapes.append(batch.geometry)
-        elif coordinates:
-            shapes.append(points(batch, *coordinates))
     frame = (
         pa.concat_tables(tables) if tables else layer.schema.empty_table().select(names)
     ).to_pandas()
-    if not (layer.geometries or coordinates):
+    if not layer.geometries:
         return frame
     frame = frame.rename(columns={"geometry": "geometry_text"})
     return geopandas.GeoDataFrame(

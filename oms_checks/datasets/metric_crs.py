@@ -38,13 +38,13 @@ def propose(lonlat: Floats, preferred: Sequence[CRS]) -> Proposal:
     for system in (*preferred, _utm(lonlat)):
         code = crs.code(system) if system.is_projected else None
         if code and code.startswith("EPSG:") and crs.metres_per_unit(system) == 1:
-            found = _rated(code, lonlat)
+            found = rated(code, lonlat)
             if found.error <= _GOOD_ENOUGH and not crs.equivalent(system, CRS(3857)):
                 return found
-    return min((_rated(code, lonlat) for code in _wide(lonlat)), key=lambda found: found.error)
+    return min((rated(code, lonlat) for code in _wide(lonlat)), key=lambda found: found.error)
 
 
-def _rated(code: str, lonlat: Floats) -> Proposal:
+def rated(code: str, lonlat: Floats) -> Proposal:
     scales = earth.distortion(system := CRS(code), lonlat, 1)
     error = float(np.abs(scales - 1).max()) if len(scales) == len(lonlat) else np.inf
     return Proposal(code, system.name, error)

@@ -85,7 +85,7 @@ def explain_failure(
     lines = stderr.strip().splitlines()
     found = _NOT_INSTALLED.search("\n".join(lines[-20:]))
     if not found or (found["python"] and found["python"] not in lines[-1]):
-        absent = workspace and _left_behind(project, "\n".join(lines[-20:]), workspace)
+        absent = workspace and _left_behind(project, stderr, workspace)
         return _undeclared(project, absent) if absent else None
     name = found[str(found.lastgroup)]
     if helper := _helper(project, name):

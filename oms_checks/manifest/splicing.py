@@ -32,6 +32,8 @@ def spliced(text: str, key: Key, value: Any) -> str | None:
     is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
     if isinstance(value, dict) and is_block and not _is_alias(text, name):
         return _merged(text, key, value)
+    if isinstance(value, list) and isinstance(node, yaml.SequenceNode) and not node.flow_style:
+        return _relisted(text, node, value)
     start, end = _span(text, name, node)
     column = name.start_mark.column
     inner = (
@@ -102,6 +104,18 @@ def _added(text: str, parent: Any, name: str, value: Any) -> str:
     last = parent.value[-1]
     end = _line_end(text, _span(text, *last)[1])
     return text[:end] + _lines({name: value}, last[0].start_mark.column) + text[end:]
+
+
+def _relisted(text: str, node: Any, value: list[Any]) -> str:
+    """A block list of plain values, in which those that stay keep their lines and comments."""
+    start = position = text.rfind("\n", 0, node.start_mark.index)
+    lines = {}
+    for item in node.value:
+        lines[str(item.value)] = text[position : (position := _line_end(text, item.end_mark.index))]
+    dash = f"\n{' ' * node.start_mark.column}- "
+    return (
+        text[:start] + "".join(lines.get(str(x), dash + inline(x)) for x in value) + text[position:]
+    )
 
 
 def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:

@@ -1,7 +1,7 @@
 """Which layer a source, an output or a claim means. It reads only headers, so plans may use it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -103,6 +103,10 @@ def source_layers(project: Project, key: str) -> list[Address]:
 def _source_layers(project: Project, key: str) -> list[Address]:
     source, path = project.document.sources[key], source_file(project, key)
     layers = _layers(project, key, path, source.described("crs")) if path else []
+    layers = [
+        _with_points(item, source.described("x_field"), source.described("y_field"))
+        for item in layers
+    ]
     names = [
         source.stated("layer_name"),
         source.stated("table_name"),
@@ -113,6 +117,14 @@ def _source_layers(project: Project, key: str) -> list[Address]:
         if named := [item for item in layers if item.layer.name.lower() == str(name).lower()]:
             return named
     return [item for item in layers if item.is_vector] or layers
+
+
+def _with_points(address: Address, x: object, y: object) -> Address:
+    if address.is_vector or not (isinstance(x, str) and isinstance(y, str) and address.has(x, y)):
+        return address
+    from oms_checks.datasets.points import as_points
+
+    return replace(address, layer=as_points(address.layer, x, y))
 
 
 def source_layer(project: Project, key: str | None) -> Address | None:

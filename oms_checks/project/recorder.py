@@ -82,10 +82,9 @@ class Run:
             system = crs.from_file(layer.geometry.crs) if layer.geometries else None
         if not system and is_present(stated := source.described("crs")):
             system = crs.from_text(stated)[0]
-        x, y = source.described("x_field"), source.described("y_field")
-        if x and y:
-            self._project.dataset(address.path).layer_with(x, y)
-        return to_frame(layer, system, (x, y) if x and y else None)
+        if axes := [name for part in ("x_field", "y_field") if (name := source.described(part))]:
+            self._project.dataset(address.path).layer_with(*axes)
+        return to_frame(layer, system)
 
     def output(self, name: str) -> Path:
         """Where to write a declared output. Its folder is made if need be."""

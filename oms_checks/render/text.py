@@ -28,7 +28,7 @@ def render_report(
         lines += [*map(printable, finding_lines(checks[0], shown_path)), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
         lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
-    lines += [*map(printable, _scope(report, shown_path)), ""]
+    lines += [*map(printable, _scope(report, shown_path, verbose)), ""]
     return "\n".join([*lines, closing_line(report, shown_path, paint)])
 
 
@@ -87,7 +87,7 @@ def _pass(check: Json) -> str:
     return f"{check['check']}{f' [{path}]' if path else ''}: {check['message']}"
 
 
-def _scope(report: Json, shown_path: str) -> Iterator[str]:
+def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
     """What kinds of evidence there are, and what was left untested."""
     yield from _field(
         "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
@@ -105,7 +105,10 @@ def _scope(report: Json, shown_path: str) -> Iterator[str]:
     if claims := report["self_reported"]:
         yield from _field("Self-reported", [f"not recomputed: {listing(claims)}"], 15, "")
     if steps := [item["step"] for item in report["not_recomputed"]]:
-        yield from _field("Steps", [f"not recomputed: {listing(steps)}"], 15, "")
+        why = [f"  {x['step']}: {x['reason']}" for x in report["not_recomputed"] if "reason" in x]
+        yield from _field(
+            "Steps", [f"not recomputed: {listing(steps)}", *(why if verbose else why[:3])], 15, ""
+        )
     if text := summary.narrowing(report):
         yield from _field("Narrowed", [text], 15, "")
 

@@ -103,7 +103,10 @@ async def _by_key(result: Result, key: str) -> Outcome:
     assert origin is not None
     delivered = keyed.Index((await scanner.measure(address.layer, keyed.keys(key))).prints)
     limits = [link for link in trace.links if link.verb is Verb.NEAR or link.reading.how == "inner"]
-    judged = all(link.verb is Verb.NEAR and result.same_shapes(link) for link in limits)
+    judged = all(
+        link.verb is Verb.NEAR and result.same_shapes(link) and not result.measures_to_itself(link)
+        for link in limits
+    )
     notes: dict[int, Json] = {}
 
     def take(rows: Rows) -> keyed.Collected:

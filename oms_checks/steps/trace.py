@@ -189,6 +189,12 @@ class Result:
         untouched = not any(spelling(name, filter(None, changed)) for name in columns)
         return untouched and self.address.has(*columns) and not any(item.regroups for item in later)
 
+    def measures_to_itself(self, link: Link) -> bool:
+        """Then a feature's nearest may be itself or its neighbour, and we cannot tell which."""
+        target, own = link.others[0], self.trace.before(link).links
+        is_part = any(item.reading.selects for item in target.links if item not in own)
+        return target.source == self.trace.source and not is_part
+
     def same_shapes(self, link: Link) -> bool:
         later = self.trace.after(link)
         return self.address.is_placed and not any(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from oms_checks.checks import declarations
+from oms_checks.checks.pin_coverage import opened_copy_is_pinned
 from oms_checks.checks.qgis import DEFAULT as QGIS_PROJECT
 from oms_checks.checks.registry import Target, all_checks
 from oms_checks.checks.shared import report_arguments
@@ -127,7 +128,8 @@ def _source_rows(project: Project) -> Iterator[Row]:
             (f"{at}.license",),
             about=f"source {key} is fully described",
         )
-        yield Row("source.pin", f"{at}.pin", [_named("provenance.source_pinned", source=key)])
+        copy = _named("provenance.pin_covers_source", opened_copy_is_pinned, source=key)
+        yield Row("source.pin", f"{at}.pin", [_named("provenance.source_pinned", source=key), copy])
         named = source.access.connection is not None
         yield Row(
             "source.credentials",
@@ -253,7 +255,9 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
     if project.is_file(report) and (applied := _planned(project, "overrides.reported_applied")):
         yield Row("overrides.application", report, applied)
     record = "runs.latest" if lenient else audit_rules.latest_record(project)  # a copy's varies
-    yield Row("runs.latest", record,
+    yield Row(
+        "runs.latest",
+        record,
         _planned(project, "validation.run_record_matches"),
     )
     yield from _sample_rows(project)

@@ -1,5 +1,6 @@
 """`oms init --pipeline`, and what a rerun says when something is missing."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def adopt(work, kind, *flags):
         pytest.skip("{} is not installed (Debian: {})".format(*NEEDS[kind]))
     work.write(f"job.{kind}", SCRIPTS[kind])
     before, output = tree(work.root), "out/big.gpkg" if kind in ("sh", "py") else "out/big.csv"
-    flags += ("--crs", "EPSG:3301") * output.endswith(".csv")
+    flags += ("--analysis-crs", "EPSG:3301") * output.endswith(".csv")
     called = oms("init", *flags, "--pipeline", f"job.{kind}", "--output", output, *FACTS)
     assert called.code == 0, called.stderr
     assert before.items() <= tree(work.root).items()
@@ -71,6 +72,8 @@ def test_the_records_say_what_the_script_really_did(work):
         "failed",
         "opened_copy_differs",
     )
+    assert oms("run", "--json").json["phase"] == "preflight"
+    assert oms("source", "repin", "plots", "--from", "data/source/plots.shp").code == 2
     assert "rows 3 -> 1" in oms("source", "repin", "plots").stdout
     assert "geometry_valid failed" in oms("run").stdout
     work.write("job.py", "pass")
@@ -114,3 +117,21 @@ def test_a_misspelt_key_gets_did_you_mean(project, old, new, check):
     assert (
         "did you mean" in project.replace(old, new, "project.yaml").verify().one(check)["message"]
     )
+
+
+def test_helpers_patterns_and_intermediate_files_are_told_apart(work):
+    work.write("code/helper.py", "")
+    work.write(
+        "code/job.py", "import os, helper\nglob('in/*.csv'); write('tmp.csv'); read('tmp.csv')"
+    )
+    os.utime(work.write("tmp.csv", "a\n1\n"), (2e9, 2e9))
+    assert oms("init", "--pipeline", "code/job.py", "--output", "out.parquet").code == 0
+    manifest = work.manifest
+    assert (list(manifest["sources"]), manifest["validation"]["required"]) == (
+        ["counts"],
+        ["outputs_written"],
+    )
+    assert manifest["runtime"]["implementation"]["dependencies"] == [
+        "code/helper.py",
+        "in/counts.csv",
+    ]

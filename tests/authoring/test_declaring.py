@@ -82,7 +82,14 @@ def test_an_output_is_declared_from_its_file(project, written):
     for wrong in (
         ["data/derived/sums.csv"],
         ["data/source/roads.parquet"],
-        ["gone.csv"],
+        ["../gone.csv"],
         ["README.md", "--step", "x"],
     ):
         assert oms("output", "add", wrong[0], project.root, *wrong[1:]).code == 2
+
+
+def test_repin_keeps_the_comments_of_the_columns_that_stay(project):
+    project.replace("- parcel_id", "- parcel_id  # the key", "project.yaml")
+    write_layer(read_layer(project.source()).rename(columns={"land_use": "use"}), project.source())
+    assert oms("source", "repin", "parcels", project.root).code == 0
+    assert "- parcel_id  # the key\n      - use\n" in (project.root / "project.yaml").read_text()

@@ -151,3 +151,62 @@ def test_bad_input_makes_nothing(tmp_path, flags):
         False,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("per_km", "most", "codes"),
+    [
+        (1000, 50, set()),
+        (1609, 50, {"distance_disagrees"}),
+        (1000, 500, {"distance_limit_exceeded"}),
+    ],
+)
+def test_distances_between_a_tables_own_points_are_recomputed(tmp_path, per_km, most, codes):
+    (tmp_path / "stops.csv").write_text("id,lon,lat\n1,26.7,58.4\n2,26.4,58.2\n3,24.7,59.4\n")
+    project = init(
+        tmp_path,
+        "--source",
+        tmp_path / "stops.csv",
+        "--crs",
+        "4326",
+        "--analysis-crs",
+        "3301",
+        *FACTS,
+    )
+    code = f"result['to_km'] = result.distance(result.geometry[0]) / {per_km}; "
+    code += f"result = result[result.to_km < {most}]"
+    steps = [
+        *project.manifest["processing"]["steps"],
+        {
+            "id": "hub",
+            "operation": "filter",
+            "input": "stops_metric",
+            "expression": "id = 1",
+            "output": "hub",
+        },
+        {
+            "id": "near",
+            "operation": "distance_filter",
+            "input": "stops_metric",
+            "target": "hub",
+            "max_distance_km": 50,
+            "output_field": "to_km",
+            "output": "near",
+        },
+    ]
+    project.replace("# Your analysis goes here.", code).set(
+        {"processing.steps": steps, "outputs.result.generated_by": "near"}
+    )
+    assert {code for *_, code in project.run().verify().findings} == codes
+
+
+def test_each_file_takes_its_own_flag_and_its_own_pair_of_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("start_lon,end_lat,start_lat,end_lon\n26,59,58,27\n")
+    (tmp_path / "b.csv").write_text("ost,nord\n570000,6440000\n")
+    files = [*zipped_shapefile(tmp_path), tmp_path / "a.csv", tmp_path / "b.csv"]
+    flags = ["--xy", "ost,nord", *(f"--crs={code}" for code in (3857, 4258, 3301))]
+    sources = init(tmp_path, "--source", *files, *flags).manifest["sources"]
+    found = [
+        [sources[key]["schema"][part] for part in ("crs", "x_field", "y_field")] for key in "ab"
+    ]
+    assert found == [["EPSG:4258", "start_lon", "start_lat"], ["EPSG:3301", "ost", "nord"]]
