@@ -41,6 +41,7 @@ class Survey:
     coordinates: tuple[str, str] | None = None  # the columns of a table that hold x and y
     invalid: int = 0
     unplaced: int = 0  # rows with no geometry, or an empty one
+    across_180: bool = False  # then the box's east side is above 180
 
     @property
     def crs_text(self) -> str | None:
@@ -56,7 +57,7 @@ class Survey:
         return bool(
             is_named
             and self.box
-            and max(map(abs, self.box[::2])) <= 180
+            and (self.across_180 or max(map(abs, self.box[::2])) <= 180)
             and max(map(abs, self.box[1::2])) <= 90
         )
 
@@ -105,7 +106,8 @@ async def _layer(
     with suppress(CrsUnresolved):
         system = crs.from_file(layer.geometry.crs)
     faults = found.invalid.count, found.null.count + found.empty.count
-    return Survey(*plain, True, system and crs.horizontal(system), found.extent.box, None, *faults)
+    whole = Survey(*plain, True, system and crs.horizontal(system), found.extent.box, None, *faults)
+    return _narrowed(whole, layer) if system and system.is_geographic else whole
 
 
 def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None) -> Survey:
@@ -127,9 +129,28 @@ def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None
 
 
 def _placed(layer: Layer, table: Survey, pair: tuple[str, str]) -> Survey:
-    batches = as_points(layer, *pair).batches(geometry=True)
+    points = as_points(layer, *pair)
+    batches = points.batches(geometry=True)
     xy = np.concatenate([np.empty((0, 2)), *(shapely.get_coordinates(b.geometry) for b in batches)])
     if not len(xy):
         raise ColumnUnusable(f"no row has both {pair[0]} and {pair[1]}")
     box: Any = (*xy.min(0).tolist(), *xy.max(0).tolist())
-    return replace(table, is_spatial=True, box=box, coordinates=pair, unplaced=table.rows - len(xy))
+    table = replace(
+        table, is_spatial=True, box=box, coordinates=pair, unplaced=table.rows - len(xy)
+    )
+    return _narrowed(table, points) if table.looks_like_degrees else table
+
+
+def _narrowed(found: Survey, layer: Layer) -> Survey:
+    """Places on both sides of 180° get the box across it, not the one around the world."""
+    if not (found.box and -180 <= found.box[0] < -90 and 90 < found.box[2] <= 180):
+        return found
+    west, east = 360.0, 0.0
+    for batch in layer.batches(geometry=True):
+        x = shapely.get_coordinates(batch.geometry)[:, 0] % 360
+        west, east = np.nanmin(x, initial=west), np.nanmax(x, initial=east)
+    if not 90 < west < east < 270:
+        return found
+    return replace(
+        found, box=(float(west), found.box[1], float(east), found.box[3]), across_180=True
+    )

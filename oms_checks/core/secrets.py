@@ -5,8 +5,9 @@ variables (`${TOKEN}`) and stand-ins (`YOUR_API_KEY`) are not secrets.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from oms_checks.core.text import is_present
@@ -21,6 +22,7 @@ _WORD = (
     r"(?<!page[_-])(?<!next[_-])(?<!continuation[_-])(?:access|auth)?token))"
 )
 _NAME = re.compile(rf"{_WORD}$", re.IGNORECASE)
+_FLAG = re.compile(rf"--?(?!-|no-)[\w-]*?{_WORD}", re.IGNORECASE)
 _NAMED = "a password or key after its name"
 _SHAPES = {
     _NAMED: re.compile(
@@ -106,6 +108,18 @@ def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret
         yield from ((key, secret) for secret in find_in_text(value))
 
 
+def find_in_arguments(words: Sequence[object]) -> Iterator[str]:
+    """Each word after a flag such as `--password`. Enough to hide it, not to fail a project."""
+    for flag, word in pairwise(words):
+        if (
+            isinstance(word, str)
+            and word[:1] != "-"
+            and _FLAG.fullmatch(str(flag))
+            and _is_real(word)
+        ):
+            yield word
+
+
 def find_in_environment(environment: Mapping[str, str]) -> Iterator[str]:
     """The credentials that a child process would inherit, and so could print."""
     for name, value in environment.items():
@@ -142,7 +156,8 @@ class Redactor:
                 for name, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return [self.document(item) for item in value]
+            flagged = list(find_in_arguments(value))
+            return [REDACTED if item in flagged else self.document(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.secrets import find_in_arguments
 from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.execution import process
@@ -66,6 +67,7 @@ def run_in_place(location: str, wish: Wish) -> Json:
             *wish.arguments,
             *sample["argv"],
         ]
+        hide = hide.knowing(find_in_arguments(command))
         record["command"] = hide.document(command)
         if wish.dry_run:
             return record | {

@@ -210,3 +210,35 @@ def test_each_file_takes_its_own_flag_and_its_own_pair_of_columns(tmp_path):
         [sources[key]["schema"][part] for part in ("crs", "x_field", "y_field")] for key in "ab"
     ]
     assert found == [["EPSG:4258", "start_lon", "start_lat"], ["EPSG:3301", "ost", "nord"]]
+
+
+@pytest.mark.parametrize("name", ["fiji.gpkg", "fiji.csv"])
+def test_places_on_both_sides_of_180_degrees_get_their_own_zone(tmp_path, name):
+    path, islands = tmp_path / name, [(177.5, -17.75), (-179.875, -16.75)]
+    if name.endswith(".csv"):
+        path.write_text("lon,lat\n" + "".join(f"{x},{y}\n" for x, y in islands))
+    else:
+        write_layer(layer(list(shapely.points(islands)), crs=4326), path)
+    flags = ["--crs", "EPSG:4326"] if name.endswith(".csv") else []
+    project = init(tmp_path, "--source", path, *FACTS, *flags)
+    assert project.manifest["processing"]["analysis_crs"] == "EPSG:32760"
+    assert project.manifest["project"]["aoi"]["bbox"] == [177.5, -17.75, 180.125, -16.75]
+    assert oms("run", project.root).code == 0
+    assert oms("verify", project.root, "--strict").code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "meant"),
+    [
+        ("x_field:", "x_feild:", "x_field"),
+        ("operation: reproject,", "operation: reproject, output_feild: a,", "output_field"),
+        ("operation: reproject,", "operation: reproject, predicte: within,", "predicate"),
+        ("operation: reproject,", "operation: reproject, output_file: a, targets: [],", None),
+        ("x_field:", "z_field: h\n      x_field:", None),
+    ],
+)
+def test_a_slip_among_free_keys_is_named_and_a_made_up_key_is_not(tmp_path, old, new, meant):
+    project = init(tmp_path, "--source", *semicolon_csv(tmp_path), *FACTS)
+    project.replace(old, new, "project.yaml")
+    said = [c["message"] for c in project.verify()["checks"] if c.get("code") == "key_misspelt"]
+    assert [f"did you mean {meant!r}" in text for text in said] == [True] * bool(meant)

@@ -130,3 +130,12 @@ def test_a_key_that_is_printed_line_by_line_is_still_hidden(project):
         "pipeline.py", f"import time\nfor x in {lines}: print(x, flush=True); time.sleep(0.1)"
     )
     assert oms("run", project.root).stdout.startswith("[redacted]\nafter\n")
+
+
+def test_a_password_after_its_flag_is_hidden_in_the_command_and_in_its_output(project):
+    project.write("pipeline.py", "import sys; print(*sys.argv[1:])")
+    words = ["--db-password", "kanarie-77", "--no-password", "plots", "--token", "abc"]
+    record = run(project, *(f"--pipeline-arg={word}" for word in words[:4]))[1]
+    assert record["stdout"] == "--db-password [redacted] --no-password plots\n"
+    record = run(project, "--dry-run", *(f"--pipeline-arg={word}" for word in words))[1]
+    assert record["command"][3::2] == ["[redacted]", "plots", "[redacted]"]
