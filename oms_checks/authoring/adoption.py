@@ -104,8 +104,30 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
         )
     inputs = [part for path in chosen for part in parts_of(path, path.name).values()]
     own = {*made, *map(blank.relative, inputs)}
+    found += [name for name in around if name not in found and _is_beside(base / name, chosen)]
     helpers = [part for name in found if name not in own for part in parts_of(base / name, name)]
-    return Script(base, blank.name, text, names, chosen, helpers)
+    studied = Script(base, blank.name, text, names, chosen, list(dict.fromkeys(helpers)))
+    for name, path in studied.needs.items() if base == root.resolve() else ():
+        if not path.resolve().is_relative_to(base):
+            raise OmsError(
+                f"{name} is a link to a file outside {base}",
+                fix="put a copy in its place, or name a new folder to copy the work to",
+            )
+    return studied
+
+
+def _is_beside(file: Path, sources: Sequence[Path]) -> bool:
+    """Named like a source in a format that we do not read, as `roads.dat` is like `roads.tab`."""
+    return (
+        by_name(file.name) not in _DATA
+        and not file.name.lower().endswith((*_CODE, ".zip"))
+        and any(
+            by_name(source.name) not in READABLE
+            and source.parent.resolve() == file.parent
+            and file.name.startswith(f"{source.stem}.")
+            for source in sources
+        )
+    )
 
 
 def _is_intermediate(file: Path, script: Path, text: str) -> bool:

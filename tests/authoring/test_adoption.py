@@ -135,3 +135,26 @@ def test_helpers_patterns_and_intermediate_files_are_told_apart(work):
         "code/helper.py",
         "in/counts.csv",
     ]
+
+
+def test_the_files_that_go_with_a_format_that_we_do_not_read_reach_the_rerun(work):
+    layer([SQUARE], n=[1]).to_file(work.root / "in/old.tab", driver="MapInfo File")
+    work.write("job.py", "import geopandas as g\ng.read_file('in/old.tab').to_file('out.gpkg')")
+    flags = ["--source", "in/old.tab", "--analysis-crs", "EPSG:3301", *FACTS]
+    assert oms("init", "--pipeline", "job.py", "--output", "out.gpkg", *flags).code == 0
+    needs = work.manifest["runtime"]["implementation"]["dependencies"]
+    assert needs == ["in/old.dat", "in/old.id", "in/old.map", "in/old.tab"]
+    oms("run")
+    assert work.verify("--rerun").one("rerun.clean_execution_succeeded")["status"] == "passed"
+
+
+def test_a_link_that_leaves_the_folder_is_refused_in_place_and_copied_elsewhere(work, tmp_path):
+    (work.root / "in/counts.csv").rename(tmp_path / "far.csv")
+    (work.root / "in/counts.csv").symlink_to(tmp_path / "far.csv")
+    work.write("job.sql", SCRIPTS["sql"])
+    flags = ["--pipeline", "job.sql", "--output", "out/big.csv"]
+    called = oms("init", *flags)
+    assert (called.code, "in/counts.csv is a link" in called.stderr) == (2, True)
+    assert not (work.root / "project.yaml").exists()
+    assert oms("init", "copy", *flags).code == 0
+    assert (work.root / "copy/in/counts.csv").read_text() == "n,m\n1,a\n2,b\n"
