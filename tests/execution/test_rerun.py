@@ -90,7 +90,7 @@ def test_a_pipeline_that_touches_its_inputs(project, code, expected):
     ("code", "expected", "said"),
     [
         ("import not_installed_anywhere", ("not_testable", "runtime_unavailable"), "--python"),
-        ("import helper", ("failed", "clean_rerun_failed"), "add lib/helper.py to"),
+        ("import helper", ("failed", "clean_rerun_failed"), "`dependencies: [lib/helper.py]`"),
         ("exit('lookup.csv: not found')", ("failed", "clean_rerun_failed"), "lookup.csv"),
         ("open('notes.txt')", ("failed", "clean_rerun_failed"), "notes.txt"),
     ],
