@@ -44,7 +44,9 @@ def all_definitions() -> dg.Definitions:
         from oms_assets import workers
 
         executor = workers.executor(
-            settings.worker_wait_s, partial(_report_loss, projects, settings)
+            settings.worker_wait_s,
+            settings.worker_lease_s,
+            partial(_report_loss, projects, settings),
         )
     return dg.Definitions.merge(
         dg.Definitions(

@@ -35,6 +35,7 @@ class Settings:
     ui_url: str | None
     on_workers: bool
     worker_wait_s: float
+    worker_lease_s: float
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -60,6 +61,7 @@ class Settings:
             ui_url=os.environ.get("OMS_UI_URL", "").rstrip("/") or None,
             on_workers=_on_workers(),
             worker_wait_s=_seconds("OMS_WORKER_WAIT", 300),
+            worker_lease_s=worker_lease_s(),
         )
 
     @property
@@ -89,6 +91,13 @@ class Settings:
 
     def latest_report(self, name: str) -> Path:
         return self.reports / name / LATEST
+
+
+def worker_lease_s() -> int:
+    """How long a worker may be silent before its project goes to another."""
+    if not (seconds := _seconds("OMS_WORKER_LEASE", 20)):
+        raise OmsError("OMS_WORKER_LEASE is 0", fix="give at least one second")
+    return seconds
 
 
 def _absolute(name: str) -> Path:

@@ -4,6 +4,7 @@ Celery does not notice a worker that is killed outright, and its job would wait 
 worker renews a lease in Redis for the project that it holds, which `oms_assets.workers` watches.
 """
 
+import gc
 import os
 import threading
 import time
@@ -18,12 +19,17 @@ from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 from redis import RedisError
 
-from oms_assets.workers import LEASE_S, lease_key
+from oms_assets.settings import worker_lease_s
+from oms_assets.workers import lease_key
 
 # Each project gets a fresh child process, which need not import these again.
-for _module in ("oms_assets.definitions", "dagster_postgres", "oms_checks.render.page", "pyogrio"):
+for _module in (
+    *("oms_assets.definitions", "oms_checks.render.page"),
+    *("dagster_postgres", "pyarrow.parquet", "pyogrio", "upath.core"),
+):
     import_module(_module)
 
+_LEASE_S = worker_lease_s()
 _URL = os.environ["OMS_CELERY_URL"]
 app = make_app({"broker": _URL, "backend": _URL})
 app.conf.update(
@@ -33,6 +39,7 @@ app.conf.update(
     worker_max_tasks_per_child=1,  # so that each project is verified with fresh definitions
 )
 create_task(app)
+gc.freeze()  # or each child's collector would visit, and so copy, all that it inherits
 
 
 def _renew(task_id: str) -> None:
@@ -49,7 +56,7 @@ def _keep_leases() -> None:
         with suppress(RuntimeError):  # the set changed meanwhile
             for request in list(state.reserved_requests):
                 _renew(request.id)
-        time.sleep(LEASE_S / 10)
+        time.sleep(_LEASE_S / 10)
 
 
 def _ready(**_: Any) -> None:

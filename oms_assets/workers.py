@@ -20,7 +20,6 @@ from dagster_celery.core_execution_loop import core_celery_execution_loop
 from dagster_celery.executor import CeleryExecutor, _submit_task
 from dagster_shared.error import SerializableErrorInfo
 
-LEASE_S = 20
 ATTEMPTS = 2
 OnLost = Callable[[str, str, str], None]  # given the step's key, the run's id and the cause
 
@@ -45,11 +44,12 @@ class _Steady:
 class _Pool:
     """Whether any worker still answers."""
 
-    def __init__(self, patience_s: float) -> None:
+    def __init__(self, patience_s: float, lease_s: float) -> None:
+        self.lease_s = lease_s
         self.patience_s, self.asked, self.answered = patience_s, 0.0, time.monotonic()
 
     def is_gone(self, app: Any) -> bool:
-        if time.monotonic() - self.asked > min(LEASE_S, self.patience_s) / 2:
+        if time.monotonic() - self.asked > min(self.lease_s, self.patience_s) / 2:
             if app.control.ping(timeout=2, limit=1):
                 self.answered = time.monotonic()
             self.asked = time.monotonic()
@@ -76,7 +76,7 @@ class _Task:
                 self.cause = f"its worker raised {self.result.result!r}" * self.result.failed()
                 return True
         elif renewed := self.app.backend.client.get(lease_key(self.result.id)):
-            is_lost = self.lease.seconds(renewed) > LEASE_S
+            is_lost = self.lease.seconds(renewed) > self.pool.lease_s
         else:
             is_lost = False
             if self.pool.is_gone(self.app):
@@ -105,18 +105,18 @@ class _Task:
 
 
 class _Executor(CeleryExecutor):  # type: ignore[misc]
-    def __init__(self, patience_s: float, on_lost: OnLost) -> None:
+    def __init__(self, patience_s: float, lease_s: float, on_lost: OnLost) -> None:
         url = os.environ["OMS_CELERY_URL"]  # not configuration, which is stored with each run
         super().__init__(RetryMode.DISABLED, broker=url, backend=url)
-        self.submit = partial(_Task, _Pool(patience_s), on_lost)
+        self.submit = partial(_Task, _Pool(patience_s, lease_s), on_lost)
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         yield from core_celery_execution_loop(plan_context, execution_plan, self.submit)
 
 
-def executor(patience_s: float, on_lost: OnLost) -> dg.ExecutorDefinition:
+def executor(patience_s: float, lease_s: float, on_lost: OnLost) -> dg.ExecutorDefinition:
     @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
     def on_workers(_: dg.InitExecutorContext) -> dg.Executor:
-        return _Executor(patience_s, on_lost)
+        return _Executor(patience_s, lease_s, on_lost)
 
     return on_workers

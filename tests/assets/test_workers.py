@@ -81,6 +81,7 @@ def test_a_killed_worker_loses_no_project(project, tmp_path, servers, kills):
     ).seal()
     (job.folder / "reports/test_parcels").mkdir(parents=True)
     (job.folder / "reports/test_parcels/verify.json").write_text('{"status": "passed"}')
+    servers = servers | {"OMS_WORKER_LEASE": 5}
     with two_workers(job, project.root, servers) as workers, ThreadPoolExecutor() as pool:
         ran, seen = pool.submit(job.run, project.root, **servers), set()
         for _ in range(kills):
