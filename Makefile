@@ -17,7 +17,8 @@ verify: $(READY)
 # It shares its instance and its reports with `make verify`.
 ui: $(READY)
 	@OMS_PROJECTS="$${OMS_PROJECTS:-sources/projects}" OMS_REPORTS="$${OMS_REPORTS:-reports}" \
-	    OMS_SNAPSHOTS="$${OMS_SNAPSHOTS:-snapshots}" $(BIN)/oms ui
+	    OMS_SNAPSHOTS="$${OMS_SNAPSHOTS:-snapshots}" \
+	    OMS_SCENARIOS="$${OMS_SCENARIOS:-sources/scenarios}" $(BIN)/oms ui
 
 test: $(READY)
 	$(BIN)/pytest -n auto --dist loadgroup
@@ -30,7 +31,7 @@ lint: $(READY)
 
 # The pages of checks and the JSON Schemas. A test fails if they are out of date.
 docs: $(READY)
-	$(BIN)/python -m oms_checks.render.reference
+	$(BIN)/python -m oms_checks.cli.manual
 	$(BIN)/python -m oms_checks.schemas
 
 install: $(READY)

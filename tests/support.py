@@ -24,21 +24,17 @@ from oms_checks.api import record_run, run_check
 from oms_checks.cli import main
 from oms_checks.core.digests import expectation_digest, file_digest
 from oms_checks.datasets.formats import companions
+from oms_checks.regression.generated import FORMATS as FORMATS
+from oms_checks.regression.generated import Generated, generate
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"
 EXAMPLES = sorted(path.parent for path in REPOSITORY.glob("sources/projects/*/project.yaml"))
+SCENARIOS = REPOSITORY / "sources/scenarios"
 BIN = Path(sys.executable).parent
 X, Y = 570_000, 6_440_000  # in Estonia, in EPSG:3301
 SQUARE = shapely.box(X, Y, X + 10, Y + 10)
 BOW_TIE = shapely.Polygon([(X, Y), (X + 10, Y + 10), (X + 10, Y), (X, Y + 10)])
-FORMATS = {
-    "parquet": "GeoParquet",
-    "gpkg": "GeoPackage",
-    "geojson": "GeoJSON",
-    "fgb": "FlatGeobuf",
-    "shp": "Shapefile",
-}
 RESULT_ROWS = 12  # of 30 parcels: the three rows nearest the road, four large ones in each
 PASSED = ("passed", None)
 FACTS = (
@@ -53,6 +49,7 @@ FACTS = (
     "--rationale",
     "Ours.",
 )
+VAGUE = {f"processing.steps.{n}.operation": "model" for n in range(5)}  # so none is recomputed
 DELETE = object()
 MARKUP = "<img src=x onerror=window.ran=1></script><b>bold</b> ![a](/a) **b** `c`"
 
@@ -316,19 +313,5 @@ def editing_json(path):
 
 def build(root, suffix="parquet"):
     """Six columns and five rows of parcels, 100 m apart, with a road along the south edge."""
-    root.mkdir(parents=True)
-    sample = Sample(root)
-    text = (FIXTURES / "project.yaml").read_text("utf-8")
-    sample.write(
-        "project.yaml",
-        text.replace(".parquet", f".{suffix}").replace("GeoParquet", FORMATS[suffix]),
-    )
-    sample.write("pipeline.py", (FIXTURES / "pipeline.py").read_bytes())
-    sample.write("README.md", "All data here is synthetic.\n")
-    corners = [(X + 100 * (n % 6), Y + 100 * (n // 6), 30 + 10 * (n % 6)) for n in range(30)]
-    squares = [shapely.box(x, y, x + side, y + side) for x, y, side in corners]
-    parcels = layer(squares, parcel_id=range(1, 31), land_use=["farm", "forest"] * 15)
-    write_layer(parcels, sample.source("parcels"))
-    road = shapely.LineString([(X - 50, Y - 20), (X + 700, Y - 20)])
-    write_layer(layer([road], road_id=[1]), sample.source("roads"))
-    return sample.pin().run()
+    generate(Generated(format=suffix, origin=(X, Y)), root)
+    return Sample(root).run()

@@ -1,5 +1,6 @@
 import re
 
+from oms_checks.regression.coverage import Coverage
 from oms_checks.render.reference import pages
 from oms_checks.schemas import FOLDER
 from oms_checks.schemas.__main__ import files
@@ -12,7 +13,7 @@ def test_the_pages_of_checks_are_current():
         page.relative_to(REPOSITORY / "docs").as_posix(): page.read_text("utf-8")
         for page in written
     }
-    assert found == pages(REPOSITORY), "run `make docs`"
+    assert found == pages(Coverage(REPOSITORY).evidence), "run `make docs`"
 
 
 def test_the_schemas_are_current():

@@ -21,7 +21,7 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
 SCHEMA = "oms-suggestions/v1"
-_UNVERIFIED = {"status": "unverified", "reason": "no independent figure has been found yet"}
+UNVERIFIED = {"status": "unverified", "reason": "no independent figure has been found yet"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def suggest(project: Project) -> list[Suggestion]:
     taken = {_relation_identity(item) for item in validation.metamorphic}
     for output in layers:
         with suppress(OmsError):
-            key = _key(project, output)
+            key = key_column(project, output)
             for entry, reason in relation_ideas.ideas(project, output, key) if key else ():
                 relation = Relation.model_validate(entry)
                 if _relation_identity(relation) not in taken and _suits(project, relation):
@@ -68,7 +68,7 @@ def _suits(project: Project, relation: Relation) -> bool:
     return False
 
 
-def _key(project: Project, output: Address) -> str | None:
+def key_column(project: Project, output: Address) -> str | None:
     """A column that identifies the rows: a declared one, else one that is named like an id."""
     declared = project.document.outputs[output.key]
     stated = [*declared.invariants.unique_key, *(declared.table.key if declared.table else ())]
@@ -130,6 +130,6 @@ def _expectations(project: Project, output: Address, key: str | None) -> Iterato
                 "id": relation_ideas.slug(output.key, label),
                 "check": f"geodata.{check}",
                 "args": {"path": output.path, **args, "equals": "TODO"},
-                "attestation": dict(_UNVERIFIED),
+                "attestation": dict(UNVERIFIED),
             }
             yield Suggestion("expectations", entry, reason, caution)

@@ -15,6 +15,7 @@ from oms_checks.cli.explain import completion, explain
 from oms_checks.cli.history import diff, history
 from oms_checks.cli.init import init
 from oms_checks.cli.output import print_error
+from oms_checks.cli.regress import mutate, promote, regress
 from oms_checks.cli.replay import replay
 from oms_checks.cli.run import run
 from oms_checks.cli.services import home, ui, worker
@@ -54,6 +55,7 @@ def oms() -> None:
 for command in (
     *(init, output, verify, explain, describe, suggest, attest, replay, source, store),
     *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
+    *(mutate, regress, promote),
     *(ui, history, diff, home, worker, completion),
 ):
     oms.add_command(command)

@@ -22,7 +22,15 @@ from oms_checks.core.errors import OmsError
 
 FOLDER = click.Path(exists=True, path_type=Path)
 _HOST, _USUAL_PORT = "127.0.0.1", 3000
-_PATHS = ("DAGSTER_HOME", "OMS_REPORTS", "OMS_SNAPSHOTS", "OMS_ARM", "OMS_ALLOWED_SIGNERS")
+_EVALUATION = ("OMS_SCENARIOS",)  # any of these loads the second code location
+_PATHS = (
+    "DAGSTER_HOME",
+    "OMS_REPORTS",
+    "OMS_SNAPSHOTS",
+    "OMS_ARM",
+    "OMS_ALLOWED_SIGNERS",
+    *_EVALUATION,
+)
 _PATH_LISTS = ("OMS_PROJECTS", "OMS_RUN_CODE")
 _STOP_S = 30
 
@@ -51,6 +59,7 @@ def ui(
     home, port = Path(environment["DAGSTER_HOME"]), _free_port(port)
     address = environment["OMS_UI_URL"] = f"http://{_HOST}:{port}"
     command = [sys.executable, "-m", "dagster", "dev", "-m", "oms_assets"]
+    command += ["-m", "oms_assets.evaluation"] * any(map(environment.get, _EVALUATION))
     command += ["--host", _HOST, "--port", str(port), "--log-level", "warning"]
     with (home / "ui.lock").open("a+") as lock:
         _claim(lock, address)

@@ -139,10 +139,13 @@ class Redactor:
     def knowing(self, more: Iterable[str]) -> "Redactor":
         return Redactor([*self._known, *more])
 
-    def text(self, text: str) -> str:
+    def known_hidden(self, text: str) -> str:
         for known in self._known:
             text = text.replace(known, REDACTED)
-        pieces, position = [], 0
+        return text
+
+    def text(self, text: str) -> str:
+        text, pieces, position = self.known_hidden(text), [], 0
         for secret in sorted(find_in_text(text), key=lambda secret: secret.start):
             if secret.start >= position:
                 pieces += [text[position : secret.start], REDACTED]

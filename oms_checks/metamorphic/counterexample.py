@@ -14,6 +14,7 @@ from oms_checks import __version__
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_limited
 from oms_checks.core.findings import Json, Outcome
+from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within
 from oms_checks.metamorphic import declarations
 from oms_checks.metamorphic.case import Case, row_count
@@ -35,8 +36,9 @@ class _Layer(BaseModel):
     rows: list[NonNegativeInt]
 
 
-class _Record(BaseModel):
+class Record(BaseModel):
     relation_id: str
+    replay: str = ""
     seed: int
     layers: list[_Layer]
 
@@ -85,21 +87,14 @@ def save(case: Case, shrunk: Shrunk, below: Path) -> Json:
 
 def replay(project: Project, folder: Path, settings: Settings) -> Outcome:
     """Run the project's present code on a counterexample's rows."""
-    record, declared = _read(folder), project.document.validation.metamorphic
-    index = next((n for n, item in enumerate(declared) if item.id == record.relation_id), None)
-    if index is None:
-        message = f"{project.manifest_path} declares no relation {record.relation_id!r}"
-        raise OmsError(message, fix="name the project that the counterexample came from")
-    if problems := declarations.problems(project, index):
-        raise OmsError(problems[0].text, fix="correct the declaration")
-    case = Case(project, declared[index].model_copy(update={"seed": record.seed}))
+    record = read(folder)
+    declared = project.document.validation.metamorphic[_index(project, record)]
+    case = Case(project, declared.model_copy(update={"seed": record.seed}))
     experiment = design(case)
     sizes = {part(layer): row_count(layer) for layer in experiment.subjects}
     for item in record.layers:
-        fits = max(item.rows, default=0) < sizes.get((item.path, item.layer), 0)
-        if not fits or _digest(project, item.path) != item.sha256:
-            fix = "shrink it again: oms verify --shrink"
-            raise OmsError(f"{item.path} is not the source that was shrunk", fix=fix)
+        if max(item.rows, default=0) >= sizes.get((item.path, item.layer), 0):
+            raise _other_source(item.path)
     kept = {(item.path, item.layer): np.array(item.rows, np.int64) for item in record.layers}
     with lab_for(project, settings) as lab:
         try:
@@ -110,16 +105,53 @@ def replay(project: Project, folder: Path, settings: Settings) -> Outcome:
     return replace(outcome, data={"relation_id": record.relation_id, "samples": samples})
 
 
+def declaration(project: Project, record: Record) -> Json:
+    """The manifest's entry for the relation, with the seed that broke it."""
+    index = _index(project, record)
+    return {
+        **jsonable(project.manifest.raw["validation"]["metamorphic"][index]),
+        "seed": record.seed,
+    }
+
+
+def project_of(folder: Path) -> Path:
+    """The manifest that a counterexample was found with."""
+    words = shlex.split(read(folder).replay)
+    if not (words and Path(words[-1]).is_file()):
+        raise OmsError(f"the project of {folder} has moved", fix="name it with --project")
+    return Path(words[-1])
+
+
+def _index(project: Project, record: Record) -> int:
+    """Where the relation is declared. Raises unless the counterexample fits this project."""
+    declared = project.document.validation.metamorphic
+    index = next((n for n, item in enumerate(declared) if item.id == record.relation_id), None)
+    if index is None:
+        message = f"{project.manifest_path} declares no relation {record.relation_id!r}"
+        raise OmsError(message, fix="name the project that the counterexample came from")
+    if problems := declarations.problems(project, index):
+        raise OmsError(problems[0].text, fix="correct the declaration")
+    for item in record.layers:
+        if not project.is_file(item.path) or _digest(project, item.path) != item.sha256:
+            raise _other_source(item.path)
+    return index
+
+
+def _other_source(path: str) -> OmsError:
+    fix = "shrink it again: oms verify --shrink"
+    return OmsError(f"{path} is not the source that was shrunk", fix=fix)
+
+
 def _digest(project: Project, path: str) -> str:
     return project.set_digest(project.parts(path))
 
 
-def _read(folder: Path) -> _Record:
+def read(folder: Path) -> Record:
     path = folder / RECORD if folder.is_dir() else folder
     fix = "give a folder that `oms verify --shrink` wrote"
     if not path.is_file():
         raise OmsError(f"there is no counterexample at {folder}", fix=fix)
     try:
-        return _Record.model_validate_json(read_limited(path))
+        return Record.model_validate_json(read_limited(path))
     except ValidationError:
         raise OmsError(f"{path} is not an {SCHEMA} record", fix=fix) from None

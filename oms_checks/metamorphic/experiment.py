@@ -10,13 +10,12 @@ import numpy as np
 from oms_checks.core.findings import Json, Outcome
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.rewriting.edits import Edit
-from oms_checks.project.addresses import Address
+from oms_checks.project.addresses import Address, Part
 from oms_checks.project.folder import Folder
 
 if TYPE_CHECKING:
     from oms_checks.metamorphic.case import Case
 
-Part = tuple[str, str]  # a file of the project, and a layer in it
 Kept = Mapping[Part, Rows]
 
 _MODULES = {

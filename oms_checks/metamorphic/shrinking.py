@@ -21,10 +21,10 @@ from oms_checks.core.findings import Outcome
 from oms_checks.datasets import earth, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.metamorphic.case import Case, column, geometries, row_count
-from oms_checks.metamorphic.experiment import Experiment, Part, part
+from oms_checks.metamorphic.experiment import Experiment, part
 from oms_checks.metamorphic.lab import Lab
 from oms_checks.metamorphic.trial import on_subset
-from oms_checks.project.addresses import Address
+from oms_checks.project.addresses import Address, Part
 
 
 @dataclass

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
 
 GEOMETRY_FAMILIES = ("point", "line", "polygon")  # by dimension
+Part = tuple[str, str]  # a file of the project, and a layer in it
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
 from oms_checks.history.diff import subject
 from oms_checks.render import summary
-from oms_checks.render.markdown import literal
+from oms_checks.render.markdown import literal, table
 from oms_checks.render.text import closing_line, counts_text, finding_lines, label
 
 Shown = Sequence[tuple[str, Json]]  # each report, with its project as the user named it
@@ -69,9 +69,8 @@ def render_markdown(reports: Shown) -> str:
         executed = f"{coverage['executed']} of {coverage['applicable']} executed"
         lines.append(f"- Checks: {counts_text(report['counts'])}; {executed}")
         lines += [*(f"- {name}: {literal(text)}" for name, text in _left_out(report)), ""]
-        if findings := summary.findings(report["checks"]):
-            lines += ["| Status | Check | Finding | Where | Fix |", "|---|---|---|---|---|"]
-        for first, *others in findings:
+        rows = []
+        for first, *others in summary.findings(report["checks"]):
             names = listing(dict.fromkeys(check["check"] for check in (first, *others)))
             where = listing(Place(**place) for place in first.get("where", []))
             cells = [
@@ -81,8 +80,8 @@ def render_markdown(reports: Shown) -> str:
                 where,
                 first.get("fix", ""),
             ]
-            lines.append("| " + " | ".join(map(literal, cells)) + " |")
-        lines += [""] * bool(findings)
+            rows.append(cells)
+        lines += [*table([["Status", "Check", "Finding", "Where", "Fix"], *rows]), ""] * bool(rows)
     return "\n".join(lines)
 
 

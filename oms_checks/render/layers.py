@@ -9,9 +9,9 @@ from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
 from oms_checks.datasets.describe import describe
 from oms_checks.project import addresses
-from oms_checks.project.addresses import Address
+from oms_checks.project.addresses import Address, Part
 from oms_checks.project.folder import Project
-from oms_checks.render.offences import Offence, Part
+from oms_checks.render.offences import Offence
 
 
 @dataclass(frozen=True)

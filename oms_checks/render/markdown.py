@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Sequence
 
 from oms_checks.core.text import printable
 
@@ -16,3 +17,9 @@ def literal(text: object) -> str:
 
 def picture(title: str, png: bytes) -> str:
     return f"![{title}](data:image/png;base64,{base64.b64encode(png).decode()})"
+
+
+def table(rows: Sequence[Sequence[object]]) -> list[str]:
+    """The first row is the header."""
+    lines = [f"| {' | '.join(map(literal, row))} |" for row in rows]
+    return [lines[0], "|" + "---|" * len(rows[0]), *lines[1:]]

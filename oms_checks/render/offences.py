@@ -10,12 +10,11 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
+from oms_checks.project.addresses import Part
 from oms_checks.project.folder import Project
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
-
-Part = tuple[str, str]  # a file, and a layer in it
 
 
 @dataclass(frozen=True, eq=False)

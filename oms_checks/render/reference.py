@@ -1,8 +1,6 @@
-"""The manual's pages of checks, made from their declarations. `make docs` runs this."""
+"""The manual's pages of checks, made from their declarations."""
 
-import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
 
 from oms_checks.checks.registry import Check, all_checks
 from oms_checks.checks.unavailable import UNAVAILABLE
@@ -28,15 +26,15 @@ _APPLICABILITY = f"""\
 {_MARK}
 
 Defects are the codes that fail or warn. Any check can also give the
-[common codes](../checks.md#codes-that-any-check-can-give). Regression evidence is the test files
-that name one of the check's own defects, or else the check itself.
+[common codes](../checks.md#codes-that-any-check-can-give). Regression evidence is the
+[mutation cases](../regression.md) that pin the check or, if none does, its unit tests.
 
 | Check | Planned | Needs | `not_testable` when | Defects | Regression evidence |
 |---|---|---|---|---|---|"""
 
 
-def pages(repository: Path) -> dict[str, str]:
-    """Each page's text, by its path below `docs/`."""
+def pages(evidence: Callable[[Check], dict[str, str]]) -> dict[str, str]:
+    """Each page's text, by its path below `docs/`. `evidence` gives labelled files."""
     families: dict[str, list[Check]] = {}
     for name, check in offered().items():
         families.setdefault(name.partition(".")[0], []).append(check)
@@ -57,11 +55,7 @@ def pages(repository: Path) -> dict[str, str]:
         "",
     ]
     lines += [f"- `{name}`" for name in all_checks() if name not in offered()]
-    tests = {
-        p.relative_to(repository).as_posix(): p.read_text("utf-8")
-        for p in sorted(repository.glob("tests/**/test_*.py"))
-    }
-    rows = [_row(check, tests) for members in families.values() for check in members]
+    rows = [_row(check, evidence(check)) for members in families.values() for check in members]
     return {
         "checks.md": "\n".join([*lines, ""]),
         "checks/applicability.md": "\n".join([_APPLICABILITY, *rows, ""]),
@@ -91,7 +85,7 @@ def _codes(codes: Iterable[Code]) -> list[str]:
     return ["| Code | Status | Meaning |", "|---|---|---|", *rows, ""] if rows else []
 
 
-def _row(check: Check, tests: dict[str, str]) -> str:
+def _row(check: Check, evidence: dict[str, str]) -> str:
     untested = {c.name: None for c in check.all_codes if c.status is Status.NOT_TESTABLE}
     defects = {c.name: None for c in check.all_codes if c.status is not Status.NOT_TESTABLE}
     needs = [*["the manifest"] * check.manifest, *filter(None, [check.tool])]
@@ -100,30 +94,6 @@ def _row(check: Check, tests: dict[str, str]) -> str:
         _planned(check),
         ", ".join(needs),
         *(", ".join(f"`{name}`" for name in names) for names in (untested, defects)),
-        ", ".join(f"[{Path(name).stem}](../../{name})" for name in evidence(check, tests)),
+        ", ".join(f"[{label}](../../{name})" for label, name in evidence.items()),
     ]
     return "| " + " | ".join(cells) + " |"
-
-
-def evidence(check: Check, tests: dict[str, str]) -> list[str]:
-    others = {
-        c.name for other in all_checks().values() if other is not check for c in other.all_codes
-    }
-    own = [
-        c.name
-        for c in check.all_codes
-        if c.status is not Status.NOT_TESTABLE and c.name not in others
-    ]
-    for words in (own, [check.name], [check.name.partition(".")[2]]):
-        pattern = re.compile("|".join(rf'["\.]{re.escape(word)}"' for word in words) or "(?!)")
-        if found := [name for name, text in tests.items() if pattern.search(text)]:
-            return found[:3]
-    return []
-
-
-if __name__ == "__main__":
-    for old in Path("docs/checks").glob("*.md"):
-        old.unlink()
-    Path("docs/checks").mkdir(exist_ok=True)
-    for name, text in pages(Path()).items():
-        Path("docs", name).write_text(text, "utf-8")

@@ -396,4 +396,66 @@ _add(
         ]
     },
 )
+_SEEN = {**fields(str, "check message"), "status": STATUS, "code": TEXT}
+_SCORE = {
+    "status": either(STATUS, one_of("not_run")),
+    **fields(COUNT, "cases scored passed known_gaps invalid not_testable"),
+    "rate": nullable(float),
+    "dimensions": mapping(
+        {
+            **fields(COUNT, "checks checks_passed planted detected false_alarms"),
+            **fields(nullable(float), "precision recall"),
+        }
+    ),
+}
+_add(
+    "oms-regression/v1",
+    {
+        "status": STATUS,
+        **fields(dict, "selection arm"),
+        "scores": closed(
+            fields(_SCORE, "contract_ci mutation_tests integration_visual agent_benchmark")
+        ),
+        "cases": [
+            {
+                **fields(str, "case file score outcome"),
+                "kind": one_of("contract", "mutation"),
+                "probe": one_of("hard", "soft"),
+                **fields(bool, "fails_run known_gap now_passes"),
+                "expect": nullable(fields(str, "check code")),
+                "reason": TEXT,
+                "findings": [_SEEN],
+            }
+        ],
+    },
+)
+_add(
+    "oms-mutants/v1",
+    {
+        "project_file": str,
+        "rerun": bool,
+        "already": [_SEEN],
+        "left_alone": [str],
+        "mutants": [
+            {
+                **fields(str, "mutant file what"),
+                "outcome": one_of("caught", "survived", "not_applicable", "not_tried"),
+                "caught_by": [_SEEN],
+                "advice": [{**fields(str, "kind text check? at? command?"), "entry?": dict}],
+            }
+        ],
+    },
+)
+_add(
+    "oms-promotion/v1",
+    {
+        "scenario": str,
+        "probe": one_of("soft"),
+        "layers": [{**fields(str, "path layer"), **fields(COUNT, "was now")}],
+        "finished": bool,
+        "differing_outputs": [str],
+        "caught_by": [_SEEN],
+    },
+    {"probe": one_of("hard"), "hardened": [{"case": str, "expect": nullable(dict)}]},
+)
 _add("oms-diff/v1", {"findings": mapping(list)})

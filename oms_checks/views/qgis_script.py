@@ -25,13 +25,17 @@ def main() -> int:
     if not request["allow_remote"]:  # a symbol or a label can name a URL too
         core.QgsNetworkAccessManager.setRequestPreprocessor(lambda sent: sent.setUrl(QUrl()))
     project = core.QgsProject.instance()
+    stated: dict[str, str] = {}  # QGIS replaces an id of ten characters or fewer with its own
+    project.readMapLayer.connect(
+        lambda layer, entry: stated.update({layer.id(): entry.firstChildElement("id").text()})
+    )
     project.read(request["project"])
     layers = project.mapLayers()
     answer = {
         "version": core.Qgis.QGIS_VERSION,
         "error": project.error() if not layers else "",
         "reads_parquet": bool(ogr.GetDriverByName("Parquet")),
-        "layers": {name: _facts(layer) for name, layer in layers.items()},
+        "layers": {stated.get(name, name): _facts(layer) for name, layer in layers.items()},
     }
     Path("answer.json").write_text(json.dumps(answer))  # before drawing, which can crash
     drawn = {

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from tests.support import FIXTURES, PASSED
+from tests.support import PASSED, SCENARIOS
 
+PAGE = SCENARIOS / "views/dashboard.html"
 NAME = "visual.dashboard_loads_in_browser"
 WARNING = {
     "id": "W1",
@@ -21,9 +22,7 @@ WARNING = {
 def shown(project, listener):
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed (Debian: chromium)")
-    project.write(
-        "dashboard.html", (FIXTURES / "dashboard.html").read_text().replace("TILES", listener[0])
-    )
+    project.write("dashboard.html", PAGE.read_text().replace("https://tiles.example", listener[0]))
     basemap = {
         "id": "plain",
         "tiles": [listener[0] + "/{z}/{x}/{y}.png"],
@@ -77,7 +76,6 @@ def test_a_sound_dashboard_passes_and_contacts_nothing(shown, listener, tmp_path
         ("The register is old.", "", "warning_not_visible"),
         ("&copy; Example", "", "basemap_absent"),
         ('data-layer-group="analysis"', "", "layer_toggles_absent"),
-        ("parcels.hidden = !a.checked;", "", "layer_group_not_rendered"),
         ("background: orange", "", "scenario_layer_indistinguishable"),
         ("b.checked = false; draw();", "b.checked = false;", "canonical_reset_failed"),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import DELETE, FORMATS
+from tests.support import DELETE
 
 F, W, N = "failed", "warning", "not_testable"
 PARAMETER = "runtime.implementation.parameters.0"
@@ -24,7 +24,6 @@ TABLE = {
 
 CASES = {
     "project.conforms_to_schema": [
-        ({"schema": "openmapstack-project/v2"}, F, "manifest_schema_invalid"),
         ({"runs.latest.inputs_hash": DELETE}, F, "manifest_schema_invalid"),
         ({f"{PARAMETER}.unit": "m"}, F, "manifest_schema_invalid"),
         ({"presentation.map.basemap.url": DELETE}, F, "manifest_schema_invalid"),
@@ -35,10 +34,8 @@ CASES = {
         ({"processing.steps.0.overrides": ["other"]}, F, "graph_unresolved"),
         ({"processing.steps.4.output": "roads"}, F, "graph_unresolved"),
         ({"processing.steps.1.id": "correct"}, F, "graph_unresolved"),
-        ({"outputs.result.generated_by": "near_ones"}, F, "graph_unresolved"),
     ],
     "project.one_canonical_pipeline": [
-        ({"runtime.implementation.pipeline": "main.py"}, F, "pipeline_missing"),
         ({"runtime.implementation": {"command": "python main.py"}}, F, "pipeline_missing"),
         ({"runtime.implementation": {"command": "python -u pipeline.py"}}, "passed", None),
         ({"runtime.implementation": {"command": "make all"}}, N, "entrypoint_unaddressed"),
@@ -46,7 +43,6 @@ CASES = {
     ],
     "project.assumptions_have_rationale": [
         ({"interpretation.assumptions": []}, W, "no_assumptions_declared"),
-        ({"interpretation.assumptions.0.rationale": "TODO"}, F, "assumption_missing_rationale"),
     ],
     "project.status_agrees_with_validation_report": [
         ({"runs.latest.validation_report.path": "none.json"}, F, "validated_without_report"),
@@ -56,7 +52,6 @@ CASES = {
         ({"outputs.result.path": "../outside.gpkg"}, F, "path_unsafe"),
     ],
     "project.parameters_match_steps": [
-        ({f"{PARAMETER}.canonical": 500}, F, "parameters_invalid"),
         ({f"{PARAMETER}.canonical": 250.0}, "passed", None),
         ({f"{PARAMETER}.type": "string"}, F, "parameters_invalid"),
         ({f"{PARAMETER}.binding.environment": "REACH"}, F, "parameters_invalid"),
@@ -64,29 +59,24 @@ CASES = {
         ({f"{PARAMETER}.role": "sample_rows"}, F, "parameters_invalid"),
     ],
     "project.declarations_valid": [
-        ({"project.question": "tbd"}, F, "declaration_invalid"),
         ({"outputs.result.format": DELETE}, F, "declaration_invalid"),
         ({"warnings": [{"id": "w"}]}, F, "declaration_invalid"),
         ({"presentation.map.layers.0.group": "other"}, F, "declaration_invalid"),
         ({"validation.required": ["near_road"]}, F, "declaration_invalid"),
     ],
     "project.runtime_declared": [
-        ({"runtime.implementation.dependencies": ["gone.py"]}, F, "dependency_missing"),
         ({"runtime.environment": {"python": "TODO"}}, W, "environment_undeclared"),
     ],
     "project.no_undeclared_files": [({"outputs.roads_shown": DELETE}, W, "undeclared_files")],
     "project.status_is_final": [
-        ({"project.status": "draft"}, W, "project_unfinished"),
         ({"project.status": "failed"}, F, "project_failed"),
         ({"project.status": "warning"}, "passed", None),
     ],
     "provenance.every_source_has_provider_and_access": [
         ({"sources": {}}, F, "no_sources"),
-        ({f"{ROADS}.provider": "n/a"}, F, "provider_access_missing"),
         ({f"{ROADS}.access": {"method": "WFS", "downloaded_at": "2026-01-05"}}, "passed", None),
     ],
     "provenance.every_source_pinned": [
-        ({f"{ROADS}.version.identifier": " Latest "}, F, "source_unpinned"),
         ({f"{ROADS}.pin": DELETE}, "passed", None),
         ({f"{ROADS}.pin": DELETE, f"{ROADS}.version": {}}, F, "source_unpinned"),
         (
@@ -115,7 +105,6 @@ CASES = {
         ({f"{ROADS}.access.connection": "file:relative.txt"}, F, "inline_credentials"),
         ({f"{ROADS}.access.api_key": "not required"}, "passed", None),
         ({f"{ROADS}.source_url": "host=db.invalid password=MADEUPSECRET"}, F, "inline_credentials"),
-        ({f"{ROADS}.access.password": "made-up-1"}, F, "inline_credentials"),
         (
             {"presentation.map.basemap.url": "https://me:made-up-1@tiles.example"},
             F,
@@ -124,34 +113,22 @@ CASES = {
     ],
     "provenance.license_present_where_required": [
         ({f"{ROADS}.license": DELETE}, F, "license_missing"),
-        ({f"{ROADS}.license.name": "Unknown"}, W, "license_unresolved"),
         ({f"{ROADS}.license.status": "unresolved"}, W, "license_unresolved"),
     ],
-    "provenance.rationale_present": [({f"{ROADS}.rationale": "..."}, F, "rationale_missing")],
-    "provenance.source_described": [
-        ({f"{ROADS}.source_url": "https://..."}, F, "source_undescribed")
-    ],
     "provenance.bounded_api_completeness": [
-        ({f"{ROADS}.selection.completeness.matched": 1650}, F, "completeness_mismatch"),
         ({f"{ROADS}.selection.completeness.matched": DELETE}, W, "completeness_incomplete_fields"),
         ({f"{ROADS}.selection": {"filter": "all"}}, W, "completeness_undeclared"),
     ],
-    "overrides.every_override_has_provenance": [
-        ({"overrides.0.created_by": DELETE}, F, "override_missing_provenance")
-    ],
     "overrides.evidence_not_placeholder": [
-        ({"overrides.0.evidence": DELETE}, F, "placeholder_evidence"),
         ({"overrides.0.evidence": [{"value": "TODO"}]}, F, "placeholder_evidence"),
         ({"overrides.0.evidence": [{"title": "Decision 17"}, "a site visit"]}, "passed", None),
     ],
     "overrides.declarations_valid": [
-        ({"overrides.0.action": "modify"}, F, "override_invalid"),
         ({"overrides.0.action": "add_feature"}, F, "override_invalid"),
         ({"overrides.0.change.to": DELETE}, F, "override_invalid"),
         ({"overrides.0.change.to": None}, "passed", None),
     ],
     "overrides.from_value_matches_source": [
-        ({"overrides.0.change.from": "forest"}, F, "from_value_mismatch"),
         ({"overrides.0.change.from": DELETE}, F, "from_value_undeclared"),
         ({"overrides.0.target.feature_id": 999}, F, "target_feature_missing"),
         (
@@ -181,23 +158,10 @@ CASES = {
         ({"processing.analysis_crs": "EPSG:4326 / EPSG:3301"}, N, "crs_ambiguous"),
         ({"processing.analysis_crs": DELETE}, F, "analysis_crs_missing"),
     ],
-    "geodata.analysis_crs_is_metric": [
-        (
-            {
-                "processing.analysis_crs": "EPSG:4326",
-                "processing.steps.1.operation": "size",
-                "processing.steps.4.operation": "select",
-            },
-            W,
-            "analysis_crs_not_metric",
-        ),
-    ],
     "presentation.layers_use_semantic_roles": [
         ({"presentation.map.layers": []}, W, "no_layers_declared"),
-        ({"presentation.map.layers.1.semantic_role": DELETE}, F, "semantic_role_missing"),
     ],
     "presentation.controls_match_pipeline": [
-        ({f"{FILTER}.canonical": 200}, F, "control_pipeline_drift"),
         (
             {
                 "processing.steps.2.expression": "area_m2 >= 2,000,000",
@@ -218,7 +182,6 @@ CASES = {
     ],
     "presentation.edit_targets_reference_real_sources": [
         ({"presentation.editing.targets.a.source": "parcels"}, "passed", None),
-        ({"presentation.editing.targets.a.source": "result"}, F, "edit_target_unknown_source"),
     ],
     "presentation.layers_reference_outputs": [
         (
@@ -226,34 +189,21 @@ CASES = {
             "passed",
             None,
         ),
-        (
-            {"delivery.targets": [], "presentation.map.layers.0.source": "x"},
-            F,
-            "presentation_source_unresolved",
-        ),
     ],
     "presentation.tables_reference_table_outputs": [
         ({"outputs.t": TABLE, "presentation.tables": [{"output": "t"}]}, "passed", None),
-        ({"presentation.tables": [{"output": "result"}]}, F, "table_view_drift"),
         (
             {"outputs.t": TABLE, "presentation.tables": [{"output": "t", "downloads": ["xlsx"]}]},
             F,
             "table_view_drift",
         ),
     ],
-    "qgis.project_present": [({"presentation.primary_view": "map"}, W, "qgis_project_missing")],
     "rerun.no_chat_dependency": [
         ({"runtime.implementation.command": "python 'open"}, F, "command_unparseable"),
         ({"runtime.implementation": {"command": "make"}}, N, "dependencies_undeclared"),
     ],
     "findings.declaration_valid": [({"findings": {"output": "result"}}, N, "check_unavailable")],
 }
-
-
-@pytest.mark.parametrize("suffix", FORMATS)
-def test_the_healthy_control_passes_everything(project_in, suffix):
-    report = project_in(suffix).verify()
-    assert (report.findings, report["status"]) == (set(), "passed")
 
 
 @pytest.mark.parametrize(
@@ -300,8 +250,3 @@ def test_chat_is_found_inside_a_dependency_folder(project):
     project.write("lib/deep/notes.py", "open('Conversation.json')")
     project.set({"runtime.implementation.dependencies": ["lib"]})
     assert project.verify().verdict("rerun.no_chat_dependency") == (F, "chat_dependency_found")
-
-
-def test_a_missing_readme_warns(project):
-    (project.root / "README.md").unlink()
-    assert project.verify().findings == {("project.has_readme", W, "readme_missing")}

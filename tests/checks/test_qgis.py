@@ -47,7 +47,6 @@ def test_an_outdated_crs_fails_in_any_format(project_in, suffix):
 @pytest.mark.parametrize(
     ("old", "new", "name", "code"),
     [
-        ("./data", "D:/gis/data", "static_valid", "broken_datasource"),
         ("./data", "../data", "static_valid", "broken_datasource"),
         ("result.gpkg", "gone.gpkg", "static_valid", "broken_datasource"),
         ("|layername=result", "", "static_valid", "broken_datasource"),
@@ -60,13 +59,8 @@ def test_an_outdated_crs_fails_in_any_format(project_in, suffix):
             "static_valid",
             "no_qgs_document",
         ),
-        ("result.gpkg", "result.parquet", "datasources_portable", "datasource_format_not_portable"),
-        (' type="singleSymbol"', "", "styles_declared", "missing_layer_style"),
-        ("the_Analysis", "Other", "groups_match_manifest", "layer_group_missing_from_qgis"),
         ("EPSG:3301", "", "every_layer_declares_crs", "layer_crs_undeclared"),
         ("+proj=lcc", "", "every_layer_declares_crs", "layer_crs_incomplete"),
-        (">1<", ">0<", "every_layer_declares_crs", "project_reprojection_disabled"),
-        ("EPSG:3301", "EPSG:4326", "layer_crs_matches_data", "layer_crs_mismatch"),
         (LAYER, "", "layer_crs_matches_data", "no_comparable_layers"),
     ],
     ids=lambda value: value[:24],

@@ -60,11 +60,6 @@ def test_a_sound_project_loads_and_draws_with_no_change_and_no_request(mapped, l
     assert listener[1]
 
 
-def test_a_missing_geopackage_layer_fails(mapped):
-    edit(mapped, "layername=result", "layername=renamed")
-    assert codes(mapped) == ["invalid_layers", "manifest_layer_mismatch", "manifest_layer_mismatch"]
-
-
 def test_a_layer_of_another_kind_fails(mapped):
     mapped.set({"presentation.map.layers.1.geometry": "point"})
     assert codes(mapped) == [None, "manifest_layer_mismatch", "manifest_layer_mismatch"]

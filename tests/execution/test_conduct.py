@@ -87,9 +87,11 @@ def test_a_displacement_is_given_with_both_runs_versions(project, shift, status)
 
 def test_vary_names_the_setting_that_matters(project):
     stamp = "import datetime\nresult['day'] = str(datetime.datetime.fromtimestamp(0))"
+    stamp += "\nimport os; assert os.environ.get('PYTHONHASHSEED') != '1'"
     report = project.add_code(stamp, at="after the analysis").run().verify("--vary")
-    statuses = {
-        check["args"]["factor"]: check["status"]
-        for check in report.named("rerun.stable_when_varied")
+    checks = report.named("rerun.stable_when_varied")
+    assert {check["args"]["factor"]: check.get("code") for check in checks} == {
+        "time_zone": "output_depends_on_environment",
+        "locale": None,
+        "hash_seed": "variation_failed",
     }
-    assert statuses == {"time_zone": "failed", "locale": "passed", "hash_seed": "passed"}

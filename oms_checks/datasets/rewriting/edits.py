@@ -1,14 +1,16 @@
 """What to change in a layer while it is copied."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 import shapely
 from pyproj import CRS
 
 from oms_checks.core.errors import CannotRewrite
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Objects, Rows
 from oms_checks.datasets.model import Shapes
 
@@ -21,6 +23,20 @@ class Edit:
     rows: Rows | None = None  # the rows to write, in this order; None for all
     move: Move | None = None
     crs: CRS | None = None  # the CRS to state, if `move` leads into another
+    # New text or numbers, by column and by the row's number in the original.
+    cells: Mapping[str, Mapping[int, Any]] = field(default_factory=dict)
+
+    def with_cells(self, table: Any) -> Any:
+        """An Arrow table with the new values, in the types that its columns have."""
+        for name, changes in self.cells.items():
+            index, column = table.schema.get_field_index(name), arrays.plain(table[name])
+            values = [changes.get(row, old) for row, old in enumerate(column.to_pylist())]
+            try:
+                changed = pa.array(values).cast(table.field(index).type)
+            except (pa.ArrowException, OverflowError) as error:
+                raise CannotRewrite(f"column {name} cannot hold the new values") from error
+            table = table.set_column(index, table.field(index), changed)
+        return table
 
     def pick(self, items: Sequence[T]) -> list[T]:
         return list(items) if self.rows is None else [items[row] for row in self.rows.tolist()]

@@ -22,6 +22,7 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
     with gdal.spelt(path, ".fgb") as source:
         info, table = raw.read_arrow(source)
         name = list_layers(source)[0][0]
+    table = edit.with_cells(table)
     if edit.rows is not None:
         table = arrays.take(table, edit.rows)
     column = layer.geometry.name

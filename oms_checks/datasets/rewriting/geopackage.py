@@ -30,8 +30,11 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
                 _drop_triggers_and_index(database, layer)
                 if edit.move:
                     _move(database, layer, edit)
+                _set_cells(database, layer, edit)
                 if edit.rows is not None:
                     _choose_rows(database, layer, edit)
+            database.commit()
+            database.execute("VACUUM")  # or what was removed would stay in the file's free pages
     except sqlite3.Error as error:
         raise CannotRewrite(f"its table does not allow that: {error}") from error
 
@@ -57,6 +60,15 @@ def _drop_triggers_and_index(database: sqlite3.Connection, layer: Layer) -> None
 def _row_ids(database: sqlite3.Connection, layer: Layer) -> list[int]:
     query = f"SELECT _rowid_ FROM {quoted(layer.name)} ORDER BY _rowid_"
     return [number for (number,) in database.execute(query)]
+
+
+def _set_cells(database: sqlite3.Connection, layer: Layer, edit: Edit) -> None:
+    numbers = _row_ids(database, layer) if edit.cells else []
+    for name, changes in edit.cells.items():
+        database.executemany(
+            f"UPDATE {quoted(layer.name)} SET {quoted(name)} = ? WHERE _rowid_ = ?",
+            ((value, numbers[row]) for row, value in changes.items()),
+        )
 
 
 def _choose_rows(database: sqlite3.Connection, layer: Layer, edit: Edit) -> None:

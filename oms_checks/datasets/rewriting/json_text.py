@@ -25,6 +25,10 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
         rows = document["features"]
     if edit.move:
         _move(document, edit)
+    for name, changes in edit.cells.items():
+        for row, value in changes.items():
+            members = rows[row] if dataset.format is Format.JSON else rows[row].get("properties")
+            (members if name in (members or ()) else rows[row])[name] = value  # or a feature's id
     rows[:] = edit.pick(rows)
     target.write_text(json.dumps(document, ensure_ascii=False), encoding, "backslashreplace")
 

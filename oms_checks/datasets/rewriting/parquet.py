@@ -23,8 +23,10 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
     with pq.ParquetFile(path) as file:
         table, stored = file.read(), file.metadata.metadata or {}
     metadata = {k: v for k, v in stored.items() if k != b"ARROW:schema"}
+    if edit.rows is not None or edit.cells:
+        table = edit.with_cells(_with_index_columns(table, dataset, metadata))
     if edit.rows is not None:
-        table = arrays.take(_with_index_columns(table, dataset, metadata), edit.rows)
+        table = arrays.take(table, edit.rows)
     geo = json.loads(metadata[b"geo"]) if b"geo" in metadata else _geo(layer.geometries)
     if edit.move:
         if len(layer.geometries) > 1:

@@ -10,6 +10,7 @@ import numpy as np
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.formats import INDEXES, Format, companions, zipped_shapefiles
 from oms_checks.datasets.model import Dataset
+from oms_checks.datasets.rewriting import dbase
 from oms_checks.datasets.rewriting.edits import Edit
 
 _HEADER = 100
@@ -48,7 +49,12 @@ def _edited(parts: dict[str, bytes], edit: Edit) -> dict[str, bytes]:
             range(start, start + count * width, width), index.reshape(-1, 2).tolist(), strict=True
         )
     ]
-    records = edit.pick([record for record in records if record[1][:1] != b"*"])  # not deleted
+    records = [record for record in records if record[1][:1] != b"*"]  # not deleted
+    for name, changes in edit.cells.items():
+        column = dbase.column(table[:start], parts.get(".cpg", b""), name)
+        for row, value in changes.items():
+            records[row] = records[row][0], column.written(records[row][1], value)
+    records = edit.pick(records)
     shapes, header = [bytearray(shape) for shape, _ in records], bytearray(main[:_HEADER])
     if edit.move:
         _move(shapes, header, edit)

@@ -1,0 +1,14 @@
+"""Write the manual's pages of checks. `make docs` runs this in the checkout."""
+
+from pathlib import Path
+
+from oms_checks.regression.coverage import Coverage
+from oms_checks.render.reference import pages
+
+if __name__ == "__main__":
+    written = pages(Coverage(Path()).evidence)
+    for old in Path("docs/checks").glob("*.md"):
+        old.unlink()
+    Path("docs/checks").mkdir(exist_ok=True)
+    for name, text in written.items():
+        Path("docs", name).write_text(text, "utf-8")

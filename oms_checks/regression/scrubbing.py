@@ -1,0 +1,87 @@
+"""Take the secrets out of a copy of a project, so that it can be committed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.secrets import (
+    REDACTED,
+    Redactor,
+    find_in_code,
+    find_in_document,
+    find_in_text,
+)
+from oms_checks.datasets import arrays
+from oms_checks.datasets.formats import READABLE, SIDECARS, by_name
+from oms_checks.datasets.model import Layer
+from oms_checks.datasets.rewriting.edits import Edit
+from oms_checks.project import inventory
+from oms_checks.project.folder import Project
+from oms_checks.regression.copies import editing
+from oms_checks.regression.defects import plant
+
+_SCRIPTS = (".py", ".r", ".js", ".mjs", ".sh", ".sql", ".ipynb")
+
+
+def scrub_text(manifest: Path, hide: Redactor) -> None:
+    """The manifest, the code and the notes. `hide` knows the secrets of the whole project."""
+    with editing(manifest) as data:
+        data |= hide.document(data)
+    project = Project(manifest)
+    for name in project.files("."):
+        is_data = by_name(name) in READABLE and name.startswith("data/")
+        content = b"\0" if is_data or name.endswith(SIDECARS) else project.file(name).read_bytes()
+        if b"\0" in content or name == manifest.name:
+            continue
+        text = content.decode("utf-8", "surrogateescape")
+        if name.lower().endswith(_SCRIPTS):  # where `token = args.token` is no secret
+            clean = hide.knowing(x.text for _, x in find_in_code(text)).known_hidden(text)
+        else:
+            clean = hide.text(text)
+        project.path(name).write_bytes(clean.encode("utf-8", "surrogateescape"))
+
+
+def scrub_data(manifest: Path, names: list[str], hide: Redactor) -> None:
+    """Cells that hold a secret, and columns that are named like one."""
+    project = Project(manifest)
+    for name in names:
+        edits = {
+            x.name: Edit(cells=dict(_secret_cells(x, hide))) for x in project.dataset(name).layers
+        }
+        if any(edit.cells for edit in edits.values()):
+            plant(project, name, edits)
+
+
+def _secret_cells(layer: Layer, hide: Redactor) -> Iterator[tuple[str, dict[int, str]]]:
+    for field in (field for field in layer.schema if arrays.is_text(field.type)):
+        batches = layer.batches([field.name])
+        values = (value for batch in batches for value in batch.column(field.name).to_pylist())
+        changes = {
+            row: REDACTED if len(value) >= len(REDACTED) else "x"  # a column may be narrow
+            for row, value in enumerate(values)
+            if value and hide.document({field.name: value}) != {field.name: value}
+        }
+        if changes:
+            yield field.name, changes
+
+
+def redactor_for(*projects: Project) -> Redactor:
+    """Knows the secrets in the environment, and in these projects' manifests, code and .env."""
+    known: list[str] = []
+    for project in projects:
+        known += (secret.text for _, secret in find_in_document(project.manifest.raw))
+        with suppress(OmsError):
+            known += (secret.text for *_, secret in inventory.secrets_in_code(project))
+        if project.is_file(".env"):
+            text = project.file(".env").read_text("utf-8", "replace")
+            known += (secret.text for secret in find_in_text(text))
+    return projects[0].redactor.knowing(known)
+
+
+def require_clean(folder: Path, hide: Redactor) -> None:
+    for path in filter(Path.is_file, folder.rglob("*")):
+        text = path.read_bytes().decode("utf-8", "surrogateescape")
+        if hide.known_hidden(text) != text:
+            fix = "take it out of that file in a copy of the project, and promote the copy"
+            raise OmsError(f"a secret is left in {path.relative_to(folder)}", fix=fix)

@@ -1,0 +1,16 @@
+schema: oms-scenario/v1
+about: The worked examples pass as they are, and when they are written another correct way.
+contracts:
+  - id: soho
+    project: ../../projects/soho-cholera
+  - id: georgia
+    project: ../../projects/georgia-population-grid
+  - id: mesa-once-attested
+    project: ../../projects/mesa-schools
+    given: [{attest: crimes-near-schools}]
+  - id: georgia-in-another-order
+    project: ../../projects/georgia-population-grid
+    given:
+      - remove: [validation.expectations]
+      - {replace: '.sort_values("AreaKey")', with: '.sort_values("TotPop90")'}
+      - rerun
