@@ -1,10 +1,12 @@
 """`oms ui`, with its real daemon and web server, and real Chromium."""
 
+import json
 import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
@@ -20,21 +22,24 @@ class Ui:
     folder: Path
     address: str
     project: Sample
-
-    @property
-    def state(self):
-        return self.folder / "state/oms-verify"
+    state: Path
+    instance: dg.DagsterInstance
 
     def runs(self):
-        with instance_at(self.state / "dagster_home") as instance:
-            return instance.get_runs()
+        return self.instance.get_runs()
 
     def settled(self, count):
         def done():
-            time.sleep(1)
+            time.sleep(0.2)
             return len(runs := self.runs()) >= count and all(run.is_finished for run in runs)
 
         wait_for(done, 240)
+
+    def at_rest(self):
+        """Whether the sensor has looked again since its runs ended, and has nothing to verify."""
+        states = {state.instigator_name: state for state in self.instance.all_instigator_state()}
+        watched = json.loads(states["project_changed"].instigator_data.cursor).values()
+        return all(item["seen"] == item["verified"] and not item["awaited"] for item in watched)
 
     def rows(self):
         return oms("history", "--reports", self.state / "reports", "--json").json["reports"]
@@ -53,9 +58,11 @@ def ui(tmp_path_factory):
     with running(command, folder / "log", cwd=folder / "projects", **settings) as server:
         wait_for(lambda: "Open http" in (folder / "log").read_text() or server.poll(), 180)
         assert server.poll() is None, (folder / "log").read_text()
-        started = Ui(folder, f"http://127.0.0.1:{port}", project)
-        started.settled(1)
-        yield started
+        state = folder / "state/oms-verify"
+        with instance_at(state / "dagster_home") as instance:
+            started = Ui(folder, f"http://127.0.0.1:{port}", project, state, instance)
+            started.settled(1)
+            yield started
 
 
 @pytest.fixture
@@ -125,7 +132,7 @@ def test_an_edit_is_one_run_and_one_row_and_runs_no_code(ui):
         ui.project.write("README.md", f"Synthetic, draft {step}.")
         time.sleep(3)
     ui.settled(runs + 1)
-    time.sleep(20)
+    wait_for(lambda: time.sleep(0.2) or ui.at_rest(), 120)
     assert (len(ui.runs()), len(ui.rows())) == (runs + 1, rows + 1)
     assert not (ui.folder / "ran").exists()
 
