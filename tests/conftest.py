@@ -1,3 +1,5 @@
+import compileall
+import os
 import shutil
 import signal
 import threading
@@ -10,6 +12,28 @@ from tests import support
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Otherwise each child process that imports NumPy starts threads, which spin for a while.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+SLOW_FIRST = ("assets/", "metamorphic/", "test_examples.py", "benchmarks/", "execution/")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE each child process would compile every edited module anew."""
+    if not hasattr(config, "workerinput"):
+        for package in ("oms_checks", "oms_assets"):
+            compileall.compile_dir(support.REPOSITORY / package, quiet=2)
+
+
+def pytest_collection_modifyitems(items):
+    """xdist hands out groups first, then tests in this order. Short ones last keep cores busy."""
+
+    def rank(item):
+        name = item.nodeid.removeprefix("tests/")
+        return [*map(name.startswith, SLOW_FIRST), True].index(True)
+
+    items.sort(key=rank)
 
 
 @pytest.fixture(autouse=True)

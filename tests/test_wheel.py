@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import sysconfig
 import venv
 from pathlib import Path
@@ -20,11 +21,10 @@ def python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     assert spawn("hatchling", "build", "-t", "wheel", "-d", folder, cwd=REPOSITORY).code == 0
     [wheel] = folder.glob("*.whl")
-    venv.create(folder / "env", with_pip=True)
+    venv.create(folder / "env")
     python = folder / "env/bin/python"
-    subprocess.run(
-        [python, "-m", "pip", "install", "-q", "--no-deps", "--no-index", wheel], check=True
-    )
+    pip = [sys.executable, "-m", "pip", "--python", python]
+    subprocess.run([*pip, "install", "-q", "--no-deps", "--no-index", wheel], check=True)
     # Borrow the dependencies. A folder added this way brings no .pth file, so not the checkout.
     [packages] = folder.glob("env/lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
