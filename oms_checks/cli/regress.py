@@ -159,6 +159,7 @@ def mutate(
     help="Time allowed for cutting the data down. Default 300.",
 )
 @click.option("--harden", is_flag=True, help="WRONG is a scenario: make its passing probes hard.")
+@python_option
 @json_option
 def promote(
     wrong: Path,
@@ -169,6 +170,7 @@ def promote(
     project: Path | None,
     budget: float,
     harden: bool,
+    python: str | None,
     as_json: bool,
 ) -> int:
     """Turn a real failure into a regression scenario, with little data and no secrets.
@@ -198,7 +200,7 @@ def promote(
         )
     twin = Project(healthy) if healthy else None
     request = promotion.Request(
-        opened, twin, wrong if is_found else None, into / label, why or label, budget
+        opened, twin, wrong if is_found else None, into / label, why or label, budget, python
     )
     with showing_progress():
         record = promotion.promote(request)
@@ -215,6 +217,7 @@ def _promoted(record: Json) -> list[str]:
     path = shlex.quote(record["scenario"])
     lines = [f"Wrote {path}, a soft probe."]
     lines += (f"  {x['path']}: {x['now']:,} of {plural(x['was'], 'row')}" for x in record["layers"])
+    lines += (f"  {name}: kept whole" for name in record["kept_whole"])
     if not record["finished"]:
         lines.append("Time ran out, so it could be smaller; allow more with --budget.")
     lines.append("Read the folder before you commit it: it holds real rows, under their licence.")

@@ -108,6 +108,7 @@ def metres_per_unit(crs: CRS) -> float:
     return float(np.degrees(factor) * METRES_PER_DEGREE if crs.is_geographic else factor)
 
 
+@lru_cache(maxsize=256)
 def same_datum(first: CRS, second: CRS) -> bool:
     bases = [crs.geodetic_crs for crs in (first, second)]
     if not (bases[0] and bases[1] and bases[0].datum and bases[1].datum):

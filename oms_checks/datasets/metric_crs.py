@@ -35,7 +35,7 @@ def lonlat_grid(box: Sequence[float], system: CRS) -> Floats:
 
 def propose(lonlat: Floats, preferred: Sequence[CRS]) -> Proposal:
     """One of the data's own systems if it is fit; else the UTM zone; else an equal-area system."""
-    for system in (*preferred, _utm(lonlat)):
+    for system in (*preferred, utm(lonlat)):
         code = crs.code(system) if system.is_projected else None
         if code and code.startswith("EPSG:") and crs.metres_per_unit(system) == 1:
             found = rated(code, lonlat)
@@ -50,7 +50,7 @@ def rated(code: str, lonlat: Floats) -> Proposal:
     return Proposal(code, system.name, error)
 
 
-def _utm(lonlat: Floats) -> CRS:
+def utm(lonlat: Floats) -> CRS:
     middle = np.degrees(np.angle(np.exp(1j * np.radians(lonlat[:, 0])).mean()))  # also across 180°
     zone = int((middle + 180) // 6) % 60 + 1
     return CRS((32600 if lonlat[:, 1].mean() >= 0 else 32700) + zone)

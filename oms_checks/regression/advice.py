@@ -14,6 +14,7 @@ from oms_checks.authoring.relation_ideas import slug
 from oms_checks.authoring.suggest import UNVERIFIED, key_column
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.secrets import is_secret_name
 from oms_checks.core.status import Status
 from oms_checks.core.text import IDENTIFIER
 from oms_checks.metamorphic.case import column, row_count
@@ -36,7 +37,8 @@ class Trial:
 
     @cached_property
     def key(self) -> str | None:
-        return key_column(self.project, self.layer)
+        name = key_column(self.project, self.layer)
+        return None if name and is_secret_name(name) else name  # its value would be shown
 
     def tells_apart(self, check: str, args: Json) -> bool:
         given = {"path": self.layer.path, **args}
@@ -45,8 +47,9 @@ class Trial:
 
 
 def for_output(trial: Trial, was_rerun: bool) -> Iterator[Json]:
-    yield from islice(_invariants(trial), 1)
-    yield from islice(_expectations(trial), 1)
+    yield from (declared := [*islice(_invariants(trial), 1), *islice(_expectations(trial), 1)])
+    if not declared:
+        yield {"kind": "reviewer", "text": f"a reviewer's eye, since {_why_nothing(trial)}"}
     if not was_rerun:
         yield _RERUN | {"text": "a clean rerun, which would rebuild the file without the defect"}
     else:
@@ -54,7 +57,17 @@ def for_output(trial: Trial, was_rerun: bool) -> Iterator[Json]:
         yield _RERUN | {"text": text}
 
 
-def for_source(project: Project, layer: Address, repinned: bool, was_rerun: bool) -> Iterator[Json]:
+def _why_nothing(trial: Trial) -> str:
+    if not trial.layer.alone:
+        return "no expectation can name one layer of several; give it a file of its own"
+    if trial.column and not IDENTIFIER.fullmatch(trial.column):
+        return "an expectation needs a column named in ASCII letters, digits and _"
+    if trial.column:
+        return "no expectation can tell these rows apart without a key and another column"
+    return "no expectation is about position; declare the step that makes it in words we recompute"
+
+
+def for_source(layer: Address, repinned: bool, was_rerun: bool) -> Iterator[Json]:
     if not repinned:
         text = f"a local_snapshot pin of {layer.path}, which any changed byte breaks"
         yield {"kind": "pin", "text": text}

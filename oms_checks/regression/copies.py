@@ -77,6 +77,12 @@ def as_yaml(data: object) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
 
 
+def own_python(project: Project) -> str | None:
+    """An interpreter that the manifest names inside the project, which a copy does not have."""
+    declared = project.document.runtime.implementation.interpreter_path or ""
+    return str(project.root / declared) if "/" in declared else None
+
+
 def run_pipeline(manifest: Path, python: str | None = None) -> None:
     project = Project(manifest)
     command, recording = resolve_command(project, python), Recording(project)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.text import shorten
 from oms_checks.datasets import arrays, crs
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rewriting import rewrite
@@ -81,9 +80,8 @@ def relabel(layer: Address, name: str | None = None, by: Any = None) -> Defect:
     if other is None:
         raise NotApplicable(f"column {name} of {layer} does not have two different values")
     one = order[0]
-    said = " and ".join(shorten(repr(values[row]), 30) for row in (one, other))
     cells = {name: {one: values[other], other: values[one]}}
-    return Defect(f"rows {one} and {other} exchange their {name}, {said}", Edit(cells=cells), one)
+    return Defect(f"rows {one} and {other} exchange their {name}", Edit(cells=cells), one)
 
 
 def scale(layer: Address, name: str | None = None, by: Any = None) -> Defect:

@@ -11,6 +11,7 @@ from oms_checks.regression.observing import Seen
 from oms_checks.regression.scenario import Case, Mode
 
 UNPINNED = "no_check_yet"  # in place of a dimension
+_STALE = ("hash_mismatch", "hash_inventory_incomplete")  # these would close any gap
 
 
 class Outcome(StrEnum):
@@ -56,6 +57,8 @@ def of_mutant(case: Case, mutant: Sequence[Seen]) -> Verdict:
     guards = [seen for seen in mutant if seen not in hits and seen.check not in also]
     if case.entry.soft and not hits:  # a gap is closed by whichever check closes it
         hits = [seen for seen in guards if seen.is_alarm]
+        if stale := [seen for seen in hits if seen.code in _STALE]:
+            return Verdict(Outcome.INVALID, stale, reason="its steps must end in rerun or rehash")
         guards = [seen for seen in guards if seen not in hits]
     if not hits and pin:  # its silence is the miss, and not a guard that held
         guards = [seen for seen in guards if seen.check != pin.check or seen.code]

@@ -41,6 +41,7 @@ class Mutant:
     make: Callable[[], Defect]
     column: str | None = None
     repinned: bool = False
+    rebuilt: bool = False
 
     @property
     def is_source(self) -> bool:
@@ -48,11 +49,10 @@ class Mutant:
 
 
 def mutate(original: Project, only: Sequence[str], *, rerun: bool, python: str | None) -> Json:
-    declared = original.document.runtime.implementation.interpreter_path or ""
-    python = python or (str(original.root / declared) if "/" in declared else None)
+    python = python or copies.own_python(original)
     with empty_workspace() as root:
         project = Project(copies.copy_project(original.manifest_path, root / "control"))
-        planned = _chosen(list(_mutants(project)), only)
+        planned = _chosen(list(_mutants(project, rerun)), only)
         scopes = [Scope(), _RERUN] if rerun else [Scope()]
         control = [x for scope in scopes for x in observe(project.manifest_path, scope, python)]
         _require_healthy(control)
@@ -89,7 +89,7 @@ def _chosen(mutants: list[Mutant], only: Sequence[str]) -> list[Mutant]:
     return [item for item in mutants if not only or any(fits(item, name) for name in only)]
 
 
-def _mutants(project: Project) -> Iterator[Mutant]:
+def _mutants(project: Project, rerun: bool) -> Iterator[Mutant]:
     for layer in addresses.output_layers(project):
         label = f"outputs.{layer.key}" + ("" if layer.alone else f":{layer.layer.name}")
         moves = (defects.shift, defects.swap_axes) if layer.is_vector else ()
@@ -106,7 +106,9 @@ def _mutants(project: Project) -> Iterator[Mutant]:
         if source := addresses.source_layer(project, key):
             drop = partial(defects.drop, source)
             yield Mutant(f"sources.{key}/tamper", source, drop)
-            yield Mutant(f"sources.{key}/tamper_and_repin", source, drop, repinned=True)
+            yield Mutant(f"sources.{key}/repin_after_run", source, drop, repinned=True)
+            if rerun:
+                yield Mutant(f"sources.{key}/repin_and_rebuild", source, drop, None, True, True)
 
 
 def _columns(project: Project, layer: Address) -> tuple[list[str], list[str]]:
@@ -133,27 +135,29 @@ def _try(
     known: set[tuple[str, str, str | None]],
 ) -> Json:
     shutil.rmtree(folder, ignore_errors=True)
-    entry = {"mutant": mutant.name, "file": mutant.layer.path, "caught_by": [], "advice": []}
+    entry: Json = {"mutant": mutant.name, "file": mutant.layer.path, "caught_by": [], "advice": []}
     try:
         defect = mutant.make()
         manifest = copies.copy_project(project.manifest_path, folder)
-        _plant(manifest, mutant, defect)
+        _plant(manifest, mutant, defect, python)
     except OmsError as error:
         outcome = "not_applicable" if isinstance(error, NotApplicable) else "not_tried"
         return entry | {"outcome": outcome, "what": str(error)}
-    entry["what"] = defect.what + ", and the pin follows" * mutant.repinned
+    entry["what"] = defect.what
+    if mutant.repinned:
+        entry["what"] += f", the pin renewed and {'the' if mutant.rebuilt else 'no'} output rebuilt"
     for scope in scopes:
         if caught := [x for x in observe(manifest, scope, python) if _catches(x, known)]:
             return entry | {"outcome": "caught", "caught_by": [x.to_json() for x in caught]}
     if mutant.is_source:
-        found = advice.for_source(project, mutant.layer, mutant.repinned, _RERUN in scopes)
+        found = advice.for_source(mutant.layer, mutant.repinned, _RERUN in scopes)
     else:
         trial = advice.Trial(project, manifest, mutant.layer, mutant.column, defect.row)
         found = advice.for_output(trial, _RERUN in scopes)
     return entry | {"outcome": "survived", "advice": list(found)}
 
 
-def _plant(manifest: Path, mutant: Mutant, defect: Defect) -> None:
+def _plant(manifest: Path, mutant: Mutant, defect: Defect, python: str | None) -> None:
     layer, copy = mutant.layer, Project(manifest)
     opened = copy.document.sources[layer.key].opened_as if mutant.is_source else None
     for path in filter(None, {layer.path, opened}):
@@ -161,6 +165,8 @@ def _plant(manifest: Path, mutant: Mutant, defect: Defect) -> None:
         defects.plant(copy, path, {name or copy.dataset(path).layers[0].name: defect.edit})
     if mutant.repinned:
         copies.repin(Project(manifest))
+    if mutant.rebuilt:
+        copies.run_pipeline(manifest, python)
     copies.rehash(Project(manifest))
 
 

@@ -1,8 +1,11 @@
 """Turn a real failure into a scenario that can be committed, and make its probe hard later."""
 
+import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +40,7 @@ class Request:
     folder: Path  # the scenario's, which must not exist
     why: str
     budget_s: float
+    python: str | None = None
 
 
 def promote(request: Request) -> Json:
@@ -48,6 +52,9 @@ def promote(request: Request) -> Json:
         specimen, start = _specimen(request, hide, root)
         whole = _first(specimen, start, request)
         best, kept, finished = specimen.reduce(whole, start, request.budget_s)
+        specimen.guard()
+        with copies.editing(best.home / PROJECT / twin.manifest.name) as data:
+            data["runtime"]["implementation"].pop("interpreter_path", None)  # it is this machine's
         entry = _scenario(folder.name, hide.text(request.why), best, specimen)
         (best.home / scenario.PROMOTED).write_text(copies.as_yaml(entry), "utf-8")
         scrubbing.require_clean(best.home, hide)
@@ -61,8 +68,11 @@ def promote(request: Request) -> Json:
             }
             for part, size in specimen.sizes().items()
         ]
+        cut = {name for row in rows for name in specimen.healthy.parts(str(row["path"]))}
+        whole_files = [x for x in inventory.immutable_files(specimen.healthy) if x not in cut]
     return {
         "schema": SCHEMA,
+        "kept_whole": whole_files,
         "scenario": str(request.folder / scenario.PROMOTED),
         "probe": "soft",
         "layers": rows,
@@ -87,15 +97,41 @@ def _specimen(request: Request, hide: Redactor, root: Path) -> tuple[Specimen, K
         record = counterexample.read(request.found)
         relations = [counterexample.declaration(request.wrong, record)]
         start = {(x.path, x.layer): np.array(x.rows, np.int64) for x in record.layers}
-    wrong = _staged(request.wrong, root / "given-wrong", hide, relations)
+    twin = request.healthy or request.wrong
+    guard, python = _guard(request.wrong, twin), request.python or copies.own_python(twin)
+    wrong = _staged(request.wrong, root / "given-wrong", hide, relations, python)
     shared = relations if request.healthy else []
-    healthy = _staged(request.healthy or request.wrong, root / "given-healthy", hide, shared)
+    healthy = _staged(twin, root / "given-healthy", hide, shared, python)
     names = sorted({*inventory.required_inputs(healthy), *inventory.required_inputs(wrong)})
     scope = Scope.model_validate({"with": ["metamorphic"] * bool(relations)})
-    return Specimen(healthy, wrong, names, scope, hide, root, request.wrong), start
+    return Specimen(healthy, wrong, names, scope, hide, root, guard, request.wrong), start
 
 
-def _staged(original: Project, folder: Path, hide: Redactor, relations: list[Json]) -> Project:
+def _guard(*projects: Project) -> Callable[[], None]:
+    """A pipeline that names its own folder in full would write its cut-down results there."""
+    for project, other in product(projects, repeat=2):
+        for name in inventory.code_files(project):
+            if os.fsencode(other.root) in project.file(name).read_bytes():
+                fix = "make its paths relative, or it would change that project"
+                raise OmsError(f"{name} names the folder {other.root}", fix=fix)
+
+    def stamps() -> dict[Path, int]:
+        paths = (x.path(name) for x in projects for name in inventory.output_files(x))
+        return {path: path.stat().st_mtime_ns for path in paths}
+
+    before = stamps()
+
+    def guard() -> None:
+        if changed := [str(path) for path, _ in before.items() - stamps().items()]:
+            fix = "run that project again to restore it, and make its paths relative"
+            raise OmsError(f"a copy of the pipeline wrote to {listing(changed)}", fix=fix)
+
+    return guard
+
+
+def _staged(
+    original: Project, folder: Path, hide: Redactor, relations: list[Json], python: str | None
+) -> Project:
     """Only what a rerun needs. An attested answer is one about all the data, so it is left out."""
     folder.mkdir()
     populate(original, folder)
@@ -111,6 +147,9 @@ def _staged(original: Project, folder: Path, hide: Redactor, relations: list[Jso
         validation.pop("expectations", None)
         validation.pop("metamorphic", None)
         validation |= {"metamorphic": relations} if relations else {}
+        if python:
+            implementation = data.setdefault("runtime", {}).setdefault("implementation", {})
+            implementation["interpreter_path"] = os.path.abspath(shutil.which(python) or python)  # noqa: PTH100
     scrubbing.scrub_text(manifest, hide)
     return Project(manifest)
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import shutil
+import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -64,7 +65,12 @@ class Replayer:
         tasks: Mapping[str, tuple[Any, ...]],
     ) -> None:
         todo = {key: (next(self._folders), *task) for key, task in tasks.items() if key not in done}
-        results = (self._pool.map if self._pool else map)(partial(_tried, make), todo.values())
+        # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            results = (self._pool.map if self._pool else map)(partial(_tried, make), todo.values())
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
         try:
             for number, (key, result) in enumerate(zip(todo, results, strict=True), 1):
                 done[key] = result

@@ -8,18 +8,17 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from oms_checks.checks.expectations import ALLOWED
 from oms_checks.checks.registry import Request, all_checks
 from oms_checks.core.errors import OmsError
-from oms_checks.core.files import read_limited
 from oms_checks.core.status import EvidenceKind, Status
 from oms_checks.core.text import SLUG, listing
-from oms_checks.manifest.parsing import decode, parse
+from oms_checks.manifest.typed import Model, read_model
 from oms_checks.project.folder import MANIFEST_NAME, manifest_path
 from oms_checks.regression.generated import Generated
-from oms_checks.regression.steps import Action, Model, Step
+from oms_checks.regression.steps import Action, Step
 from oms_checks.verify.failures import COMMON
 from oms_checks.verify.plan import is_known
 
@@ -151,17 +150,7 @@ class Case:
 
 
 def read(path: Path) -> Scenario:
-    parsed = parse(decode(read_limited(path), str(path))[0], str(path))
-    fix = "correct it; docs/regression.md describes the format"
-    if parsed.repeated:
-        raise OmsError(f"{path} has the key {parsed.repeated[0][0]} twice", fix=fix)
-    try:
-        return Scenario.model_validate(parsed.data)
-    except ValidationError as error:
-        fault = min(error.errors(), key=lambda item: item["loc"][-1:] == ("str",))
-        where = ".".join(map(str, fault["loc"])) or "as a whole"
-        cause = fault["msg"].removeprefix("Value error, ")
-        raise OmsError(f"{path} is not an {SCHEMA} file ({where}: {cause})", fix=fix) from None
+    return read_model(path, Scenario, SCHEMA, "regression")
 
 
 def discover(location: Path) -> list[Case]:

@@ -1,10 +1,10 @@
 """Take the secrets out of a copy of a project, so that it can be committed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import CannotRewrite, OmsError
 from oms_checks.core.secrets import (
     REDACTED,
     Redactor,
@@ -13,11 +13,11 @@ from oms_checks.core.secrets import (
     find_in_text,
 )
 from oms_checks.datasets import arrays
-from oms_checks.datasets.formats import READABLE, SIDECARS, by_name
-from oms_checks.datasets.model import Layer
+from oms_checks.datasets.formats import READABLE, SIDECARS, Format, by_name
+from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.project import inventory
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Folder, Project
 from oms_checks.regression.copies import editing
 from oms_checks.regression.defects import plant
 
@@ -30,8 +30,8 @@ def scrub_text(manifest: Path, hide: Redactor) -> None:
         data |= hide.document(data)
     project = Project(manifest)
     for name in project.files("."):
-        is_data = by_name(name) in READABLE and name.startswith("data/")
-        content = b"\0" if is_data or name.endswith(SIDECARS) else project.file(name).read_bytes()
+        is_data = name.lower().endswith(SIDECARS) or _dataset(project, name)
+        content = b"\0" if is_data else project.file(name).read_bytes()
         if b"\0" in content or name == manifest.name:
             continue
         text = content.decode("utf-8", "surrogateescape")
@@ -42,15 +42,36 @@ def scrub_text(manifest: Path, hide: Redactor) -> None:
         project.path(name).write_bytes(clean.encode("utf-8", "surrogateescape"))
 
 
-def scrub_data(manifest: Path, names: list[str], hide: Redactor) -> None:
-    """Cells that hold a secret, and columns that are named like one."""
+def scrub_data(manifest: Path, hide: Redactor, names: Iterable[str] | None = None) -> None:
+    """Cells that hold a secret, and columns that are named like one. By default in every file."""
     project = Project(manifest)
-    for name in names:
-        edits = {
-            x.name: Edit(cells=dict(_secret_cells(x, hide))) for x in project.dataset(name).layers
-        }
-        if any(edit.cells for edit in edits.values()):
-            plant(project, name, edits)
+    for name in project.files(".") if names is None else names:
+        if edits := _cleaning(project, name, hide):
+            try:
+                plant(project, name, edits)
+            except CannotRewrite:
+                raise _left_in(name) from None
+
+
+def _dataset(folder: Folder, name: str) -> Dataset | None:
+    """A JSON file that is no table of rows is a document, and is treated as text."""
+    with suppress(OmsError):
+        if by_name(name) in (*READABLE, Format.SPREADSHEET) and all(
+            x.columns for x in folder.dataset(name).layers
+        ):
+            return folder.dataset(name)
+    return None
+
+
+def _cleaning(folder: Folder, name: str, hide: Redactor) -> dict[str, Edit]:
+    layers = dataset.layers if (dataset := _dataset(folder, name)) else ()
+    edits = {layer.name: Edit(cells=dict(_secret_cells(layer, hide))) for layer in layers}
+    return edits if any(edit.cells for edit in edits.values()) else {}
+
+
+def _left_in(name: str) -> OmsError:
+    fix = "take it out of that file in a copy of each project, and promote the copies"
+    return OmsError(f"there is a secret in {name}, which we cannot remove", fix=fix)
 
 
 def _secret_cells(layer: Layer, hide: Redactor) -> Iterator[tuple[str, dict[int, str]]]:
@@ -79,9 +100,9 @@ def redactor_for(*projects: Project) -> Redactor:
     return projects[0].redactor.knowing(known)
 
 
-def require_clean(folder: Path, hide: Redactor) -> None:
-    for path in filter(Path.is_file, folder.rglob("*")):
-        text = path.read_bytes().decode("utf-8", "surrogateescape")
-        if hide.known_hidden(text) != text:
-            fix = "take it out of that file in a copy of the project, and promote the copy"
-            raise OmsError(f"a secret is left in {path.relative_to(folder)}", fix=fix)
+def require_clean(root: Path, hide: Redactor) -> None:
+    folder = Folder(root)
+    for name in folder.files("."):
+        text = folder.file(name).read_bytes().decode("utf-8", "surrogateescape")
+        if hide.known_hidden(text) != text or _cleaning(folder, name, hide):
+            raise _left_in(name)

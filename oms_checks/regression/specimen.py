@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -63,6 +64,7 @@ class Specimen:
     scope: Scope
     hide: Redactor
     root: Path
+    guard: Callable[[], None]  # raises if a run has reached the projects that were given
     # The delivered project, and those of its outputs that its own code does not give.
     delivered: Project | None = None
     forged: set[str] = field(default_factory=set)
@@ -115,6 +117,7 @@ class Specimen:
             nonlocal best
             if time.monotonic() >= deadline:
                 raise _OutOfTime
+            self.guard()
             progress.tell(f"cutting {part[0]} to {len(rows):,} rows, trial {self.trials}")
             with suppress(OmsError):  # a pipeline may well fail on so few rows
                 if (built := self.build(kept | {part: np.sort(rows)})).signature == signature:
@@ -142,7 +145,7 @@ class Specimen:
         for path in {path for path, _ in kept}:
             edits = {name: Edit(rows) for (file, name), rows in kept.items() if file == path}
             plant(Project(manifest), path, edits)
-        scrubbing.scrub_data(manifest, self._source_files(original), self.hide)
+        scrubbing.scrub_data(manifest, self.hide)
         copy = Project(manifest)
         for source in (x for x in copy.document.sources.values() if x.opened_as and x.local_path):
             opened = copy.path(str(source.opened_as))
@@ -169,8 +172,7 @@ class Specimen:
             if path in differences.differing_outputs(healthy, Project(right.manifest_path)):
                 raise CannotRewrite(f"the rows of {path} depend on those that were cut")
         faulty = Project(manifest)
-        readable = [path for path in self.forged if can_rewrite(faulty.dataset(path))]
-        scrubbing.scrub_data(manifest, readable, self.hide)
+        scrubbing.scrub_data(manifest, self.hide, self.forged)
         names = sorted(name for path in self.forged for name in faulty.parts(path))
         return list(differences.of_files(healthy, Project(manifest), names, home))
 

@@ -9,23 +9,20 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 
 from oms_checks.authoring import attest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json
 from oms_checks.core.paths import safe_path
 from oms_checks.core.text import listing
+from oms_checks.manifest.typed import Model
 from oms_checks.project import addresses, records
 from oms_checks.project.folder import Project
 from oms_checks.regression import copies
 from oms_checks.regression.defects import DEFECTS, plant
 
 _STAND_IN = re.compile(r"\$\{(sha256|days):([^}]+)\}")
-
-
-class Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Action(Model):
@@ -172,7 +169,14 @@ def apply(steps: Iterable[Action], manifest: Path, home: Path) -> None:
     for step in steps:
         try:
             step.apply(manifest, home)
-        except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            ArithmeticError,
+            zipfile.BadZipFile,
+        ) as error:
             message = f"the step `{_kind(step)}` could not be taken: {error}"
             raise OmsError(message, fix="correct the step") from error
 

@@ -3,7 +3,7 @@ import pytest
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.regression import defects
-from tests.support import FORMATS, REPOSITORY, VAGUE, Sample, oms, read_layer, tree
+from tests.support import DELETE, FORMATS, REPOSITORY, VAGUE, Sample, oms, read_layer, tree
 
 
 def mutants(project, *flags):
@@ -77,8 +77,24 @@ def test_a_figure_that_the_pipeline_would_have_reported_is_no_catch(project):
 def test_sources(project):
     found = mutants(project.set(VAGUE), "--only", "parcels")
     assert "provenance.source_pinned" in catchers(found["sources.parcels/tamper"])
-    advice = found["sources.parcels/tamper_and_repin"]["advice"]
+    advice = found["sources.parcels/repin_after_run"]["advice"]
     assert [item["kind"] for item in advice] == ["rerun", "expectation"]
+
+
+def test_a_source_that_was_always_short_survives_even_a_rerun(project):
+    found = mutants(project, "--rerun", "--only", "sources.parcels/repin_*")
+    assert [item["outcome"] for item in found.values()] == ["caught", "survived"]
+
+
+def test_odd_columns_leak_nothing_and_break_nothing(project_in):
+    project = project_in("gpkg")
+    keys = [f"made-up-key-{n}" for n in range(12)]
+    project.change_output(lambda frame: frame.assign(api_key=keys, big=2**62 + 5, **{"m²": 1.5}))
+    project.set({"sources.parcels.schema.key": DELETE})
+    found = mutants(project, "--only", "*api_key", "--only", "*big", "--only", "*m²")
+    assert "made-up-key" not in str(found)
+    assert found["outputs.result/scale:big"]["outcome"] == "not_tried"
+    assert found["outputs.result/scale:m²"]["advice"][0]["kind"] == "reviewer"
 
 
 def test_following_each_kind_of_advice_kills_a_survivor_of_a_worked_example(tmp_path):

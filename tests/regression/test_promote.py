@@ -1,11 +1,20 @@
 import shutil
+import sys
 
+import pandas as pd
 import yaml
 
 from tests import manual, relations
 from tests.support import REPOSITORY, VAGUE, oms, read_layer, tree, write_layer
 
-SECRETS = ("made-up-manifest-1", "made-up-code-2", "made-up-cell-3", "made-up-env-4")
+SECRETS = (
+    "made-up-manifest-1",
+    "made-up-code-2",
+    "made-up-cell-3",
+    "made-up-env-4",
+    "made-up-5",
+    "made-up-6",
+)
 
 
 def promote(*words, into):
@@ -41,6 +50,10 @@ def test_secrets_and_unrelated_files_stay_behind(project_in, tmp_path):
     healthy = project_in("gpkg").set(VAGUE | {"sources.roads.access.password": SECRETS[0]})
     parcels = read_layer(healthy.source())
     write_layer(parcels.assign(link=f"https://a.example/?token={SECRETS[2]}"), healthy.source())
+    healthy.write("data/source/accounts.csv", f"user,password\nme,{SECRETS[4]}\n")
+    healthy.write("data/source/config.json", f'{{"api_key": "{SECRETS[5]}"}}')
+    healthy.set({"runtime.implementation.interpreter_path": "env/python"})
+    healthy.write("env/python", f'#!/bin/sh\nexec {sys.executable} "$@"\n').chmod(0o755)
     healthy.write(".env", f"API_KEY={SECRETS[3]}\n")
     healthy.write("README.md", f"Sign in with {SECRETS[3]}.\n")
     healthy.add_code(f'password = "{SECRETS[1]}"').pin().run()
@@ -48,6 +61,7 @@ def test_secrets_and_unrelated_files_stay_behind(project_in, tmp_path):
     before = tree(wrong.root)
     record = promote(wrong.root, healthy.root, into=tmp_path / "out")
     assert [(x["was"], x["now"]) for x in record["layers"]] == [(30, 1), (1, 1)]
+    assert record["kept_whole"] == ["data/source/accounts.csv", "data/source/config.json"]
     stored = b"".join(tree(tmp_path / "out").values())
     assert [secret for secret in SECRETS if secret.encode() in stored] == []
     assert replayed(tmp_path / "out") == ("soft", "survived")
@@ -104,7 +118,12 @@ def test_a_counterexample(project, tmp_path):
 def test_what_cannot_be_promoted_leaves_nothing(project, tmp_path):
     twin, out = project.copy(tmp_path / "twin"), tmp_path / "out"
     sick = project.copy(tmp_path / "sick").set({"project.question": "tbd"})
+    rooted = project.copy(tmp_path / "rooted").add_code(f"# {tmp_path / 'rooted'}/out.csv")
+    hidden = project.copy(tmp_path / "hidden")
+    pd.DataFrame({"password": [SECRETS[0]]}).to_excel(hidden.root / "data/source/a.xlsx")
     for words, cause in (
+        ([rooted.root, twin.root], "names the folder"),
+        ([project.root, hidden.root], "a secret in data/source/a.xlsx"),
         ([project.root], "healthy twin"),
         ([project.root, twin.root], "the same outputs"),
         ([project.root, sick.root], "not healthy"),

@@ -47,6 +47,12 @@ def mutation(name="case", **changes):
         ({"steps": [{"tamper": "outputs.result", "defect": "scale"}]}, "invalid", 1),
         ({"steps": [{"replace": "# after writing", "with": "1 / 0"}, "rerun"]}, "invalid", 1),
         ({"project": "../nowhere"}, "invalid", 1),
+        ({"steps": [{"write": "a", "text": "${days:99999999999}"}]}, "invalid", 1),
+        (
+            {"steps": [{"tamper": "outputs.result", "defect": "drop"}], "soft": "a gap"},
+            "invalid",
+            1,
+        ),
         ({"steps": [{"write": "notes.txt"}], "soft": "a gap"}, "survived", 0),
     ],
 )

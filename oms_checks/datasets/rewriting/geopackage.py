@@ -35,7 +35,7 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
                     _choose_rows(database, layer, edit)
             database.commit()
             database.execute("VACUUM")  # or what was removed would stay in the file's free pages
-    except sqlite3.Error as error:
+    except (sqlite3.Error, OverflowError) as error:
         raise CannotRewrite(f"its table does not allow that: {error}") from error
 
 
