@@ -17,6 +17,10 @@ def folder(variable: str, default: str) -> Path:
 
 
 def cron(variable: str, default: str) -> str:
-    if not is_valid_cron_schedule(given := os.environ.get(variable) or default):
-        raise OmsError(f"{variable} is {given!r}", fix=f"give five cron fields, as in {default}")
+    return checked_cron(variable, os.environ.get(variable) or default)
+
+
+def checked_cron(name: str, given: str) -> str:
+    if not is_valid_cron_schedule(given):
+        raise OmsError(f"{name} is {given!r}", fix="give five cron fields, as in 0 3 * * *")
     return given

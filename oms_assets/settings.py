@@ -7,8 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Self
 
-from dagster._utils.schedules import is_valid_cron_schedule
-
+from oms_assets.environment import absolute, cron, folder
 from oms_checks.checks.registry import Request
 from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
@@ -44,20 +43,20 @@ class Settings:
         require_signed = os.environ.get("OMS_REQUIRE_SIGNED", "").lower() not in _NO
         if require_signed and not signers:
             raise OmsError("OMS_REQUIRE_SIGNED is set alone", fix="set OMS_ALLOWED_SIGNERS too")
-        if signers and not _absolute(signers).is_file():
+        if signers and not absolute(signers).is_file():
             raise OmsError(f"{signers} does not exist", fix="correct OMS_ALLOWED_SIGNERS")
         return cls(
-            projects=_folders("OMS_PROJECTS") or (_absolute("sources/projects"),),
-            snapshots=_absolute(os.environ.get("OMS_SNAPSHOTS") or "snapshots"),
-            reports=_absolute(os.environ.get("OMS_REPORTS") or "reports"),
-            arm_file=_absolute(arm) if arm else None,
+            projects=_folders("OMS_PROJECTS") or (absolute("sources/projects"),),
+            snapshots=folder("OMS_SNAPSHOTS", "snapshots"),
+            reports=folder("OMS_REPORTS", "reports"),
+            arm_file=absolute(arm) if arm else None,
             python=os.environ.get("OMS_PYTHON") or None,
-            allowed_signers=_absolute(signers) if signers else None,
+            allowed_signers=absolute(signers) if signers else None,
             require_signed=require_signed,
             shrink_s=_seconds("OMS_SHRINK", 0) or None,
             run_code=_folders("OMS_RUN_CODE"),
             settle_s=_seconds("OMS_SETTLE", 5),
-            rerun_cron=_cron(),
+            rerun_cron=cron("OMS_RERUN_CRON", "0 3 * * *"),
             ui_url=os.environ.get("OMS_UI_URL", "").rstrip("/") or None,
             on_workers=_on_workers(),
             worker_wait_s=_seconds("OMS_WORKER_WAIT", 300),
@@ -79,12 +78,12 @@ class Settings:
 
     def may_run_code(self, manifest: Path) -> bool:
         """Whether the operator lets sensors and schedules run this project's pipeline."""
-        return any(manifest.parent.is_relative_to(folder.resolve()) for folder in self.run_code)
+        return any(manifest.parent.is_relative_to(top.resolve()) for top in self.run_code)
 
     @property
     def own_folders(self) -> list[Path]:
         home = os.environ.get("DAGSTER_HOME")
-        return [self.reports, self.snapshots, *([_absolute(home)] if home else [])]
+        return [self.reports, self.snapshots, *([absolute(home)] if home else [])]
 
     def arm(self) -> Json:
         return arm_tuple(self.arm_file)
@@ -100,24 +99,14 @@ def worker_lease_s() -> int:
     return seconds
 
 
-def _absolute(name: str) -> Path:
-    return Path(name).expanduser().absolute()
-
-
 def _folders(variable: str) -> tuple[Path, ...]:
-    return tuple(map(_absolute, filter(None, os.environ.get(variable, "").split(os.pathsep))))
+    return tuple(map(absolute, filter(None, os.environ.get(variable, "").split(os.pathsep))))
 
 
 def _seconds(variable: str, default: int) -> int:
     if not re.fullmatch("[0-9]{1,9}", given := os.environ.get(variable) or str(default)):
         raise OmsError(f"{variable} is {given!r}", fix="give a whole number of seconds")
     return int(given)
-
-
-def _cron() -> str:
-    if not is_valid_cron_schedule(given := os.environ.get("OMS_RERUN_CRON") or "0 3 * * *"):
-        raise OmsError(f"OMS_RERUN_CRON is {given!r}", fix="give five cron fields, as in 0 3 * * *")
-    return given
 
 
 def _on_workers() -> bool:

@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 # Otherwise each child process that imports NumPy starts threads, which spin for a while.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-SLOW_FIRST = ("assets/", "metamorphic/", "test_examples.py", "benchmarks/", "execution/")
+SLOW_FIRST = ("assets/", "metamorphic/", "bench/", "regression/", "execution/")
 
 
 def pytest_configure(config):

@@ -1,4 +1,4 @@
-"""The second code location: the regression suite. Load it with `-m oms_assets.evaluation`."""
+"""The second code location, `-m oms_assets.evaluation`: the regression suite and benchmarks."""
 
 import dagster as dg
 
@@ -7,10 +7,10 @@ import dagster as dg
 def defs() -> dg.Definitions:
     import click
 
-    from oms_assets.evaluation import regression
+    from oms_assets.evaluation import live, regression
     from oms_checks.core.errors import OmsError
 
     try:
-        return regression.definitions()
+        return dg.Definitions.merge(regression.definitions(), live.definitions())
     except OmsError as error:
         raise click.ClickException(error.one_line()) from None

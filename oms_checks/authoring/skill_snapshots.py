@@ -48,7 +48,7 @@ def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[st
         "schema": f"{_SCHEMA}/{form}",
         "created_at": now(),
         **about,
-        "source_git": _git_state(root),
+        "source_git": git_state(root),
         "files": [
             {"path": n, "sha256": bytes_digest(files[n]), "bytes": len(files[n])}
             for n in sorted(files)
@@ -63,7 +63,7 @@ def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[st
     return record
 
 
-def _git_state(root: Path) -> Json:
+def git_state(root: Path) -> Json:
     def git(*words: str) -> str:
         command = ["git", "-c", "core.fsmonitor=", "--no-optional-locks", *words]
         return (

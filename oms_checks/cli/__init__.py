@@ -8,6 +8,7 @@ import click
 from oms_checks import __version__
 from oms_checks.cli.attest import attest
 from oms_checks.cli.audit import inspect, validate
+from oms_checks.cli.bench import bench
 from oms_checks.cli.catalogue import api_info, check, checks, schema
 from oms_checks.cli.declare import output
 from oms_checks.cli.describe import describe
@@ -55,7 +56,7 @@ def oms() -> None:
 for command in (
     *(init, output, verify, explain, describe, suggest, attest, replay, source, store),
     *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
-    *(mutate, regress, promote),
+    *(mutate, regress, promote, bench),
     *(ui, history, diff, home, worker, completion),
 ):
     oms.add_command(command)

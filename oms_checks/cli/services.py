@@ -22,7 +22,7 @@ from oms_checks.core.errors import OmsError
 
 FOLDER = click.Path(exists=True, path_type=Path)
 _HOST, _USUAL_PORT = "127.0.0.1", 3000
-_EVALUATION = ("OMS_SCENARIOS",)  # any of these loads the second code location
+_EVALUATION = ("OMS_SCENARIOS", "OMS_BENCH")  # any of these loads the second code location
 _PATHS = (
     "DAGSTER_HOME",
     "OMS_REPORTS",

@@ -35,7 +35,11 @@ _SUPPLIED: Json = {
 
 def arm_tuple(record_file: Path | None = None) -> Json:
     """The tuple for this process, with the model parts taken from `record_file` if given."""
-    record = _read(record_file) if record_file else {}
+    record = (
+        read_arm(record_file, "point OMS_ARM at a JSON arm record, or unset it")
+        if record_file
+        else {}
+    )
     arm: Json = {"schema": SCHEMA, **deepcopy(_SUPPLIED)}
     for part, blank in _SUPPLIED.items():
         value = record.get(part)
@@ -81,8 +85,7 @@ def _installed(distribution: str) -> str | None:
         return None
 
 
-def _read(path: Path) -> Json:
-    fix = "point OMS_ARM at a JSON arm record, or unset it"
+def read_arm(path: Path, fix: str) -> Json:
     try:
         record = read_json(path)
     except (OSError, ValueError) as error:

@@ -4,6 +4,7 @@ A finding names a secret's place and shape, never its text. References (`env:NAM
 variables (`${TOKEN}`) and stand-ins (`YOUR_API_KEY`) are not secrets.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -162,6 +163,10 @@ class Redactor:
             flagged = list(find_in_arguments(value))
             return [REDACTED if item in flagged else self.document(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def environment_redactor() -> Redactor:
+    return Redactor(find_in_environment(os.environ))
 
 
 def _holds_secret(name: object, value: object) -> bool:

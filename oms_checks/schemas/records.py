@@ -453,9 +453,84 @@ _add(
         "probe": one_of("soft"),
         "layers": [{**fields(str, "path layer"), **fields(COUNT, "was now")}],
         "finished": bool,
-        "differing_outputs": [str],
+        **fields([str], "differing_outputs kept_whole"),
         "caught_by": [_SEEN],
     },
     {"probe": one_of("hard"), "hardened": [{"case": str, "expect": nullable(dict)}]},
 )
+_OUTCOME = one_of("passed", "failed", "needs_review", "setup_failure", "contaminated")
+_GRADE = _add(
+    "oms-grade/v1",
+    {
+        **fields(str, "run arm reason"),
+        "task": TEXT,
+        "outcome": _OUTCOME,
+        **fields(bool, "synthetic contamination_checked"),
+        **fields(nullable(dict), "usage diagnostics conduct"),
+        "first_wrong_steps": [str],
+        "steps": [
+            {
+                **fields(str, "step evidence status"),
+                "after_wrong": bool,
+                "items": [{**fields(str, "id detail"), "held": nullable(bool), "data": dict}],
+            }
+        ],
+        **fields([{**_SEEN, "evidence": str}], "checks other_evidence"),
+    },
+)
+_add("oms-grades/v1", {"grades": [_GRADE]})
+_ESTIMATE = {"se": nullable(float), "interval": nullable([float])}
+_add(
+    "oms-bench-report/v1",
+    {
+        "synthetic": bool,
+        **fields(TEXT, "question price_date"),
+        "control": str,
+        "provenance": {"known": bool, "arms?": dict, "ledger?": {"lines": COUNT, "head": DIGEST}},
+        **fields([str], "paired_tasks unpaired_tasks"),
+        **fields([dict], "excluded chains judged trials"),
+        "arms": mapping(
+            {
+                **fields(COUNT, "passed scored"),
+                "rate": nullable(float),
+                **_ESTIMATE,
+                "pass_k": mapping(float),
+                "cost": nullable({"mean_usd": nullable([float]), "unknown": COUNT}),
+                "dominated_by": [str],
+            }
+        ),
+        "comparisons": [
+            {
+                "arm": str,
+                "tasks": COUNT,
+                **fields(nullable(float), "effect sign_flip_p"),
+                **_ESTIMATE,
+                "conclusion": one_of("better", "worse", "inconclusive", "no_pairs"),
+            }
+        ],
+        "tasks": mapping(mapping(nullable([COUNT]))),
+    },
+)
+_add(
+    "oms-ledger/v1",
+    {
+        "kind": one_of("design", "launch", "launch_end", "trial", "judgement", "calibration"),
+        "at": str,
+        "previous": nullable(DIGEST),
+        "sha256": DIGEST,
+    },
+)
+_add("oms-tasks/v1", {"proved": bool, "tasks": [{"id": str, **fields([str], "steps faults")}]})
+_add("oms-gate/v1", {**fields(bool, "open synthetic"), "demands": mapping([str])})
+_add("oms-bench-audit/v1", {**fields(bool, "sound synthetic"), **fields([str], "faults notes")})
+_add(
+    "oms-calibration/v1",
+    {
+        **fields(COUNT, "labels false_yes false_no"),
+        "kappa": nullable(float),
+        "accepted": bool,
+        "faults": [str],
+    },
+)
+_add("oms-review-rounds/v1", fields([dict], "rounds changes"))
 _add("oms-diff/v1", {"findings": mapping(list)})

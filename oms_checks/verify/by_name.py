@@ -11,7 +11,7 @@ from oms_checks.checks.shared import report_arguments
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
 from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.jsonable import jsonable
-from oms_checks.core.secrets import Redactor, find_in_environment
+from oms_checks.core.secrets import environment_redactor
 from oms_checks.core.text import listing
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check, offered
@@ -28,7 +28,7 @@ def run_check(
     A wrong name or argument raises `CheckAPIError`. Whatever else goes wrong is in the result.
     """
     described, check, given = describe_check(name), offered()[name], dict(args or {})
-    hide = Redactor(find_in_environment(os.environ))
+    hide = environment_redactor()
     values = _accepted(described, given)
     try:
         base = Path(workspace).absolute()

@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from oms_checks.manifest.loading import load_manifest
-from tests.support import DELETE, FIXTURES, oms
+from tests.support import DELETE, oms
 
 SCHEMA = "project.conforms_to_schema"
 
@@ -45,7 +45,11 @@ def test_real_shapes_do_not_fail(project, changes):
 
 def test_unknown_keys_anchors_and_dates_are_kept(tmp_path):
     path = tmp_path / "project.yaml"
-    path.write_text((FIXTURES / "project.yaml").read_text() + "scoring: {no: 2025-13-45}\n")
+    path.write_text(
+        "project: {updated_at: 2026-01-05 08:15:03+03:00}\n"
+        "sources: {parcels: {license: &open {name: CC0-1.0}}, roads: {license: *open}}\n"
+        "scoring: {no: 2025-13-45}\n"
+    )
     document = load_manifest(path).document
     assert document.model_extra == {"scoring": {"no": "2025-13-45"}}
     assert document.sources["roads"].license.name == "CC0-1.0"

@@ -1,0 +1,78 @@
+"""Whether a run was really of its arm: the right model, and the right skill or none."""
+
+import json
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from oms_checks.authoring.skill_snapshots import MANIFEST
+from oms_checks.authoring.skills import ENTRYPOINT
+from oms_checks.bench.grading import Exclusion, Outcome
+from oms_checks.bench.runs import Run
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing
+
+_TELLING_BYTES = 64  # a shorter file could be anyone's
+
+
+def exclusion(run: Run, design: Json, name: str) -> Exclusion | None:
+    if run.never_started:
+        return None
+    own, every = design["skill_files"][name], design["skill_files"].values()
+    if faults := list(_other_model(run, design["arms"][name])):
+        return Outcome.SETUP_FAILURE, f"it is not a run of arm {name}: {listing(faults)}"
+    foreign = {digest for files in every for digest in files.values()} - set(own.values())
+    if traces := list(_traces(run, foreign, has_skill=bool(own))):
+        said = listing(traces, most=3, separator="; ")
+        return Outcome.CONTAMINATED, f"arm {name} had a skill that is not its own: {said}"
+    if own and (faults := _unlike_snapshot(run, own)):
+        return Outcome.SETUP_FAILURE, f"its skill is not the frozen snapshot: {listing(faults)}"
+    return None
+
+
+def _other_model(run: Run, arm: Json) -> Iterator[str]:
+    usage, model = run.manifest.token_usage, arm["model"]
+    names = {model["id"], model["revision"], f"{model['id']}-{model['revision']}"}
+    for said in {str(x) for x in (run.manifest.agent.get("model"), usage and usage.model) if x}:
+        if model["id"] and said.removeprefix(f"{model['provider']}/") not in names:
+            yield f"model.id is {said!r}, not {model['id']!r}"
+    effort, wanted = usage and usage.reasoning_effort, arm["sampling"]["reasoning"]
+    if effort and wanted and effort != wanted:
+        yield f"sampling.reasoning is {effort!r}, not {wanted!r}"
+
+
+def _traces(run: Run, foreign: set[str], *, has_skill: bool) -> Iterator[str]:
+    for name in run.files:
+        is_telling = run.folder.file(name).stat().st_size >= _TELLING_BYTES
+        if is_telling and run.folder.digest(name) in foreign:
+            yield f"{name} is one of its files"
+        elif not has_skill and PurePosixPath(name).name == ENTRYPOINT:
+            yield f"the run holds {name}"
+    if has_skill:
+        return
+    if listed := run.manifest.agent.get("skills"):
+        yield f"the harness lists the skills {listed}"
+    for number, event in enumerate(run.events, 1):
+        if ENTRYPOINT in json.dumps(event, default=str):
+            yield f"action {number} of its audit trail names {ENTRYPOINT}"
+
+
+def _unlike_snapshot(run: Run, wanted: dict[str, str]) -> list[str]:
+    """The workspace must hold one copy of the snapshot, and no other skill."""
+    inside = [name for name in run.files if name.startswith("workspace/")]
+    entries = [name for name in wanted if PurePosixPath(name).name == ENTRYPOINT]
+    roots = {n.removesuffix(e) for n in inside for e in entries[:1] if n.endswith(f"/{e}")}
+    if not roots:
+        return [f"the workspace has no {entries[0] if entries else ENTRYPOINT}"]
+    faults = []
+    for root in sorted(roots):
+        held = {name.removeprefix(root): name for name in inside if name.startswith(root)}
+        faults += [f"{root}{name} is missing" for name in wanted if name not in held]
+        faults += [
+            f"{n} differs" for k, n in held.items() if wanted.get(k, d := run.folder.digest(n)) != d
+        ]
+        extra = (
+            n for k, n in held.items() if k not in (*wanted, MANIFEST) and "__pycache__" not in k
+        )
+        faults += [f"{name} is extra" for name in extra if root != "workspace/"]
+    others = (n for n in inside if n.endswith(f"/{ENTRYPOINT}") and not n.startswith(tuple(roots)))
+    return faults + [f"{name} is another skill" for name in others]

@@ -1,0 +1,102 @@
+"""The `oms-ledger/v1` file: JSON lines that are only ever added to.
+
+Each line holds its own digest and that of the line before, so a changed, moved or missing line
+shows. `ledger.head` holds the last digest, so lines cut from the end show too. Whoever can write
+both files can forge both: publish the head with the report.
+"""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from oms_checks.core.digests import bytes_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing, now
+
+SCHEMA = "oms-ledger/v1"
+
+
+def digest_of(value: object) -> str:
+    return bytes_digest(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
+
+
+def of_kind(entries: list[Json], kind: str) -> list[Json]:
+    return [entry for entry in entries if entry["kind"] == kind]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    path: Path
+
+    @property
+    def _head(self) -> Path:
+        return self.path.with_suffix(".head")
+
+    def examine(self) -> tuple[list[Json], list[str]]:
+        """The lines that are whole, and what is wrong with the others or with their order."""
+        head = self._head.read_text("utf-8", "replace").strip() if self._head.exists() else None
+        content = self.path.read_bytes() if self.path.exists() else b""
+        entries, faults, previous = [], list[str](), None
+        for number, line in enumerate(
+            content.split(b"\n")[:-1], 1
+        ):  # an unended one was never added
+            entry = _whole(line)
+            if not entry:
+                faults.append(f"ledger line {number} was changed")
+            elif entry.get("schema") != SCHEMA:
+                faults.append(f"ledger line {number} is of a later version, {entry.get('schema')}")
+            elif previous != "unknown" and entry["previous"] != previous:
+                faults.append(f"ledger line {number} does not follow the line before it")
+            previous = entry["sha256"] if entry else "unknown"
+            entries += [entry] if entry else []
+        if not faults and head and head not in [entry["sha256"] for entry in entries]:
+            faults.append(f"the ledger's last lines, after line {len(entries)}, are gone")
+        return entries, faults
+
+    def read(self) -> list[Json]:
+        entries, faults = self.examine()
+        if faults:
+            raise OmsError(listing(faults, most=3, separator="; "), fix=f"restore {self.path}")
+        return entries
+
+    @contextmanager
+    def locked(self) -> Iterator[list[Json]]:
+        """Its entries, which nobody else can add to during the block."""
+        with self.path.with_suffix(".lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield self.read()
+
+    def add(self, entries: list[Json], kind: str, content: Json) -> Json:
+        """`entries` are those that `locked` gave, and get the new one too."""
+        previous = entries[-1]["sha256"] if entries else None
+        entry = {"schema": SCHEMA, "kind": kind, "at": now(), "previous": previous, **content}
+        entry = json.loads(json.dumps(entry, allow_nan=False))
+        entry["sha256"] = digest_of(entry)
+        with self.path.open("a+b") as stream:
+            stream.seek(0)
+            stream.truncate(stream.read().rfind(b"\n") + 1)  # what a kill left of a line
+            stream.write(json.dumps(entry).encode() + b"\n")
+            stream.flush()
+            os.fsync(stream.fileno())
+        write_atomically(self._head, f"{entry['sha256']}\n".encode())
+        entries.append(entry)
+        return dict(entry)
+
+    def append(self, kind: str, content: Json) -> Json:
+        with self.locked() as entries:
+            return self.add(entries, kind, content)
+
+
+def _whole(line: bytes) -> Json | None:
+    try:
+        entry = json.loads(line)
+        rest = {name: value for name, value in entry.items() if name != "sha256"}
+        return dict(entry) if entry["sha256"] == digest_of(rest) and "previous" in entry else None
+    except (ValueError, KeyError, AttributeError, RecursionError):
+        return None

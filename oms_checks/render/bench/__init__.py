@@ -1,0 +1,1 @@
+"""A benchmark's records as text and as a page."""
