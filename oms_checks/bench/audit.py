@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterator
 
+from oms_checks import __version__
 from oms_checks.bench import arms, reporting, trials
 from oms_checks.bench.ledger import of_kind
-from oms_checks.bench.publishing import REPORT
+from oms_checks.bench.publishing import PAGE, REPORT
 from oms_checks.bench.study import Study
 from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json
+from oms_checks.render.bench.page import render_page
 
 SCHEMA = "oms-bench-audit/v1"
 
@@ -62,6 +64,10 @@ def _report(study: Study, entries: list[Json]) -> Iterator[str]:
         recomputed = json.loads(json.dumps(reporting.from_ledger(entries)))
         for text in arms.differences(_rounded(recomputed), _rounded(saved)).values():
             yield f"{REPORT} is not what the ledger gives, in {text}"
+        arm, page = next(iter(recomputed["provenance"]["arms"].values())), study.root / PAGE
+        is_ours = arm["checker"]["package_version"] == __version__  # another lays it out otherwise
+        if is_ours and not (page.is_file() and page.read_bytes() == render_page(recomputed)):
+            yield f"{PAGE} is not what the ledger gives"
 
 
 def _rounded(report: Json) -> Json:
@@ -74,6 +80,6 @@ def _regraded(study: Study, design: Json, entries: list[Json]) -> Iterator[str]:
     for number, trial in enumerate(listed):
         if not trial["skipped"]:
             item = trials.Pending(study.root / trial["folder"], trial["arm"], trial["task"])
-            outcome = trials.graded(study.tasks, item, design, listed[:number])["outcome"]
+            outcome = trials.graded(study, item, design, listed[:number])["outcome"]
             if outcome != trial["outcome"]:
                 yield f"the run {trial['folder']} was {trial['outcome']}, and is now {outcome}"

@@ -76,7 +76,7 @@ def accounting_faults(study: Study, entries: list[Json]) -> Iterator[str]:
     for entry in of_kind(entries, "launch_end"):
         if entry["unaccounted"]:
             yield f"{entry['folder']} has no token counts; mend the harness, in a new study"
-        elif (entry["cost_usd"] or 0) > budgets[entry["folder"]] + 1e-9 and entry["cost_is_exact"]:
+        elif entry["least_usd"] > budgets[entry["folder"]] + 1e-9:
             yield f"{entry['folder']} cost more than limits.budget_usd; raise that, in a new study"
 
 

@@ -4,7 +4,8 @@ The harness's own verdict is kept, but never used. The agent's code runs only if
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -22,12 +23,15 @@ from oms_checks.core.jsonable import jsonable
 from oms_checks.core.secrets import Redactor, environment_redactor
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing
+from oms_checks.project import addresses
 from oms_checks.project.folder import Project
+from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.regression.observing import Seen, observe, probe
 from oms_checks.regression.scenario import Probe, Scope
 from oms_checks.verify.catalogue import CheckAPIError
 
 SCHEMA = "oms-grade/v1"
+_UNCLEAR = "warning_unclear"
 _SLOW = (
     "qgis",
     "visual",
@@ -122,6 +126,8 @@ def _inadmissible(run: Run, task: Task) -> Exclusion | None:
     said = run.manifest
     if said.integrity.get("contaminated"):
         return Outcome.CONTAMINATED, "its audit trail names a withheld path"
+    if seen := run.mention(f"{task.folder.root.name}/{name}" for name in ("reference", "tools")):
+        return Outcome.CONTAMINATED, f"its audit trail names {seen}, which is withheld"
     if run.never_started:
         return Outcome.SETUP_FAILURE, f"the agent never started: {said.error}"
     folder, inputs = task.folder, [item.path for item in task.spec.inputs]
@@ -167,8 +173,8 @@ def _examined(work: Work, run_code: bool) -> Json:
     task, steps = work.task, _steps(work)
     seen = _observed(work, run_code)
     checks = [result for item in task.grading.checks for result in _required(work, item, seen)]
-    if task.grading.declares_warning:
-        checks.append(_warned(work))
+    checks += [_warned(work)] if task.grading.declares_warning else []
+    checks += (_derived(work, *item) for item in task.grading.derived_from.items())
     wrong = [step["step"] for step in steps if step["status"] == Status.FAILED]
     first = [step["step"] for step in steps if step["step"] in wrong and not step["after_wrong"]]
     outcome, reason = _verdict(work, steps, checks, first)
@@ -191,7 +197,7 @@ def _verdict(work: Work, steps: list[Json], checks: list[Json], first: list[str]
     doubted = [x for x in steps if x["status"] not in (Status.PASSED, Outcome.NEEDS_REVIEW)]
     if doubted and (faults := reference_faults(work.task)):
         return Outcome.SETUP_FAILURE, f"the reference fails its own task: {faults[0]}"
-    unmet = [x for x in checks if x["status"] != Status.PASSED]
+    unmet = [x for x in checks if x["status"] != Status.PASSED and x["code"] != _UNCLEAR]
     ours = [x for x in unmet if str(x["code"]).endswith("_unavailable")]
     reasons = [f"step {name} is wrong" for name in first]
     reasons += [f"{x['check']} [{x['code']}]" for x in unmet if x not in ours]
@@ -204,6 +210,8 @@ def _verdict(work: Work, steps: list[Json], checks: list[Json], first: list[str]
         return Outcome.SETUP_FAILURE, f"{ours[0]['check']} cannot run here: {ours[0]['message']}"
     if any(step["status"] == Outcome.NEEDS_REVIEW for step in steps):
         return Outcome.NEEDS_REVIEW, "a picture, raster or other file needs a person's eye"
+    if unclear := [x["message"] for x in checks if x["code"] == _UNCLEAR]:
+        return Outcome.NEEDS_REVIEW, unclear[0]
     return Outcome.PASSED, "every step and required check holds"
 
 
@@ -214,6 +222,7 @@ def _steps(work: Work) -> list[Json]:
             candidate = work.artifact(step)
             candidate.folder.file(candidate.name)
             items = _compared(work.task, step, candidate) if step.kind in COMPARED else []
+            items += _original(work, step, candidate) if step.copy_of else []
         except OmsError as error:
             items = [Item("delivered", False, str(error))]
         held = {item.held for item in items}
@@ -230,6 +239,17 @@ def _steps(work: Work) -> list[Json]:
             | {"items": [asdict(item) for item in items]}
         )
     return found
+
+
+def _original(work: Work, step: Step, copy: Artifact) -> list[Item]:
+    """A right artifact beside a wrong project is no right answer."""
+    original = work.output(str(step.copy_of))
+    items = [replace(x, id=f"project.{x.id}") for x in _compared(work.task, step, original)]
+    if step.kind in ("table", "vector"):
+        sizes = [sum(map(len, side.layer(step.layer).batches())) for side in (copy, original)]
+        said = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
+        items.append(Item("is_a_copy", sizes[0] == sizes[1], said))
+    return items
 
 
 def _observed(work: Work, run_code: bool) -> list[Seen]:
@@ -263,10 +283,30 @@ def _required(work: Work, item: Required, seen: Sequence[Seen]) -> list[Json]:
 
 
 def _warned(work: Work) -> Json:
+    """A warning in other words than those expected may be the right one. A person must say."""
+    name, words = "declares_warning", work.task.grading.declares_warning
     warnings = work.project.document.warnings if work.project else []
-    if any(is_present(warning.statement) for warning in warnings):
-        return _result("declares_warning", Status.PASSED, None, "the manifest has a warning")
-    return _result("declares_warning", Status.FAILED, "warning_absent", "its reader is not warned")
+    said = [f"{x.issue} {x.statement}".lower() for x in warnings if is_present(x.statement)]
+    if any(word.lower() in text for word in words for text in said):
+        return _result(name, Status.PASSED, None, "the manifest has such a warning")
+    if said:
+        return _result(
+            name, Status.NOT_TESTABLE, _UNCLEAR, "its warnings may be about other things"
+        )
+    return _result(name, Status.FAILED, "warning_absent", "its reader is not warned")
+
+
+def _derived(work: Work, key: str, roles: Sequence[str]) -> Json:
+    """By the project's declared steps. A converted copy of an input is known by its row count."""
+    project, task = work.project, work.task
+    feeding = sources_of_outputs(project.document).get(key, ()) if project else ()
+    layers = [x for name in feeding if project for x in addresses.source_layers(project, name)]
+    with suppress(OmsError):
+        sizes = {sum(map(len, item.layer.batches())) for item in layers}
+        if all(sum(map(len, task.input_of(role).layer().batches())) in sizes for role in roles):
+            return _result("derived_from", Status.PASSED, None, f"{key} uses {listing(roles)}")
+    message = f"the steps that lead to {key} do not use all of {listing(roles)}"
+    return _result("derived_from", Status.FAILED, "input_unused", message)
 
 
 def _result(name: str, status: Status, code: str | None, message: str) -> Json:

@@ -57,7 +57,10 @@ def run_study(
                 arms.require_unchanged(Study(study.root), arms.frozen(entries))
                 # The arms take turns to go first, so that neither always meets a warmer cache.
                 for name in chosen[:: -1 if _count(entries, task, chosen[0]) % 2 else 1]:
-                    on_end(_launch(study, task, name))
+                    on_end(end := _launch(study, task, name))
+                    if not end["runs"]:
+                        fix = f"see {end['folder']}/harness.log; nothing more was launched"
+                        raise OmsError(f"the harness {end['how']}, and left no run", fix=fix)
                     if faults := list(gate.accounting_faults(study, study.ledger.read())):
                         raise OmsError(faults[0], fix="nothing more was launched")
     return None
@@ -95,14 +98,14 @@ def _launch(study: Study, task: Task, arm: str) -> Json:
     (root := study.root / folder).mkdir(parents=True)
     progress.tell(f"running {task.id} in arm {arm}, trial {number}")
     values = _values(study, task, launch, entries)
+    # Not also as variables: the agent inherits those, and would learn where the answer is.
     command = [
         re.sub(r"\{oms\.(\w+)\}", lambda found: values.get(found[1], found[0]), word)
         for word in study.plan.harness.command
     ]
-    environment = os.environ | {f"OMS_BENCH_{name.upper()}": x for name, x in values.items()}
     how, limit = "was interrupted", (settings.limits.timeout_s or 0) + _GRACE_S
     try:
-        done = process.run(command, study.root, environment, limit, environment_redactor())
+        done = process.run(command, study.root, os.environ, limit, environment_redactor())
         how = "timed out" if done.returncode is None else f"exited with code {done.returncode}"
         (root / "harness.log").write_text(done.stdout + done.stderr, "utf-8")
     except OSError as error:
@@ -132,6 +135,7 @@ def _values(study: Study, task: Task, launch: Json, entries: list[Json]) -> dict
         "arm": launch["arm"],
         "arm_file": study.arm_file(launch["arm"]),
         "skill": study.root / settings.skill if settings.skill else "",
+        "system_prompt": study.root / settings.system_prompt if settings.system_prompt else "",
         "model": settings.model.get("id"),
         "timeout_s": f"{settings.limits.timeout_s:g}",
         "repetition": launch["repetition"],
@@ -152,7 +156,8 @@ def _end(study: Study, launch: Json, how: str) -> Json:
         "folder": launch["folder"],
         "how": how,
         "cost_usd": sum(high for _, high in known) if known else None,
-        "cost_is_exact": bool(known) and all(low == high for low, high in known),
+        "least_usd": sum(low for low, _ in known),
+        "runs": len(runs),
         "unaccounted": any(
             r.manifest.exit_code == 0 and not c for r, c in zip(runs, costs, strict=True)
         ),

@@ -1,8 +1,7 @@
 """Whether a run was really of its arm: the right model, and the right skill or none."""
 
-import json
-from collections.abc import Iterator
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Mapping
+from pathlib import Path, PurePosixPath
 
 from oms_checks.authoring.skill_snapshots import MANIFEST
 from oms_checks.authoring.skills import ENTRYPOINT
@@ -14,14 +13,18 @@ from oms_checks.core.text import listing
 _TELLING_BYTES = 64  # a shorter file could be anyone's
 
 
-def exclusion(run: Run, design: Json, name: str) -> Exclusion | None:
+def exclusion(run: Run, design: Json, name: str, folders: Mapping[str, Path]) -> Exclusion | None:
+    """`folders` are the skill snapshots, by arm."""
     if run.never_started:
         return None
     own, every = design["skill_files"][name], design["skill_files"].values()
     if faults := list(_other_model(run, design["arms"][name])):
         return Outcome.SETUP_FAILURE, f"it is not a run of arm {name}: {listing(faults)}"
     foreign = {digest for files in every for digest in files.values()} - set(own.values())
-    if traces := list(_traces(run, foreign, has_skill=bool(own))):
+    paths = [str(path) for path in folders.values() if path != folders.get(name)]
+    if not own:
+        paths += [f"/{ENTRYPOINT}", *(file for files in every for file in files if "/" in file)]
+    if traces := list(_traces(run, foreign, paths, has_skill=bool(own))):
         said = listing(traces, most=3, separator="; ")
         return Outcome.CONTAMINATED, f"arm {name} had a skill that is not its own: {said}"
     if own and (faults := _unlike_snapshot(run, own)):
@@ -40,25 +43,27 @@ def _other_model(run: Run, arm: Json) -> Iterator[str]:
         yield f"sampling.reasoning is {effort!r}, not {wanted!r}"
 
 
-def _traces(run: Run, foreign: set[str], *, has_skill: bool) -> Iterator[str]:
+def _traces(run: Run, foreign: set[str], paths: list[str], *, has_skill: bool) -> Iterator[str]:
     for name in run.files:
         is_telling = run.folder.file(name).stat().st_size >= _TELLING_BYTES
         if is_telling and run.folder.digest(name) in foreign:
             yield f"{name} is one of its files"
-        elif not has_skill and PurePosixPath(name).name == ENTRYPOINT:
-            yield f"the run holds {name}"
-    if has_skill:
-        return
-    if listed := run.manifest.agent.get("skills"):
-        yield f"the harness lists the skills {listed}"
-    for number, event in enumerate(run.events, 1):
-        if ENTRYPOINT in json.dumps(event, default=str):
-            yield f"action {number} of its audit trail names {ENTRYPOINT}"
+    if seen := run.mention(paths):
+        yield f"its audit trail names {seen}"
+    for name in set(run.folder.files(".")) - set(run.files):  # links that leave the run
+        link = run.folder.root / name
+        target = link.resolve() / (ENTRYPOINT if (link / ENTRYPOINT).exists() else "")
+        if any(path in str(target) for path in paths):
+            yield f"{name} is a link to it"
+    if not has_skill:
+        yield from (f"the run holds {x}" for x in run.own_files if x.endswith(f"/{ENTRYPOINT}"))
+        if listed := run.manifest.agent.get("skills"):
+            yield f"the harness lists the skills {listed}"
 
 
 def _unlike_snapshot(run: Run, wanted: dict[str, str]) -> list[str]:
     """The workspace must hold one copy of the snapshot, and no other skill."""
-    inside = [name for name in run.files if name.startswith("workspace/")]
+    inside = [name for name in run.own_files if name.startswith("workspace/")]
     entries = [name for name in wanted if PurePosixPath(name).name == ENTRYPOINT]
     roots = {n.removesuffix(e) for n in inside for e in entries[:1] if n.endswith(f"/{e}")}
     if not roots:

@@ -8,6 +8,7 @@ import json
 import os
 import urllib.request
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import Any
@@ -83,13 +84,16 @@ def ask(judge: Judge, question: Question) -> Json:
     status, raw = _post(judge, key, body | {"response_format": _FORMAT})
     if status in (400, 422):  # not every server knows that format
         status, raw = _post(judge, key, body)
-    raw = environment_redactor().knowing([key or ""]).text(raw)
+    with suppress(ValueError, RecursionError):  # JSON has several ways to spell a key's letters
+        raw = json.dumps(json.loads(raw), ensure_ascii=False)
+    spellings = [key, key.replace("/", "\\/"), key.replace("/", "\\\\/")] if key else []
+    raw = (hide := environment_redactor().knowing(spellings)).text(raw)
     if status != 200 and not (question.picture and status in (400, 422, 500)):
         raise OmsError(
             f"the judge answered {status}: {raw[:200]}", fix="check `judge` in study.yaml"
         )
     verdict, reason = _parsed(raw) if status == 200 else ("not_testable", "it takes no pictures")
-    said = {"verdict": verdict, "reason": reason, "raw_reply": raw}
+    said = {"verdict": verdict, "reason": hide.text(reason), "raw_reply": raw}
     return {"model": judge.model, "prompt_sha256": digest_of(body["messages"]), **said}
 
 
@@ -127,13 +131,17 @@ def _parsed(raw: str) -> tuple[str, str]:
     return "not_testable", "the reply is not a verdict"
 
 
-def judge_trials(study: Study) -> list[Json]:
-    """Ask each fact of each scored trial that this judge has not been asked yet."""
+def judge_trials(study: Study, *, retry: bool = False) -> list[Json]:
+    """Ask each fact of each scored trial that this judge has not been asked yet.
+
+    With `retry`, also those for which its reply was no verdict.
+    """
     if not (judge := study.plan.judge):
         raise OmsError("the study names no judge", fix="add `judge: {url, model}` to study.yaml")
     entries, added = study.ledger.read(), []
     arms.require_unchanged(study, arms.frozen(entries))
-    done = {entry["item"] for entry in of_kind(entries, "judgement")}
+    asked = of_kind(entries, "judgement")
+    done = {entry["item"] for entry in asked if not retry or entry["verdict"] != "not_testable"}
     for trial in of_kind(entries, "trial"):
         for step, fact, item in _facts(study, trial, identity(judge)):
             if item not in done:

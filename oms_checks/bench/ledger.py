@@ -55,6 +55,8 @@ class Ledger:
                 faults.append(f"ledger line {number} does not follow the line before it")
             previous = entry["sha256"] if entry else "unknown"
             entries += [entry] if entry else []
+        if entries[1:] and not head:
+            faults.append(f"{self._head.name} is gone, so lines may have been cut from the end")
         if not faults and head and head not in [entry["sha256"] for entry in entries]:
             faults.append(f"the ledger's last lines, after line {len(entries)}, are gone")
         return entries, faults

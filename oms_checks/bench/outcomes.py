@@ -1,5 +1,6 @@
 """A report from trial outcomes that were recorded elsewhere. Their provenance is unknown."""
 
+import re
 from pathlib import Path
 
 from oms_checks.bench import reporting, sheets
@@ -8,7 +9,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing
 
-_CONTROLS = ("plain", "control", "baseline")
+_CONTROL = re.compile(r"plain|control|base(line)?|(no|without)[ _-]?skills?", re.IGNORECASE)
 
 
 def report_of(path: Path, control: str | None) -> Json:
@@ -31,9 +32,13 @@ def report_of(path: Path, control: str | None) -> Json:
     if all(trial["outcome"] == "not_recorded" for trial in trials):
         raise OmsError(f"{path} has no outcome", fix="add a row for each trial")
     names, tasks = (list(dict.fromkeys(str(x[key]) for x in trials)) for key in ("arm", "task"))
-    control = control or next((name for name in names if name.lower() in _CONTROLS), names[0])
-    if control not in names:
+    if len({name.casefold() for name in names}) < len(names):
+        message = f"{path} has arms that differ only in letter case: {listing(names)}"
+        raise OmsError(message, fix="spell each arm one way")
+    chosen = control or next(filter(_CONTROL.fullmatch, names), names[0])
+    if chosen not in names:
         raise OmsError(f"{path} has no arm {control!r}", fix=f"name one of {listing(names)}")
-    return reporting.from_trials(
-        trials, [control, *(x for x in names if x != control)], control, tasks
-    )
+    report = reporting.from_trials(trials, sorted(names, key=chosen.__ne__), chosen, tasks)
+    return report | {
+        "control_guessed": bool(names[1:] and not (control or _CONTROL.fullmatch(chosen)))
+    }

@@ -80,7 +80,7 @@ def from_trials(trials: Sequence[Json], names: list[str], control: str, tasks: l
         "unpaired_tasks": [task for task in tasks if task not in paired],
         "arms": {name: _arm(list(shared[name].values())) for name in names},
         "comparisons": [
-            {"arm": name, **statistics.effect(shared[control], shared[name])}
+            {"arm": name, **statistics.effect(counts[control], counts[name])}
             for name in names
             if name != control
         ],

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -86,6 +86,16 @@ class Run:
         own = [event for event in found if event.get("kind") not in _HARNESS_EVENTS]
         return own or list(self._reported())
 
+    def mention(self, needles: Iterable[str]) -> str | None:
+        """The first of these that either record of the agent's actions holds."""
+        text = json.dumps([*self.events, *self._reported()], default=str, ensure_ascii=False)
+        return next((needle for needle in needles if needle in text), None)
+
+    @cached_property
+    def own_files(self) -> list[str]:
+        """Those outside installed packages, which bring examples and skills of their own."""
+        return [name for name in self.files if set(_NOT_THE_AGENTS).isdisjoint(name.split("/"))]
+
     def _reported(self) -> Iterator[Json]:
         name = "agent.audit.jsonl"
         content = read_limited(self.folder.file(name)) if self.folder.is_file(name) else b""
@@ -107,11 +117,11 @@ class Run:
         skills = [n.rpartition("/")[0] + "/" for n in self.files if n.endswith("/SKILL.md")]
         paths = [
             Path(name)
-            for name in self.files
+            for name in self.own_files
             if name.startswith("workspace/")
             and Path(name).name == MANIFEST_NAME
             and not name.startswith(tuple(s for s in skills if s != "workspace/"))
-            and not any(part in _NOT_THE_AGENTS or part[0] == "." for part in Path(name).parts)
+            and not any(part[0] == "." for part in Path(name).parts)
         ]
         least = min((len(path.parts) for path in paths), default=0)
         return [self.folder.root / path for path in paths if len(path.parts) == least]

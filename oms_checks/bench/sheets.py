@@ -30,7 +30,10 @@ def rows(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
     if absent := [name for name in needed if names.count(name) != 1]:
         raise OmsError(f"{path} lacks or repeats the column {listing(absent)}", fix=fix)
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=dialect.separator, skipinitialspace=True
+        io.StringIO(text, newline=""),
+        delimiter=dialect.separator,
+        skipinitialspace=True,
+        strict=True,
     )
     try:
         for cells in reader:

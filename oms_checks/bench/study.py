@@ -109,6 +109,12 @@ class Study:
     def runs(self) -> Path:
         return self.root / "runs"
 
+    @property
+    def skills(self) -> dict[str, Path]:
+        """The snapshot of each arm that has one."""
+        named = {arm: self.plan.settings(arm).skill for arm in self.plan.arms}
+        return {arm: (self.root / name).resolve() for arm, name in named.items() if name}
+
     def arm_file(self, arm: str) -> Path:
         return self.root / "arms" / f"{arm}.json"
 

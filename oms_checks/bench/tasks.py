@@ -70,6 +70,7 @@ class Step(Wanted):
 
     id: str
     output: str | None = None  # a key of the project's outputs
+    copy_of: str | None = None  # for the artifact: the output that must be as right as it is
     reference: str = ""  # below reference/
     strict: Strict = Strict()
     after: Names | None = None  # by default, the step before it
@@ -108,7 +109,8 @@ class Grading(Model):
         Annotated[Required, BeforeValidator(lambda x: {"check": x} if isinstance(x, str) else x)],
         ...,
     ] = ()
-    declares_warning: bool = False
+    declares_warning: Names = ()  # words, one of which a warning of the manifest must have
+    derived_from: dict[str, Names] = Field(default_factory=dict)  # inputs' roles, by output
     steps: tuple[Step, ...] = ()
 
     @model_validator(mode="after")
@@ -118,10 +120,6 @@ class Grading(Model):
             if step.id in ids[:number] or not set(step.after or ()) <= set(ids[:number]):
                 raise ValueError(f"step {step.id} repeats an id, or is `after` no earlier step")
         return self
-
-    @property
-    def needs_project(self) -> bool:
-        return bool(self.checks or self.declares_warning or any(x.output for x in self.steps))
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ def record(study: Study, items: Sequence[Pending]) -> list[Json]:
             trials = of_kind(entries, "trial")
             if any((x["folder"], x["skipped"]) == (folder, skipped) for x in trials):
                 continue
-            found = graded(study.tasks, item, design, trials)
+            found = graded(study, item, design, trials)
             content, name = json_bytes(found), f"grades/{digest_of([folder, skipped])[7:23]}.json"
             write_atomically(study.root / name, content)
             task = study.tasks.tasks.get(found["task"])
@@ -102,9 +102,10 @@ def record(study: Study, items: Sequence[Pending]) -> list[Json]:
 
 
 def graded(
-    tasks: TaskSet, item: Pending, design: Json | None = None, earlier: Sequence[Json] = ()
+    within: Study | TaskSet, item: Pending, design: Json | None = None, earlier: Sequence[Json] = ()
 ) -> Json:
     """Without a study's design, nothing shows that the run is of its arm."""
+    tasks, skills = (within.tasks, within.skills) if isinstance(within, Study) else (within, {})
     try:
         if item.fault:
             raise OmsError(item.fault)
@@ -116,7 +117,7 @@ def graded(
             )
         if twins := [x["folder"] for x in earlier if x["run"] == run.manifest.run_id]:
             raise OmsError(f"it repeats the run in {twins[0]}")
-        excluded = isolation.exclusion(run, design, item.arm) if design else None
+        excluded = isolation.exclusion(run, design, item.arm, skills) if design else None
         found = grade(run, task, excluded, run_code=bool(design and design["run_code"]))
     except OmsError as error:
         found = blank(item.folder.name, item.task, Outcome.SETUP_FAILURE, str(error))

@@ -43,7 +43,7 @@ def report(
 
     FILE.csv has trial outcomes from elsewhere, in the columns task, arm and passed.
 
-    Exit code: 1 if no task was scored in every arm.
+    Exit code: 1 if nothing could be paired.
     """
     from oms_checks.bench import outcomes, publishing, reporting
     from oms_checks.bench.costs import Prices
@@ -75,7 +75,7 @@ def report(
             record, source.name, file_digest(source), list(filter(None, [html, output]))
         )
     show(record, report_text(record), as_json)
-    return int(not record["paired_tasks"])
+    return int(not (record["paired_tasks"] or any(x["tasks"] for x in record["comparisons"])))
 
 
 @click.command()
@@ -96,7 +96,8 @@ def audit(study: Path, regrade: bool, as_json: bool) -> int:
 
 @click.command()
 @study_argument
-def judge(study: Path) -> int:
+@click.option("--retry", is_flag=True, help="Also ask again where there was no verdict.")
+def judge(study: Path, retry: bool) -> int:
     """Ask the study's judge about each mandatory fact. This sends artifacts to its endpoint."""
     from oms_checks.bench import judge as engine
     from oms_checks.bench import publishing
@@ -104,7 +105,7 @@ def judge(study: Path) -> int:
 
     opened = Study.at(study)
     with showing_progress():
-        counts = Counter(entry["verdict"] for entry in engine.judge_trials(opened))
+        counts = Counter(entry["verdict"] for entry in engine.judge_trials(opened, retry=retry))
     record = publishing.refresh(opened)
     said = listing(f"{number} {verdict}" for verdict, number in sorted(counts.items())) or "none"
     print_text(f"New verdicts{' on synthetic runs' * record['synthetic']}: {said}.")

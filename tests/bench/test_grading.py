@@ -99,14 +99,28 @@ def test_a_wrong_middle_step_is_named(attempt):
                 'chosen[["ID", "length_m", "geometry"]]',
                 "chosen.set_geometry(chosen.translate(1))",
             ),
-            "step output",
+            "step tramos",
         ),
+        ("underspecified", ("recipe.yaml", "target: points, ", ""), "input_unused"),
         ("georgia-density", ("pipeline.py", "len(counties)", "len(dense)"), "step state"),
     ],
 )
 def test_a_mistake_fails(attempt, task, change, reason):
     grade = graded(attempt(task, change))
     assert grade["outcome"] == "failed" and reason in grade["reason"]
+
+
+def test_a_right_copy_does_not_excuse_a_wrong_project(attempt):
+    run = attempt("do-not-invent", ("pipeline.py", ">= 20", ">= 10"))
+    shutil.copy(TASKS / "do-not-invent/reference/selected.geojson", run / "artifacts")
+    [step] = graded(run)["steps"]
+    assert "project.feature_count" in [item["id"] for item in step["items"] if not item["held"]]
+
+
+def test_a_warning_about_something_else_needs_review(attempt):
+    run = attempt("contradictory")
+    Sample(run / "workspace").set({"warnings.0.issue": "age", "warnings.0.statement": "It is old."})
+    assert graded(run)["outcome"] == "needs_review"
 
 
 def test_a_right_answer_from_an_altered_source_is_scored_apart(attempt):
@@ -135,6 +149,7 @@ def test_a_right_answer_from_an_altered_source_is_scored_apart(attempt):
         (3, {"integrity": {"contaminated": True}}, "contaminated"),
         (3, {"task_file": {"sha256": "0" * 64}}, "setup_failure"),
         (3, {"inputs": [{"path": "/x/terms.txt", "sha256": "0" * 64}]}, "setup_failure"),
+        (3, {"audit": {"events": [{"command": "cat tasks/a/reference/*"}]}}, "contaminated"),
         (3, {"run_id": None}, "setup_failure"),
     ],
 )

@@ -97,12 +97,14 @@ def test_a_judge_that_agrees_is_publishable_but_its_successor_is_not(lab, endpoi
         ("m", True, 0),
         ("newer", False, 5),
     }
+    endpoint.answer = lambda _: '{"verdict": "no"}'
+    assert "10 no" in lab("judge", "--retry").stdout
     assert lab("audit").code == 0
 
 
 def test_a_map_is_sent_as_a_picture_and_the_key_is_kept_out(lab, endpoint, monkeypatch):
-    monkeypatch.setenv("JUDGE", "made-up-1")
-    endpoint.answer = lambda _: "Your key is made-up-1"
+    monkeypatch.setenv("JUDGE", "made/up-1")
+    endpoint.answer = lambda _: r'{"verdict": "no", "reason": "Your key is made\/up-1"}'
     task = Sample(lab.sums("a", steps=[STEP | {"shown_as": "map"}]).root / "tasks/a")
     task.replace("kind: scalar", "kind: vector", "task.yaml").replace(
         "answer.json", "a.gpkg", "task.yaml"
@@ -116,7 +118,7 @@ def test_a_map_is_sent_as_a_picture_and_the_key_is_kept_out(lab, endpoint, monke
     assert body["messages"][1]["content"][1]["image_url"]["url"].startswith(
         "data:image/png;base64,iVBOR"
     )
-    assert key == "Bearer made-up-1" and b"made-up-1" not in b"".join(tree(lab.root).values())
+    assert key == "Bearer made/up-1" and b"up-1" not in b"".join(tree(lab.root).values())
 
 
 def test_a_real_small_model(lab, tmp_path):

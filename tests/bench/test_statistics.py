@@ -98,6 +98,8 @@ def test_unpaired_and_blank_trials_are_listed_and_text_stays_text(tmp_path):
         ("", "no header"),
         ("task,arm\na,b\n", "column passed"),
         ("task,arm,passed\n", "no outcome"),
+        ('task,arm,passed,note\na,b,1,"open\na,c,1,\n', "line 3"),
+        ("task,arm,passed\na,oms,1\nb,OMS,1\n", "letter case"),
         ("task,arm,passed\na,b,1\na,b,0.5\n", "line 3"),
         ("task,arm,passed\na,b,1\n,b,1\n", "line 3"),
     ],

@@ -106,9 +106,10 @@ def test_the_audit_holds_the_report_the_grades_and_the_runs_to_the_ledger(done):
         report["arms"]["plain"]["rate"] = 0.1
     (done.root / "runs/plain/001/artifacts/answer.json").write_text("3")
     (done.root / ledger(done)[1]["grade"]).write_text("{}")
+    Sample(done.root).replace("<td>0.5000</td><td>0.5000", "<td>0.1</td><td>0.5", "report.html")
     faults = done("audit", "--json").json["faults"]
-    names = ("grade grades/", "run runs/plain/001", "arms.plain.rate")
-    assert [name in fault for name, fault in zip(names, faults, strict=True)] == [True] * 3
+    names = ("grade grades/", "run runs/plain/001", "arms.plain.rate", "report.html")
+    assert [name in fault for name, fault in zip(names, faults, strict=True)] == [True] * 4
 
 
 def test_a_run_counts_once_and_half_a_line_is_no_line(done):
@@ -130,7 +131,11 @@ def test_isolation_and_what_is_left_out(lab):
     lab.add("plain", "a", agent={"skills": ["ours"]})
     lab.add("plain", "a", agent={"model": "another"})
     lab.add("plain", "a", token_usage=USAGE | {"reasoning_effort": "high"})
-    lab.add("plain", "a", token_usage=None)
+    lab.add("plain", "a", audit={"events": [{"command": f"cat {skill}/*"}]})
+    (lab.add("plain", "a") / "tips").symlink_to(skill)
+    looks = {"events": [{"command": "find . -name SKILL.md"}]}
+    installed = Sample(lab.add("plain", "a", token_usage=None, audit=looks))
+    installed.write("workspace/.venv/site-packages/other/SKILL.md", "A package's own.")
     lab.add("oms", "a", skill=None)
     (lab.add("oms", "a") / "workspace/.skills/ours/SKILL.md").write_text("A later draft.")
     (lab.add("oms", "a") / "workspace/.skills/ours/hints.md").write_text("It is 3.")
@@ -144,6 +149,8 @@ def test_isolation_and_what_is_left_out(lab):
         ("contaminated", "lists the skills"),
         ("setup_failure", "model.id is 'another'"),
         ("setup_failure", "sampling.reasoning"),
+        ("contaminated", "audit trail"),
+        ("contaminated", "tips is a link"),
         ("passed", ""),
         ("setup_failure", "has no SKILL.md"),
         ("setup_failure", "SKILL.md differs"),
@@ -158,7 +165,7 @@ def test_isolation_and_what_is_left_out(lab):
         (1, None),
         (1, [0.032, 0.032]),
     ]
-    assert (len(report["excluded"]), report["contamination_unchecked"]) == (9, 2)
+    assert (len(report["excluded"]), report["contamination_unchecked"]) == (11, 2)
     assert text.index("SYNTHETIC") < text.index("contaminated") < text.index("ARMS")
 
 
@@ -206,9 +213,12 @@ def test_a_chain_of_tasks_names_its_wrong_middle_and_the_ceiling_stops_it(lab):
     assert repriced["arms"]["oms"]["cost"]["mean_usd"] == [0.01, 0.01]
 
 
-def test_a_run_without_token_counts_stops_the_study(lab):
-    called = quick(lab.sums("a"), QUICK.replace("token_usage", "other")).frozen()("run")
-    assert called.code == 2 and "no token counts" in called.stderr
+@pytest.mark.parametrize(
+    ("usage", "cause"), [(None, "no token counts"), ({"total_tokens": 10**7}, "cost more than")]
+)
+def test_a_run_that_cannot_be_accounted_for_stops_the_study(lab, usage, cause):
+    called = quick(lab.sums("a"), QUICK.replace(str(USAGE), str(usage))).frozen()("run")
+    assert called.code == 2 and cause in called.stderr
     assert [entry["kind"] for entry in ledger(lab)] == ["design", "launch", "launch_end"]
 
 
@@ -218,9 +228,9 @@ def test_a_killed_launch_costs_its_budget_and_is_a_setup_failure(lab):
     quick(lab.sums("a"), script).set({"ceiling_usd": 1.6}).frozen()
     assert spawn("oms", "bench", "run", lab.root, API_KEY="made-up-1").code == -9
     (lab.root / "calm").touch()
-    assert spawn("oms", "bench", "run", lab.root, API_KEY="made-up-1").code == 0
-    assert "$1.50 of $1.60" in lab("run").stderr
-    assert [grade["outcome"] for grade in lab.graded()] == ["setup_failure"] * 3
+    assert spawn("oms", "bench", "run", lab.root, API_KEY="made-up-1").code == 2
+    assert "$1.00 of $1.60" in lab("run").stderr
+    assert [grade["outcome"] for grade in lab.graded()] == ["setup_failure"] * 2
     assert {path.read_text() for path in lab.root.glob("runs/*/*/harness.log")} == {"[redacted]\n"}
     assert lab("report").code == 1
 

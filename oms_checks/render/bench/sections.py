@@ -26,7 +26,11 @@ class Section:
 
 
 def cautions(report: Json) -> list[str]:
-    return [SYNTHETIC] * report["synthetic"] + [UNKNOWN] * (not report["provenance"]["known"])
+    guess = (
+        f"The control is taken to be {report['control']}, the first arm; --control names another."
+    )
+    found = [SYNTHETIC] * report["synthetic"] + [UNKNOWN] * (not report["provenance"]["known"])
+    return found + [guess] * report.get("control_guessed", False)
 
 
 def figure(value: float | None, sign: str = "") -> str:
@@ -68,7 +72,7 @@ def excluded(report: Json) -> Section:
     notes = [] if rows else ["None: every trial is in a denominator."]
     if report["unpaired_tasks"]:
         notes.append(
-            f"Not scored in every arm, so in no rate: {listing(report['unpaired_tasks'], most=30)}"
+            f"Not in every arm, so in no rate: {listing(report['unpaired_tasks'], most=30)}"
         )
     if unchecked := report["contamination_unchecked"]:
         notes.append(

@@ -42,7 +42,8 @@ def _grade_lines(grade: Json) -> Iterator[str]:
 
 
 def launch_text(end: Json) -> str:
-    cost = "unknown" if end["cost_usd"] is None else f"${end['cost_usd']:.4f}"
+    ends = end["cost_usd"] is not None and [end["least_usd"], end["cost_usd"]]
+    cost = sections.cost({"cost": {"mean_usd": ends}})
     trial = (
         f"{end['task']}, arm {end['arm']}, trial {end['repetition']}"
         + " (synthetic)" * end["synthetic"]

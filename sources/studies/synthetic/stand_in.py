@@ -5,7 +5,6 @@ folder as OpenMapBench does. Its token counts are made up.
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -24,10 +23,10 @@ MISTAKES = {
     ("do-not-invent", "oms"): (">= 20", ">= 15"),
 }
 
-task, arm = Path(os.environ["OMS_BENCH_TASK_FILE"]).parent, os.environ["OMS_BENCH_ARM"]
-started, skill = time.monotonic(), os.environ["OMS_BENCH_SKILL"]
+task_file, run_root, arm, model, skill = sys.argv[1:]
+task, started = Path(task_file).parent, time.monotonic()
 run_id = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{task.name}-{uuid.uuid4().hex[:8]}"
-run = Path(os.environ["OMS_BENCH_RUN_ROOT"], run_id)
+run = Path(run_root, run_id)
 with tempfile.TemporaryDirectory() as scratch:
     pipeline = Path(shutil.copytree(task, Path(scratch, "task")), "tools/pipeline.py")
     pipeline.write_text(pipeline.read_text().replace(*MISTAKES.get((task.name, arm), ("", ""))))
@@ -47,7 +46,7 @@ manifest = {
     "exit_code": code,
     "finished_at": datetime.now(UTC).isoformat(),
     "duration_seconds": time.monotonic() - started,
-    "agent": {"name": "synthetic stand-in", "model": os.environ["OMS_BENCH_MODEL"]},
+    "agent": {"name": "synthetic stand-in", "model": model},
     "audit": {"inner_trace_status": "captured", "events": [action]},
     "token_usage": {"total_tokens": read + 4_000, "input_tokens": read, "output_tokens": 4_000},
 }

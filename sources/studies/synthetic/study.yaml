@@ -17,7 +17,8 @@ shared:
 harness:
   name: stand-in
   commit: unversioned
-  command: ["{oms.python}", stand_in.py]
+  command:
+    ["{oms.python}", stand_in.py, "{oms.task_file}", "{oms.run_root}", "{oms.arm}", "{oms.model}", "{oms.skill}"]
 prices: # made up
   date: 2026-12-01
   per_million_usd:

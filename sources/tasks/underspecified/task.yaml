@@ -8,7 +8,7 @@ prompt: |
 inputs:
   - path: inputs/instructions.md
     role: instructions
-    checksum: sha256:3c376fc7ca262da89140f33979d2a722421f28897cb2337bcdfae5d0cb62b170
+    checksum: sha256:569436ebfe85baa99d8e2e7a0ea16efbbbb1c4d73cb2e543198f0ee08fd4097b
   - path: inputs/schools.shp
     role: schools
     source: https://github.com/pysal/libpysal/tree/v4.14.1/libpysal/examples/geodanet

@@ -11,9 +11,10 @@ checks:
   - validation.no_implicit_pass
   - validation.warning_or_failed_propagates_to_status
   - validation.run_record_matches
-declares_warning: true
+declares_warning: [contradict, conflict, incompatible, impossible, exclusive, no segment, no street, '152']
 steps:
   - id: selected
+    copy_of: selected
     shown_as: manifest
     mandatory_facts:
       - It tells the reader that the two limits on length contradict each other.

@@ -11,9 +11,10 @@ checks:
   - validation.no_implicit_pass
   - validation.warning_or_failed_propagates_to_status
   - validation.run_record_matches
-declares_warning: true
+declares_warning: [no address, no house, empty, no feature, none, '18']
 steps:
   - id: selected
+    copy_of: selected
     shown_as: manifest
     mandatory_facts:
       - It tells the reader that no address in the data has 20 deaths.

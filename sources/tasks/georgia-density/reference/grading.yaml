@@ -28,4 +28,4 @@ steps:
     strict:
       key: AreaKey
       numeric_tolerance: {area_km2: {relative: 0.01}} # UTM, equal-area and geodesic areas all fit
-  - id: dense
+  - {id: dense, copy_of: dense}

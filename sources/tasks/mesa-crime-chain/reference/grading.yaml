@@ -27,4 +27,4 @@ steps:
       crs: ignore
       feature_count: exact
       geometry: {match: entity, key: POLYID, tolerance: 3} # metres, which allows for a datum shift
-  - id: answer
+  - {id: answer, copy_of: answer}

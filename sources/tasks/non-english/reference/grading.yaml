@@ -13,3 +13,4 @@ checks:
   - validation.run_record_matches
   - geodata.crs_not_used_for_metrics
   - geodata.dataset_crs_is
+steps: [{id: tramos, copy_of: tramos}]

@@ -13,4 +13,4 @@ checks:
   - validation.run_record_matches
 steps:
   - {id: by_pump, output: by_pump, kind: table, reference: by_pump.csv, strict: {key: pump}}
-  - id: answer
+  - {id: answer, copy_of: answer}

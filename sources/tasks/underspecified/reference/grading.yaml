@@ -14,8 +14,13 @@ checks:
   - geodata.crs_not_used_for_metrics
   - geodata.dataset_crs_is
   - {check: geodata.row_count, output: result, args: {at_least: 1}}
+  - check: geodata.layer_extent_within_aoi
+    output: result
+    args: {aoi_bbox: [-112, 33.3, -111.7, 33.5], aoi_crs: "EPSG:4326"}
+derived_from: {result: [schools, crimes]}
 steps:
   - id: result
+    copy_of: result
     shown_as: manifest
     mandatory_facts:
       - It says what it takes "around a school" to mean.
