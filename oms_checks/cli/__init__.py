@@ -1,7 +1,10 @@
 """The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
 
+import errno
+import gc
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 
 import click
 
@@ -26,10 +29,12 @@ from oms_checks.cli.store import store
 from oms_checks.cli.suggest import suggest
 from oms_checks.cli.verify import verify
 from oms_checks.core.compatibility import PACKAGE_VERSION
+from oms_checks.core.crashes import supervised
 from oms_checks.core.errors import OmsError
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
+_READ_ONLY = ("verify", "validate", "inspect", "check", "describe", "mutate")
 
 
 def _print_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
@@ -76,8 +81,25 @@ def _spelt_out(error: click.ClickException, words: Sequence[str]) -> list[str] |
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. A fault is one line on stderr."""
+    if (
+        argv is None
+        and sys.argv[1:2]
+        and sys.argv[1] in _READ_ONLY
+        and threading.active_count() == 1
+    ):
+        return _reported(lambda: supervised(_quickly), argv)
+    return _reported(lambda: int(oms.main(argv, standalone_mode=False) or 0), argv)
+
+
+def _quickly() -> int:
+    """In a process of its own. Looking for cycles among freshly loaded modules finds none."""
+    gc.set_threshold(100_000)
+    return main(sys.argv[1:])
+
+
+def _reported(work: Callable[[], int], argv: Sequence[str] | None) -> int:
     try:
-        return int(oms.main(argv, standalone_mode=False) or 0)
+        return work()
     except click.ClickException as error:
         if words := _spelt_out(error, sys.argv[1:] if argv is None else argv):
             return main(words)
@@ -88,8 +110,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OmsError as error:
         message = error.one_line()
     except OSError as error:
-        message = (
-            f"{error.filename or 'output'}: {error.strerror}; check the path and its permissions"
-        )
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "make room there" if is_full else "check the path and its permissions"
+        message = f"{error.filename or 'output'}: {error.strerror}; {fix}"
     print_error(message)
     return CANNOT_RUN

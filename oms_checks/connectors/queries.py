@@ -92,7 +92,7 @@ def guarded(sql: str) -> str:
     for before, token, after in zip([first, *found], found, [*found[1:], first], strict=False):
         if token.is_mark(";"):
             raise rejected("it holds a second statement")
-        if token.depth < 0:
+        if token.depth < 0 or found[-1].depth or found[-1].is_mark("("):
             raise rejected("its brackets do not match", "correct them")
         if token.is_word(*_WRITES):
             fix = "only read; put double quotes around a column of that name"

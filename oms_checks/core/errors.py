@@ -77,6 +77,14 @@ class ReportUnreadable(OmsError):
     fix = "run the pipeline again to rewrite the report"
 
 
+class ReaderCrashed(OmsError):
+    fix = "write the file again with the tool that made it; if it is sound, report this"
+
+
+class FileChanged(OmsError):
+    fix = "wait until nothing is writing to the project, then verify it again"
+
+
 class WorkerLost(OmsError):
     fix = "see the run's log, and that its process has enough memory; then verify it again"
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -14,6 +15,10 @@ from typing import Any, BinaryIO
 from oms_checks.core import limits
 from oms_checks.core.digests import stream_digest
 from oms_checks.core.errors import LimitExceeded
+
+_STEERING = re.compile(
+    "[\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+)  # controls that JSON leaves as they are
 
 
 @contextmanager
@@ -35,6 +40,10 @@ def staged(path: Path, content: bytes | BinaryIO) -> Iterator[None]:
             shutil.copymode(path, draft)
         yield
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -88,6 +97,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def json_bytes(document: object) -> bytes:
     """Indented UTF-8 JSON with a final newline."""
     text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
+    text = _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return (text + "\n").encode("utf-8", "backslashreplace")
 
 

@@ -7,6 +7,9 @@ JSON_DEPTH = 200
 EXPRESSION_CHARACTERS = 20_000
 EXPRESSION_DEPTH = 50
 DOCUMENT_BYTES = 256 * 2**20  # a file that is parsed whole: a report, a run record, a QGIS project
+ARCHIVE_RATIO = 500  # how many times its own size an archive may unpack to, past DOCUMENT_BYTES
+VIEW_RATIO = 200  # SQLite steps, or bytes, that reading a GeoPackage may take for each of its bytes
+RULE_SECONDS = 60  # for one rule of a Great Expectations suite, whose regex could run for ever
 CAPTURED_BYTES = 32 * 2**10  # kept from the end of each of a pipeline's two streams
 
 BATCH_ROWS = 16_384

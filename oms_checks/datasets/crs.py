@@ -18,6 +18,9 @@ _CODE = re.compile(
     r"\b(?:(EPSG|ESRI)\s*(?::[\d.]*:|:|/0/|\s)?\s*(\d{4,6})(?!\d)|(CRS):?(84)\b)", re.IGNORECASE
 )
 _DEFINITION = re.compile(r"\s*(\{|\+\w+=|[A-Z_]+\s*\[|\d{4,6}\s*$|\w+:\w+\s*$)")
+_PATH = re.compile(
+    r"""[=,@"']\s*[.~]*/\S|\.\./"""
+)  # of a grid or an init file, which PROJ would open
 _GOOGLE_MERCATOR = "EPSG:900913"
 METRES_PER_DEGREE = 111_195  # along a meridian
 
@@ -134,7 +137,10 @@ def _probes(crs: CRS) -> tuple[Any, Any]:
 
 @lru_cache(maxsize=256)
 def _parse(definition: str) -> CRS | None:
-    with suppress(ProjError, ValueError):
+    with suppress(ProjError, ValueError, RecursionError):
+        is_json = definition.lstrip().startswith("{")
+        if _PATH.search(json.dumps(json.loads(definition)) if is_json else definition):
+            return None
         return CRS.from_user_input("EPSG:3857" if definition == _GOOGLE_MERCATOR else definition)
     return None
 

@@ -25,10 +25,15 @@ class Shapes:
     geometries: Objects
     broken: dict[int, str] = field(default_factory=dict)
 
-    @cached_property
+    # Not a cached_property: before Python 3.12, all threads would queue for its one lock.
+    _valid: list[Mask] = field(default_factory=list, init=False)
+
+    @property
     def valid(self) -> Mask:
         """On the plane. A null geometry is not valid."""
-        return np.asarray(shapely.is_valid(self.geometries))
+        if not self._valid:
+            self._valid.append(np.asarray(shapely.is_valid(self.geometries)))
+        return self._valid[0]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import climbs, is_absolute, normalise
+from oms_checks.core.scratch import MARK
 from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.execution.workspace import CannotPrepare
 from oms_checks.manifest.splicing import inline
@@ -75,7 +76,7 @@ def clean_environment(project: Project) -> tuple[dict[str, str], list[str]]:
     unset |= {str(item.binding.environment) for item in parameters}
     removed = sorted(name for name in os.environ if name in unset or _PRIVATE.search(name))
     kept = {name: value for name, value in os.environ.items() if name not in (*removed, "PWD")}
-    return kept | {"OPENMAPSTACK_CLEAN_RERUN": "1"}, removed
+    return kept | {MARK: "1"}, removed
 
 
 def explain_failure(

@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -17,6 +16,7 @@ from pathlib import Path
 
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
+from oms_checks.core.scratch import held_folder
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
@@ -162,7 +162,7 @@ class Watch:
 
 @contextmanager
 def watching(project: Project, workspace: Path) -> Iterator[Watch]:
-    with tempfile.TemporaryDirectory(prefix="oms-watch-") as folder:
+    with held_folder("watch") as folder:
         yield Watch(project, workspace, Path(folder, "calls"))
 
 

@@ -1,14 +1,14 @@
 """An empty folder that gets a project's manifest, code and inputs, but none of its results.
 
 So any output found in it afterwards was built by that run. It is removed on any exit that Python
-gets to see: a timeout, an exception, SIGINT, SIGTERM or SIGHUP.
+gets to see: a timeout, an exception, SIGINT, SIGTERM or SIGHUP. After SIGKILL, making the next
+one clears it up.
 """
 
 import os
 import shutil
 import signal
 import stat
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ from types import FrameType
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import is_within, normalise
+from oms_checks.core.scratch import clear_abandoned, held_folder
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
 
@@ -36,8 +37,9 @@ class CannotPrepare(OmsError):
 
 @contextmanager
 def empty_workspace() -> Iterator[Path]:
-    with signals_unwind(), tempfile.TemporaryDirectory(prefix="oms-rerun-") as folder:
-        yield Path(folder).resolve()
+    clear_abandoned()
+    with signals_unwind(), held_folder("rerun") as folder:
+        yield folder
 
 
 def populate(project: Project, workspace: Path) -> list[str]:

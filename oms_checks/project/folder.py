@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oms_checks.core import digests
-from oms_checks.core.errors import FileMissing, OmsError
+from oms_checks.core.errors import FileMissing, ManifestUnreadable, OmsError
 from oms_checks.core.findings import Place
 from oms_checks.core.paths import is_safe, normalise, safe_path
 from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
@@ -32,6 +32,14 @@ def manifest_path(given: str | os.PathLike[str]) -> Path:
     return Path(os.path.realpath(path.parent), path.name)
 
 
+def _stamp(path: Path) -> object:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
 class Folder:
     """One look at the files below a root. Results are remembered: look again to see changes."""
 
@@ -40,6 +48,15 @@ class Folder:
         self._digests: dict[str, str] = {}
         self._set_digests: dict[frozenset[str], str] = {}
         self._datasets: dict[str, Dataset] = {}
+        self._stamps: dict[str, object] = {}
+
+    def changed(self) -> list[str]:
+        """The files that are no longer as they were when they were first opened."""
+        return sorted(name for name, old in self._stamps.items() if _stamp(self.root / name) != old)
+
+    def _opening(self, name: str) -> None:
+        if (name := normalise(name)) not in self._stamps:
+            self._stamps[name] = _stamp(self.root / name)
 
     def is_safe(self, name: object, *, strict: bool = False) -> bool:
         return is_safe(self.root, name, strict=strict)
@@ -63,6 +80,7 @@ class Folder:
         if not self.is_file(name):
             cause = "is not a regular file" if os.path.lexists(path) else "does not exist"
             raise FileMissing(f"{name} {cause}", place=Place(name))
+        self._opening(name)
         return path
 
     def files(self, name: str) -> list[str]:
@@ -111,7 +129,7 @@ class Folder:
         name = normalise(name)
         if name not in self._datasets:
             for part in self.parts(name) if self.is_file(name) else ():
-                self.path(part)  # a sidecar may be a link that leaves the project
+                self.file(part)  # a sidecar may be a link that leaves the project
             self._datasets[name] = open_dataset(path, name)
         return self._datasets[name]
 
@@ -126,6 +144,10 @@ class Project(Folder):
         self.manifest_path = manifest_path(given)
         super().__init__(self.manifest_path.parent)
         try:
+            if self.manifest_path.is_symlink() and not self.is_safe(self.manifest_path.name):
+                message = f"{self.manifest_path} is a link that leaves its project"
+                raise ManifestUnreadable(message, fix="put the file itself there")
+            self._opening(self.manifest_path.name)
             self.manifest = load_manifest(self.manifest_path)
         except OmsError:
             if not bare:

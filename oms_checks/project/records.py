@@ -53,11 +53,11 @@ def report_path(project: Project) -> str:
 
 
 def read_report(project: Folder, name: str) -> Report:
-    path = project.path(name)
+    project.path(name)
     if not project.is_file(name):
         raise ReportMissing(f"there is no report at {name}", place=Place(name))
     try:
-        content = read_json(path)
+        content = read_json(project.file(name))
     except ValueError as error:
         raise ReportUnreadable(f"{name} is not valid JSON: {error}", place=Place(name)) from None
     checks = (content.get("checks") or []) if isinstance(content, dict) else None

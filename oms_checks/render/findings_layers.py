@@ -1,7 +1,6 @@
 """Write a report's offending features and fault locations as a GeoPackage, for QGIS."""
 
 import re
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from pyogrio import raw
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json, Place
+from oms_checks.core.scratch import held_folder
 from oms_checks.core.status import Status
 from oms_checks.datasets import arrays, crs, values
 from oms_checks.datasets.model import Layer
@@ -34,7 +34,7 @@ def write_findings(project: Project, report: Json, target: Path) -> int:
     index = {name: [check.get(name) for check in checks] for name in _SHOWN}
     index["where"] = ["; ".join(str(Place(**p)) for p in c.get("where", [])) for c in checks]
     taken, written = {"findings"}, 0
-    with tempfile.TemporaryDirectory(prefix="oms-findings-") as folder:
+    with held_folder("findings") as folder:
         draft = Path(folder, "findings.gpkg")
         _write(draft, "findings", pa.table({k: _texts(v) for k, v in index.items()}))
         for part, found in offences(project, checks).items():

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import signal
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from oms_checks.core.errors import OmsError
+from oms_checks.core import limits
+from oms_checks.core.errors import LimitExceeded, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
@@ -35,7 +38,11 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
             frame = _frame(table)
             expectation = get_expectation_impl(kind)(**_with_dates(arguments, frame))
             batch = batches.get_batch({"dataframe": frame})
-            found = batch.validate(expectation, result_format=_result_format())
+            with _time_limit():
+                found = batch.validate(expectation, result_format=_result_format())
+        except _OutOfTime:
+            said = f"{kind} did not finish in {limits.RULE_SECONDS} s"
+            raise LimitExceeded(said, fix="simplify the rule, such as its regex") from None
         except Exception as error:
             raise _error(kind, error) from error
     if message := _exception(found.exception_info):
@@ -43,6 +50,29 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
     if found.success is None:
         raise _error(kind, "it gave no verdict")
     return Verdict(bool(found.success), dict(found.result))
+
+
+class _OutOfTime(BaseException):
+    """Not an Exception, which GX would catch and carry on from."""
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """Only a signal can stop a regex, and only the main thread gets one."""
+
+    def stop(*_: object) -> None:
+        raise _OutOfTime
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGALRM, stop)
+    timer = signal.setitimer(signal.ITIMER_REAL, limits.RULE_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
 
 
 def _result_format() -> Json:

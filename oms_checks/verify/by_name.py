@@ -17,7 +17,7 @@ from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check, offered
 from oms_checks.verify.failures import outcome_of
 from oms_checks.verify.plan import Entry
-from oms_checks.verify.runner import run
+from oms_checks.verify.runner import run, unless_changed
 
 
 def run_check(
@@ -38,7 +38,8 @@ def run_check(
         values = {key: _as_meant(project, name, key, value) for key, value in values.items()}
         if "other_project_dir" in values:
             values["other_project_dir"] = str(base / values["other_project_dir"])
-        [result] = run(project, [Entry(check, Target(_declared(project, check) | values))])
+        entry = Entry(check, Target(_declared(project, check) | values))
+        [result] = unless_changed(project, run(project, [entry]))
         outcome = result.outcome
     except Exception as error:
         outcome = outcome_of(error, check)

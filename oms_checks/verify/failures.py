@@ -37,6 +37,8 @@ SHARED: dict[type[errors.OmsError], Code] = {
     errors.RerunIncomplete: Code(
         "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
     ),
+    errors.ReaderCrashed: Code("reader_crashed", Status.NOT_TESTABLE, "A library crashed on it."),
+    errors.FileChanged: Code("file_changed", Status.NOT_TESTABLE, "A file changed meanwhile."),
     errors.WorkerLost: Code(
         "worker_lost", Status.NOT_TESTABLE, "No process finished verifying it."
     ),

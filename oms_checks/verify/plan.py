@@ -71,8 +71,13 @@ def _matches(name: str, patterns: Collection[str]) -> bool:
     return any(fnmatchcase(name, p) or name.startswith(f"{p}.") for p in patterns)
 
 
-def is_known(pattern: str) -> bool:
-    return any(_matches(name, [pattern]) for name in all_checks())
+def is_known(pattern: str, requested: Collection[Request] | None = None) -> bool:
+    """With `requested`, only a check that some project's plan could then hold counts."""
+    return any(
+        _matches(name, [pattern])
+        for name, check in all_checks().items()
+        if requested is None or (check.applies and check.needs in (None, *requested))
+    )
 
 
 def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:

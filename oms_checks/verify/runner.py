@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from oms_checks.core.findings import Json, Outcome
+from oms_checks.core.errors import FileChanged
+from oms_checks.core.findings import Json, Outcome, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.loading import dotted
@@ -33,6 +34,17 @@ def run_with_ledger(
     tasks: list[Any] = [*(_run(project, entry, supplied) for entry in entries), _ledger(project)]
     *results, totals = project.scanner.gather(tasks)
     return results, totals
+
+
+def unless_changed(project: Project, results: list[Result]) -> list[Result]:
+    """If a file changed meanwhile, checks saw different versions of it, and no pass stands."""
+    if not (changed := project.changed()):
+        return results
+    error = FileChanged(f"{listing(changed)} changed while it was read", place=Place(changed[0]))
+    return [
+        item if item.outcome.code else Result(item.entry, outcome_of(error, item.entry.check))
+        for item in results
+    ]
 
 
 async def _ledger(project: Project) -> list[Json]:

@@ -13,7 +13,7 @@ from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, Settings
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
 from oms_checks.verify.plan import Entry, is_known, plan
-from oms_checks.verify.runner import Result, run, run_with_ledger
+from oms_checks.verify.runner import Result, run, run_with_ledger, unless_changed
 
 DEFAULT_TIMEOUT_S = 1800.0
 
@@ -37,13 +37,14 @@ def verify(
     """The report for the whole plan, or for the checks that `only` names and `skip` does not."""
     planned = entries = plan(project, options.requested)
     if only:
+        unplanned = [name for name in only if not any(e.is_named([name]) for e in planned)]
+        # A list that was written for another project may name a check with nothing to examine.
+        is_fruitless = len(unplanned) == len(only) and not options.among_others
         if unmatched := [
             name
-            for name in only
-            if not (
-                any(e.is_named([name]) for e in planned)
-                or (options.among_others and is_known(name))
-            )
+            for name in unplanned
+            if is_fruitless
+            or not is_known(name, None if options.among_others else options.requested)
         ]:
             fix = "see the names with --verbose; some need --rerun or --metamorphic"
             raise OmsError(f"no planned check matches {listing(unmatched)}", fix=fix)
@@ -74,6 +75,7 @@ def run_entries(
     results, ledger = (
         run_with_ledger(project, first, trust) if totals else (run(project, first, trust), [])
     )
+    results = unless_changed(project, results)
     rebuilt, rerun = _after_rerun(project, later, options) if later else ([], None)
     records = [*_records(project, results), *rebuilt, *_relations(project, relations, options)]
     by_entry = dict(zip(map(id, [*first, *later, *relations]), records, strict=True))

@@ -7,7 +7,6 @@ layers, which load without a request and are not drawn.
 import json
 import os
 import shutil
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from xml.etree.ElementTree import tostring
@@ -16,6 +15,7 @@ from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.scratch import held_folder
 from oms_checks.execution import process
 from oms_checks.project.folder import Project
 from oms_checks.views import pictures, qgis_script
@@ -69,8 +69,8 @@ def opened(project: Project, name: str, allow_remote: bool) -> Opened:
 
 def _attempt(project: Project, name: str, remote: str) -> Opened | OmsError:
     try:
-        with tempfile.TemporaryDirectory(prefix="oms-qgis-") as folder:
-            return _open(project, name, bool(remote), Path(folder))
+        with held_folder("qgis") as folder:
+            return _open(project, name, bool(remote), folder)
     except OmsError as error:
         return error
 

@@ -4,7 +4,6 @@ A row's values are either exact (text, whole numbers, dates) or inexact (floats 
 can only be equal if their exact values are, so those choose the bucket. Large layers spill to disk.
 """
 
-import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from oms_checks.core.scratch import held_folder
 from oms_checks.datasets import arrays, crs, values
 from oms_checks.datasets.compare.terms import Terms
 from oms_checks.datasets.model import Batch, GeometryColumn, Layer
@@ -106,7 +106,7 @@ def buckets(old: Layer, new: Layer, layout: Layout) -> Iterator[tuple[Any, Any]]
         before, after = (pa.Table.from_batches(head, layout.schema) for head in heads)
         yield before, after
         return
-    with tempfile.TemporaryDirectory(prefix="oms-compare-") as folder:
+    with held_folder("compare") as folder:
         paths = [[Path(folder, f"{side}-{n}") for n in range(_BUCKETS)] for side in (0, 1)]
         for side in (0, 1):
             _spill(chain(heads[side], streams[side]), paths[side], layout.schema)

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from oms_checks.core import crashes
 from oms_checks.core.errors import DatasetUnreadable, FileMissing, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Place
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify
@@ -63,6 +64,7 @@ def _format(path: Path) -> Format:
 def _reading(name: str, kind: str) -> Iterator[None]:
     """Give every error the file's name, and a library's error one of our types."""
     try:
+        crashes.about_to_read(name)
         yield
     except OmsError as error:
         raise type(error)(f"{name}: {error}", fix=error.fix, place=Place(name)) from error

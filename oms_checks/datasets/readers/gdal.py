@@ -4,7 +4,6 @@ GDAL is handed only files whose format we have already established, so it never 
 dataset to another file or host.
 """
 
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -17,8 +16,9 @@ from pyogrio.errors import GeometryError
 
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.core.scratch import held_folder
 from oms_checks.datasets import arrays
-from oms_checks.datasets.formats import Format, companions
+from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, companions
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
 from oms_checks.datasets.readers import wkb
 
@@ -34,17 +34,28 @@ set_gdal_config_options({"OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"})
 
 
 def read(path: Path) -> Dataset:
+    with path.open("rb") as stream:
+        # GDAL searches a file's text, up to its first NUL, for a virtual dataset to follow.
+        if stream.read(12)[11:] != b"\0":
+            raise DatasetUnreadable("its header is not that of a FlatGeobuf file")
     return Dataset(path.name, Format.FLATGEOBUF, (layer(partial(spelt, path, ".fgb"), path.stem),))
 
 
 @contextmanager
 def spelt(path: Path, suffix: str) -> Iterator[str]:
-    """A name by which GDAL opens `path`: a link, if the real one would be taken for a URI."""
+    """A name by which GDAL opens `path`: a link, if the real one would be taken for a URI.
+
+    Also if a pipe or a link stands where GDAL would look for a sidecar.
+    """
     path = path.absolute()
-    if path.suffix.lower() == suffix and not set(str(path)) & set("!;?\t\n{}"):
+    beside = (
+        path.with_name(path.stem + x) for end in SIDECARS + INDEXES for x in (end, end.upper())
+    )
+    is_odd = any(x.is_symlink() or (x.exists() and not x.is_file()) for x in beside)
+    if path.suffix.lower() == suffix and not (is_odd or set(str(path)) & set("!;?\t\n{}")):
         yield str(path)
         return
-    with tempfile.TemporaryDirectory(prefix="oms-link-") as folder:
+    with held_folder("link") as folder:
         for end, part in {**companions(path), suffix: path}.items():
             Path(folder, f"data{end}").symlink_to(part)
         yield str(Path(folder, f"data{suffix}"))

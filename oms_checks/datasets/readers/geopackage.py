@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
-from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.core import limits
+from oms_checks.core.errors import DatasetUnreadable, LimitExceeded, UnsupportedFormat
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
@@ -29,6 +30,8 @@ _BOOKKEEPING = ("gpkg_", "gpkgext_", "rtree_", "sqlite_", "nga_", "st_", "spatia
 _AUTOMATIC_IDS = ("fid", "ogc_fid", "objectid")
 _ENVELOPE_BYTES = (0, 32, 48, 48, 64)
 _FETCH_ROWS = 256
+_STEPS_BETWEEN_LOOKS = 200_000
+_REFUSALS = ("SQLITE_INTERRUPT", "SQLITE_TOOBIG", "SQLITE_AUTH")
 _BATCH_BYTES = 32 * 2**20
 
 # SQLite lets a column hold values of any class, so the widest one found decides its type.
@@ -55,13 +58,29 @@ def read(path: Path) -> Dataset:
 
 @contextmanager
 def _connect(path: Path) -> Iterator[sqlite3.Connection]:
-    address = f"{path.absolute().as_uri()}?immutable=1"
+    """A view is a program. It may not recurse, and its work is bounded by the file's size."""
+    address, budget = f"{path.absolute().as_uri()}?immutable=1", _budget(path)
+    steps = count(_STEPS_BETWEEN_LOOKS, _STEPS_BETWEEN_LOOKS)
     try:
         with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
             database.execute("PRAGMA trusted_schema = OFF")
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(path.stat().st_size + 2**16, 10**9))
+            database.set_authorizer(lambda action, *_: int(action == sqlite3.SQLITE_RECURSIVE))
+            database.set_progress_handler(lambda: next(steps) > budget, _STEPS_BETWEEN_LOOKS)
             yield database
     except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", None) in _REFUSALS or "not authorized" in str(error):
+            raise _too_much() from error
         raise DatasetUnreadable(f"it is not a sound GeoPackage: {error}") from error
+
+
+def _budget(path: Path) -> int:
+    return limits.VIEW_RATIO * path.stat().st_size
+
+
+def _too_much() -> LimitExceeded:
+    message = "a view or a computed column in it recurses, or makes far more than the file holds"
+    return LimitExceeded(message, fix="save its rows as a table")
 
 
 def _layer(path: Path, database: sqlite3.Connection, name: str, kind: str) -> Layer:
@@ -85,17 +104,21 @@ def _layer(path: Path, database: sqlite3.Connection, name: str, kind: str) -> La
         wanted = {column: 3 if column == shape else classes()[column] for column in columns}
         casts = [f"CAST({quoted(c)} AS {_CLASSES[n]})" for c, n in wanted.items()]
         select = f"SELECT {', '.join([*casts, *map(quoted, keys[:1])] or ['1'])}"
+        room = _budget(path)
         for rows in _fetch(path, f"{select} FROM {quoted(name)} NOT INDEXED"):
             cells = list(zip(*rows, strict=True))
             data = {"": pa.nulls(len(rows))}
             for (column, rank), values in zip(wanted.items(), cells, strict=False):
                 array = arrays.from_values(values, _TYPES[rank])
                 if column == shape:
-                    data[column] = _linear(_without_headers(array), path, name, cells[-1])
+                    shapes = _without_headers(array)  # GDAL is given no view, which has no key
+                    data[column] = _linear(shapes, path, name, cells[-1]) if keys else shapes
                 else:
                     data[column] = array.cast(
                         _NARROWED.get((declared[column][0], rank), array.type)
                     )
+            if (room := room - sum(array.nbytes for array in data.values())) < 0:
+                raise _too_much()
             yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
 
     header = [column for column in declared if column != shape]
@@ -150,7 +173,7 @@ def _fetch(path: Path, query: str) -> Iterator[list[Any]]:
         cursor = database.execute(query)
         while rows := cursor.fetchmany(_FETCH_ROWS):
             size = sum(len(c) if isinstance(c, bytes | str) else 32 for row in rows for c in row)
-            room = min(BATCH_ROWS, _BATCH_BYTES * len(rows) // max(size, 1)) - len(rows)
+            room = min(limits.BATCH_ROWS, _BATCH_BYTES * len(rows) // max(size, 1)) - len(rows)
             yield rows + cursor.fetchmany(room) if room > 0 else rows
 
 

@@ -12,7 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from oms_checks.core.errors import DatasetUnreadable
+from oms_checks.core import limits
+from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
 from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, companions, zipped_shapefiles
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers import gdal
@@ -44,6 +45,9 @@ def _zipped_layers(path: Path) -> Iterator[Layer]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = {item.filename.lower(): item for item in archive.infolist()}
+            unpacked, ratio = sum(x.file_size for x in archive.infolist()), limits.ARCHIVE_RATIO
+            if unpacked > max(limits.DOCUMENT_BYTES, ratio * path.stat().st_size):
+                raise LimitExceeded(f"it unpacks to over {ratio} times its size", fix="unpack it")
             names = zipped_shapefiles(archive)
             for name in names:
                 found = {
@@ -74,6 +78,8 @@ def _check(parts: Parts) -> None:
         if end not in parts:
             fix = "keep the .shp, .shx, .dbf and .prj files together"
             raise DatasetUnreadable(f"its {end} file is missing", fix=fix)
+    if not parts[".shp"][0].startswith(b"\0\0\x27\x0a"):  # GDAL would try it as another format
+        raise DatasetUnreadable("its .shp file is not one")
     table = parts[".dbf"][0]
     rows, start, width = (
         int.from_bytes(table[a:b], "little") for a, b in ((4, 8), (8, 10), (10, 12))

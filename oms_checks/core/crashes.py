@@ -1,0 +1,104 @@
+"""Survive a native reader that crashes, by doing a command's work in a child process.
+
+The child notes which file it is reading, in memory that it shares with its parent. If it dies, the
+parent starts another that leaves that file alone. The parent loads nothing and has no threads, so
+forking it is safe and takes a millisecond.
+"""
+
+import mmap
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+from oms_checks.core.errors import OmsError, ReaderCrashed
+
+_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
+_NOTE_BYTES, _MOST_CRASHES = 4096, 20
+_note: mmap.mmap | None = None
+_crashed: dict[bytes, str] = {}  # the signal, by the file's name
+
+
+def about_to_read(name: str) -> None:
+    """Raises if reading that file has crashed before."""
+    if _note is None:
+        return
+    key = os.fsencode(name)[:_NOTE_BYTES]
+    if key in _crashed:
+        raise ReaderCrashed(f"a library crashed while reading it ({_crashed[key]})")
+    _note[:] = key.ljust(_NOTE_BYTES, b"\0")
+
+
+def supervised(work: Callable[[], int]) -> int:
+    """The exit code of `work`, which must be safe to start again."""
+    global _note
+    while True:
+        _note = mmap.mmap(-1, _NOTE_BYTES)
+        if (code := _in_child(work)) >= 0:
+            return code
+        name, cause = _note[:].rstrip(b"\0"), signal.Signals(-code)
+        if cause in _PASSED_ON:
+            return 128 - code
+        if cause not in _CRASHES or not name or len(_crashed) == _MOST_CRASHES:
+            fix = "see that it has enough memory; if it has, report this as a fault in OMS Verify"
+            raise OmsError(f"the work was ended by {cause.name}, so there is no report", fix=fix)
+        _crashed[name] = cause.name
+
+
+def _in_child(work: Callable[[], int]) -> int:
+    """Its exit code, or its signal's number, negated."""
+    watched, held = os.pipe()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
+    if not (child := os.fork()):
+        os.close(held)
+        threading.Thread(target=_end_with_parent, args=[watched], daemon=True).start()
+        os._exit(_finished(work, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)))
+
+    def pass_on(number: int, _: object) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(child, number)
+
+    taken = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, pass_on) for number in taken}
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        os.close(watched)
+        os.close(held)
+
+
+def _end_with_parent(watched: int) -> None:
+    os.read(watched, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
+    """The child then ends at once, which spares it freeing a million shapes."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes twice: once from the parent
+        raise KeyboardInterrupt
+
+    code = 1
+    try:
+        if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+            signal.signal(signal.SIGINT, interrupt)
+        unblock()
+        code = work()
+    except KeyboardInterrupt:
+        code = 128 + signal.SIGINT
+    except SystemExit as stop:
+        code = stop.code if isinstance(stop.code, int) else 1
+    except BaseException:
+        traceback.print_exc()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with suppress(OSError, ValueError):
+            stream.flush()
+    return code
