@@ -3,6 +3,7 @@
 It turns each project's plan into assets and asset checks. The engine decides every status.
 """
 
+import gc
 import os
 
 import dagster as dg
@@ -15,4 +16,10 @@ def defs() -> dg.Definitions:
     # Imported here, since every Dagster process imports this package for its storage alone.
     from oms_assets.definitions import all_definitions
 
-    return all_definitions()
+    was_on = gc.isenabled()
+    gc.disable()  # with many projects, a fifth of the time went on finding no garbage
+    try:
+        return all_definitions()
+    finally:
+        if was_on:
+            gc.enable()

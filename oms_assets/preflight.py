@@ -8,7 +8,7 @@ import dagster as dg
 from oms_assets.discovery import discover
 from oms_assets.settings import Settings
 from oms_checks.core.errors import OmsError
-from oms_checks.core.secrets import Redactor, find_in_environment
+from oms_checks.core.secrets import environment_redactor
 
 
 def require_postgres() -> None:
@@ -41,7 +41,7 @@ def main() -> int:
         settings.arm()
         require_postgres()
     except OmsError as error:
-        hide = Redactor(find_in_environment(os.environ))
+        hide = environment_redactor()
         print(f"oms: error: {hide.text(error.one_line())}", file=sys.stderr)
         return 2
     close_abandoned_runs()

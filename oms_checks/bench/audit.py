@@ -62,7 +62,8 @@ def _report(study: Study, entries: list[Json]) -> Iterator[str]:
         yield f"{REPORT} is of {lines} ledger lines, and there are {len(entries)}"
     else:
         recomputed = json.loads(json.dumps(reporting.from_ledger(entries)))
-        for text in arms.differences(_rounded(recomputed), _rounded(saved)).values():
+        known = {name: value for name, value in recomputed.items() if name in saved}  # or is new
+        for text in arms.differences(_rounded(known), _rounded(saved)).values():
             yield f"{REPORT} is not what the ledger gives, in {text}"
         arm, page = next(iter(recomputed["provenance"]["arms"].values())), study.root / PAGE
         is_ours = arm["checker"]["package_version"] == __version__  # another lays it out otherwise

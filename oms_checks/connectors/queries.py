@@ -128,7 +128,7 @@ def with_ties_broken(sql: str, positions: Sequence[int]) -> str | None:
     if not starts or any(token.is_word("ties") for token in outer):
         return None
     clause = outer[starts[-1] + 1 :]
-    if clause[0].is_word("all"):  # DuckDB's own way to say every column
+    if not clause or clause[0].is_word("all"):  # a slip, or DuckDB's way to say every column
         return sql
     end = next((token.start for token in clause if token.is_word(*_AFTER_ORDER)), len(sql))
     return f"{sql[:end]}\n{''.join(f', {position}' for position in positions)} {sql[end:]}"

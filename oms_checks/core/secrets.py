@@ -43,6 +43,7 @@ _SHAPES = {
         re.DOTALL,
     ),
 }
+_UNMARKED = re.compile("AKIA|(?i:bearer)|-----BEGIN")  # the shapes that have no : or =
 _STAND_IN = re.compile(
     r"""(?ix:
         \$\{.*\} | \$\(.* | \{\{.*\}\} | \{[a-z_.]*\} | <.*> | %\w+% | %(\(\w+\))?s | [*x.•…_-]+
@@ -70,6 +71,8 @@ def is_secret_name(name: str) -> bool:
 
 
 def find_in_text(text: str) -> Iterator[Secret]:
+    if not (":" in text or "=" in text or _UNMARKED.search(text)):  # as most text is
+        return
     for shape, pattern in _SHAPES.items():
         for found in pattern.finditer(text):
             value = found["secret"].strip("\"'")

@@ -57,6 +57,8 @@ def printable(text: str) -> str:
 
 def spelling(name: str, known: Iterable[str]) -> str | None:
     """How `name` is spelt among the known ones: exactly so, or in one other case or spacing."""
+    if name in (known := list(known)):
+        return name
     folded = name.casefold().replace(" ", "_")
     alike = [item for item in known if item.casefold().replace(" ", "_") == folded]
-    return name if name in alike else alike[0] if len(alike) == 1 else None
+    return alike[0] if len(alike) == 1 else None

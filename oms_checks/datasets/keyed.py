@@ -159,5 +159,9 @@ def rounding(numbers: Any) -> float:
     finite = np.asarray(numbers, float)[np.isfinite(numbers)]
     if not finite.any():  # zeros show nothing about rounding
         return 0.0
-    rounded = (n for n in range(9) if np.allclose(finite.round(n), finite, rtol=1e-12, atol=1e-12))
+
+    def fits(part: Any, places: int) -> bool:
+        return bool((np.abs(part.round(places) - part) <= 1e-12 + 1e-12 * np.abs(part)).all())
+
+    rounded = (n for n in range(9) if fits(finite[:16], n) and fits(finite, n))
     return float(0.5001 * 10.0 ** -next(rounded, 9))

@@ -115,7 +115,11 @@ class Batch:
         return int(self.records.num_rows)
 
     def column(self, name: str) -> Any:
-        return arrays.plain(self.records.column(spelling(name, self.records.schema.names) or name))
+        schema = self.records.schema
+        is_exact = schema.get_field_index(name) >= 0  # much quicker, among hundreds of columns
+        return arrays.plain(
+            self.records.column(name if is_exact else spelling(name, schema.names) or name)
+        )
 
     def shapes(self, column: GeometryColumn | None = None) -> Shapes:
         column = column or self.layer.geometry

@@ -48,6 +48,7 @@ class Folder:
         self._digests: dict[str, str] = {}
         self._set_digests: dict[frozenset[str], str] = {}
         self._datasets: dict[str, Dataset] = {}
+        self._safe: dict[str, bool] = {}
         self._stamps: dict[str, object] = {}
 
     def changed(self) -> list[str]:
@@ -59,10 +60,14 @@ class Folder:
             self._stamps[name] = _stamp(self.root / name)
 
     def is_safe(self, name: object, *, strict: bool = False) -> bool:
-        return is_safe(self.root, name, strict=strict)
+        if strict or not isinstance(name, str):
+            return is_safe(self.root, name, strict=strict)
+        if name not in self._safe:
+            self._safe[name] = is_safe(self.root, name)
+        return self._safe[name]
 
     def path(self, name: str) -> Path:
-        return safe_path(self.root, name)
+        return self.root / normalise(name) if self.is_safe(name) else safe_path(self.root, name)
 
     def is_file(self, name: object) -> bool:
         """Whether this names a regular file inside the project."""

@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -26,9 +27,9 @@ _STAND_IN = re.compile(r"\$\{(sha256|days):([^}]+)\}")
 
 
 class Action(Model):
+    @abstractmethod
     def apply(self, manifest: Path, home: Path) -> None:
         """Change the project of this manifest. `home` is the scenario's own folder."""
-        raise NotImplementedError
 
 
 class Edit(Action):

@@ -2,10 +2,9 @@
 
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
-from oms_checks.schemas import FOLDER, file_name
+from oms_checks.schemas import FOLDER, evaluation, file_name, records  # noqa: F401 - they add to RECORDS
 from oms_checks.schemas.manifest import manifest_schema
-from oms_checks.schemas.notation import shape
-from oms_checks.schemas.records import RECORDS
+from oms_checks.schemas.notation import RECORDS, shape
 
 
 def files() -> dict[str, bytes]:

@@ -73,3 +73,13 @@ STATUS, COUNT, TEXT = one_of(*STATUSES), Made(type="integer", minimum=0), nullab
 DIGEST = text("^sha256:[0-9a-f]{64}$")
 COUNTS = closed(dict.fromkeys(STATUSES, COUNT))
 FILE = {"path": str, "sha256": DIGEST, "bytes": COUNT}
+
+
+RECORDS: dict[str, Any] = {}
+
+
+def add(name: str, *forms: dict[str, Any], is_closed: bool = False) -> Any:
+    """Several forms are alternatives, such as a result and an error."""
+    made = [closed(record(name, form)) if is_closed else record(name, form) for form in forms]
+    RECORDS[name] = either(*made) if made[1:] else made[0]
+    return RECORDS[name]

@@ -1,6 +1,4 @@
-"""The shape of every record, by its id."""
-
-from typing import Any
+"""The shape of each record about a project, by its id."""
 
 from oms_checks.core.status import Dimension, EvidenceKind
 from oms_checks.schemas.notation import (
@@ -11,31 +9,21 @@ from oms_checks.schemas.notation import (
     STATUS,
     TEXT,
     Made,
+    add,
     closed,
     either,
     fields,
     mapping,
     nullable,
     one_of,
-    record,
     text,
 )
-
-RECORDS: dict[str, Any] = {}
-
-
-def _add(name: str, *forms: dict[str, Any], is_closed: bool = False) -> Any:
-    """Several forms are alternatives, such as a result and an error."""
-    made = [closed(record(name, form)) if is_closed else record(name, form) for form in forms]
-    RECORDS[name] = either(*made) if made[1:] else made[0]
-    return RECORDS[name]
-
 
 _DIMENSION, _VERSION = one_of(*map(str, Dimension)), text(r"^\d+\.\d+\.\d+")
 _PLACE = {"file": str, "line?": int, "key?": str}
 _FINDING = {"code?": str, "fix?": str, "where?": [_PLACE]}
 
-_VALIDATION = _add(
+_VALIDATION = add(
     "openmapstack-validation-result/v1",
     {
         "project_file": str,
@@ -44,7 +32,7 @@ _VALIDATION = _add(
         "checks": [{"id": str, "status": STATUS, "message": str, "path?": str, "details?": dict}],
     },
 )
-_RERUN = _add(
+_RERUN = add(
     "openmapstack-clean-rerun/v1",
     {
         "status": one_of("passed", "failed"),
@@ -72,7 +60,7 @@ _RERUN = _add(
         "error?": str,
     },
 )
-_add(
+add(
     "openmapstack-metamorphic/v1",
     {
         **fields(TEXT, "id relation"),
@@ -82,7 +70,7 @@ _add(
         "duration_s?": float,
     },
 )
-_REPORT = _add(
+_REPORT = add(
     "openmapstack-verify-result/v1",
     {
         "project_file": str,
@@ -115,8 +103,8 @@ _REPORT = _add(
         "clean_rerun?": _RERUN,
     },
 )
-_add("oms-verify-batch/v1", {"status": STATUS, "counts": COUNTS, "reports": [_REPORT]})
-_add(
+add("oms-verify-batch/v1", {"status": STATUS, "counts": COUNTS, "reports": [_REPORT]})
+add(
     "openmapstack-check-result/v1",
     {
         "api_version": one_of("openmapstack-check-api/v1"),
@@ -133,11 +121,11 @@ _add(
     {"status": one_of("not_testable"), "code": one_of("consumer_error"), "error": str},
     is_closed=True,
 )
-_NEGOTIATION = _add(
+_NEGOTIATION = add(
     "openmapstack-api-negotiation/v1",
     {"compatible": bool, "package_version": _VERSION, "check_api_version": str, "problems": [str]},
 )
-_add(
+add(
     "openmapstack-api-info/v1",
     {
         **fields(str, "package check_api_version project_schema own_version?"),
@@ -152,7 +140,7 @@ _add(
         "negotiation?": _NEGOTIATION,
     },
 )
-_add(
+add(
     "openmapstack-check-catalogue/v1",
     {
         "api_version": str,
@@ -167,7 +155,7 @@ _add(
         ],
     },
 )
-_add(
+add(
     "openmapstack-run-result/v1",
     {
         "status": STATUS,
@@ -180,7 +168,7 @@ _add(
         "sample?": {"requested": dict, "argv": [str], "environment": mapping(str)},
     },
 )
-_add(
+add(
     "openmapstack-inspection/v1",
     {
         "project_file": str,
@@ -197,7 +185,7 @@ _add(
     {"status": one_of("failed"), "error": str},
 )
 
-_add(
+add(
     "openmapstack-source-discovery/v1",
     {
         "backend": str,
@@ -214,7 +202,7 @@ _add(
         ],
     },
 )
-_add(
+add(
     "openmapstack-source-snapshot/v1",
     {
         **fields(str, "source backend destination note? manifest_written?"),
@@ -240,8 +228,8 @@ _add(
         **fields(dict, "warehouse? access? backend_snapshot?"),
     },
 )
-_add("openmapstack-source-error/v1", {"status": one_of("failed"), **fields(str, "code error")})
-_add(
+add("openmapstack-source-error/v1", {"status": one_of("failed"), **fields(str, "code error")})
+add(
     "oms-source-status/v1",
     {
         "sources": [
@@ -263,8 +251,8 @@ _SKILL = {
     "file_count": COUNT,
     "content_sha256": DIGEST,
 }
-_add("openmapstack-skill-snapshot/v1", {**_SKILL, **fields(str, "source_root entrypoint")})
-_add(
+add("openmapstack-skill-snapshot/v1", {**_SKILL, **fields(str, "source_root entrypoint")})
+add(
     "openmapstack-skill-snapshot/v2",
     {
         **_SKILL,
@@ -274,7 +262,7 @@ _add(
     is_closed=True,
 )
 for _version in ("v1", "v2"):
-    _add(
+    add(
         f"openmapstack-skill-snapshot-inspection/{_version}",
         {
             "snapshot": str,
@@ -286,13 +274,13 @@ for _version in ("v1", "v2"):
             "manifest": dict,
         },
     )
-_add("openmapstack-skill-snapshot-error/v1", {"error": str})
-_add("openmapstack-collection/v1", {"version": _VERSION, "skills": [fields(str, "name path")]})
+add("openmapstack-skill-snapshot-error/v1", {"error": str})
+add("openmapstack-collection/v1", {"version": _VERSION, "skills": [fields(str, "name path")]})
 
 _SET = {**fields(str, "project name folder?"), "files": [FILE]}
-_add("oms-store/v1", {})
-_add("oms-snapshot/v1", _SET)
-_add(
+add("oms-store/v1", {})
+add("oms-snapshot/v1", _SET)
+add(
     "oms-store-list/v1",
     {
         "store": str,
@@ -300,7 +288,7 @@ _add(
         **fields(COUNT, "damaged_sets objects bytes"),
     },
 )
-_add(
+add(
     "oms-store-check/v1",
     {
         "store": str,
@@ -310,17 +298,17 @@ _add(
     },
 )
 for _command in ("add", "restore"):
-    _add(
+    add(
         f"oms-store-{_command}/v1",
         {"store": str, "files": [{**fields(str, "source state reason"), "path": TEXT}]},
     )
-_add(
+add(
     "oms-store-gc/v1",
     {"store": str, "deleted": bool, **fields(COUNT, "sets objects drafts bytes"), "paths": [str]},
 )
 
 _RUN = {"run_id": str, "status": STATUS, **fields(DIGEST, "inputs_hash outputs_hash")}
-_add(
+add(
     "oms-run-record/v1",
     {
         **_RUN,
@@ -331,15 +319,15 @@ _add(
         "sample?": fields(dict, "requested realized"),
     },
 )
-_add(
+add(
     "oms-validation-report/v1",
     {**_RUN, "checks": [{"id": str, "status": STATUS}], "overrides?": [fields(str, "id status")]},
 )
-_add(
+add(
     "oms-arm/v1", fields(dict, "checker runtime model sampling skill task_set harness tool_surface")
 )
-_add("oms-attestation/v1", {"id": str, "signature": TEXT, "attestation": mapping(str)})
-_add(
+add("oms-attestation/v1", {"id": str, "signature": TEXT, "attestation": mapping(str)})
+add(
     "oms-counterexample/v1",
     {
         **fields(str, "verifier relation_id relation code message replay"),
@@ -347,8 +335,8 @@ _add(
         "layers": [dict],
     },
 )
-_add("oms-init/v1", {"project_file": str, "sources": [str], "open": [_PLACE]})
-_add(
+add("oms-init/v1", {"project_file": str, "sources": [str], "open": [_PLACE]})
+add(
     "oms-edit/v1",
     {
         "added?": mapping(dict),
@@ -356,8 +344,8 @@ _add(
         **fields([str], "changes? outputs_out_of_date? stale_attestations"),
     },
 )
-_add("oms-replay/v1", {"status": STATUS, "message": str})
-_add(
+add("oms-replay/v1", {"status": STATUS, "message": str})
+add(
     "oms-dataset/v1",
     {
         **fields(str, "file format"),
@@ -375,15 +363,15 @@ _add(
     fields(str, "file error"),
 )
 _CODE = {**fields(str, "code meaning"), "status": STATUS}
-_add(
+add(
     "oms-explanation/v1",
     {
         "common_codes": [_CODE],
         "checks": [{**fields(str, "name dimension kind text"), "needs": TEXT, "codes": [_CODE]}],
     },
 )
-_add("oms-suggestions/v1", {"suggestions": [dict]})
-_add(
+add("oms-suggestions/v1", {"suggestions": [dict]})
+add(
     "oms-history/v1",
     {
         "reports": [
@@ -396,141 +384,4 @@ _add(
         ]
     },
 )
-_SEEN = {**fields(str, "check message"), "status": STATUS, "code": TEXT}
-_SCORE = {
-    "status": either(STATUS, one_of("not_run")),
-    **fields(COUNT, "cases scored passed known_gaps invalid not_testable"),
-    "rate": nullable(float),
-    "dimensions": mapping(
-        {
-            **fields(COUNT, "checks checks_passed planted detected false_alarms"),
-            **fields(nullable(float), "precision recall"),
-        }
-    ),
-}
-_add(
-    "oms-regression/v1",
-    {
-        "status": STATUS,
-        **fields(dict, "selection arm"),
-        "scores": closed(
-            fields(_SCORE, "contract_ci mutation_tests integration_visual agent_benchmark")
-        ),
-        "cases": [
-            {
-                **fields(str, "case file score outcome"),
-                "kind": one_of("contract", "mutation"),
-                "probe": one_of("hard", "soft"),
-                **fields(bool, "fails_run known_gap now_passes"),
-                "expect": nullable(fields(str, "check code")),
-                "reason": TEXT,
-                "findings": [_SEEN],
-            }
-        ],
-    },
-)
-_add(
-    "oms-mutants/v1",
-    {
-        "project_file": str,
-        "rerun": bool,
-        "already": [_SEEN],
-        "left_alone": [str],
-        "mutants": [
-            {
-                **fields(str, "mutant file what"),
-                "outcome": one_of("caught", "survived", "not_applicable", "not_tried"),
-                "caught_by": [_SEEN],
-                "advice": [{**fields(str, "kind text check? at? command?"), "entry?": dict}],
-            }
-        ],
-    },
-)
-_add(
-    "oms-promotion/v1",
-    {
-        "scenario": str,
-        "probe": one_of("soft"),
-        "layers": [{**fields(str, "path layer"), **fields(COUNT, "was now")}],
-        "finished": bool,
-        **fields([str], "differing_outputs kept_whole"),
-        "caught_by": [_SEEN],
-    },
-    {"probe": one_of("hard"), "hardened": [{"case": str, "expect": nullable(dict)}]},
-)
-_OUTCOME = one_of("passed", "failed", "needs_review", "setup_failure", "contaminated")
-_GRADE = _add(
-    "oms-grade/v1",
-    {
-        **fields(str, "run arm reason"),
-        "task": TEXT,
-        "outcome": _OUTCOME,
-        **fields(bool, "synthetic contamination_checked"),
-        **fields(nullable(dict), "usage diagnostics conduct"),
-        "first_wrong_steps": [str],
-        "steps": [
-            {
-                **fields(str, "step evidence status"),
-                "after_wrong": bool,
-                "items": [{**fields(str, "id detail"), "held": nullable(bool), "data": dict}],
-            }
-        ],
-        **fields([{**_SEEN, "evidence": str}], "checks other_evidence"),
-    },
-)
-_add("oms-grades/v1", {"grades": [_GRADE]})
-_ESTIMATE = {"se": nullable(float), "interval": nullable([float])}
-_add(
-    "oms-bench-report/v1",
-    {
-        "synthetic": bool,
-        **fields(TEXT, "question price_date"),
-        "control": str,
-        "provenance": {"known": bool, "arms?": dict, "ledger?": {"lines": COUNT, "head": DIGEST}},
-        **fields([str], "paired_tasks unpaired_tasks"),
-        **fields([dict], "excluded chains judged trials"),
-        "arms": mapping(
-            {
-                **fields(COUNT, "passed scored"),
-                "rate": nullable(float),
-                **_ESTIMATE,
-                "pass_k": mapping(float),
-                "cost": nullable({"mean_usd": nullable([float]), "unknown": COUNT}),
-                "dominated_by": [str],
-            }
-        ),
-        "comparisons": [
-            {
-                "arm": str,
-                "tasks": COUNT,
-                **fields(nullable(float), "effect sign_flip_p"),
-                **_ESTIMATE,
-                "conclusion": one_of("better", "worse", "inconclusive", "no_pairs"),
-            }
-        ],
-        "tasks": mapping(mapping(nullable([COUNT]))),
-    },
-)
-_add(
-    "oms-ledger/v1",
-    {
-        "kind": one_of("design", "launch", "launch_end", "trial", "judgement", "calibration"),
-        "at": str,
-        "previous": nullable(DIGEST),
-        "sha256": DIGEST,
-    },
-)
-_add("oms-tasks/v1", {"proved": bool, "tasks": [{"id": str, **fields([str], "steps faults")}]})
-_add("oms-gate/v1", {**fields(bool, "open synthetic"), "demands": mapping([str])})
-_add("oms-bench-audit/v1", {**fields(bool, "sound synthetic"), **fields([str], "faults notes")})
-_add(
-    "oms-calibration/v1",
-    {
-        **fields(COUNT, "labels false_yes false_no"),
-        "kappa": nullable(float),
-        "accepted": bool,
-        "faults": [str],
-    },
-)
-_add("oms-review-rounds/v1", fields([dict], "rounds changes"))
-_add("oms-diff/v1", {"findings": mapping(list)})
+add("oms-diff/v1", {"findings": mapping(list)})

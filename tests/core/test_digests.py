@@ -2,6 +2,9 @@
 
 from datetime import date
 
+from hypothesis import given
+from hypothesis import strategies as st
+
 from oms_checks.core import digests
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
@@ -61,3 +64,21 @@ def test_query_and_schema():
 def test_any_spelling_of_a_digest_is_one_digest():
     assert digests.parse_digest("AB" * 32) == digests.parse_digest("sha256:" + "ab" * 32)
     assert digests.parse_digest("ab" * 31) is None
+
+
+FILES = st.dictionaries(st.text("abõ", min_size=1, max_size=3), st.binary(max_size=4), min_size=1)
+
+
+@given(FILES, st.data())
+def test_a_set_digest_ignores_order_and_notices_any_one_change(tmp_path_factory, files, data):
+    def digest(contents, names):
+        root = tmp_path_factory.mktemp("set")
+        for name, content in contents.items():
+            (root / name).write_bytes(content)
+        return digests.file_set_digest(root, names)
+
+    before, name = digest(files, files), data.draw(st.sampled_from(sorted(files)))
+    assert digest(files, data.draw(st.permutations([*files, f"./{name}"]))) == before
+    rest = {other: content for other, content in files.items() if other != name}
+    for changed in (rest, rest | {f"{name}x": files[name]}, files | {name: files[name] + b"\0"}):
+        assert digest(changed, changed) != before

@@ -1,6 +1,4 @@
-import sqlite3
-from contextlib import closing
-
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -14,6 +12,9 @@ ROWS = [
     (a, b, t) for a in (None, -1.0, 0.0, 2.0) for b in (None, 0.0, 2.5) for t in (None, "x", "o'k")
 ]
 TABLE = pa.table(list(map(list, zip(*ROWS, strict=True))), names=["a", "b", "t"])
+DATABASE = duckdb.connect()
+DATABASE.execute("SET ieee_floating_point_ops = false; SET error_on_division_by_zero = false")
+DATABASE.register("cells", TABLE)
 
 NUMBERS = st.recursive(
     st.sampled_from(["a", "b", "2.0", "-1.0", "NULL"]),
@@ -46,14 +47,10 @@ def evaluated(text):
 
 
 @given(CONDITIONS)
-def test_truth_values_are_sqls(condition):
+def test_truth_values_are_duckdbs(condition):
     condition = f"({condition}) OR a = 99"
-    with closing(sqlite3.connect(":memory:")) as database:
-        expected = [
-            database.execute(f"SELECT {condition} FROM (SELECT ? a, ? b, ? t)", row).fetchone()[0]
-            for row in ROWS
-        ]
-    assert evaluated(condition) == expected
+    rows = DATABASE.execute(f"SELECT {condition} FROM cells").fetchall()
+    assert evaluated(condition) == [truth_value for (truth_value,) in rows]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 import pytest
 import yaml
+from hypothesis import given
+from hypothesis import strategies as st
 
 from oms_checks.core.errors import OmsError
 from oms_checks.manifest.editing import edited
@@ -72,3 +74,25 @@ NEW = {"status": "verified", "by": "A: b, c"}
 def test_a_mapping_in_a_list_is_replaced_in_place(before, after):
     head = "old: &old {status: x}\nitems:\n"
     assert edited((head + before).encode(), {("items", 0, "a"): NEW}, "p").decode() == head + after
+
+
+VALUES = (
+    st.text(max_size=12)
+    | st.integers()
+    | st.booleans()
+    | st.sampled_from(["no", "1e3", "~", "a: b"])
+)
+KEYS = st.sampled_from(
+    [("project", "status"), ("project", "new"), ("answer",), ("runs", "latest", "id"), ("a", "b")]
+)
+
+
+@given(KEYS, VALUES)
+def test_any_edit_keeps_the_rest(key, value):
+    result = edited(TEXT.encode(), {key: value}, "project.yaml").decode()
+    expected = node = yaml.safe_load(TEXT)
+    for part in key[:-1]:
+        node = node.setdefault(part, {})
+    node[key[-1]] = value
+    assert yaml.safe_load(result) == expected
+    assert all(part in result for part in ("# Tõrva 🗺\n", "# spaced", "# not yet", "again: *open"))

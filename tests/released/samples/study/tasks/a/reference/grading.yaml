@@ -1,0 +1,3 @@
+schema: oms-grading/v1
+steps:
+- id: sum
