@@ -1,5 +1,13 @@
-"""`python -m oms_checks` is the `oms` command."""
+"""The `oms` command, which is also `python -m oms_checks`."""
 
-from oms_checks.cli import main
 
-raise SystemExit(main())
+def run() -> int:
+    try:
+        from oms_checks.cli import main
+    except KeyboardInterrupt:  # Ctrl-C while it loads
+        return 130
+    return main()
+
+
+if __name__ == "__main__":
+    raise SystemExit(run())

@@ -39,7 +39,10 @@ def test_a_file_that_is_cut_short_or_has_a_bit_flipped(project_in, suffix):
 
 def test_a_file_that_changes_while_it_is_read(project, monkeypatch):
     def meddling(*args, real=validity.invalid, **options):
-        os.utime(project.output(), (1, 1))
+        was = project.output().stat()
+        with project.output().open("r+b") as file:
+            file.write(b"PAR1")
+        os.utime(project.output(), ns=(was.st_atime_ns, was.st_mtime_ns))  # as `cp -p` leaves it
         return real(*args, **options)
 
     monkeypatch.setattr(validity, "invalid", meddling)
@@ -108,7 +111,8 @@ def test_a_full_disk(project):
 def test_a_closed_pipe(project):
     for command in ("verify", "suggest"):
         script = f'set -o pipefail; "$1" {command} "$2" --json | true'
-        assert shell(project, script).returncode != 0
+        assert shell(project, script).returncode == 141
+    assert shell(project, '"$1" verify "$2" >&-').returncode == 0
 
 
 def test_a_read_only_folder(project):

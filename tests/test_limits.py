@@ -2,13 +2,17 @@
 
 import json
 import resource
+import signal
 import sqlite3
 import subprocess
+import threading
 import zipfile
 from contextlib import closing
 
 import pytest
 
+from oms_checks.core.errors import LimitExceeded
+from oms_checks.datasets.readers import open_dataset
 from tests.support import BIN, Report
 
 CPU_S, MEMORY = 20, 2**30
@@ -41,8 +45,9 @@ LAUGHS = "".join(f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in ran
         (lambda: "a: " + "[" * 500 + "]" * 500, "nests deeper"),
         (lambda: "a0: &a0 x\n" + LAUGHS, "aliases expanded"),
         (lambda: "a: &a [*a]", "alias"),
+        (lambda: "a: {b: [" + "1, " * 10_001 + "]}", "b has over 10,000 entries"),
     ],
-    ids=["size", "depth", "aliases", "cycle"],
+    ids=["size", "depth", "aliases", "cycle", "entries"],
 )
 def test_manifest(project, more, cause):
     project.write("project.yaml", (project.root / "project.yaml").read_text() + more())
@@ -96,18 +101,7 @@ def test_captured_output(project):
     assert shown.startswith("[earlier output left out]") and len(shown) < 40_000
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT x FROM n",
-        "SELECT count(*) AS n FROM " + ", ".join(f"result AS t{n}" for n in range(12)),
-        "SELECT zeroblob(900000000) AS b",
-        "SELECT zeroblob(90000) AS b FROM " + ", ".join(f"result AS t{n}" for n in range(4)),
-    ],
-    ids=["recursion", "steps", "one cell", "many cells"],
-)
-def test_a_view_that_never_ends(project_in, query):
-    project = project_in("gpkg")
+def with_view(project, query):
     with closing(sqlite3.connect(project.source())) as database, database:
         database.execute("CREATE TABLE result AS SELECT parcel_id FROM parcels LIMIT 12")
         database.execute(f"CREATE VIEW v AS {query}")
@@ -115,8 +109,66 @@ def test_a_view_that_never_ends(project_in, query):
         database.execute(
             "INSERT INTO gpkg_contents (table_name, data_type) VALUES ('v', 'attributes')"
         )
-    project.declare_output("data/source/parcels.gpkg", kind="table")
-    assert "resource_limit" in codes(capped(project))
+    return project.declare_output("data/source/parcels.gpkg", kind="table")
+
+
+def crossed(times):
+    return " FROM " + ", ".join(f"result AS t{n}" for n in range(times))
+
+
+SERIES = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n {}) SELECT x FROM n"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        SERIES.format(""),
+        "SELECT zeroblob(900000000) AS b",
+        "SELECT zeroblob(90000) AS b" + crossed(4),
+    ],
+    ids=["recursion", "one cell", "many cells"],
+)
+def test_a_view_that_never_ends(project_in, query):
+    assert "resource_limit" in codes(capped(with_view(project_in("gpkg"), query)))
+
+
+def rows_of_view(project):
+    return sum(map(len, open_dataset(project.source()).layers[0].batches(["x"])))
+
+
+def test_a_view_with_few_steps_that_are_slow(project_in, monkeypatch):
+    monkeypatch.setattr("oms_checks.core.limits.VIEW_SECONDS", 0.2)
+    text = "printf('%.*c', {} + length(t0.parcel_id || t1.parcel_id || t2.parcel_id), 'a')"
+    query = f"SELECT instr({text.format(150_000)}, {text.format(75_000)} || 'b') AS x"
+    with pytest.raises(LimitExceeded):
+        rows_of_view(with_view(project_in("gpkg"), query + crossed(3)))
+
+
+def test_a_view_that_ends_is_read(project_in):
+    assert rows_of_view(with_view(project_in("gpkg"), SERIES.format("WHERE x < 50000"))) == 50_000
+
+
+def test_ctrl_c_stops_a_view(project_in):
+    project = with_view(project_in("gpkg"), SERIES.format(""))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+        rows_of_view(project)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_columns(project):
+    project.write("wide.csv", ",".join(f"c{n}" for n in range(20_000)))
+    assert "resource_limit" in codes(capped(project.declare_output("wide.csv", kind="table")))
+
+
+def test_text_that_could_make_a_pattern_backtrack(project):
+    project.write("cut.json", '{"a' + '\\"' * 30_000)
+    project.declare_output("cut.json", kind="table")
+    project.write("dashboard.html", "<![x[")
+    project.set({"processing.analysis_crs": "EPSG" + " " * 200_000 + "x", "overrides": [1] * 9000})
+    found = codes(capped(project, "--skip", "visual"))
+    assert {"crs_unresolved", "dataset_unreadable"} <= found and "check_error" not in found
 
 
 def test_a_regex_that_never_ends(project, monkeypatch):

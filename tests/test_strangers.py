@@ -129,6 +129,18 @@ def test_a_view_cannot_call_out(project_in, outside, tmp_path, function):
     assert "code" in watched(project.seal(), tmp_path).one("geodata.geometry_all_valid", "result")
 
 
+def test_a_view_that_needs_an_extension_leaves_the_tables_alone(project_in):
+    project = project_in("gpkg")
+    with closing(sqlite3.connect(project.output())) as database, database:
+        database.execute("CREATE VIEW v AS SELECT ST_MinX(x'00') AS x")
+        database.execute(
+            "INSERT INTO gpkg_contents (table_name, data_type) VALUES ('v', 'attributes')"
+        )
+    report = project.seal().verify()
+    assert report.verdict("geodata.geometry_all_valid", "result") == ("passed", None)
+    assert report["counts"]["failed"] == 0
+
+
 def test_control_characters_do_not_reach_the_terminal(project):
     evil = "\x1b]0;title\x07\x9b2J\u202e"
     project.set({"project.title": evil, f"sources.roads.{evil}": 1, "processing.steps.3.id": evil})

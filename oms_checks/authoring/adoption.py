@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -107,13 +107,18 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
     found += [name for name in around if name not in found and _is_beside(base / name, chosen)]
     helpers = [part for name in found if name not in own for part in parts_of(base / name, name)]
     studied = Script(base, blank.name, text, names, chosen, list(dict.fromkeys(helpers)))
-    for name, path in studied.needs.items() if base == root.resolve() else ():
+    if base == root.resolve():
+        _refuse_links_out(studied.needs, base)
+    return studied
+
+
+def _refuse_links_out(files: Mapping[str, Path], base: Path) -> None:
+    for name, path in files.items():
         if not path.resolve().is_relative_to(base):
             raise OmsError(
                 f"{name} is a link to a file outside {base}",
                 fix="put a copy in its place, or name a new folder to copy the work to",
             )
-    return studied
 
 
 def _is_beside(file: Path, sources: Sequence[Path]) -> bool:
@@ -162,7 +167,7 @@ def _is_named(name: str, text: str, around: list[str]) -> bool:
     modules = {path.stem, path.parts[0], *path.parts[-2:-1]} - {"__init__"}
     if path.suffix == ".py" and not modules.isdisjoint(re.findall(r"\w+", imported)):
         return True
-    globs = re.findall(r"[\w./-]*\*[\w*-]*\.\w+", text)
+    globs = re.findall(r"(?<![\w./-])[\w./-]*\*[\w*-]*\.\w+", text)
     if any(fnmatchcase(name, pattern.removeprefix("./")) for pattern in globs):
         return True
     return bool(path.suffix) and (

@@ -144,8 +144,7 @@ def _layer_of(source: Source, layers: list[Survey], file: Path) -> Survey | None
     if layers and len(fitting) != 1:
         fix = f"set its access.file.layer_name to one of {listing(item.layer for item in layers)}"
         raise OmsError(f"we cannot tell which layer of {file} is meant", fix=fix)
-    needed = [source.described(part) for part in ("x_field", "y_field")]
-    if fitting and (gone := [n for n in needed if n and not spelling(str(n), fitting[0].columns)]):
+    if fitting and (gone := [n for n in source.axes if not spelling(str(n), fitting[0].columns)]):
         raise OmsError(f"{file} has no column {listing(gone)}", fix="correct the source's `schema`")
     return next(iter(fitting), None)
 

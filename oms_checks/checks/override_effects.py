@@ -55,15 +55,16 @@ def each_effect(project: Project) -> Iterator[Target]:
         name for item in document.presentation.controls.scenarios for name in item.override
     }
     declared = {name for step in document.processing.steps for name in step.override_ids}
+    subjects = [(repr(item.target), item.change.field) for item in document.overrides]
+    last = {subject: index for index, subject in enumerate(subjects)}
     for index, override in enumerate(document.overrides):
         source = document.sources.get(override.target.source or "")
-        later = [(item.target, item.change.field) for item in document.overrides[index + 1 :]]
         if not (source and source.key and override.id and override.action in FEATURE_ACTIONS):
             continue
         if (
             override.id in scenarios
             or override.created_by == "scenario"
-            or (override.target, override.change.field) in later
+            or last[subjects[index]] != index
         ):
             continue
         for address in addresses.output_layers(project):

@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -34,6 +35,7 @@ from oms_checks.core.errors import OmsError
 
 CANNOT_RUN = 2
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 _READ_ONLY = ("verify", "validate", "inspect", "check", "describe", "mutate")
 
 
@@ -45,7 +47,17 @@ def _print_version(context: click.Context, _: click.Parameter, asked: bool) -> N
         context.exit()
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        """Left to click, a closed pipe exits 1, which here means that a check failed."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit fails again
+            return PIPE_CLOSED
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.option(
     "--version",
     is_flag=True,

@@ -37,7 +37,7 @@ def print_error(text: str) -> None:
 
 
 def print_text(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # it is None if closed
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 

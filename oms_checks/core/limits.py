@@ -3,12 +3,15 @@
 MANIFEST_BYTES = 16 * 2**20
 MANIFEST_DEPTH = 100
 MANIFEST_NODES = 1_000_000  # with every alias expanded
+MANIFEST_ENTRIES = 10_000  # of one kind: sources, overrides, steps, outputs and the like
 JSON_DEPTH = 200
 EXPRESSION_CHARACTERS = 20_000
 EXPRESSION_DEPTH = 50
 DOCUMENT_BYTES = 256 * 2**20  # a file that is parsed whole: a report, a run record, a QGIS project
 ARCHIVE_RATIO = 500  # how many times its own size an archive may unpack to, past DOCUMENT_BYTES
-VIEW_RATIO = 200  # SQLite steps, or bytes, that reading a GeoPackage may take for each of its bytes
+VIEW_RATIO = 200  # and how many times its size a view of a GeoPackage may give
+VIEW_SECONDS = 10  # for all the views of a GeoPackage, and one more for each MiB of it
+COLUMNS = 16_384  # of a CSV file, as in Excel
 RULE_SECONDS = 60  # for one rule of a Great Expectations suite, whose regex could run for ever
 CAPTURED_BYTES = 32 * 2**10  # kept from the end of each of a pipeline's two streams
 

@@ -15,12 +15,11 @@ from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.text import shorten
 
 _CODE = re.compile(
-    r"\b(?:(EPSG|ESRI)\s*(?::[\d.]*:|:|/0/|\s)?\s*(\d{4,6})(?!\d)|(CRS):?(84)\b)", re.IGNORECASE
+    r"\b(?:(EPSG|ESRI)\s*+(?::[\d.]*:|:|/0/)?\s*+(\d{4,6})(?!\d)|(CRS):?(84)\b)", re.IGNORECASE
 )
 _DEFINITION = re.compile(r"\s*(\{|\+\w+=|[A-Z_]+\s*\[|\d{4,6}\s*$|\w+:\w+\s*$)")
-_PATH = re.compile(
-    r"""[=,@"']\s*[.~]*/\S|\.\./"""
-)  # of a grid or an init file, which PROJ would open
+# Of a grid or an init file, which PROJ would open.
+_PATH = re.compile(r"""[=,@"']\s*[.~]*/\S|\.\./""")
 _GOOGLE_MERCATOR = "EPSG:900913"
 METRES_PER_DEGREE = 111_195  # along a meridian
 

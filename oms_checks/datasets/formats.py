@@ -65,7 +65,7 @@ GEOJSON_TYPES = frozenset(
     {"FeatureCollection", "Feature", "GeometryCollection"}
     | {multi + kind for multi in ("", "Multi") for kind in ("Point", "LineString", "Polygon")}
 )
-_JSON_TOKEN = re.compile(r'"(\w+)"\s*:\s*(?:"(\w+)")?|"(?:[^"\\]|\\.)*"|[{}\[\]]')
+_JSON_TOKEN = re.compile(r'"(\w+)"\s*:\s*(?:"(\w+)")?|"(?:[^"\\]|\\.)*+"?|[{}\[\]]')
 _JSON_LINES = re.compile(r"\{.*\}\r?\n\{")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"\d-]|true|false|null))')
 

@@ -116,9 +116,10 @@ def _validate(raw: dict[str, Any]) -> tuple[Document, dict[Key, str]]:
             return Document.model_validate(data), set_aside
         except ValidationError as error:
             faults = error.errors(include_input=False, include_url=False)
-        for key, fault in {_locate(data, fault): fault for fault in faults}.items():
+        located = {_locate(data, fault): fault for fault in faults}
+        for key, fault in located.items():
             set_aside.setdefault(key, _reason(fault))
-            data = _without(data, key, fault["type"])
+        data = _without(data, {key: fault["type"] for key, fault in located.items()})
 
 
 def _locate(data: Any, fault: ErrorDetails) -> Key:
@@ -138,18 +139,19 @@ def _reason(fault: ErrorDetails) -> str:
     return _EXPECTED.get(fault["type"], text)
 
 
-def _without(data: Any, key: Key, fault: str) -> Any:
-    """A copy without the value at `key`. A list item is blanked, so others keep their index."""
-    head, rest = key[0], key[1:]
-    if not isinstance(data, dict | list) or (isinstance(data, dict) and head not in data):
-        return data
-    copy: Any = data.copy()
-    if rest:
-        copy[head] = _without(data[head], rest, fault)  # type: ignore[index]
-    elif fault == "model_type":
-        copy[head] = {}
-    elif isinstance(data, list):
-        copy[head] = ""
-    else:
-        del copy[head]
+def _without(data: Any, faults: dict[Key, str]) -> Any:
+    """A copy without the values at those keys. A list item is blanked: others keep their index."""
+    below: dict[str | int, dict[Key, str]] = {}
+    for key, fault in faults.items():
+        below.setdefault(key[0], {})[key[1:]] = fault
+    copy = data.copy()
+    for head, inner in below.items():
+        if () not in inner:
+            copy[head] = _without(data[head], inner)
+        elif inner[()] == "model_type":
+            copy[head] = {}
+        elif isinstance(data, list):
+            copy[head] = ""
+        else:
+            del copy[head]
     return copy

@@ -108,6 +108,10 @@ def parse(text: str, name: str) -> Parsed:
     if not isinstance(data, dict):
         cause = "the file is empty" if data is None else "the top level is not a mapping"
         raise _unreadable(name, 1, cause, "start it with `schema: openmapstack-project/v1`")
+    parts = (item for part in data.values() if isinstance(part, dict) for item in part.items())
+    for key, part in (*data.items(), *parts):
+        if isinstance(part, dict | list) and len(part) > limits.MANIFEST_ENTRIES:
+            raise _unreadable(name, None, f"{key} has over {limits.MANIFEST_ENTRIES:,} entries")
     return Parsed(data, root, sorted(repeated, key=lambda item: item[2]))
 
 

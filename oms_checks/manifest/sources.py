@@ -121,6 +121,11 @@ class Source(Entry):
         key = key[0] if isinstance(key, list) and len(key) == 1 else key
         return key if isinstance(key, str) and key.isidentifier() else None
 
+    @property
+    def axes(self) -> list[Any]:
+        """The columns of a table that hold x and y, as far as they are declared."""
+        return [name for part in ("x_field", "y_field") if (name := self.described(part))]
+
     def described(self, name: str) -> Any:
         """An entry of the source's `schema` block."""
         return self.layout.get(name) if isinstance(self.layout, dict) else None

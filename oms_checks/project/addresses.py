@@ -104,10 +104,7 @@ def source_layers(project: Project, key: str) -> list[Address]:
 def _source_layers(project: Project, key: str) -> list[Address]:
     source, path = project.document.sources[key], source_file(project, key)
     layers = _layers(project, key, path, source.described("crs")) if path else []
-    layers = [
-        _with_points(item, source.described("x_field"), source.described("y_field"))
-        for item in layers
-    ]
+    layers = [_with_points(item, *source.axes) for item in layers]
     names = [
         source.stated("layer_name"),
         source.stated("table_name"),
@@ -120,7 +117,7 @@ def _source_layers(project: Project, key: str) -> list[Address]:
     return [item for item in layers if item.is_vector] or layers
 
 
-def _with_points(address: Address, x: object, y: object) -> Address:
+def _with_points(address: Address, x: object = None, y: object = None) -> Address:
     if address.is_vector or not (isinstance(x, str) and isinstance(y, str) and address.has(x, y)):
         return address
     from oms_checks.datasets.points import as_points

@@ -82,8 +82,8 @@ class Run:
             system = crs.from_file(layer.geometry.crs) if layer.geometries else None
         if not system and is_present(stated := source.described("crs")):
             system = crs.from_text(stated)[0]
-        if axes := [name for part in ("x_field", "y_field") if (name := source.described(part))]:
-            self._project.dataset(address.path).layer_with(*axes)
+        if source.axes:
+            self._project.dataset(address.path).layer_with(*source.axes)
         return to_frame(layer, system)
 
     def output(self, name: str) -> Path:

@@ -75,7 +75,7 @@ _FORMULAS = {
     ),
 }
 _PREDICATES = ("intersects", "within", "contains", "covers", "covered_by")
-_SUMS = re.compile(r"(?:(\w+)\s*=\s*)?\b(?:sum\((\w+)\)|count\([*\w]*\))(?:\s+as\s+(\w+))?", re.I)
+_SUMS = re.compile(r"(?:\b(\w+)\s*=\s*)?\b(?:sum\((\w+)\)|count\([*\w]*\))(?:\s+as\s+(\w+))?", re.I)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,10 @@ class _Contents(HTMLParser):
     def handle_data(self, data: str) -> None:
         self.texts.append(data)
 
+    def parse_marked_section(self, i: int, report: int = 1) -> int:
+        """A browser takes `<![…>` for a comment, where Python raises unless it knows the word."""
+        return self.parse_bogus_comment(i)
+
 
 def _parsed(project: Project, page: str) -> _Contents:
     parser = _Contents()

@@ -15,9 +15,7 @@ from oms_checks.core.paths import is_absolute, normalise
 from oms_checks.project.folder import Project
 
 _FILE_PROVIDERS = ("", "ogr", "gdal", "delimitedtext", "spatialite", "pdal", "copc", "mdal")
-_REMOTE = re.compile(
-    r"\w{2,}://|(^|&)url=|^/vsi(?!zip|gzip)|^(PG|WFS|MSSQL|OCI):|\b(host|service)="
-)
+_REMOTE = re.compile(r"\w\w://|(^|&)url=|^/vsi(?!zip|gzip)|^(PG|WFS|MSSQL|OCI):|\b(host|service)=")
 
 
 class NotAZip(OmsError):

@@ -12,7 +12,7 @@ from oms_checks.core.jsonable import canonical_text, jsonable
 from oms_checks.core.text import listing, shorten
 
 Number = int | float
-_NUMERIC = re.compile(r"[+-]?(\d{1,300}\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMERIC = re.compile(r"[+-]?(\d{1,300}+\.?\d*+|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
 _ABSENT = object()
 

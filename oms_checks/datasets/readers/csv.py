@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from oms_checks.core.errors import DatasetUnreadable
+from oms_checks.core import limits
+from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers import csv_styles
@@ -28,6 +29,9 @@ def read(path: Path) -> Dataset:
     encoding = encoding_of(path)
     head = next(utf8_chunks(path, encoding), b"").decode("utf-8", "ignore")
     dialect = sniff(head)
+    if len(dialect.names) > limits.COLUMNS:
+        message = f"it has more than {limits.COLUMNS:,} columns"
+        raise LimitExceeded(message, fix="check its line ends, or split it")
     names = [name or (f"(column {n + 1})" if n else _INDEX) for n, name in enumerate(dialect.names)]
     has_rows = any(line.strip() for line in head.splitlines()[dialect.lines :])
 

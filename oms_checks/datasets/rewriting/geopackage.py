@@ -14,7 +14,7 @@ from pyproj import CRS
 from oms_checks.core.errors import CannotRewrite
 from oms_checks.datasets import crs
 from oms_checks.datasets.model import Dataset, Layer
-from oms_checks.datasets.readers.geopackage import quoted
+from oms_checks.datasets.readers.sqlite import quoted
 from oms_checks.datasets.rewriting.edits import Edit
 
 _OWN_SRS_ID = 987_654  # for a CRS without an EPSG code
