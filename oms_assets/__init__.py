@@ -21,5 +21,6 @@ def defs() -> dg.Definitions:
     try:
         return all_definitions()
     finally:
+        gc.freeze()  # definitions live as long as the process, so they need no search later either
         if was_on:
             gc.enable()

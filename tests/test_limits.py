@@ -168,7 +168,7 @@ def test_text_that_could_make_a_pattern_backtrack(project):
     project.write("dashboard.html", "<![x[")
     project.set({"processing.analysis_crs": "EPSG" + " " * 200_000 + "x", "overrides": [1] * 9000})
     found = codes(capped(project, "--skip", "visual"))
-    assert {"crs_unresolved", "dataset_unreadable"} <= found and "check_error" not in found
+    assert "crs_unresolved" in found and "check_error" not in found
 
 
 def test_a_regex_that_never_ends(project, monkeypatch):

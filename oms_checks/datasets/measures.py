@@ -111,13 +111,14 @@ def _census(batch: Batch) -> Census:
         invalid, unjudged = invalid + faults[0], unjudged + faults[1]
     boxes = shapely.bounds(geometries)
     boxes = boxes[np.isfinite(boxes).all(axis=1)]
-    dimensions = np.where(shapely.is_empty(geometries), -1, shapely.get_dimensions(geometries))
+    empty = shapely.is_empty(geometries)
+    dimensions = np.where(empty, -1, shapely.get_dimensions(geometries))
     kinds = np.bincount(shapely.get_type_id(geometries) + 1)[1:].tolist()
     return Census(
         len(batch),
         invalid,
         Offenders.of(batch, null, "no geometry"),
-        Offenders.of(batch, shapely.is_empty(geometries), "empty geometry"),
+        Offenders.of(batch, empty, "empty geometry"),
         unjudged,
         Extent.of(boxes, (boxes[:, :2] + boxes[:, 2:]) / 2),
         +Counter(dict(zip(_TYPE_NAMES.split(), kinds, strict=False))),
