@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 import geopandas as gpd
+import pytest
 import shapely
 import yaml
 
@@ -24,6 +25,7 @@ from oms_checks.api import record_run, run_check
 from oms_checks.cli import main
 from oms_checks.core.digests import expectation_digest, file_digest
 from oms_checks.datasets.formats import companions
+from oms_checks.execution import observation
 from oms_checks.regression.generated import FORMATS as FORMATS
 from oms_checks.regression.generated import Generated, generate
 
@@ -67,6 +69,14 @@ class Called:
         if "schema" in record and "coverage" not in record:
             assert schemas.faults(record, record["schema"]) == []
         return record
+
+
+needs_strace = pytest.mark.skipif(
+    not observation._strace(), reason="strace is missing or may not trace (Debian: strace)"
+)
+needs_ssh_keygen = pytest.mark.skipif(
+    not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed (Debian: openssh-client)"
+)
 
 
 def oms(*arguments):

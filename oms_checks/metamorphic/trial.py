@@ -47,7 +47,7 @@ async def decide(lab: Lab, case: Case, evidence: Json) -> tuple[Outcome, Experim
         if not any(run.shares_files for run in runs):
             if all(run.shares_files is False for run in runs):
                 return _conclude(lab, case, experiment, runs), experiment
-            with suppress(errors.VariantFailed, errors.BaselineStale):
+            with suppress(errors.VariantFailed, errors.BaselineStale, errors.NoEffect):
                 if (outcome := _conclude(lab, case, experiment, runs)).status is Status.PASSED:
                     return outcome, experiment
         # Runs that went side by side may have met in a file outside their folders.

@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from oms_checks.core.digests import expectation_digest
-from tests.support import editing_json, oms, tree
+from tests.support import editing_json, needs_ssh_keygen, oms, tree
+
+pytestmark = needs_ssh_keygen
 
 ENVELOPE = "validation/signatures/rows.dsse.json"
 ATTESTATION = "validation.expectations.0.attestation"

@@ -4,9 +4,10 @@ import shutil
 import textwrap
 
 from tests.manual import blocks, patch, shell
-from tests.support import REPOSITORY, Sample, oms
+from tests.support import REPOSITORY, Sample, needs_ssh_keygen, oms
 
 
+@needs_ssh_keygen
 def test_the_tutorial(tmp_path):
     shutil.copytree(
         REPOSITORY / "sources/projects/georgia-population-grid/data/source",

@@ -9,7 +9,18 @@ import pytest
 import shapely
 
 from oms_checks import api, schemas
-from tests.support import BOW_TIE, FACTS, MARKUP, SQUARE, Sample, layer, oms, tree, write_layer
+from tests.support import (
+    BOW_TIE,
+    FACTS,
+    MARKUP,
+    SQUARE,
+    Sample,
+    layer,
+    needs_strace,
+    oms,
+    tree,
+    write_layer,
+)
 
 STOPS = "Peatus;stop_id;Lon;Lat;Müra\nTõrva;1;25,93;58,00;61,5\nElva;2;26,42;58,22;58\nNõo;3;;;\n"
 
@@ -48,7 +59,13 @@ def plain_table_and_picture(folder):
 
 
 @pytest.mark.parametrize(
-    "make", [geopackage, zipped_shapefile, semicolon_csv, plain_table_and_picture]
+    "make",
+    [
+        geopackage,
+        zipped_shapefile,
+        semicolon_csv,
+        pytest.param(plain_table_and_picture, marks=needs_strace),
+    ],
 )
 def test_a_new_project_runs_and_verifies_with_no_edit(tmp_path, make):
     project = init(tmp_path, "--source", *make(tmp_path), *FACTS)

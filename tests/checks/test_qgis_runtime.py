@@ -30,7 +30,7 @@ def mapped(project_in, listener, tmp_path):
         env=os.environ | {"QT_QPA_PLATFORM": "offscreen"},
         capture_output=True,
     )
-    if b"No module named 'qgis'" in done.stderr:
+    if re.search(rb"(No module named|cannot import name .* from) 'qgis", done.stderr):
         pytest.skip("PyQGIS is not installed (Debian: python3-qgis)")
     assert done.returncode == 0, done.stderr
     return project

@@ -6,10 +6,7 @@ import pytest
 
 from oms_checks.execution import observation
 from tests.execution.test_rerun import EQUAL, RAN
-
-needs_strace = pytest.mark.skipif(
-    not observation._strace(), reason="strace is missing or may not trace"
-)
+from tests.support import needs_strace
 
 
 @needs_strace

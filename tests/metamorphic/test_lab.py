@@ -7,13 +7,11 @@ import subprocess
 import pytest
 
 from oms_checks.core.digests import file_digest
-from oms_checks.execution.observation import _strace
 from tests.relations import ORDER, REACH, READ, declare, relation, tried, verdict
-from tests.support import BIN, wait_for
+from tests.support import BIN, needs_strace, wait_for
 
 N, F = "not_testable", "failed"
 SHUFFLED = 'if not parcels["parcel_id"].is_monotonic_increasing: '
-observed = pytest.mark.skipif(not _strace(), reason="strace does not work here")
 
 
 @pytest.mark.parametrize(
@@ -53,7 +51,7 @@ def test_an_ignored_parameter_shows_nothing(project):
     assert verdict(tried(project, REACH)) == (N, "variant_had_no_effect")
 
 
-@observed
+@needs_strace
 def test_a_pipeline_that_never_saw_the_variant_shows_nothing(project):
     project.replace(READ, f'read(type(run.root)("{project.source()}"))').run()
     assert verdict(tried(project, ORDER)) == (N, "variant_had_no_effect")
@@ -77,7 +75,10 @@ def test_a_change_to_an_original_is_found_after_a_crash(project):
     assert verdict(tried(project, ORDER)) == (F, "original_source_mutated")
 
 
-def test_runs_that_share_a_file_are_repeated_alone(project, tmp_path):
+@pytest.mark.parametrize("watched", [True, False])
+def test_runs_that_share_a_file_are_repeated_alone(project, tmp_path, monkeypatch, watched):
+    if not watched:
+        monkeypatch.setattr("oms_checks.execution.observation._strace", lambda: None)
     shared = f'type(run.root)("{tmp_path / "scratch.parquet"}")'
     code = f"import time; write(result, {shared}); time.sleep(1); result = read({shared})"
     project.add_code(code, "after the analysis").run()

@@ -14,7 +14,7 @@ import pytest
 
 from oms_checks import schemas
 from tests.released import surface
-from tests.support import REPOSITORY, Sample, oms
+from tests.support import REPOSITORY, Sample, needs_ssh_keygen, oms
 
 HERE = Path(__file__).parent
 
@@ -54,9 +54,8 @@ def stored(tmp_path, monkeypatch):
     return root
 
 
+@needs_ssh_keygen
 def test_a_project_with_its_records_and_a_signed_attestation(stored):
-    if not shutil.which("ssh-keygen"):
-        pytest.skip("ssh-keygen is not installed (Debian: openssh-client)")
     report = Sample(stored / "project").verify(
         "--allowed-signers", "allowed_signers", "--require-signed"
     )
