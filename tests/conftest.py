@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 
 # Otherwise each child process that imports NumPy starts threads, which spin for a while.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Or each `oms regress` of a test, those meant to fail too, would write to the summary of a CI job.
+os.environ.pop("GITHUB_STEP_SUMMARY", None)
 
 SLOW_FIRST = ("assets/", "metamorphic/", "bench/", "regression/", "execution/")
 
