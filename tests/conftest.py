@@ -21,6 +21,18 @@ os.environ.pop("GITHUB_STEP_SUMMARY", None)
 SLOW_FIRST = ("assets/", "metamorphic/", "bench/", "regression/", "execution/")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
+
+
 def pytest_configure(config):
     """Under PYTHONDONTWRITEBYTECODE each child process would compile every edited module anew."""
     if not hasattr(config, "workerinput"):
