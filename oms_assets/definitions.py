@@ -9,16 +9,15 @@ import click
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
-from oms_assets import history
+from oms_assets import history, step
 from oms_assets.automation import automation
 from oms_assets.automation.jobs import Jobs
 from oms_assets.console import brief_logger
-from oms_assets.discovery import Found, discover
+from oms_assets.discovery import Found, discover, reopen
 from oms_assets.extraction import Extractions, extract
 from oms_assets.keeping import keep_loss
 from oms_assets.metadata import source_observation
 from oms_assets.settings import Settings
-from oms_assets.step import Step, reopen
 from oms_assets.translator import Graph
 from oms_checks.core.errors import OmsError
 from oms_checks.project.folder import Project
@@ -60,9 +59,9 @@ def all_definitions() -> dg.Definitions:
 
 
 def _report_loss(
-    projects: list[Found], settings: Settings, step: str, run_id: str, cause: str
+    projects: list[Found], settings: Settings, step_key: str, run_id: str, cause: str
 ) -> None:
-    for found in (found for found in projects if step == f"verify_{found.name}"):
+    for found in (found for found in projects if step_key == f"verify_{found.name}"):
         keep_loss(settings, found, run_id, cause)
 
 
@@ -80,7 +79,7 @@ def _project_definitions(
     ) -> Iterator[Any]:
         _refuse_empty_selection(context)
         extracted = extract(context, found, graph, config)
-        yield from Step(context, found, settings, duckdb, extracted).events()
+        yield from step.events(context, found, settings, duckdb, extracted)
 
     def observe(context: dg.AssetExecutionContext) -> Iterator[Any]:
         _refuse_empty_selection(context)

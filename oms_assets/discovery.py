@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oms_assets.naming import distinct, slug
 from oms_assets.settings import Settings
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.history.kept import last_name
 from oms_checks.project.folder import MANIFEST_NAME, Project, manifest_path
 
@@ -45,6 +45,16 @@ def discover(settings: Settings) -> list[Found]:
         for name, folder in zip(ids, folders, strict=True)
     )
     return [Found(*fields) for fields in zip(names, paths, projects, strict=True)]
+
+
+def reopen(found: Found) -> Project | OmsError:
+    """The project as it is now, which may not be as it was when the definitions were loaded."""
+    try:
+        return Project(found.manifest_path)
+    except OmsError as error:
+        return error
+    except OSError as error:
+        return ManifestUnreadable(str(error), fix="check its permissions")
 
 
 def _manifests(entry: Path) -> list[Path]:

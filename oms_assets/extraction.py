@@ -33,7 +33,7 @@ class Extractions(dg.Config):
 
 @dataclass
 class Extracted:
-    facts: dict[str, Json] = field(default_factory=dict)  # metadata, by source
+    facts: dict[dg.AssetKey, Json] = field(default_factory=dict)  # metadata, by snapshot
     faults: list[str] = field(default_factory=list)
 
 
@@ -51,7 +51,7 @@ def extract(
             if graph.snapshots.get(wish.source) not in context.selected_asset_keys:
                 fix = f"name a source, and select its asset below {found.name}/snapshot"
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
-            done.facts[wish.source] = hide.document(_take(project, wish))
+            done.facts[graph.snapshots[wish.source]] = hide.document(_take(project, wish))
         except (OmsError, OSError) as error:
             said = error.one_line() if isinstance(error, OmsError) else str(error)
             code = getattr(error, "code", "not_materialized")

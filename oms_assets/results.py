@@ -11,7 +11,6 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.render.markdown import literal
 from oms_checks.render.text import counts_text, label
-from oms_checks.verify.plan import Entry
 
 _NOT_REQUESTED: Json = {
     "status": Status.NOT_TESTABLE.value,
@@ -26,10 +25,10 @@ _NOT_PLANNED: Json = {
 
 
 def check_result(
-    key: dg.AssetCheckKey, record: Json | None, entry: Entry | None
+    key: dg.AssetCheckKey, record: Json | None, *, is_planned: bool
 ) -> dg.AssetCheckResult:
     """`record` is an entry of a report's `checks`, or None if the check was not run."""
-    record = record or (_NOT_REQUESTED if entry else _NOT_PLANNED)
+    record = record or (_NOT_REQUESTED if is_planned else _NOT_PLANNED)
     facts: Json = {name: record[name] for name in ("status", "code", "fix") if name in record}
     if "where" in record:
         facts["where"] = listing(Place(**place) for place in record["where"])

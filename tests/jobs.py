@@ -9,7 +9,9 @@ from unittest import mock
 
 import dagster as dg
 
-from tests.support import REPOSITORY, Report, spawn
+from tests.support import BIN, REPOSITORY, Report, running, spawn
+
+_MATERIALISE = ("asset", "materialize", "-m", "oms_assets", "--select")
 
 
 @dataclass
@@ -22,13 +24,19 @@ class Job:
 
     def run(self, *projects, select="*", config=None, **variables):
         return spawn(
-            *("dagster", "asset", "materialize", "-m", "oms_assets", "--select", select),
+            *("dagster", *_MATERIALISE, select),
             *(["--config-json", json.dumps(config)] if config else []),
-            cwd=self.folder,
-            DAGSTER_HOME=self.folder / "home",
-            OMS_PROJECTS=":".join(map(str, projects)),
+            **self._setting(projects),
             **variables,
         )
+
+    def started(self, *projects, **variables):
+        command = [BIN / "dagster", *_MATERIALISE, "*"]
+        return running(command, self.folder / "log", **self._setting(projects), **variables)
+
+    def _setting(self, projects):
+        found = ":".join(map(str, projects))
+        return {"cwd": self.folder, "DAGSTER_HOME": self.folder / "home", "OMS_PROJECTS": found}
 
     def report(self, name):
         return Report(json.loads((self.folder / "reports" / name / "verify.json").read_bytes()))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from oms_checks.datasets import validity
+from tests.faults import is_alive, nest_deeply
 from tests.support import BIN, FORMATS, Report, spawn, tree, wait_for
 
 
@@ -76,14 +77,7 @@ def test_a_reader_that_crashes_on_one_file(project, tmp_path):
 
 
 def test_a_geometry_that_is_nested_deeply_enough_to_overflow_a_stack(project):
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    table = pq.read_table(project.output())[:1]
-    nested = b"\1\7\0\0\0\1\0\0\0" * 500_000 + b"\1\7\0\0\0\0\0\0\0"
-    at = table.schema.get_field_index("geometry")
-    pq.write_table(table.set_column(at, table.field(at), pa.array([nested])), project.output())
-    report = Report(spawn("oms", "verify", project.seal().root, "--json").json)
+    report = Report(spawn("oms", "verify", nest_deeply(project).root, "--json").json)
     assert report.one("geodata.geometry_all_valid", "result")["code"] in (
         "reader_crashed",
         "invalid_geometry",
@@ -125,11 +119,6 @@ def test_a_read_only_folder(project):
     done = shell(project, f'{plain}"$1" verify "$2" --output "$2/report.json"')
     assert done.returncode == 2 and "report.json: Permission denied" in done.stderr
     subprocess.run(["chmod", "-R", "u+w", project.root], check=True)
-
-
-def is_alive(number):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", number], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows where a process works")

@@ -17,6 +17,7 @@ from oms_assets.discovery import Found, discover, manifests
 from oms_assets.keeping import keep_loss
 from oms_assets.settings import Settings
 from oms_assets.translator import Graph
+from oms_checks.history.kept import has_reported
 
 _RELOAD_S = 90  # the daemon's own reload comes every minute
 _RELOAD = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"}).encode()
@@ -91,7 +92,7 @@ def _follow_up(
     if not (runs and runs[0].is_finished):
         return
     state.awaited, run_id = "", runs[0].run_id
-    if any(settings.reports.glob(f"*/runs/*-{run_id[:8]}.json")):
+    if has_reported(settings.reports, run_id):
         return
     if state.attempts < _ATTEMPTS:
         state.verified = ""

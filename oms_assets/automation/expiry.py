@@ -7,8 +7,7 @@ from pathlib import Path
 import dagster as dg
 
 from oms_assets.automation.jobs import Jobs
-from oms_assets.discovery import Found
-from oms_assets.step import reopen
+from oms_assets.discovery import Found, reopen
 from oms_checks.core.findings import Json
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import days_left, is_expiring

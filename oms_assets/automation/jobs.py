@@ -1,17 +1,19 @@
 """The jobs that sensors and the schedule launch, and the requests that launch them."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import dagster as dg
 from dagster_duckdb import DuckDBResource
 
 from oms_assets import history
-from oms_assets.discovery import discover
-from oms_assets.keeping import keep_report
+from oms_assets.discovery import Found, discover, reopen
+from oms_assets.keeping import done_apart, keep_report
 from oms_assets.settings import Settings
-from oms_assets.step import reopen
 from oms_assets.translator import Graph
 from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
 from oms_checks.verify.report import unreadable_report
 from oms_checks.verify.verification import verify
 
@@ -49,16 +51,23 @@ class Jobs:
         return dg.RunRequest(key, config, job_name=self.new_project.name)
 
 
+def _report(found: Found, settings: Settings, run_id: str) -> Json:
+    opened = reopen(found)
+    if isinstance(opened, OmsError):
+        project, record = None, unreadable_report(found.manifest_path, opened)
+    else:
+        project, record = opened, verify(opened, settings.options(found.name, frozenset()))
+    keep_report(settings, found.name, run_id, project, record)
+    return record
+
+
 def _new_project_job(settings: Settings) -> dg.JobDefinition:
     @dg.op(name=_OP)
     def report(context: dg.OpExecutionContext, config: Unlisted, duckdb: DuckDBResource) -> None:
         for found in (x for x in discover(settings) if str(x.manifest_path) == config.manifest):
-            opened = reopen(found)
-            if isinstance(opened, OmsError):
-                project, record = None, unreadable_report(found.manifest_path, opened)
-            else:
-                project, record = opened, verify(opened, settings.options(found.name, frozenset()))
-            keep_report(settings, found.name, context.run.run_id, project, record)
+            run_id = context.run.run_id
+            work = partial(_report, replace(found, project=None), settings, run_id)
+            record = done_apart(work, settings, found, run_id)
             history.update(settings, duckdb, context.log)
             if record["counts"]["failed"]:
                 raise dg.Failure(f"{found.name} failed; reload the definitions to see its assets")

@@ -1,7 +1,6 @@
 """The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
 
 import errno
-import gc
 import os
 import sys
 import threading
@@ -99,14 +98,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         and sys.argv[1] in _READ_ONLY
         and threading.active_count() == 1
     ):
-        return _reported(lambda: supervised(_quickly), argv)
+        return _reported(lambda: supervised(lambda: main(sys.argv[1:])), argv)
     return _reported(lambda: int(oms.main(argv, standalone_mode=False) or 0), argv)
-
-
-def _quickly() -> int:
-    """In a process of its own. Looking for cycles among freshly loaded modules finds none."""
-    gc.set_threshold(100_000)
-    return main(sys.argv[1:])
 
 
 def _reported(work: Callable[[], int], argv: Sequence[str] | None) -> int:

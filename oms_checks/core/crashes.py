@@ -5,6 +5,7 @@ parent starts another that leaves that file alone. The parent loads nothing and 
 forking it is safe and takes a millisecond.
 """
 
+import gc
 import mmap
 import os
 import signal
@@ -45,7 +46,7 @@ def supervised(work: Callable[[], int]) -> int:
             return 128 - code
         if cause not in _CRASHES or not name or len(_crashed) == _MOST_CRASHES:
             fix = "see that it has enough memory; if it has, report this as a fault in OMS Verify"
-            raise OmsError(f"the work was ended by {cause.name}, so there is no report", fix=fix)
+            raise OmsError(f"the work was ended by {cause.name} before it was done", fix=fix)
         _crashed[name] = cause.name
 
 
@@ -55,7 +56,7 @@ def _in_child(work: Callable[[], int]) -> int:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
     if not (child := os.fork()):
         os.close(held)
-        threading.Thread(target=_end_with_parent, args=[watched], daemon=True).start()
+        end_with_writer(watched)
         os._exit(_finished(work, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)))
 
     def pass_on(number: int, _: object) -> None:
@@ -74,9 +75,14 @@ def _in_child(work: Callable[[], int]) -> int:
         os.close(held)
 
 
-def _end_with_parent(watched: int) -> None:
-    os.read(watched, 1)
-    os.kill(os.getpid(), signal.SIGTERM)
+def end_with_writer(pipe: int) -> None:
+    """From now on, this process gets SIGTERM once the other end of the pipe is closed."""
+
+    def watch() -> None:
+        os.read(pipe, 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
@@ -86,6 +92,7 @@ def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes twice: once from the parent
         raise KeyboardInterrupt
 
+    gc.set_threshold(100_000)  # looking for cycles among freshly loaded modules finds none
     code = 1
     try:
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:

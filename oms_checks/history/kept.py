@@ -93,6 +93,10 @@ def keep(reports: Path, project: str, run_id: str, report: Json) -> Path:
     return path
 
 
+def has_reported(reports: Path, run_id: str, project: str = "*") -> bool:
+    return any(reports.glob(f"{project}/runs/*-{run_id[:8]}.json"))
+
+
 def last_name(reports: Path, manifest: Path) -> str | None:
     """The name under which this manifest was last reported."""
     with suppress(OSError, ValueError):
