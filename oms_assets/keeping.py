@@ -30,13 +30,10 @@ def keep_report(
     runtime = settings.arm()["runtime"]
     versions = {library: runtime[library] for library in ("python", "geos", "gdal", "proj")}
     report = report | {"verifier": report["verifier"] | versions}
+    page = settings.latest_report(name).with_name(kept.PAGE)
+    page.unlink(missing_ok=True)  # if we are stopped in between, it would show an earlier verdict
     latest = kept.keep(settings.reports, name, run_id, trimmed(report))
-    page = latest.with_name(kept.PAGE)
-    try:
-        write_atomically(page, render_page(project, report))
-    except BaseException:
-        page.unlink(missing_ok=True)  # it would show an earlier verdict
-        raise
+    write_atomically(page, render_page(project, report))
     return latest
 
 

@@ -24,11 +24,17 @@ _NOT_PLANNED: Json = {
 }
 
 
-def check_result(
-    key: dg.AssetCheckKey, record: Json | None, *, is_planned: bool
-) -> dg.AssetCheckResult:
+def unplanned(crashed: list[str]) -> Json:
+    """The record of a check that Dagster has, and the project's plan no longer does."""
+    if not crashed:
+        return _NOT_PLANNED
+    message = f"this could not be planned, since a library crashed on {listing(crashed)}"
+    return _NOT_PLANNED | {"code": "reader_crashed", "message": message}
+
+
+def check_result(key: dg.AssetCheckKey, record: Json | None) -> dg.AssetCheckResult:
     """`record` is an entry of a report's `checks`, or None if the check was not run."""
-    record = record or (_NOT_REQUESTED if is_planned else _NOT_PLANNED)
+    record = record or _NOT_REQUESTED
     facts: Json = {name: record[name] for name in ("status", "code", "fix") if name in record}
     if "where" in record:
         facts["where"] = listing(Place(**place) for place in record["where"])

@@ -51,7 +51,7 @@ def events(
             tags=made.tags,
         )
     for key in sorted(checks - {graph.verdict}):
-        yield results.check_result(key, done.records.get(key), is_planned=key in done.records)
+        yield results.check_result(key, done.records.get(key, results.unplanned(done.crashed)))
     if graph.verdict in checks:
         yield results.verdict(graph.verdict, done.report)
     if faults := [*extracted.faults, *done.faults]:

@@ -12,10 +12,11 @@ from oms_assets.layers import layer_metadata
 from oms_assets.settings import Settings
 from oms_assets.translator import WITH_RERUN, Graph
 from oms_checks.attestation.signatures import trusted_file
-from oms_checks.core import sampling
+from oms_checks.core import crashes, sampling
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import PAGE_ROWS
+from oms_checks.core.secrets import Redactor
 from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
 from oms_checks.project.pins import pinned_files
@@ -49,6 +50,7 @@ class Done:
     records: dict[dg.AssetCheckKey, Json | None]  # of each planned check; None if it did not run
     observed: dict[dg.AssetKey, Made]
     materialised: dict[dg.AssetKey, Made]  # in dependency order
+    crashed: list[str]  # the files on which a library crashed
     faults: list[str]  # in keeping the results, as opposed to in the project
 
 
@@ -77,11 +79,13 @@ class _Work:
             self._read_snapshots(self.project)
             self._read_layers(self.project, report)
         keys = [spec.key for spec in self.graph.asset_specs() if spec.key in self.materialised]
+        hide = self.project.redactor if self.project else Redactor()
         return Done(
             report,
             {key: records.get(key) for key in self.graph.checks},
             self.observed,
             {key: self.materialised[key] for key in keys},
+            list(map(hide.text, crashes.crashed_files())),
             self.faults,
         )
 

@@ -1,18 +1,21 @@
 """No fault gives a pass, a traceback, half a report or a changed project."""
 
+import io
 import json
 import os
 import random
 import signal
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from oms_checks.datasets import validity
 from tests.faults import is_alive, nest_deeply
-from tests.support import BIN, FORMATS, Report, spawn, tree, wait_for
+from tests.relations import ORDER, declare, relation
+from tests.support import BIN, FORMATS, Report, running, spawn, tree, wait_for
 
 
 @pytest.mark.parametrize("suffix", [*FORMATS, "csv", "xlsx"])
@@ -36,6 +39,71 @@ def test_a_file_that_is_cut_short_or_has_a_bit_flipped(project_in, suffix):
         path.write_bytes(whole[:size])
         report = project.seal().verify()
         assert report["status"] != "passed" and "check_error" not in str(report.findings)
+
+
+def with_extra_source(project, name, content):
+    project.write(f"data/source/{name}", content)
+    source = project.manifest["sources"]["roads"]
+    source["pin"]["path"] = f"data/source/{name}"
+    return project.set({"sources.extra": source}).pin().seal()
+
+
+def zipped(project):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for part in project.source("roads").parent.glob("roads.*"):
+            archive.write(part, part.name)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "name"),
+    [("parquet", "extra.pq"), ("geojson", "extra.json"), ("gpkg", "extra"), ("shp", "extra.zip")],
+)
+def test_a_source_that_was_pinned_cut_short_whatever_its_name(project_in, suffix, name):
+    other = project_in(suffix, "other")
+    whole = zipped(other) if suffix == "shp" else other.source("roads").read_bytes()
+    for content, verdict in ((whole, "passed"), (whole[: len(whole) * 2 // 3], "failed")):
+        report = with_extra_source(project_in("parquet", verdict), name, content).verify()
+        assert report.one("provenance.source_claims_hold", "extra")["status"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "codes"),
+    [
+        ("answer.json", b'{"elements": [{"id": 1}], "took": NaN}', []),
+        ("lines.json", b'{"id": 1}\n{"id": 2}\n', []),
+        ("cut.json", b'[{"id": 1}, {"id": 2}', ["read_error"]),
+    ],
+)
+def test_text_that_holds_no_rows_is_told_from_text_that_is_cut(project, name, content, codes):
+    checks = with_extra_source(project, name, content).verify()["checks"]
+    about = [c for c in checks if c["check"] == "provenance.source_claims_hold"]
+    assert [c["code"] for c in about if "code" in c] == codes
+
+
+def test_an_output_table_that_is_not_declared_as_one(project):
+    import pandas as pd
+
+    table = pd.DataFrame({"id": range(50), "name": [f"name {n}" for n in range(50)]})
+    table.to_csv(text := project.root / "t.csv", index=False)
+    table.to_parquet(binary := project.root / "t.parquet", write_page_checksum=True)
+    for path, verdict in (
+        (text, ("not_testable", "read_error")),
+        (binary, ("failed", "dataset_unreadable")),
+    ):
+        project.declare_output(path.name, format=path.suffix[1:]).seal()
+        assert project.verify().verdict("tables.other_rows_readable", path.name) == ("passed", None)
+        path.write_bytes(path.read_bytes().replace(b"name 0", b"name,0", 1))
+        assert project.seal().verify().verdict("tables.other_rows_readable", path.name) == verdict
+
+
+@pytest.mark.parametrize("flag", ["--rerun", "--metamorphic"])
+def test_a_file_that_changes_while_the_pipeline_runs(project, flag):
+    declare(project, relation(ORDER))
+    assert project.seal().verify(flag)["status"] == "passed"
+    meddling = f"open({str(project.output())!r}, 'r+b').write(b'PAR1')"
+    report = project.add_code(meddling).seal().verify(flag)
+    assert report["status"] != "passed" and "file_changed" in str(report.findings)
 
 
 def test_a_file_that_changes_while_it_is_read(project, monkeypatch):
@@ -137,3 +205,28 @@ def test_after_sigkill_the_next_run_clears_up(project, tmp_path, kill):
     assert spawn("oms", "verify", healthy.root, "--rerun", TMPDIR=scratch).code == 0
     wait_for(lambda: not is_alive(number) and not any(scratch.iterdir()), 20)
     assert tree(project.root) == before and not (tmp_path / "out.json").exists()
+
+
+SLOW_SCRATCH = """
+import sys, time
+from oms_checks.core.scratch import held_folder
+from oms_checks.datasets import scanning
+def gather(*_):
+    with held_folder("slow") as folder:
+        (folder / "ready").touch()
+        time.sleep(600)
+scanning.Scanner.gather = gather
+sys.argv = ["oms", *sys.argv[1:]]
+from oms_checks.cli import main
+sys.exit(main())
+"""
+
+
+def test_sigterm_outside_a_rerun_leaves_no_folder(project, tmp_path):
+    (scratch := tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-c", SLOW_SCRATCH, "verify", project.root]
+    with running(command, tmp_path / "log", TMPDIR=scratch) as verifier:
+        wait_for(lambda: any(scratch.glob("*/ready")))
+        verifier.terminate()
+        assert verifier.wait(30) == 128 + signal.SIGTERM
+    assert not any(scratch.iterdir())

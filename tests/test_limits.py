@@ -132,6 +132,19 @@ def test_a_view_that_never_ends(project_in, query):
     assert "resource_limit" in codes(capped(with_view(project_in("gpkg"), query)))
 
 
+def test_a_view_that_never_ends_beside_a_sound_layer(project_in, monkeypatch):
+    monkeypatch.setattr("oms_checks.core.limits.VIEW_SECONDS", 0.2)
+    project = project_in("gpkg")
+    with closing(sqlite3.connect(project.output())) as database, database:
+        database.execute(f"CREATE VIEW v AS SELECT max(x) AS x FROM ({SERIES.format('')})")
+        database.execute(
+            "INSERT INTO gpkg_contents (table_name, data_type) VALUES ('v', 'attributes')"
+        )
+    report = project.seal().verify()
+    assert report.verdict("tables.other_rows_readable") == ("not_testable", "resource_limit")
+    assert report.verdict("geodata.geometry_all_valid", "result") == ("passed", None)
+
+
 def rows_of_view(project):
     return sum(map(len, open_dataset(project.source()).layers[0].batches(["x"])))
 

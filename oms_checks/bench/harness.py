@@ -21,9 +21,9 @@ from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import environment_redactor
+from oms_checks.core.signals import signals_unwind
 from oms_checks.core.text import listing
 from oms_checks.execution import process
-from oms_checks.execution.workspace import signals_unwind
 
 _GRACE_S = 120  # beyond the agent's own limit, for the harness to set up and write its manifest
 

@@ -47,6 +47,13 @@ def _rewritten(project: Project, address: Address, override: Override, key: str)
     )
 
 
+def _subject(override: Override) -> object:
+    """The value that it sets. An id of 3.0 is that of 3."""
+    feature = override.target.feature_id
+    name = feature if isinstance(feature, int | float) else repr(feature)
+    return override.target.source, name, override.change.field
+
+
 def each_effect(project: Project) -> Iterator[Target]:
     """For the last override of each value: each later output that has the feature's key."""
     document = project.document
@@ -55,7 +62,7 @@ def each_effect(project: Project) -> Iterator[Target]:
         name for item in document.presentation.controls.scenarios for name in item.override
     }
     declared = {name for step in document.processing.steps for name in step.override_ids}
-    subjects = [(repr(item.target), item.change.field) for item in document.overrides]
+    subjects = list(map(_subject, document.overrides))
     last = {subject: index for index, subject in enumerate(subjects)}
     for index, override in enumerate(document.overrides):
         source = document.sources.get(override.target.source or "")

@@ -9,7 +9,8 @@ from typing import Any
 
 from oms_checks.checks.provenance import FAMILY, SourceArgs, completeness_counts
 from oms_checks.checks.registry import Target, check
-from oms_checks.core.errors import CrsUnresolved
+from oms_checks.checks.shared import NOT_READ
+from oms_checks.core.errors import CrsUnresolved, DatasetUnreadable
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
@@ -18,6 +19,7 @@ from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.manifest.sources import Source
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
+from oms_checks.project.damage import is_loose_text, opening_fault
 from oms_checks.project.folder import Project
 from oms_checks.steps.trace import readings
 from oms_checks.steps.vocabulary import Verb
@@ -39,7 +41,11 @@ def each_readable_source(project: Project) -> Iterator[Target]:
             and by_name(path) in READABLE
             and not path.lower().endswith((".json", ".csv", ".tsv"))
         )
-        if is_data or addresses.source_layers(project, key):
+        if (
+            is_data
+            or addresses.source_layers(project, key)
+            or (path and opening_fault(project, path))
+        ):
             yield Target({"source": key}, ("sources", key))
 
 
@@ -48,7 +54,7 @@ def each_readable_source(project: Project) -> Iterator[Target]:
     FAMILY,
     applies=each_readable_source,
     planned="each source whose file we read",
-    codes=[FALSE, DOUBTFUL, INVALID],
+    codes=[FALSE, DOUBTFUL, INVALID, NOT_READ],
 )
 async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
     """A source's row count, columns, CRS, key, counts, box and predicates are those of its file.
@@ -61,7 +67,13 @@ async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
         project.document.sources[args.source],
         str(addresses.source_file(project, args.source)),
     )
-    project.dataset(path)
+    try:
+        project.dataset(path)
+        addresses.layers_of(project, args.source, path)
+    except DatasetUnreadable as error:
+        if not is_loose_text(project, path):
+            raise
+        return NOT_READ.found(str(error), fix=error.fix, where=[Place(path)])
     named = source.stated("name") or source.stated("extracted_file") or path
     certain = (
         bool(source.local_path)

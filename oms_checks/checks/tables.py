@@ -1,11 +1,11 @@
-"""Outputs declared with `kind: table` can be read, and have the columns and key that they claim."""
+"""Tables can be read, and those declared with `kind: table` have the columns and key they claim."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from typing import TYPE_CHECKING, Any
 
 from oms_checks.checks.registry import Applies, Target, check
-from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
+from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, NOT_READ, PathArgs
 from oms_checks.core.errors import (
     ColumnMissing,
     DatasetUnreadable,
@@ -18,8 +18,10 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.processing import Output, Table
+from oms_checks.project.addresses import output_layers
+from oms_checks.project.damage import is_loose_text, opening_fault
 from oms_checks.project.folder import Project
-from oms_checks.project.outputs import output_at
+from oms_checks.project.outputs import Kind, kind_of, output_at, outputs_of_kind
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
@@ -91,6 +93,54 @@ async def readable(project: Project, args: PathArgs) -> Outcome:
             message, fix="leave it to the view", where=where, samples=totals.samples
         )
     return passed(f"{plural(rows, 'row')} of {plural(len(layer.columns), 'column')} read")
+
+
+def _other_layers(project: Project, path: str) -> "list[Layer]":
+    """A view that needs an extension of SQLite has no header, and is left alone."""
+    return [x for x in project.dataset(path).layers if not x.geometries and x.header]
+
+
+def _rows(batch: Sized) -> int:
+    return len(batch)  # not `len` itself, or the scanner would take it for a count of one column
+
+
+def each_other_table(project: Project) -> Iterator[Target]:
+    mixed = {item.key for item in output_layers(project) if item.columns and not item.is_vector}
+    for key, output in outputs_of_kind(project, Kind.VECTOR, Kind.TABLE).items():
+        is_table = kind_of(project, output) is Kind.TABLE
+        if output.kind != "table" and (
+            key in mixed or (is_table and opening_fault(project, str(output.path)))
+        ):
+            yield Target({"path": output.path}, ("outputs", key))
+
+
+@check(
+    "tables.other_rows_readable",
+    FAMILY,
+    applies=each_other_table,
+    planned="each output that has rows without geometry, and is not declared as a table",
+    manifest=False,
+    codes=[NOT_READ],
+)
+async def other_rows_readable(project: Project, args: PathArgs) -> Outcome:
+    """Rows that no other check reads, such as a GeoPackage's tables, can be read to their end.
+
+    Limits: a CSV file may be meant for people, with notes, so one that we cannot read is untested.
+    Declare it with `kind: table` to hold it to more.
+    """
+    from oms_checks.datasets.scanning import Measure
+
+    try:
+        asked = [
+            project.scanner.measure(layer, Measure(_rows, 0, columns=tuple(layer.header)))
+            for layer in _other_layers(project, args.path)
+        ]
+        rows = sum([await pending for pending in asked])
+    except DatasetUnreadable as error:
+        if not is_loose_text(project, args.path):
+            raise
+        return NOT_READ.found(str(error), fix=error.fix, where=[Place(args.path)])
+    return passed(f"{plural(rows, 'row')} of {plural(len(asked), 'table')} read")
 
 
 NO_ROWS = Code("table_empty", Status.FAILED, "The table has no rows.")

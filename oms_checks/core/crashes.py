@@ -16,6 +16,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from oms_checks.core.errors import OmsError, ReaderCrashed
+from oms_checks.core.signals import signals_unwind
 
 _PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
@@ -32,6 +33,10 @@ def about_to_read(name: str) -> None:
     if key in _crashed:
         raise ReaderCrashed(f"a library crashed while reading it ({_crashed[key]})")
     _note[:] = key.ljust(_NOTE_BYTES, b"\0")
+
+
+def crashed_files() -> list[str]:
+    return list(map(os.fsdecode, _crashed))
 
 
 def supervised(work: Callable[[], int]) -> int:
@@ -97,8 +102,9 @@ def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
     try:
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, interrupt)
-        unblock()
-        code = work()
+        with signals_unwind():
+            unblock()
+            code = work()
     except KeyboardInterrupt:
         code = 128 + signal.SIGINT
     except SystemExit as stop:

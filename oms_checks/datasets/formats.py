@@ -38,6 +38,7 @@ VECTOR = frozenset(
 )
 READABLE = VECTOR | {Format.PARQUET, Format.CSV, Format.JSON}
 
+_ZIP = b"PK\x03\x04"
 _MAGIC = (
     (b"PAR1", Format.PARQUET),
     (b"SQLite format 3\0", Format.GEOPACKAGE),
@@ -83,12 +84,18 @@ def identify(path: Path) -> Format:
     for magic, kind in _MAGIC:
         if head.startswith(magic):
             return _confirmed(kind, head, path, named)
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(_ZIP):
         return _zip_format(path, named)
     text = head.decode(marked_encoding(head) or "utf-8", "replace")
     if "\0" in text:
         return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
     return _text_format(text, named)
+
+
+def is_broken_archive(path: Path) -> bool:
+    """Whether it starts as a zip archive, and lacks the directory that ends one."""
+    with path.open("rb") as stream:
+        return stream.read(len(_ZIP)) == _ZIP and not zipfile.is_zipfile(stream)
 
 
 def companions(path: Path, suffixes: tuple[str, ...] = SIDECARS) -> dict[str, Path]:

@@ -7,17 +7,15 @@ one clears it up.
 
 import os
 import shutil
-import signal
 import stat
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.scratch import clear_abandoned, held_folder
+from oms_checks.core.signals import signals_unwind
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
 
@@ -90,24 +88,3 @@ def _copy(original: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(original, copy)
     copy.chmod(stat.S_IMODE(original.stat().st_mode) & 0o777 | stat.S_IWUSR)
-
-
-@contextmanager
-def signals_unwind() -> Iterator[None]:
-    """Turn the signals that would end us at once into an exception, so that cleanup runs."""
-
-    def unwind(number: int, _: FrameType | None) -> None:
-        for fatal in taken:
-            signal.signal(fatal, signal.SIG_IGN)  # a second one must not cut the cleanup short
-        raise SystemExit(128 + number)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if is_main else ()
-    taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
-    for number in taken:
-        signal.signal(number, unwind)
-    try:
-        yield
-    finally:
-        for number in taken:
-            signal.signal(number, signal.SIG_DFL)

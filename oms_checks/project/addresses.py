@@ -73,18 +73,18 @@ class Address:
         return False
 
 
-def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Address]:
-    """Empty for a file that cannot be read, which other checks report, and for a workbook.
+def layers_of(project: Project, key: str, path: str, declared_crs: Any = None) -> list[Address]:
+    """Empty for a workbook: a sheet may hold titles and notes, so a table must be declared."""
+    if identify(project.file(path)) is Format.SPREADSHEET:
+        return []
+    layers = project.dataset(path).layers
+    return [Address(key, path, x, tuple(x.header), declared_crs, len(layers) == 1) for x in layers]
 
-    A sheet may hold titles and notes, so only one that is declared as a table is taken for one.
-    """
+
+def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Address]:
+    """Also empty for a file that cannot be read, which other checks report."""
     with suppress(OmsError, OSError):
-        if identify(project.file(path)) is Format.SPREADSHEET:
-            return []
-        layers = project.dataset(path).layers
-        return [
-            Address(key, path, x, tuple(x.header), declared_crs, len(layers) == 1) for x in layers
-        ]
+        return layers_of(project, key, path, declared_crs)
     return []
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_arguments
+from oms_checks.core.signals import signals_unwind
 from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.execution import process
 from oms_checks.execution.command import resolve_command
-from oms_checks.execution.workspace import signals_unwind
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.parameters import binding, typed

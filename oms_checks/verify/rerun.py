@@ -113,7 +113,8 @@ def _advance(
 
     record["stage"] = "source_integrity"
     if mutated:
-        raise OmsError(f"the pipeline changed {listing(mutated)}", fix="never write over an input")
+        message = f"{listing(mutated)} changed while the pipeline ran"
+        raise OmsError(message, fix="never write over an input")
 
     record["stage"] = "artifact_validation"
     recording.finish()

@@ -91,7 +91,8 @@ def _relations(project: Project, entries: list[Entry], options: Options) -> list
     from oms_checks.verify.rerun import without_workspace
 
     with lab_for(project, Settings(options.python, options.shrink_to, options.shrink_s)) as lab:
-        return list(without_workspace(_records(project, run(project, entries)), lab.root))
+        results = unless_changed(project, run(project, entries))
+        return list(without_workspace(_records(project, results), lab.root))
 
 
 def _after_rerun(
@@ -103,7 +104,8 @@ def _after_rerun(
     vary = any(entry.check.needs is Request.VARY for entry in entries)
     with empty_workspace() as workspace:
         rerun = clean_rerun(project, workspace, options.timeout_s, options.python, vary=vary)
-        found = _records(project, run(project, entries, {"rerun_workspace": str(workspace)}))
+        results = run(project, entries, {"rerun_workspace": str(workspace)})
+        found = _records(project, unless_changed(project, results))
         if options.on_rebuilt:
             options.on_rebuilt(workspace, rerun)
     return without_workspace(found, workspace), rerun

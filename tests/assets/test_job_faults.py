@@ -32,7 +32,26 @@ def test_a_crash_and_a_kill_harm_no_other_project(project, tmp_path):
     validity = job.report("crashing").verdict("geodata.geometry_all_valid", "result")
     assert validity == by_command.verdict("geodata.geometry_all_valid", "result")
     assert not job.checks()["crashing/layer/result", "geodata.geometry_all_valid"].passed
+    assert not [e for e in job.checks().values() if "plan_changed" in e.description]
     assert job.checks()["crashing/layer/roads_shown", "geodata.geometry_all_valid"].passed
+
+
+def test_no_earlier_page_stands_beside_a_new_report(project, tmp_path, monkeypatch):
+    """Looked at when the new page is about to be drawn, since a kill runs no cleanup."""
+    from oms_assets.keeping import keep_report
+    from oms_assets.settings import Settings
+
+    monkeypatch.setenv("OMS_REPORTS", str(tmp_path))
+    settings, report, seen = Settings.from_environment(), project.verify(), []
+
+    def render_page(*_):
+        seen.append(sorted(path.name for path in tmp_path.glob("p/verify.*")))
+        return b"a page"
+
+    monkeypatch.setattr("oms_checks.render.page.render_page", render_page)
+    for run in ("first", "second"):
+        keep_report(settings, "p", run, None, report)
+    assert seen == [["verify.json"]] * 2 and (tmp_path / "p/verify.html").exists()
 
 
 @pytest.mark.parametrize(

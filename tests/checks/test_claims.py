@@ -172,6 +172,15 @@ def test_an_override_reaches_the_output(project, changes, change, expected):
     )
 
 
+@pytest.mark.parametrize("feature", [3, 3.0])
+def test_only_the_last_override_of_a_value_must_show(project, feature):
+    [last] = project.manifest["overrides"]
+    earlier = last | {"id": "earlier", "change": last["change"] | {"to": "forest"}}
+    earlier["target"] = last["target"] | {"feature_id": feature}
+    report = project.set({"overrides": [earlier, last]}).verify()
+    assert report.verdict("overrides.reached_output") == PASSED
+
+
 @pytest.mark.parametrize(
     ("code", "leaks"),
     [

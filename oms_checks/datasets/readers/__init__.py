@@ -10,7 +10,7 @@ from typing import Any
 from oms_checks.core import crashes
 from oms_checks.core.errors import DatasetUnreadable, FileMissing, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Place
-from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.datasets.formats import READABLE, Format, by_name, identify, is_broken_archive
 from oms_checks.datasets.model import Dataset, Layer
 
 # Each module is imported only when needed: GDAL alone takes longer to load than a small project.
@@ -55,6 +55,8 @@ def _format(path: Path) -> Format:
     is_workbook = kind is Format.SPREADSHEET and path.suffix.lower() not in (".xls", ".ods")
     if kind in READABLE or is_workbook:
         return kind
+    if is_broken_archive(path):
+        raise DatasetUnreadable("it is a zip archive that is cut short or corrupt")
     if named in READABLE:
         raise DatasetUnreadable(f"its content is not {named.value}, nor another format we read")
     raise UnsupportedFormat(f"its format ({kind.value}) is not one that we read")

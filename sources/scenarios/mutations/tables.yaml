@@ -43,3 +43,14 @@ mutations:
   - id: download-on-another-site
     steps: [{replace: data/derived, with: "https://files.example", file: dashboard.html}]
     expect: {check: presentation.table_downloads_linked, code: table_download_unlinked}
+  - id: undeclared-workbook-cut-short
+    given:
+      - {write: data/derived/areas.csv, text: "use,parcels,area\nfarm,6,10\nforest,6,20\n"}
+      - edit: {outputs.areas: {path: data/derived/areas.csv, format: CSV, generated_by: tally}}
+      - rehash
+    steps:
+      - {write: data/derived/areas.xlsx, text: "PK\x03\x04\x14\0"}
+      - edit: {outputs.areas.path: data/derived/areas.xlsx, outputs.areas.format: XLSX}
+      - {delete: data/derived/areas.csv}
+      - rehash
+    expect: {check: tables.other_rows_readable, code: dataset_unreadable}
