@@ -14,7 +14,7 @@ jobs:
     container:
       image: debian:bookworm # .ci/run installs this release's PostGIS and QGIS
       options: --init
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - name: Install what .ci/run starts from
         run: |
