@@ -6,6 +6,8 @@ from oms_checks.core.digests import file_digest
 from tests.support import Sample, write_layer
 
 FAMILIES = ("geodata", "differential", "provenance.source_claims_hold")
+NO_VERDICT = ("output_unchecked", "earlier_step_differs")
+ALWAYS = ("differential.output_covered", "differential.steps_sound")
 
 
 def study(root, sources, steps, result, *, crs="EPSG:3301", suffix="parquet", **changes):
@@ -52,7 +54,7 @@ def found(sample):
         c for c in sample.verify()["checks"] if c["check"].startswith(FAMILIES) and "code" in c
     ]
     assert "check_error" not in [check["code"] for check in checks], checks
-    return {check["code"]: check for check in checks}
+    return {check["code"]: check for check in checks if check["code"] not in NO_VERDICT}
 
 
 def agreed(sample):
@@ -61,5 +63,5 @@ def agreed(sample):
     return {
         c["check"].partition(".")[2]
         for c in sample.verify()["checks"]
-        if c["kind"] == "differential"
+        if c["kind"] == "differential" and c["check"] not in ALWAYS
     }

@@ -1,8 +1,11 @@
 """Where a new project lies: its AOI, its analysis CRS, and what is assumed about both."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from oms_checks.authoring.intake import Intake
 from oms_checks.authoring.survey import Survey
@@ -14,25 +17,18 @@ from oms_checks.datasets.arrays import Floats
 
 
 def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) -> Json:
-    """It follows the first source that has a place, unless the user names the CRS."""
+    """The AOI holds all sources. The CRS suits the first with a place, unless the user names one."""
     assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
     given = crs.from_text(wanted)[0] if wanted else None
-    for found in (item.found for item in sources if item.found):
-        with suppress(CrsUnresolved):
-            if (
-                found.system
-                and found.box
-                and len(lonlat := metric_crs.lonlat_grid(found.box, found.system))
-            ):
-                chosen = (
-                    metric_crs.rated(_code(given), lonlat)
-                    if given
-                    else metric_crs.propose(lonlat, [*preferred, found.system])
-                )
-                why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
-                return _measured_in(chosen.code, chosen.name, why, assumed) | {
-                    "aoi": _aoi(found, lonlat)
-                }
+    if placed := list(_placed(sources)):
+        found, lonlat = placed[0]
+        chosen = (
+            metric_crs.rated(_code(given), lonlat)
+            if given
+            else metric_crs.propose(lonlat, [*preferred, found.system])
+        )
+        why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
+        return _measured_in(chosen.code, chosen.name, why, assumed) | {"aoi": _aoi(placed)}
     if given:
         return _measured_in(_code(given), given.name, "The user named it.", assumed)
     unknown = {
@@ -42,6 +38,15 @@ def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) ->
     }
     question = "TODO in which CRS are lengths and areas measured?"
     return {"analysis_crs": question, "aoi": None, "assumptions": assumed or [unknown]}
+
+
+def _placed(sources: list[Intake]) -> Iterator[tuple[Survey, Floats]]:
+    """Each source that has a place, with some longitudes and latitudes across it."""
+    for found in (item.found for item in sources if item.found):
+        with suppress(CrsUnresolved):
+            lonlat = found.system and found.box and metric_crs.lonlat_grid(found.box, found.system)
+            if isinstance(lonlat, np.ndarray) and len(lonlat):
+                yield found, lonlat
 
 
 def _code(system: Any) -> str:
@@ -58,10 +63,13 @@ def _measured_in(code: str, name: str, why: str, assumed: list[Json]) -> Json:
     return {"analysis_crs": code, "aoi": None, "assumptions": [*assumed, own]}
 
 
-def _aoi(found: Survey, lonlat: Floats) -> Json:
-    """In the source's own CRS if that has a code, and rounded outwards."""
-    has_code = str(found.crs_text).startswith("EPSG:")
-    box = found.box if has_code and found.box else (*lonlat.min(0), *lonlat.max(0))
+def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
+    """In the sources' own CRS if they share one that has a code, and rounded outwards."""
+    found = placed[0][0]
+    is_shared = all(item.crs_text == found.crs_text for item, _ in placed)
+    has_code = is_shared and str(found.crs_text).startswith("EPSG:")
+    corners = np.vstack([np.reshape(x.box, (2, 2)) if has_code else grid for x, grid in placed])
+    box = (*corners.min(0).tolist(), *corners.max(0).tolist())
     scale = 1 if has_code and found.system.is_projected else 1000
     low, high = (
         [edge(side * scale) for side in box[n : n + 2]]

@@ -15,7 +15,17 @@ from oms_checks.metamorphic.case import Case, geometries
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.steps.vocabulary import TWO_INPUTS, Reading, Verb
+from oms_checks.steps.graph import Node
+from oms_checks.steps.operations.geometry import Buffer, Measuring, Reproject
+from oms_checks.steps.operations.layers import (
+    Clip,
+    Intersection,
+    SelectByLocation,
+    SummariseWithin,
+    WithinDistance,
+)
+from oms_checks.steps.operations.rows import Deduplicate, Read
+from oms_checks.steps.operations.tables import Aggregate, Matching
 
 Idea = tuple[Json, str]
 COUNTEREXAMPLES = {
@@ -28,8 +38,7 @@ COUNTEREXAMPLES = {
     "subset_additivity": "A mean, share, rank or distinct count, or a union of overlapping shapes.",
     "area_scale_consistency": "A fixed buffer, grid or threshold that does not grow with the data.",
 }
-_TIES = (Verb.DISTANCE, Verb.SPATIAL_JOIN, Verb.JOIN, Verb.DEDUPLICATE, Verb.AGGREGATE)
-_SIZES = {Verb.AREA: 2, Verb.LENGTH: 1, Verb.DISTANCE: 1, Verb.NEAR: 1}
+_TIES = (Matching, Deduplicate, Aggregate)
 
 
 def slug(*words: str) -> str:
@@ -43,8 +52,8 @@ def _case(project: Project, output: Address) -> Case:
 def totals(project: Project, output: Address) -> list[str]:
     """The output's columns that a step counts or sums."""
     steps = _case(project, output).steps
-    names = [given for reading in steps for _, given in reading.sums]
-    names += [reading.field or "" for reading in steps if reading.spelt is Verb.COUNT]
+    names = [given for node in steps for _, given in node.sums]
+    names += [name for node in steps if node.does(SummariseWithin) for name in node.writes]
     names += [x.field or "" for x in project.document.outputs[output.key].invariants.conserves]
     return [name for name in dict.fromkeys(names) if output.has(name)]
 
@@ -52,8 +61,8 @@ def totals(project: Project, output: Address) -> list[str]:
 def sizes(project: Project, output: Address) -> dict[str, int]:
     """The output's columns that a step measures, each with its dimension."""
     steps = _case(project, output).steps
-    measuring = (r for r in steps if r.spelt in _SIZES and output.has(r.field))
-    return {str(r.field): _SIZES[r.spelt] for r in measuring if r.spelt}
+    measuring = (item for node in steps if (item := node.find(Measuring)))
+    return {name: item.dimension for item in measuring for name in item.writes if output.has(name)}
 
 
 def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
@@ -72,9 +81,9 @@ def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
 
 
 def _of_steps(case: Case, output: Address) -> Iterator[tuple[tuple[str, ...], str, Json, str]]:
-    steps = {reading.step.id: reading for reading in case.steps}
+    steps = {node.step.id: node for node in case.steps}
     declared = case.project.document.runtime.implementation.parameters
-    reaches = [p for p in declared if p.step in steps and steps[p.step].reach and not p.role]
+    reaches = [p for p in declared if p.step in steps and steps[p.step].distance and not p.role]
     for parameter in reaches:
         if predicate := _predicate(steps[parameter.step], case.steps):
             fields: Json = {"parameter": parameter.id, "variant": {"multiply": 2}}
@@ -96,12 +105,12 @@ def _of_steps(case: Case, output: Address) -> Iterator[tuple[tuple[str, ...], st
         yield (output.key, "scale"), "area_scale_consistency", fields, reason
 
 
-def _predicate(own: Reading, steps: list[Reading]) -> str | None:
-    if own.spelt is Verb.NEAR:
+def _predicate(own: Node, steps: list[Node]) -> str | None:
+    if own.does(WithinDistance):
         return "within_distance"
     users = [r for r in steps if set(own.step.writes) & set(r.step.reads[1:])]
-    selecting = [r for r in users if r.spelt in (Verb.SPATIAL_FILTER, Verb.OVERLAY)]
-    if own.spelt is Verb.BUFFER and selecting:
+    selecting = [r for r in users if r.does(SelectByLocation, Clip, Intersection)]
+    if own.does(Buffer) and selecting:
         return "within_buffer" if selecting[0].predicate == "within" else "intersects_buffer"
     return None
 
@@ -110,12 +119,12 @@ def _of_source(
     case: Case, output: Address, source: Address
 ) -> Iterator[tuple[str, str, Json, str]]:
     steps, key = list(case.steps_from(source.key)), addresses.source_key(case.project, source)
-    tie = next((reading.name for reading in steps if reading.spelt in _TIES), None)
+    tie = next((node.name for node in steps if node.does(*_TIES)), None)
     reason = f"Step {tie} has to choose among rows." if tie else "A file's order is an accident."
     rule = {"preconditions": {"tie_break": "TODO: which row wins a tie, or that none can arise"}}
     yield "order", "input_permutation_invariance", rule, reason
 
-    dropping = next((reading.name for reading in steps if reading.spelt is Verb.DEDUPLICATE), None)
+    dropping = next((node.name for node in steps if node.does(Deduplicate)), None)
     if key and dropping:
         rule = {"preconditions": {"dedup_key": key, "measure": "set"}}
         yield "repeats", "duplicate_resistance", rule, f"Step {dropping} drops repeated rows."
@@ -130,28 +139,28 @@ def _of_source(
         yield "crs", "crs_round_trip_stability", other, reason
 
 
-def _summed(case: Case, output: Address, source: Address, steps: list[Reading]) -> list[str]:
+def _summed(case: Case, output: Address, source: Address, steps: list[Node]) -> list[str]:
     """The totals that this source's rows are the terms of, as opposed to the groups."""
     conserved = case.project.document.outputs[output.key].invariants.conserves
     names = [item.field for item in conserved if item.source == source.key]
-    for reading in steps:
-        names += [given for taken, given in reading.sums if taken and source.has(taken)]
-        counted = reading.spelt is Verb.COUNT and source.is_vector and source.family == 0
-        is_zone = any(r.spelt is Verb.BUFFER for r in steps)
-        names += [reading.field] if counted and not is_zone else []
+    for node in steps:
+        names += [given for taken, given in node.sums if taken and source.has(taken)]
+        counted = node.does(SummariseWithin) and source.is_vector and source.family == 0
+        is_zone = any(r.does(Buffer) for r in steps)
+        names += node.writes if counted and not is_zone else []
     return [str(name) for name in dict.fromkeys(names) if output.has(name)]
 
 
-def _other_crs(case: Case, source: Address, steps: list[Reading]) -> Json | None:
+def _other_crs(case: Case, source: Address, steps: list[Node]) -> Json | None:
     degrees = earth.degrees_of(source.crs)
     analysis = case.project.document.processing.analysis_crs
     other = crs.from_text(analysis)[0] if source.crs.is_geographic else degrees
     extent = shapely.total_bounds(geometries(source))
     box = aoi.transformed(tuple(extent), source.crs, degrees)
-    measures = any(reading.spelt in (*TWO_INPUTS, *_SIZES, Verb.BUFFER) for reading in steps)
+    measures = any(len(node.inputs) > 1 or node.does(Measuring, Buffer) for node in steps)
     if not (box and measures and crs.code(other) and crs.code(degrees)):
         return None
-    reprojects = any(reading.spelt is Verb.COPY and reading.step.crs for reading in steps)
+    reprojects = any(node.does(Read, Reproject) and node.step.crs for node in steps)
     mode = "delivered" if reprojects and source.layer.geometry.crs else "round_trip"
     widened = np.round(np.add(box, [-0.02, -0.02, 0.02, 0.02]), 2).tolist()
     return {

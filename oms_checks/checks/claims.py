@@ -12,12 +12,12 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
-from oms_checks.datasets.expressions.syntax import Node, parse
 from oms_checks.project import addresses, records
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
 if TYPE_CHECKING:
+    from oms_checks.datasets.expressions.syntax import Expression
     from oms_checks.datasets.measures import Offenders
 
 _GEOMETRY = "geom(?:etry|etries|s)?"
@@ -44,7 +44,7 @@ class Claim:
     layers: list[Address]
     certain: bool
     columns: tuple[str, ...] = ()
-    condition: Node | None = None
+    condition: "Expression | None" = None
     more_than: int = 0
 
 
@@ -58,7 +58,9 @@ def _claims(project: Project) -> list[Claim]:
     for index, name in enumerate(validation.required):
         found += list(_from_id(project, name, ("validation", "required", index)))[:1]
     for index, item in enumerate(validation.domain_checks):
-        if item.name and (node := parse(item.expression)):
+        from oms_checks.datasets.expressions.syntax import condition
+
+        if item.name and (node := condition(item.expression)):
             layers, certain = addresses.claim_layers(project, node.columns)
             key = ("validation", "domain_checks", index)
             found.append(Claim(item.name, key, "condition", layers, certain, node.columns, node))

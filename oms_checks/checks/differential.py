@@ -1,381 +1,330 @@
-"""Recompute declared steps independently, without running the project's code.
+"""Compare each output with our own replay of its declared steps, without running the project's code.
 
-This module decides which steps of which outputs can be recomputed. `oms_checks.steps` does it.
+`oms_checks.steps` makes one comparison for each layer of an output. Each check here is a view of it.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from oms_checks.checks.registry import Applies, Function, Target, check
+from oms_checks.checks.registry import Args, Function, Target, check, when
 from oms_checks.checks.shared import PathArgs
-from oms_checks.core.findings import Code, Json, Outcome
-from oms_checks.core.status import Dimension, EvidenceKind
-from oms_checks.core.text import plural, spelling
+from oms_checks.core.errors import (
+    ColumnMissing,
+    ColumnUnusable,
+    ExpressionRefused,
+    LimitExceeded,
+    OmsError,
+)
+from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
+from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.core.text import did_you_mean, listing, plural
+from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.project.folder import Project
-from oms_checks.steps import findings
-from oms_checks.steps.trace import SPATIAL, Link, Result, Trace, readings, results, working_crs
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.project.lineage import STEPS
+from oms_checks.steps.graph import Node, graph_of
+from oms_checks.steps.products import Product, product_at, products
+from oms_checks.steps.views import View, planned_views, recomputed_steps
 
 if TYPE_CHECKING:
-    from oms_checks.steps.vocabulary import Reading
+    from oms_checks.steps.assessment.coverage import Cover
+    from oms_checks.steps.assessment.faults import Fault
+    from oms_checks.steps.assessment.outputs import Assessment
 
-Test = Callable[[Result, Link], object]
-_TESTS: list[Test] = []
-_CHOOSING = (Verb.DEDUPLICATE, Verb.NEAR, Verb.SPATIAL_FILTER, Verb.SPATIAL_JOIN, Verb.JOIN)
+_MEANINGS = {
+    "measure_disagrees": "An area or length is not that of the geometry.",
+    "distance_disagrees": "A distance is not that to the nearest target.",
+    "distance_limit_exceeded": "A feature is farther away than the limit.",
+    "buffer_width_disagrees": "A shape is not the buffer that the step gives.",
+    "filter_violated": "A row does not meet the filter.",
+    "attribute_changed": "A value is not the source's, and no step changes it.",
+    "geometry_changed": "A shape is not the source's, or not what the step gives.",
+    "key_not_in_source": "A row's key is not in the source.",
+    "features_missing": "Rows that the steps give are absent.",
+    "features_unexpected": "Rows that the steps do not give are present.",
+    "rows_multiplied": "A row is in the output more than once.",
+    "order_disagrees": "The rows are not in the declared order.",
+    "total_not_conserved": "A total is not the one that the step gives.",
+    "count_disagrees": "A zone's count is not that of the features in it.",
+    "join_mostly_unmatched": "A joined column is mostly null.",
+    "join_disagrees": "A row does not have the values of its match.",
+    "value_disagrees": "A value is not the one that the step gives.",
+    "column_missing": "A column that a step declares is not in the output.",
+}
+# Under `oms-steps/v1` the steps are a specification, so a proven disagreement fails.
+WARNINGS = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
+WARNINGS["double_counted"] = Code(
+    "double_counted", Status.WARNING, "Something counts in more than one zone."
+)
+FAILURES = {name: Code(name, Status.FAILED, f"The same, under `{LANGUAGE}`.") for name in _MEANINGS}
+NOTHING = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output does not show this step.")
+FOLLOWS = Code("earlier_step_differs", Status.NOT_TESTABLE, "Another fault hides this step's work.")
+_ROWS = ("features_missing", "features_unexpected", "rows_multiplied")
+CODES = {
+    View.MEASURE: ("measure_disagrees", "column_missing"),
+    View.DISTANCE: (
+        *("distance_disagrees", "distance_limit_exceeded", "measure_disagrees", "join_disagrees"),
+        *("join_mostly_unmatched", "features_missing", "rows_multiplied", "column_missing"),
+    ),
+    View.BUFFER: ("buffer_width_disagrees",),
+    View.FILTER: ("filter_violated",),
+    View.JOIN: (
+        *("join_mostly_unmatched", "join_disagrees", "geometry_changed", "features_missing"),
+        *("rows_multiplied", "column_missing"),
+    ),
+    View.TOTALS: (
+        *("total_not_conserved", "double_counted", "count_disagrees", "value_disagrees"),
+        *("geometry_changed", "join_disagrees", "measure_disagrees", "column_missing"),
+    ),
+    View.COMPUTED: ("value_disagrees", "geometry_changed", "measure_disagrees", "column_missing"),
+    View.CARRIED: ("key_not_in_source", "geometry_changed", "attribute_changed", "column_missing"),
+    View.ROWS: (*_ROWS, "order_disagrees"),
+}
+
+
+def codes_named(*names: str) -> list[Code]:
+    return [kind[name] for name in names for kind in (WARNINGS, FAILURES) if name in kind]
 
 
 class StepArgs(PathArgs):
     layer: str
     step: str
 
-    def resolve(self, project: Project) -> tuple[Result, Link]:
-        result = next(
-            r
-            for r in results(project)
-            if (r.address.path, r.address.layer.name) == (self.path, self.layer)
-            and r.trace.links[-1:]
-            and self.step in [x.reading.name for x in r.trace.links]
-        )
-        return result, next(link for link in result.trace.links if link.reading.name == self.step)
 
-
-def _each_step(test: Test) -> Applies:
+def view(which: View, planned: str) -> Callable[[Function], Function]:
     def applies(project: Project) -> Iterator[Target]:
-        for result in results(project):
-            address = result.address
-            for link in (link for link in result.trace.links if link.verb and test(result, link)):
-                args = {
-                    "path": address.path,
-                    "layer": address.layer.name,
-                    "step": link.reading.name,
-                }
-                yield Target(
-                    args, ("processing", "steps", link.reading.index), ("outputs", address.key)
-                )
+        for product in products(project):
+            address = product.address
+            for node in (node for view, node in planned_views(product) if view is which):
+                args = {"path": address.path, "layer": address.layer.name, "step": node.name}
+                yield Target(args, node.key, ("outputs", address.key))
 
-    return applies
-
-
-def recomputes(name: str, test: Test, *codes: Code) -> Callable[[Function], Function]:
-    """Declare a check that is planned for each step of each output for which `test` holds."""
-    _TESTS.append(test)
     return check(
-        f"differential.{name}",
+        f"differential.{which}",
         Dimension.GIS_CORRECTNESS,
-        applies=_each_step(test),
-        planned="each recognised step of its kind that leads to an output",
-        codes=[*codes, findings.NOTHING],
+        applies=applies,
+        planned=planned,
+        codes=[*codes_named(*CODES[which]), NOTHING, FOLLOWS],
         kind=EvidenceKind.DIFFERENTIAL,
     )
 
 
-def _is_last(result: Result, link: Link) -> bool:
-    return result.is_main and link is result.trace.links[-1]
+async def assessed(project: Project, product: Product) -> "Assessment":
+    from oms_checks.steps.assessment.outputs import assess
+
+    return await assess(project, product)
 
 
-def _has_plane(result: Result, link: Link) -> bool:
-    return result.address.is_placed and working_crs(result.trace.project, link.reading) is not None
-
-
-def _measures(result: Result, link: Link) -> bool:
-    field = link.reading.field
-    if re.search("pct|percent|share|ratio|frac", field or "", re.IGNORECASE):
-        return False
-    return (
-        link.verb in (Verb.AREA, Verb.LENGTH)
-        and bool(field and result.still(link, field))
-        and result.same_shapes(link)
+def speaker(product: Product, fault: "Fault") -> tuple[View, Node] | None:
+    """The planned check that reports a fault. With none, `differential.output_covered` does."""
+    node = product.origin.node if fault.view in (View.ROWS, View.CARRIED) else fault.node
+    is_own = (
+        node and fault.code in CODES[fault.view] and (fault.view, node) in planned_views(product)
     )
+    return (fault.view, node) if is_own and node else None
 
 
-@recomputes("measured_field", _measures, findings.MEASURE)
+def outcome_of_faults(product: Product, faults: list["Fault"]) -> Outcome:
+    """One finding. A proven fault comes first, and the others follow in its message."""
+    first, *others = sorted(faults, key=lambda x: (not x.is_proof, x.code != "key_not_in_source"))
+    codes = FAILURES if first.is_proof and product.graph.is_strict else WARNINGS
+    manifest = product.graph.project.manifest
+    blamed = product.graph.named(first.data.get("earliest_step")) or first.node
+    where = [Place(product.address.path), *([manifest.place(*blamed.key)] if blamed else [])]
+    message = ". Also, ".join(fault.message for fault in (first, *others))
+    step = {"step": first.node.name} if first.node else {}
+    return codes[first.code].found(message, fix=first.fix, where=where, **step, **first.data)
+
+
+async def _outcome(project: Project, args: StepArgs, which: View) -> Outcome:
+    product, node = product_at(project, args.path, args.layer), graph_of(project).named(args.step)
+    if not (product and node and node in product.nodes):
+        message = f"step {args.step} does not lead to layer {args.layer} of {args.path}"
+        return NOTHING.found(message, fix="name an output, its layer and one of its steps")
+    found = await assessed(project, product)
+    if faults := [x for x in found.faults if speaker(product, x) == (which, node)]:
+        return outcome_of_faults(product, faults)
+    covers = [item for item in found.covers if _speaks_for(which, node, item)]
+    checked = [item for item in covers if item.is_checked]
+    if which in (View.ROWS, View.CARRIED) or checked:
+        is_doubted, is_seen = not all(item.agrees for item in checked), bool(checked)
+        is_seen |= which is View.CARRIED and found.covers[0].is_checked
+    else:
+        is_seen = node in found.seen or (found.covers[0].is_checked and not node.writes)
+        is_doubted = node in found.doubted and node not in found.seen
+    where = [Place(args.path)]
+    if is_doubted and found.faults:
+        message = f"another finding about {product.address} hides whether this step was done right"
+        return FOLLOWS.found(message, fix="mend that one first", where=where)
+    if not is_seen:
+        why = next((item.how for item in (*covers, *found.covers) if not item.is_checked), None)
+        message = f"{product.address} does not show what step {node.name} did"
+        fix = "see differential.output_covered" if why else "keep its column in the output"
+        return NOTHING.found(message + f": {why}" * bool(why), fix=fix, where=where)
+    return _agreement(found, checked, node, which)
+
+
+def _speaks_for(which: View, node: Node, cover: "Cover") -> bool:
+    if which is View.ROWS or cover.kind == "rows":
+        return which is View.ROWS and cover.kind == "rows"
+    return cover.basis == "carried" if which is View.CARRIED else cover.node is node
+
+
+def _agreement(found: "Assessment", covers: list["Cover"], node: Node, which: View) -> Outcome:
+    names = listing(item.name for item in covers if which is not View.ROWS)
+    rows = plural(found.size, "row")
+    message = f"{names} in {rows}" if names else f"its {rows}"
+    readings = [text for at, text in found.readings if at in (node, None) or which is View.ROWS]
+    data: Json = {"readings": readings} if readings else {}
+    said = f", given that {listing(readings, separator='; ')}" * bool(readings)
+    return passed(f"agrees with our replay: {message}{said}", **data)
+
+
+_EACH = "each step of its kind that leads to an output"
+_LAST = "each output whose steps we can all follow"
+
+
+@view(View.MEASURE, _EACH)
 async def measured_field(project: Project, args: StepArgs) -> Outcome:
-    """An area or length column equals that of the row's geometry, on the plane or the ellipsoid.
+    """An area or length column is, in every row, that of the geometry at that step.
 
     Limits: the unit comes from the column's name or the step's `unit`; with neither, any usual
     unit agrees. Rounding is allowed for.
     """
-    from oms_checks.steps import measurements
-
-    return await measurements.measured_field(*args.resolve(project))
+    return await _outcome(project, args, View.MEASURE)
 
 
-def _measures_distance(result: Result, link: Link) -> bool:
-    if link.verb not in (Verb.DISTANCE, Verb.NEAR) or not link.others[0].as_target().can_be_target:
-        return False
-    has_field = link.reading.field and result.still(link, link.reading.field)
-    has_limit = link.verb is Verb.NEAR and link.reading.how != "left" and result.is_main
-    return (
-        bool(has_field or has_limit)
-        and not result.measures_to_itself(link)
-        and result.same_shapes(link)
-        and _has_plane(result, link)
-    )
-
-
-@recomputes("distance", _measures_distance, findings.DISTANCE, findings.BEYOND)
+@view(View.DISTANCE, _EACH)
 async def distance(project: Project, args: StepArgs) -> Outcome:
-    """A distance column is the distance to the nearest target, and no feature is past the limit.
+    """Each row has the distance to its nearest target and that target's values, within any limit.
 
-    Limits: distance is a straight line from the edge, unless a setting says `centroid`.
+    Limits: distance is a straight line from the edge, unless the step says `measure_from`.
     """
-    from oms_checks.steps import measurements
-
-    return await measurements.distance(*args.resolve(project))
+    return await _outcome(project, args, View.DISTANCE)
 
 
-def _buffers(result: Result, link: Link) -> bool:
-    later = result.trace.after(link)
-    kept = result.same_shapes(link) or all(
-        item.verb in (Verb.AGGREGATE, Verb.COPY, Verb.AREA) for item in later
-    )
-    replayed = link.verb is Verb.BUFFER and result.trace.before(link).as_target().can_be_target
-    return replayed and kept and result.is_main and _has_plane(result, link)
-
-
-@recomputes("buffer_width", _buffers, findings.WIDTH)
+@view(View.BUFFER, _EACH)
 async def buffer_width(project: Project, args: StepArgs) -> Outcome:
-    """A buffer is as wide as declared.
-
-    Limits: this is the layer's largest width, so one buffer that is too narrow among others passes.
-    """
-    from oms_checks.steps import measurements
-
-    return await measurements.buffer_width(*args.resolve(project))
+    """Every buffer has the declared width, around the right feature."""
+    return await _outcome(project, args, View.BUFFER)
 
 
-def _filters(result: Result, link: Link) -> bool:
-    condition = link.reading.condition
-    return bool(condition and result.is_main and result.still(link, *condition.columns))
-
-
-@recomputes("filter_holds", _filters, findings.FILTER)
+@view(View.FILTER, _EACH)
 async def filter_holds(project: Project, args: StepArgs) -> Outcome:
-    """Every row of the output meets the filter. As in SQL, a null does not meet it."""
-    from oms_checks.datasets.expressions.measure import truths
-
-    result, link = args.resolve(project)
-    assert link.reading.condition is not None
-    found = await project.scanner.measure(
-        result.address.layer, truths(link.reading.condition, lenient=True)
-    )
-    stated = repr(link.reading.step.expression)
-    for rows, how in ((found.false, "false"), (found.unknown, "unknown, because of nulls,")):
-        if rows:
-            message = f"{stated} is {how} in {rows.count:,} of {found.rows:,} rows"
-            return findings.disagrees(
-                findings.FILTER, result.address, message, samples=rows.samples
-            )
-    if not found.rows:
-        return findings.nothing(result.address, "rows")
-    return findings.agrees(f"{stated} holds in {plural(found.rows, 'row')}")
+    """Every row of the output meets the filter."""
+    return await _outcome(project, args, View.FILTER)
 
 
-def _carries(result: Result, link: Link) -> bool:
-    return _is_last(result, link) and bool(result.key) and result.trace.keeps_rows
-
-
-@recomputes("carried_values", _carries, findings.INVENTED, findings.SHAPES, findings.VALUES)
+@view(View.CARRIED, "each such output whose rows are still those of a source")
 async def carried_values(project: Project, args: StepArgs) -> Outcome:
-    """Attributes and geometry that no step changes still equal the source's, key by key.
-
-    Limits: the output must have the source's `schema.key`. Shapes are compared by their box, area
-    and length.
-    """
-    from oms_checks.steps import carried
-
-    return await carried.carried_values(args.resolve(project)[0])
+    """Attributes and geometry that no step changes still equal the source's, under any name."""
+    return await _outcome(project, args, View.CARRIED)
 
 
-def _is_countable(result: Result, link: Link) -> bool:
-    deduplicates = any(item.verb is Verb.DEDUPLICATE for item in result.trace.links)
-    return (
-        _is_last(result, link) and result.trace.can_replay and bool(result.key or not deduplicates)
-    )
-
-
-@recomputes(
-    "rows_and_totals",
-    _is_countable,
-    findings.MISSING,
-    findings.MULTIPLIED,
-    findings.SURPLUS,
-    findings.TOTAL,
-)
+@view(View.ROWS, _LAST)
 async def rows_and_totals(project: Project, args: StepArgs) -> Outcome:
-    """Each source feature that meets every declared condition is in the output once, and no other.
+    """The output has each row that the steps give, once, and no other.
 
-    Limits: features within half a percent of a threshold are not judged. Without a key, only the
-    number of rows and the sums of carried columns are compared.
+    Limits: a row within rounding of a threshold or a border may go either way.
     """
-    from oms_checks.steps import completeness
-
-    return await completeness.rows_and_totals(args.resolve(project)[0])
+    return await _outcome(project, args, View.ROWS)
 
 
-def _joined_columns(result: Result, link: Link) -> list[str]:
-    if link.verb not in (Verb.JOIN, Verb.SPATIAL_JOIN) or not result.is_main:
-        return []
-    main, other = result.trace.origin, link.others[0].origin
-    if not (main and other and link.others[0].keeps_rows):
-        return []
-    own = [*main.columns, *result.trace.written, *link.others[0].written, other.layer.row_id or ""]
-    return [name for name in other.columns if not spelling(name, own) and result.still(link, name)]
-
-
-@recomputes("joined_values", _joined_columns, findings.UNMATCHED, findings.MISJOINED)
+@view(View.JOIN, _EACH)
 async def joined_values(project: Project, args: StepArgs) -> Outcome:
-    """Most rows of a join found a match, and they have that match's values."""
-    from oms_checks.steps import joins
-
-    result, link = args.resolve(project)
-    return await joins.joined_values(result, link, _joined_columns(result, link))
+    """Each row has the values of its match, and the join loses or repeats no row undeclared."""
+    return await _outcome(project, args, View.JOIN)
 
 
-def _is_final(result: Result, link: Link) -> bool:
-    """Whether no later step drops or repeats this one's rows."""
-    quiet = (Verb.COPY, Verb.ASSIGN, Verb.AREA, Verb.LENGTH)
-    return all(item.verb in quiet and not item.reading.selects for item in result.trace.after(link))
-
-
-def _without_repeats(trace: Trace) -> bool:
-    return trace.can_replay and not any(link.verb is Verb.DEDUPLICATE for link in trace.links)
-
-
-def _summed_pairs(result: Result, link: Link) -> list[tuple[str | None, str]]:
-    inputs = result.trace.before(link)
-    if link.verb not in (Verb.AGGREGATE, Verb.INTERPOLATE) or not _is_final(result, link):
-        return []
-    if not (inputs.origin and _without_repeats(inputs)) or (
-        link.verb is Verb.INTERPOLATE and not _has_plane(result, link)
-    ):
-        return []
-    measured = [
-        x.reading.field
-        for x in inputs.links
-        if x.verb in (Verb.AREA, Verb.LENGTH) and _has_plane(result, x)
-    ]
-    known = [name for name in inputs.origin.columns if name not in inputs.written] + list(
-        filter(None, measured)
-    )
-    return [
-        (taken, given)
-        for taken, given in link.reading.sums
-        if result.still(link, given) and (taken is None or spelling(taken, known))
-    ]
-
-
-def _counted_points(result: Result, link: Link) -> Trace | None:
-    """Of a count's two inputs, the zones are the one that gave the output its rows."""
-    if link.verb is not Verb.COUNT or not (
-        link.reading.field and result.still(link, link.reading.field)
-    ):
-        return None
-    inputs = [result.trace.before(link), *link.others]
-    points = [
-        t
-        for t in inputs
-        if t.origin and t.can_be_target and _without_repeats(t) and _holds_points(t)
-    ]
-    return (
-        points[0]
-        if len(points) == 1 and result.same_shapes(link) and _has_plane(result, link)
-        else None
-    )
-
-
-def _holds_points(trace: Trace) -> bool:
-    buffered = any(link.verb is Verb.BUFFER for link in trace.links)
-    return not buffered and bool(trace.origin and trace.origin.family == 0)
-
-
-def _overlays(result: Result, link: Link) -> bool:
-    inputs = result.trace.before(link)
-    known = (
-        link.verb is Verb.OVERLAY
-        and inputs.can_be_target
-        and link.others[0].as_target().can_be_target
-    )
-    return (
-        known
-        and _without_repeats(inputs)
-        and result.is_main
-        and _is_final(result, link)
-        and _has_plane(result, link)
-    )
-
-
-@recomputes(
-    "totals_conserved",
-    lambda result, link: (
-        _summed_pairs(result, link) or _overlays(result, link) or _counted_points(result, link)
-    ),
-    findings.TOTAL,
-    findings.DOUBLED,
-    findings.COUNT,
-)
+@view(View.TOTALS, _EACH)
 async def totals_conserved(project: Project, args: StepArgs) -> Outcome:
-    """An aggregation, interpolation, overlay or count loses nothing and counts nothing twice."""
-    from oms_checks.steps import conservation
-
-    result, link = args.resolve(project)
-    if points := _counted_points(result, link):
-        return await conservation.counted(result, link, points)
-    if link.verb is Verb.OVERLAY:
-        return await conservation.overlaid(result, link)
-    return await conservation.summed(result, link, _summed_pairs(result, link))
+    """Each group, zone or piece of an aggregation, count, overlay or interpolation is as replayed."""
+    return await _outcome(project, args, View.TOTALS)
 
 
-def recomputed_steps(project: Project) -> set[int]:
-    """The steps that some check above recomputes, by themselves or as part of a replay."""
-    found: set[int] = set()
-    for result in results(project):
-        for link in (link for link in result.trace.links if link.verb):
-            if any(test(result, link) for test in _TESTS if test not in (_carries, _is_countable)):
-                found.add(link.reading.index)
-        if result.trace.links and _is_countable(result, result.trace.links[-1]):
-            found |= {
-                x.reading.index
-                for x in result.trace.links
-                if (x.verb in _CHOOSING or x.reading.selects)
-                and not (x.verb is Verb.NEAR and result.measures_to_itself(x))
-            }
-    return found
+@view(View.COMPUTED, "each other step that writes a column or changes shapes")
+async def computed_values(project: Project, args: StepArgs) -> Outcome:
+    """A formula, class, rank, query or new shape is, in every row, what the step gives."""
+    return await _outcome(project, args, View.COMPUTED)
+
+
+MISSPELT = Code("step_misspelt", Status.WARNING, "An operation or setting is nearly a known one.")
+INVALID = Code("step_invalid", Status.WARNING, "A step names an unknown column, or mixes types.")
+
+
+@check(
+    "differential.steps_sound",
+    Dimension.GIS_CORRECTNESS,
+    applies=when(lambda project: project.document.processing.steps, *STEPS),
+    planned="a project with steps",
+    codes=[MISSPELT, INVALID],
+    kind=EvidenceKind.DIFFERENTIAL,
+)
+async def steps_sound(project: Project, args: Args) -> Outcome:
+    """No step is misspelt, and each one that we can read can be run on its inputs.
+
+    Limits: a step that we do not know is no fault. What it makes is unchecked.
+    """
+    if slips := list(_slips(project)):
+        return MISSPELT.listing(slips, fix="correct the spelling, so that the step is replayed")
+    errors: dict[Node, OmsError] = {}
+    for product in products(project):
+        try:
+            found = await assessed(project, product)
+        except OmsError:  # the output's own checks report it
+            continue
+        errors |= {node: e for node, e in found.errors if _is_fault(product, node, e, found)}
+    for node, error in errors.items():
+        place, message = project.manifest.place(*node.key), f"step {node.name}: {error}"
+        if isinstance(error, LimitExceeded):
+            raise LimitExceeded(message, fix=error.fix, place=place)
+        return INVALID.found(message, fix=error.fix, where=[place])
+    graph = graph_of(project)
+    known = sum(not node.obstacle for node in graph)
+    return passed(
+        f"no step is misspelt or fails on its inputs; we read {known} of {len(graph.nodes)}"
+    )
+
+
+def _is_fault(product: Product, node: Node, error: OmsError, found: "Assessment") -> bool:
+    """Free text may use the output's names for a source's columns, and a guess may be wrong."""
+    if node.reading.is_guess:
+        return isinstance(error, LimitExceeded)
+    if isinstance(error, ColumnMissing) and not product.graph.is_strict:
+        return not any(
+            repr(name) in str(error).partition(" (")[0] for name in product.address.columns
+        )
+    return isinstance(error, ColumnMissing | ColumnUnusable | ExpressionRefused | LimitExceeded)
+
+
+def _slips(project: Project) -> Iterator[Problem]:
+    manifest, language = project.manifest, project.document.processing.language
+    if language and language != LANGUAGE and (hint := did_you_mean(language, [LANGUAGE])):
+        yield manifest.problem(("processing", "language"), f"is {language!r}{hint}")
+    for node in graph_of(project):
+        for key, meant in node.reading.slips.items():
+            written = node.step.operation if key == "operation" else key
+            text = f"step {node.name}: {written!r} is not known (did you mean {meant!r}?)"
+            yield Problem(text, manifest.place(*node.key, key))
 
 
 def not_recomputed(project: Project) -> list[Json]:
     """The steps about which a report has no verdict. Plain reading and writing is not listed."""
     done = recomputed_steps(project)
-    quiet = (Verb.COPY, Verb.OVERRIDE)
     return [
-        {
-            "step": reading.name,
-            "operation": reading.step.operation,
-            "reason": _why_not(project, reading),
-        }
-        for reading in readings(project)
-        if reading.index not in done and (reading.verb not in quiet or reading.selects)
+        {"step": node.name, "operation": node.step.operation, "reason": _why_not(project, node)}
+        for node in graph_of(project)
+        if node not in done and (node.obstacle or not node.exports)
     ]
 
 
-def _why_not(project: Project, reading: "Reading") -> str:
-    if reading.spelt is None:
-        return "its operation is not one that we know"
-    if reading.verb is None or (reading.selects and not reading.condition):
-        return "its inputs, settings or expression are not ones that we can follow"
-    found = [
-        (r, link) for r in results(project) for link in r.trace.links if link.reading is reading
-    ]
-    for trace in (t for result, link in found for t in (result.trace.before(link), *link.others)):
-        if trace.source and not trace.origin:
-            return f"source {trace.source} is not one layer of a pinned file that we read"
-        if (
-            trace.origin
-            and not trace.origin.is_placed
-            and reading.verb in (*SPATIAL, Verb.COUNT, Verb.BUFFER)
-        ):
-            return f"source {trace.source} has no geometry in a known CRS"
-        if earlier := [link.reading.name for link in trace.links if link.regroups]:
-            return f"it follows step {earlier[0]}, whose rows we cannot work out"
-    return "no output with geometry shows its result, or it is only another step's input"
+def _why_not(project: Project, node: Node) -> str:
+    if node.obstacle:
+        return node.obstacle
+    for product in (item for item in products(project) if node in item.nodes):
+        later = [item for item in product.nodes if item.index > node.index and item.obstacle]
+        if later:
+            return (
+                f"step {later[0].name} comes after it, and no column of its own reaches the output"
+            )
+        return f"step {product.nodes[-1].name} has several outputs, and does not say which is its result"
+    return "it leads to no layer or table that we read"

@@ -14,8 +14,7 @@ from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
 from oms_checks.project.outputs import Kind, outputs_of_kind
-from oms_checks.steps.trace import readings
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.steps.graph import graph_of
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -25,26 +24,13 @@ if TYPE_CHECKING:
 
 FAMILY = Dimension.GIS_CORRECTNESS
 ANALYSIS = ("processing", "analysis_crs")
-_METRIC = re.compile(
-    "area|buffer|distance|length|nearest|proximity|geometry_?(columns|attributes)", re.IGNORECASE
-)
 _QUALIFIED = re.compile("align|display|transformed|reprojected|measured in", re.IGNORECASE)
-_MEASURING = (Verb.AREA, Verb.LENGTH, Verb.NEAR, Verb.DISTANCE, Verb.BUFFER)
-_PLACES = re.compile("(study|project)[ _-]?area|area[ _-]of[ _-]interest", re.IGNORECASE)
 _REPROJECT = "measure in a projected CRS that is made for the place, and declare that"
 
 
 def metric_steps(project: Project) -> list[int]:
     """The steps that measure on the plane. One that says it is geodesic needs no projection."""
-    return [
-        reading.index
-        for reading in readings(project)
-        if (
-            _METRIC.search(_PLACES.sub("", reading.step.operation or ""))
-            or reading.spelt in _MEASURING
-        )
-        and not reading.is_geodesic
-    ]
+    return [node.index for node in graph_of(project) if node.measures_on_plane]
 
 
 class MetricArgs(Args):
@@ -123,7 +109,7 @@ NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "Any measurement wo
         lambda p: (
             is_present(p.document.processing.analysis_crs)
             and not metric_steps(p)
-            and not any(r.is_geodesic for r in readings(p))
+            and not any(node.is_geodesic for node in graph_of(p))
         )
     ),
     planned="no step is seen to measure",

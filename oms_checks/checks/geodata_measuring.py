@@ -4,8 +4,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from oms_checks.checks.differential import recomputed_steps
-from oms_checks.checks.geodata_crs import FAMILY, metric_steps
+from oms_checks.checks.geodata_crs import FAMILY
 from oms_checks.checks.provenance import SourceArgs
 from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.errors import CrsUnresolved, OmsError
@@ -14,10 +13,9 @@ from oms_checks.core.status import Status
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.project.lineage import STEPS, steps_of_outputs
-from oms_checks.steps.trace import readings, working_crs
-from oms_checks.steps.units import Unit, unit_in
-from oms_checks.steps.vocabulary import Reading
+from oms_checks.project.lineage import steps_of_outputs
+from oms_checks.steps.graph import Node, graph_of
+from oms_checks.steps.views import recomputed_steps
 
 _WARN, _FAIL = 0.01, 0.10
 
@@ -25,18 +23,18 @@ _WARN, _FAIL = 0.01, 0.10
 class MeasuringArgs(Args):
     step: str
 
-    def reading(self, project: Project) -> Reading:
-        return next(item for item in readings(project) if item.name == self.step)
+    def node(self, project: Project) -> Node:
+        return next(item for item in graph_of(project) if item.name == self.step)
 
 
-def _planar_steps(project: Project) -> list[Reading]:
+def _planar_steps(project: Project) -> list[Node]:
     """Measuring steps with one projected CRS. The others are geodata.crs_not_used_for_metrics's."""
-    measuring = metric_steps(project)
-    return [r for r in readings(project) if r.index in measuring and working_crs(project, r)]
+    graph = graph_of(project)
+    return [node for node in graph if node.measures_on_plane and graph.working_crs(node)]
 
 
-def _target(reading: Reading) -> Target:
-    return Target({"step": reading.name}, (*STEPS, reading.index))
+def _target(node: Node) -> Target:
+    return Target({"step": node.name}, node.key)
 
 
 DISTORTED = Code("crs_distortion_high", Status.WARNING, "Measurements are off by more than 1%.")
@@ -61,8 +59,8 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
 
     from oms_checks.datasets import aoi, crs, earth, places
 
-    reading = args.reading(project)
-    system, after = working_crs(project, reading), steps_of_outputs(project.document)
+    node = args.node(project)
+    system, after = graph_of(project).working_crs(node), steps_of_outputs(project.document)
     assert system is not None
     outputs = [item for item in addresses.output_layers(project) if args.step in after[item.key]]
     points = certain = await _outposts(project, outputs)
@@ -77,14 +75,14 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
             else places.to_lonlat(places.corners(area.box), area.system).tolist()
         )
     lonlat = np.array(points, float).reshape(-1, 2)
-    scales = earth.distortion(system, lonlat[np.isfinite(lonlat).all(axis=1)], reading.dimension)
+    scales = earth.distortion(system, lonlat[np.isfinite(lonlat).all(axis=1)], node.dimension)
     if not len(scales):
         return NOWHERE.found(
             f"nothing says where step {args.step} measures", fix="declare project.aoi"
         )
     worst, what = (
         float(scales[np.argmax(np.abs(scales - 1))]),
-        "areas" if reading.dimension == 2 else "distances",
+        "areas" if node.dimension == 2 else "distances",
     )
     message = f"where the data lies, {crs.label(system)} distorts {what} by up to {worst - 1:+.2%}"
     if abs(worst - 1) <= _WARN:
@@ -110,21 +108,13 @@ async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
     return points
 
 
-def _declared_unit(reading: Reading) -> Unit | None:
-    return (
-        (reading.reach[1] if reading.reach else None)
-        or reading.unit
-        or unit_in(reading.general_unit)
-    )
-
-
 OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the declared one.")
 
 
 @check(
     "geodata.crs_unit_matches",
     FAMILY,
-    applies=lambda p: [_target(r) for r in _planar_steps(p) if _declared_unit(r)],
+    applies=lambda p: [_target(node) for node in _planar_steps(p) if node.unit],
     planned="each measuring step that names a unit",
     codes=[OTHER_UNIT],
 )
@@ -132,8 +122,8 @@ def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
     """A step does not declare metres in a CRS of feet, or the reverse, unless we recompute it."""
     from oms_checks.datasets import crs
 
-    reading = args.reading(project)
-    system, unit = working_crs(project, reading), _declared_unit(reading)
+    node = args.node(project)
+    system, unit = graph_of(project).working_crs(node), node.unit
     assert system is not None and unit is not None
     message = (
         f"step {args.step} is declared in {unit.name}, and the unit of "
@@ -141,7 +131,7 @@ def crs_unit_matches(project: Project, args: MeasuringArgs) -> Outcome:
     )
     if unit.is_metric == (crs.metres_per_unit(system) % 1 == 0):
         return passed(message)
-    if reading.index in recomputed_steps(project):
+    if node in recomputed_steps(project):
         return passed(f"{message}; a differential check tests the conversion")
     fix = (
         "make sure that the pipeline converts; keep the measured "

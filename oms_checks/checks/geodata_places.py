@@ -15,7 +15,7 @@ from oms_checks.project.addresses import GEOMETRY_FAMILIES, Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.outputs import outputs_shown_as
-from oms_checks.steps.trace import readings
+from oms_checks.steps.graph import graph_of
 
 if TYPE_CHECKING:
     from oms_checks.datasets.places import Reference
@@ -199,11 +199,7 @@ async def _around_sources(
             boxes.append(box)
     if not boxes:
         return None
-    declared = [
-        r.reach[0] * (r.reach[1].metres if r.reach[1] else 1) / 1000
-        for r in readings(project)
-        if r.reach
-    ]
+    declared = [node.distance.metres() / 1000 for node in graph_of(project) if node.distance]
     size, reach = max(map(places.size_km, boxes)), 2 * max(declared, default=0)
     stray = max(100, size, reach)
     whole = max(5, size / 2, reach) if len(boxes) == len(upstream) else stray

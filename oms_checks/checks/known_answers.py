@@ -208,9 +208,9 @@ async def field_range(project: Project, args: RangeArgs) -> Outcome:
 
 
 def _condition(text: str) -> str:
-    from oms_checks.datasets.expressions.syntax import parse
+    from oms_checks.datasets.expressions import syntax
 
-    if not parse(text):
+    if not syntax.condition(text):
         raise ValueError("should be a condition on columns, such as state = 'GA' AND year >= 1990")
     return text
 
@@ -239,10 +239,10 @@ async def field_sum(project: Project, args: SumArgs) -> Outcome:
     With `filter`, only the rows for which that condition is true count. Nulls add nothing, and make
     a matching total a warning.
     """
+    from oms_checks.datasets.expressions import syntax
     from oms_checks.datasets.expressions.measure import total
-    from oms_checks.datasets.expressions.syntax import parse
 
-    condition = parse(args.filter)
+    condition = syntax.condition(args.filter)
     layer, name = _layer(project, args.path, args.field, *(condition.columns if condition else ()))
     found = await project.scanner.measure(layer, total(args.field, condition))
     rows = plural(found.rows, "row") + (f" where {args.filter}" if condition else "")

@@ -13,8 +13,9 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import overrides_of_outputs, sources_of_outputs, steps_of_outputs
-from oms_checks.steps.trace import readings
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.steps.graph import graph_of
+from oms_checks.steps.operations.layers import Interpolate
+from oms_checks.steps.operations.tables import Aggregate
 
 _FLAG = re.compile(
     "hid|visib|activ|show|includ|keep|status|overrid|exclu|remov|scenario", re.IGNORECASE
@@ -37,13 +38,12 @@ class EffectArgs(PathArgs):
 def _rewritten(project: Project, address: Address, override: Override, key: str) -> bool:
     """Whether a later step regroups the rows, or writes the key or the field."""
     ids = steps_of_outputs(project.document)[address.key]
-    steps = [reading for reading in readings(project) if reading.step.id in ids]
-    start = next((r.index for r in steps if override.id in r.step.override_ids), -1)
+    steps = [node for node in graph_of(project) if node.step.id in ids]
+    start = next((node.index for node in steps if override.id in node.step.override_ids), -1)
     return any(
-        reading.spelt in (Verb.AGGREGATE, Verb.INTERPOLATE)
-        or reading.field in (key, override.change.field or key)
-        for reading in steps
-        if reading.index > start
+        node.does(Aggregate, Interpolate) or {key, override.change.field} & set(node.writes)
+        for node in steps
+        if node.index > start
     )
 
 

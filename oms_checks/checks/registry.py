@@ -45,6 +45,7 @@ _MODULES = (
     "known_answers",
     "identifiers",
     "differential",
+    "coverage",
     "tables",
     "suites",
     "presentation",

@@ -21,8 +21,9 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.damage import is_loose_text, opening_fault
 from oms_checks.project.folder import Project
-from oms_checks.steps.trace import readings
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.steps.graph import graph_of
+from oms_checks.steps.operations.geometry import Repair
+from oms_checks.steps.operations.rows import Deduplicate
 
 _GEOMETRY_NAMES = re.compile(
     "(the_|wkb_|ms)?geom(etry)?(_col)?|shape|wkt|geometria|fid", re.IGNORECASE
@@ -147,7 +148,7 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
         )
     for code, place, text in _header_faults(source, address):
         yield fault(code, place, text)
-    deduplicated = any(reading.spelt is Verb.DEDUPLICATE for reading in readings(project))
+    deduplicated = any(node.does(Deduplicate) for node in graph_of(project))
     if keys:
         found = await keys
         for bad, state in (
@@ -178,7 +179,7 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
                 f"{bad.count:,} of {rows:,} rows do not meet the predicate on {name}",
                 samples=bad.samples,
             )
-    repaired = any(reading.spelt is Verb.REPAIR for reading in readings(project))
+    repaired = any(node.does(Repair) for node in graph_of(project))
     if census and (invalid := (await census).invalid) and not repaired:
         text = f"{invalid.count:,} of its {rows:,} geometries are invalid, and no step repairs them"
         yield INVALID.found(

@@ -61,6 +61,10 @@ class ColumnUnusable(OmsError):
     fix = "store the column with the type that the claim needs"
 
 
+class ExpressionRefused(OmsError):
+    fix = "write it with the operators and functions that `oms explain calculate` lists"
+
+
 class CannotRewrite(OmsError):
     fix = "use another source, or store this one as GeoParquet"
 

@@ -1,5 +1,6 @@
 """What counts as a filled-in value, and small helpers for messages."""
 
+import difflib
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -62,3 +63,9 @@ def spelling(name: str, known: Iterable[str]) -> str | None:
     folded = name.casefold().replace(" ", "_")
     alike = [item for item in known if item.casefold().replace(" ", "_") == folded]
     return alike[0] if len(alike) == 1 else None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """The end of a sentence that offers the known name closest to `name`, if one is close."""
+    close = difflib.get_close_matches(name, list(known), 1, 0.7)
+    return f" (did you mean {close[0]!r}?)" if close else ""

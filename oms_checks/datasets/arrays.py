@@ -84,6 +84,19 @@ def from_numpy(values: NDArray[Any]) -> Any:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
 
 
+def from_floats(values: Floats) -> Any:
+    """An Arrow array in which NaN is null."""
+    missing = np.isnan(values)
+    valid = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
+    buffers = [valid, pa.py_buffer(np.ascontiguousarray(values, float))]
+    return pa.Array.from_buffers(pa.float64(), len(values), buffers)
+
+
+def from_mask(values: Mask) -> Any:
+    buffers = [None, pa.py_buffer(np.packbits(values, bitorder="little"))]
+    return pa.Array.from_buffers(pa.bool_(), len(values), buffers)
+
+
 def from_bytes(values: Sequence[bytes | None]) -> Any:
     """An Arrow array of byte strings, in which None is null."""
     filled = [value or b"" for value in values]
@@ -116,6 +129,13 @@ def _validity(values: Sequence[object]) -> Any:
 def take(array: Any, rows: Rows) -> Any:
     """The given rows of an array, batch or table."""
     return array.take(from_numpy(rows))
+
+
+def take_or_null(array: Any, rows: Rows) -> Any:
+    """As `take`, with null for a negative row."""
+    valid = pa.py_buffer(np.packbits(rows >= 0, bitorder="little"))
+    buffers = [valid, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
+    return array.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers))
 
 
 def _values(array: Any, dtype: Any) -> NDArray[Any]:

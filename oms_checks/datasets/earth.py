@@ -74,10 +74,16 @@ def plane_size(geometries: Objects, system: CRS, dimension: int) -> Floats:
     return np.asarray(measure(geometries) * crs.metres_per_unit(system) ** dimension)
 
 
+def is_fit_to_measure_in(system: CRS) -> bool:
+    """Whether it is neither in degrees nor a Mercator map of the world."""
+    system = crs.horizontal(system)
+    method = system.coordinate_operation.method_name if system.coordinate_operation else ""
+    return not (system.is_geographic or ("Mercator" in method and not _TURNED.search(method)))
+
+
 def size(geometries: Objects, system: CRS, dimension: int) -> Floats:
     """Lengths or areas in metres: on the plane, unless that is in degrees or a Mercator map."""
-    method = system.coordinate_operation.method_name if system.coordinate_operation else ""
-    if system.is_geographic or ("Mercator" in method and not _TURNED.search(method)):
+    if not is_fit_to_measure_in(system):
         return true_size(mover(system, degrees_of(system))(geometries), dimension)
     return plane_size(geometries, system, dimension)
 

@@ -103,14 +103,19 @@ class Keys(Summed):
         return Offenders(len(rows), tuple(samples))
 
 
+def mixed(prints: Sequence[Rows]) -> Rows:
+    """One fingerprint from those of several columns."""
+    found = prints[0]
+    for column in prints[1:]:
+        found = (found ^ (found >> 29)) * _MIXER + column
+    return found
+
+
 def _keys(batch: Batch, *names: str) -> Keys:
     columns = [fingerprints(batch.column(name)) for name in names]
     blank = np.any(np.equal(columns, BLANK), axis=0)
-    mixed = columns[0]
-    for column in columns[1:]:
-        mixed = (mixed ^ (mixed >> 29)) * _MIXER + column
     blanks = Offenders.of(batch, blank, f"{' or '.join(names)} is blank")
-    return Keys((np.where(blank, BLANK, mixed),), blanks)
+    return Keys((np.where(blank, BLANK, mixed(columns)),), blanks)
 
 
 def keys(*names: str) -> Measure[Keys]:

@@ -7,7 +7,7 @@ total that can be added to another, so memory stays flat and batches run side by
 
 import os
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
@@ -28,6 +28,7 @@ class Total(Protocol):
 
 T = TypeVar("T", bound=Total)
 R = TypeVar("R")
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _scan(batches: Iterator["Batch"], waiting: list[Pending[Any]]) -> None:
     """An error in a measure goes to those who asked for it; one in reading goes to all."""
     measures = [pending.measure for pending in waiting]
     try:
-        for parts in _measured_batches(batches, measures):
+        for parts in side_by_side(lambda batch: _take_all(batch, measures), batches):
             for pending, part in zip(waiting, parts, strict=True):
                 if isinstance(part, Exception):
                     pending.error = pending.error or part
@@ -123,12 +124,11 @@ def _scan(batches: Iterator["Batch"], waiting: list[Pending[Any]]) -> None:
         pending.done = True
 
 
-def _measured_batches(
-    batches: Iterator["Batch"], measures: list[Measure[Any]]
-) -> Iterator[list[Any]]:
-    running: deque[Future[list[Any]]] = deque()
-    for batch in batches:
-        running.append(_POOL.submit(_take_all, batch, measures))
+def side_by_side(work: Callable[[Item], R], items: Iterable[Item]) -> Iterator[R]:
+    """`map` on several threads, with only a few results waiting at a time."""
+    running: deque[Future[R]] = deque()
+    for item in items:
+        running.append(_POOL.submit(work, item))
         if len(running) > WORKERS:
             yield running.popleft().result()
     while running:

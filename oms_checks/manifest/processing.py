@@ -10,6 +10,8 @@ from oms_checks.core.paths import normalise
 from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word, Words
 
 _EPSG = re.compile(r"EPSG:\s*(\d{4,6})(?!\d)", re.IGNORECASE)
+LANGUAGE = "oms-steps/v1"
+INPUT_SETTINGS = ("left", "right", "other", "with", "mask", "overlay")  # each may name an input
 
 
 class Step(Entry):
@@ -29,7 +31,11 @@ class Step(Entry):
     @property
     def reads(self) -> list[str]:
         """The symbols that this step takes in, its main input first."""
-        return [*self.input, *self.source, *self.inputs, *self.target]
+        left, *others = (
+            [name] if isinstance(name := self.extra(key), str) else [] for key in INPUT_SETTINGS
+        )
+        named = [*left, *self.input, *self.source, *self.inputs, *self.target]
+        return named + [name for names in others for name in names if name not in named]
 
     @property
     def writes(self) -> list[str]:
@@ -44,6 +50,7 @@ class Step(Entry):
 class Processing(Entry):
     analysis_crs: Annotated[Text, S, V] = None
     storage_crs: Annotated[Text, V] = None
+    language: Text = None
     steps: Annotated[list[Step], S] = Field(default_factory=list)
 
 

@@ -21,8 +21,7 @@ from oms_checks.metamorphic.errors import BaselineMissing, Unmet
 from oms_checks.project import addresses, lineage
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.steps.trace import readings
-from oms_checks.steps.vocabulary import Reading
+from oms_checks.steps.graph import Node, graph_of
 
 
 def row_count(address: Address) -> int:
@@ -108,19 +107,19 @@ class Case:
         return list(dict.fromkeys(key for name in self.relation.outputs for key in reach[name]))
 
     @cached_property
-    def steps(self) -> list[Reading]:
+    def steps(self) -> list[Node]:
         """The steps that lead to the relation's outputs."""
         before = lineage.steps_of_outputs(self.project.document)
         ids = {step for name in self.relation.outputs for step in before[name]}
-        return [reading for reading in readings(self.project) if reading.step.id in ids]
+        return [node for node in graph_of(self.project) if node.step.id in ids]
 
-    def steps_from(self, source: str) -> Iterator[Reading]:
+    def steps_from(self, source: str) -> Iterator[Node]:
         """Those of them that the source's rows flow into."""
         symbols = {source}
-        for reading in self.steps:
-            if symbols & set(reading.step.reads):
-                symbols.update(reading.step.writes)
-                yield reading
+        for node in self.steps:
+            if symbols & set(node.step.reads):
+                symbols.update(node.step.writes)
+                yield node
 
     def parameter(self, name: str | None) -> Parameter:
         """A parameter that is a positive number."""

@@ -10,7 +10,8 @@ from oms_checks.metamorphic.case import Case, column
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.steps.operations.layers import Interpolate, SummariseWithin
+from oms_checks.steps.operations.rows import Deduplicate
 
 
 def design(case: Case) -> Experiment:
@@ -44,11 +45,11 @@ def design(case: Case) -> Experiment:
 
 def _refuse_totals(case: Case, source: str) -> None:
     """A total is a measure of a set only once a step has dropped the repeats."""
-    for reading in case.steps_from(source):
-        if reading.spelt is Verb.DEDUPLICATE:
+    for node in case.steps_from(source):
+        if node.does(Deduplicate):
             return
-        if reading.sums or reading.spelt in (Verb.COUNT, Verb.INTERPOLATE):
+        if node.sums or node.does(SummariseWithin, Interpolate):
             raise Unmet(
-                f"step {reading.name} counts or sums these rows, and none before it drops repeats",
+                f"step {node.name} counts or sums these rows, and none before it drops repeats",
                 fix="declare the step that drops them, or use subset_additivity for totals",
             )

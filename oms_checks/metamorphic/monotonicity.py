@@ -1,6 +1,5 @@
 """`positive_buffer_monotonicity`: whatever is within a distance is within a longer one."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
@@ -17,8 +16,6 @@ from oms_checks.metamorphic.results import Result, measures_drift
 from oms_checks.project.addresses import source_layer
 from oms_checks.project.folder import Folder
 from oms_checks.project.parameters import binding
-
-_EXCLUDES = re.compile("exclu|difference|erase|outside|beyond|disjoint|far_?from", re.IGNORECASE)
 
 
 def design(case: Case) -> Experiment:
@@ -49,15 +46,14 @@ def design(case: Case) -> Experiment:
 def _refuse_exclusion(case: Case, step_id: str | None) -> None:
     """Look at the parameter's own step, and at any that takes its buffer as a mask."""
     masks: set[str] = set()
-    for reading in case.steps:
-        is_own = reading.step.id == step_id
-        if is_own or masks & set(reading.step.reads[1:]):
-            said = f"{reading.step.operation} {reading.setting('how', 'predicate', 'mode')}"
-            if _EXCLUDES.search(said) or reading.setting("invert", "negate", "exclude") is True:
+    for node in case.steps:
+        is_own = node.step.id == step_id
+        if is_own or masks & set(node.step.reads[1:]):
+            if node.excludes:
                 raise Unmet(
-                    f"step {reading.name} excludes what is near, so a longer distance keeps less"
+                    f"step {node.name} excludes what is near, so a longer distance keeps less"
                 )
-        masks |= set(reading.step.writes if is_own else ())
+        masks |= set(node.step.writes if is_own else ())
 
 
 def _metric(case: Case) -> str:

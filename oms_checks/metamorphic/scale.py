@@ -28,7 +28,7 @@ from oms_checks.metamorphic.round_trip import between, placed
 from oms_checks.project import addresses, lineage
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Folder
-from oms_checks.steps.vocabulary import Verb
+from oms_checks.steps.operations.geometry import Buffer
 
 _RELATIVE = 1e-6  # by default: what transforming coordinates there and back can cost
 _SAMPLED = 2000
@@ -116,10 +116,10 @@ def _parameters(case: Case, factor: float) -> dict[str, Any]:
             raise Unmet(f"{parameter.id} is an integer, and cannot be {value:g}")
         values[str(parameter.id)] = value
         bound.add(parameter.step)
-    for reading in case.steps:
-        if reading.spelt is Verb.BUFFER and not bound & {reading.step.id, None}:
+    for node in case.steps:
+        if node.does(Buffer) and not bound & {node.step.id, None}:
             raise Unmet(
-                f"step {reading.name} buffers by a distance that would not be scaled",
+                f"step {node.name} buffers by a distance that would not be scaled",
                 fix="make that distance a parameter, and list it in variant.parameters",
             )
     return values

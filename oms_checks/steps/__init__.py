@@ -1,5 +1,6 @@
-"""Recognise a project's declared steps, and recompute what they should have produced.
+"""Read a project's declared steps, run them ourselves, and compare the result with its outputs.
 
-Steps are free text. One that is not recognised with confidence is left alone, and so is all that
-depends on it. `vocabulary`, `units` and `trace` read only the manifest and headers.
+`operations` is the language, and `graph` holds a manifest's steps in it. Both read only the
+manifest. `replay` runs the graph, `compare` sets its result beside an output, and `assessment`
+turns the differences into faults and coverage.
 """

@@ -9,7 +9,7 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
-from oms_checks.steps.trace import results
+from oms_checks.steps.products import products
 
 _NOT_AN_AMOUNT = re.compile(
     r"(^|_)(f?id|key|code|no|nr|year|x|y|lat\w*|lon\w*)$|^\(|^__", re.IGNORECASE
@@ -33,9 +33,7 @@ def carried_sums(source: Address, output: Address) -> list[str]:
 async def ledger(project: Project) -> list[Json]:
     """An entry for each layer of each output. What cannot be read is left to the checks."""
     upstream, lines = sources_of_outputs(project.document), []
-    declared = {
-        id(item.address.layer): item.trace.links[-1].reading.sums for item in results(project)
-    }
+    declared = {id(x.address.layer): x.nodes[-1].sums for x in products(project)}
     for output in addresses.output_layers(project):
         sources = [s for key in upstream[output.key] if (s := addresses.source_layer(project, key))]
         keys = {source.key: addresses.source_key(project, source) for source in sources}

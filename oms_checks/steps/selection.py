@@ -1,25 +1,25 @@
 """The part of a source that its `selection` describes.
 
-A pipeline may apply that selection when it loads the file, with no step of its own. So rows outside
-it are never called missing.
+A pipeline may apply that selection when it loads the file, with no step of its own. Replay accepts
+that as a usual reading.
 """
 
-from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import shapely
+import pyarrow as pa
 
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets import aoi, values
 from oms_checks.datasets.arrays import Mask
-from oms_checks.datasets.expressions.evaluation import cells, truth
-from oms_checks.datasets.expressions.syntax import parse
-from oms_checks.datasets.measures import Box
 from oms_checks.datasets.model import Batch
 from oms_checks.manifest.sources import Source
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
+
+if TYPE_CHECKING:
+    from oms_checks.steps.replay.table import Table
 
 
 def predicates(source: Source) -> dict[str, list[Any]]:
@@ -52,41 +52,26 @@ def selection_area(source: Source, address: Address) -> aoi.Area | None:
     return next((area for area in readings if isinstance(area, aoi.Area)), None)
 
 
-def selection_of(
-    project: Project, address: Address
-) -> tuple[Callable[[Batch], Mask], list[str], bool]:
-    """A test for the rows inside the selection and the AOI; its columns; its need of shapes."""
+def selected_rows(project: Project, address: Address, table: "Table", with_aoi: bool) -> Mask:
+    """The rows inside the source's selection and, if asked, the project's AOI."""
+    from oms_checks.datasets.expressions.measure import truth
+    from oms_checks.datasets.expressions.syntax import condition
+
     source, declared = project.document.sources[address.key], project.document.project.aoi
-    tests = {
-        name: options
-        for name, options in predicates(source).items()
-        if options and address.has(name)
-    }
-    condition = parse(source.selected("filter"))
-    condition = condition if condition and address.has(*condition.columns) else None
-    whole = (
-        aoi.parse(declared.get("bbox"), declared.get("crs")) if isinstance(declared, dict) else None
-    )
-    areas = [
-        a
-        for a in (selection_area(source, address), whole)
-        if isinstance(a, aoi.Area) and address.is_placed
-    ]
-    boxes: list[Box] = [
-        box for area in areas if (box := aoi.transformed(area.box, area.system, address.crs))
-    ]
-
-    def inside(batch: Batch) -> Mask:
-        mask = np.ones(len(batch), bool)
-        for name, options in tests.items():
-            mask &= one_of(batch, name, options)
-        if condition:
-            try:
-                mask &= truth(condition, lambda name: cells(batch.column(name)), len(batch)) == 1
-            except OmsError:
-                mask[:] = False
-        for box in boxes:
-            mask &= aoi.touches(shapely.bounds(batch.geometry), box, address.crs.is_geographic)
-        return mask
-
-    return inside, [*tests, *(condition.columns if condition else ())], bool(boxes)
+    cells = pa.table({name: column.values for name, column in table.columns.items()})
+    rows, inside = Batch(address.layer, 0, cells), np.ones(table.size, bool)
+    for name, options in predicates(source).items():
+        if options and address.has(name):
+            inside &= one_of(rows, name, options)
+    stated = condition(source.selected("filter"))
+    if stated and address.has(*stated.columns):
+        with suppress(OmsError):
+            inside &= truth(stated, rows) == 1
+    areas: list[object] = [selection_area(source, address)]
+    if with_aoi and isinstance(declared, dict) and address.is_placed:
+        areas.append(aoi.parse(declared.get("bbox"), declared.get("crs")))
+    for area in (item for item in areas if isinstance(item, aoi.Area)):
+        if box := aoi.transformed(area.box, area.system, address.crs):
+            boxes = table.shapes.boxes
+            inside &= aoi.touches(boxes, box, address.crs.is_geographic) | np.isnan(boxes[:, 0])
+    return inside

@@ -42,14 +42,9 @@ def unit_in(name: object) -> Unit | None:
     return None
 
 
-def usual_sizes(dimension: int) -> list[float]:
-    """The size in metres, or square metres, of each unit that we know."""
-    return list((_AREAS if dimension == 2 else _LENGTHS).values())
+METRE = Unit("m", 1.0, 1)
 
 
-def quantity(name: str, value: object, stated: object = None) -> tuple[float, Unit | None] | None:
-    """A setting's number and unit. The unit may be in the value, in the name, or `stated` apart."""
-    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([A-Za-z _]*)", str(value))
-    if not found or (found[2] and not unit_in(found[2])):
-        return None
-    return float(found[1]), unit_in(found[2]) or unit_in(name) or unit_in(stated)
+def usual_units(dimension: int) -> list[Unit]:
+    names = "m2 km2 ha sq_ft sq_mi acres" if dimension == 2 else "m km ft mi yd"
+    return [unit for name in names.split() if (unit := unit_in(name))]

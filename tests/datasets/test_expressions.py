@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-
 from oms_checks.datasets.expressions.evaluation import cells, truth
+
 from oms_checks.datasets.expressions.syntax import parse
 
 ROWS = [

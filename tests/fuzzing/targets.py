@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
+from oms_checks.steps.vocabulary import Reading
 from pydantic import ValidationError
 
 from oms_checks.connectors import queries
@@ -12,7 +13,6 @@ from oms_checks.core.errors import OmsError
 from oms_checks.datasets.expressions import evaluation, syntax
 from oms_checks.datasets.readers.csv_dialect import sniff
 from oms_checks.manifest.processing import Step
-from oms_checks.steps.vocabulary import Reading
 
 COLUMNS = {"t": np.array(["x", None, "7"], object)}
 FACTS = [k for k, v in vars(Reading).items() if isinstance(v, property | cached_property)]

@@ -109,10 +109,7 @@ def test_distances_limits_and_missing_features(tmp_path):
         ("data/source/p.parquet", "id 2")
     ]
     assert set(found(made(measured.query("use == 'farm'")))) == {"distance_limit_exceeded"}
-    assert set(found(made(measured.query("dist_m <= 1000")))) == {
-        "filter_violated",
-        "features_unexpected",
-    }
+    assert set(found(made(measured.query("dist_m <= 1000")))) == {"filter_violated"}
     assert set(found(made(measured.query("dist_m <= 1000").drop(columns="use")))) == {
         "features_unexpected"
     }
@@ -144,7 +141,7 @@ def test_selecting_by_a_buffer(tmp_path):
         (lambda f: f.set_geometry(f.geometry.to_numpy()[::-1], crs=f.crs), "geometry_changed"),
         (lambda f: f.assign(id=f["id"] + 1), "key_not_in_source"),
         (lambda f: f.iloc[[*range(10), 4]], "rows_multiplied"),
-        (lambda f: f.drop(columns="id").assign(people=8), "total_not_conserved"),
+        (lambda f: f.drop(columns="id").assign(people=8), "attribute_changed"),
     ],
 )
 def test_carried_values(tmp_path, change, code):
@@ -280,12 +277,11 @@ def test_interpolation_and_aggregation_keep_totals(tmp_path):
     [
         {"operation": "rank_and_shortlist"},
         {"operation": "network_distance_filter", "target": "p", "max_distance_m": 5},
-        {"operation": "read", "limit": 3},
-        {"operation": "filter", "expression": "id > 2", "invert": True},
-        {"operation": "spatial_filter", "target": "p", "relation": "disjoint"},
-        {"operation": "overlay", "target": "p", "method": "difference"},
-        {"operation": "merge", "target": "p"},
-        {"operation": "calculate_field", "expression": "people = people * 2"},
+        {"operation": "read", "sample": 3},
+        {"operation": "filter", "expression": "id > 2", "unless": "large"},
+        {"operation": "spatial_filter", "target": "p", "relation": "upstream"},
+        {"operation": "overlay", "target": "p", "method": "mosaic"},
+        {"operation": "calculate_field", "expression": "people = model(people)"},
         {"operation": "filter", "expression": "the parcels that suit housing"},
     ],
 )
@@ -348,9 +344,14 @@ def test_a_conversion_is_not_called_tested_when_it_was_not(tmp_path):
     source = layer([NEW_YORK.buffer(100)], crs=2263, id=[1])
     table = pd.DataFrame({"id": [1], "area_m2": source.area})
     steps = [{"operation": "area", "output_field": "area_m2"}]
-    assert "crs_unit_differs" in found(
-        study(tmp_path, {"p": source}, steps, table, crs="EPSG:2263", suffix="csv")
-    )
+
+    def codes(steps, table):
+        return set(
+            found(study(tmp_path, {"p": source}, steps, table, crs="EPSG:2263", suffix="csv"))
+        )
+
+    assert codes(steps, table) == {"measure_disagrees"}
+    assert codes([*steps, {"operation": "model"}], table[["id"]]) == {"crs_unit_differs"}
 
 
 def test_a_unit_declared_for_the_whole_project(tmp_path):

@@ -1,1 +1,5 @@
-"""Conditions on rows, in a small subset of SQL. They are parsed, never run as code or as SQL."""
+"""Conditions, formulas and queries, as SQL, pandas and QGIS spell them.
+
+sqlglot parses the text, `syntax` holds the tree to an allow list, `binding` writes SQL from it, and
+`database` runs that. A project's own text never reaches a database or `eval`.
+"""

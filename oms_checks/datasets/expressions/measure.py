@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from oms_checks.datasets import keyed, values
-from oms_checks.datasets.expressions.evaluation import cells, truth
-from oms_checks.datasets.expressions.syntax import Node
+from oms_checks.datasets import arrays, values
+from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.expressions import binding, database
+from oms_checks.datasets.expressions.syntax import Expression
 from oms_checks.datasets.measures import Offenders, Summed, value_at
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
@@ -23,17 +22,21 @@ class Truths(Summed):
     unknown: Offenders = Offenders()
 
 
-def _truths(batch: Batch, node: Node, lenient: bool) -> Truths:
-    column = cache(lambda name: cells(batch.column(name)))
-    found = truth(node, column, len(batch))
-    for sign in (-1, 1) if lenient and (found == 0).any() else ():
+def truth(condition: Expression, batch: Batch) -> Floats:
+    """For each row: 1, 0, or NaN where nulls or a division by zero leave the condition unknown."""
+    columns = [database.widened(batch.column(name)) for name in condition.columns]
+    bound = {
+        name: (f"c{index}", binding.kind_of(columns[index].type))
+        for index, name in enumerate(condition.columns)
+    }
+    sql = binding.to_sql(condition.tree, bound, forgive_noise=True)
+    cells = {f"c{index}": column for index, column in enumerate(columns)}
+    found = database.select(f"SELECT CAST({sql} AS DOUBLE) AS truth FROM cells", cells=cells)
+    return arrays.floats(found["truth"])
 
-        def unrounded(name: str, sign: int = sign) -> Any:
-            is_float = pa.types.is_floating(batch.column(name).type)
-            room = min(keyed.rounding(column(name)), 0.05) if is_float else 0
-            return column(name) + sign * room if is_float else column(name)
 
-        found = np.where(truth(node, unrounded, len(batch)) == 1, 1, found)
+def _truths(batch: Batch, node: Expression) -> Truths:
+    found = truth(node, batch)
 
     def shown(row: int) -> str:
         return ", ".join(f"{name} is {value_at(batch, name, row)}" for name in node.columns)
@@ -43,9 +46,8 @@ def _truths(batch: Batch, node: Node, lenient: bool) -> Truths:
     )
 
 
-def truths(node: Node, *, lenient: bool = False) -> Measure[Truths]:
-    """If `lenient`, a row passes that could have done so before its floats were rounded."""
-    return Measure(_truths, Truths(), (node, lenient), node.columns)
+def truths(node: Expression) -> Measure[Truths]:
+    return Measure(_truths, Truths(), (node,), node.columns)
 
 
 @dataclass(frozen=True)
@@ -64,15 +66,15 @@ def _sum(numbers: Any) -> float:
     return math.fsum(numbers) if np.isfinite(np.sum(numbers)) else float(np.sum(numbers))
 
 
-def _total(batch: Batch, name: str, node: Node | None) -> Total:
+def _total(batch: Batch, name: str, node: Expression | None) -> Total:
     numbers, chosen = values.as_numbers(batch.column(name), name), np.ones(len(batch), bool)
     if node:
-        chosen = truth(node, cache(lambda name: cells(batch.column(name))), len(batch)) == 1
+        chosen = truth(node, batch) == 1
     null = Offenders.of(batch, chosen & np.isnan(numbers), f"{name} is null")
     numbers = numbers[chosen & ~np.isnan(numbers)]
     noise = 1e-15 * float(np.abs(numbers[np.isfinite(numbers)]).sum())
     return Total(int(chosen.sum()), (_sum(numbers),), noise, null)
 
 
-def total(name: str, node: Node | None) -> Measure[Total]:
+def total(name: str, node: Expression | None) -> Measure[Total]:
     return Measure(_total, Total(), (name, node), (name, *(node.columns if node else ())))

@@ -1,172 +1,396 @@
-"""Parse comparisons, arithmetic, IN, BETWEEN, IS NULL, AND, OR and NOT. All else is prose."""
+"""Parse an expression, give it one spelling, and refuse all that is not on the allow list."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
+from sqlglot import exp, generator, parser, tokens
+from sqlglot.dialects.dialect import Dialect
+from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token, TokenType
+
+from oms_checks.core.errors import ExpressionRefused
 from oms_checks.core.limits import EXPRESSION_CHARACTERS, EXPRESSION_DEPTH
-
-_TOKEN = re.compile(
-    r"""\s*(?:
-        (?P<number>(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?!\w)
-      | '(?P<text>(?:[^']|'')*)'
-      | "(?P<quoted>[^"]+)" | `(?P<ticked>[^`]+)`
-      | (?P<word>[^\W\d]\w*)
-      | (?P<sign><=|>=|<>|!=|==|&&|\|\||[-+*/%<>=()\[\],&|~≤≥≠])
-    )""",
-    re.VERBOSE,
+from oms_checks.core.text import shorten
+from oms_checks.datasets.expressions.functions import (
+    FUNCTIONS,
+    GEOMETRY_NAMES,
+    MEASURES,
+    SPELLINGS,
+    Kind,
 )
-_SPELLINGS = {"==": "=", "!=": "<>", "≠": "<>", "≤": "<=", "≥": ">=", "[": "(", "]": ")"}
-_SPELLINGS |= {"&": "AND", "&&": "AND", "|": "OR", "~": "NOT"}
-_KEYWORDS = ("AND", "OR", "NOT", "IN", "BETWEEN", "IS")
-_CONSTANTS = {"TRUE": True, "FALSE": False, "NULL": None}
-COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
-_CONDITIONS = (*COMPARISONS, "AND", "OR", "NOT", "IS NULL", "IN")
+
+Node = Any  # of sqlglot's tree
+ORDERINGS = (exp.LT, exp.LTE, exp.GT, exp.GTE)
+COMPARISONS = (exp.EQ, exp.NEQ, *ORDERINGS)
+TESTS = (*COMPARISONS, exp.In, exp.Between, exp.Like, exp.ILike)
+CONDITIONS = (*TESTS, exp.Is, exp.And, exp.Or, exp.Not)
+ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg)
+_IN_FORMULAS = {
+    *(*CONDITIONS, *ARITHMETIC, exp.Paren, exp.Case, exp.If, exp.DPipe, exp.Anonymous),
+    *(exp.Column, exp.Identifier, exp.Literal, exp.Boolean, exp.Null, exp.Star, exp.Distinct),
+    *(exp.Cast, exp.TryCast, exp.DataType, exp.DataTypeParam),
+    *(exp.Window, exp.Order, exp.Ordered, exp.Filter, exp.Where),
+}
+_IN_QUERIES = _IN_FORMULAS | {
+    *(exp.Select, exp.From, exp.Join, exp.Table, exp.TableAlias, exp.Alias, exp.Subquery),
+    *(exp.Group, exp.Having, exp.Qualify, exp.Limit, exp.Offset, exp.Exists),
+    *(exp.With, exp.CTE, exp.Union, exp.Intersect, exp.Except),
+}
+_TYPES = {"BOOLEAN", "DATE", "TIMESTAMP", "TEXT", "VARCHAR", "INT", "SMALLINT", "BIGINT"}
+_TYPES |= {"FLOAT", "DOUBLE", "DECIMAL"}
+_LIBRARIES = ("np", "numpy", "pd", "math")
+_FRAMES = ("df", "gdf", "row")
+_SIGNS = {
+    TokenType.AMP: TokenType.AND,
+    TokenType.DAMP: TokenType.AND,
+    TokenType.PIPE: TokenType.OR,
+    TokenType.TILDE: TokenType.NOT,
+    TokenType.DSTAR: TokenType.CARET,
+}
+# In a formula any other word is a name, so that a column may be called `use` or `order`.
+_KEYWORDS = frozenset(
+    "and or not in is between like ilike case when then else end null true false as distinct over "
+    "asc desc filter where from nulls".split()  # noqa: SIM905
+)
+_NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 
 
-@dataclass(frozen=True)
-class Node:
-    """An operator and its operands, or `column` or `value` and that one thing."""
+class Formulas(Dialect):
+    """SQL in which every function is a plain call, so that `FUNCTIONS` alone says what it means."""
 
-    operator: str
-    operands: tuple[Any, ...]
+    NULL_ORDERING = "nulls_are_last"
+    NUMBERS_CAN_BE_UNDERSCORE_SEPARATED = True
+
+    class Tokenizer(tokens.Tokenizer):
+        COMMANDS: ClassVar = set()
+        IDENTIFIERS: ClassVar = ['"', "`"]
+        KEYWORDS: ClassVar = {
+            **tokens.Tokenizer.KEYWORDS,
+            "**": TokenType.DSTAR,
+            "//": TokenType.DIV,
+        }
+        SINGLE_TOKENS: ClassVar = {
+            **tokens.Tokenizer.SINGLE_TOKENS,
+            "≤": TokenType.LTE,
+            "≥": TokenType.GTE,
+            "≠": TokenType.NEQ,
+            "×": TokenType.STAR,  # noqa: RUF001
+        }
+
+    class Parser(parser.Parser):
+        FUNCTIONS: ClassVar = {}
+        NO_PAREN_FUNCTIONS: ClassVar = {}
+        FUNCTION_PARSERS: ClassVar = {
+            name: parser.Parser.FUNCTION_PARSERS[name] for name in ("CAST", "TRY_CAST", "EXTRACT")
+        }
+        NO_PAREN_FUNCTION_PARSERS: ClassVar = {
+            "CASE": parser.Parser.NO_PAREN_FUNCTION_PARSERS["CASE"]
+        }
+        BITWISE: ClassVar = {}
+        EXPONENT: ClassVar = {TokenType.CARET: exp.Pow}
+
+    class Generator(generator.Generator):
+        def anonymous_sql(self, expression: exp.Anonymous) -> str:
+            arguments = [self.sql(item) for item in expression.expressions]
+            return FUNCTIONS[expression.name].sql.format(*arguments, all=", ".join(arguments))
+
+
+DIALECT = Formulas()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Expression:
+    text: str
+    tree: Node
+
+    def __repr__(self) -> str:
+        return repr(self.text)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        found = (item.name for item in self.tree.find_all(exp.Column, bfs=False))
+        return tuple(dict.fromkeys(found))
 
     @property
-    def columns(self) -> tuple[str, ...]:
-        if self.operator in ("column", "value"):
-            return self.operands if self.operator == "column" else ()
-        return tuple(dict.fromkeys(name for node in self.operands for name in node.columns))
+    def is_condition(self) -> bool:
+        top = self.tree.unnest()
+        is_call = isinstance(top, exp.Anonymous) and FUNCTIONS[top.name].gives is Kind.BOOLEAN
+        return is_call or isinstance(top, CONDITIONS)
+
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether a row's value depends on that row alone."""
+        return not (self.tree.find(exp.Window) or aggregate_calls(self.tree))
 
 
-class _NotAnExpression(Exception):
-    pass
+def aggregate_calls(tree: Node) -> list[Node]:
+    """The outermost calls such as `sum(x)`, each with its FILTER. Those with OVER are left out."""
+
+    def is_call(node: Node) -> bool:
+        called = node.this if isinstance(node, exp.Filter) else node
+        return isinstance(called, exp.Anonymous) and FUNCTIONS[called.name].aggregates
+
+    nodes = tree.dfs(prune=lambda node: is_call(node) or isinstance(node, exp.Window))
+    return [node for node in nodes if is_call(node)]
 
 
-def parse(text: object) -> Node | None:
-    """The condition that the text states about at least one column, or None if it is not one."""
-    if not isinstance(text, str) or len(text) > EXPRESSION_CHARACTERS:
+def call(name: str, *arguments: Node) -> Node:
+    return exp.Anonymous(this=name, expressions=list(arguments))
+
+
+def quoted(name: str) -> str:
+    """A column's name, as an expression spells it."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def formula(text: str) -> Expression:
+    with _refusing(text):
+        return _parsed(text, _tokens(text))
+
+
+def condition(text: object) -> Expression | None:
+    """The row-by-row condition that the text states about a column, or None if it is not one."""
+    if not isinstance(text, str):
         return None
     try:
-        parser = _Parser(re.sub(r"(?i)^\s*where\s", "", text).strip().rstrip(";"))
-        node = parser.disjunction()
-    except (_NotAnExpression, ValueError):
+        found = formula(re.sub(r"(?i)^\s*where\s", "", text))
+    except ExpressionRefused:
         return None
-    return node if not parser.tokens and node.operator in _CONDITIONS and node.columns else None
+    is_plain = found.is_row_by_row and not any(name[:1] == "$" for name in found.columns)
+    return found if found.is_condition and found.columns and is_plain else None
 
 
-class _Parser:
-    def __init__(self, text: str) -> None:
-        self.tokens: list[Node | str] = []
-        self.depth = position = 0
-        while position < len(text):
-            if not (found := _TOKEN.match(text, position)):
-                raise _NotAnExpression
-            self.tokens.append(_token(str(found.lastgroup), found[str(found.lastgroup)]))
-            position = found.end()
-        self.tokens.reverse()
-
-    def accept(self, *signs: str) -> str | None:
-        return str(self.tokens.pop()) if self.tokens and self.tokens[-1] in signs else None
-
-    def expect(self, sign: str) -> None:
-        if not self.accept(sign):
-            raise _NotAnExpression
-
-    def deeper(self, by: int = 1) -> None:
-        self.depth += by
-        if self.depth > EXPRESSION_DEPTH:
-            raise _NotAnExpression
-
-    def disjunction(self) -> Node:
-        self.deeper()
-        parts = [self.conjunction()]
-        while self.accept("OR"):
-            parts.append(self.conjunction())
-        self.deeper(-1)
-        return _joined("OR", parts)
-
-    def conjunction(self) -> Node:
-        parts = [self.negation()]
-        while self.accept("AND"):
-            parts.append(self.negation())
-        return _joined("AND", parts)
-
-    def negation(self) -> Node:
-        times = 0
-        while self.accept("NOT"):
-            times += 1
-        return _negated(self.comparison(), times % 2 == 1)
-
-    def comparison(self) -> Node:
-        left = self.sum()
-        if self.accept("IS"):
-            negative = bool(self.accept("NOT"))
-            if self.atom() != Node("value", (None,)):
-                raise _NotAnExpression
-            return _negated(Node("IS NULL", (left,)), negative)
-        negative = bool(self.accept("NOT"))
-        if self.accept("IN"):
-            self.expect("(")
-            options = [self.sum()]
-            while self.accept(","):
-                options.append(self.sum())
-            self.expect(")")
-            return _negated(Node("IN", (left, *options)), negative)
-        if self.accept("BETWEEN"):
-            low = self.sum()
-            self.expect("AND")
-            ends = [Node(">=", (left, low)), Node("<=", (left, self.sum()))]
-            return _negated(_joined("AND", ends), negative)
-        if negative:
-            raise _NotAnExpression
-        chain = []  # as in 0 < x <= 5
-        while sign := self.accept(*COMPARISONS):
-            chain.append(Node(sign, (left, left := self.sum())))
-        return _joined("AND", chain or [left])
-
-    def sum(self) -> Node:
-        return self._chained(self.product, "+", "-")
-
-    def product(self) -> Node:
-        return self._chained(self.atom, "*", "/", "%")
-
-    def _chained(self, operand: Any, *signs: str) -> Node:
-        node, start = operand(), self.depth
-        while sign := self.accept(*signs):
-            self.deeper()
-            node = Node(sign, (node, operand()))
-        self.depth = start
-        return Node(node.operator, node.operands)
-
-    def atom(self) -> Node:
-        negative = self.accept("-", "+") == "-"
-        node = None if self.accept("(") else self.tokens.pop() if self.tokens else ""
-        if node is None:
-            node = self.disjunction()
-            self.expect(")")
-        if not isinstance(node, Node):
-            raise _NotAnExpression
-        if [name.lower() for name in node.columns] == ["abs"] and self.accept("("):
-            node = Node("ABS", (self.disjunction(),))
-            self.expect(")")
-        return Node("-", (Node("value", (0,)), node)) if negative else node
+def assignments(text: str) -> list[tuple[str | None, Expression]]:
+    """Each `name = formula` or `formula AS name` of a list. A bare formula has no name."""
+    found: list[tuple[str | None, Expression]] = []
+    with _refusing(text):
+        for part in _split(_tokens(text)):
+            name = None
+            if len(part) > 2 and part[1].text == "=":
+                name, part = part[0].text, part[2:]
+            elif len(part) > 2 and part[-2].token_type is TokenType.ALIAS:
+                name, part = part[-1].text, part[:-2]
+            found.append((name, _parsed(text[part[0].start : part[-1].end + 1], part)))
+    return found
 
 
-def _token(kind: str, text: str) -> Node | str:
-    if kind == "number":
-        return Node("value", (float(text),))
-    if kind == "text":
-        return Node("value", (text.replace("''", "'"),))
-    if kind == "sign":
-        return _SPELLINGS.get(text, text)
-    if kind == "word" and text.upper() in _CONSTANTS:
-        return Node("value", (_CONSTANTS[text.upper()],))
-    return text.upper() if kind == "word" and text.upper() in _KEYWORDS else Node("column", (text,))
+def query(text: str) -> Expression:
+    """One SELECT."""
+    with _refusing(text):
+        tree = _tree(text, _tokens(text, in_query=True))
+        if not isinstance(tree, exp.Select | exp.SetOperation):
+            raise ExpressionRefused("it is not one SELECT")
+        if any(item.args.get("recursive") for item in tree.find_all(exp.With)):
+            raise ExpressionRefused("a recursive query is not allowed")
+        return Expression(text, _allowed(_respelt(tree, in_query=True), _IN_QUERIES))
 
 
-def _joined(operator: str, parts: list[Node]) -> Node:
-    return parts[0] if len(parts) == 1 else Node(operator, tuple(parts))
+@contextmanager
+def _refusing(text: str) -> Iterator[None]:
+    try:
+        yield
+    except (SqlglotError, RecursionError, IndexError, ValueError):
+        raise ExpressionRefused(f"{shorten(text)!r} is not an expression") from None
 
 
-def _negated(node: Node, negative: bool) -> Node:
-    return Node("NOT", (node,)) if negative else node
+def _tokens(text: str, *, in_query: bool = False) -> list[Token]:
+    """pandas's `&`, `|` and `~` become words, and its lists in brackets become lists in SQL."""
+    if len(text) > EXPRESSION_CHARACTERS:
+        raise ExpressionRefused(f"it is longer than {EXPRESSION_CHARACTERS:,} characters")
+    found: list[Token] = []
+    lists: list[bool] = []
+    for token in DIALECT.tokenize(text):
+        before = found[-1].token_type if found else None
+        token.token_type, token.comments = _SIGNS.get(token.token_type, token.token_type), []
+        if token.token_type is TokenType.L_BRACKET:
+            lists.append(before not in (*_NAMES, TokenType.R_BRACKET, TokenType.R_PAREN))
+            token.token_type = TokenType.L_PAREN if lists[-1] else token.token_type
+        elif token.token_type is TokenType.R_BRACKET and lists.pop():
+            token.token_type = TokenType.R_PAREN
+        elif token.token_type is TokenType.COLON and before is TokenType.L_BRACKET:
+            found.append(Token(TokenType.NUMBER, "0", token.line, token.col, token.start))
+        elif token.token_type is TokenType.VAR and token.text == "None":
+            token.token_type = TokenType.NULL
+        elif not in_query and _is_name(token, before):
+            token.token_type = TokenType.VAR
+        found.append(token)
+    while found and found[-1].token_type is TokenType.SEMICOLON:
+        found.pop()
+    return found
+
+
+def _is_name(token: Token, before: TokenType | None) -> bool:
+    is_word = token.text.isidentifier() and token.text.upper() in Formulas.Tokenizer.KEYWORDS
+    is_quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER)
+    is_type = before in (TokenType.ALIAS, TokenType.DCOLON)
+    return is_word and not (is_quoted or is_type or token.text.lower() in _KEYWORDS)
+
+
+def _split(found: list[Token]) -> Iterator[list[Token]]:
+    """At each comma or semicolon outside brackets, and before a line that starts with `name =`."""
+    depth, start = 0, 0
+    for index, token in enumerate(found):
+        kind = token.token_type
+        depth += kind in (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.CASE)
+        depth -= kind in (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.END)
+        if depth == 0 and kind in (TokenType.COMMA, TokenType.SEMICOLON):
+            yield found[start:index]
+            start = index + 1
+        elif depth == 0 and token.text == "=" and index > start + 2:
+            name, before = found[index - 1], found[index - 2]
+            if name.line > before.line and before.token_type not in (TokenType.AND, TokenType.OR):
+                yield found[start : index - 1]
+                start = index - 1
+    yield found[start:]
+
+
+def _tree(text: str, found: list[Token]) -> Node:
+    [tree] = DIALECT.parser().parse(found, text)
+    if tree is None:
+        raise ExpressionRefused("it is empty")
+    return tree
+
+
+def _parsed(text: str, found: list[Token]) -> Expression:
+    return Expression(text, _allowed(_respelt(_tree(text, found), in_query=False), _IN_FORMULAS))
+
+
+def _allowed(tree: Node, allowed: set[Any]) -> Node:
+    for node in tree.walk():
+        if node.depth > EXPRESSION_DEPTH:
+            raise ExpressionRefused(f"it is nested more than {EXPRESSION_DEPTH} deep")
+        if isinstance(node, exp.Alias) and type(node) not in allowed:
+            raise ValueError  # two words in a row: prose
+        if type(node) not in allowed:
+            raise ExpressionRefused(f"{node.key.upper()} is not allowed in it")
+        if isinstance(node, exp.DataType) and node.this.name not in _TYPES:
+            raise ExpressionRefused(f"the type {node.this.name} is not allowed")
+        if isinstance(node, exp.Table) and (node.db or not isinstance(node.this, exp.Identifier)):
+            raise ExpressionRefused("it reads something other than the step's inputs")
+        if isinstance(node, exp.Anonymous):
+            if not (function := FUNCTIONS.get(node.name)):
+                raise ExpressionRefused(f"the function {shorten(node.name)}() is not allowed")
+            if not function.fewest <= len(node.expressions) <= function.most:
+                raise ExpressionRefused(f"{node.name}() has the wrong number of arguments")
+    return tree
+
+
+def _respelt(tree: Node, *, in_query: bool) -> Node:
+    """From the leaves up, so that each node sees respelt operands."""
+    for node in reversed(list(tree.dfs())):
+        is_method = isinstance(node.parent, exp.Dot) and node.arg_key == "expression"
+        if not is_method and (new := _respelt_node(node, in_query)) is not node:
+            tree = new if node is tree else tree
+            node.replace(new)
+    return tree
+
+
+def _respelt_node(node: Node, in_query: bool) -> Node:
+    match node:
+        case exp.Column() if node.name.startswith("$"):
+            return exp.column(MEASURES.get(node.name[1:].lower(), node.name.lower()))
+        case exp.Column() if node.table and not in_query:
+            return _attribute([part.name for part in node.parts])
+        case exp.Bracket():
+            return _subscript(node)
+        case exp.Dot() if isinstance(node.expression, exp.Anonymous):
+            return _method(node)
+        case exp.Anonymous():
+            return _function(node.name.lower(), node.expressions)
+        case exp.Pow() if isinstance(node.this, exp.Neg):
+            return exp.Neg(this=call("pow", node.this.this, node.expression))
+        case exp.EQ() | exp.NEQ() if isinstance(node.expression, exp.Null):
+            return call("is_null" if isinstance(node, exp.EQ) else "not_null", node.this)
+        case exp.IntDiv():
+            return call("floor", exp.Div(this=node.this, expression=node.expression))
+        case exp.Pow():
+            return call("pow", node.this, node.expression)
+        case exp.Extract():
+            return call(node.name.lower(), node.expression)
+        case exp.Not() if not isinstance(node.this, exp.Paren):
+            return exp.Not(this=exp.Paren(this=node.this))
+        case exp.LT() | exp.LTE() | exp.GT() | exp.GTE():
+            return _unchained(node)
+    return node
+
+
+def _unchained(node: Node) -> Node:
+    """`0 < x <= 5`."""
+    if not isinstance(earlier := node.this, ORDERINGS):
+        return node
+    later = type(node)(this=earlier.expression.copy(), expression=node.expression)
+    return exp.Paren(this=exp.And(this=earlier, expression=later))
+
+
+def _attribute(names: list[str]) -> Node:
+    """`geometry.area`, `when.dt.year` or `parcels.use`."""
+    *owners, name = names
+    if owners[-1].lower() in (*GEOMETRY_NAMES, "centroid") and name.lower() in MEASURES:
+        return exp.column(MEASURES[name.lower()])
+    if owners[-1] == "dt" and len(owners) > 1:
+        return call(name, exp.column(owners[-2]))
+    if owners[-1] in _LIBRARIES and name in ("pi", "nan"):
+        return call("pi") if name == "pi" else exp.Null()
+    found = exp.column(owners[-1] if name == "str" else name)
+    found.meta["owner"] = None if name == "str" or owners[-1] in _FRAMES else owners[-1]
+    return found
+
+
+def _subscript(node: Node) -> Node:
+    """`df['use']` or `code.str[:2]`."""
+    [index] = node.expressions
+    if index.is_string:
+        return exp.column(index.name)
+    if not isinstance(index, exp.Slice) or index.args.get("step"):
+        return node
+    start, end = (
+        None if part is None else int(part.to_py()) for part in (index.this, index.expression)
+    )
+    cut = node.this if end is None else call("left", node.this, exp.Literal.number(end))
+    if start and start < 0:
+        return call("right", cut, exp.Literal.number(-start)) if end is None else node
+    return call("substr", cut, exp.Literal.number((start or 0) + 1))
+
+
+def _method(node: Node) -> Node:
+    """`x.str.lower()` or `np.sqrt(x)`."""
+    owner, name, arguments = node.this, node.expression.name.lower(), node.expression.expressions
+    is_text = isinstance(owner, exp.Dot) and owner.name == "str"
+    owner = owner.this if is_text else owner
+    if isinstance(owner, exp.Identifier) and owner.name in _LIBRARIES:
+        return _function("ln" if name == "log" else name, arguments)
+    if isinstance(owner, exp.Dot):
+        owner = _attribute([owner.this.name, owner.name])
+    elif isinstance(owner, exp.Identifier):
+        owner = exp.column(owner.name)
+    if name == "astype":
+        [kind] = arguments
+        return _function(kind.name.lower().rstrip("0123456789"), [owner])
+    return _function("regexp_match" if name == "contains" else name, [owner, *arguments])
+
+
+def _function(name: str, arguments: list[Node]) -> Node:
+    first = arguments[0] if arguments else None
+    if name in MEASURES and isinstance(first, exp.Column) and first.name.lower() in GEOMETRY_NAMES:
+        return exp.column(MEASURES[name])
+    match name, arguments:
+        case "if" | "iif" | "where" | "ifelse" | "if_else", [test, then, otherwise]:
+            return exp.Case(ifs=[exp.If(this=test, true=then)], default=otherwise)
+        case "isin", [value, options]:
+            listed = options.expressions if isinstance(options, exp.Tuple) else [options.unnest()]
+            return exp.Paren(this=exp.In(this=value, expressions=listed))
+        case "between", [value, low, high]:
+            return exp.Paren(this=exp.Between(this=value, low=low, high=high))
+        case "min" | "max", [_, _, *_]:
+            return call("least" if name == "min" else "greatest", *arguments)
+        case "clamp", [low, value, high]:
+            return call("clip", value, low, high)
+        case "count", [exp.Distinct() as distinct]:
+            return call("count_distinct", *distinct.expressions)
+        case "count", [exp.Star()]:
+            return call("count")
+    return call(SPELLINGS.get(name, name), *arguments)

@@ -16,7 +16,7 @@ from oms_checks.datasets.model import Batch
 from oms_checks.datasets.totals import figure
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.steps.trace import readings
+from oms_checks.steps.graph import graph_of
 
 SIDE = 100_000  # the width of a frame, in its own units
 RAMP = ("#d6e6f4", "#a6cbe3", "#62a4d1", "#2d76b4", "#0d4480")
@@ -117,11 +117,7 @@ def subject_of(project: Project, address: Address) -> Subject | None:
 
 
 def _shading(project: Project, address: Address) -> Shading:
-    written = (
-        name
-        for reading in reversed(readings(project))
-        for name in (*(given for _, given in reading.sums), reading.field)
-    )
+    written = (name for node in graph_of(project).nodes[::-1] for name in node.writes)
     numeric = [item.name for item in address.layer.schema if arrays.is_numeric(item.type)]
     if not (column := next((name for name in written if name in numeric), None)):
         return Shading()

@@ -1,0 +1,147 @@
+"""The functions that an expression may call, by the names that we give them."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Kind(Enum):
+    INTEGER = "whole number"
+    NUMBER = "number"
+    TEXT = "text"
+    BOOLEAN = "true or false"
+    OTHER = "other"  # a date, a list, or not known
+
+
+@dataclass(frozen=True)
+class Function:
+    sql: str  # {0} is the first argument, and {all} is all of them. None is used twice.
+    fewest: int = 1
+    most: int = 1
+    takes: Kind | None = None  # what its first argument is converted to
+    gives: Kind | None = None  # None for the kind of its first argument
+    aggregates: bool = False
+
+
+_NUMBER, _TEXT, _BOOLEAN, _INTEGER = Kind.NUMBER, Kind.TEXT, Kind.BOOLEAN, Kind.INTEGER
+_POSITIVE = "nullif(greatest({0}, 0), 0)"  # the logarithm of anything else is null
+_MANY = 64
+
+
+def _maths(sql: str, arguments: int = 1) -> Function:
+    return Function(sql, arguments, arguments, _NUMBER, _NUMBER)
+
+
+def _text(sql: str, fewest: int = 1, most: int = 1, gives: Kind = _TEXT) -> Function:
+    return Function(sql, fewest, most, _TEXT, gives)
+
+
+def _statistic(sql: str, arguments: int = 1) -> Function:
+    return Function(sql, arguments, arguments, _NUMBER, _NUMBER, aggregates=True)
+
+
+FUNCTIONS = {
+    **{
+        name: _maths(name + "({0})")
+        for name in ("exp", "floor", "ceil", "trunc", "sign", "radians", "degrees")
+    },
+    **{name: _maths(name + "({0})") for name in ("sin", "cos", "tan", "asin", "acos", "atan")},
+    **{name: _maths(f"{name}({_POSITIVE})") for name in ("ln", "log10", "log2")},
+    "log": _maths(f"ln({_POSITIVE})"),  # as in NumPy and R; replay also accepts SQL's base 10
+    "log1p": _maths("ln(nullif(greatest(1 + {0}, 0), 0))"),
+    "abs": Function("abs({0})", takes=_NUMBER),
+    "sqrt": _maths("pow({0}, 0.5)"),
+    "pow": _maths("pow({0}, {1})", 2),
+    "atan2": _maths("atan2({0}, {1})", 2),
+    "pi": _maths("pi()", 0),
+    "round": Function("round({all})", 1, 2, _NUMBER),
+    "least": Function("least({all})", 1, _MANY),
+    "greatest": Function("greatest({all})", 1, _MANY),
+    "clip": Function("least(greatest({0}, {1}), {2})", 3, 3, _NUMBER, _NUMBER),
+    "coalesce": Function("coalesce({all})", 1, _MANY),
+    "nullif": Function("nullif({0}, {1})", 2, 2),
+    "is_null": Function("({0} IS NULL)", gives=_BOOLEAN),
+    "not_null": Function("({0} IS NOT NULL)", gives=_BOOLEAN),
+    "to_int": Function("CAST(trunc({0}) AS BIGINT)", takes=_NUMBER, gives=_INTEGER),
+    "to_real": Function("CAST({0} AS DOUBLE)", gives=_NUMBER),
+    "to_string": _text("{0}"),
+    **{name: _text(name + "({0})") for name in ("lower", "upper")},
+    **{name: _text(name + "({all})", 1, 2) for name in ("trim", "ltrim", "rtrim")},
+    **{name: _text(name + "({0}, {1})", 2, 2) for name in ("left", "right")},
+    "length": _text("length({0})", gives=_INTEGER),
+    "substr": _text("substr({all})", 2, 3),
+    "split_part": _text("split_part({all})", 3, 3),
+    "concat": _text("concat({all})", 1, _MANY),
+    "replace": _text("replace({0}, {1}, left({2}, 100))", 3, 3),
+    "lpad": _text("lpad({0}, CAST(least({1}, 1000) AS INTEGER), {2})", 3, 3),
+    "zfill": _text("lpad({0}, CAST(least({1}, 1000) AS INTEGER), '0')", 2, 2),
+    "starts_with": _text("starts_with({0}, {1})", 2, 2, _BOOLEAN),
+    "ends_with": _text("ends_with({0}, {1})", 2, 2, _BOOLEAN),
+    "contains": _text("contains({0}, {1})", 2, 2, _BOOLEAN),
+    "regexp_match": _text("regexp_matches({0}, {1})", 2, 2, _BOOLEAN),
+    **{
+        name: Function(name + "(CAST({0} AS TIMESTAMP))", gives=_INTEGER)
+        for name in ("year", "quarter", "month", "day", "hour", "minute")
+    },
+    "date": Function("CAST(CAST({0} AS TIMESTAMP) AS DATE)", gives=Kind.OTHER),
+    "count": Function("count({all})", 0, 1, gives=_INTEGER, aggregates=True),
+    "count_distinct": Function("count(DISTINCT {0})", gives=_INTEGER, aggregates=True),
+    "count_if": Function("count(nullif({0}, FALSE))", gives=_INTEGER, aggregates=True),
+    "sum": Function("sum({0})", takes=_NUMBER, aggregates=True),
+    "mean": _statistic("avg({0})"),
+    "median": _statistic("median(CAST({0} AS DOUBLE))"),
+    "quantile": _statistic("quantile_cont(CAST({0} AS DOUBLE), {1})", 2),
+    "weighted_mean": _statistic("weighted_avg({0}, {1})", 2),
+    "std": _statistic("stddev_samp({0})"),
+    "stddev_pop": _statistic("stddev_pop({0})"),
+    "variance": _statistic("var_samp({0})"),
+    **{name: Function(name + "({0})", aggregates=True) for name in ("min", "max")},
+    "first": Function('arg_min({0}, "#")', aggregates=True),  # "#" is the row's number
+    "last": Function('arg_max({0}, "#")', aggregates=True),
+    **{name: Function(name + "()", 0, 0, gives=_INTEGER) for name in ("rank", "dense_rank")},
+    "row_number": Function("row_number()", 0, 0, gives=_INTEGER),
+    "percent_rank": Function("percent_rank()", 0, 0, gives=_NUMBER),
+    "ntile": Function("ntile({0})", gives=_INTEGER),
+}
+SPELLINGS = {
+    spelling: name
+    for name, spellings in {
+        "ceil": "ceiling",
+        "pow": "power",
+        "least": "minimum",
+        "greatest": "maximum",
+        "coalesce": "fillna ifnull nvl",
+        "is_null": "isna isnull isnan",
+        "not_null": "notna notnull",
+        "to_int": "int",
+        "to_real": "float to_numeric",
+        "to_string": "str",
+        "lower": "tolower",
+        "upper": "toupper",
+        "trim": "strip btrim",
+        "ltrim": "lstrip",
+        "rtrim": "rstrip",
+        "length": "len char_length",
+        "substr": "substring",
+        "starts_with": "startswith",
+        "ends_with": "endswith",
+        "regexp_match": "regexp_matches regexp_like",
+        "date": "to_date",
+        "count": "size n",
+        "count_distinct": "nunique n_distinct distinct_count count_unique unique_count",
+        "count_if": "countif",
+        "sum": "total",
+        "mean": "avg average",
+        "weighted_mean": "weighted_avg weighted_average wavg wmean",
+        "std": "stddev stdev stddev_samp sd",
+        "variance": "var var_samp",
+    }.items()
+    for spelling in spellings.split()
+}
+# The measures of a row's geometry. An expression reads each as a column of this name.
+MEASURES = {
+    **dict.fromkeys(("area", "st_area"), "$area"),
+    **dict.fromkeys(("length", "st_length", "perimeter", "st_perimeter"), "$length"),
+    **dict.fromkeys(("x", "st_x"), "$x"),
+    **dict.fromkeys(("y", "st_y"), "$y"),
+}
+GEOMETRY_NAMES = ("geometry", "geom", "$geometry", "shape", "the_geom")

@@ -1,0 +1,263 @@
+"""Turn differences into faults: one for each thing that went wrong, with its rows and likely cause."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing, plural
+from oms_checks.datasets import arrays
+from oms_checks.steps.assessment import describing
+from oms_checks.steps.assessment.search import Search
+from oms_checks.steps.compare.cells import ColumnPair
+from oms_checks.steps.compare.comparison import GEOMETRY, Comparison, Part
+from oms_checks.steps.graph import Node
+from oms_checks.steps.operations.base import Operation
+from oms_checks.steps.operations.layers import Interpolate, Nearest, Overlay, SummariseWithin
+from oms_checks.steps.operations.rows import Filter
+from oms_checks.steps.operations.tables import Aggregate, Matching
+from oms_checks.steps.products import Product
+from oms_checks.steps.replay.run import Variant, Verdict
+from oms_checks.steps.replay.table import Trail
+from oms_checks.steps.views import View, view_of
+
+EITHER = "correct the pipeline, or declare what it really does"
+
+
+@dataclass(frozen=True)
+class Fault:
+    code: str
+    view: View
+    node: Node | None  # the earliest step that differs; None if no step touches the part
+    message: str
+    is_proof: bool
+    data: Json = field(default_factory=dict)
+    fix: str = EITHER
+    trails: tuple[Trail, ...] = ()  # of the parts that it is about
+
+
+def faults_of(product: Product, search: Search) -> list[Fault]:
+    found = search.best.comparison
+    own = [
+        *_of_parts(product, found),
+        *_of_rows(product, search),
+        *_of_absent_columns(product, found),
+    ]
+    trails = {trail for fault in own for trail in fault.trails}
+    first = [x for x in own if not any(t.ancestors & (trails - {*x.trails}) for t in x.trails)]
+    first = first or own[:1]
+    if search.causes:
+        first = [_with_cause(first, search)] if first else []
+    elif search.is_close:
+        said = "; all are within 0.6%, as if measured in another CRS or on the ellipsoid"
+        first = [replace(fault, message=fault.message + said) for fault in first]
+    is_close = search.is_close or any(item.changes.get("is_close") for item in search.causes)
+    if is_close or search.is_cut_short:
+        said = "; not every usual reading was tried, for the output's size" * search.is_cut_short
+        first = [replace(x, is_proof=False, message=x.message + said) for x in first]
+    return [*first, *_undeclared(product, search)]
+
+
+def _operation(variant: Variant) -> Operation:
+    assert variant.node and isinstance(variant.place, int)
+    return variant.node.operations[variant.place]
+
+
+def _with_cause(faults: list[Fault], search: Search) -> Fault:
+    """One change reproduces the whole output, so there is one fault."""
+    [cause, *_] = search.causes
+    assert cause.node
+    fault = next((item for item in faults if item.node is cause.node), faults[0])
+    steps = listing(dict.fromkeys(item.node.name for item in search.causes if item.node))
+    likely = f"in step {steps}, {cause.sentence}"
+    message = f"{fault.message.partition('; likely cause')[0]}; likely cause: {likely}"
+    trails = tuple(trail for item in faults for trail in item.trails)
+    data = fault.data | {"cause": likely, "earliest_step": cause.node.name}
+    return replace(fault, message=message, data=data, trails=trails)
+
+
+def _prefix(node: Node | None) -> str:
+    return f"step {node.name}: " if node else ""
+
+
+def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
+    """The columns that one operation makes are one fault, however many differ."""
+    groups: dict[tuple[Node | None, str], list[Part]] = {}
+    for part in found.parts.values():
+        if len(part.differing) and found.is_decisive(part):
+            groups.setdefault((part.trail.node, _code(part, found)), []).append(part)
+    for (node, code), parts in groups.items():
+        rows = np.unique(np.concatenate([part.differing for part in parts]))
+        names = [part.name for part in parts]
+        view = view_of(parts[0].trail.operation) or View.CARRIED
+        what = "the step gives" if node and view is not View.CARRIED else "the source has"
+        message = (
+            f"{_prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
+            f"in {len(rows):,} of {plural(found.delivered.size, 'row')}"
+        )
+        remark, data = describing.remark(found, parts[0])
+        data |= {"columns": names, "rows": len(rows)}
+        data["samples"] = describing.differing(product, found, parts, rows)
+        is_proof = not any(part.is_guess for part in parts)
+        trails = tuple(part.trail for part in parts)
+        yield Fault(code, view, node, message + remark, is_proof, data, trails=trails)
+
+
+def _code(part: Part, found: Comparison) -> str:
+    operation, view = part.trail.operation, view_of(part.trail.operation)
+    if not isinstance(part.pair, ColumnPair):
+        if isinstance(operation, Overlay) and not describing.is_size_kept(found, part):
+            return "total_not_conserved"
+        return "buffer_width_disagrees" if view is View.BUFFER else "geometry_changed"
+    if isinstance(operation, Matching | Overlay) and part.pair.expected.home:
+        is_null = arrays.nulls(part.pair.delivered)
+        return (
+            "join_mostly_unmatched"
+            if is_null[part.differing].all() and is_null.mean() > 0.5
+            else "join_disagrees"
+        )
+    if isinstance(operation, SummariseWithin) and all(
+        "count" in x.text for x in operation.formulas
+    ):
+        return "count_disagrees"
+    if isinstance(operation, Interpolate) or (
+        isinstance(operation, Aggregate | SummariseWithin)
+        and all(
+            x.text.lower().startswith(("sum", "count")) and "/" not in x.text
+            for x in operation.formulas
+        )
+    ):
+        return "total_not_conserved"
+    codes = {View.MEASURE: "measure_disagrees", View.DISTANCE: "distance_disagrees"}
+    return codes.get(view, "value_disagrees") if view else "attribute_changed"
+
+
+def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
+    found = search.best.comparison
+    trail, cause = found.expected.trail, next(iter(search.causes), None)
+    if len(found.surplus) and not cause:
+        cause = search.admitting_step()
+    if (
+        not found.row_faults
+        or (trail.is_presumed and not cause)
+        or (trail.is_presumed and not product.is_main)
+    ):
+        return
+    node = cause.node if cause else trail.node
+    operation = _operation(cause) if cause else trail.operation
+    is_proof = not (trail.is_guess or trail.is_presumed)
+    if not len(found.missing) + len(found.surplus):
+        order = listing(
+            f"{name} {'descending' if down else 'ascending'}" for name, down in found.expected.order
+        )
+        message = f"{_prefix(node)}{plural(len(found.disordered), 'row')} out of the order {order}"
+        samples = describing.delivered_rows(product, found, found.disordered, "is out of order")
+        data = {"rows": len(found.disordered), "samples": samples}
+        yield Fault("order_disagrees", View.ROWS, node, message, is_proof, data, trails=(trail,))
+        return
+    missing = found.missing[: 0 if trail.is_presumed and not search.causes else None]
+    code, view = _row_code(product, found, operation, len(missing), bool(cause))
+    counts = [
+        f"{plural(len(missing), 'row')} that the steps give {'is' if len(missing) == 1 else 'are'} missing"
+    ] * bool(len(missing))
+    how = "repeated" if code == "rows_multiplied" else "not among those that the steps give"
+    counts += [
+        f"{len(found.surplus):,} of its {plural(found.delivered.size, 'row')} {'is' if len(found.surplus) == 1 else 'are'} {how}"
+    ] * bool(len(found.surplus))
+    stated = f" ({operation.expression})" if isinstance(operation, Filter) and cause else ""
+    message = f"step {node.name}{stated}: " * bool(node) if node else ""
+    samples = [
+        *describing.delivered_rows(
+            product,
+            found,
+            found.surplus,
+            "is repeated" if code == "rows_multiplied" else "should not be there",
+        ),
+        *describing.missing_rows(product, found, missing),
+    ]
+    data = {
+        "rows": len(missing) + len(found.surplus),
+        "missing": len(missing),
+        "surplus": len(found.surplus),
+    }
+    data["samples"] = describing.first_few(samples)
+    yield Fault(code, view, node, message + ", and ".join(counts), is_proof, data, trails=(trail,))
+
+
+def _row_code(
+    product: Product, found: Comparison, operation: Operation | None, missing: int, is_blamed: bool
+) -> tuple[str, View]:
+    if len(found.surplus):
+        if describing.are_repeats(found):
+            return "rows_multiplied", View.ROWS
+        if is_blamed and isinstance(operation, Nearest):
+            return "distance_limit_exceeded", View.DISTANCE
+        if is_blamed and isinstance(operation, Filter):
+            from oms_checks.datasets.expressions.syntax import formula
+
+            if product.address.has(*formula(operation.expression).columns):
+                return "filter_violated", View.FILTER
+        if not is_blamed and describing.are_invented(product, found):
+            return "key_not_in_source", View.CARRIED
+    if isinstance(operation, Aggregate | Interpolate) and operation.writes:
+        return "total_not_conserved", View.TOTALS
+    return "features_missing" if missing >= len(found.surplus) else "features_unexpected", View.ROWS
+
+
+def _of_absent_columns(product: Product, found: Comparison) -> Iterator[Fault]:
+    """A declared column may be left out only if a later step has used it."""
+    expected = found.expected
+    shown = {x.pair.expected_name for x in found.parts.values() if isinstance(x.pair, ColumnPair)}
+    trails = [expected.trail, *(item.trail for item in expected.columns.values())]
+    trails += [] if expected.geometry is None else [expected.geometry.trail]
+    siblings = [x.address for x in product.siblings]
+    for name, column in expected.columns.items():
+        trail = column.trail
+        is_used = any(trail in other.ancestors for other in trails)
+        is_there = name in shown or any(item.has(name) for item in (product.address, *siblings))
+        is_listed_last = bool(product.origin.node and name in product.origin.node.keeps)
+        is_computed = trail.node is not None and not column.home
+        if (
+            not column.is_declared
+            or is_there
+            or not (is_listed_last or (is_computed and not is_used))
+        ):
+            continue
+        others = [item for item in found.unmatched if item != GEOMETRY]
+        message = f"{_prefix(trail.node)}its column {name} is not in the output"
+        message += f", which has {listing(others)} that no step writes" * bool(others)
+        view = view_of(trail.operation) or View.CARRIED
+        is_proof = (
+            is_computed
+            and not (trail.is_guess or trail.obstacle)
+            and bool(others or is_listed_last)
+        )
+        fix = "write it, or drop it in a `select` step"
+        yield Fault("column_missing", view, trail.node, message, is_proof, {"columns": [name]}, fix)
+
+
+def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
+    """The output is what the steps give only if they do something that they have to declare."""
+    replay, before = search.best.replay, search.first.comparison
+    for item in (x for x in replay.chosen if x.verdict is Verdict.UNDECLARED):
+        assert item.node and item.code and item.fix
+        samples = [{"reason": "on a border", "at": at} for at in item.changes.get("at", ())]
+        if not samples:
+            samples = describing.delivered_rows(product, before, before.surplus, "is repeated")
+            samples += describing.missing_rows(product, before, before.missing)
+        view = view_of(_operation(item)) or View.ROWS
+        message = f"step {item.node.name}: {item.sentence}, and the step does not say so"
+        yield Fault(
+            item.code,
+            view,
+            item.node,
+            message,
+            False,
+            {"samples": describing.first_few(samples)},
+            item.fix,
+        )
+    for hazard in (x for result in replay.results.values() for x in result.hazards):
+        view = next(filter(None, map(view_of, hazard.node.operations[::-1])), View.ROWS)
+        message = f"step {hazard.node.name}: {hazard.message}"
+        yield Fault(hazard.code, view, hazard.node, message, False, fix=hazard.fix)

@@ -1,0 +1,132 @@
+"""Assess one layer of an output. This is the way in for the checks."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from oms_checks.core.errors import OmsError
+from oms_checks.datasets.formats import Format
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.steps.assessment import own_columns
+from oms_checks.steps.assessment.coverage import Basis, Cover, covers_of
+from oms_checks.steps.assessment.faults import Fault, faults_of
+from oms_checks.steps.assessment.search import Search
+from oms_checks.steps.compare.comparison import Comparison, compare
+from oms_checks.steps.graph import Node
+from oms_checks.steps.products import Product
+from oms_checks.steps.replay import loading, obstacles
+from oms_checks.steps.replay.engine import Replay
+from oms_checks.steps.replay.run import Leeway, Verdict
+from oms_checks.steps.replay.table import Obstacle, Table, Trail
+
+_LEEWAYS = {
+    Leeway.TIES: "ties, rounding and what lies on a threshold or a border may go either way",
+    Leeway.PROJECTION: "measures are within 0.6% of ours, as in another fit projection",
+}
+
+
+@dataclass(frozen=True)
+class Assessment:
+    size: int  # of the output
+    faults: list[Fault]
+    covers: list[Cover]
+    readings: list[tuple[Node | None, str]]  # the usual readings that matched, other than the first
+    errors: list[tuple[Node, OmsError]]  # steps that could not be run
+    seen: set[Node]  # the steps that some checked part depends on
+    doubted: set[Node]  # those that some part which differs depends on
+    comparison: Comparison | None  # kept only if there are faults
+
+
+async def assess(project: Project, product: Product) -> Assessment:
+    """The layers are read in the scan that all checks share, and then compared once."""
+    known: dict[Product, Assessment] = project.remembered(_assessments)
+    if product not in known:
+        sources = (addresses.source_layer(project, key) for key in product.sources)
+        layers = [product.address, *filter(None, sources)]
+        requests = []
+        for address in layers:
+            with suppress(OmsError):  # a source's own checks report it, and replay goes on without
+                requests.append((address, loading.request(project, address)))
+        for address, request in requests:
+            with suppress(*[OmsError] * (address is not product.address)):
+                loading.loaded(project, address, await request)
+    if product not in known:
+        known[product] = _assess(project, product)
+    return known[product]
+
+
+def _assessments(_: Project) -> dict[Product, Assessment]:
+    return {}
+
+
+def _delivered(project: Project, address: Address) -> Table:
+    """Without what its format adds: a row id, and GeoParquet's box around each shape."""
+    table, layer = loading.loaded(project, address), address.layer
+    boxes = [x.name for x in layer.schema if x.type.num_fields in (4, 6) and "bbox" in x.name]
+    columns = {n: item for n, item in table.columns.items() if n not in (layer.row_id, *boxes)}
+    return replace(table, columns=columns)
+
+
+def _assess(project: Project, product: Product) -> Assessment:
+    delivered = _delivered(project, product.address)
+    keeps_order = project.dataset(product.address.path).format is not Format.FLATGEOBUF
+    search = Search(Replay(product, product.origin, delivered), keeps_order)
+    search.run()
+    found, replay = search.best.comparison, search.best.replay
+    faults, covers = faults_of(product, search), covers_of(found)
+    seen, doubted = _steps_behind(found, covers)
+    if product.is_main and not all(item.is_checked for item in covers):
+        for node, own in own_columns.searches(product, delivered):
+            if node not in seen:
+                faults += [
+                    x
+                    for x in faults_of(product, own)
+                    if x.node is node and x.code != "column_missing"
+                ]
+                covers = _improved(
+                    covers, covers_of(own.best.comparison)[1:], ", from the output's own columns"
+                )
+                seen.add(node)
+    if not all(item.is_checked for item in covers[1:]):
+        covers = _with_carried(project, product, delivered, covers)
+    readings = [(x.node, x.sentence) for x in replay.chosen if x.verdict is Verdict.USUAL]
+    readings += (
+        [(None, _LEEWAYS[replay.leeway])] if replay.leeway in _LEEWAYS and not faults else []
+    )
+    errors = [error for result in search.first.replay.results.values() for error in result.errors]
+    kept = found if faults else None
+    return Assessment(delivered.size, faults, covers, readings, errors, seen, doubted, kept)
+
+
+def _steps_behind(found: Comparison, covers: list[Cover]) -> tuple[set[Node], set[Node]]:
+    trails: list[Trail] = [found.expected.trail]
+    trails += [found.parts[x.name].trail if x.name in found.parts else Trail() for x in covers[1:]]
+    checked = [
+        (cover, trail) for cover, trail in zip(covers, trails, strict=True) if cover.is_checked
+    ]
+    seen = {node for cover, trail in checked if cover.agrees for node in trail.nodes}
+    doubted = {node for cover, trail in checked if not cover.agrees for node in trail.nodes}
+    own = {cover.node for cover, _ in checked if not cover.agrees and cover.kind != "rows"}
+    return seen - own, doubted
+
+
+def _improved(covers: list[Cover], others: list[Cover], remark: str = "") -> list[Cover]:
+    better = {(x.kind, x.name): replace(x, how=x.how + remark) for x in others if x.is_checked}
+    return [x if x.is_checked else better.get((x.kind, x.name), x) for x in covers]
+
+
+def _with_carried(
+    project: Project, product: Product, delivered: Table, covers: list[Cover]
+) -> list[Cover]:
+    """A part that equals a source's in every row is checked, whatever step has brought it."""
+    for key in product.sources:
+        address = addresses.source_layer(project, key)
+        if address and not all(item.is_checked for item in covers[1:]):
+            with suppress(OmsError):
+                source = loading.loaded(project, address)
+                found = compare(obstacles.after_unknown_work(source, Obstacle(None, "")), delivered)
+                covers = _improved(
+                    covers, [x for x in covers_of(found)[1:] if x.basis is Basis.CARRIED]
+                )
+    return covers

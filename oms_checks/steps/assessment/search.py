@@ -1,0 +1,195 @@
+"""Find the reading of the steps that fits an output best, and the one mistake that reproduces it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from oms_checks.core.limits import SEARCH_SECONDS
+from oms_checks.steps.compare.cells import ColumnPair
+from oms_checks.steps.compare.comparison import Comparison, compare
+from oms_checks.steps.graph import Node
+from oms_checks.steps.replay.engine import Replay
+from oms_checks.steps.replay.run import Leeway, Variant, Verdict
+
+_ROWS = 12_000_000  # that all the attempts at one output may compare together
+_FEWEST, _MOST = 8, 300  # attempts
+
+
+@dataclass(frozen=True)
+class Attempt:
+    replay: Replay
+    comparison: Comparison
+
+    @property
+    def is_equal(self) -> bool:
+        return self.comparison.is_equal
+
+
+class Search:
+    def __init__(self, replay: Replay, keeps_order: bool) -> None:
+        self._keeps_order = keeps_order
+        self.first = self.best = self._attempt(replay)
+        size = max(result.table.size for result in replay.results.values())
+        self._left = int(np.clip(_ROWS // max(size, 1), _FEWEST, _MOST))
+        self._deadline = time.monotonic() + SEARCH_SECONDS
+        self.is_cut_short = False  # some usual reading was not tried
+        self.is_close = False  # the output would agree if it were measured in another fit CRS
+        self.cause: Attempt | None = None
+        self.causes: tuple[Variant, ...] = ()
+
+    def _attempt(self, replay: Replay) -> Attempt:
+        found = compare(replay.table, replay.delivered, keeps_order=self._keeps_order)
+        return Attempt(replay, found)
+
+    def trying(self, *variants: Variant, leeway: Leeway | None = None) -> Attempt | None:
+        """None when the budget is spent, or where the variant cannot be replayed."""
+        if self._left <= 0 or time.monotonic() > self._deadline:
+            return None
+        self._left -= 1
+        replay = self.best.replay.trying(*variants, leeway=leeway)
+        if _blocked(replay) > _blocked(self.best.replay):
+            return None
+        return self._attempt(replay)
+
+    def run(self) -> None:
+        """Exact readings come first, so that what is left to chance is as little as can be."""
+        if self.best.is_equal or not any(self.best.replay.variants):
+            return
+        self._improve(lambda x: x.about_ties or x.verdict is Verdict.UNDECLARED)
+        if not self.best.is_equal:
+            tolerant = self.trying(leeway=Leeway.TIES)
+            self.is_cut_short |= tolerant is None and not self._has_budget
+            self.best = tolerant or self.best
+            self._improve(lambda x: x.verdict is not Verdict.MISTAKE)
+        if self.best.is_equal:
+            return
+        if self._is_widespread() and (loose := self.trying(leeway=Leeway.PROJECTION)):
+            if loose.is_equal and not self._is_crs_declared():
+                self.best = loose
+                return
+            self.is_close = loose.is_equal
+        self._find_cause()
+
+    @property
+    def _has_budget(self) -> bool:
+        return self._left > 0 and time.monotonic() <= self._deadline
+
+    def _improve(self, wanted: Callable[[Variant], bool]) -> None:
+        for _ in range(3):
+            start = self.best
+            for variants in self._candidates(wanted):
+                if self.best.is_equal:
+                    return
+                self.is_cut_short |= not self._has_budget
+                attempt = self.trying(*variants)
+                if attempt and attempt.comparison.score.beats(self.best.comparison.score):
+                    # What the step should have declared is only said if it explains the rows.
+                    is_usual = variants[0].verdict is Verdict.USUAL
+                    explains_rows = (
+                        self.best.comparison.row_faults and not attempt.comparison.row_faults
+                    )
+                    if is_usual or attempt.is_equal or explains_rows:
+                        self.best = attempt
+            if self.best is start:
+                return
+
+    def _candidates(self, wanted: Callable[[Variant], bool]) -> Iterator[tuple[Variant, ...]]:
+        """Variants that several steps offer are tried together, and then one by one."""
+        if self.best.is_equal:
+            return
+        replay, nodes = self.best.replay, self._suspects()
+        chosen = {(x.node, x.place, x.sentence) for x in replay.chosen}
+        alike: dict[str, dict[object, Variant]] = defaultdict(dict)
+        for item in (*replay.variants, *self._roundings()):
+            identity = (item.node, item.place, item.sentence)
+            if wanted(item) and item.node in nodes and identity not in chosen:
+                alike[item.sentence][identity] = item
+        for group in alike.values():
+            if len(group) > 1:
+                yield tuple(group.values())
+            yield from ((item,) for item in group.values())
+        if replay.leeway is not Leeway.NONE and not self.best.is_equal:
+            yield from ((item,) for item in replay.source_variants if wanted(item))
+
+    def _suspects(self) -> set[Node]:
+        """The steps that something which differs depends on."""
+        found = self.best.comparison
+        if found.row_faults:
+            return set(self.best.replay.product.nodes)
+        nodes = {
+            x for part in found.parts.values() if len(part.differing) for x in part.trail.nodes
+        }
+        is_unexplained = any(len(x.differing) and not x.trail.node for x in found.parts.values())
+        return nodes | (found.expected.trail.nodes if is_unexplained or nodes else set())
+
+    def _roundings(self) -> Iterator[Variant]:
+        """A column that is delivered rounded may have been so before later steps read it."""
+        found = self.best.comparison
+        trails = [found.expected.trail, *(part.trail for part in found.parts.values())]
+        for part in found.parts.values():
+            pair, node = part.pair, part.trail.node
+            is_read = any(part.trail in trail.ancestors for trail in trails)
+            if node and is_read and isinstance(pair, ColumnPair) and pair.is_numeric:
+                places = -round(np.log10(2 * pair.rounding)) if pair.rounding else 9
+                if places < 9 and not pair.is_exact:
+                    changes = {f"round {pair.expected_name}": (pair.expected_name, places)}
+                    sentence = "later steps read the values as they are rounded in the output"
+                    yield Variant(node, len(node.operations) - 1, Verdict.USUAL, sentence, changes)
+
+    def _is_widespread(self) -> bool:
+        """Another projection changes most measures a little. One odd value is not excused."""
+        found = self.best.comparison
+        least = min(found.delivered.size, max(2, found.delivered.size // 10))
+        return any(
+            len(part.differing) >= least and part.trail.node for part in found.parts.values()
+        )
+
+    def _is_crs_declared(self) -> bool:
+        return any(item.crs for node in self.best.replay.product.nodes for item in node.operations)
+
+    def _find_cause(self) -> None:
+        score = self.best.comparison.score
+        for variants in self._candidates(lambda item: item.verdict is Verdict.MISTAKE):
+            if not self._has_budget:
+                return
+            attempt = self.trying(*variants)
+            if attempt and _covers(attempt.comparison, self.best.comparison):
+                after = attempt.comparison
+                explains_rows = (
+                    not score.faults and self.best.comparison.row_faults and not after.row_faults
+                )
+                if (score.faults and not after.score.faults) or explains_rows:
+                    self.cause, self.causes = attempt, variants
+                    return
+
+    def admitting_step(self) -> Variant | None:
+        """The step without which the output's surplus rows would belong."""
+        skips: Iterable[Variant] = [x for x in self.best.replay.variants if "skip" in x.changes]
+        for item in skips:
+            assert item.node and isinstance(item.place, int)
+            if item.node.operations[item.place].chooses_rows:
+                self._left = max(self._left, 1)
+                attempt = self.trying(item)
+                if (
+                    attempt
+                    and not len(attempt.comparison.surplus)
+                    and attempt.comparison.is_identified
+                ):
+                    return item
+        return None
+
+
+def _blocked(replay: Replay) -> int:
+    return sum(len(result.errors) for result in replay.results.values())
+
+
+def _covers(after: Comparison, before: Comparison) -> bool:
+    """A variant that merely leaves a part uncompared has explained nothing."""
+    return all(
+        name in after.parts and after.is_decisive(after.parts[name])
+        for name, part in before.parts.items()
+        if before.is_decisive(part) and len(part.differing)
+    ) and (after.expected.trail.is_presumed <= before.expected.trail.is_presumed)

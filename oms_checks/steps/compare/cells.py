@@ -1,0 +1,153 @@
+"""Compare two columns, allowing for the rounding that the delivered values show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from oms_checks.datasets import arrays, keyed, values
+from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.expressions import database
+from oms_checks.steps.replay.table import Column
+
+_RELATIVE = 2e-7  # single precision, which some formats store
+_NUMBER = r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|nan)\s*$"
+
+
+def _is_number(kind: Any) -> bool:
+    return arrays.is_numeric(kind) or pa.types.is_boolean(kind)
+
+
+def _numbers(cells: Any) -> tuple[Floats, Mask]:
+    """The values as numbers, and where text is not one."""
+    if _is_number(cells.type) or pa.types.is_null(cells.type):
+        return arrays.floats(cells), np.zeros(len(cells), bool)
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(values.as_text(cells)))
+    for word, digit in (("^(true|t|yes)$", "1"), ("^(false|f|no)$", "0")):
+        text = pc.replace_substring_regex(text, word, digit)
+    is_number = arrays.mask(pc.match_substring_regex(text, _NUMBER))
+    numbers = np.full(len(cells), np.nan)
+    numbers[is_number] = arrays.floats(
+        arrays.take(text, np.flatnonzero(is_number)).cast(pa.float64())
+    )
+    return numbers, ~is_number & arrays.mask(pc.match_substring_regex(text, "."))
+
+
+def _moments(cells: Any) -> Floats:
+    sql = "SELECT epoch(TRY_CAST(replace(CAST(x AS TEXT), '/', '-') AS TIMESTAMP)) AS t FROM cells"
+    return arrays.floats(database.select(sql, cells={"x": cells})["t"])
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnPair:
+    """A delivered column, and the replayed one that it should equal."""
+
+    name: str  # in the output
+    expected_name: str
+    expected: Column
+    delivered: Any
+    is_guess: bool = False  # they were paired because their names are alike
+
+    @cached_property
+    def values(self) -> Any:
+        return self.expected.values
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return _is_number(self.values.type) or _is_number(self.delivered.type)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether equal values have equal fingerprints, so that rows can be paired by it."""
+        kinds = (self.values.type, self.delivered.type)
+        if self.expected.limits or self.expected.any_unit:
+            return False
+        if all(map(arrays.is_text, kinds)) or all(map(pa.types.is_integer, kinds)):
+            return True
+        if not self.is_numeric or any(map(pa.types.is_boolean, kinds)):
+            return False
+        return not (self.numbers[0][0] % 1 > 0).any()
+
+    @cached_property
+    def prints(self) -> tuple[Rows, Rows]:
+        if self.is_numeric and self.values.type != self.delivered.type:
+            (ours, _), (theirs, is_text) = self.numbers
+            if not is_text.any() and not self.numbers[0][1].any():
+                first, second = (keyed.fingerprints(arrays.from_floats(x)) for x in (ours, theirs))
+                return first, second
+        return keyed.fingerprints(self.values), keyed.fingerprints(self.delivered)
+
+    @cached_property
+    def numbers(self) -> tuple[tuple[Floats, Mask], tuple[Floats, Mask]]:
+        return _numbers(self.values), _numbers(self.delivered)
+
+    @cached_property
+    def rounding(self) -> float:
+        return keyed.rounding(self.numbers[1][0])
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats] | None:
+        return self.expected.bounds
+
+    def agrees(self, ours: Rows, theirs: Rows) -> Mask:
+        kinds = (self.values.type, self.delivered.type)
+        if all(map(pa.types.is_integer, kinds)) and not self.bounds:
+            first, second = arrays.take(self.values, ours), arrays.take(self.delivered, theirs)
+            return arrays.mask(pc.equal(first, second)) | (
+                arrays.nulls(first) & arrays.nulls(second)
+            )
+        same = (
+            self._same_numbers(ours, theirs) if self.is_numeric else self._same_text(ours, theirs)
+        )
+        if self.bounds:
+            same |= np.isinf(self.bounds[0][ours]) & np.isinf(self.bounds[1][ours])
+        return same
+
+    def _same_numbers(self, ours: Rows, theirs: Rows) -> Mask:
+        (expected, our_text), (delivered, their_text) = self.numbers
+        low = high = expected = expected[ours]
+        delivered = delivered[theirs]
+        if self.bounds:
+            low, high = (np.where(np.isnan(end[ours]), expected, end[ours]) for end in self.bounds)
+        with np.errstate(invalid="ignore"):
+            is_whole = (expected % 1 == 0) & (delivered % 1 == 0)
+            room = self.rounding + np.where(is_whole, 0, _RELATIVE * np.abs(expected) + 1e-12)
+            same = (delivered >= low - room) & (delivered <= high + room)
+        is_computed = self.expected.trail.node is not None
+        is_blank = np.isnan(delivered) | (np.isinf(delivered) & is_computed)  # a division by zero
+        same |= (delivered == expected) | (np.isnan(expected) & is_blank)
+        same |= np.isinf(expected) & np.isnan(delivered)  # JSON has no infinity
+        return np.asarray(same & ~our_text[ours] & ~their_text[theirs])
+
+    def _same_text(self, ours: Rows, theirs: Rows) -> Mask:
+        first, second = arrays.take(self.values, ours), arrays.take(self.delivered, theirs)
+        if first.type == second.type and not pa.types.is_null(first.type):
+            same = arrays.mask(pc.equal(first, second)) | (
+                arrays.nulls(first) & arrays.nulls(second)
+            )
+        else:
+            same = np.zeros(len(ours), bool)
+        for spelt in (keyed.fingerprints, _moments):  # blanks and spaces, then ways to write a time
+            if len(rest := np.flatnonzero(~same)):
+                same[rest] = spelt(arrays.take(first, rest)) == spelt(arrays.take(second, rest))
+        return same
+
+    def error(self, ours: Rows, theirs: Rows) -> float:
+        """How far apart these rows are, from 0 to 1 for each."""
+        if not self.is_numeric:
+            return float(len(ours))
+        first, second = self.numbers[0][0][ours], self.numbers[1][0][theirs]
+        with np.errstate(all="ignore"):
+            shares = np.abs(first - second) / (np.abs(first) + np.abs(second))
+        return float(np.nan_to_num(shares, nan=1).sum())
+
+    def uncertain(self, ours: Rows) -> int:
+        """How many of these rows could have had a noticeably different value."""
+        if not self.bounds:
+            return 0
+        low, high = (end[ours] for end in self.bounds)
+        with np.errstate(invalid="ignore"):
+            return int((high - low > 0.05 * np.abs(high) + 0.01).sum() + np.isinf(high).sum())

@@ -1,0 +1,169 @@
+"""Pair each delivered row with a replayed one: by key, else by geometry, else as a multiset."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oms_checks.datasets import keyed
+from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.steps.compare.cells import ColumnPair
+from oms_checks.steps.compare.outlines import ShapePair
+from oms_checks.steps.replay.rows import positions_in_groups
+from oms_checks.steps.replay.table import Table
+
+_ROUNDS = 24
+_LIKE_A_KEY = re.compile(r"(?i)id$|^id|key|code|fips|name|(^|_)(nr|no|number)$")
+_SLANT = np.array(
+    [0.8191520442889918, 0.573576436351046]
+)  # so that a grid's rows get distinct places
+Test = Callable[[Rows, Rows], Mask]
+
+
+@dataclass
+class Pairing:
+    partner: Rows  # for each delivered row, the replayed one, or -1
+    is_free: Mask  # the replayed rows with no partner
+    is_equal: Mask  # the delivered rows that are known to agree in every part
+    is_identified: Mask  # those whose partner has their key or their shape
+    key: Sequence[ColumnPair]
+
+
+def pair_rows(
+    expected: Table, size: int, columns: Sequence[ColumnPair], shapes: ShapePair | None
+) -> Pairing:
+    exact = [item for item in columns if item.is_exact and not item.is_guess]
+    key = _key(expected, exact)
+    found = Pairing(
+        np.full(size, -1),
+        np.ones(expected.size, bool),
+        np.zeros(size, bool),
+        np.zeros(size, bool),
+        key,
+    )
+    if key:
+        _pair_unique(found, *_groups(key, expected.size, size))
+        found.is_identified = found.partner >= 0
+    if (found.partner >= 0).all() or not found.is_free.any():
+        return found
+
+    def all_agree(ours: Rows, theirs: Rows) -> Mask:
+        same = np.ones(len(ours), bool)
+        for part in (*columns, *([shapes] if shapes else [])):
+            same[same] = part.agrees(ours[same], theirs[same])
+        return same
+
+    places, reach = _places(columns, shapes, expected.size, size)
+    is_optional = expected.optional
+
+    def attempt(parts: Sequence[ColumnPair], reach: float, test: Test | None) -> Rows:
+        return _pair_near(
+            found, _groups(parts, expected.size, size), places, reach, test, is_optional
+        )
+
+    equal = attempt(exact, reach, all_agree)
+    found.is_equal[equal], found.is_identified[equal] = True, bool(key or shapes)
+    if key:
+        found.is_identified[attempt(key, np.inf, None)] = True
+    if shapes:
+        found.is_identified[attempt((), reach, shapes.agrees)] = True
+    if not key and not expected.trail.is_presumed:
+        if exact:
+            attempt(exact, np.inf, None)
+        if (found.partner < 0).sum() == (found.is_free & ~is_optional).sum():
+            attempt((), np.inf, None)
+    return found
+
+
+def _key(expected: Table, exact: list[ColumnPair]) -> list[ColumnPair]:
+    """The declared key. Failing that, a column whose values differ in every row."""
+    by_name = {item.expected_name: item for item in exact}
+    declared = [by_name[name] for name in expected.key if name in by_name]
+    if declared and len(declared) == len(expected.key):
+        return declared
+    own = [item for item in exact if item.expected.trail.source]
+    likely = sorted(own, key=lambda item: not _LIKE_A_KEY.search(item.name))
+    if not expected.doubt:
+        for item in likely[:3]:
+            ordered = np.sort(item.prints[0])
+            is_named = _LIKE_A_KEY.search(item.name) or expected.size > 20
+            if is_named and np.diff(ordered).all():
+                return [item]
+    return declared
+
+
+def _groups(parts: Sequence[ColumnPair], ours: int, theirs: int) -> tuple[Rows, Rows]:
+    if not parts:
+        return np.zeros(ours, np.int64), np.zeros(theirs, np.int64)
+    return keyed.mixed([x.prints[0] for x in parts]), keyed.mixed([x.prints[1] for x in parts])
+
+
+def _pair_unique(found: Pairing, ours: Rows, theirs: Rows) -> None:
+    """The rows whose key occurs once on each side."""
+    if not len(ours):
+        return
+    first, times = keyed.Index(ours).find(theirs)
+    is_single = times == 1
+    is_single &= np.bincount(first[is_single], minlength=len(ours))[first] == 1
+    found.partner[is_single] = first[is_single]
+    found.is_free[first[is_single]] = False
+
+
+def _places(
+    columns: Sequence[ColumnPair], shapes: ShapePair | None, ours: int, theirs: int
+) -> tuple[list[list[Floats]], float]:
+    """For each side a number to sort rows by, and one for its ties; and how far equal rows may be."""
+    inexact = [x for x in columns if x.is_numeric and not x.is_exact and not x.is_guess]
+    axes = [[np.nan_to_num(side[0], posinf=0, neginf=0) for side in x.numbers] for x in inexact[:2]]
+    reach = 0.0
+    if shapes and shapes.expected.unknown is None:
+        axes.insert(0, [np.nan_to_num(x @ _SLANT, posinf=0, neginf=0) for x in shapes.middles])
+        reach = 2 * shapes.tolerance
+    elif inexact:
+        largest = np.abs(axes[0][0]).max(initial=0)
+        reach = np.inf if inexact[0].bounds else inexact[0].rounding + 1e-6 * largest
+    axes += [[np.zeros(ours), np.zeros(theirs)]] * 2
+    return [[axis[side] for axis in axes[:2]] for side in (0, 1)], reach
+
+
+def _pair_near(
+    found: Pairing,
+    groups: tuple[Rows, Rows],
+    places: list[list[Floats]],
+    reach: float,
+    test: Test | None,
+    is_optional: Mask,
+) -> Rows:
+    """Pair free rows of one group that lie within reach and pass the test. Return the new ones."""
+    before = found.partner >= 0
+    for attempt in range(_ROUNDS):
+        rows = [np.flatnonzero(found.is_free), np.flatnonzero(found.partner < 0)]
+        if attempt == 0 and test is None:  # without a test, the rows that must be there come first
+            rows[0] = rows[0][~is_optional[rows[0]]]
+        if not len(rows[1]) or not found.is_free.any():
+            break
+        both = np.concatenate([groups[side][rows[side]] for side in (0, 1)])
+        numbers = np.split(np.unique(both, return_inverse=True)[1], [len(rows[0])])
+        lines = []
+        for side in (0, 1):
+            place, tie = (axis[rows[side]] for axis in places[side])
+            order = np.lexsort((tie, place, numbers[side]))
+            rows[side], numbers[side] = rows[side][order], numbers[side][order]
+            lines.append(numbers[side] + 1j * place[order])  # complex: by group, then by place
+        room = 1j * min(reach, 1e300)
+        first = np.searchsorted(lines[0], lines[1] - room)
+        width = np.searchsorted(lines[0], lines[1] + room, "right") - first
+        if width.max(initial=0) == 0 and (attempt or test):
+            break
+        asking = np.flatnonzero(width > 0)
+        turn = positions_in_groups(first[asking]) + attempt * bool(test)
+        ours, theirs = rows[0][first[asking] + turn % width[asking]], rows[1][asking]
+        if test:
+            passed = test(ours, theirs)
+            ours, theirs = ours[passed], theirs[passed]
+        taken, winners = np.unique(ours, return_index=True)
+        found.partner[theirs[winners]], found.is_free[taken] = taken, False
+        if test and not len(taken) and attempt + 1 >= width.max():
+            break
+    return np.flatnonzero((found.partner >= 0) & ~before)

@@ -1,0 +1,270 @@
+"""Operations that write, keep and rename columns."""
+
+from typing import Any, ClassVar, Literal
+
+from oms_checks.core.findings import Json
+from oms_checks.steps.operations.base import (
+    FIELD,
+    FIELDS,
+    GROUP_BY,
+    OUTPUT_FIELD,
+    Group,
+    Names,
+    Operation,
+    Value,
+    listed,
+    names_in,
+    setting,
+    take,
+)
+from oms_checks.steps.operations.formulas import (
+    CONDITION,
+    EXPRESSION,
+    Formula,
+    formulas_in,
+    literal,
+    quoted,
+)
+
+
+class WithFormulas(Operation):
+    formulas: tuple[Formula, ...] = ()
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        return tuple(item.name for item in self.formulas if item.name)
+
+    def check(self) -> None:
+        from oms_checks.datasets.expressions import syntax
+
+        for item in self.formulas:
+            syntax.formula(item.text)
+
+
+class Calculate(WithFormulas):
+    """Write columns from formulas, spelt as in SQL, pandas or QGIS.
+
+    A formula may use arithmetic, comparisons, `AND`, `OR`, `NOT`, `IN`, `BETWEEN`, `LIKE`,
+    `IS NULL`, `CASE`, `CAST` and `OVER`; `$area`, `$length`, `$x` and `$y`; and the functions below.
+    A statistic such as `sum(x)` is taken over the whole table, or over each `group_by`. Division
+    keeps the fraction, and division by zero gives null.
+    """
+
+    name, group, example = "calculate", Group.COLUMNS, "expression: density = people / area_km2"
+    aliases = (
+        "field column attribute field_calculator fieldcalculator assign mutate formula expression "
+        "derive compute eval score weighted_score weighted_sum rate ratio share percentage density "
+        "index flag set_field update_field field_calculation"
+    )
+
+    formulas: tuple[Formula, ...] = setting(
+        ...,
+        "Write `expression`: one or more `name = formula`, or a formula and its `output_field`. "
+        "A score may give `weights`, and a rate `numerator`, `denominator` and `per`.",
+    )
+    group_by: Names = setting((), "The groups for a statistic.", GROUP_BY)
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        name = take(settings, f"output_field {OUTPUT_FIELD} field column name")
+        written = take(settings, EXPRESSION)
+        if written is None and "numerator" in settings and "denominator" in settings:
+            top, bottom = (_operand(settings.pop(key)) for key in ("numerator", "denominator"))
+            factor = take(settings, "per scale multiplier factor multiply_by") or 1
+            written = f"{top} / {bottom} * {literal(factor)}"
+        elif written is None and isinstance(settings.get("weights"), dict):
+            terms = settings.pop("weights").items()
+            written = " + ".join(f"{literal(weight)} * {quoted(key)}" for key, weight in terms)
+        elif written is None and "value" in settings:
+            written = literal(settings.pop("value"))
+        elif written is None and not name:
+            written = take(settings, "fields columns new_fields new_columns assignments set")
+        elif written is None:
+            written = take(settings, CONDITION)
+        for key in ("unit", "units"):  # the formula says all that there is to check
+            settings.pop(key, None)
+        if written is None:
+            return settings
+        return settings | {"formulas": tuple(formulas_in(written, name))}
+
+
+def _operand(text: object) -> str:
+    return quoted(text) if str(text).isidentifier() else f"({text})"
+
+
+class Select(Operation):
+    """Keep or drop columns. Those that it keeps last must be in the output."""
+
+    name, group, example = "select", Group.COLUMNS, "columns: [zone_id, rate]"
+    aliases = (
+        "keep select_columns select_fields keep_columns keep_fields retain_fields retainfields "
+        "project project_columns subset_columns reorder_columns"
+    )
+    presets: ClassVar = {
+        **{alias: {"invert": True} for alias in ("drop_columns", "drop_fields", "delete_fields")},
+        **{alias: {"invert": True} for alias in ("drop", "remove_columns", "deletecolumn")},
+        "drop_geometry": {"drop": ["geometry"]},
+    }
+
+    columns: Names = setting(
+        (), "Those to keep.", "fields keep keep_columns keep_fields select output_columns"
+    )
+    drop: Names = setting((), "Those to drop.", "drop_columns drop_fields")
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if settings.pop("invert", False) and (names := take(settings, f"columns {FIELDS}")):
+            settings["drop"] = names
+        return settings
+
+
+class Rename(Operation):
+    """Give columns other names."""
+
+    name, group, example = "rename", Group.COLUMNS, "columns: {POLYID: school_id}"
+    aliases = "rename_columns rename_fields renametablefield alter_field"
+
+    columns: dict[str, str] = setting(
+        ..., "Each old name, and its new one.", "mapping map fields rename renames names"
+    )
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if "from" in settings and "to" in settings:
+            settings["columns"] = {settings.pop("from"): settings.pop("to")}
+        return settings
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        return tuple(self.columns.values())
+
+
+class Cast(Operation):
+    """Change columns' types. Text that is not a number becomes null."""
+
+    name, group, example = "cast", Group.COLUMNS, "types: {zip: text, people: integer}"
+    aliases = "astype convert_type change_type cast_columns cast_type coerce"
+    presets: ClassVar = {"to_numeric": {"type": "number"}}
+
+    types: dict[str, Literal["text", "integer", "number", "boolean", "date"]] = setting(
+        ...,
+        "Each column, and its type.",
+        "dtype dtypes columns fields mapping cast",
+        {
+            "text": "str string varchar",
+            "integer": "int int32 int64 bigint",
+            "number": "float float64 double real numeric",
+            "boolean": "bool",
+        },
+    )
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if kind := take(settings, "type to to_type as_type"):
+            names = listed(names_in(take(settings, f"columns {FIELDS}")))
+            settings["types"] = dict.fromkeys(names, kind)
+        return settings
+
+
+class FillNulls(Operation):
+    """Put a value where there is none."""
+
+    name, group, example = "fill_nulls", Group.COLUMNS, "columns: [n_sales], value: 0"
+    aliases = "fillna fill fill_na fill_missing replace_nulls replace_missing replace_na coalesce"
+
+    columns: Names = setting((), "The default is all that can hold the value.", FIELDS)
+    value: Value | dict[str, Value] = setting(
+        ...,
+        "The value, or one for each column.",
+        "values with fill fill_value fill_values fillna fill_na fill_null fill_nulls fill_missing "
+        "fill_unmatched fill_empty missing_value missing_as nulls_as null_value empty_value "
+        "unmatched_value no_match_value default_value default if_empty if_none when_empty",
+        {0: "zero"},
+    )
+
+
+class Round(Operation):
+    """Round numbers. An output may be rounded with no step; this matters to later steps."""
+
+    name, group, example = "round", Group.COLUMNS, "columns: [rate], decimals: 2"
+    aliases = "round_columns round_values"
+
+    columns: Names = setting((), "The default is all.", FIELDS)
+    decimals: int | dict[str, int] = setting(
+        0,
+        "The decimal places, or those of each column.",
+        "digits places precision round round_to rounding ndigits decimal_places round_decimals "
+        "round_digits",
+    )
+
+
+class Classify(Operation):
+    """Give each row a class, by breaks or by a mapping.
+
+    Unless `closed` says so, a value on a break may be in either class. Without `labels`, classes
+    are numbered from 0 or from 1.
+    """
+
+    name, group = "classify", Group.COLUMNS
+    example = "field: rate, breaks: [10, 20], labels: [low, middle, high], output_field: level"
+    aliases = "reclassify bin cut categorise categorize recode map_values remap lookup band"
+    presets: ClassVar = {"qcut": {"method": "quantiles"}}
+
+    field: str = setting(..., "The column to classify.", f"by on {FIELD}")
+    output_field: str | None = setting(None, "The new column.", f"class_field {OUTPUT_FIELD}")
+    breaks: tuple[float, ...] = setting(
+        (), "The values between classes, with or without the two ends.", "bins thresholds edges"
+    )
+    labels: tuple[Value, ...] = setting((), "The classes' names.", "categories class_names")
+    closed: Literal["left", "right"] | None = setting(
+        None,
+        "`left` puts a value on a break in the class above it.",
+        "inclusive interval intervals",
+        {
+            "left": "lower left_closed lower_inclusive",
+            "right": "upper right_closed upper_inclusive",
+        },
+    )
+    method: Literal["breaks", "quantiles", "equal_interval"] = setting(
+        "breaks",
+        "Where the breaks come from.",
+        "scheme",
+        {"quantiles": "quantile", "equal_interval": "equal_intervals", "breaks": "manual fixed"},
+    )
+    classes: int | None = setting(None, "How many, if the method makes the breaks.", "k n q")
+    mapping: dict[Any, Value] = setting({}, "Each value, and its class.", "map values lookup")
+    default: Value = setting(None, "The class of all other rows.", "else otherwise other")
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if isinstance(settings.get("right"), bool):
+            settings["closed"] = "right" if settings.pop("right") else "left"
+        if isinstance(settings.get("classes"), list):
+            settings["labels"] = settings.pop("classes")
+        return settings
+
+
+class Normalise(Operation):
+    """Rescale a column: to the range 0 to 1, to standard scores, or as a share."""
+
+    name, group, example = "normalise", Group.COLUMNS, "field: rate, output_field: rate_01"
+    aliases = "normalize rescale scale min_max minmax min_max_scale"
+    presets: ClassVar = {
+        **{alias: {"method": "z_score"} for alias in ("standardise", "standardize", "z_score")},
+        "share_of_total": {"method": "sum"},
+    }
+
+    field: Names = setting(..., "The columns to rescale.", f"fields columns {FIELD}")
+    output_field: Names = setting((), "The new columns.", f"output_fields {OUTPUT_FIELD}")
+    method: Literal["min_max", "z_score", "max", "sum"] = setting(
+        "min_max",
+        "`max` and `sum` divide by the column's maximum or total.",
+        words={"min_max": "minmax range", "z_score": "zscore standard", "sum": "share total"},
+    )
+    invert: bool = setting(False, "Give the lowest value the highest score.", "reverse inverse")
+    scale: float = setting(1, "A factor, such as 100.", "multiplier")
+    group_by: Names = setting((), "Rescale within each group.", GROUP_BY)
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        return self.output_field

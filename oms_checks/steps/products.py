@@ -1,0 +1,107 @@
+"""Which step's result each layer of an output is meant to hold. It reads only headers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from oms_checks.project import addresses
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.project.outputs import outputs_shown_as
+from oms_checks.steps.graph import Node, Origin, StepGraph, graph_of
+from oms_checks.steps.operations.layers import Custom
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """A layer of an output, and the result of a step that it is declared to be."""
+
+    graph: StepGraph
+    address: Address
+    origin: Origin
+    is_main: bool  # it is that result, and not a by-product of the step such as a summary
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.graph.leading_to(self.origin)
+
+    @cached_property
+    def main_line(self) -> list[Origin]:
+        """From its source to itself, along each step's first input."""
+        line = [self.origin]
+        while (node := line[-1].node) and (inputs := node.inputs_of(line[-1].name)):
+            line.append(inputs[0])
+        return line[::-1]
+
+    @cached_property
+    def sources(self) -> list[str]:
+        names = (x.name for node in self.nodes for x in node.inputs if x.node is None)
+        return [n for n in dict.fromkeys(names) if n in self.graph.project.document.sources]
+
+    @property
+    def siblings(self) -> list["Product"]:
+        """The other layers that the same step writes."""
+        others = products(self.graph.project)
+        return [
+            item for item in others if item is not self and item.origin.node is self.origin.node
+        ]
+
+    def is_followed_after(self, node: Node | None) -> bool:
+        """Whether we can follow all steps from this one on. With None, all of them."""
+        later = [item for item in self.nodes if node is None or item.index >= node.index]
+        blocking = (item for item in later if item.obstacle)
+        return self.is_main and all(
+            (custom := item.find(Custom)) and custom.keeps_rows for item in blocking
+        )
+
+
+def products(project: Project) -> list[Product]:
+    return project.remembered(_products)
+
+
+def product_at(project: Project, path: str, layer: str) -> Product | None:
+    found = (
+        x for x in products(project) if (x.address.path, x.address.layer.name) == (path, layer)
+    )
+    return next(found, None)
+
+
+def _products(project: Project) -> list[Product]:
+    graph, outputs = graph_of(project), project.document.outputs
+    layers, found = addresses.output_layers(project), []
+    for address in layers:
+        step = outputs[address.key].generated_by
+        if node := graph.named(step):
+            rivals = [item for item in layers if outputs[item.key].generated_by == step]
+            found.append(_product(graph, node, address, rivals))
+    return found
+
+
+def _product(graph: StepGraph, node: Node, address: Address, rivals: list[Address]) -> Product:
+    """Where a step has several results or outputs, their names say which is which."""
+    names = [address.key, PurePosixPath(address.path).stem]
+    names = names if address.alone else [address.layer.name]
+    results = node.step.writes or [""]
+    if own := [name for name in results if name in names]:
+        return Product(graph, address, Origin(node, own[0]), True)
+    earlier = [x for x in node.inputs if x.name in names and x.node]
+    if earlier and len(rivals) > 1:
+        return Product(graph, address, earlier[0], node.exports)
+    is_taken = any(item.key in results for item in rivals) and not node.exports
+    is_main = not is_taken and _is_main(graph.project, address, rivals)
+    return Product(graph, address, Origin(node, results[0]), is_main and len(results) == 1)
+
+
+def _is_main(project: Project, address: Address, rivals: list[Address]) -> bool:
+    """Of the layers that one step writes: the only one, the only vector one, or the primary."""
+    copies = outputs_shown_as(project, address.key)
+    others = [
+        item
+        for item in rivals
+        if item is not address and (item.key == address.key or item.key not in copies)
+    ]
+    if address.is_vector:
+        others = [item for item in others if item.is_vector]
+    return not others or (
+        address.alone and bool(set(copies) & set(addresses.primary_outputs(project)))
+    )

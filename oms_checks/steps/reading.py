@@ -1,0 +1,280 @@
+"""Read one step of a manifest as typed operations, or say what stands in the way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from oms_checks.core.errors import ExpressionRefused
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing
+from oms_checks.manifest.processing import INPUT_SETTINGS, Step
+from oms_checks.steps import naming
+from oms_checks.steps.operations.base import Distance, Operation, snake
+from oms_checks.steps.operations.columns import Cast, FillNulls, Rename, Round, Select
+from oms_checks.steps.operations.formulas import CONDITION, condition_in, sort_keys_in
+from oms_checks.steps.operations.geometry import Dissolve, Reproject
+from oms_checks.steps.operations.layers import Custom, SelectByLocation, WithinDistance
+from oms_checks.steps.operations.rows import ApplyOverride, Filter, Read, Sort, TopN
+from oms_checks.steps.units import Unit, unit_in
+
+NOTES = frozenset(
+    [
+        "description",
+        "note",
+        "notes",
+        "comment",
+        "comments",
+        "rationale",
+        "title",
+        "label",
+        "doc",
+        "docs",
+        "why",
+        "purpose",
+        "reason",
+        "intent",
+        "details",
+        "explanation",
+        "remarks",
+        "assumption",
+        "assumptions",
+        "reference",
+        "references",
+        "engine",
+        "tool",
+        "library",
+        "software",
+        "script",
+        "implementation",
+        "saved_as",
+    ]
+)
+_NESTED = ("params", "parameters", "options", "settings", "args", "with")
+# Settings that any step may have. Each adds an operation after the step's own, in this order.
+AFTERWARDS: dict[type[Operation], str] = {
+    FillNulls: "fill fill_value fillna fill_na fill_null fill_nulls fill_missing fill_unmatched "
+    "fill_empty missing_value missing_as nulls_as empty_value unmatched_value default_value "
+    "default if_empty if_none when_empty",
+    Round: "round round_to rounding decimals digits precision decimal_places round_decimals "
+    "round_digits",
+    Cast: "dtype dtypes types cast",
+    Rename: "rename renames",
+    Filter: "having",
+    TopN: "limit top top_n",
+    Select: "columns keep_columns keep_fields output_columns output_fields select fields keep drop "
+    "drop_columns drop_fields",
+    Reproject: "output_crs to_crs target_crs",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    operations: tuple[Operation, ...] = ()  # one after the other; as far as they could be read
+    kinds: tuple[type[Operation], ...] = ()  # what its name says, whatever its settings
+    obstacle: str | None = None  # why we cannot follow it
+    slips: dict[str, str] = field(default_factory=dict)  # a key of the step, and what was meant
+    is_guess: bool = False  # then a disagreement is only a warning
+    unknown: tuple[str, ...] = ()  # settings
+
+
+def read(step: Step, general_unit: Unit | None = None) -> Reading:
+    """`general_unit` is that of distances, where the project declares one for all its steps."""
+    settings, operation = settings_of(step), step.operation or ""
+    inputs = 1 if is_one_for_each(step) else len(step.reads)
+    nouns = [*step.reads, *step.writes]
+    found = []
+    for parse in naming.parses(operation, nouns):
+        found.append(_attempt(parse, step, dict(settings), inputs, general_unit))
+        if not found[-1].obstacle:
+            return found[-1]
+    if meant := naming.near_miss(operation):
+        obstacle = f"its operation, {operation}, is not one that we know (did you mean {meant}?)"
+        return Reading(obstacle=obstacle, slips={"operation": meant})
+    best = min(found, key=lambda x: (x.is_guess, not x.operations, len(x.unknown)), default=None)
+    if best is None or (best.is_guess and not best.operations):
+        return Reading(obstacle=f"its operation, {operation}, is not one that we know")
+    return best
+
+
+def is_one_for_each(step: Step) -> bool:
+    """Whether it does the same to each of its inputs, as in `reproject` of two layers."""
+    return len(step.reads) == len(step.writes) > 1 and not step.target
+
+
+def settings_of(step: Step) -> Json:
+    extra = dict(step.model_extra or {})
+    for name in _NESTED:
+        if isinstance(extra.get(name), dict):
+            extra = extra.pop(name) | extra
+    own = {"crs": step.crs, "expression": step.expression, "output_field": step.output_field}
+    named = {"on" if key is True else snake(key): value for key, value in (extra | own).items()}
+    return {
+        key: value
+        for key, value in named.items()
+        if value is not None
+        and key not in NOTES
+        and not key.endswith(("_note", "_notes", "_rationale"))
+        and not (key in INPUT_SETTINGS and isinstance(value, str))
+    }
+
+
+def _attempt(
+    parse: naming.Parse, step: Step, settings: Json, inputs: int, general_unit: Unit | None
+) -> Reading:
+    kinds = tuple(meaning.kind for meaning in parse.meanings)
+    taker = next((kind for kind in kinds if kind.inputs[1] > 1), kinds[0])
+    if not taker.inputs[0] <= inputs <= taker.inputs[1]:
+        obstacle = f"{taker.name} takes {_count(*taker.inputs)}, and it has {inputs}"
+        return Reading((), kinds, obstacle, is_guess=parse.is_guess)
+    operations: list[Operation] = []
+    try:
+        for kind, preset in parse.meanings:
+            operation, settings = _build(kind, preset | settings, general_unit)
+            operations.append(operation)
+        operations = [*_before(step, kinds, settings), *operations, *_after(kinds, settings)]
+        for operation in operations:
+            operation.check()
+    except ValidationError as error:
+        obstacle, slips = _invalid(error, settings), _slips(kinds, settings)
+        return Reading((), kinds, obstacle, slips, parse.is_guess, tuple(settings))
+    except (ExpressionRefused, ValueError, TypeError, AttributeError) as error:
+        is_worded = isinstance(error, ExpressionRefused | ValueError)
+        obstacle = str(error) if is_worded else "a setting has a form that we do not know"
+        return Reading(tuple(operations), kinds, obstacle, _slips(kinds, settings), parse.is_guess)
+    if not settings:
+        return Reading(tuple(operations), kinds, is_guess=parse.is_guess)
+    slips = _slips(kinds, settings)
+    named = (f"{key} (did you mean {slips[key]}?)" if key in slips else key for key in settings)
+    obstacle = f"{kinds[0].name} has no setting {listing(named)}"
+    return Reading(tuple(operations), kinds, obstacle, slips, parse.is_guess, tuple(settings))
+
+
+def _count(fewest: int, most: int) -> str:
+    if fewest == most:
+        return "one input" if most == 1 else f"{most} inputs"
+    return f"{fewest} or more inputs" if most > 3 else f"{fewest} or {most} inputs"
+
+
+@cache
+def setting_names(kind: type[Operation]) -> dict[str, str]:
+    """The field that each name of a setting means."""
+    fields = kind.model_fields
+    others = {alias: name for name in fields for alias in _about(kind, name, "also")}
+    return others | {name: name for name in fields}
+
+
+def _about(kind: type[Operation], name: str, what: str) -> Any:
+    extra = kind.model_fields[name].json_schema_extra
+    return extra[what] if isinstance(extra, dict) else ()
+
+
+def takes_distance(kind: type[Operation], name: str) -> bool:
+    annotation = kind.model_fields[name].annotation
+    options = (annotation, *get_args(annotation))
+    return any(Distance in (item, *get_args(item)) for item in options)
+
+
+def _build(
+    kind: type[Operation], settings: Json, general_unit: Unit | None = None
+) -> tuple[Operation, Json]:
+    """The operation, and the settings that are not its own."""
+    names, values, rest = setting_names(kind), dict[str, Any](), {}
+    settings = kind.prepare(dict(settings))
+    unit = unit_in(settings.get("unit") or settings.get("units")) or general_unit
+    for key, value in settings.items():
+        suffix = unit_in(key)
+        stem = key.removesuffix(f"_{suffix.name}") if suffix and key not in names else key
+        name = names.get(stem)
+        if name and takes_distance(kind, name):
+            stated = suffix if stem != key else unit
+            is_bare = type(value) in (int, float) and stated and stated.dimension == 1
+            value = f"{value} {stated.name}" if is_bare and stated else value
+        elif name and stem != key:
+            name = None
+        if name and name not in values and not _is_meant_for_another(kind, name, key, value):
+            values[name] = _respelt(value, kind, name)
+        else:
+            rest[key] = value
+    if unit and any(takes_distance(kind, name) for name in values):
+        rest = {key: value for key, value in rest.items() if key not in ("unit", "units")}
+    return kind.model_validate(values), rest
+
+
+def _is_meant_for_another(kind: type[Operation], name: str, key: str, value: object) -> bool:
+    """`keep: [a, b]` lists columns, even in a step whose own `keep` is one word."""
+    is_choice = "Literal" in str(kind.model_fields[name].annotation)
+    return key == "keep" and is_choice and isinstance(value, list)
+
+
+def _respelt(value: Any, kind: type[Operation], name: str) -> Any:
+    words = _about(kind, name, "words") or {}
+    is_choice = "Literal" in str(kind.model_fields[name].annotation)
+    if isinstance(value, dict) and is_choice:
+        return {key: _respelt(item, kind, name) for key, item in value.items()}
+    if not isinstance(value, str | bool):
+        return value
+    word = snake(value).removeprefix("st_")
+    return words.get(word, word if is_choice else value)
+
+
+def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> list[Operation]:
+    found: list[Operation] = []
+    if step.override_ids and ApplyOverride not in kinds:
+        found.append(ApplyOverride())
+    stated = {key: settings.pop(key) for key in CONDITION.split() if key in settings}
+    if "expression" in settings and issubclass(kinds[0], Read):
+        stated["expression"] = settings.pop("expression")
+    if stated:
+        found.append(Filter(expression=str(condition_in(stated))))
+    return found
+
+
+def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Operation]:
+    if Custom in kinds:
+        return
+    if isinstance(settings.get("dissolve"), bool) and settings.pop("dissolve"):
+        yield Dissolve()
+    if "dissolve_by" in settings:
+        yield Dissolve(group_by=settings.pop("dissolve_by"))
+    if "expression" in settings and issubclass(kinds[-1], WithinDistance | SelectByLocation):
+        settings["having"] = settings.pop("expression")
+    for kind, names in AFTERWARDS.items():
+        if kind is TopN and (keys := sort_keys_in(settings, "sort_by order_by sort")):
+            yield Sort(by=keys)
+        for key in [key for key in names.split() if key in settings]:
+            own = {Filter: "expression", Reproject: "crs"}.get(kind, key)
+            own = "columns" if kind is Select and not key.startswith("drop") else own
+            operation, rest = _build(kind, {own: settings[key]})
+            if not rest:
+                del settings[key]
+                yield operation
+
+
+def _invalid(error: ValidationError, settings: Json) -> str:
+    fault = error.errors()[0]
+    name = "expression" if fault["loc"][0] == "formulas" else fault["loc"][0]
+    if fault["type"] == "missing":
+        return f"it does not give its `{name}`"
+    reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"its `{name}` {reason}"
+
+
+def _slips(kinds: tuple[type[Operation], ...], settings: Json) -> dict[str, str]:
+    known = [name for kind in kinds for name in setting_names(kind)]
+    known += ["expression", "output_field", "group_by", "aggfunc", "order", "ascending"]
+    known += [
+        f"{alias}_{unit}"
+        for kind in kinds
+        for alias, name in setting_names(kind).items()
+        if takes_distance(kind, name)
+        for unit in ("m", "km", "ft")
+    ]
+    found = {
+        key: next((name for name in known if naming.is_slip(key, name)), None)
+        for key in settings
+        if key not in known
+    }
+    return {key: meant for key, meant in found.items() if meant and meant not in settings}

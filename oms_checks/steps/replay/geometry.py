@@ -1,0 +1,256 @@
+"""Replay the operations that make or change one layer's geometry."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from oms_checks.core.errors import CrsUnresolved
+from oms_checks.datasets import arrays, crs, earth, values
+from oms_checks.datasets.arrays import Floats, Objects, Rows
+from oms_checks.steps.operations.base import Distance
+from oms_checks.steps.operations.geometry import (
+    Buffer,
+    Centroid,
+    Dissolve,
+    Grid,
+    Hull,
+    PointOnSurface,
+    Points,
+    Repair,
+    Reproject,
+    SetCrs,
+    Simplify,
+    Voronoi,
+)
+from oms_checks.steps.replay import shapes
+from oms_checks.steps.replay.run import APPROXIMATE, Leeway, Run, execute, executes
+from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.table import Column, Geometry, Table
+from oms_checks.steps.units import unit_in, usual_units
+
+_SEGMENTS = 16  # in a quarter of a circle, as in GeoPandas
+_OTHER_SEGMENTS = {8: "PostGIS", 5: "QGIS", 30: "sf", 32: None, 64: None, 256: None}
+
+
+def _reshaped(
+    run: Run, table: Table, geometry: Geometry, change: Callable[[Objects], Objects], **more: Any
+) -> Table:
+    def each(found: Objects, _: Rows) -> Objects:
+        run.spend()
+        return change(found)
+
+    return replace(table, geometry=geometry.changed(each, trail=run.trail(geometry.trail), **more))
+
+
+@executes
+def _reproject(operation: Reproject, run: Run, table: Table) -> Table:
+    geometry = table.shapes
+    system = run.system(operation.crs) if operation.crs else run.analysis_crs
+    if operation.from_crs and not geometry.system:
+        geometry = replace(geometry, system=run.system(operation.from_crs))
+    if not (system and geometry.system):
+        fix = "declare the source's `schema.crs`, and the step's `crs`"
+        raise CrsUnresolved("it has no CRS to transform from, or none to transform to", fix=fix)
+    if not shapes.same_system(geometry.system, system):
+        run.mistake("the CRS was relabelled, and the coordinates not moved", relabel=True)
+        if not crs.same_datum(crs.horizontal(geometry.system), system):
+            run.mistake("the datum shift was left out", no_shift=True)
+    if run.options.get("no_shift"):
+        degrees = geometry.to(earth.degrees_of(geometry.system))
+        geometry = replace(degrees, system=earth.degrees_of(system))
+    geometry = geometry if run.options.get("relabel") else geometry.to(system)
+    trail = geometry.trail.but(ancestors=geometry.trail.ancestors | {run.trail()})
+    return replace(
+        table, geometry=replace(geometry, system=system, is_reprojected=True, trail=trail)
+    )
+
+
+@executes
+def _set_crs(operation: SetCrs, run: Run, table: Table) -> Table:
+    return replace(table, geometry=replace(table.shapes, system=run.system(operation.crs)))
+
+
+@executes
+def _points(operation: Points, run: Run, table: Table) -> Table:
+    run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
+    axes = [table[name] for name in (operation.x, operation.y)]
+    xy = np.column_stack([values.as_numbers(axis.values, operation.x) for axis in axes])
+    system = run.system(operation.crs) if operation.crs else None
+    system = system or (table.geometry.system if table.geometry else None)
+    if system is None and np.nanmax(np.abs(xy), initial=0) <= 180:
+        system = earth.LONLAT
+    trail = run.trail(*(axis.trail for axis in axes))
+    geometry = Geometry(Store.of_points(xy).open(), system or run.analysis_crs, trail)
+    if operation.to_crs:
+        geometry = replace(geometry.to(run.system(operation.to_crs)), is_reprojected=True)
+    return replace(table, geometry=geometry)
+
+
+@executes
+def _repair(operation: Repair, run: Run, table: Table) -> Table:
+    if not run.stated("method"):
+        run.usual("shapes are repaired by their structure", method="structure")
+    method = operation.method or "linework"
+    geometry = table.shapes.to(run.plane(table.shapes))
+    return _reshaped(run, table, geometry, lambda found: shapes.repaired(found, method))
+
+
+def on_plane(run: Run, first: Geometry, *others: Geometry) -> list[Geometry]:
+    """In a CRS to measure in. If none is declared, one that is true around the data's middle."""
+    plane = run.plane(first, *others, measuring=True)
+    if plane is None:
+        assert first.system
+        boxes = first.to(earth.degrees_of(first.system)).boxes
+        lon, lat = np.nan_to_num(np.nanmedian(boxes[:, :2], axis=0)) if len(boxes) else (0, 0)
+        plane = CRS(f"+proj=aeqd +lat_0={lat:.2f} +lon_0={lon:.2f} +datum=WGS84")
+    return [item.to(plane) for item in (first, *others)]
+
+
+def unit_of(geometry: Geometry) -> float:
+    """In metres. Degrees are only tried as a mistake, which is to take them for metres."""
+    return 1.0 if geometry.system and geometry.system.is_geographic else geometry.metres
+
+
+def in_units(run: Run, distance: Distance, unit: float) -> float:
+    """A distance in the unit of the coordinates, which is `unit` metres."""
+    stated = distance.metres(unit)
+    if not distance.unit and unit != 1:
+        run.usual(f"{distance} is in metres", metres=distance.number)
+    for other in usual_units(1):
+        if not np.isclose(metres := distance.number * other.metres, stated, rtol=1e-4):
+            run.mistake(f"{distance.number:,g} was taken as {other.name}", metres=metres)
+    run.mistake("the distance was taken in the unit of the CRS", metres=stated * unit)
+    return float(run.options.get("metres", stated) / unit)
+
+
+@executes
+def _buffer(operation: Buffer, run: Run, table: Table) -> Table:
+    [geometry] = on_plane(run, table.shapes)
+    trails = [geometry.trail]
+    if operation.distance:
+        widths: Floats = np.full(table.size, in_units(run, operation.distance, unit_of(geometry)))
+    else:
+        column, unit = table[str(operation.field)], operation.unit or unit_in(operation.field)
+        widths = values.as_numbers(column.values, str(operation.field))
+        widths = widths * (unit.metres / geometry.metres if unit else 1)
+        trails.append(column.trail)
+    if not run.stated("segments"):
+        for number, tool in _OTHER_SEGMENTS.items():
+            like = f", as in {tool}" if tool else ""
+            sentence = f"a quarter of a circle has {number} segments{like}"
+            run.usual("the circles are exact" if number == 256 else sentence, segments=number)
+    segments = operation.segments or _SEGMENTS
+    run.spend(table.size * segments / 64)
+    styles = {"cap_style": operation.cap_style, "join_style": operation.join_style}
+    width_m = float(np.nanmax(np.abs(widths), initial=0)) * geometry.metres
+    # A row is compared with one tolerance, so that of the narrowest keeps them all honest.
+    narrowest_m = float(np.nanmin(np.abs(widths), initial=np.inf)) * geometry.metres
+    share = 1.01 * (1 - np.cos(np.pi / 4 / min(segments, _SEGMENTS)))
+    share += APPROXIMATE * (run.leeway is Leeway.PROJECTION)
+    share += 0.01 * (run.is_tolerant and geometry.dimension > 0)  # GEOS simplifies by so much first
+    outline_m = geometry.outline_m + share * (
+        width_m if run.is_tolerant else min(narrowest_m, width_m)
+    )
+
+    def widened(found: Objects, rows: Rows) -> Objects:
+        run.spend()
+        return np.asarray(shapely.buffer(found, widths[rows], quad_segs=segments, **styles))
+
+    store = Store.of(geometry.each(lambda x, rows: shapes.pack(widened(x, rows)), 2048)).open()
+    made = replace(geometry, store=store, rows=None, trail=run.trail(*trails), outline_m=outline_m)
+    return replace(table, geometry=replace(made, is_reprojected=run.is_crs_declared(geometry)))
+
+
+@executes
+def _centre(operation: Centroid | PointOnSurface, run: Run, table: Table) -> Table:
+    is_centroid = isinstance(operation, Centroid)
+    run.mistake(f"it is a {'point on the surface' if is_centroid else 'centroid'}", other=True)
+    is_centroid ^= bool(run.options.get("other"))
+    geometry = table.shapes.to(run.plane(table.shapes))
+    return _reshaped(
+        run, table, geometry, shapely.centroid if is_centroid else shapely.point_on_surface
+    )
+
+
+@executes
+def _hull(operation: Hull, run: Run, table: Table) -> Table:
+    if operation.group_by:
+        table = execute(Dissolve(group_by=operation.group_by), run, table)
+    change = {"convex": shapely.convex_hull, "box": shapely.envelope, "boundary": shapely.boundary}
+    return _reshaped(run, table, table.shapes.to(run.plane(table.shapes)), change[operation.kind])
+
+
+@executes
+def _simplify(operation: Simplify, run: Run, table: Table) -> Table:
+    [geometry] = on_plane(run, table.shapes)
+    tolerance = in_units(run, operation.tolerance, unit_of(geometry))
+    if run.stated("preserve_topology") is None:
+        run.usual("topology is not preserved", preserve_topology=False)
+    preserve = operation.preserve_topology is not False
+    # Tools differ on which vertices they drop, but each stays within the tolerance.
+    outline_m = geometry.outline_m + 2 * tolerance * geometry.metres * run.is_tolerant
+    return _reshaped(
+        run,
+        table,
+        geometry,
+        lambda x: shapely.simplify(x, tolerance, preserve),
+        outline_m=outline_m,
+    )
+
+
+@executes
+def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
+    geometry, *frames = on_plane(run, table.shapes, *(item.shapes for item in run.others))
+    sites = shapely.centroid(geometry.get())
+    masks = [shapely.union_all(shapes.repaired(frame.get())) for frame in frames]
+    whole = shapely.envelope(
+        shapely.geometrycollections([*sites[~shapely.is_missing(sites)], *masks])
+    )
+    reach = shapely.buffer(whole, max(whole.length, 1))
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.union_all(sites), extend_to=reach))
+    site, cell = shapely.STRtree(cells).query(sites, "intersects")
+    found = np.full(len(sites), None)
+    found[site] = cells[cell]
+    unknown = None if masks else ~shapely.covered_by(found, whole)
+    found = shapely.intersection(found, masks[0]) if masks else found
+    trail = run.trail(table.trail, geometry.trail, *(frame.trail for frame in frames))
+    store = Store.of([shapes.pack(found)]).open()
+    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown)
+    return replace(table, geometry=made).where(~shapely.is_empty(found), trail)
+
+
+@executes
+def _grid(operation: Grid, run: Run, table: Table) -> Table:
+    [geometry] = on_plane(run, table.shapes)
+    side, boxes = abs(in_units(run, operation.cell_size, unit_of(geometry))) or 1, geometry.boxes
+    low = np.nanmin(boxes[:, :2], axis=0, initial=np.inf)
+    high = np.nanmax(boxes[:, 2:], axis=0, initial=-np.inf)
+    if not np.isfinite([low, high]).all():
+        low = high = np.zeros(2)
+    corners = {"zero": np.zeros(2), "south_west": low, "north_west": np.array([low[0], high[1]])}
+    for name in list(corners)[1:] if not run.stated("origin") else ():
+        run.usual(f"the grid starts at the {name.replace('_', '-')} corner", origin=name)
+    origin = corners[operation.origin or "zero"]
+    first = np.floor((low - origin) / side + 1e-9)
+    counts = np.maximum(np.ceil((high - origin) / side - 1e-9) - first, 1)
+    run.spend(counts.prod())
+    cells = np.indices(counts.astype(int)).reshape(2, -1).T + first.astype(int)
+    squares = shapely.box(*(origin + cells * side).T, *(origin + (cells + 1) * side).T)
+    trail = run.trail(table.trail, geometry.trail, is_guess=not run.stated("origin"))
+    columns = {
+        name: Column(arrays.from_numpy(cells[:, axis].copy()), trail)
+        for axis, name in enumerate(("grid_column", "grid_row"))
+    }
+    made = replace(geometry, store=Store.of([shapes.pack(squares)]).open(), rows=None, trail=trail)
+    grid = Table(len(squares), columns, made, trail, tuple(columns))
+    if not run.stated("keep"):
+        run.usual("cells that touch nothing are left out", keep="intersecting")
+    if operation.keep != "intersecting":
+        return grid
+    touched = np.zeros(len(squares), bool)
+    touched[shapely.STRtree(squares).query(geometry.get(), "intersects")[1]] = True
+    return grid.where(touched, trail)

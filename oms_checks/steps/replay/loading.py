@@ -1,0 +1,108 @@
+"""Read a layer into a table, in the scan that the other checks share."""
+
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import pyarrow as pa
+from pyproj import CRS
+
+from oms_checks.core.errors import CrsUnresolved, LimitExceeded
+from oms_checks.core.limits import STEP_ROWS
+from oms_checks.datasets import crs
+from oms_checks.datasets.expressions.database import widened
+from oms_checks.datasets.model import Batch
+from oms_checks.datasets.readers import wkb
+from oms_checks.datasets.scanning import Measure
+from oms_checks.project.addresses import Address
+from oms_checks.project.folder import Project
+from oms_checks.steps.replay.shapes import Packed, Store, pack
+from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
+
+
+@dataclass
+class Contents:
+    """A layer's batches. Adding one moves its shapes into the store."""
+
+    size: int = 0
+    chunks: list[dict[str, Any]] = field(default_factory=list)
+    packed: Packed | None = None
+    store: Store = field(default_factory=Store)
+
+    def __add__(self, batch: Self) -> Self:
+        self.size += batch.size
+        if self.size <= STEP_ROWS:
+            self.chunks += batch.chunks
+            if batch.packed:
+                self.store.add(batch.packed)
+        return self
+
+
+def _contents(batch: Batch) -> Contents:
+    packed = None
+    if batch.layer.geometries:
+        column = batch.layer.geometry
+        is_wkb = getattr(column.decode, "__wrapped__", None) is wkb.decode
+        packed = pack(batch.geometry, batch.column(column.name) if is_wkb else None)
+    names = _names(batch.layer)
+    return Contents(len(batch), [{name: widened(batch.column(name)) for name in names}], packed)
+
+
+def _names(layer: Any) -> list[str]:
+    """A repeated name means no one column."""
+    names: list[str] = layer.columns
+    return names if len(set(names)) == len(names) else [n for n in names if names.count(n) == 1]
+
+
+def request(project: Project, address: Address) -> Awaitable[Contents]:
+    layer = address.layer
+    measure = Measure(_contents, Contents(), (), tuple(_names(layer)), bool(layer.geometries))
+    return project.scanner.measure(layer, measure)
+
+
+def read_now(address: Address) -> Contents:
+    layer = address.layer
+    batches = layer.batches(_names(layer), geometry=bool(layer.geometries))
+    return sum(map(_contents, batches), Contents())
+
+
+def table_of(address: Address, contents: Contents, key: str | None = None) -> Table:
+    if contents.size > STEP_ROWS:
+        message = f"{address} has {contents.size:,} rows, and replay takes {STEP_ROWS:,}"
+        raise LimitExceeded(message, fix="split the analysis into parts")
+    layer, columns = address.layer, {}
+    for name in _names(layer):
+        parts = [chunk.pop(name) for chunk in contents.chunks]
+        array = pa.concat_arrays(parts or [widened(pa.nulls(0, layer.schema.field(name).type))])
+        columns[name] = Column(array, Trail(source=f"{address.key}.{name}"))
+    geometry = None
+    if layer.geometries:
+        trail = Trail(source=f"{address.key}.geometry")
+        geometry = Geometry(contents.store.open(), _system(address), trail)
+    spelt = key and layer.spelling(key)
+    rows = Trail(source=address.key)
+    return Table(contents.size, columns, geometry, rows, (spelt,) if spelt else ())
+
+
+def _system(address: Address) -> CRS | None:
+    """With the datum shift that its file binds to it, if there is one."""
+    try:
+        own = crs.from_file(address.layer.geometry.crs)
+        system = own if own and own.is_bound else address.crs
+    except CrsUnresolved:
+        return None
+    return system if system.geodetic_crs else None
+
+
+def loaded(project: Project, address: Address, contents: Contents | None = None) -> Table:
+    """Each layer is made into a table once."""
+    tables: dict[Any, Table] = project.remembered(_tables)
+    if address.layer not in tables:
+        source = project.document.sources.get(address.key)
+        key = source.key if source else None
+        tables[address.layer] = table_of(address, contents or read_now(address), key)
+    return tables[address.layer]
+
+
+def _tables(_: Project) -> dict[Any, Table]:
+    return {}

@@ -1,0 +1,78 @@
+"""Which `differential` check speaks for which step. Each is a view of one comparison."""
+
+import re
+from collections.abc import Iterator
+from enum import StrEnum
+
+from oms_checks.project.folder import Project
+from oms_checks.steps.graph import Node
+from oms_checks.steps.operations import columns, geometry, layers, rows, tables
+from oms_checks.steps.operations.base import Operation
+from oms_checks.steps.products import Product, products
+
+
+class View(StrEnum):
+    MEASURE = "measured_field"
+    DISTANCE = "distance"
+    BUFFER = "buffer_width"
+    FILTER = "filter_holds"
+    JOIN = "joined_values"
+    TOTALS = "totals_conserved"
+    COMPUTED = "computed_values"
+    CARRIED = "carried_values"
+    ROWS = "rows_and_totals"
+
+
+_SIZE = re.compile(r"(?i)(\$|st_|\w+\.)?(area|length|perimeter)(\(\$?\w+\))?( ?/ ?[\d.e_]+)?")
+_VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
+    View.DISTANCE: (layers.Nearest,),
+    View.MEASURE: (geometry.Measuring,),
+    View.BUFFER: (geometry.Buffer,),
+    View.FILTER: (rows.Filter,),
+    View.JOIN: (tables.Matching,),
+    View.TOTALS: (tables.Summarising, tables.Pivot, layers.Overlay, layers.Interpolate),
+    None: (
+        *(rows.Read, rows.DropNulls, rows.Deduplicate, rows.Sort, rows.TopN, rows.ApplyOverride),
+        *(columns.Select, columns.Rename, geometry.Reproject, geometry.SetCrs),
+        *(layers.SelectByLocation, layers.Custom),
+    ),
+}
+
+
+def view_of(operation: Operation | None) -> View | None:
+    """None where the checks of carried values and of rows speak for it."""
+    if operation is None:
+        return None
+    if isinstance(operation, columns.Calculate) and _SIZE.fullmatch(operation.formulas[0].text):
+        return View.MEASURE
+    return next(
+        (view for view, kinds in _VIEWS.items() if isinstance(operation, kinds)), View.COMPUTED
+    )
+
+
+def _shows(product: Product, node: Node) -> bool:
+    """Whether the output can be expected to show what the step did."""
+    if product.is_followed_after(node):
+        return True
+    return any(map(product.address.has, node.writes))
+
+
+def planned_views(product: Product) -> Iterator[tuple[View, Node]]:
+    for node in product.nodes:
+        if not node.obstacle and _shows(product, node):
+            views = dict.fromkeys(map(view_of, node.operations))
+            yield from ((view, node) for view in views if view)
+    if product.origin.node and product.is_followed_after(None):
+        yield View.ROWS, product.origin.node
+        if not any(x.regroups for o in product.main_line if o.node for x in o.node.operations):
+            yield View.CARRIED, product.origin.node
+
+
+def recomputed_steps(project: Project) -> set[Node]:
+    """The steps whose work some output is compared with."""
+    return {
+        node
+        for product in products(project)
+        for node in product.nodes
+        if not node.obstacle and _shows(product, node)
+    }
