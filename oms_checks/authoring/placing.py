@@ -85,8 +85,12 @@ def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
 def _crs_assumption(item: Intake) -> Json:
     system = shorten(item.entry["schema"]["crs"])
     why = "The file states no CRS, so its user gave this one."
+    guess = "The file states no CRS, and its coordinates look like longitudes and latitudes."
     return {
         "id": f"{item.key}-crs",
         "statement": f"The coordinates of {item.key} are in {system}.",
-        "rationale": why if item.crs_origin == "user" else "TODO does the provider confirm it?",
+        "rationale": why if item.crs_origin == "user" else guess,
+        **(
+            {} if item.crs_origin == "user" else {"confirmed": "TODO does the provider confirm it?"}
+        ),
     }

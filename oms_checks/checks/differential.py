@@ -144,23 +144,26 @@ async def _outcome(project: Project, args: StepArgs, which: View) -> Outcome:
     if faults := [x for x in found.faults if speaker(product, x) == (which, node)]:
         return outcome_of_faults(product, faults)
     covers = [item for item in found.covers if _speaks_for(which, node, item)]
-    checked = [item for item in covers if item.is_checked]
+    checked, rows = [item for item in covers if item.is_checked], found.covers[0]
     if which in (View.ROWS, View.CARRIED) or checked:
-        is_doubted, is_seen = not all(item.agrees for item in checked), bool(checked)
-        is_seen |= which is View.CARRIED and found.covers[0].is_checked
+        is_doubted = not all(item.agrees for item in checked)
+        is_seen = bool(checked) or (which is View.CARRIED and rows.is_checked)
+    elif which is View.FILTER and rows.is_checked and not found.surplus:
+        is_doubted, is_seen = False, True
     else:
-        is_seen = node in found.seen or (found.covers[0].is_checked and not node.writes)
         is_doubted = node in found.doubted and node not in found.seen
+        is_seen = node in found.seen or (rows.is_checked and not node.writes)
     where = [Place(args.path)]
     if is_doubted and found.faults:
-        message = f"another finding about {product.address} hides whether this step was done right"
+        message = f"another finding about {product.address} hides whether the step was done right"
+        where.append(project.manifest.place("outputs", product.address.key))
         return FOLLOWS.found(message, fix="mend that one first", where=where)
-    if not is_seen:
-        why = next((item.how for item in (*covers, *found.covers) if not item.is_checked), None)
-        message = f"{product.address} does not show what step {node.name} did"
-        fix = "see differential.output_covered" if why else "keep its column in the output"
-        return NOTHING.found(message + f": {why}" * bool(why), fix=fix, where=where)
-    return _agreement(found, checked, node, which)
+    blocked = next((item for item in (*covers, *found.covers) if not item.is_checked), None)
+    if is_seen or not blocked:
+        return _agreement(found, checked, node, which)
+    where += [project.manifest.place(*blocked.node.key)] if blocked.node else []
+    message = f"the step could not be checked in {product.address}: {blocked.how}"
+    return NOTHING.found(message, fix="see differential.output_covered", where=where)
 
 
 def _speaks_for(which: View, node: Node, cover: "Cover") -> bool:

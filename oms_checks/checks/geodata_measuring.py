@@ -53,7 +53,7 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
     """Where the data lies, the step's CRS keeps what it measures, area or distance, within 1%.
 
     Limits: it is measured at the outermost features of the step's outputs. If they have no
-    geometry, the sources or the AOI stand in.
+    geometry, the source that the CRS suits best stands in, or else the AOI.
     """
     import numpy as np
 
@@ -64,8 +64,16 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
     assert system is not None
     outputs = [item for item in addresses.output_layers(project) if args.step in after[item.key]]
     points = certain = await _outposts(project, outputs)
-    sources = (addresses.source_layer(project, key) for key in project.document.sources)
-    points = points or await _outposts(project, list(filter(None, sources)))
+    if not points:  # a source may reach far beyond the analysis, so the best placed one speaks
+        sources = (addresses.source_layer(project, key) for key in project.document.sources)
+        placed = [await _outposts(project, [item]) for item in sources if item]
+
+        def worst_error(own: list[Any]) -> float:
+            return float(
+                np.abs(earth.distortion(system, np.array(own), node.dimension) - 1).max(initial=0)
+            )
+
+        points = min(filter(None, placed), key=worst_error, default=[])
     declared = project.document.project.aoi
     if not points and isinstance(declared, dict):
         area = aoi.parse(declared.get("bbox"), declared.get("crs"))

@@ -23,8 +23,8 @@ from oms_checks.steps.operations.layers import (
     Interpolate,
     SummariseWithin,
 )
-from oms_checks.steps.operations.rows import Read
-from oms_checks.steps.operations.tables import Summarising
+from oms_checks.steps.operations.rows import Filter, Read
+from oms_checks.steps.operations.tables import Sql, Summarising
 from oms_checks.steps.reading import Reading, is_one_for_each, read, settings_of
 from oms_checks.steps.units import Unit, unit_in
 
@@ -79,6 +79,14 @@ class Node:
         if self.find(Custom):
             return "it is custom work"
         return self.reading.obstacle
+
+    @property
+    def keeps_known_rows(self) -> bool:
+        """Whether we can work out its rows, though perhaps not all its columns."""
+        if custom := self.find(Custom):
+            return custom.keeps_rows
+        is_of_columns = self.reading.is_partial and not self.does(Filter, Sql)
+        return not self.obstacle or (is_of_columns and not self.unresolved)
 
     def inputs_of(self, result: str) -> tuple[Origin, ...]:
         if is_one_for_each(self.step) and result in self.step.writes:

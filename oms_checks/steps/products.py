@@ -9,7 +9,6 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.steps.graph import Node, Origin, StepGraph, graph_of
-from oms_checks.steps.operations.layers import Custom
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +37,14 @@ class Product:
         names = (x.name for node in self.nodes for x in node.inputs if x.node is None)
         return [n for n in dict.fromkeys(names) if n in self.graph.project.document.sources]
 
-    @property
-    def siblings(self) -> list["Product"]:
-        """The other layers that the same step writes."""
-        others = products(self.graph.project)
-        return [
-            item for item in others if item is not self and item.origin.node is self.origin.node
-        ]
+    def is_elsewhere(self, column: str) -> bool:
+        """Whether another output has a column of this name."""
+        return any(x.address.has(column) for x in products(self.graph.project) if x is not self)
 
     def is_followed_after(self, node: Node | None) -> bool:
         """Whether we can follow all steps from this one on. With None, all of them."""
         later = [item for item in self.nodes if node is None or item.index >= node.index]
-        blocking = (item for item in later if item.obstacle)
-        return self.is_main and all(
-            (custom := item.find(Custom)) and custom.keeps_rows for item in blocking
-        )
+        return self.is_main and all(item.keeps_known_rows for item in later)
 
 
 def products(project: Project) -> list[Product]:

@@ -12,12 +12,17 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.manifest.processing import INPUT_SETTINGS, Step
 from oms_checks.steps import naming
-from oms_checks.steps.operations.base import Distance, Operation, snake
+from oms_checks.steps.operations.base import Distance, Operation, snake, take
 from oms_checks.steps.operations.columns import Cast, FillNulls, Rename, Round, Select
-from oms_checks.steps.operations.formulas import CONDITION, condition_in, sort_keys_in
+from oms_checks.steps.operations.formulas import (
+    CONDITION,
+    condition_in,
+    sort_keys_in,
+    with_constants,
+)
 from oms_checks.steps.operations.geometry import Dissolve, Reproject
 from oms_checks.steps.operations.layers import Custom, SelectByLocation, WithinDistance
-from oms_checks.steps.operations.rows import ApplyOverride, Filter, Read, Sort, TopN
+from oms_checks.steps.operations.rows import ApplyOverride, Filter, Read, SelectByBox, Sort, TopN
 from oms_checks.steps.units import Unit, unit_in
 
 NOTES = frozenset(
@@ -52,6 +57,7 @@ NOTES = frozenset(
         "saved_as",
     ]
 )
+_FREE_CHOICES = ("origin", "ties", "keep", "closed", "method", "how")
 _NESTED = ("params", "parameters", "options", "settings", "args", "with")
 # Settings that any step may have. Each adds an operation after the step's own, in this order.
 AFTERWARDS: dict[type[Operation], str] = {
@@ -78,11 +84,13 @@ class Reading:
     slips: dict[str, str] = field(default_factory=dict)  # a key of the step, and what was meant
     is_guess: bool = False  # then a disagreement is only a warning
     unknown: tuple[str, ...] = ()  # settings
+    is_partial: bool = False  # the obstacle is only a formula, so the rest of the step can be run
+    unsure: str | None = None  # a setting in prose: any usual reading is tried, and none counts
 
 
 def read(step: Step, general_unit: Unit | None = None) -> Reading:
     """`general_unit` is that of distances, where the project declares one for all its steps."""
-    settings, operation = settings_of(step), step.operation or ""
+    settings, operation = with_constants(settings_of(step)), step.operation or ""
     inputs = 1 if is_one_for_each(step) else len(step.reads)
     nouns = [*step.reads, *step.writes]
     found = []
@@ -130,13 +138,17 @@ def _attempt(
         obstacle = f"{taker.name} takes {_count(*taker.inputs)}, and it has {inputs}"
         return Reading((), kinds, obstacle, is_guess=parse.is_guess)
     operations: list[Operation] = []
+    unreadable, unsure = None, _without_prose(kinds, settings)
     try:
         for kind, preset in parse.meanings:
             operation, settings = _build(kind, preset | settings, general_unit)
             operations.append(operation)
         operations = [*_before(step, kinds, settings), *operations, *_after(kinds, settings)]
         for operation in operations:
-            operation.check()
+            try:
+                operation.check()
+            except ExpressionRefused as error:
+                unreadable = str(error)
     except ValidationError as error:
         obstacle, slips = _invalid(error, settings), _slips(kinds, settings)
         return Reading((), kinds, obstacle, slips, parse.is_guess, tuple(settings))
@@ -145,11 +157,32 @@ def _attempt(
         obstacle = str(error) if is_worded else "a setting has a form that we do not know"
         return Reading(tuple(operations), kinds, obstacle, _slips(kinds, settings), parse.is_guess)
     if not settings:
-        return Reading(tuple(operations), kinds, is_guess=parse.is_guess)
+        return Reading(
+            tuple(operations),
+            kinds,
+            unreadable,
+            is_guess=parse.is_guess,
+            is_partial=bool(unreadable) and not parse.is_guess,
+            unsure=unsure,
+        )
     slips = _slips(kinds, settings)
     named = (f"{key} (did you mean {slips[key]}?)" if key in slips else key for key in settings)
     obstacle = f"{kinds[0].name} has no setting {listing(named)}"
     return Reading(tuple(operations), kinds, obstacle, slips, parse.is_guess, tuple(settings))
+
+
+def _without_prose(kinds: tuple[type[Operation], ...], settings: Json) -> str | None:
+    """Remove a choice that is stated as a sentence, where leaving it unsaid is allowed too."""
+    found = None
+    for kind in kinds:
+        for key, value in list(settings.items()):
+            name = setting_names(kind).get(key)
+            is_free = name in _FREE_CHOICES and kind.model_fields[name].default is None
+            if is_free and isinstance(value, str) and " " in value.strip():
+                if snake(value) not in _about(kind, str(name), "words"):
+                    found = f"its `{key}` is a sentence, and not one of the values that we know"
+                    del settings[key]
+    return found
 
 
 def _count(fewest: int, most: int) -> str:
@@ -227,6 +260,8 @@ def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> l
     stated = {key: settings.pop(key) for key in CONDITION.split() if key in settings}
     if "expression" in settings and issubclass(kinds[0], Read):
         stated["expression"] = settings.pop("expression")
+    if box := take(settings, "bbox bounds bounding_box extent_filter"):
+        found.append(SelectByBox(bbox=box, crs=take(settings, "bbox_crs bounds_crs")))
     if stated:
         found.append(Filter(expression=str(condition_in(stated))))
     return found

@@ -32,7 +32,15 @@ _VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
     View.JOIN: (tables.Matching,),
     View.TOTALS: (tables.Summarising, tables.Pivot, layers.Overlay, layers.Interpolate),
     None: (
-        *(rows.Read, rows.DropNulls, rows.Deduplicate, rows.Sort, rows.TopN, rows.ApplyOverride),
+        *(
+            rows.Read,
+            rows.SelectByBox,
+            rows.DropNulls,
+            rows.Deduplicate,
+            rows.Sort,
+            rows.TopN,
+            rows.ApplyOverride,
+        ),
         *(columns.Select, columns.Rename, geometry.Reproject, geometry.SetCrs),
         *(layers.SelectByLocation, layers.Custom),
     ),
@@ -52,8 +60,16 @@ def view_of(operation: Operation | None) -> View | None:
 
 def _shows(product: Product, node: Node) -> bool:
     """Whether the output can be expected to show what the step did."""
-    if product.is_followed_after(node):
-        return True
+    if product.is_followed_after(None):
+        later = " ".join(str(x.operations) for x in product.nodes if x.index > node.index)
+        is_for_another = node.writes and all(map(product.is_elsewhere, node.writes))
+        is_for_another = is_for_another and not any(name in later for name in node.writes)
+        if not is_for_another or any(x.chooses_rows or x.regroups for x in node.operations):
+            return True
+    elif (choice := node.find(rows.Filter)) and product.is_followed_after(node):
+        from oms_checks.datasets.expressions.syntax import formula
+
+        return product.address.has(*formula(choice.expression).columns)
     return any(map(product.address.has, node.writes))
 
 

@@ -106,7 +106,7 @@ def test_distances_limits_and_missing_features(tmp_path):
     assert agreed(made(right)) == {"distance", "filter_holds", "carried_values", "rows_and_totals"}
     missing = found(made(right.drop(index=2)))["features_missing"]
     assert [(s["file"], s["reason"]) for s in missing["data"]["samples"]] == [
-        ("data/source/p.parquet", "id 2")
+        ("data/source/p.parquet", "id 2: it is missing")
     ]
     assert set(found(made(measured.query("use == 'farm'")))) == {"distance_limit_exceeded"}
     assert set(found(made(measured.query("dist_m <= 1000")))) == {"filter_violated"}

@@ -53,9 +53,35 @@ _SIGNS = {
 }
 # In a formula any other word is a name, so that a column may be called `use` or `order`.
 _KEYWORDS = frozenset(
-    "and or not in is between like ilike case when then else end null true false as distinct over "
-    "asc desc filter where from nulls".split()  # noqa: SIM905
+    [
+        "and",
+        "or",
+        "not",
+        "in",
+        "is",
+        "between",
+        "like",
+        "ilike",
+        "case",
+        "when",
+        "then",
+        "else",
+        "end",
+        "null",
+        "true",
+        "false",
+        "as",
+        "distinct",
+        "over",
+        "asc",
+        "desc",
+        "filter",
+        "where",
+        "from",
+        "nulls",
+    ]
 )
+_MEASURE_IN = re.compile(r"(?i)\b(area|length|perimeter)(?:\(\w*\))? in ([a-z]\w*)")
 _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
 
 
@@ -92,6 +118,26 @@ class Formulas(Dialect):
         }
         BITWISE: ClassVar = {}
         EXPONENT: ClassVar = {TokenType.CARET: exp.Pow}
+
+        def _parse_disjunction(self) -> Node:
+            """With Python's `a if test else b`, and `x WHERE test` for a statistic of some rows."""
+            this = super()._parse_disjunction()
+            if this is not None and self._match_text_seq("IF"):
+                test = super()._parse_disjunction()
+                if not self._match(TokenType.ELSE):
+                    return call("only_where", this, test)
+                return call("if", test, this, self._parse_disjunction())
+            return this
+
+        def _parse_range(self, this: Node = None) -> Node:
+            """With `name contains 'x'` and `name starts with 'x'`."""
+            this = super()._parse_range(this)
+            for words in (("CONTAINS",), ("STARTS", "WITH"), ("ENDS", "WITH")):
+                if this is not None and any(
+                    self._match_text_seq(*spelt) for spelt in (words, ["".join(words)])
+                ):
+                    return call("_".join(words), this, self._parse_bitwise())
+            return this
 
     class Generator(generator.Generator):
         def anonymous_sql(self, expression: exp.Anonymous) -> str:
@@ -131,11 +177,15 @@ def aggregate_calls(tree: Node) -> list[Node]:
     """The outermost calls such as `sum(x)`, each with its FILTER. Those with OVER are left out."""
 
     def is_call(node: Node) -> bool:
-        called = node.this if isinstance(node, exp.Filter) else node
-        return isinstance(called, exp.Anonymous) and FUNCTIONS[called.name].aggregates
+        return _is_statistic(node.this if isinstance(node, exp.Filter) else node)
 
     nodes = tree.dfs(prune=lambda node: is_call(node) or isinstance(node, exp.Window))
     return [node for node in nodes if is_call(node)]
+
+
+def _is_statistic(node: Node) -> bool:
+    function = FUNCTIONS.get(node.name) if isinstance(node, exp.Anonymous) else None
+    return bool(function and function.aggregates)
 
 
 def call(name: str, *arguments: Node) -> Node:
@@ -149,6 +199,7 @@ def quoted(name: str) -> str:
 
 def formula(text: str) -> Expression:
     with _refusing(text):
+        text = _with_units_as_calls(text)
         return _parsed(text, _tokens(text))
 
 
@@ -168,6 +219,7 @@ def assignments(text: str) -> list[tuple[str | None, Expression]]:
     """Each `name = formula` or `formula AS name` of a list. A bare formula has no name."""
     found: list[tuple[str | None, Expression]] = []
     with _refusing(text):
+        text = _with_units_as_calls(text)
         for part in _split(_tokens(text)):
             name = None
             if len(part) > 2 and part[1].text == "=":
@@ -187,6 +239,11 @@ def query(text: str) -> Expression:
         if any(item.args.get("recursive") for item in tree.find_all(exp.With)):
             raise ExpressionRefused("a recursive query is not allowed")
         return Expression(text, _allowed(_respelt(tree, in_query=True), _IN_QUERIES))
+
+
+def _with_units_as_calls(text: str) -> str:
+    """`area in km2` is `area_km2`."""
+    return _MEASURE_IN.sub(r"\1_\2", text[: EXPRESSION_CHARACTERS + 1])
 
 
 @contextmanager
@@ -213,7 +270,9 @@ def _tokens(text: str, *, in_query: bool = False) -> list[Token]:
             token.token_type = TokenType.R_PAREN
         elif token.token_type is TokenType.COLON and before is TokenType.L_BRACKET:
             found.append(Token(TokenType.NUMBER, "0", token.line, token.col, token.start))
-        elif token.token_type is TokenType.VAR and token.text == "None":
+        elif token.token_type is TokenType.WHERE and not in_query and not _follows_filter(found):
+            token.token_type, token.text = TokenType.VAR, "IF"
+        elif token.token_type is TokenType.VAR and _is_null(token.text, found):
             token.token_type = TokenType.NULL
         elif not in_query and _is_name(token, before):
             token.token_type = TokenType.VAR
@@ -221,6 +280,17 @@ def _tokens(text: str, *, in_query: bool = False) -> list[Token]:
     while found and found[-1].token_type is TokenType.SEMICOLON:
         found.pop()
     return found
+
+
+def _follows_filter(found: list[Token]) -> bool:
+    """Whether a WHERE here is that of `FILTER (WHERE …)`, or the name of NumPy's function."""
+    last = [token.token_type for token in found[-2:]]
+    return last == [TokenType.FILTER, TokenType.L_PAREN] or last[-1:] in ([TokenType.DOT], [])
+
+
+def _is_null(word: str, found: list[Token]) -> bool:
+    follows_is = TokenType.IS in [token.token_type for token in found[-2:]]
+    return word == "None" or (follows_is and word.lower() in ("missing", "nan", "na"))
 
 
 def _is_name(token: Token, before: TokenType | None) -> bool:
@@ -377,7 +447,22 @@ def _function(name: str, arguments: list[Node]) -> Node:
     first = arguments[0] if arguments else None
     if name in MEASURES and isinstance(first, exp.Column) and first.name.lower() in GEOMETRY_NAMES:
         return exp.column(MEASURES[name])
+    is_of_shape = isinstance(first, exp.Column) and first.name.lower() in GEOMETRY_NAMES
+    if is_of_shape and name.partition("_")[0] in ("area", "length", "perimeter"):
+        return exp.column(f"${name}")  # as in area_km2(geometry)
     match name, arguments:
+        case "only_where", [statistic, test] if _is_statistic(statistic):
+            return exp.Filter(this=statistic, expression=exp.Where(this=test))
+        case "only_where", [value, test]:
+            value = exp.Literal.number(1) if isinstance(value, exp.Star) else value
+            return exp.Case(ifs=[exp.If(this=test, true=value)])
+        case "count", [test] if isinstance(test.unnest(), CONDITIONS):
+            return call("count_if", test)
+        case "percentile", [value, exp.Literal() as level] if level.is_number:
+            share = float(level.name) / (100 if float(level.name) > 1 else 1)
+            return call("quantile", value, exp.Literal.number(share))
+        case "mean" | "average" | "weighted_mean", [value, exp.EQ() as weight]:
+            return call("weighted_mean", value, weight.expression)  # weights=people
         case "if" | "iif" | "where" | "ifelse" | "if_else", [test, then, otherwise]:
             return exp.Case(ifs=[exp.If(this=test, true=then)], default=otherwise)
         case "isin", [value, options]:

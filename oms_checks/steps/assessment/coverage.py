@@ -78,6 +78,8 @@ def _of_rows(found: Comparison) -> Cover:
     saved = [x.obstacle for x in (trail, *trail.ancestors) if x.obstacle and x.obstacle.is_saved]
     if trail.obstacle and (trail.is_presumed or trail.is_given or saved):
         return blocked(ROWS, ROWS, trail.obstacle)
+    if trail.unsure:
+        return blocked(ROWS, ROWS, trail.unsure)
     doubt = expected.doubt
     uncertain = 0 if doubt is None else int(((doubt.group >= 0) & (doubt.fewest == 0)).sum())
     if uncertain > expected.size / 2:
@@ -100,6 +102,8 @@ def _of_part(found: Comparison, part: Part) -> Cover:
         return blocked(kind, part.name, obstacle)
     if obstacle and found.expected.trail.is_presumed and agrees and not is_whole:
         return blocked(kind, part.name, obstacle)
+    if trail.unsure:
+        return blocked(kind, part.name, trail.unsure)
     if part.uncertain > found.delivered.size / 2:
         why = "most of its values depend on ties or borders, and may go either way"
         return Cover(kind, part.name, Basis.UNCHECKED, why, trail.node, uncertain=part.uncertain)

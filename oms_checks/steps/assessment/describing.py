@@ -43,7 +43,11 @@ def _key(found: Comparison, row: int, *, delivered: bool) -> Json:
     """What identifies a row: its key or, failing that, its first exact values."""
     pairs = [x.pair for x in found.parts.values() if isinstance(x.pair, ColumnPair)]
     key = found.pairing.key or [x for x in pairs[:8] if x.is_exact and x.expected.trail.source][:2]
-    return {x.name: _value(x.delivered if delivered else x.values, row) for x in key}
+    return {
+        x.name: _value(x.delivered if delivered else x.values, row)
+        for x in key
+        if x.name[:1] != "("
+    }
 
 
 def _label(key: Json) -> str:
@@ -71,7 +75,9 @@ def missing_rows(product: Product, found: Comparison, rows: Rows) -> list[Json]:
         place = {}
         if source and number is not None:
             place = {"file": source.path, "layer": source.layer.name, "row": number}
-        samples.append({**place, "key": key, "reason": _label(key) or "it is missing"})
+        samples.append(
+            {**place, "key": key, "reason": f"{_label(key)}: it is missing".removeprefix(": ")}
+        )
     return samples
 
 

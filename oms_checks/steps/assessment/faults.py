@@ -91,7 +91,7 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
         rows = np.unique(np.concatenate([part.differing for part in parts]))
         names = [part.name for part in parts]
         view = view_of(parts[0].trail.operation) or View.CARRIED
-        what = "the step gives" if node and view is not View.CARRIED else "the source has"
+        what = "the step gives" if node else "the source has"
         message = (
             f"{_prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
             f"in {len(rows):,} of {plural(found.delivered.size, 'row')}"
@@ -211,11 +211,10 @@ def _of_absent_columns(product: Product, found: Comparison) -> Iterator[Fault]:
     shown = {x.pair.expected_name for x in found.parts.values() if isinstance(x.pair, ColumnPair)}
     trails = [expected.trail, *(item.trail for item in expected.columns.values())]
     trails += [] if expected.geometry is None else [expected.geometry.trail]
-    siblings = [x.address for x in product.siblings]
     for name, column in expected.columns.items():
         trail = column.trail
         is_used = any(trail in other.ancestors for other in trails)
-        is_there = name in shown or any(item.has(name) for item in (product.address, *siblings))
+        is_there = name in shown or product.address.has(name) or product.is_elsewhere(name)
         is_listed_last = bool(product.origin.node and name in product.origin.node.keeps)
         is_computed = trail.node is not None and not column.home
         if (

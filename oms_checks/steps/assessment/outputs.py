@@ -29,6 +29,7 @@ _LEEWAYS = {
 @dataclass(frozen=True)
 class Assessment:
     size: int  # of the output
+    surplus: int  # of its rows, those that the steps do not give
     faults: list[Fault]
     covers: list[Cover]
     readings: list[tuple[Node | None, str]]  # the usual readings that matched, other than the first
@@ -78,7 +79,7 @@ def _assess(project: Project, product: Product) -> Assessment:
     seen, doubted = _steps_behind(found, covers)
     if product.is_main and not all(item.is_checked for item in covers):
         for node, own in own_columns.searches(product, delivered):
-            if node not in seen:
+            if node not in seen and not any(fault.node is node for fault in faults):
                 faults += [
                     x
                     for x in faults_of(product, own)
@@ -96,7 +97,9 @@ def _assess(project: Project, product: Product) -> Assessment:
     )
     errors = [error for result in search.first.replay.results.values() for error in result.errors]
     kept = found if faults else None
-    return Assessment(delivered.size, faults, covers, readings, errors, seen, doubted, kept)
+    return Assessment(
+        delivered.size, len(found.surplus), faults, covers, readings, errors, seen, doubted, kept
+    )
 
 
 def _steps_behind(found: Comparison, covers: list[Cover]) -> tuple[set[Node], set[Node]]:

@@ -31,7 +31,9 @@ _COUNTS = re.compile(r"(?i)count|^n$|^n_|^num|_n$|^size$")
 
 def is_row_id(name: str, cells: pa.Array, expected: Table) -> bool:
     """Whether a tool has numbered the rows by itself."""
-    if expected.find(name) or not arrays.is_numeric(cells.type):
+    if own := expected.find(name):
+        return expected.columns[own].is_row_id
+    if not arrays.is_numeric(cells.type):
         return False
     numbers = arrays.floats(cells)
     if _INDEX.fullmatch(name):
@@ -114,9 +116,12 @@ def renamed_key(delivered: dict[str, pa.Array], known: dict[str, Column]) -> Col
     """With nothing else to pair rows by: a column with the same distinct values as a replayed one."""
     for name, cells in delivered.items():
         theirs = np.unique(keyed.fingerprints(cells))
-        if len(theirs) == len(cells) > 1 and not pa.types.is_floating(cells.type):
-            for other, column in known.items():
-                if column.array is not None:
-                    if np.isin(theirs, keyed.fingerprints(column.values)).mean() > 0.9:
-                        return ColumnPair(name, other, column, cells)
+        if len(theirs) != len(cells) or len(cells) < 2 or pa.types.is_floating(cells.type):
+            continue
+        for other, column in known.items():
+            ours = (
+                theirs[:0] if column.array is None else np.unique(keyed.fingerprints(column.values))
+            )
+            if np.isin(theirs, ours).mean() > 0.9 and len(ours) < 2 * len(theirs):
+                return ColumnPair(name, other, column, cells)
     return None

@@ -44,11 +44,13 @@ class ShapePair:
         )
         return first, second
 
-    def agrees(self, ours: Rows, theirs: Rows) -> Mask:
+    def agrees(self, ours: Rows, theirs: Rows, share: float = 1) -> Mask:
+        """Within that share of the tolerance."""
+        tolerance = self.tolerance * share
         first, second = self.expected.take(ours), self.delivered.take(theirs)
         if (one := first.xy) is not None and (other := second.xy) is not None:
             is_absent = ~np.isfinite(one).all(axis=1) & ~np.isfinite(other).all(axis=1)
-            same = (np.hypot(*(one - other).T) <= self.tolerance) | is_absent
+            same = (np.hypot(*(one - other).T) <= tolerance) | is_absent
             return np.asarray(same | first.is_open)
 
         def batch(rows: Rows) -> Mask:
@@ -57,7 +59,7 @@ class ShapePair:
                 encoded = (item.store.wkb(item.stored_rows(rows)) for item in (first, second))
                 same = arrays.mask(pc.equal(*encoded))
             rest = rows[~same]
-            same[~same] = same_shapes(first.get(rest), second.get(rest), self.tolerance)
+            same[~same] = same_shapes(first.get(rest), second.get(rest), tolerance)
             return same
 
         starts = range(0, max(len(ours), 1), BATCH_ROWS // 2)

@@ -9,7 +9,16 @@ from oms_checks.steps.operations.base import Operation
 
 # Where an alias has several meanings, the first that fits the step's inputs and settings is taken.
 OPERATIONS: tuple[type[Operation], ...] = (
-    *(rows.Read, rows.Export, rows.Filter, rows.DropNulls, rows.Deduplicate, rows.Sort, rows.Rank),
+    *(
+        rows.Read,
+        rows.Export,
+        rows.Filter,
+        rows.SelectByBox,
+        rows.DropNulls,
+        rows.Deduplicate,
+        rows.Sort,
+        rows.Rank,
+    ),
     *(rows.TopN, rows.Append, rows.Explode, rows.ApplyOverride),
     *(geometry.Reproject, geometry.SetCrs, geometry.Points, geometry.Repair, geometry.Buffer),
     *(geometry.Centroid, geometry.PointOnSurface, geometry.Hull, geometry.Simplify),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from oms_checks.core.errors import ExpressionRefused
 from oms_checks.core.findings import Json
 from oms_checks.datasets.expressions.functions import FUNCTIONS, SPELLINGS
 from oms_checks.steps.operations.base import (
@@ -21,9 +22,15 @@ _STATISTICS = (
     "aggfunc agg aggs aggregation aggregations aggregate aggregates statistic statistics stat "
     "stats summary summaries summarise summarize metrics measures function functions func compute"
 )
-_FUNCTION = "function func fn op operation agg aggfunc aggregate aggregation stat statistic method"
+_FUNCTION = (
+    "how type function func fn op operation agg aggfunc aggregate aggregation stat statistic method"
+)
 _WEIGHT = "weight weights weight_field weight_column weighted_by"
 _SORT_BY = "by sort_by order_by rank_by on field fields column columns key keys sort_keys"
+_THEN_BY = (
+    "then_by then tie_break tiebreak tie_breaker tiebreaker break_ties_by tie_break_by ties_by "
+    "ties_broken_by secondary_sort"
+)
 _DOWN = ("desc", "descending", "decreasing", "highest", "largest", "high_to_low", "highest_first")
 _DOWN += ("largest_first", "max", "top", "latest", "newest")
 _UP = ("asc", "ascending", "increasing", "lowest", "smallest", "low_to_high", "lowest_first")
@@ -84,7 +91,14 @@ def formulas_in(written: Any, name: str | None = None) -> Iterator[Formula]:
             for key, item in entry.items():
                 yield from formulas_in(item, str(key))
     else:
-        found = syntax.assignments(str(written))
+        try:
+            found = syntax.assignments(str(written))
+        except ExpressionRefused:
+            own = re.fullmatch(r"(?s)\s*(\w+)\s*=([^=].*)", str(written))
+            if not (name or own):
+                raise
+            yield Formula(name, str(written)) if name or not own else Formula(own[1], own[2])
+            return
         if name and len(found) == 1 and found[0][0] not in (None, name):
             yield Formula(name, str(written))  # `=` compares here
         else:
@@ -201,6 +215,12 @@ def _condition(written: Any) -> str | None:
 
 
 def _comparisons(settings: Json) -> str | None:
+    if (
+        isinstance(ends := settings.get("between") or settings.get("range"), list)
+        and len(ends) == 2
+    ):
+        take(settings, "between range")
+        settings |= {"min": ends[0], "max": ends[1]}
     if not any(key in _OPERATORS for key in settings) and "threshold" not in settings:
         return None
     if not isinstance(field := take(settings, f"field {FIELD}"), str):
@@ -221,19 +241,36 @@ def _comparisons(settings: Json) -> str | None:
     return " AND ".join(tests)
 
 
+def with_constants(settings: Json) -> Json:
+    """A setting such as `limit: 5` that a formula or a condition names is put into its text."""
+    texts = [k for k in f"{EXPRESSION} {CONDITION}".split() if isinstance(settings.get(k), str)]
+    numbers = take(settings, "constants variables") if texts else None
+    numbers = settings | (numbers if isinstance(numbers, dict) else {})
+    for name, value in numbers.items():
+        pattern = re.compile(rf"(?<![\w.'\"])[@$:]?{re.escape(str(name))}(?![\w('\"])")
+        using = [key for key in texts if pattern.search(settings[key])]
+        if type(value) in (int, float) and using:
+            settings |= {key: pattern.sub(f"({value!r})", settings[key]) for key in using}
+            settings.pop(name, None)
+    return settings
+
+
 def sort_keys_in(settings: Json, names: str = _SORT_BY) -> tuple[SortKey, ...]:
     """Remove the settings that state an order, and those that break its ties."""
     keys = list(_sort_keys(take(settings, names)))
     if not keys:
         return ()
-    directions = [_is_descending(x) for x in listed(take(settings, "order direction sort_order"))]
+    directions = [
+        _is_descending(x)
+        for x in listed(take(settings, "order direction sort_order sort rank_order"))
+    ]
     directions += [not flag for flag in listed(take(settings, "ascending"))]
     directions += [bool(flag) for flag in listed(take(settings, "descending reverse"))]
     directions = directions * len(keys) if len(directions) == 1 else directions
     for index, direction in enumerate(directions[: len(keys)]):
         if keys[index].descending is None:
             keys[index] = keys[index]._replace(descending=direction)
-    later = _sort_keys(take(settings, "then_by then tie_break tiebreak tie_breaker tiebreaker"))
+    later = _sort_keys(take(settings, _THEN_BY))
     return (*keys, *(key._replace(descending=bool(key.descending)) for key in later))
 
 
@@ -244,16 +281,20 @@ def _sort_keys(written: Any) -> Iterator[SortKey]:
             keys = sort_keys_in(entry)
             yield from keys or (SortKey(str(k), _is_descending(v)) for k, v in item.items())
             _nothing_left(entry if keys else {})
-        elif (words := str(item).split())[1:] and snake(words[-1]) in (*_DOWN, *_UP):
+        elif (words := str(item).split())[1:] and is_direction(words[-1]):
             yield SortKey(" ".join(words[:-1]), _is_descending(words[-1]))
-        elif words[1:] and snake(words[0]) in (*_DOWN, *_UP):
+        elif words[1:] and is_direction(words[0]):
             yield SortKey(" ".join(words[1:]), _is_descending(words[0]))
         else:
             yield SortKey(str(item).removeprefix("-"), str(item).startswith("-") or None)
 
 
+def is_direction(word: object) -> bool:
+    return snake(word) in (*_DOWN, *_UP)
+
+
 def _is_descending(word: object) -> bool:
-    if snake(word) not in (*_DOWN, *_UP):
+    if not is_direction(word):
         raise ValueError(f"the order {word!r} is neither ascending nor descending")
     return snake(word) in _DOWN
 

@@ -183,9 +183,16 @@ class Grid(Operation):
         None,
         "Where a cell's corner lies.",
         "align anchor",
-        {"south_west": "lower_left bottom_left", "north_west": "upper_left top_left"},
+        {
+            "zero": "0 snapped snap aligned multiples",
+            "south_west": "lower_left bottom_left southwest sw min extent_min total_bounds",
+            "north_west": "upper_left top_left northwest nw",
+        },
     )
     keep: Literal["all", "intersecting"] | None = setting(None, "Which cells.")
+    id_field: str | None = setting(
+        None, "A column that numbers the cells, in any order.", "output_field id_column cell_id"
+    )
     shape: Literal["square"] = setting("square", "Only squares are replayed.", "type cell_shape")
 
 

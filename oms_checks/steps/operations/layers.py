@@ -66,7 +66,16 @@ class Relating(Operation):
             "largest_overlap": "largest largest_area max_overlap largest_intersection",
         },
     )
-    distance: Length | None = setting(None, "The distance, for `dwithin`.", _LIMIT)
+    distance: Length | None = setting(None, "The distance, for `dwithin`.", f"buffer {_LIMIT}")
+    include_self: bool | None = setting(
+        None, "Where both inputs are one layer, whether a feature meets itself; either by default."
+    )
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if isinstance(settings.get("exclude_self"), bool):
+            settings["include_self"] = not settings.pop("exclude_self")
+        return super().prepare(settings)
 
     def check(self) -> None:
         if self.predicate == "dwithin" and self.distance is None:
@@ -157,6 +166,15 @@ class Nearest(Measuring, Matching):
     def writes(self) -> tuple[str, ...]:
         return self.output_fields or super().writes
 
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        if isinstance(settings.get("include_self"), bool):
+            settings["exclude_self"] = not settings.pop("include_self")
+        for name in ("id_field", "target_id", "target_id_field", "target_field", "name_field"):
+            if name in settings and "fields" not in settings:
+                settings["fields"] = settings.pop(name)
+        return settings
+
     def check(self) -> None:
         if not 1 <= self.k <= 1000:
             raise ValueError("`k` should be from 1 to 1000")
@@ -183,7 +201,7 @@ class WithinDistance(Nearest):
     def prepare(cls, settings: Json) -> Json:
         if snake(settings.get("predicate")).removeprefix("st_") in ("dwithin", "within_distance"):
             del settings["predicate"]
-        return settings
+        return super().prepare(settings)
 
 
 class SummariseWithin(Relating, Summarising):

@@ -17,7 +17,7 @@ from oms_checks.steps.operations.base import (
     Value,
     setting,
 )
-from oms_checks.steps.operations.formulas import SortKey, condition_in, sort_keys_in
+from oms_checks.steps.operations.formulas import SortKey, condition_in, is_direction, sort_keys_in
 
 _ORDER = "The columns to order by, each with `asc` or `desc`. `order: descending` applies to all."
 _FORMATS = "file layer source data table vector csv parquet geoparquet gpkg geopackage geojson "
@@ -64,10 +64,10 @@ class Filter(Operation):
         "filter_by_expression filter_by_area filter_by_size area_filter threshold select_where "
         "extractbyattribute extractbyexpression select_layer_by_attribute retain"
     )
-    presets: ClassVar = dict.fromkeys(
-        ("exclude", "drop", "remove", "drop_rows", "remove_rows", "exclude_rows", "filter_out"),
-        {"invert": True},
-    )
+    presets: ClassVar = {
+        alias: {"invert": True}
+        for alias in ("exclude", "drop", "remove", "drop_rows", "remove_rows", "filter_out")
+    }
     chooses_rows = True
 
     expression: str = setting(
@@ -94,6 +94,25 @@ class Filter(Operation):
 
         if not syntax.formula(self.expression).columns:
             raise ExpressionRefused(f"{self.expression!r} names no column")
+
+
+class SelectByBox(Operation):
+    """Keep the rows that meet a box. Any step may do so first, with `bbox` and `bbox_crs`."""
+
+    name, group = "select_by_box", Group.ROWS
+    example = "bbox: [-85, 35.5, -74, 40.5], crs: EPSG:4326"
+    aliases = (
+        "filter select filter_bbox bbox_filter filter_by_bbox select_by_bbox extract_by_extent "
+        "filter_by_extent select_by_extent bbox"
+    )
+    chooses_rows = True
+
+    bbox: tuple[float, float, float, float] = setting(
+        ..., "West, south, east and north.", "bounds extent box bounding_box"
+    )
+    crs: str | int | None = setting(
+        None, "Of the box. The default is degrees if it can be, or else the layer's.", "bbox_crs"
+    )
 
 
 class DropNulls(Operation):
@@ -132,7 +151,10 @@ class Deduplicate(Operation):
 
     @classmethod
     def prepare(cls, settings: Json) -> Json:
-        keys = sort_keys_in(settings, "sort_by order_by prefer")
+        kept = str(settings.get("keep", "")).split()
+        if len(kept) == 2 and is_direction(kept[0]):  # as in `keep: largest area`
+            settings |= {"sort_by": settings.pop("keep")}
+        keys = sort_keys_in(settings, "sort_by order_by prefer rank_by")
         return settings | {"sort_by": keys}
 
 

@@ -82,8 +82,11 @@ def _select(operation: Select, run: Run, table: Table) -> Table:
 
 @executes
 def _rename(operation: Rename, run: Run, table: Table) -> Table:
-    there = [old for old in operation.columns if table.find(old) or not table.more_columns]
-    new = {table.name_of(old): operation.columns[old] for old in there}
+    pairs = [
+        (b, a) if table.find(b) and not table.find(a) else (a, b)
+        for a, b in operation.columns.items()
+    ]
+    new = {table.name_of(a): b for a, b in pairs if table.find(a) or not table.more_columns}
     columns = {name: item for name, item in table.columns.items() if name not in new}
     columns |= {new[old]: replace(table.columns[old], is_unnamed=False) for old in new}
     key = tuple(new.get(name, name) for name in table.key)

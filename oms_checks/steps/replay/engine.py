@@ -165,7 +165,11 @@ class Replay:
         tables = self._inputs(inputs, known)
         is_extra = len(inputs) == len(node.inputs) and origin.name in node.step.writes[1:]
         reason = node.obstacle or (is_extra and not node.exports and "it has several results")
-        if reason:
+        if node.reading.is_partial and not node.unresolved:
+            result = self._apply(origin, node, tables)
+            rows = result.table.trail.but(is_guess=True)  # it may do more than we could read
+            result.table = replace(result.table, trail=rows)
+        elif reason:
             obstacle = Obstacle(node, reason)
             first = tables[0] if tables else obstacles.nothing_known(obstacle)
             result = Result(obstacles.after_step(first, node, obstacle))
@@ -217,7 +221,7 @@ class Replay:
                 result.variants, result.hazards,
             )  # fmt: skip
             if not (stated.regroups and not stated.reshapes) and not isinstance(stated, Read):
-                run.mistake(f"its {stated.name.replace('_', ' ')} was left out", skip=True)
+                run.mistake(f"`{stated.name}` was left out", skip=True)
             if not options.get("skip"):
                 result.table = self._execute(run, result)
         return result

@@ -1,5 +1,6 @@
 """Work out formulas and statistics on a table, and how far uncertain inputs may move them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,16 +17,21 @@ from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
 from oms_checks.datasets.expressions.syntax import Expression, call
 from oms_checks.steps.replay import measures
 from oms_checks.steps.replay.run import Run
-from oms_checks.steps.replay.table import Column, Table, Trail, open_where
+from oms_checks.steps.replay.table import Column, Obstacle, Table, Trail, Unknowable, open_where
+from oms_checks.steps.units import unit_in
 
 _NUDGE = 1e-12
 _MONOTONE = ("count", "count_if", "count_distinct", "sum", "min", "max")
+_MEASURE = re.compile(r"(?i)(?:\$|geom_|geometry_|piece_)?(area|length|perimeter)(?:_(\w+))?")
 _GROUP = "(group)"
 
 
 def bound(run: Run, table: Table, text: str) -> tuple[Expression, dict[str, Column]]:
     """The formula with its columns spelt as the table has them, and those columns."""
-    written = syntax.formula(text)
+    try:
+        written = syntax.formula(text)
+    except ExpressionRefused as error:
+        raise Unknowable(Obstacle(run.node, str(error))) from None
     tree = exp.Paren(this=written.tree)
     for node in list(tree.find_all(exp.Column)):
         owned = f"{node.name}_right" if node.meta.get("owner") in run.names[1:] else node.name
@@ -33,10 +39,23 @@ def bound(run: Run, table: Table, text: str) -> tuple[Expression, dict[str, Colu
             node.replace(exp.column(name, quoted=True))
         elif node.name.lower() in GEOMETRY_NAMES and table.geometry is not None:
             node.replace(exp.column("$geometry"))
+        elif table.geometry is not None and (measure := _MEASURE.fullmatch(node.name)):
+            node.replace(_measure(run, table, node.name, *measure.groups()))
         elif table.more_columns and not (node.name.startswith("$") or binding.is_text(node)):
             table.name_of(node.name)
     found = binding.resolved(Expression(text, tree.this), list(table.columns))
     return found, {name: _operand(run, table, name) for name in found.columns}
+
+
+def _measure(run: Run, table: Table, name: str, kind: str, unit_name: str | None) -> Any:
+    """`area` or `length_km`, where no column has that name, is a measure of the geometry."""
+    unit, dimension = unit_in(unit_name), 2 if kind.lower() == "area" else 1
+    if (unit_name and not (unit and unit.dimension == dimension)) or (
+        table.more_columns and name[0] != "$"
+    ):
+        table.name_of(name)
+    column = exp.column("$area" if dimension == 2 else "$length")
+    return exp.Paren(this=column / unit.metres) if unit else column
 
 
 def _operand(run: Run, table: Table, name: str) -> Column:

@@ -245,8 +245,12 @@ def _grid(operation: Grid, run: Run, table: Table) -> Table:
         name: Column(arrays.from_numpy(cells[:, axis].copy()), trail)
         for axis, name in enumerate(("grid_column", "grid_row"))
     }
+    key = tuple(columns)
+    if operation.id_field:
+        numbers = arrays.from_numpy(np.arange(len(cells)))
+        columns[operation.id_field] = Column(numbers, trail, is_row_id=True)
     made = replace(geometry, store=Store.of([shapes.pack(squares)]).open(), rows=None, trail=trail)
-    grid = Table(len(squares), columns, made, trail, tuple(columns))
+    grid = Table(len(squares), columns, made, trail, key)
     if not run.stated("keep"):
         run.usual("cells that touch nothing are left out", keep="intersecting")
     if operation.keep != "intersecting":

@@ -1,5 +1,6 @@
 """Make the rows of a join from its matches, whatever kind of join found them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,6 @@ import pyarrow.compute as pc
 from oms_checks.core.text import plural
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Mask, Rows
-from oms_checks.datasets.expressions import syntax
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.operations.layers import WithinDistance
 from oms_checks.steps.operations.rows import Deduplicate, TopN
@@ -32,8 +32,7 @@ def _wants_all_matches(run: Run, left: Table, is_spatial: bool) -> bool:
     summary = _summary(run)
     if is_spatial or not isinstance(summary, Aggregate):
         return summary is not None
-    texts = [item.text for item in summary.formulas if "(*)" not in item.text]
-    used = [name for text in texts for name in syntax.formula(text).columns]
+    used = re.findall(r"\w+(?![\w(])", " ".join(item.text for item in summary.formulas))
     return not any(map(left.find, used)) and bool(used or all(map(left.find, summary.group_by)))
 
 
@@ -155,8 +154,9 @@ def _with_columns_of(
     is_only_right: Mask,
 ) -> Table:
     wanted = operation.columns
-    names = wanted if isinstance(wanted, dict) else {name: name for name in wanted}
-    named = {found: new for old, new in names.items() if (found := brought.find(old))}
+    pairs = wanted.items() if isinstance(wanted, dict) else map(_old_and_new, wanted)
+    named = {brought.find(a) or brought.find(b): b if brought.find(a) else a for a, b in pairs}
+    named.pop(None, None)
     columns, dropped = dict(table.columns), dict(table.dropped)
     for name, column in brought.columns.items():
         own = replace(run.trail(column.trail, trail), source=column.trail.source)
@@ -186,6 +186,12 @@ def _with_columns_of(
     return replace(
         table, columns=columns, dropped=dropped, geometry=geometry, key=key, more_columns=more
     )
+
+
+def _old_and_new(text: str) -> tuple[str, str]:
+    """`name`, or `name as zone`."""
+    old, *new = re.split(r"(?i) as | -> ", text, maxsplit=1)
+    return old, new[0] if new else old
 
 
 def _either(own: Column, other: Column, use_other: Mask) -> Column:

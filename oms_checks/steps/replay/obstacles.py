@@ -7,6 +7,7 @@ from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.base import Group, Operation
 from oms_checks.steps.operations.columns import Cast, FillNulls, Round
 from oms_checks.steps.operations.layers import Custom
+from oms_checks.steps.operations.rows import ApplyOverride
 from oms_checks.steps.replay.table import Column, Obstacle, Table, Trail
 
 
@@ -70,13 +71,15 @@ def after_step(table: Table, node: Node, obstacle: Obstacle) -> Table:
 
 def after_operation(table: Table, operation: Operation, obstacle: Obstacle) -> Table:
     """We know what kind of thing the operation does, but could not do it."""
-    if operation.regroups or isinstance(operation, Cast | FillNulls | Round):
+    if operation.regroups or isinstance(operation, Cast | FillNulls | Round | ApplyOverride):
         found = after_unknown_work(table, obstacle, operation.writes)
         columns = {
             n: replace(x, trail=_presumed(x.trail, obstacle)) for n, x in found.columns.items()
         }
         return replace(
-            found, columns=columns, trail=found.trail if operation.regroups else table.trail
+            found,
+            columns=columns,
+            trail=found.trail if operation.regroups or operation.chooses_rows else table.trail,
         )
     table = _without(table, operation.writes, obstacle)
     if operation.chooses_rows:

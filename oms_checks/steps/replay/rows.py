@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from oms_checks.datasets import arrays, values
+from oms_checks.datasets import arrays, earth, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions import database
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
@@ -21,6 +21,7 @@ from oms_checks.steps.operations.rows import (
     Filter,
     Rank,
     Read,
+    SelectByBox,
     Sort,
     TopN,
 )
@@ -59,6 +60,20 @@ def _filter(operation: Filter, run: Run, table: Table) -> Table:
                 run.mistake(sentence, expression=text.replace(spelt, new))
     holds, maybe, trail = formulas.truth(run, table, text)
     return table.where(holds != operation.invert, run.trail(table.trail, trail), maybe)
+
+
+@executes
+def _select_by_box(operation: SelectByBox, run: Run, table: Table) -> Table:
+    box, geometry = shapely.box(*operation.bbox), table.shapes
+    if operation.crs:
+        geometry = geometry.to(run.system(operation.crs))
+    elif max(map(abs, operation.bbox)) <= 180:
+        geometry = geometry.to(earth.LONLAT)
+    if geometry.dimension:
+        run.usual("a feature must lie wholly in the box", test=shapely.within)
+    test = run.options.get("test", shapely.intersects)
+    inside = geometry.measured(lambda found: test(found, box))
+    return table.where(inside, run.trail(table.trail, geometry.trail))
 
 
 def _cells(table: Table, name: str) -> tuple[Any, Trail]:

@@ -106,11 +106,15 @@ class Run:
         """Of something that this operation makes from these. It also depends on the other inputs."""
         trails += tuple(table.trail for table in self.others)
         blocked = [item for item in trails if item.obstacle]
+        own = Obstacle(self.node, reason) if (reason := self.node.reading.unsure) else None
+        unsure = next((item.unsure for item in trails if item.unsure), own)
+        is_guess = is_guess or bool(unsure)
         return Trail(
             self.node,
             self.operation,
             ancestors=frozenset(trails).union(*(item.ancestors for item in trails)),
             obstacle=blocked[0].obstacle if blocked else None,
+            unsure=unsure,
             is_presumed=any(item.is_presumed or not _is_read(item) for item in blocked),
             is_guess=is_guess or self.node.reading.is_guess or any(x.is_guess for x in trails),
         )

@@ -1,5 +1,6 @@
 """Replay spatial joins, selections, nearest features and summaries within zones."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import shapely
 
 from oms_checks.core.text import plural
-from oms_checks.datasets import earth
+from oms_checks.datasets import earth, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.layers import (
@@ -24,7 +25,7 @@ from oms_checks.steps.replay.joining import join
 from oms_checks.steps.replay.relating import Pairs
 from oms_checks.steps.replay.rows import one_of_each, positions_in_groups
 from oms_checks.steps.replay.run import APPROXIMATE, Leeway, Run, executes
-from oms_checks.steps.replay.table import Doubt, Geometry, Table, Trail
+from oms_checks.steps.replay.table import SOURCE_ROW, Doubt, Geometry, Table, Trail
 
 _CONFUSED = ("intersects", "within", "contains", "centroid_within")
 _ONE_ZONE = "give each such point to one zone, or declare `overlap: intended`"
@@ -147,11 +148,37 @@ def _points_in_zones(
     return pairs.where(kept & ~(is_shared & (place != (times - 1) * (border == "last")))), None
 
 
+def _same_rows(left: Table, right: Table) -> Rows | None:
+    """Where both hold rows of one source: each left row's number in the right table, or -1."""
+    one, other = (table.dropped.get(SOURCE_ROW) for table in (left, right))
+    if not (one and other and one.trail.source == other.trail.source):
+        return None
+    first, times = keyed.Index(keyed.fingerprints(other.values)).find(
+        keyed.fingerprints(one.values)
+    )
+    return np.where(times > 0, first, -1)
+
+
+def _unless_self(
+    operation: Relating, run: Run, left: Table, right: Table, pairs: Pairs, doubt: Doubt | None
+) -> tuple[Pairs, Doubt | None]:
+    if (own := _same_rows(left, right)) is None:
+        return pairs, doubt
+    is_included = operation.include_self is not False
+    offer = run.usual if run.stated("include_self") is None else run.mistake
+    offer(
+        f"a feature {'does not meet' if is_included else 'meets'} itself",
+        include_self=not is_included,
+    )
+    rows = np.flatnonzero(is_included | (own[pairs.left] != pairs.right))
+    return pairs.where(rows), doubt and doubt.take(rows)
+
+
 @executes
 def _spatial_join(operation: SpatialJoin, run: Run, table: Table) -> Table:
     [right] = run.others
     relation = _relation(run, operation, table.shapes, right.shapes)
-    pairs, doubt = _pairs(run, relation)
+    pairs, doubt = _unless_self(operation, run, table, right, *_pairs(run, relation))
     is_spread = run.options.get("border") == "both" or (doubt and doubt.fewest.any())
     all_matches = True if is_spread else None
     return join(
@@ -190,9 +217,9 @@ def _summarise_within(operation: SummariseWithin, run: Run, table: Table) -> Tab
     if zones.shapes.dimension < features.shapes.dimension and not operation.distance:
         zones, features = features, zones
     relation = _relation(run, operation, features.shapes, zones.shapes)
-    pairs, doubt = _pairs(run, relation)
+    pairs, doubt = _unless_self(operation, run, features, zones, *_pairs(run, relation))
     inside = features.take(pairs.left, run.trail(features.trail, relation.trail)).doubting(doubt)
-    if any("$" in item.text or "geom" in item.text.lower() for item in operation.formulas):
+    if any(re.search("(?i)[$]|geom|area|length", item.text) for item in operation.formulas):
         run.mistake("whole features were measured, not their parts inside", whole=True)
         if not run.options.get("whole"):
             parts = overlays.cut(run, relation.left, relation.right, pairs)
@@ -253,11 +280,9 @@ def _margin_m(run: Run, left: Geometry, right: Geometry, metres: Floats) -> Floa
 
 def _own_rows(operation: Nearest, run: Run, left: Table, right: Table) -> Rows | None:
     """Where both inputs are one layer, a feature's nearest is usually meant to be another."""
-    if left.shapes.store is not right.shapes.store or operation.exclude_self is False:
+    own = _same_rows(left, right)
+    if own is None or (own < 0).all() or operation.exclude_self is False:
         return None
-    position = np.full(left.shapes.store.size + 1, -1)
-    position[right.shapes.stored_rows()] = np.arange(right.size)
-    own: Rows = position[left.shapes.stored_rows()]
     if operation.exclude_self is None and (own < 0).any():
         run.usual("a feature is not its own nearest", exclude_self=True)
         return None

@@ -1,6 +1,7 @@
 """Replay aggregation, dissolving, pivots and queries."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
@@ -52,16 +53,26 @@ def statistics(
     found: dict[str, Column] = {}
     stated = [x for item in operation.formulas for x in _spelt_out(item, table, keys)]
     for item in stated or [Formula(None, "count()")] * count:
-        used = syntax.formula(item.text)
-        if found and used.is_row_by_row and set(used.columns) & set(found):  # of earlier results
-            column = formulas.evaluate(run, Table(size, found, None, table.trail), item.text)
-        else:
-            column = formulas.summarise(run, table, item.text, groups, size)
+        try:
+            if _is_of_results(item, found):
+                column = formulas.evaluate(run, Table(size, found, None, table.trail), item.text)
+            else:
+                column = formulas.summarise(run, table, item.text, groups, size)
+        except Unknowable as error:
+            column = Column(None, replace(run.trail(), obstacle=error.obstacle))
         is_named = bool(item.name) and item.is_declared
         name = item.name if item.name and item.name not in (*found, *keys) else None
         label = name or re.sub(r"\W+", "_", item.text).strip("_")
         found[label] = replace(column, is_declared=is_named, is_unnamed=not is_named)
     return found
+
+
+def _is_of_results(item: Formula, earlier: dict[str, Column]) -> bool:
+    """Whether it is a formula of the step's earlier statistics."""
+    with suppress(ExpressionRefused):
+        used = syntax.formula(item.text)
+        return used.is_row_by_row and bool(set(used.columns) & set(earlier))
+    return False
 
 
 def _spelt_out(item: Formula, table: Table, keys: tuple[str, ...]) -> list[Formula]:
@@ -240,6 +251,8 @@ def _pivot(operation: Pivot, run: Run, table: Table) -> Table:
 @executes
 def _sql(operation: Sql, run: Run, table: Table) -> Table:
     """A shape passes through the query as a number: its input's, and its row's there."""
+    if run.node.obstacle:
+        raise Unknowable(Obstacle(run.node, run.node.obstacle))
     tree, inputs = syntax.query(operation.query).tree, [table, *run.others]
     known = {name.lower() for name in run.names} | {x.alias.lower() for x in tree.find_all(exp.CTE)}
     if others := [item.name for item in tree.find_all(exp.Table) if item.name.lower() not in known]:

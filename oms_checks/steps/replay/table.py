@@ -55,6 +55,7 @@ class Trail:
     obstacle: Obstacle | None = None  # a step on the way that we cannot follow
     is_presumed: bool = False  # it is right only if that step left it alone
     is_given: bool = False  # it is that step's own result, read from a file
+    unsure: Obstacle | None = None  # a setting that we could not read, so agreement does not count
     is_guess: bool = False  # it rests on a guess, so a disagreement is no proof
 
     @property
@@ -79,6 +80,7 @@ class Column:
     limits: tuple[Floats, Floats] | None = None  # of each value; infinite where any is possible
     is_declared: bool = False  # a step names it, so it belongs in the output unless it is used up
     is_unnamed: bool = False  # its name is only ours
+    is_row_id: bool = False  # its values only tell rows apart, and the pipeline has its own
     any_unit: int = 0  # for a measure in metres with no stated unit, its dimension
     home: "Table | None" = None  # the table that a join brought it from, and its name there
     home_name: str = ""
