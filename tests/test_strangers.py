@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import sqlite3
 import subprocess
 import zipfile
@@ -10,24 +9,41 @@ from contextlib import closing
 
 import pytest
 
+from oms_checks.execution import observation
 from tests.support import BIN, Report, oms
 
 CANARY = "made-up-outside-text"
 
 
-def watched(project, tmp_path):
-    """Its report. The folder `outside` must stay unopened, which strace shows where it works."""
-    log, trace = (
-        tmp_path / "trace",
-        ["strace", "-f", "-qq", "-y", "-e", "trace=openat,open,connect", "-o"],
-    )
-    works = shutil.which("strace") and not subprocess.run([*trace, log, "true"]).returncode
-    command = [*([*trace, log] if works else []), BIN / "oms", "verify", project.root, "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert "Traceback" not in done.stderr and CANARY not in done.stdout + done.stderr
-    lines = log.read_text().splitlines() if works else []
-    assert [x for x in lines if "/outside" in x or "AF_INET" in x] == []
-    return Report(json.loads(done.stdout)) if done.stdout else done.stderr
+@pytest.fixture
+def watched(tmp_path):
+    """Verify a project, and see that nothing opens the folder `outside` or a connection.
+
+    Only strace can show that. Without it the rest is still asserted, and then the test is skipped.
+    """
+    log, strace = tmp_path / "trace", observation._strace()
+    trace = [strace, "-f", "-qq", "-y", "--seccomp-bpf", "-e", "trace=openat,open,connect", "-o"]
+
+    def verify(project):
+        command = [
+            *([*trace, log] if strace else []),
+            BIN / "oms",
+            "verify",
+            project.root,
+            "--json",
+        ]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert "Traceback" not in done.stderr and CANARY not in done.stdout + done.stderr
+        if strace:
+            calls = log.read_text().splitlines()
+            must_open = f"{project.root}/project.yaml" if done.stdout else "oms_checks/manifest/"
+            assert any(must_open in call for call in calls), "the trace missed the work"
+            assert [call for call in calls if "/outside" in call or "AF_INET" in call] == []
+        return Report(json.loads(done.stdout)) if done.stdout else done.stderr
+
+    yield verify
+    if not strace:
+        pytest.skip("what it opened is not known: strace is missing or may not trace")
 
 
 @pytest.fixture
@@ -52,7 +68,7 @@ PLACES = [
 
 
 @pytest.mark.parametrize("kind", ["link", "pipe", "device"])
-def test_links_pipes_and_devices_are_never_opened(project_in, outside, tmp_path, kind):
+def test_links_pipes_and_devices_are_never_opened(project_in, outside, watched, kind):
     def replace(path):
         path.unlink(missing_ok=True)
         os.mkfifo(path) if kind == "pipe" else path.symlink_to(
@@ -62,12 +78,12 @@ def test_links_pipes_and_devices_are_never_opened(project_in, outside, tmp_path,
     project = project_in("shp")
     for name in PLACES:
         replace(project.root / name)
-    assert watched(project, tmp_path)["status"] == "failed"
+    assert watched(project)["status"] == "failed"
     replace(project.root / "project.yaml")
-    assert "project.yaml" in watched(project, tmp_path)
+    assert "project.yaml" in watched(project)
 
 
-def test_virtual_paths_and_datasets_lead_nowhere(project, outside, listener, tmp_path):
+def test_virtual_paths_and_datasets_lead_nowhere(project, outside, listener, watched):
     url, asked = listener
     vrt = "<OGRVRTDataSource><OGRVRTLayer name='a'><SrcDataSource>{}</SrcDataSource>"
     vrt += "</OGRVRTLayer></OGRVRTDataSource>"
@@ -93,7 +109,7 @@ def test_virtual_paths_and_datasets_lead_nowhere(project, outside, listener, tmp
         f"CSV:{outside}/d.gpkg",
     ):
         project.declare_output(name, format="GeoPackage")
-    report = watched(project, tmp_path)
+    report = watched(project)
     found = [
         c for c in report.named("geodata.geometry_all_valid") if "derived" not in c["args"]["path"]
     ]
@@ -102,12 +118,12 @@ def test_virtual_paths_and_datasets_lead_nowhere(project, outside, listener, tmp
 
 @pytest.mark.parametrize("text", ["+proj=longlat +ellps=GRS80 +nadgrids={}", "+init={}:1"])
 def test_a_crs_cannot_name_a_file_or_a_server(
-    project, outside, listener, tmp_path, monkeypatch, text
+    project, outside, listener, watched, monkeypatch, text
 ):
     monkeypatch.setenv("PROJ_NETWORK", "ON")
     project.set({"processing.analysis_crs": text.format(outside / "secret")})
     project.set({"processing.steps.4.crs": text.format(f"{listener[0]}/grid.tif")})
-    assert (watched(project, tmp_path)["status"] != "passed", listener[1]) == (True, [])
+    assert (watched(project)["status"] != "passed", listener[1]) == (True, [])
 
 
 def test_a_name_that_starts_with_a_dash_is_a_name(project_in):
@@ -119,14 +135,14 @@ def test_a_name_that_starts_with_a_dash_is_a_name(project_in):
 
 
 @pytest.mark.parametrize("function", ["load_extension", "readfile", "ogr_datasource_load_layers"])
-def test_a_view_cannot_call_out(project_in, outside, tmp_path, function):
+def test_a_view_cannot_call_out(project_in, outside, watched, function):
     project = project_in("gpkg")
     with closing(sqlite3.connect(project.output())) as database, database:
         database.execute("PRAGMA legacy_alter_table = ON")
         database.execute("ALTER TABLE result RENAME TO gpkg_hidden")
         call = f"{function}('{outside}/secret')"
         database.execute(f"CREATE VIEW result AS SELECT *, {call} AS x FROM gpkg_hidden")
-    assert "code" in watched(project.seal(), tmp_path).one("geodata.geometry_all_valid", "result")
+    assert "code" in watched(project.seal()).one("geodata.geometry_all_valid", "result")
 
 
 def test_a_view_that_needs_an_extension_leaves_the_tables_alone(project_in):
