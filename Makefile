@@ -1,10 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := $(BIN)/pytest -n auto --dist loadgroup
+CODES := .pytest_cache/codes
 DAGSTER_HOME ?= $(CURDIR)/dagster_home
 export DAGSTER_HOME
 
-.PHONY: verify ui test lint docs install constraints
+.PHONY: verify ui test test-integration test-codes lint docs install constraints
 
 # The table is printed whatever the job's exit code, and lists only reports that this job wrote.
 verify: $(READY)
@@ -21,7 +23,16 @@ ui: $(READY)
 	    OMS_SCENARIOS="$${OMS_SCENARIOS:-sources/scenarios}" $(BIN)/oms ui
 
 test: $(READY)
-	$(BIN)/pytest -n auto --dist loadgroup
+	$(PYTEST) -m 'not integration' --codes-to=$(CODES)/quick
+
+# The tests that start a server, a browser, QGIS, the Dagster command or a wheel build,
+# and the few others that take over ten seconds.
+test-integration: $(READY)
+	$(PYTEST) -m integration --codes-to=$(CODES)/integration
+
+# Fails if a code was seen in the latest run of neither, and no scenario pins it.
+test-codes: $(READY)
+	$(BIN)/python -m tests.codes $(CODES)/quick $(CODES)/integration
 
 lint: $(READY)
 	$(BIN)/ruff check .

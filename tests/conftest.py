@@ -1,28 +1,36 @@
 import compileall
+import gc
 import os
 import shutil
 import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
 
-from tests import support
+from oms_checks.verify.runner import Result
+from tests import codes, forking, support
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 # Otherwise each child process that imports NumPy starts threads, which spin for a while.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["PYTHONPATH"] = str(support.REPOSITORY / "tests/startup")
+gc.set_threshold(200_000)  # as `sitecustomize` there does for child processes
 # Or each `oms regress` of a test, those meant to fail too, would write to the summary of a CI job.
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
 
 SLOW_FIRST = ("assets/", "metamorphic/", "bench/", "regression/", "execution/")
+INTEGRATION_FIXTURES = {"chromium", "job", "_postgis"}
 
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--codes-to", type=Path, help="the folder for the codes that checks gave")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -38,8 +46,17 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         for package in ("oms_checks", "oms_assets"):
             compileall.compile_dir(support.REPOSITORY / package, quiet=2)
+        if folder := config.getoption("--codes-to"):
+            for earlier in folder.glob("*.json"):
+                earlier.unlink()
 
 
+def pytest_sessionfinish(session):
+    if folder := session.config.getoption("--codes-to"):
+        codes.save(folder)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects by marker
 def pytest_collection_modifyitems(items):
     """xdist hands out groups first, then tests in this order. Short ones last keep cores busy."""
 
@@ -48,6 +65,22 @@ def pytest_collection_modifyitems(items):
         return [*map(name.startswith, SLOW_FIRST), True].index(True)
 
     items.sort(key=rank)
+    for item in items:
+        if INTEGRATION_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("integration")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _codes_noted():
+    """Each outcome of a check in this process becomes a `Result`. `Report` notes the others."""
+    create = Result.__init__
+
+    def noting(result, entry, outcome):
+        codes.note(outcome.code)
+        create(result, entry, outcome)
+
+    with mock.patch.object(Result, "__init__", noting):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -102,11 +135,29 @@ def listener():
         server.shutdown()
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(autouse=True)
+def _pipelines_forked(request, monkeypatch):
+    if not request.node.get_closest_marker("fresh_interpreter"):
+        monkeypatch.setattr("oms_checks.execution.process.subprocess", forking.SUBPROCESS)
 
+
+@pytest.fixture
+def job(tmp_path):
+    from tests.jobs import Job
+
+    return Job(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium():
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed (Debian: chromium)")
+    return program
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+        yield driver.chromium.launch(executable_path=chromium)

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shlex
 import subprocess
+from contextlib import chdir
 
-from tests.support import BIN
+from tests.support import BIN, oms
 
 
 def blocks(text, *kinds):
@@ -25,6 +27,20 @@ def shell(script, folder):
     )
     assert done.returncode == 0, script + done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def follow(script, folder):
+    """As `shell`, for lines that share no state. A plain `oms` command runs in this process."""
+    printed = ""
+    for line in script.replace("\\\n", "").splitlines():
+        if re.fullmatch(r"oms [^&|;<>$`*#]*", line):
+            with chdir(folder):
+                called = oms(*shlex.split(line)[1:])
+            assert called.code == 0, line + called.stdout + called.stderr
+            printed += called.stdout + called.stderr
+        else:
+            printed += shell(line, folder)
+    return printed
 
 
 def patch(diff, *files):

@@ -28,6 +28,7 @@ from oms_checks.datasets.formats import companions
 from oms_checks.execution import observation
 from oms_checks.regression.generated import FORMATS as FORMATS
 from oms_checks.regression.generated import Generated, generate
+from tests import codes
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -169,6 +170,11 @@ def assign(document, dotted, value):
 
 
 class Report(dict):
+    def __init__(self, record):
+        super().__init__(record)
+        for check in self.get("checks", ()):
+            codes.note(check.get("code"))
+
     def named(self, name, path=None):
         return [
             check
@@ -197,7 +203,7 @@ class Sample:
     @property
     def manifest(self):
         """A copy in which nothing is shared, whatever the file's anchors."""
-        loaded = yaml.safe_load((self.root / "project.yaml").read_text("utf-8"))
+        loaded = yaml.load((self.root / "project.yaml").read_text("utf-8"), yaml.CSafeLoader)
         return json.loads(json.dumps(loaded, default=str))
 
     def output(self, key="result"):
@@ -218,7 +224,7 @@ class Sample:
         manifest = self.manifest
         for dotted, value in changes.items():
             assign(manifest, dotted, value)
-        text = yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True)
+        text = yaml.dump(manifest, Dumper=yaml.CSafeDumper, sort_keys=False, allow_unicode=True)
         (self.root / "project.yaml").write_text(text, "utf-8")
         return self
 
@@ -303,6 +309,10 @@ class Sample:
         called = oms("verify", self.root, "--json", *flags)
         assert called.code in (0, 1), called.stderr
         return Report(called.json)
+
+    def verdict(self, name, path=None):
+        """The status and code of one planned check. No other check is run."""
+        return self.verify("--only", name).verdict(name, path)
 
     def check(self, name, /, **args):
         """The status and code of one check, run by name."""

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support import FIXTURES, REPOSITORY, RESULT_ROWS, spawn
 
-pytestmark = pytest.mark.xdist_group("wheel")
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("wheel")]
 
 
 @pytest.fixture(scope="module")

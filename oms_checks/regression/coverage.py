@@ -2,6 +2,7 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Mapping, Set
 from functools import cached_property
 from pathlib import Path
 
@@ -41,12 +42,21 @@ class Coverage:
         planned = (name for name, check in offered().items() if check.applies and not check.needs)
         return [name for name in planned if name not in self.cases]
 
-    def codes_without_a_test(self) -> list[str]:
+    def codes_without_a_test(self, seen: Mapping[str, Set[str]]) -> list[str]:
+        """`seen` has the codes that checks gave while each test file ran, by its relative path.
+
+        Such a code counts if that file also names it. So does one that a hard case pins, since
+        `oms regress --strict` fails unless the check gives it.
+        """
         pinned = {case.pin.code for cases in self.cases.values() for case in cases if case.pin}
         codes = {c.name for c in COMMON} | {
             c.name for x in all_checks().values() for c in x.all_codes
         }
-        return sorted(codes.difference(pinned, *self.tests.values()))
+        tested = (
+            literals & seen.get(path.relative_to(self.repository).as_posix(), set())
+            for path, literals in self.tests.items()
+        )
+        return sorted(codes.difference(pinned, *tested))
 
     def evidence(self, check: Check) -> dict[str, str]:
         """Its mutation cases, or else its unit tests: the file of each, by a label."""

@@ -118,6 +118,7 @@ def test_an_expiring_pin_is_flagged_once_and_again_when_it_has_expired(
         assert tick().asset_events == []
 
 
+@pytest.mark.integration
 def test_two_runs_at_once_lose_no_report_and_no_row(project, tmp_path):
     project.copy(tmp_path / "failing").set({"project.id": "failing"}).spoil()
     jobs = [Job(tmp_path / name) for name in "ab"]
@@ -156,6 +157,7 @@ def test_a_run_without_a_report_is_repeated_and_then_reported(load, ticker, inst
     assert report["checks"][0]["code"] == "worker_lost"
 
 
+@pytest.mark.integration
 def test_no_green_report_outlives_a_broken_or_renamed_manifest(load, project, tmp_path):
     def latest():
         job = load(OMS_SNAPSHOTS=tmp_path / "store").resolve_job_def("verify")

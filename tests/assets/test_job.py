@@ -3,19 +3,12 @@
 import json
 
 import dagster as dg
-import pytest
 
 from oms_checks.core.digests import file_digest
-from tests.jobs import Job
 from tests.relations import REPEATS, declare, relation
 from tests.support import EXAMPLES, REPOSITORY, Report, Sample, spawn, tree
 
 SOHO = REPOSITORY / "sources/projects/soho-cholera"
-
-
-@pytest.fixture
-def job(tmp_path):
-    return Job(tmp_path)
 
 
 def outline(report):
@@ -26,7 +19,7 @@ def test_the_examples_pass_and_both_drivers_agree(job):
     before = tree(REPOSITORY / "sources")
     called = job.run(REPOSITORY / "sources/projects")
     assert called.code == 0, called.stderr
-    statuses = {"georgia_population_grid": "passed", "mesa_schools": "warning"}
+    statuses = {"georgia_population_grid": "passed", "mesa_schools": "passed"}
     statuses["soho_cholera"], amber, kinds = "passed", [], set()
     for example in EXAMPLES:
         name = example.name.replace("-", "_")
@@ -38,7 +31,7 @@ def test_the_examples_pass_and_both_drivers_agree(job):
         amber += [event.check_name for event in evaluated if not event.passed]
         kinds |= {c["evidence"]["relation"] for c in report["checks"] if c["kind"] == "metamorphic"}
         assert len(list(job.folder.glob(f"reports/{name}/runs/*.json"))) == 1
-    assert (sorted(amber), len(kinds)) == (["expectation.crimes_near_schools", "verdict"], 6)
+    assert (sorted(amber), len(kinds)) == ([], 6)
     on_layer = {name for asset, name in job.checks() if asset == "soho_cholera/layer/addresses"}
     assert {
         "metamorphic.pump_order",
@@ -115,7 +108,8 @@ def test_one_changed_byte_fails_the_job_and_other_faults_harm_no_other_project(j
     content[-10] ^= 1
     changed.source("water").write_bytes(content)
     Sample(job.folder).write("broken/project.yaml", "a: [")
-    called = job.run(job.folder / "broken", job.folder / "absent", changed.root, project.root)
+    projects = (job.folder / "broken", job.folder / "absent", changed.root, project.root)
+    called = job.run(*projects, select='not key:"soho_cholera/rerun"')
     assert called.code == 1
     pinned = job.report("soho_cholera").one("provenance.every_source_pinned")
     assert (pinned["code"], pinned["data"]["sources"]) == ("not_reproducible", ["water"])

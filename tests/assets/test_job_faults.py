@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from tests.faults import is_alive, nest_deeply
-from tests.jobs import Job
 from tests.support import Report, spawn, tree, wait_for
 
 
@@ -14,8 +13,7 @@ def named(project, folder, name):
     return project.copy(folder / "projects" / name).set({"project.id": name})
 
 
-def test_a_crash_and_a_kill_harm_no_other_project(project, tmp_path):
-    job = Job(tmp_path)
+def test_a_crash_and_a_kill_harm_no_other_project(job, project, tmp_path):
     crashing = nest_deeply(named(project, tmp_path, "crashing"))
     killing = "import os; os.kill(os.getppid(), 9); raise SystemExit"  # as a lack of memory would
     named(project, tmp_path, "killed").add_code(killing).seal()
@@ -58,8 +56,8 @@ def test_no_earlier_page_stands_beside_a_new_report(project, tmp_path, monkeypat
     ("kill", "number"),
     [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)],
 )
-def test_the_work_ends_with_the_job(project, tmp_path, kill, number):
-    job, mark = Job(tmp_path), tmp_path / "pid"
+def test_the_work_ends_with_the_job(job, project, tmp_path, kill, number):
+    mark = tmp_path / "pid"
     (scratch := tmp_path / "tmp").mkdir()
     project.add_code(
         f"import os, time; open({str(mark)!r}, 'w').write(str(os.getpid())); time.sleep(600)"

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from tests.jobs import instance_at
 from tests.support import BIN, MARKUP, Sample, build, free_port, oms, running, spawn, wait_for
 
-pytestmark = pytest.mark.xdist_group("ui")
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("ui")]
 LAYER = "/assets/test_parcels/layer"
 
 

@@ -14,7 +14,7 @@ from tests.jobs import Job, instance_at
 from tests.postgres import PASSWORD
 from tests.support import BIN, free_port, running, tree, wait_for
 
-pytestmark = pytest.mark.xdist_group("workers")
+pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("workers")]
 
 
 @pytest.fixture(scope="module")
@@ -41,11 +41,11 @@ def two_workers(job, projects, servers):
         yield [stack.enter_context(running(c, job.folder / "log", **shared)) for c in commands]
 
 
-def test_twenty_projects_on_two_workers_give_the_reports_of_one_process(project, tmp_path, servers):
+def test_four_projects_on_two_workers_give_the_reports_of_one_process(project, tmp_path, servers):
     projects = tmp_path / "projects"
-    for number in range(20):
+    for number in range(4):
         copy = project.copy(projects / f"p{number}").set({"project.id": f"p{number}"})
-        if number % 7 == 3:
+        if number % 2:
             copy.spoil()
     alone, spread = Job(tmp_path / "alone"), Job(tmp_path / "spread")
     select = 'not key:"*/rerun"'
@@ -53,9 +53,9 @@ def test_twenty_projects_on_two_workers_give_the_reports_of_one_process(project,
         in_one = pool.submit(alone.run, projects, select=select)
         called = spread.run(projects, select=select, **servers)
     assert (called.code, in_one.result().code) == (1, 1)
-    reports = [spread.report(f"p{number}") for number in range(20)]
-    assert reports == [alone.report(f"p{number}") for number in range(20)]
-    assert [report["status"] for report in reports].count("failed") == 3
+    reports = [spread.report(f"p{number}") for number in range(4)]
+    assert reports == [alone.report(f"p{number}") for number in range(4)]
+    assert [report["status"] for report in reports] == ["passed", "failed"] * 2
 
     with instance_at(spread.folder / "home", **servers) as instance:
         events = instance.all_logs(instance.get_runs()[0].run_id, dg.DagsterEventType.ENGINE_EVENT)

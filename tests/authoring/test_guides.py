@@ -3,7 +3,9 @@
 import shutil
 import textwrap
 
-from tests.manual import blocks, patch, shell
+import pytest
+
+from tests.manual import blocks, follow, patch, shell
 from tests.support import REPOSITORY, Sample, needs_ssh_keygen, oms
 
 
@@ -17,13 +19,14 @@ def test_the_tutorial(tmp_path):
     printed = ""
     for kind, body in blocks((REPOSITORY / "docs/tutorial.md").read_text(), "sh", "diff", "output"):
         if kind == "sh":
-            printed = shell(body, tmp_path)
+            printed = follow(body, tmp_path)
         elif kind == "diff":
             patch(body, tmp_path / "counties/pipeline.py", tmp_path / "counties/project.yaml")
         else:
             assert [line for line in body.splitlines() if line not in printed] == [], printed
 
 
+@pytest.mark.integration
 def test_every_command_and_template_of_the_skill(project_in, tmp_path, monkeypatch):
     shutil.copytree(project_in("gpkg", "given").root / "data/source", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

@@ -121,6 +121,7 @@ def test_a_map_is_sent_as_a_picture_and_the_key_is_kept_out(lab, endpoint, monke
     assert key == "Bearer made/up-1" and b"up-1" not in b"".join(tree(lab.root).values())
 
 
+@pytest.mark.integration
 def test_a_real_small_model(lab, tmp_path):
     with llama.served(tmp_path) as url:
         entries = judged(lab, {"judge": {"url": url, "model": llama.MODEL}})

@@ -11,6 +11,7 @@ from tests.jobs import Job, instance_at
 from tests.support import BIN, Sample, running, wait_for
 
 
+@pytest.mark.integration
 def test_a_tick_leads_to_graded_trials_and_a_paired_report(lab, tmp_path):
     room = {"shared.limits.budget_usd": 0.2, "ceiling_usd": 0.8}  # for the first tick alone
     lab.set({"only": ["mesa-crime-chain", "non-english"], "schedule": "* * * * *"} | room).frozen()

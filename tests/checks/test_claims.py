@@ -33,8 +33,8 @@ def unchanged(frame):
 )
 def test_required_ids(project, name, change):
     project.set({"validation.required": [name]})
-    assert project.verify().verdict(CLAIM, name) == PASSED
-    assert project.change_output(change).verify().verdict(CLAIM, name) == FALSE
+    assert project.verdict(CLAIM, name) == PASSED
+    assert project.change_output(change).verdict(CLAIM, name) == FALSE
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_required_ids(project, name, change):
 )
 def test_expressions(project, expression, change, expected):
     project.change_output(change).set({"validation.domain_checks.0.expression": expression})
-    assert project.verify().verdict(CLAIM, "near_road") == expected
+    assert project.verdict(CLAIM, "near_road") == expected
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_prose_is_listed_as_not_recomputed(project, expression):
 def test_reported_figures(project, name, figures, expected):
     with editing_json(project.set({"validation.required": ["row_count_gt_zero"]}).report) as report:
         report["checks"] = [{"id": name, "status": "passed", **figures}]
-    assert project.verify().verdict(CLAIM, name) == expected
+    assert project.verdict(CLAIM, name) == expected
 
 
 WRONG, ODD = ("failed", "source_claim_false"), ("warning", "source_claim_doubtful")
@@ -106,10 +106,7 @@ WRONG, ODD = ("failed", "source_claim_false"), ("warning", "source_claim_doubtfu
     ids=str,
 )
 def test_source_claims(project, key, value, expected):
-    assert (
-        project.set({f"sources.parcels.{key}": value}).verify().verdict(SOURCE, "parcels")
-        == expected
-    )
+    assert project.set({f"sources.parcels.{key}": value}).verdict(SOURCE, "parcels") == expected
 
 
 def test_a_pin_of_another_file_or_of_nothing(project):
@@ -119,8 +116,8 @@ def test_a_pin_of_another_file_or_of_nothing(project):
             "sources.parcels.pin": project.manifest["sources"]["roads"]["pin"],
         }
     )
-    assert project.verify().verdict(PIN, "parcels") == ("warning", "pin_names_other_file")
-    assert project.set({"sources.parcels.pin": DELETE}).verify().verdict(PIN, "parcels") == (
+    assert project.verdict(PIN, "parcels") == ("warning", "pin_names_other_file")
+    assert project.set({"sources.parcels.pin": DELETE}).verdict(PIN, "parcels") == (
         "not_testable",
         "no_pinned_bytes",
     )
@@ -131,13 +128,13 @@ def test_a_shapefiles_attributes_change_behind_its_pin(project_in, pinned):
     project = project_in("shp")
     if not pinned:
         project.set({"sources.parcels.pin.sidecars": DELETE})
-    assert project.verify().verdict(PIN, "parcels") == (
+    assert project.verdict(PIN, "parcels") == (
         PASSED if pinned else ("not_testable", "sidecars_unpinned")
     )
     shapes = file_digest(project.source())
     write_layer(first("land_use", "forest")(read_layer(project.source())), project.source())
     assert file_digest(project.source()) == shapes
-    assert project.run().verify().verdict(PIN, "parcels") == ("failed", "sidecar_changed")
+    assert project.run().verdict(PIN, "parcels") == ("failed", "sidecar_changed")
 
 
 @pytest.mark.parametrize(
@@ -167,8 +164,7 @@ def test_a_shapefiles_attributes_change_behind_its_pin(project_in, pinned):
 )
 def test_an_override_reaches_the_output(project, changes, change, expected):
     assert (
-        project.change_output(change).set(changes).verify().verdict("overrides.reached_output")
-        == expected
+        project.change_output(change).set(changes).verdict("overrides.reached_output") == expected
     )
 
 

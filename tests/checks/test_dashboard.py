@@ -1,6 +1,5 @@
 """In real Chromium."""
 
-import shutil
 import sys
 
 import pytest
@@ -19,9 +18,7 @@ WARNING = {
 
 
 @pytest.fixture
-def shown(project, listener):
-    if not shutil.which("chromium"):
-        pytest.skip("Chromium is not installed (Debian: chromium)")
+def shown(project, listener, chromium):
     project.write("dashboard.html", PAGE.read_text().replace("https://tiles.example", listener[0]))
     basemap = {
         "id": "plain",

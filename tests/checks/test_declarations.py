@@ -212,7 +212,7 @@ CASES = {
     ids=lambda value: " ".join(value) if isinstance(value, dict) else None,
 )
 def test_edit(project, name, changes, status, code):
-    checks = project.set(changes).verify().named(name)
+    checks = project.set(changes).verify("--only", name).named(name)
     worst = [check for check in checks if check["status"] != "passed"] or checks[:1]
     assert [(check["status"], check.get("code")) for check in worst] == [(status, code)]
 
@@ -239,14 +239,14 @@ def test_a_download_must_be_linked_from_the_page(project):
     project.set(
         {"outputs.t": TABLE | {"downloads": ["csv"]}, "presentation.tables": [{"output": "t"}]}
     )
-    assert project.verify().verdict(name) == (N, "dashboard_missing")
+    assert project.verdict(name) == (N, "dashboard_missing")
     project.write("dashboard.html", '<a href="https://example.org/t.csv">CSV</a>')
-    assert project.verify().verdict(name) == (F, "table_download_unlinked")
+    assert project.verdict(name) == (F, "table_download_unlinked")
     project.write("dashboard.html", '<a href="./t.csv?v=2">CSV</a>')
-    assert project.verify().verdict(name) == ("passed", None)
+    assert project.verdict(name) == ("passed", None)
 
 
 def test_chat_is_found_inside_a_dependency_folder(project):
     project.write("lib/deep/notes.py", "open('Conversation.json')")
     project.set({"runtime.implementation.dependencies": ["lib"]})
-    assert project.verify().verdict("rerun.no_chat_dependency") == (F, "chat_dependency_found")
+    assert project.verdict("rerun.no_chat_dependency") == (F, "chat_dependency_found")

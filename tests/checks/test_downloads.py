@@ -51,7 +51,7 @@ def test_a_workbook_is_a_table_with_the_columns_of_its_csv(tables):
     assert report.findings == set()
     assert len(report.named("tables.columns_declared")) == 2
     write(tables, "xlsx", lambda frame: frame.assign(share="12 m"))
-    assert tables.verify().verdict("tables.columns_declared", "xlsx") == (
+    assert tables.verdict("tables.columns_declared", "xlsx") == (
         "failed",
         "table_type_mismatch",
     )
@@ -81,7 +81,7 @@ def test_a_download_that_differs_fails(tables, suffix, change):
 
 def test_a_download_must_exist_in_a_known_format(tables):
     (tables.root / "table.json").unlink()
-    assert tables.verify().verdict("tables.downloads_consistent") == ("failed", "download_missing")
+    assert tables.verdict("tables.downloads_consistent") == ("failed", "download_missing")
     assert tables.check("tables.downloads_consistent", path="table.csv", formats=["ods"]) == (
         "failed",
         "download_format_unknown",

@@ -35,7 +35,8 @@ FEATURE = {"id_field": "parcel_id", "id": 3}
     ],
 )
 def test_attested_claims_are_run(project_in, suffix, check, args, code):
-    found = project_in(suffix).attest(f"geodata.{check}", **args).verify().one(NAME)
+    project = project_in(suffix).attest(f"geodata.{check}", **args)
+    found = project.verify("--only", NAME).one(NAME)
     assert (found["status"], found.get("code")) == ("failed" if code else "passed", code)
     assert (found["evidence"]["class"], found["kind"]) == ("attested", "attested")
     assert found["args"]["check"] == f"geodata.{check}"
@@ -161,7 +162,7 @@ def test_a_claim_that_is_not_attested_is_not_run(project, key, value, code, kind
 )
 def test_inputs_are_hashed_from_disk(project, name):
     project.attest("geodata.row_count", equals=RESULT_ROWS).write(name, "changed")
-    assert project.verify().verdict(NAME) == ("warning", "expectation_inputs_changed")
+    assert project.verdict(NAME) == ("warning", "expectation_inputs_changed")
 
 
 def test_repeated_and_malformed_entries(project):

@@ -42,7 +42,7 @@ def test_a_bow_tie_is_located_whatever_the_column_is_called(project, column):
 )
 def test_null_empty_and_none(project, shapes, expected):
     write_layer(layer(shapes), project.output())
-    assert project.verify().verdict(VALID, "result") == expected
+    assert project.verdict(VALID, "result") == expected
 
 
 def test_the_second_layer_is_read(project_in):
@@ -58,12 +58,12 @@ def test_the_second_layer_is_read(project_in):
 def test_a_layer_that_is_something_else_fails(project_in, suffix, content):
     project = project_in(suffix)
     project.output().write_bytes(content)
-    assert project.verify().verdict(VALID, "result") == ("failed", "dataset_unreadable")
+    assert project.verdict(VALID, "result") == ("failed", "dataset_unreadable")
 
 
 def test_a_layer_without_geometry_fails(project):
     pd.DataFrame({"a": [1]}).to_parquet(project.output())
-    assert project.verify().verdict(VALID, "result") == ("failed", "geometry_column_missing")
+    assert project.verdict(VALID, "result") == ("failed", "geometry_column_missing")
 
 
 def test_a_pipe_and_a_link_out_of_the_project_are_not_read(project, tmp_path):
@@ -145,7 +145,7 @@ def test_crs(project, declared, change, expected):
     project.change_output(change).set(
         {f"outputs.result.{key}": value for key, value in declared.items()}
     )
-    assert project.verify().verdict(CRS, "result") == expected
+    assert project.verdict(CRS, "result") == expected
 
 
 HERE, AWAY, SWAPPED = (shapely.Point(*xy) for xy in [(25.1, 58.1), (10, 50), (58.1, 25.1)])

@@ -10,6 +10,7 @@ from PIL import Image
 
 from tests.support import FIXTURES, PASSED, read_layer, tree, write_layer
 
+pytestmark = pytest.mark.integration
 PYTHON = os.environ.get("OMS_QGIS_PYTHON") or "/usr/bin/python3"
 RUNTIME = ("runtime_load", "layers_match_manifest", "every_declared_layer_renders")
 

@@ -56,7 +56,7 @@ def test_edit(project, file, changes, name, status, code):
     with editing_json(getattr(project, file)) as document:
         for key, value in changes.items():
             assign(document, key, value)
-    assert project.verify().verdict(name) == (status, code)
+    assert project.verdict(name) == (status, code)
 
 
 @pytest.mark.parametrize(
@@ -67,11 +67,11 @@ def test_edit(project, file, changes, name, status, code):
 )
 def test_a_corrupt_file_fails(project, file, code, content):
     getattr(project, file).write_bytes(content)
-    assert project.verify().verdict(MATCHES) == (F, code)
+    assert project.verdict(MATCHES) == (F, code)
 
 
 def test_a_dangling_latest_run_fails(project):
-    assert project.set({"runs.latest.id": "run-1"}).verify().verdict(MATCHES) == (
+    assert project.set({"runs.latest.id": "run-1"}).verdict(MATCHES) == (
         F,
         "run_record_missing",
     )

@@ -21,6 +21,7 @@ def script(project, code):
     return project
 
 
+@pytest.mark.fresh_interpreter
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_healthy_project_is_reproduced_in_any_row_order_and_left_alone(project_in, suffix):
     project = project_in(suffix).change_output(lambda frame: frame.iloc[::-1])
@@ -168,7 +169,7 @@ def is_alive(pid):
         ("oms", signal.SIGINT, 130),
         ("oms", signal.SIGTERM, 143),
         ("oms", signal.SIGHUP, 129),
-        ("dagster", signal.SIGTERM, 1),
+        pytest.param("dagster", signal.SIGTERM, 1, marks=pytest.mark.integration),
     ],
 )
 def test_no_process_or_workspace_is_left(project, tmp_path, driver, ending, code):

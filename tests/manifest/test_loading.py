@@ -97,6 +97,7 @@ def keys_of(value, prefix=""):
 @pytest.mark.parametrize(
     "wrong", [DELETE, None, 7, [["x"]], {"x": {}}], ids=["absent", "null", "number", "list", "map"]
 )
+@pytest.mark.integration
 def test_no_wrong_type_anywhere_breaks_a_check(project, wrong):
     project.attest("geodata.row_count", equals=1)
     healthy = (project.root / "project.yaml").read_bytes()

@@ -30,6 +30,7 @@ def test_exactly_the_needed_rows_are_found_in_few_trials(needed):
     assert len(trials) <= 24 * len(needed)
 
 
+@pytest.mark.integration
 def test_a_join_over_ten_thousand_features_shrinks_to_the_two_that_tie(project, tmp_path):
     x, y = np.mgrid[:101, :99].reshape(2, -1) * 7 + np.array([[X + 0.5], [Y + 0.5]])
     boxes = [*shapely.box(x, y, x + 7, y + 7), shapely.box(X + 325, Y + 125, X + 335, Y + 135)]

@@ -2,6 +2,7 @@ import shutil
 import sys
 
 import pandas as pd
+import pytest
 import yaml
 
 from tests import manual, relations
@@ -28,18 +29,21 @@ def replayed(folder):
     return case["probe"], case["outcome"]
 
 
+@pytest.mark.integration
 def test_the_walk_through(tmp_path):
     shutil.copytree(REPOSITORY / "sources/projects", tmp_path / "sources/projects")
     page = (REPOSITORY / "docs/regression.md").read_text("utf-8").partition("## From a real")[2]
     said = ""
     for kind, body in manual.blocks(page, "sh", "diff", "text"):
         if kind == "sh":
-            said = manual.shell(body, tmp_path)
+            said = manual.follow(body, tmp_path)
         elif kind == "diff":
             manual.patch(
                 body,
-                *tmp_path.glob("wrong/*.py"),
-                *tmp_path.glob("sources/scenarios/**/project.yaml"),
+                *(
+                    [*tmp_path.glob("sources/scenarios/**/project.yaml")]
+                    or tmp_path.glob("wrong/p*")
+                ),
             )
         else:
             assert [line for line in body.splitlines() if line not in said] == [], said
@@ -52,8 +56,6 @@ def test_secrets_and_unrelated_files_stay_behind(project_in, tmp_path):
     write_layer(parcels.assign(link=f"https://a.example/?token={SECRETS[2]}"), healthy.source())
     healthy.write("data/source/accounts.csv", f"user,password\nme,{SECRETS[4]}\n")
     healthy.write("data/source/config.json", f'{{"api_key": "{SECRETS[5]}"}}')
-    healthy.set({"runtime.implementation.interpreter_path": "env/python"})
-    healthy.write("env/python", f'#!/bin/sh\nexec {sys.executable} "$@"\n').chmod(0o755)
     healthy.write(".env", f"API_KEY={SECRETS[3]}\n")
     healthy.write("README.md", f"Sign in with {SECRETS[3]}.\n")
     healthy.add_code(f'password = "{SECRETS[1]}"').pin().run()
@@ -68,6 +70,19 @@ def test_secrets_and_unrelated_files_stay_behind(project_in, tmp_path):
     assert tree(wrong.root) == before
     refused = oms("promote", "--harden", record["scenario"])
     assert refused.code == 2 and "no check catches" in refused.stderr
+
+
+def test_its_own_interpreter_builds_the_case_and_stays_behind(project, tmp_path, monkeypatch):
+    project.set(VAGUE | {"runtime.implementation.interpreter_path": "env/python"})
+    wrapper = f'#!/bin/sh\ntouch "$USED"\nexec {sys.executable} "$@"\n'
+    project.write("env/python", wrapper).chmod(0o755)
+    monkeypatch.setenv("USED", str(used := tmp_path / "used"))
+    wrong = project.run().copy(tmp_path / "wrong").replace("parcels.area\n", "parcels.area + 1\n")
+    promote(wrong.run().root, project.root, "--budget", 0, into=tmp_path / "out")
+    assert used.exists() and not list(tmp_path.glob("out/**/python"))
+    used.unlink()
+    assert replayed(tmp_path / "out") == ("soft", "survived")
+    assert not used.exists()
 
 
 def test_an_output_that_was_edited_after_its_run(project, tmp_path):

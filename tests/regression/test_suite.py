@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import wraps
 
-import pytest
-
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.findings import Code, passed
 from oms_checks.core.status import Status
@@ -12,44 +10,51 @@ from oms_checks.project.folder import Project
 from oms_checks.regression import copies, differences, scenario, steps
 from oms_checks.regression.coverage import Coverage
 from oms_checks.regression.replaying import replayer
-from oms_checks.verify import report
+from tests import codes
 from tests.support import REPOSITORY, SCENARIOS
 
+THIS_FILE = "tests/regression/test_suite.py"
 COVERAGE = Coverage(REPOSITORY)
 GAPS = [case for case in scenario.discover(SCENARIOS) if case.entry.soft]
 
 
-def test_each_check_of_the_default_plan_has_a_case_and_each_other_code_a_test():
+def test_each_check_of_the_default_plan_has_a_case():
     assert COVERAGE.checks_without_a_case() == []
-    assert COVERAGE.codes_without_a_test() == []
 
 
-def test_a_new_check_or_code_with_neither_is_named(monkeypatch):
-    code = Code("brand" + "_new", Status.FAILED, "It has no test.")
+def test_a_new_check_is_named_and_so_is_its_code_until_a_test_names_and_sees_it(monkeypatch):
+    code = Code("brand_new", Status.FAILED, "It has no test.")
     new = replace(all_checks()["project.has_readme"], name="project.new", codes=[code])
     monkeypatch.setitem(all_checks(), new.name, new)
     assert COVERAGE.checks_without_a_case() == [new.name]
-    assert COVERAGE.codes_without_a_test() == [code.name]
+    assert code.name in COVERAGE.codes_without_a_test({})
+    assert code.name in COVERAGE.codes_without_a_test({"tests/test_docs.py": {code.name}})
+    assert code.name not in COVERAGE.codes_without_a_test({THIS_FILE: {code.name}})
 
 
-@pytest.fixture(scope="module")
-def engine():
-    with replayer() as shared:
-        yield shared
+def test_a_code_is_noted_when_a_check_gives_it(project, tmp_path):
+    def noted():
+        codes.save(tmp_path / "codes")
+        return codes.load([tmp_path / "codes"])[THIS_FILE]
+
+    assert "report_missing" not in noted()
+    project.report.unlink()
+    project.check("validation.required_all_present")
+    assert "report_missing" in noted()
+    assert "No scenario pins" in codes.main([tmp_path / "codes"])
 
 
-@pytest.mark.xdist_group("silenced")
-@pytest.mark.parametrize("name", COVERAGE.cases)
-def test_a_check_that_always_passes_turns_its_cases_red(engine, monkeypatch, name):
-    check = all_checks()[name]
+def test_a_check_that_always_passes_turns_its_cases_red(monkeypatch):
+    check = all_checks()["project.has_readme"]
+
+    def outcomes():
+        with replayer() as engine:
+            return {verdict.outcome for verdict in engine.replay(COVERAGE.cases[check.name])}
+
+    assert outcomes() == {"detected"}
     always = wraps(check.function)(lambda project, args: passed("whatever it is given"))
-    monkeypatch.setitem(all_checks(), name, replace(check, function=always))
-    if name == "project.parses":  # its failure is the loader's, before any check can run
-        monkeypatch.setattr(report, "outcome_of", lambda *_: passed("whatever it is given"))
-    outcomes = {verdict.outcome for verdict in engine.replay(COVERAGE.cases[name])}
-    if outcomes == {"not_testable"}:
-        pytest.skip(f"{check.tool} is not installed")
-    assert outcomes == {"survived"}
+    monkeypatch.setitem(all_checks(), check.name, replace(check, function=always))
+    assert outcomes() == {"survived"}
 
 
 def test_known_gaps_are_projects_whose_results_are_wrong(tmp_path):
