@@ -65,3 +65,19 @@ def agreed(sample):
         for c in sample.verify()["checks"]
         if c["kind"] == "differential" and c["check"] not in ALWAYS
     }
+
+
+def strict(sample):
+    return sample.set({"processing.language": "oms-steps/v1"})
+
+
+def verdicts(sample):
+    """The differential checks that did not pass, the most urgent first."""
+    checks = [c for c in sample.verify("--only", "differential")["checks"] if "code" in c]
+    return sorted(checks, key=lambda c: ["failed", "warning", "not_testable"].index(c["status"]))
+
+
+def bases(sample):
+    """How each part of the result was checked."""
+    check = sample.verify("--only", "differential").one("differential.output_covered", "result")
+    return {part["name"]: part["basis"] for part in check["data"]["parts"]}

@@ -143,6 +143,8 @@ def _attempt(
         for kind, preset in parse.meanings:
             operation, settings = _build(kind, preset | settings, general_unit)
             operations.append(operation)
+            if kind is taker and not operation.fits(inputs):
+                raise ValueError(f"{kind.name} with {inputs} inputs needs further settings")
         operations = [*_before(step, kinds, settings), *operations, *_after(kinds, settings)]
         for operation in operations:
             try:

@@ -40,7 +40,7 @@ LOAD = "import oms_assets; oms_assets.defs().get_repository_def().load_all_defin
 
 def seconds(command):
     """A run that fails, or that verifies without judging the geometry, does not count."""
-    code, printed, taken, _ = timed(command)
+    code, printed, taken, *_ = timed(command)
     checks = json.loads(printed)["checks"] if "verify" in command else None
     judged = {c["status"] for c in checks or () if c["check"] == "geodata.geometry_all_valid"}
     if code or (checks and judged != {"passed"}):
@@ -159,7 +159,7 @@ class Bench:
                     ],
                     check=True,
                 )
-                _, printed, taken, peak = timed(verify([OMS], folder))
+                _, printed, taken, peak, _ = timed(verify([OMS], folder))
             print(
                 f"| {name} | {taken:.2f} | {peak:.0f} | {json.loads(printed)['status']} |",
                 flush=True,

@@ -46,7 +46,7 @@ def compare(args):
         results = {name: [] for name in commands}
         for _ in range(args.runs + 1):
             for name, command in commands.items():
-                code, _, *figures = timed(command)
+                code, _, *figures, _ = timed(command)
                 if code:
                     sys.exit(f"{name} failed")
                 results[name].append([*figures, file.stat().st_size / 1e6])

@@ -5,10 +5,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import NamedTuple
+
+
+class Timing(NamedTuple):
+    code: int
+    printed: bytes
+    seconds: float
+    megabytes: float  # at its peak
+    cpu_seconds: float
 
 
 def timed(command):
-    """Its exit code, what it printed, its seconds and its peak megabytes."""
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
         child = subprocess.Popen(command, stdout=output)
@@ -17,4 +25,5 @@ def timed(command):
         child.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-        return child.returncode, output.read(), seconds, megabytes
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Timing(child.returncode, output.read(), seconds, megabytes, cpu_seconds)

@@ -4,9 +4,11 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oms_checks.datasets.expressions.evaluation import cells, truth
 
-from oms_checks.datasets.expressions.syntax import parse
+from oms_checks.core.errors import ExpressionRefused, OmsError
+from oms_checks.datasets.expressions import binding, database, syntax
+from oms_checks.datasets.expressions.measure import truth
+from oms_checks.datasets.model import Batch
 
 ROWS = [
     (a, b, t) for a in (None, -1.0, 0.0, 2.0) for b in (None, 0.0, 2.5) for t in (None, "x", "o'k")
@@ -42,7 +44,7 @@ CONDITIONS = st.recursive(
 
 
 def evaluated(text):
-    found = truth(parse(text), lambda name: cells(TABLE[name].combine_chunks()), len(ROWS))
+    found = truth(syntax.condition(text), Batch(None, 0, TABLE))
     return [None if np.isnan(value) else int(value) for value in found]
 
 
@@ -59,6 +61,14 @@ def test_truth_values_are_duckdbs(condition):
         ("(a > 0) & ~(t == 'x')", "a > 0 AND NOT t = 'x'"),
         ("-1 < a <= 2", "a > -1 and a <= 2"),
         ("WHERE \"t\" in ['x'];", "t = 'x'"),
+        ("t.isin(['x']) | df['a'].isna()", "t = 'x' OR a IS NULL"),
+        ("t.str.startswith('o')", "t LIKE 'o%'"),
+        ("t contains 'k'", "t LIKE '%k%'"),
+        ("t.str[:1] == 'o'", "left(t, 1) = 'o'"),
+        ("(1 if a > 0 else 0) = 1", "coalesce(a, 0) > 0"),
+        ("-a ** 2 < 0", "a <> 0"),
+        ("b != None", "b IS NOT NULL"),
+        ("a * 0 + 0.1 + 0.2 = 0.3", "a = a"),
         ("abs(a - b) < 1", "a - b < 1 AND b - a < 1"),
     ],
 )
@@ -81,4 +91,44 @@ def test_other_spellings(text, same):
     ids=lambda text: text[:20],
 )
 def test_what_is_not_a_condition(text):
-    assert parse(text) is None
+    assert syntax.condition(text) is None
+
+
+@pytest.mark.parametrize("name", ["use", "order", "group", "index", "show", "left", "limit"])
+def test_a_column_may_have_a_keywords_name(name):
+    assert syntax.condition(f"{name} = 'farm'").columns == (name,)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT * FROM read_csv('secret.csv')",
+        "SELECT * FROM main.t",
+        "SELECT getenv('HOME') FROM t",
+        "SELECT repeat('x', 1000000000) FROM t",
+        "SELECT * FROM range(1000000000000)",
+        "SELECT * INTO copied FROM t",
+        "SELECT 1; SELECT 2",
+        "COPY t TO 'out.csv'",
+        "ATTACH 'other.db'",
+        "WITH RECURSIVE r AS (SELECT 1 UNION ALL SELECT * FROM r) SELECT * FROM r",
+    ],
+)
+def test_what_a_query_may_not_do(text):
+    with pytest.raises(ExpressionRefused):
+        syntax.query(text)
+
+
+def test_text_stays_text_in_the_sql_that_we_write():
+    found = syntax.formula("""t = 'x''); DROP TABLE t; --{0}' /* */ OR "a""b" > 1""")
+    names = {"t": ("t", binding.Kind.TEXT), 'a"b': ("a", binding.Kind.NUMBER)}
+    cells = {"t": pa.array(["x'); DROP TABLE t; --{0}", "x"]), "a": pa.array([0.0, 0.0])}
+    rows = database.select(f"SELECT {binding.to_sql(found.tree, names)} AS v FROM t", t=cells)
+    assert rows["v"].to_pylist() == [True, False]
+
+
+def test_the_database_itself_reads_no_file_and_cannot_be_unlocked(tmp_path):
+    (path := tmp_path / "secret.csv").write_text("a\n1\n")
+    for sql in (f"SELECT * FROM read_csv('{path}')", "SET enable_external_access = true"):
+        with pytest.raises(OmsError, match=r"disabled|locked"):
+            database.select(sql)

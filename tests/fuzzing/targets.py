@@ -5,25 +5,30 @@ from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
-from oms_checks.steps.vocabulary import Reading
+import pyarrow as pa
 from pydantic import ValidationError
 
 from oms_checks.connectors import queries
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets.expressions import evaluation, syntax
+from oms_checks.datasets.expressions import syntax
+from oms_checks.datasets.expressions.measure import truth
+from oms_checks.datasets.model import Batch
 from oms_checks.datasets.readers.csv_dialect import sniff
 from oms_checks.manifest.processing import Step
+from oms_checks.steps.graph import Node
+from oms_checks.steps.reading import read
 
-COLUMNS = {"t": np.array(["x", None, "7"], object)}
-FACTS = [k for k, v in vars(Reading).items() if isinstance(v, property | cached_property)]
+COLUMNS = {"t": ["x", None, "7"]}
+FACTS = [k for k, v in vars(Node).items() if isinstance(v, property | cached_property)]
 
 
 def expressions(data):
     """It is prose, or a condition that is true, false or unknown for each row."""
-    if node := syntax.parse(data.decode("utf-8", "surrogateescape")):
+    if found := syntax.condition(data.decode("utf-8", "replace")):
+        cells = pa.table({name: COLUMNS.get(name, [0, None, 2.5]) for name in found.columns})
         with suppress(OmsError):
-            found = evaluation.truth(node, lambda x: COLUMNS.get(x, np.array([0, np.nan, 2.5])), 3)
-            assert all(value in (0, 1) or np.isnan(value) for value in found)
+            truths = truth(found, Batch(None, 0, cells))
+            assert all(value in (0, 1) or np.isnan(value) for value in truths)
 
 
 def sql_guard(data):
@@ -49,11 +54,12 @@ def steps(data):
         with suppress(ValueError, RecursionError):
             settings[name] = json.loads(settings[name])
     try:
-        reading = Reading(0, Step.model_validate(settings))
+        step = Step.model_validate(settings)
     except ValidationError:
         return
+    node = Node(0, step, read(step), ())
     for name in FACTS:
-        getattr(reading, name)
+        getattr(node, name)
 
 
 def table_sniffing(data):

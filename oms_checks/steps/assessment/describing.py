@@ -132,7 +132,9 @@ def remark(found: Comparison, part: Part) -> tuple[str, Json]:
         return _remark_on_shapes(pair, part, ours, theirs)
     if (nulls := arrays.nulls(pair.delivered))[theirs].all():
         share = round(float(nulls.mean()), 4)
-        return f"; it is null there, and in {share:.0%} of all rows", {"share": share}
+        return "; it is null there" + f", as in {share:.0%} of all rows" * (share > 0.5), {
+            "share": share
+        }
     if len(theirs) > 1 and pair.agrees(*_in_sorted_order(pair, ours, theirs)).all():
         return (
             "; likely cause: it has the right values on other rows, as when a sort or an index slips",
@@ -145,10 +147,10 @@ def remark(found: Comparison, part: Part) -> tuple[str, Json]:
     if pair.is_numeric:
         with np.errstate(all="ignore"):
             ratios = pair.numbers[1][0][theirs] / pair.numbers[0][0][ours]
-        middle = float(np.median(ratios))
-        if np.isfinite(middle) and middle and len(theirs) > found.delivered.size / 2:
-            if np.quantile(np.abs(ratios / middle - 1), 0.9) < 0.02:
-                return f"; it is off by a factor of {float(f'{middle:.4g}'):,g}", {"factor": middle}
+            middle = float(np.median(ratios))
+            spread = np.quantile(np.abs(ratios / middle - 1), 0.9)
+        if spread < 0.02 and len(theirs) > found.delivered.size / 2:
+            return f"; it is off by a factor of {float(f'{middle:.4g}'):,g}", {"factor": middle}
     return "", {}
 
 

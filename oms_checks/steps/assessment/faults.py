@@ -46,13 +46,16 @@ def faults_of(product: Product, search: Search) -> list[Fault]:
     ]
     trails = {trail for fault in own for trail in fault.trails}
     first = [x for x in own if not any(t.ancestors & (trails - {*x.trails}) for t in x.trails)]
-    first = first or own[:1]
+    shaping = {x.node for x in first if x.node and "columns" in x.data and "rows" in x.data}
+    first = [x for x in first if "missing" not in x.data or x.node not in shaping] or own[:1]
     if search.causes:
         first = [_with_cause(first, search)] if first else []
     elif search.is_close:
         said = "; all are within 0.6%, as if measured in another CRS or on the ellipsoid"
         first = [replace(fault, message=fault.message + said) for fault in first]
-    is_close = search.is_close or any(item.changes.get("is_close") for item in search.causes)
+    is_close = search.is_close or bool(
+        search.causes and all(item.changes.get("is_close") for item in search.causes)
+    )
     if is_close or search.is_cut_short:
         said = "; not every usual reading was tried, for the output's size" * search.is_cut_short
         first = [replace(x, is_proof=False, message=x.message + said) for x in first]
@@ -86,11 +89,11 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
     groups: dict[tuple[Node | None, str], list[Part]] = {}
     for part in found.parts.values():
         if len(part.differing) and found.is_decisive(part):
-            groups.setdefault((part.trail.node, _code(part, found)), []).append(part)
+            groups.setdefault((_maker(part).node, _code(part, found)), []).append(part)
     for (node, code), parts in groups.items():
         rows = np.unique(np.concatenate([part.differing for part in parts]))
         names = [part.name for part in parts]
-        view = view_of(parts[0].trail.operation) or View.CARRIED
+        view = view_of(_maker(parts[0]).operation) or View.CARRIED
         what = "the step gives" if node else "the source has"
         message = (
             f"{_prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
@@ -104,13 +107,29 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
         yield Fault(code, view, node, message + remark, is_proof, data, trails=trails)
 
 
+def _maker(part: Part) -> Trail:
+    """A column that one step computes and a join brings along is the first step's."""
+    if not isinstance(part.pair, ColumnPair):
+        return part.trail
+    column = origin = part.pair.expected
+    while origin.home:
+        origin = origin.home.columns[origin.home_name]
+    is_lost = arrays.nulls(part.pair.delivered)[part.differing].all()
+    return origin.trail if origin.trail.node and not is_lost else column.trail
+
+
 def _code(part: Part, found: Comparison) -> str:
-    operation, view = part.trail.operation, view_of(part.trail.operation)
+    operation = _maker(part).operation
+    view = view_of(operation)
     if not isinstance(part.pair, ColumnPair):
         if isinstance(operation, Overlay) and not describing.is_size_kept(found, part):
             return "total_not_conserved"
         return "buffer_width_disagrees" if view is View.BUFFER else "geometry_changed"
-    if isinstance(operation, Matching | Overlay) and part.pair.expected.home:
+    if (
+        isinstance(operation, Matching | Overlay)
+        and part.pair.expected.home
+        and _maker(part) is part.trail
+    ):
         is_null = arrays.nulls(part.pair.delivered)
         return (
             "join_mostly_unmatched"

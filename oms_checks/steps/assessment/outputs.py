@@ -66,7 +66,9 @@ def _delivered(project: Project, address: Address) -> Table:
     table, layer = loading.loaded(project, address), address.layer
     boxes = [x.name for x in layer.schema if x.type.num_fields in (4, 6) and "bbox" in x.name]
     columns = {n: item for n, item in table.columns.items() if n not in (layer.row_id, *boxes)}
-    return replace(table, columns=columns)
+    output = project.document.outputs[address.key]
+    key = (output.table and output.table.key) or output.invariants.unique_key
+    return replace(table, columns=columns, key=tuple(table.find(name) or name for name in key))
 
 
 def _assess(project: Project, product: Product) -> Assessment:

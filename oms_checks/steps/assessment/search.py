@@ -67,10 +67,15 @@ class Search:
         if self.best.is_equal:
             return
         if self._is_widespread() and (loose := self.trying(leeway=Leeway.PROJECTION)):
-            if loose.is_equal and not self._is_crs_declared():
+            before, after = (item.comparison.parts for item in (self.best, loose))
+            is_tight = all(
+                x.uncertain <= before[n].uncertain for n, x in after.items() if n in before
+            )
+            is_tight = is_tight and _covers(loose.comparison, self.best.comparison)
+            if loose.is_equal and is_tight and not self._is_crs_declared():
                 self.best = loose
                 return
-            self.is_close = loose.is_equal
+            self.is_close = loose.is_equal and is_tight
         self._find_cause()
 
     @property
@@ -97,7 +102,7 @@ class Search:
                 return
 
     def _candidates(self, wanted: Callable[[Variant], bool]) -> Iterator[tuple[Variant, ...]]:
-        """Variants that several steps offer are tried together, and then one by one."""
+        """A habit is likely to show in every step that offers it, and a mistake in one."""
         if self.best.is_equal:
             return
         replay, nodes = self.best.replay, self._suspects()
@@ -108,9 +113,10 @@ class Search:
             if wanted(item) and item.node in nodes and identity not in chosen:
                 alike[item.sentence][identity] = item
         for group in alike.values():
-            if len(group) > 1:
-                yield tuple(group.values())
-            yield from ((item,) for item in group.values())
+            together = [tuple(group.values())] * (len(group) > 1)
+            alone = [(item,) for item in group.values()]
+            is_mistake = alone[0][0].verdict is Verdict.MISTAKE
+            yield from [*alone, *together] if is_mistake else [*together, *alone]
         if replay.leeway is not Leeway.NONE and not self.best.is_equal:
             yield from ((item,) for item in replay.source_variants if wanted(item))
 

@@ -59,11 +59,23 @@ class ColumnPair:
     def is_numeric(self) -> bool:
         return _is_number(self.values.type) or _is_number(self.delivered.type)
 
+    @cached_property
+    def is_settled(self) -> Mask:
+        """The replayed rows that can have only one value."""
+        if not self.bounds:
+            return np.ones(len(self.values), bool)
+        return ~(self.bounds[1] > self.bounds[0])
+
     @property
     def is_exact(self) -> bool:
         """Whether equal values have equal fingerprints, so that rows can be paired by it."""
+        return self.is_whole and bool(self.is_settled.all())
+
+    @cached_property
+    def is_whole(self) -> bool:
+        """Whether it holds text or whole numbers."""
         kinds = (self.values.type, self.delivered.type)
-        if self.expected.limits or self.expected.any_unit:
+        if self.expected.any_unit:
             return False
         if all(map(arrays.is_text, kinds)) or all(map(pa.types.is_integer, kinds)):
             return True
@@ -134,6 +146,12 @@ class ColumnPair:
             if len(rest := np.flatnonzero(~same)):
                 same[rest] = spelt(arrays.take(first, rest)) == spelt(arrays.take(second, rest))
         return same
+
+    def overused(self, ours: Rows, theirs: Rows) -> Rows:
+        """The delivered rows whose value more rows have than any value of ours."""
+        most = np.unique(self.prints[0][ours], return_counts=True)[1].max(initial=1)
+        _, value, times = np.unique(self.prints[1][theirs], return_inverse=True, return_counts=True)
+        return theirs[times[value] > most]
 
     def error(self, ours: Rows, theirs: Rows) -> float:
         """How far apart these rows are, from 0 to 1 for each."""

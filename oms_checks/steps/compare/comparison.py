@@ -79,7 +79,7 @@ class Comparison:
     @cached_property
     def score(self) -> Score:
         counts, error = [0, 0], 0.0
-        counts[self.expected.trail.is_presumed] = self.row_faults
+        counts[self.expected.trail.is_presumed] = self.row_faults * (len(self.parts) + 1)
         for part in (item for item in self.parts.values() if len(item.differing)):
             counts[not self.is_decisive(part)] += len(part.differing)
             if isinstance(part.pair, ColumnPair):
@@ -113,7 +113,7 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
             columns.append(key)
             del rest[key.name]
             expected = replace(expected, key=(key.expected_name,))
-    pairing = pair_rows(expected, delivered.size, columns, outlines)
+    pairing = pair_rows(expected, delivered, columns, outlines)
     missing, surplus = _unpaired(expected, pairing)
     theirs = np.flatnonzero(pairing.partner >= 0)
     ours, open_rows = pairing.partner[theirs], theirs[~pairing.is_equal[theirs]]
@@ -141,6 +141,11 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
 
 def _part(pair: ColumnPair, pairing: Pairing, asked: Rows, ours: Rows) -> Part:
     differing = asked[~pair.agrees(pairing.partner[asked], asked)]
+    if pair.expected.is_numbering and pair.bounds:
+        theirs = np.flatnonzero(pairing.partner >= 0)
+        return Part(
+            pair.name, pair, pair.expected.trail, np.union1d(differing, pair.overused(ours, theirs))
+        )
     return Part(pair.name, pair, pair.expected.trail, differing, pair.uncertain(ours))
 
 

@@ -32,10 +32,10 @@ class Pairing:
 
 
 def pair_rows(
-    expected: Table, size: int, columns: Sequence[ColumnPair], shapes: ShapePair | None
+    expected: Table, delivered: Table, columns: Sequence[ColumnPair], shapes: ShapePair | None
 ) -> Pairing:
     exact = [item for item in columns if item.is_exact and not item.is_guess]
-    key = _key(expected, exact)
+    key, size = _key(expected, delivered, columns), delivered.size
     found = Pairing(
         np.full(size, -1),
         np.ones(expected.size, bool),
@@ -44,7 +44,8 @@ def pair_rows(
         key,
     )
     if key:
-        _pair_unique(found, *_groups(key, expected.size, size))
+        is_settled = np.all([item.is_settled for item in key], axis=0)
+        _pair_unique(found, *_groups(key, expected.size, size), is_settled)
         found.is_identified = found.partner >= 0
     if (found.partner >= 0).all() or not found.is_free.any():
         return found
@@ -79,20 +80,22 @@ def pair_rows(
     return found
 
 
-def _key(expected: Table, exact: list[ColumnPair]) -> list[ColumnPair]:
-    """The declared key. Failing that, a column whose values differ in every row."""
-    by_name = {item.expected_name: item for item in exact}
-    declared = [by_name[name] for name in expected.key if name in by_name]
+def _key(expected: Table, delivered: Table, columns: Sequence[ColumnPair]) -> list[ColumnPair]:
+    """The output's declared key, or the steps'. Failing that, a column that differs in every row."""
+    whole = [item for item in columns if item.is_whole and not item.is_guess]
+    if delivered.key and len(own := [x for x in whole if x.name in delivered.key]) == len(
+        delivered.key
+    ):
+        return own
+    declared = [item for item in whole if item.expected_name in expected.key]
     if declared and len(declared) == len(expected.key):
         return declared
-    own = [item for item in exact if item.expected.trail.source]
-    likely = sorted(own, key=lambda item: not _LIKE_A_KEY.search(item.name))
-    if not expected.doubt:
-        for item in likely[:3]:
-            ordered = np.sort(item.prints[0])
-            is_named = _LIKE_A_KEY.search(item.name) or expected.size > 20
-            if is_named and np.diff(ordered).all():
-                return [item]
+    named = [item for item in whole if _LIKE_A_KEY.search(item.name)]
+    carried = [item for item in whole if item.expected.trail.source and expected.size > 20]
+    for item in [*dict.fromkeys(named + carried)][:4]:
+        ordered = np.sort(item.prints[0][~expected.optional])
+        if len(ordered) > expected.size / 2 and np.diff(ordered).all():
+            return [item]
     return declared
 
 
@@ -102,12 +105,12 @@ def _groups(parts: Sequence[ColumnPair], ours: int, theirs: int) -> tuple[Rows, 
     return keyed.mixed([x.prints[0] for x in parts]), keyed.mixed([x.prints[1] for x in parts])
 
 
-def _pair_unique(found: Pairing, ours: Rows, theirs: Rows) -> None:
+def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> None:
     """The rows whose key occurs once on each side."""
     if not len(ours):
         return
     first, times = keyed.Index(ours).find(theirs)
-    is_single = times == 1
+    is_single = (times == 1) & is_settled[first]
     is_single &= np.bincount(first[is_single], minlength=len(ours))[first] == 1
     found.partner[is_single] = first[is_single]
     found.is_free[first[is_single]] = False

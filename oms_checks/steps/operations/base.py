@@ -127,6 +127,10 @@ class Operation(BaseModel):
     def check(self) -> None:
         """Raise `ExpressionRefused` if it has an expression that we cannot read."""
 
+    def fits(self, inputs: int) -> bool:
+        """Whether its settings make sense with so many inputs."""
+        return True
+
     def but(self, **changes: Any) -> Any:
         return self.model_copy(update=changes)
 
@@ -144,3 +148,12 @@ def take(settings: Json, names: str) -> Any:
 
 def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def field_as_output(settings: Json, inputs: str) -> Json:
+    """`field` is the column to write, where one of these settings names the column to read."""
+    for name in ("field", "column", "name"):
+        others = set(inputs.split()) - {name}
+        if name in settings and "output_field" not in settings and others & settings.keys():
+            settings["output_field"] = settings.pop(name)
+    return settings

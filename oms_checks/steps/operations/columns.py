@@ -12,6 +12,7 @@ from oms_checks.steps.operations.base import (
     Names,
     Operation,
     Value,
+    field_as_output,
     listed,
     names_in,
     setting,
@@ -25,6 +26,8 @@ from oms_checks.steps.operations.formulas import (
     literal,
     quoted,
 )
+
+_READS = "by on from of input_field input_column source_field source_column value_field"
 
 
 class WithFormulas(Operation):
@@ -210,7 +213,7 @@ class Classify(Operation):
     aliases = "reclassify bin cut categorise categorize recode map_values remap lookup band"
     presets: ClassVar = {"qcut": {"method": "quantiles"}}
 
-    field: str = setting(..., "The column to classify.", f"by on {FIELD}")
+    field: str = setting(..., "The column to classify.", f"{_READS} {FIELD}")
     output_field: str | None = setting(None, "The new column.", f"class_field {OUTPUT_FIELD}")
     breaks: tuple[float, ...] = setting(
         (), "The values between classes, with or without the two ends.", "bins thresholds edges"
@@ -237,6 +240,7 @@ class Classify(Operation):
 
     @classmethod
     def prepare(cls, settings: Json) -> Json:
+        settings = field_as_output(settings, _READS)
         if isinstance(settings.get("right"), bool):
             settings["closed"] = "right" if settings.pop("right") else "left"
         if isinstance(settings.get("classes"), list):
@@ -254,7 +258,7 @@ class Normalise(Operation):
         "share_of_total": {"method": "sum"},
     }
 
-    field: Names = setting(..., "The columns to rescale.", f"fields columns {FIELD}")
+    field: Names = setting(..., "The columns to rescale.", f"fields columns {_READS} {FIELD}")
     output_field: Names = setting((), "The new columns.", f"output_fields {OUTPUT_FIELD}")
     method: Literal["min_max", "z_score", "max", "sum"] = setting(
         "min_max",
@@ -264,6 +268,10 @@ class Normalise(Operation):
     invert: bool = setting(False, "Give the lowest value the highest score.", "reverse inverse")
     scale: float = setting(1, "A factor, such as 100.", "multiplier")
     group_by: Names = setting((), "Rescale within each group.", GROUP_BY)
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        return field_as_output(settings, _READS)
 
     @property
     def writes(self) -> tuple[str, ...]:

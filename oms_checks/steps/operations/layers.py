@@ -214,7 +214,7 @@ class SummariseWithin(Relating, Summarising):
 
     name, example = "summarise_within", "target: crimes, output_field: n_crimes"
     aliases = (
-        "summarize_within count count_within count_points count_points_in_polygons "
+        "summarize_within summarise summarize aggregate count count_within count_points count_points_in_polygons "
         "countpointsinpolygon count_in_polygons point_in_polygon_count spatial_count "
         "count_points_within spatial_aggregate spatial_summary aggregate_points spatial_join_count "
         "join_by_location_summary count_within_distance count_nearby count_by_location "

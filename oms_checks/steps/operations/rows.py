@@ -15,6 +15,7 @@ from oms_checks.steps.operations.base import (
     Names,
     Operation,
     Value,
+    field_as_output,
     setting,
 )
 from oms_checks.steps.operations.formulas import SortKey, condition_in, is_direction, sort_keys_in
@@ -201,7 +202,7 @@ class Rank(Ordering):
 
     @classmethod
     def prepare(cls, settings: Json) -> Json:
-        settings = super().prepare(settings)
+        settings = super().prepare(field_as_output(settings, "by sort_by order_by rank_by on"))
         if "by" not in settings and settings.get("order") == "ascending":
             del settings["order"]
         return settings

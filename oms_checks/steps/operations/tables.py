@@ -172,6 +172,9 @@ class Aggregate(Summarising):
         formulas = statistics_in(settings)
         return settings | {"formulas": formulas}
 
+    def fits(self, inputs: int) -> bool:
+        return inputs == 1 or bool(self.group_by)
+
 
 class Pivot(Operation):
     """Make a column of each value of another. A combination with no rows may be 0 or null."""

@@ -95,11 +95,12 @@ def _rename(operation: Rename, run: Run, table: Table) -> Table:
 
 
 def _rewritten(run: Run, table: Table, name: str, formula: str) -> Table:
-    """A column changed in place. One that this step made is still that operation's."""
+    """A column changed in place. One that a step has made is still that step's."""
     name = table.name_of(name)
     old, new = table.columns[name], evaluate(run, table, formula.replace("{}", quoted(name), 1))
-    trail = old.trail if old.trail.node is run.node else new.trail
-    changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail, home=None)
+    made_by = old.trail if old.trail.node else new.trail
+    trail = new.trail.but(node=made_by.node, operation=made_by.operation)
+    changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail)
     return replace(table, columns={**table.columns, name: changed})
 
 

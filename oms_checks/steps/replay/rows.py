@@ -230,6 +230,7 @@ def _rank(operation: Rank, run: Run, table: Table) -> Table:
         below = np.where(is_free, low + operation.start, found) - table.optional.sum()
         limits = below, np.where(is_free, high + operation.start, found)
     column = Column(arrays.from_floats(found), _order_trail(run, table, keys), limits=limits)
+    column = replace(column, is_numbering=method == "first")
     return written(table, operation.output_field, column, "rank")
 
 

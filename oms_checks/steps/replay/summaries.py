@@ -191,9 +191,6 @@ def _empty_groups(run: Run, table: Table, keys: tuple[str, ...]) -> list[pa.Arra
 
 def _onto_target(operation: Aggregate, run: Run, table: Table, keys: tuple[str, ...]) -> Table:
     [target] = run.others
-    keys = keys or tuple(name for name in target.key if table.find(name))
-    if not keys:
-        raise ExpressionRefused("it has no `group_by`", fix="name the key that both inputs have")
     pairs = key_pairs(run, table, target, keys, keys)
     columns = statistics(
         run, operation, table.take(pairs.left), pairs.right, target.size, count=True, keys=keys

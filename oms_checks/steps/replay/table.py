@@ -81,6 +81,7 @@ class Column:
     is_declared: bool = False  # a step names it, so it belongs in the output unless it is used up
     is_unnamed: bool = False  # its name is only ours
     is_row_id: bool = False  # its values only tell rows apart, and the pipeline has its own
+    is_numbering: bool = False  # tied rows may swap their values, but never share one
     any_unit: int = 0  # for a measure in metres with no stated unit, its dimension
     home: "Table | None" = None  # the table that a join brought it from, and its name there
     home_name: str = ""
