@@ -4,13 +4,16 @@
 that did not run shows green. The true status and code are in the description and the metadata.
 """
 
+from typing import Any
+
 import dagster as dg
 
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
+from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal
-from oms_checks.render.text import counts_text, label
+from oms_checks.render.text import counts_text, label, reason_text
 
 _NOT_REQUESTED: Json = {
     "status": Status.NOT_TESTABLE.value,
@@ -39,11 +42,9 @@ def check_result(key: dg.AssetCheckKey, record: Json | None) -> dg.AssetCheckRes
     if "where" in record:
         facts["where"] = listing(Place(**place) for place in record["where"])
     if samples := record.get("data", {}).get("samples"):
-        rows = [{"row": item["row"], "reason": str(item["reason"])} for item in samples]
-        columns = [dg.TableColumn("row", "int"), dg.TableColumn("reason")]
-        facts["offending_rows"] = dg.MetadataValue.table(
-            list(map(dg.TableRecord, rows)), dg.TableSchema(columns)
-        )
+        facts["offending_rows"] = _offending_rows(samples)
+    if parts := record.get("data", {}).get("parts"):
+        facts |= parts_checked([{"parts": parts}])
     facts |= {name: record[name] for name in ("check", "dimension", "kind") if name in record}
     facts |= {
         n: dg.MetadataValue.json(record[n]) for n in ("args", "evidence", "data") if n in record
@@ -52,12 +53,39 @@ def check_result(key: dg.AssetCheckKey, record: Json | None) -> dg.AssetCheckRes
     return _result(key, record["status"], f"{code}: {literal(record['message'])}", facts)
 
 
+def _offending_rows(samples: list[Json]) -> dg.MetadataValue[Any]:
+    """A reason that starts with its row's key comes before the row's number."""
+    columns = [dg.TableColumn("row", "int"), dg.TableColumn("reason")]
+    columns = columns[::-1] if any(item.get("key") for item in samples) else columns
+    rows = [dg.TableRecord({"row": x.get("row"), "reason": reason_text(x)}) for x in samples]
+    return dg.MetadataValue.table(rows, dg.TableSchema(columns))
+
+
+def parts_checked(layers: list[Json]) -> Json:
+    """`layers` are the entries of a report's `outputs_checked` for one output."""
+    names = [*["layer"] * (len(layers) > 1), "part", "result", "basis", "how"]
+    rows = [
+        {"layer": layer.get("layer"), "part": part["name"], "basis": part["basis"]}
+        | {"result": coverage.result(part), "how": coverage.how(part)}
+        for layer in layers
+        for part in layer["parts"]
+    ]
+    records = [dg.TableRecord({name: row[name] for name in names}) for row in rows]
+    schema = dg.TableSchema([dg.TableColumn(name) for name in names])
+    return {
+        "parts_checked": dg.MetadataValue.table(records, schema),
+        "unchecked_parts": sum(len(coverage.unchecked(layer["parts"])) for layer in layers),
+    }
+
+
 def verdict(key: dg.AssetCheckKey, report: Json) -> dg.AssetCheckResult:
     failures = [check["message"] for check in report["checks"] if check["status"] == Status.FAILED]
     why = (
         f". {literal(listing(dict.fromkeys(failures), most=3, separator='; '))}" if failures else ""
     )
-    facts = {"status": report["status"], **report["counts"]}
+    if gap := coverage.not_checked(report):
+        why = f"; {literal(gap)}{why}"
+    facts = {"status": report["status"], "verdict": summary.verdict(report), **report["counts"]}
     return _result(key, report["status"], f": {counts_text(report['counts'])}{why}", facts)
 
 

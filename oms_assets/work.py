@@ -9,6 +9,7 @@ from oms_assets import metadata
 from oms_assets.discovery import Found, reopen
 from oms_assets.keeping import keep_report
 from oms_assets.layers import layer_metadata
+from oms_assets.results import parts_checked
 from oms_assets.settings import Settings
 from oms_assets.translator import WITH_RERUN, Graph
 from oms_checks.attestation.signatures import trusted_file
@@ -154,6 +155,9 @@ class _Work:
             if found := metadata.layer(project, key, self.graph.upstream[key]):
                 mine = [item for item in shown if item.address.key == key]
                 facts = layer_metadata(project, mine) if mine else {}
+                path = project.redactor.text(project.document.outputs[key].path or "")
+                if checked := [x for x in report.get("outputs_checked", []) if x["path"] == path]:
+                    facts |= parts_checked(checked)
                 self.materialised[self.graph.layers[key]] = Made(found[0], facts | found[1])
 
     def _keep_rebuilt(self, workspace: Path, record: Json) -> None:

@@ -9,6 +9,7 @@ from tests.support import REPOSITORY, oms
 
 def test_the_pages_of_checks_are_current():
     written = [REPOSITORY / "docs/checks.md", *REPOSITORY.glob("docs/checks/*")]
+    written.append(REPOSITORY / "docs/steps.md")
     found = {
         page.relative_to(REPOSITORY / "docs").as_posix(): page.read_text("utf-8")
         for page in written

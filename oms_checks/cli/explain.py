@@ -16,10 +16,13 @@ def complete_name(_: click.Context, parameter: click.Parameter, begun: str) -> l
 
 
 @click.command()
-@click.argument("name", metavar="CHECK_OR_CODE", shell_complete=complete_name)
+@click.argument("name", metavar="NAME", shell_complete=complete_name)
 @json_option
 def explain(name: str, as_json: bool) -> int:
-    """Say what a check, a family of checks or a finding's code means."""
+    """Say what a check, a family of checks, a finding's code or a step's operation means.
+
+    `oms explain steps` lists the operations.
+    """
     from oms_checks.render.explain import explanation, render_explanation
 
     record = explanation(name)

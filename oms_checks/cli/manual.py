@@ -1,4 +1,4 @@
-"""Write the manual's pages of checks. `make docs` runs this in the checkout."""
+"""Write the manual's pages of checks and of steps. `make docs` runs this in the checkout."""
 
 from pathlib import Path
 

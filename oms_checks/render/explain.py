@@ -1,4 +1,4 @@
-"""What a check or a code means, from the same declarations as the manual's page of checks."""
+"""What a check, a code or an operation means, from the same declarations as the manual."""
 
 import difflib
 import textwrap
@@ -6,8 +6,14 @@ import textwrap
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json
+from oms_checks.render.steps import render_list, render_operation
+from oms_checks.steps import naming
+from oms_checks.steps.operations import OPERATIONS
+from oms_checks.steps.operations.base import Operation
+from oms_checks.verify import language
 from oms_checks.verify.failures import COMMON
 
+_SCHEMA, _ALL_STEPS = "oms-explanation/v1", "steps"
 # Checks that are reported under the id of their declaration.
 _BY_FAMILY = {
     "expectation": "expectation.holds",
@@ -20,24 +26,43 @@ _BY_FAMILY = {
 def known_names() -> list[str]:
     checks = all_checks().values()
     codes = [code.name for code in (*COMMON, *(c for check in checks for c in check.all_codes))]
-    return sorted({*all_checks(), *(name.partition(".")[0] for name in all_checks()), *codes})
+    families = (name.partition(".")[0] for name in all_checks())
+    return sorted({*all_checks(), *families, *codes, _ALL_STEPS, *(x.name for x in OPERATIONS)})
+
+
+def _operations(asked: str) -> list[type[Operation]]:
+    """All that a step of this name could be read as, without guessing."""
+    parses = (parse for parse in naming.parses(asked, ()) if not parse.is_guess)
+    return list(dict.fromkeys(meaning.kind for parse in parses for meaning in parse.meanings))
 
 
 def explanation(asked: str) -> Json:
-    """For a check, a family of checks, or a code, which may be written as a finding shows it."""
+    """For a check, a family, an operation, or a code, even as a finding shows it in brackets."""
     name, checks = asked.strip().strip("[]").lower().replace("-", "_"), all_checks()
+    if name == _ALL_STEPS:
+        listed = {"operations": list(map(language.outline, language.in_groups()))}
+        return {
+            "schema": _SCHEMA,
+            "common_codes": [],
+            "checks": [],
+            **listed,
+            "any_step": language.any_step(),
+        }
     family, dot, _ = name.partition(".")
     name = _BY_FAMILY.get(family, name) if dot and name not in checks else name
     found = [c for c in checks.values() if name in (c.name, *c.name.split("."))]
     giving = [c for c in checks.values() if any(code.name == name for code in c.all_codes)]
     common = [code for code in COMMON if code.name == name]
-    if not (found or giving or common):
-        close = difflib.get_close_matches(name, known_names(), n=3)
+    if found or giving or common:
+        kinds = [kind for kind in OPERATIONS if name in naming.spellings(kind)]
+    elif not (kinds := _operations(asked)):
+        meant = naming.near_miss(asked)
+        close = [meant] if meant else difflib.get_close_matches(name, known_names(), n=3)
         fix = f"did you mean {' or '.join(close)}?" if close else "give a name from a finding"
-        raise OmsError(f"no check or code is called {asked!r}", fix=fix)
+        raise OmsError(f"no check, code or operation is called {asked!r}", fix=fix)
     is_family = not giving and len(found) > 1
     return {
-        "schema": "oms-explanation/v1",
+        "schema": _SCHEMA,
         "common_codes": [_code(code) for code in common],
         "checks": [
             {
@@ -54,6 +79,7 @@ def explanation(asked: str) -> Json:
             }
             for check in {item.name: item for item in (*found, *giving)}.values()
         ],
+        **({"operations": list(map(language.described, kinds))} if kinds else {}),
     }
 
 
@@ -65,6 +91,8 @@ def render_explanation(record: Json) -> str:
     def line(code: Json) -> str:
         return f"  {code['code']} ({code['status']}): {code['meaning']}"
 
+    if "any_step" in record:
+        return render_list(record)
     blocks = [f"Any check can give\n{line(code)}" for code in record["common_codes"]]
     for check in record["checks"]:
         needs = f"; only with {check['needs']}" if check["needs"] else ""
@@ -73,4 +101,4 @@ def render_explanation(record: Json) -> str:
             textwrap.indent(check["text"], "  "),
         ]
         blocks.append("\n".join([*lines, *[""] * bool(check["codes"]), *map(line, check["codes"])]))
-    return "\n\n".join(blocks)
+    return "\n\n".join([*blocks, *map(render_operation, record.get("operations", []))])

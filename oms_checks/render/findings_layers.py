@@ -1,4 +1,4 @@
-"""Write a report's offending features and fault locations as a GeoPackage, for QGIS."""
+"""Write offending features, fault locations and expected rows as a GeoPackage, for QGIS."""
 
 import re
 import warnings
@@ -15,12 +15,19 @@ from pyogrio import raw
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json, Place
+from oms_checks.core.limits import FINDING_ROWS
 from oms_checks.core.scratch import held_folder
-from oms_checks.core.status import Status
+from oms_checks.core.status import EvidenceKind, Status
+from oms_checks.core.text import listing
 from oms_checks.datasets import arrays, crs, values
+from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.model import Layer
 from oms_checks.project.folder import Project
 from oms_checks.render.offences import Offence, layer_of, offences
+from oms_checks.steps.assessment.outputs import assess
+from oms_checks.steps.compare.cells import ColumnPair
+from oms_checks.steps.compare.comparison import Comparison
+from oms_checks.steps.products import Product, products
 
 _SHOWN = ("check", "status", "code", "message", "fix")
 _KINDS = {"points": "MultiPoint", "lines": "MultiLineString", "polygons": "MultiPolygon"}
@@ -41,19 +48,76 @@ def write_findings(project: Project, report: Json, target: Path) -> int:
             with suppress(OmsError):  # a layer that breaks off has a finding of its own
                 layer = layer_of(project, part)
                 for suffix, table, kind in _tables(project, layer, part[0], found):
-                    name = "_" * layer.name.lower().startswith(
-                        ("gpkg", "sqlite", "rtree")
-                    ) + re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
-                    _write(draft, _free(name, taken), table, kind, _crs(layer) if kind else None)
+                    _add(draft, layer, suffix, table, kind, taken)
                 written += len(found)
+        for product in _disputed(project, checks):
+            with suppress(OmsError):
+                for suffix, table, kind in _expected_tables(project, product):
+                    _add(draft, product.address.layer, f"expected_{suffix}", table, kind, taken)
         write_atomically(target, draft.read_bytes())
     return written
+
+
+def _add(
+    path: Path, layer: Layer, suffix: str, table: Any, kind: str | None, taken: set[str]
+) -> None:
+    is_reserved = layer.name.lower().startswith(("gpkg", "sqlite", "rtree"))
+    name = "_" * is_reserved + re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
+    _write(path, _free(name, taken), table, kind, _crs(layer) if kind else None)
+
+
+def _disputed(project: Project, checks: Sequence[Json]) -> list[Product]:
+    """The output layers that, in this report, disagree with our replay."""
+    paths = {
+        check.get("args", {}).get("path")
+        for check in checks
+        if check["kind"] == EvidenceKind.DIFFERENTIAL and check["status"] != Status.NOT_TESTABLE
+    }
+    found = products(project) if paths else []
+    return [item for item in found if project.redactor.text(item.address.path) in paths]
+
+
+def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, Any, str | None]]:
+    """Our own rows where the output's differ or are missing, under its names and in its CRS."""
+    [assessment] = project.scanner.gather([assess(project, product)])
+    if not (found := assessment.comparison):
+        return
+    ours, theirs, reasons = _expected_rows(found)
+    if not len(ours):
+        return
+    columns = {
+        "oms_reason": _texts([project.redactor.text(reason) for reason in reasons]),
+        "oms_file": _texts([project.redactor.text(product.address.path)] * len(ours)),
+        "oms_row": arrays.take_or_null(arrays.from_numpy(np.arange(found.delivered.size)), theirs),
+    }
+    taken, shapes = {"fid", _GEOMETRY, *columns}, np.full(len(ours), None)
+    for name, part in found.parts.items():
+        if isinstance(part.pair, ColumnPair):
+            columns[_free(name, taken)] = _storable(project, arrays.take(part.pair.values, ours))
+        elif product.address.is_vector:
+            shapes = part.pair.expected.get(ours)
+    yield from _by_family(pa.table(columns), shapes)
+
+
+def _expected_rows(found: Comparison) -> tuple[Rows, Rows, list[str]]:
+    """Our rows, the output's row for each (-1 for none), and what is wrong with that."""
+    parts = [x for x in found.parts.values() if len(x.differing) and found.is_decisive(x)]
+    missing = found.missing[: 0 if found.expected.trail.is_presumed else FINDING_ROWS]
+    differing = np.unique(np.concatenate([missing[:0], *(part.differing for part in parts)]))
+    differing = differing[: FINDING_ROWS - len(missing)]
+    names = np.array([part.name for part in parts])
+    wrong = np.array([np.isin(differing, part.differing) for part in parts]).T
+    reasons = [f"the output differs in {listing(names[row].tolist())}" for row in wrong]
+    return (
+        np.concatenate([missing, found.pairing.partner[differing]]),
+        np.concatenate([np.full(len(missing), -1), differing]),
+        ["it is missing from the output"] * len(missing) + reasons,
+    )
 
 
 def _tables(
     project: Project, layer: Layer, path: str, found: Sequence[Offence]
 ) -> Iterator[tuple[str, Any, str | None]]:
-    """One table for each family of geometry, since QGIS styles a layer by one."""
     found = sorted(found, key=lambda offence: offence.row)
     rows, chunks, parts = np.array([offence.row for offence in found]), [], []
     names = [name for name in layer.columns if layer.columns.count(name) == 1]
@@ -75,7 +139,13 @@ def _tables(
     for name, cells in zip(names, zip(*chunks, strict=True), strict=True):
         columns[_free(name, taken)] = _storable(project, pa.concat_arrays(cells))
     table = pa.table(columns)
+    yield from _by_family(table, shapes)
+    if len(chosen := np.flatnonzero([bool(offence.at) for offence in found])):
+        yield "faults", _with(table, chosen, shapely.points([found[n].at for n in chosen])), "Point"
 
+
+def _by_family(table: Any, shapes: Any) -> Iterator[tuple[str, Any, str | None]]:
+    """One table for each family of geometry, since QGIS styles a layer by one."""
     family = np.where(shapely.is_empty(shapes), -1, shapely.get_dimensions(shapes))
     mixed = (shapely.get_type_id(shapes) == _COLLECTION) & (family >= 0)
     for dimension, (suffix, kind) in enumerate(_KINDS.items()):
@@ -86,8 +156,6 @@ def _tables(
         yield "collections", _with(table, chosen, shapes[chosen]), "GeometryCollection"
     if len(chosen := np.flatnonzero(family < 0)):
         yield "rows", arrays.take(table, chosen), None
-    if len(chosen := np.flatnonzero([bool(offence.at) for offence in found])):
-        yield "faults", _with(table, chosen, shapely.points([found[n].at for n in chosen])), "Point"
 
 
 def _with(table: Any, rows: Any, shapes: Any) -> Any:

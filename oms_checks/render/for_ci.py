@@ -12,7 +12,7 @@ from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
 from oms_checks.history.diff import subject
-from oms_checks.render import summary
+from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal, table
 from oms_checks.render.text import closing_line, counts_text, finding_lines, label
 
@@ -58,16 +58,18 @@ def _xml(text: str) -> str:
 def render_markdown(reports: Shown) -> str:
     lines = []
     for shown, report in reports:
-        coverage = report["coverage"]
+        ran = report["coverage"]
         lines += [
             f"## {label(report['status'])}: {literal(shown)}",
             "",
-            summary.verdict(report),
+            literal(summary.verdict(report)),
             summary.independence(report),
             "",
         ]
-        executed = f"{coverage['executed']} of {coverage['applicable']} executed"
+        executed = f"{ran['executed']} of {ran['applicable']} executed"
         lines.append(f"- Checks: {counts_text(report['counts'])}; {executed}")
+        for name, output in coverage.named_outputs(report):
+            lines.append(f"- Output {literal(name)}: {literal(coverage.in_brief(output['parts']))}")
         lines += [*(f"- {name}: {literal(text)}" for name, text in _left_out(report)), ""]
         rows = []
         for first, *others in summary.findings(report["checks"]):
@@ -119,6 +121,9 @@ def render_github(reports: Shown) -> str:
                     title=name,
                 )
             )
+        if coverage.not_checked(report):
+            verdict = printable(summary.verdict(report))
+            lines.append(_command("notice", verdict, file=file, title="Not checked"))
         lines.append(closing_line(report, shown))
     return "\n".join(lines) + "\n"
 

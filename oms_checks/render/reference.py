@@ -1,4 +1,4 @@
-"""The manual's pages of checks, made from their declarations."""
+"""The manual's pages of checks and of steps, made from their declarations."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -6,6 +6,7 @@ from oms_checks.checks.registry import Check, all_checks
 from oms_checks.checks.unavailable import UNAVAILABLE
 from oms_checks.core.findings import Code
 from oms_checks.core.status import Status
+from oms_checks.render.steps import steps_page
 from oms_checks.verify.catalogue import describe_check, offered
 from oms_checks.verify.failures import COMMON
 
@@ -58,6 +59,7 @@ def pages(evidence: Callable[[Check], dict[str, str]]) -> dict[str, str]:
     rows = [_row(check, evidence(check)) for members in families.values() for check in members]
     return {
         "checks.md": "\n".join([*lines, ""]),
+        "steps.md": steps_page(),
         "checks/applicability.md": "\n".join([_APPLICABILITY, *rows, ""]),
         **{
             f"checks/{name}.md": "\n".join(

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from oms_checks.checks.differential import FOLLOWS
 from oms_checks.core.findings import Json
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural
+from oms_checks.render.coverage import not_checked
 
 
 def findings(checks: Iterable[Json]) -> list[list[Json]]:
@@ -13,6 +15,8 @@ def findings(checks: Iterable[Json]) -> list[list[Json]]:
     troubled = (check for check in checks if check["status"] != Status.PASSED)
     for check in sorted(troubled, key=lambda check: MOST_URGENT_FIRST.index(check["status"])):
         said = repr([check.get(field) for field in ("status", "code", "message", "where")])
+        if check.get("code") == FOLLOWS.name:  # one fault may hide many steps of its output
+            said = check["message"]
         groups.setdefault(said, []).append(check)
     return list(groups.values())
 
@@ -25,19 +29,24 @@ def signatures(report: Json, status: Status | None = None) -> tuple[int, int]:
 
 
 def verdict(report: Json) -> str:
+    """Its first sentence names what was not checked, so it may hold a project's own words."""
+    gap = not_checked(report)
     counts, total = report["counts"], plural(len(report["checks"]), "check")
     doubts = [
         *([f"{counts['warning']:,} gave a warning"] if counts["warning"] else []),
         *([f"{counts['not_testable']:,} could not be run"] if counts["not_testable"] else []),
     ]
     if counts["failed"]:
-        return f"This project has faults: {counts['failed']:,} of {total} failed."
+        also = f", and {gap}" if gap else ""
+        return f"This project has faults: {counts['failed']:,} of {total} failed{also}."
     if report["status"] == Status.NOT_TESTABLE:
         return "Nothing is established: no check could be run."
+    if gap and doubts:
+        return f"No fault is proven, but {gap}. Of {total}, {' and '.join(doubts)}."
     if doubts:
         return f"No fault is proven, but of {total}, {' and '.join(doubts)}."
     if "narrowed" in report:
-        return f"No fault was found, but only {total} of the plan ran."
+        return f"No fault was found, but only {total} of the plan ran{f'; {gap}' if gap else ''}."
     return f"No fault was found in {total}."
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
-from oms_checks.render import summary
+from oms_checks.render import coverage, summary
 
 Paint = Callable[[str, Status], str]
 _MOST_PLACES = 8
@@ -29,13 +29,15 @@ def render_report(
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
         lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
     lines += [*map(printable, _scope(report, shown_path, verbose)), ""]
+    if coverage.not_checked(report):
+        lines.append(printable(summary.verdict(report)))
     return "\n".join([*lines, closing_line(report, shown_path, paint)])
 
 
 def closing_line(report: Json, shown_path: str, paint: Paint = lambda text, _: text) -> str:
     status, facts = Status(report["status"]), counts_text(report["counts"], zeros=True)
-    if coverage := report.get("coverage"):
-        facts += f"; {coverage['executed']}/{coverage['applicable']} applicable checks executed"
+    if ran := report.get("coverage"):
+        facts += f"; {ran['executed']}/{ran['applicable']} applicable checks executed"
     return paint(label(status), status) + printable(f": {shown_path} ({facts})")
 
 
@@ -50,11 +52,20 @@ def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
 
 
 def sample_text(sample: Json, *, with_layer: bool) -> str:
-    layer = f"layer {sample['layer']}, " if with_layer else ""
+    """Where a row has a key, its reason starts with that, and the row's number comes last."""
+    if sample.get("row") is None:  # a missing row, a place, or a row of a variant that is gone
+        return reason_text(sample)
+    layer = f"layer {sample['layer']}, " if with_layer and "layer" in sample else ""
     layer = f"{sample['file']}, " if "file" in sample else layer
-    if sample["row"] is None:  # a row of a variant, which is gone
-        return str(sample["reason"])
-    return f"{layer}row {sample['row']}: {sample['reason']}"
+    row = f"{layer}row {sample['row']}"
+    return f"{sample['reason']} ({row})" if sample.get("key") else f"{row}: {sample['reason']}"
+
+
+def reason_text(sample: Json) -> str:
+    """With its coordinates, if no row says where it is."""
+    if sample.get("row") is None and (at := sample.get("at")):
+        return f"{sample['reason']}, at {' '.join(f'{number:.10g}' for number in at)}"
+    return str(sample["reason"])
 
 
 def finding_lines(check: Json, shown_path: str) -> Iterator[str]:
@@ -92,6 +103,7 @@ def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
     yield from _field(
         "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
     )
+    yield from _field("Checked", list(coverage.lines(report, verbose=verbose)), 15, "")
     kinds = report["counts_by_kind"]
     found = [
         f"{kind}: {counts_text(counts)}{_signed(report) if kind == 'attested' else ''}"

@@ -11,6 +11,8 @@ from pydantic import BeforeValidator
 from oms_checks.core.findings import Json
 from oms_checks.manifest.document import Document
 from oms_checks.manifest.fields import KEY, Entry, S, Word, Words
+from oms_checks.manifest.processing import LANGUAGE
+from oms_checks.schemas import steps
 from oms_checks.schemas.notation import shape
 
 _WORD = {
@@ -20,7 +22,11 @@ _AS_LIST = next(item for item in get_args(Words) if isinstance(item, BeforeValid
 
 
 def manifest_schema() -> Json:
-    return _entry(Document)
+    schema = _entry(Document)
+    processing = schema["properties"]["processing"]["properties"]
+    processing["language"] = processing["language"] | {"examples": [LANGUAGE]}
+    processing["steps"]["items"] |= steps.hints()
+    return schema
 
 
 def _entry(model: type[Entry]) -> Json:

@@ -70,6 +70,14 @@ add(
         "duration_s?": float,
     },
 )
+_PART = {
+    "part": one_of("rows", "geometry", "column"),
+    "basis": one_of("replayed", "carried", "attested", "explained", "unchecked"),
+    **fields(str, "name how step?"),
+    "agrees?": bool,
+    "uncertain_rows?": COUNT,
+    "beside?": [str],
+}
 _REPORT = add(
     "openmapstack-verify-result/v1",
     {
@@ -98,6 +106,9 @@ _REPORT = add(
         "not_requested?": [fields(str, "what command")],
         "self_reported?": [str],
         **fields([dict], "not_recomputed? rows_and_totals?"),
+        "outputs_checked?": [
+            {**fields(str, "output path layer?"), "parts": [_PART], "readings?": [str]}
+        ],
         **fields(dict, "verifier? project? provenance?"),
         "narrowed?": {"only": [str], "skip?": [str], "left_out": COUNT},
         "clean_rerun?": _RERUN,
@@ -368,6 +379,23 @@ add(
     {
         "common_codes": [_CODE],
         "checks": [{**fields(str, "name dimension kind text"), "needs": TEXT, "codes": [_CODE]}],
+        "operations?": [
+            {
+                **fields(str, "name group text inputs? example?"),
+                "aliases?": [str],
+                "settings?": [
+                    {
+                        **fields(str, "name meaning"),
+                        "required": bool,
+                        "default?": object,
+                        **fields([str], "values also"),
+                        "words": mapping([str]),
+                    }
+                ],
+                "functions?": mapping([str]),
+            }
+        ],
+        "any_step?": {"settings": mapping([str]), "notes": [str]},
     },
 )
 add("oms-suggestions/v1", {"suggestions": [dict]})

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from oms_checks import __version__
+from oms_checks.checks import coverage
 from oms_checks.checks.claims import claims
 from oms_checks.checks.differential import not_recomputed
 from oms_checks.checks.registry import Request, Target, all_checks
@@ -78,8 +79,21 @@ def project_report(
             if request not in requested
         ],
         **project.redactor.document(jsonable(about)),
+        "outputs_checked": [_checked(item) for item in checks if item["check"] == coverage.NAME],
         "checks": list(checks),
         **({"clean_rerun": rerun} if rerun else {}),
+    }
+
+
+def _checked(record: Json) -> Json:
+    """An output's parts, and how each was checked. A check that broke off has examined none."""
+    data, args = record.get("data", {}), record.get("args", {})
+    unread = {"part": "rows", "name": "rows", "basis": "unchecked", "how": record["message"]}
+    return {
+        "output": data.get("output") or args["path"],
+        **args,
+        "parts": data.get("parts") or [unread],
+        **({"readings": data["readings"]} if "readings" in data else {}),
     }
 
 
@@ -96,12 +110,16 @@ def _untested(project: Project) -> Json:
     }
 
 
-def narrowed(report: Json, only: Sequence[str], skip: Sequence[str], left_out: int) -> Json:
+def narrowed(
+    report: Json, only: Sequence[str], skip: Sequence[str], left_out: Sequence[Entry]
+) -> Json:
     """Mark a report that covers part of the plan. It says so, and is never `passed`."""
     status = Status.WARNING.value if report["status"] == Status.PASSED else report["status"]
+    if any(entry.name == coverage.NAME for entry in left_out):
+        report = {name: value for name, value in report.items() if name != "outputs_checked"}
     return report | {
         "status": status,
-        "narrowed": {"only": list(only), "skip": list(skip), "left_out": left_out},
+        "narrowed": {"only": list(only), "skip": list(skip), "left_out": len(left_out)},
     }
 
 

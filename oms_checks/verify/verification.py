@@ -57,7 +57,8 @@ def verify(
         )
     entries = [entry for entry in entries if not entry.is_named(skip)]
     record = run_entries(project, entries, options, totals=not only)
-    left_out = len(planned) - len(entries)
+    chosen = set(map(id, entries))
+    left_out = [entry for entry in planned if id(entry) not in chosen]
     return report.narrowed(record, only, skip, left_out) if left_out else record
 
 

@@ -47,7 +47,7 @@ def test_a_reviewer_reads_findings_and_follows_one_to_its_feature_and_source(pro
     ]
     failed = page.locator("#findings .failed.finding", has_text="invalid_geometry")
     assert "repair them" in failed.inner_text()
-    assert "check_unavailable" in page.inner_text("#untested .not_testable.finding")
+    assert "check_unavailable" in page.inner_text("#untested")
     assert "oms verify . --rerun" in page.inner_text("#untested")
 
     svg = page.locator(".map svg").first
@@ -90,7 +90,7 @@ def test_markup_shows_as_text(project, visit):
 def test_by_keyboard(project, visit):
     page = visit(written(project.spoil()))
     svg = page.locator(".map svg").first
-    for _ in range(8):  # past the seven links to sections
+    for _ in range(9):  # past the eight links to sections
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     assert page.evaluate("document.activeElement.tagName") == "svg"
@@ -173,7 +173,7 @@ def test_an_old_page_does_not_outlive_its_manifest(project):
 
 def test_a_row_of_a_source_is_named_as_one(project):
     page = written(project.change_output(lambda frame: frame.iloc[2:])).read_text()
-    assert "In data/source/parcels.parquet, <a" in page
+    assert "(data/source/parcels.parquet, <a" in page
 
 
 def test_secrets_stay_out(project, monkeypatch):
