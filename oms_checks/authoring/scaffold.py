@@ -160,7 +160,7 @@ def _around(script: adoption.Script, sources: list[Intake], wish: Wish) -> Json:
     shown = sorted(entries, key=lambda key: not outputs.is_vector(entries[key]))
     return place | {
         "steps": [
-            {"id": "analysis", "operation": "run_script", "inputs": taken, "output": list(entries)}
+            {"id": "analysis", "operation": "custom", "inputs": taken, "output": list(entries)}
         ],
         "outputs": {key: entries[key] for key in shown},
         "required": [OUTPUTS_WRITTEN, *["geometry_valid"] * outputs.is_vector(entries[shown[0]])],

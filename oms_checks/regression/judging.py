@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from oms_checks.checks.coverage import UNCHECKED
+from oms_checks.checks.differential import FOLLOWS, NOTHING
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.status import Status
 from oms_checks.regression.observing import Seen
@@ -36,9 +38,16 @@ class Verdict:
     reason: str | None = None
 
 
+def is_unchecked(seen: Seen) -> bool:
+    """Whether it says only that replay does not reach something, as in many a healthy project."""
+    return seen.code in (UNCHECKED.name, NOTHING.name)
+
+
 def of_control(case: Case, control: Sequence[Seen]) -> Verdict | None:
     """A contract's verdict. For a mutation case, None if its control is healthy."""
     faults = [seen for seen in control if seen.status is not Status.PASSED]
+    if case.mutation:
+        faults = [seen for seen in faults if not is_unchecked(seen)]
     if not control:
         return Verdict(Outcome.NOT_TESTABLE, reason="no check was planned")
     if faults and all(map(_lacks_tool, faults)):
@@ -50,8 +59,10 @@ def of_control(case: Case, control: Sequence[Seen]) -> Verdict | None:
     return Verdict(Outcome.FAILED if faults else Outcome.PASSED, faults, tally)
 
 
-def of_mutant(case: Case, mutant: Sequence[Seen]) -> Verdict:
+def of_mutant(case: Case, mutant: Sequence[Seen], control: Sequence[Seen]) -> Verdict:
     assert case.mutation
+    known = {seen.identity for seen in control if is_unchecked(seen)}
+    mutant = [seen for seen in mutant if seen.identity not in known]
     pin, also = case.pin, case.mutation.also
     hits = [seen for seen in mutant if pin and (seen.check, seen.code) == (pin.check, pin.code)]
     guards = [seen for seen in mutant if seen not in hits and seen.check not in also]
@@ -60,6 +71,8 @@ def of_mutant(case: Case, mutant: Sequence[Seen]) -> Verdict:
         if stale := [seen for seen in hits if seen.code in _STALE]:
             return Verdict(Outcome.INVALID, stale, reason="its steps must end in rerun or rehash")
         guards = [seen for seen in guards if seen not in hits]
+    if hits:  # a step that the planted fault hides is no second finding
+        guards = [seen for seen in guards if seen.code != FOLLOWS.name]
     if not hits and pin:  # its silence is the miss, and not a guard that held
         guards = [seen for seen in guards if seen.check != pin.check or seen.code]
     tally, broken = _guards(guards), [seen for seen in guards if seen.status is not Status.PASSED]

@@ -129,6 +129,6 @@ def _verdict(folder: Path, case: Case, control: Control) -> Verdict:
     try:
         manifest = copy_project(control.manifest, folder)
         steps.apply(case.mutation.steps, manifest, case.file.parent)
-        return judging.of_mutant(case, observe(manifest, case.scope))
+        return judging.of_mutant(case, observe(manifest, case.scope), control.seen)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -52,7 +52,8 @@ def adopt(work, kind, *flags):
 def test_an_unchanged_script_is_adopted_and_reruns(work, kind):
     assert oms("run", adopt(work, kind).root, "--strict").code == 0
     report = work.verify("--rerun")
-    assert (report.findings, report["clean_rerun"]["status"]) == (set(), "passed")
+    unchecked = ("differential.output_covered", "not_testable", "output_unchecked")
+    assert (report.findings, report["clean_rerun"]["status"]) == ({unchecked}, "passed")
 
 
 def test_a_script_that_has_run_can_be_copied_into_a_new_folder(work, tmp_path):
@@ -61,7 +62,8 @@ def test_a_script_that_has_run_can_be_copied_into_a_new_folder(work, tmp_path):
     adopt(work, "py", tmp_path / "copy")
     copy = Sample(tmp_path / "copy")
     assert copy.manifest["outputs"]["big"]["format"] == "GeoPackage (EPSG:3301)"
-    assert (oms("run", copy.root).code, copy.verify("--rerun")["status"]) == (0, "passed")
+    assert oms("run", copy.root).code == 0
+    assert {code for *_, code in copy.verify("--rerun").findings} == {"output_unchecked"}
 
 
 def test_the_records_say_what_the_script_really_did(work):

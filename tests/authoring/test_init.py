@@ -128,7 +128,7 @@ def test_what_is_not_known_stays_open_and_the_project_still_runs(tmp_path, text)
     )
     places = {place["key"] for place in project.verify().one("project.nothing_left_open")["where"]}
     assert {"project.question", "sources.stops.provider", "sources.stops.license.name"} < places
-    assert places & {"interpretation.assumptions[0].rationale", "sources.stops.schema.crs"}
+    assert places & {"interpretation.assumptions[0].confirmed", "sources.stops.schema.crs"}
 
 
 def test_a_terminal_is_asked_for_what_is_not_given(tmp_path, monkeypatch):
@@ -214,7 +214,9 @@ def test_distances_between_a_tables_own_points_are_recomputed(tmp_path, per_km, 
     project.replace("# Your analysis goes here.", code).set(
         {"processing.steps": steps, "outputs.result.generated_by": "near"}
     )
-    assert {code for *_, code in project.run().verify().findings} == codes
+    assert {code for *_, code in project.run().verify().findings} - {
+        "earlier_step_differs"
+    } == codes
 
 
 def test_each_file_takes_its_own_flag_and_its_own_pair_of_columns(tmp_path):

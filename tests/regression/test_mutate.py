@@ -99,6 +99,7 @@ def test_odd_columns_leak_nothing_and_break_nothing(project_in):
 
 def test_following_each_kind_of_advice_kills_a_survivor_of_a_worked_example(tmp_path):
     mesa = Sample(REPOSITORY / "sources/projects/mesa-schools").copy(tmp_path / "mesa")
+    mesa.set({"processing.steps.5.operation": "custom"})  # or replay would catch it
     name = "outputs.zones/drop"
 
     def tried(project, *flags):

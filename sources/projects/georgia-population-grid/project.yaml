@@ -57,22 +57,33 @@ sources:
 overrides: []
 
 processing:
+  language: oms-steps/v1
   analysis_crs: EPSG:5070
   storage_crs: EPSG:5070
   steps:
     - {id: load_counties, operation: reproject, source: census, crs: "EPSG:5070", output: projected}
     - id: measure
-      operation: calculate_area
+      operation: area
       input: projected
-      crs: EPSG:5070
+      method: planar
       output_field: area_km2
       output: counties
-    - {id: make_grid, operation: create_grid, input: counties, cell_size_m: 25000, output: cells}
+    - id: make_grid
+      operation: grid
+      input: projected
+      cell_size_m: 25000
+      origin: zero
+      keep: intersecting
+      output: squares
+    - id: name_cells
+      operation: calculate
+      input: squares
+      expression: cell_id = concat('E', grid_column, 'N', grid_row)
+      output: cells
     - id: apportion
-      operation: area_weighted_interpolation
-      input: counties
+      operation: areal_interpolation
+      input: projected
       target: cells
-      crs: EPSG:5070
       field: TotPop90
       output_field: population
       output: grid

@@ -112,34 +112,91 @@ sources:
 overrides: []
 
 processing:
+  language: oms-steps/v1
   analysis_crs: EPSG:26949
   storage_crs: EPSG:26949
   steps:
-    - {id: load_schools, operation: reproject, source: schools, crs: "EPSG:26949", output: sites}
+    - id: load_schools
+      operation: reproject
+      source: schools
+      crs: EPSG:26949
+      rename: {POLYID: school_id}
+      output: sites
     - {id: load_streets, operation: reproject, source: streets, crs: "EPSG:26949", output: lines}
-    - {id: load_crimes, operation: reproject, source: crimes, crs: "EPSG:26949", output: points}
-    - {id: draw_zones, operation: buffer, input: sites, distance_m: 300, output: circles}
+    - id: load_crimes
+      operation: reproject
+      source: crimes
+      crs: EPSG:26949
+      rename: {POLYID: crime_id}
+      output: points
+
+    # For each school
+    - id: count_crimes
+      operation: summarise_within
+      input: sites
+      target: points
+      predicate: dwithin
+      distance_m: 300
+      output_field: crimes
+      overlap: intended # see the assumption of that name
+      output: counted
+    - {id: draw_zones, operation: buffer, input: counted, distance_m: 300, segments: 64, output: circles}
+    - id: measure_streets
+      operation: summarise_within
+      input: circles
+      target: lines
+      expression: street_length_m = sum($length)
+      overlap: intended
+      output: zones
+
+    # For each crime
     - id: select_crimes
-      operation: distance_filter
+      operation: within_distance
       input: points
       target: sites
       max_distance_m: 300
       output_field: distance_m
       output: near
-    - id: summarise
-      operation: summarise_within
-      input: circles
-      inputs: [lines, points]
-      output_field: crimes
-      overlap: intended # see the assumption of that name
-      output: zones
-    - {id: total, operation: dissolve_and_summarise, input: zones, inputs: [near], output: totals}
+
+    # For all schools together
+    - {id: streets_near, operation: clip, input: lines, target: circles, output: inside}
+    - {id: streets_elsewhere, operation: difference, input: lines, target: circles, output: outside}
+    - id: all_streets
+      operation: append
+      inputs: [inside, outside]
+      output_field: part
+      labels: [near a school, elsewhere]
+      output: pieces
+    - {id: measure_pieces, operation: length, input: pieces, output_field: length_m, output: measured}
+    - id: total_streets
+      operation: aggregate
+      input: measured
+      group_by: part
+      expression: street_length_m = sum(length_m)
+      output: street_totals
+    - {id: reach_crimes, operation: nearest, input: points, target: sites, output_field: school_m, output: reached}
+    - id: place_crimes
+      operation: classify
+      input: reached
+      field: school_m
+      breaks: [300]
+      closed: right
+      labels: [near a school, elsewhere]
+      output_field: part
+      output: placed
+    - id: total_crimes
+      operation: aggregate
+      input: placed
+      group_by: part
+      expression: crimes = count()
+      output: crime_totals
+    - {id: total, operation: join, input: street_totals, target: crime_totals, key: part, output: totals}
 
 outputs:
   zones:
     path: data/derived/school_zones.gpkg
     format: GeoPackage (EPSG:26949)
-    generated_by: summarise
+    generated_by: measure_streets
   crimes_near_schools:
     path: data/derived/crimes_near_schools.geojson
     format: GeoJSON (EPSG:4326)
@@ -160,13 +217,6 @@ validation:
   required: [geometry_valid, crs_known, row_count_gt_zero]
   domain_checks:
     - {name: crimes_within_reach, expression: distance_m <= 300}
-  expectations:
-    - id: crimes-near-schools
-      check: geodata.field_sum
-      args: {path: data/derived/totals.csv, field: crimes, filter: part = 'near a school', equals: 95}
-      attestation:
-        status: unverified
-        reason: this is the pipeline's own result, and no published figure is known
   metamorphic:
     - id: longer-reach
       relation: positive_buffer_monotonicity

@@ -84,31 +84,54 @@ sources:
 overrides: []
 
 processing:
+  language: oms-steps/v1
   analysis_crs: EPSG:27700
   storage_crs: EPSG:27700
   steps:
-    - {id: load_addresses, operation: reproject, source: people, crs: "EPSG:27700", output: addresses}
-    - {id: load_pumps, operation: reproject, source: water, crs: "EPSG:27700", output: pumps}
+    - {id: load_addresses, operation: reproject, source: people, crs: "EPSG:27700", output: homes}
+    - {id: load_pumps, operation: reproject, source: water, crs: "EPSG:27700", output: wells}
+    - {id: locate_pumps, operation: coordinates, input: wells, x: x, y: y, output: wells_xy}
+    - id: number_pumps
+      operation: row_number
+      input: wells_xy
+      by: [x, y]
+      output_field: pump_id
+      columns: [pump_id]
+      output: pumps
     - id: assign
-      operation: nearest_join
-      input: addresses
+      operation: nearest
+      input: homes
       target: pumps
-      crs: EPSG:27700
+      method: planar
       output_field: distance_m
       output: assigned
+    - {id: locate_addresses, operation: coordinates, input: assigned, x: x, y: y, output: assigned_xy}
+    - id: number_addresses
+      operation: row_number
+      input: assigned_xy
+      by: [x, y, Count]
+      output_field: address_id
+      columns: [address_id, Count, pump_id, distance_m]
+      output: addresses
     - id: total
       operation: aggregate
       input: assigned
       target: pumps
       group_by: pump_id
       expression: deaths = sum(Count)
+      fill: 0
       output: totals
+    - id: share_out
+      operation: calculate
+      input: totals
+      expression: share = deaths / sum(deaths)
+      output: shares
 
 outputs:
   addresses:
     path: data/derived/addresses.parquet
     format: GeoParquet (EPSG:27700)
-    generated_by: assign
+    generated_by: number_addresses
     invariants: {keeps_rows_of: people}
   pumps:
     path: data/derived/pumps.geojson
@@ -118,7 +141,7 @@ outputs:
     path: data/derived/deaths_by_pump.csv
     format: CSV
     kind: table
-    generated_by: total
+    generated_by: share_out
     invariants:
       conserves: [{field: deaths, source: people, source_field: Count}]
     table:

@@ -5,9 +5,8 @@ contracts:
     project: ../../projects/soho-cholera
   - id: georgia
     project: ../../projects/georgia-population-grid
-  - id: mesa-once-attested
+  - id: mesa
     project: ../../projects/mesa-schools
-    given: [{attest: crimes-near-schools}]
   - id: georgia-in-another-order
     project: ../../projects/georgia-population-grid
     given:

@@ -5,12 +5,15 @@ mutations:
   - id: attested-count-is-missed
     given:
       - edit:
-          processing.steps.4.operation: choose # so that nothing else can tell
+          processing.steps.5: # so that nothing else can tell
+            {id: choose, operation: custom, input: near_ones, output: chosen}
+          outputs.result.generated_by: choose
           validation.expectations:
             - {id: twelve, check: geodata.row_count, args: {path: data/derived/result.parquet, equals: 12}}
       - attest: twelve
     steps: [{tamper: outputs.result, defect: drop}, rehash]
     expect: {check: expectation.holds, code: row_count_equals}
+    also: [differential.output_covered] # the attested count was all that checked the rows
   - id: answer-changed-after-its-attestation
     project: ../../projects/georgia-population-grid
     steps: [{edit: {validation.expectations.0.args.equals: 158}}]
@@ -32,6 +35,7 @@ mutations:
     verify: {with: [metamorphic]}
     steps: [{replace: "# after the analysis", with: 'result["rank"] = range(len(result))'}, rerun]
     expect: {check: metamorphic.relation_holds, code: permutation_changed_output}
+    also: [differential.output_covered]
   - id: output-edited-and-rehashed
     verify: &rerun {with: [rerun]}
     steps: [{tamper: outputs.roads_shown, defect: shift, by: 0.0001}, rehash]

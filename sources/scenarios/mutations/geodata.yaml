@@ -5,7 +5,7 @@ mutations:
   - id: measured-in-web-mercator
     steps: [{edit: {processing.analysis_crs: "EPSG:3857"}}]
     expect: {check: geodata.crs_not_used_for_metrics, code: forbidden_analysis_crs}
-    also: [geodata.crs_distortion_small, differential.distance, differential.rows_and_totals]
+    also: [geodata.crs_distortion_small]
   - id: degrees-behind-vague-steps
     given: [{edit: {processing.steps.1.operation: size, processing.steps.4.operation: select}}]
     steps: [{edit: {processing.analysis_crs: "EPSG:4326"}}]
@@ -13,13 +13,14 @@ mutations:
   - id: measured-in-world-mercator
     steps: [{edit: {processing.analysis_crs: "EPSG:3395"}}]
     expect: {check: geodata.crs_distortion_small, code: crs_distortion_excessive}
-    also: [differential.distance, differential.rows_and_totals]
   - id: metres-in-a-crs-of-feet
     project: ../../projects/mesa-schools
-    given:
-      - remove: [validation.expectations]
-      - edit: {processing.steps.5.operation: model}
-    steps: [{edit: {processing.steps.3.crs: "EPSG:2223"}}]
+    given: # so that no output shows the buffer
+      - edit:
+          processing.steps.5.operation: custom
+          processing.steps.7.operation: custom
+          processing.steps.8.operation: custom
+    steps: [{edit: {processing.steps.4.crs: "EPSG:2223"}}]
     expect: {check: geodata.crs_unit_matches, code: crs_unit_differs}
   - id: analysis-on-a-far-datum
     project: {format: geojson, crs: "EPSG:25832", stored_crs: "EPSG:4326", key: flur_nr, label: Größe}
@@ -32,7 +33,7 @@ mutations:
     project: {format: parquet, crs: "EPSG:2193", key: par_id, label: Zoning, geometry: geom}
     steps: [{tamper: outputs.result, defect: twist}, rehash]
     expect: {check: geodata.geometry_all_valid, code: invalid_geometry}
-    also: [validation.claim_recomputes, differential.measured_field, differential.carried_values]
+    also: [validation.claim_recomputes, differential.carried_values]
   - id: outside-the-study-area
     given: [{edit: {project.aoi: {bbox: [24, 58, 26, 59], crs: "EPSG:4326"}}}]
     steps: [{edit: {project.aoi.bbox: [27, 57.5, 27.1, 57.6]}}]
@@ -41,6 +42,7 @@ mutations:
     project: {format: geojson, crs: "EPSG:25832", stored_crs: "EPSG:4326", key: flur_nr, label: Größe}
     steps: [{tamper: outputs.roads_shown, defect: swap_axes}, rehash]
     expect: {check: geodata.coordinates_plausible, code: axis_swap_suspected}
+    also: [differential.carried_values]
   - id: lines-shown-as-points
     given: [{edit: {presentation.map.layers.1.geometry: line}}]
     steps: [{edit: {presentation.map.layers.1.geometry: point}}]

@@ -14,6 +14,7 @@ mutations:
   - id: output-of-no-step
     steps: [{edit: {outputs.roads_shown.generated_by: network}}]
     expect: {check: project.graph_resolves, code: graph_unresolved}
+    also: [differential.output_covered]
   - id: no-such-pipeline
     steps: [{edit: {runtime.implementation.pipeline: main.py}}]
     expect: {check: project.one_canonical_pipeline, code: pipeline_missing}

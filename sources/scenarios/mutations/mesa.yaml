@@ -1,7 +1,6 @@
 schema: oms-scenario/v1
 about: Mistakes in the Mesa example.
 project: ../../projects/mesa-schools
-given: [{remove: [validation.expectations]}]
 mutations:
   - id: a-buffer-of-300-feet
     steps:
@@ -16,23 +15,37 @@ mutations:
     also:
       - geodata.layer_extent_within_aoi
       - geodata.coordinates_plausible
-      - differential.distance
+      - differential.carried_values
       - differential.buffer_width
-      - differential.rows_and_totals
       - differential.totals_conserved
   - id: crimes-near-two-schools-kept-twice
     steps:
       - replace: near.sort_values(["crime_id", "school_id"]).drop_duplicates("crime_id")
         with: near.loc[near.index.repeat(2)]
       - rerun
-    expect: {check: differential.rows_and_totals, code: features_unexpected}
+    expect: {check: differential.rows_and_totals, code: rows_multiplied}
+    also: [differential.totals_conserved] # the totals count them twice too
   - id: crimes-at-one-place-counted-once
     steps: [{replace: crimes.dwithin, with: crimes.drop_duplicates("geometry").dwithin}, rerun]
     expect: {check: differential.totals_conserved, code: count_disagrees}
   - id: overlapping-zones-added-up
-    soft: The step that makes the totals is one that we cannot follow.
     steps:
       - replace: streets.intersection(zones.union_all()).length.sum()
         with: zones["street_length_m"].sum()
       - rerun
-    expect: {check: differential.totals_conserved, code: double_counted}
+    expect: {check: differential.totals_conserved, code: total_not_conserved}
+  - id: crimes-at-one-place-merged-and-declared
+    soft: The steps declare it, and only a reader knows that each point is a crime of its own.
+    steps:
+      - {replace: '"POLYID", "crime_id")', with: '"POLYID", "crime_id").drop_duplicates("geometry")'}
+      - edit:
+          processing.steps.2:
+            id: load_crimes
+            operation: deduplicate
+            source: crimes
+            key: geometry
+            keep: first
+            rename: {POLYID: crime_id}
+            output_crs: EPSG:26949
+            output: points
+      - rerun

@@ -11,6 +11,7 @@ mutations:
   - id: unknown-action
     steps: [{edit: {overrides.0.action: modify}}]
     expect: {check: overrides.declarations_valid, code: override_invalid}
+    also: [differential.rows_and_totals, differential.output_covered] # it cannot be replayed
   - id: source-never-said-that
     steps: [{edit: {overrides.0.change.from: forest}}]
     expect: {check: overrides.from_value_matches_source, code: from_value_mismatch}
@@ -20,3 +21,4 @@ mutations:
   - id: reported-but-not-applied
     steps: [{replace: '= "industrial"', with: '= "farm"'}, rerun]
     expect: {check: overrides.reached_output, code: override_not_applied}
+    also: [differential.carried_values]

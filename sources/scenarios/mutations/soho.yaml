@@ -22,12 +22,26 @@ mutations:
   - id: a-pump-left-out
     steps: [{replace: "sjoin_nearest(pumps,", with: "sjoin_nearest(pumps.drop(index=6),"}, rerun]
     expect: {check: differential.distance, code: distance_disagrees}
+    also: [differential.totals_conserved] # the other two outputs are wrong as well
   - id: totals-on-the-wrong-pumps
-    soft: The total is kept, and a group's own sum is not recomputed when its key is made by the pipeline.
     steps: [{replace: 'pumps["pump_id"].map(deaths)', with: '(14 - pumps["pump_id"]).map(deaths)'}, rerun]
     expect: {check: differential.totals_conserved, code: total_not_conserved}
+  - id: shares-of-the-largest-total
+    steps: [{replace: / deaths.sum(), with: / deaths.max()}, rerun]
+    expect: {check: differential.computed_values, code: value_disagrees}
+  - id: a-pump-missing-from-the-source
+    soft: The outputs follow from the source, and only a figure from elsewhere shows what it lacks.
+    steps:
+      - {tamper: sources.water, defect: drop}
+      - edit: {sources.water.access.file.row_count: 12}
+      - repin
+      - rerun
+  - id: pumps-moved
+    steps: [{tamper: outputs.pumps, defect: shift}, rehash]
+    expect: {check: differential.output_covered, code: geometry_changed}
   - id: outside-the-suite
     given:
       - edit: {validation.suites: [{id: addresses, path: validation/addresses.suite.json, output: addresses}]}
     steps: [{tamper: outputs.addresses, defect: overwrite, column: pump_id, by: null}, rehash]
     expect: {check: suite.expectation_holds, code: suite_expectation_failed}
+    also: [differential.distance]

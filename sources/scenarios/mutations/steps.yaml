@@ -5,7 +5,6 @@ mutations:
   - id: small-parcels-kept
     steps: [{replace: ">= 2000", with: ">= 1500"}, rerun]
     expect: {check: differential.filter_holds, code: filter_violated}
-    also: [differential.rows_and_totals]
   - id: parcel-dropped
     steps: [{tamper: outputs.result, defect: drop}, rehash]
     expect: {check: differential.rows_and_totals, code: features_missing}
@@ -38,3 +37,16 @@ mutations:
       - rerun
     steps: [{tamper: outputs.result, defect: relabel, column: owner}, rehash]
     expect: {check: differential.joined_values, code: join_disagrees}
+  - id: operation-misspelt
+    steps: [{edit: {processing.steps.1.operation: calculate_aera}}]
+    expect: {check: differential.steps_sound, code: step_misspelt}
+    also: [differential.output_covered]
+  - id: filter-on-no-such-column
+    given: [{edit: {processing.language: oms-steps/v1}}]
+    steps: [{edit: {processing.steps.2.expression: size_m2 >= 2000}}]
+    expect: {check: differential.steps_sound, code: step_invalid}
+    also: # none of them can be tested
+      - differential.filter_holds
+      - differential.rows_and_totals
+      - differential.output_covered
+      - presentation.controls_match_pipeline
