@@ -25,7 +25,7 @@ mutations:
   - id: header-alone
     steps: [{write: data/derived/uses.csv, text: "use;parcels\n"}, rehash]
     expect: {check: tables.not_empty, code: table_empty}
-    also: [tables.key_unique, tables.downloads_consistent]
+    also: [tables.key_unique, tables.downloads_consistent, differential.output_covered]
   - id: words-for-numbers
     steps: [{tamper: outputs.uses, defect: overwrite, column: parcels, by: six}, rehash]
     expect: {check: tables.columns_declared, code: table_type_mismatch}
@@ -54,3 +54,4 @@ mutations:
       - {delete: data/derived/areas.csv}
       - rehash
     expect: {check: tables.other_rows_readable, code: dataset_unreadable}
+    also: [differential.output_covered]
