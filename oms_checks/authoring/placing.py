@@ -17,7 +17,7 @@ from oms_checks.datasets.arrays import Floats
 
 
 def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) -> Json:
-    """The AOI holds all sources. The CRS suits the first with a place, unless the user names one."""
+    """The AOI holds all sources. The CRS suits the first one, unless the user names it."""
     assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
     given = crs.from_text(wanted)[0] if wanted else None
     if placed := list(_placed(sources)):
@@ -68,7 +68,7 @@ def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
     found = placed[0][0]
     is_shared = all(item.crs_text == found.crs_text for item, _ in placed)
     has_code = is_shared and str(found.crs_text).startswith("EPSG:")
-    corners = np.vstack([np.reshape(x.box, (2, 2)) if has_code else grid for x, grid in placed])
+    corners = np.vstack([np.array(x.box).reshape(2, 2) if has_code else grid for x, grid in placed])
     box = (*corners.min(0).tolist(), *corners.max(0).tolist())
     scale = 1 if has_code and found.system.is_projected else 1000
     low, high = (

@@ -184,7 +184,7 @@ def _advice(product: Product, first: "Cover", unchecked: list["Cover"]) -> str:
         return "state its work in known operations (`oms explain steps`), or attest its result"
     if not node.obstacle:
         return "mend the step, or say in it how ties and borders are settled"
-    own = {"id": node.name, "operation": "custom", "inputs": node.step.reads}
+    own: Json = {"id": node.name, "operation": "custom", "inputs": node.step.reads}
     own |= {"writes": columns, "keeps_rows": True} if columns else {"keeps_rows": True}
     custom = inline(own | ({"output": node.step.writes} if node.step.writes else {}))
     known = (

@@ -1,6 +1,6 @@
-"""Compare each output with our own replay of its declared steps, without running the project's code.
+"""Compare each output with our replay of its declared steps, without running the project's code.
 
-`oms_checks.steps` makes one comparison for each layer of an output. Each check here is a view of it.
+`oms_checks.steps` makes one comparison for each layer of an output. These checks are its views.
 """
 
 from collections.abc import Callable, Iterator
@@ -240,7 +240,7 @@ async def joined_values(project: Project, args: StepArgs) -> Outcome:
 
 @view(View.TOTALS, _EACH)
 async def totals_conserved(project: Project, args: StepArgs) -> Outcome:
-    """Each group, zone or piece of an aggregation, count, overlay or interpolation is as replayed."""
+    """Each row of an aggregation, count, overlay or interpolation is as the step gives it."""
     return await _outcome(project, args, View.TOTALS)
 
 
@@ -329,5 +329,5 @@ def _why_not(project: Project, node: Node) -> str:
             return (
                 f"step {later[0].name} comes after it, and no column of its own reaches the output"
             )
-        return f"step {product.nodes[-1].name} has several outputs, and does not say which is its result"
+        return f"step {product.nodes[-1].name} does not say which of its outputs is its result"
     return "it leads to no layer or table that we read"

@@ -29,7 +29,8 @@ NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code
 @check("rerun.no_chat_dependency", FAMILY, applies=always, manifest=False, codes=[CHAT, NO_CODE])
 def no_chat_dependency(project: Project, args: Args) -> Outcome:
     """The entrypoint and its dependencies do not refer to a chat log or transcript."""
-    if not (names := inventory.code_files(project)):
+    data = {source.opened_as for source in project.document.sources.values()}
+    if not (names := [name for name in inventory.code_files(project) if name not in data]):
         return NO_CODE.found("no code file could be read", fix="declare the pipeline under runtime")
     problems = [
         Problem(f"{name} mentions {word}", Place(name))

@@ -21,6 +21,11 @@ Rows = NDArray[np.int64]
 Objects = NDArray[np.object_]
 
 
+def release_unused() -> None:
+    """Give freed memory back to the system. Large arrays leave holes that later ones do not fit."""
+    pa.system_memory_pool().release_unused()
+
+
 def plain(array: Any) -> Any:
     """One contiguous array, with no dictionary, view or extension type around its values."""
     if isinstance(array, pa.ChunkedArray):

@@ -61,7 +61,7 @@ class Pending(Generic[T]):
 class Scanner:
     def __init__(self) -> None:
         self._asked: dict[Layer, dict[str, Pending[Any]]] = {}
-        self._decoded: dict[tuple[Layer, int, int], Any] = {}
+        self._decoded: dict[Layer, dict[tuple[int, int], Any]] = {}
         self._room = _KEPT_BYTES
 
     def measure(self, layer: "Layer", measure: Measure[T]) -> Pending[T]:
@@ -97,14 +97,18 @@ class Scanner:
         """A check may need a second pass. Up to a budget, that finds its geometry decoded."""
         columns = [name for pending in waiting for name in pending.measure.columns]
         geometry = any(pending.measure.geometry for pending in waiting)
+        kept = self._decoded.setdefault(layer, {})
+        room = self._room if geometry and not kept and layer.file_bytes < _KEPT_BYTES // 2 else 0
         for batch in layer.batches(columns, geometry=geometry):
-            place = (layer, batch.start, len(batch))
-            if geometry and place not in self._decoded and layer.file_bytes < _KEPT_BYTES // 2:
-                self._room -= batch.records.nbytes + _SHAPE_BYTES * len(batch)
-                if self._room > 0:
-                    self._decoded[place] = batch.decoded
-            batch.decoded = self._decoded.get(place, batch.decoded)
+            place = (batch.start, len(batch))
+            if room > 0:
+                room -= batch.records.nbytes + _SHAPE_BYTES * len(batch)
+                kept[place] = batch.decoded
+                if room <= 0:  # a part of a large layer would cost much and save little
+                    kept.clear()
+            batch.decoded = kept.get(place, batch.decoded)
             yield batch
+        self._room = room if room > 0 else self._room
 
 
 def _scan(batches: Iterator["Batch"], waiting: list[Pending[Any]]) -> None:

@@ -48,11 +48,8 @@ def _refuse_exclusion(case: Case, step_id: str | None) -> None:
     masks: set[str] = set()
     for node in case.steps:
         is_own = node.step.id == step_id
-        if is_own or masks & set(node.step.reads[1:]):
-            if node.excludes:
-                raise Unmet(
-                    f"step {node.name} excludes what is near, so a longer distance keeps less"
-                )
+        if (is_own or masks & set(node.step.reads[1:])) and node.excludes:
+            raise Unmet(f"step {node.name} excludes what is near, so a longer distance keeps less")
         masks |= set(node.step.writes if is_own else ())
 
 

@@ -118,7 +118,7 @@ def settings_of(step: Step) -> Json:
         if isinstance(extra.get(name), dict):
             extra = extra.pop(name) | extra
     own = {"crs": step.crs, "expression": step.expression, "output_field": step.output_field}
-    named = {"on" if key is True else snake(key): value for key, value in (extra | own).items()}
+    named = {snake(key): value for key, value in (extra | own).items()}
     return {
         key: value
         for key, value in named.items()
@@ -180,10 +180,10 @@ def _without_prose(kinds: tuple[type[Operation], ...], settings: Json) -> str | 
         for key, value in list(settings.items()):
             name = setting_names(kind).get(key)
             is_free = name in _FREE_CHOICES and kind.model_fields[name].default is None
-            if is_free and isinstance(value, str) and " " in value.strip():
-                if snake(value) not in _about(kind, str(name), "words"):
-                    found = f"its `{key}` is a sentence, and not one of the values that we know"
-                    del settings[key]
+            is_sentence = is_free and isinstance(value, str) and " " in value.strip()
+            if is_sentence and snake(value) not in _about(kind, str(name), "words"):
+                found = f"its `{key}` is a sentence, and not one of the values that we know"
+                del settings[key]
     return found
 
 

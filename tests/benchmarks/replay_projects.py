@@ -127,12 +127,14 @@ AWKWARD = {
     "20,000 points joined to that polygon": Analysis(
         lambda _: (points(20_000), coast()),
         'out = a.sjoin(b, how="left", predicate="within")',
-        "- {id: place, operation: sjoin, input: a, target: b, how: left, predicate: within, output: c}",
+        "- {id: place, operation: sjoin, input: a, target: b, how: left, predicate: within, "
+        "output: c}",
     ),
     "A distance filter on 100,000 rows with no key": Analysis(
         lambda _: (points(100_000, None), points(2000, "site_id", 3)),
         'out = a.iloc[sorted(set(b.sindex.query(a.geometry, "dwithin", distance=500)[0]))]',
-        "- {id: near, operation: within_distance, input: a, target: b, max_distance_m: 500, output: c}",
+        "- {id: near, operation: within_distance, input: a, target: b, max_distance_m: 500, "
+        "output: c}",
     ),
     "A nearest join of 60,000 points at one place": Analysis(
         lambda _: (stacked(60_000), points(2000, "site_id", 3)), NEAREST, NEAREST_STEPS

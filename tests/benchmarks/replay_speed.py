@@ -38,7 +38,7 @@ def project(name, rows, folder):
 
 
 def measure(root, runs, *others):
-    """The seconds, CPU seconds and megabytes of the pipeline, of `oms verify`, and of the others."""
+    """Seconds, megabytes and CPU seconds: of the pipeline, of `oms verify`, and of the others."""
     commands = [[sys.executable, "job.py"], [OMS, "verify", "--json"], *others]
     with contextlib.chdir(root):
         turns = [[timed(command) for command in commands] for _ in range(runs)]
@@ -63,7 +63,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.keep or Path(scratch)).resolve()
         print(
-            "| At 1,000,000 rows | Pipeline | SedonaDB | Ours | Ours / pipeline | Ours / 100,000 rows |"
+            "| At 1,000,000 rows | Pipeline | SedonaDB | Ours | Ours / pipeline | Ours / 100,000 "
+            "rows |"
         )
         print("|---|---|---|---|---|---|")
         for name, analysis in LARGE.items():

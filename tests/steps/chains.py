@@ -101,7 +101,8 @@ def load(connection, tables):
     kinds = {"i": "bigint", "f": "float8"}
     for name, frame in tables.items():
         types = [
-            f"{column} {'geometry' if column == 'geometry' else kinds.get(frame[column].dtype.kind, 'text')}"
+            f"{column} "
+            f"{'geometry' if column == 'geometry' else kinds.get(frame[column].dtype.kind, 'text')}"
             for column in frame
         ]
         connection.execute(
@@ -150,8 +151,10 @@ def classify(c):
             "labels": ["low", "mid", "high"],
             "output_field": name,
         },
-        f"t = t.assign({name}=pd.cut(t.{a}, [-np.inf, 4.25, 50.25, np.inf], labels=['low', 'mid', 'high']).astype(object))",
-        f"SELECT *, CASE WHEN {a} < 4.25 THEN 'low' WHEN {a} < 50.25 THEN 'mid' WHEN {a} > 50.25 THEN 'high' END AS {name} FROM t",
+        f"t = t.assign({name}=pd.cut(t.{a}, [-np.inf, 4.25, 50.25, np.inf], labels=['low', 'mid', "
+        f"'high']).astype(object))",
+        f"SELECT *, CASE WHEN {a} < 4.25 THEN 'low' WHEN {a} < 50.25 THEN 'mid' WHEN {a} > 50.25 "
+        f"THEN 'high' END AS {name} FROM t",
     )
 
 
@@ -257,7 +260,8 @@ def select_by_location(c):
     return c.add(
         {"operation": "select_by_location", "target": target, "predicate": predicate},
         f"t = t.iloc[sorted(set({target}.sindex.query(t.geometry, {predicate!r})[0]))]",
-        f"SELECT * FROM t WHERE EXISTS (SELECT FROM {target} o WHERE ST_{predicate}(t.geometry, o.geometry))",
+        f"SELECT * FROM t WHERE EXISTS (SELECT FROM {target} o WHERE ST_{predicate}(t.geometry, "
+        f"o.geometry))",
     )
 
 
@@ -291,7 +295,8 @@ def within_distance(c):
     return c.add(
         {"operation": "within_distance", "target": "wells", "max_distance_m": 200},
         "t = t[t.distance(wells.union_all()) <= 200]",
-        "SELECT * FROM t WHERE EXISTS (SELECT FROM wells o WHERE ST_DWithin(t.geometry, o.geometry, 200))",
+        "SELECT * FROM t WHERE EXISTS (SELECT FROM wells o WHERE ST_DWithin(t.geometry, "
+        "o.geometry, 200))",
     )
 
 
@@ -302,7 +307,8 @@ def count_within(c):
     return c.add(
         {"operation": "count_points_in_polygons", "target": "wells", "output_field": name},
         f"t = t.assign({name}=[wells.within(shape).sum() for shape in t.geometry])",
-        f"SELECT *, (SELECT count(*) FROM wells o WHERE ST_Contains(t.geometry, o.geometry)) AS {name} FROM t",
+        f"SELECT *, (SELECT count(*) FROM wells o WHERE ST_Contains(t.geometry, o.geometry)) AS "
+        f"{name} FROM t",
     )
 
 
@@ -394,7 +400,7 @@ def chain(seed):
 
 
 def damaged(frame, rng):
-    """What was done, and the table with one changed value, moved shape, or dropped or repeated row."""
+    """What was done, and the table with one value, shape or row changed."""
     frame, row = frame.copy(), rng.randrange(len(frame))
     how = rng.choice(["value", "value", "drop", "repeat", *["move"] * ("geometry" in frame)])
     if how == "drop":

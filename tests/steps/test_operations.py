@@ -99,19 +99,22 @@ CASES = {
     ),
     "rename, cast and select": (
         "sites",
-        "[{operation: rename, columns: {n: trees}}, {operation: cast, types: {v: int}}, {operation: select, columns: [id, trees, v]}]",
+        "[{operation: rename, columns: {n: trees}}, {operation: cast, types: {v: int}}, "
+        "{operation: select, columns: [id, trees, v]}]",
         "t = pd.DataFrame({'id': t.id, 'trees': t.n, 'v': np.trunc(t.v)})",
         ("np.trunc", "np.ceil"),
     ),
     "mapping": (
         "sites",
-        "{operation: recode, field: kind, mapping: {oak: hard, ash: hard}, default: soft, output_field: wood}",
+        "{operation: recode, field: kind, mapping: {oak: hard, ash: hard}, default: soft, "
+        "output_field: wood}",
         "t['wood'] = t.kind.map({'oak': 'hard', 'ash': 'hard'}).fillna('soft')",
         ("'ash'", "'elm'"),
     ),
     "breaks": (
         "sites",
-        "{operation: classify, field: n, breaks: [3, 6], labels: [a, b, c], closed: left, output_field: band}",
+        "{operation: classify, field: n, breaks: [3, 6], labels: [a, b, c], closed: left, "
+        "output_field: band}",
         "t['band'] = pd.cut(t.n, [0, 3, 6, 99], labels=list('abc'), right=False).astype(str)",
         ("False", "True"),
     ),
@@ -147,32 +150,41 @@ CASES = {
     ),
     "join, then sum": (
         "places",
-        "[{operation: left_join, target: sales, key: id}, {operation: aggregate, by: id, aggfunc: {paid: sum}}]",
+        "[{operation: left_join, target: sales, key: id}, {operation: aggregate, by: id, aggfunc: "
+        "{paid: sum}}]",
         "t = t.merge(sales).groupby('id', as_index=False).paid.sum()",
         ("sum()", "first()"),
     ),
     "statistics": (
         "sites",
-        "{operation: aggregate, by: n, expression: 'kinds = count(distinct kind), w = weighted_mean(id, n), oaks = count(*) where kind = \"oak\"'}",
-        "t = t.groupby('n', as_index=False).agg(kinds=('kind', 'nunique'), w=('id', 'mean'), oaks=('kind', lambda x: (x == 'oak').sum()))",
+        "{operation: aggregate, by: n, expression: 'kinds = count(distinct kind), w = "
+        'weighted_mean(id, n), oaks = count(*) where kind = "oak"\'}',
+        "t = t.groupby('n', as_index=False).agg(kinds=('kind', 'nunique'), w=('id', 'mean'), "
+        "oaks=('kind', lambda x: (x == 'oak').sum()))",
         ("nunique", "count"),
     ),
     "pivot": (
         "sites",
-        "{operation: pivot, where: kind is not null, index: n, columns: kind, values: id, aggfunc: sum}",
-        "t = t.pivot_table(index='n', columns='kind', values='id', aggfunc='sum', fill_value=0).reset_index()",
+        "{operation: pivot, where: kind is not null, index: n, columns: kind, values: id, aggfunc: "
+        "sum}",
+        "t = t.pivot_table(index='n', columns='kind', values='id', aggfunc='sum', "
+        "fill_value=0).reset_index()",
         ("'sum'", "'max'"),
     ),
     "sql": (
         "sites",
-        "{operation: sql, target: sales, query: 'SELECT s.id, sum(paid) * n AS due, geometry FROM sites s JOIN sales USING (id) GROUP BY s.id, n, geometry'}",
-        "t = t.merge(sales.groupby('id', as_index=False).paid.sum()).eval('due = paid * n')[['id', 'due', 'geometry']]",
+        "{operation: sql, target: sales, query: 'SELECT s.id, sum(paid) * n AS due, geometry FROM "
+        "sites s JOIN sales USING (id) GROUP BY s.id, n, geometry'}",
+        "t = t.merge(sales.groupby('id', as_index=False).paid.sum()).eval('due = paid * n')[['id', "
+        "'due', 'geometry']]",
         ("paid * n", "paid + n"),
     ),
     "points and coordinates": (
         "places",
-        "[{operation: points_from_xy, x: lon, y: lat, crs: 'EPSG:4326'}, {operation: reproject}, {operation: coordinates, x: east, y: north}]",
-        "t = gpd.GeoDataFrame(t, geometry=gpd.points_from_xy(t.lon, t.lat), crs=4326).to_crs(3301)\nt['east'], t['north'] = t.geometry.x, t.geometry.y",
+        "[{operation: points_from_xy, x: lon, y: lat, crs: 'EPSG:4326'}, {operation: reproject}, "
+        "{operation: coordinates, x: east, y: north}]",
+        "t = gpd.GeoDataFrame(t, geometry=gpd.points_from_xy(t.lon, t.lat), "
+        "crs=4326).to_crs(3301)\nt['east'], t['north'] = t.geometry.x, t.geometry.y",
         ("geometry.x,", "geometry.y,"),
     ),
     "repair": (
@@ -214,19 +226,25 @@ CASES = {
     "voronoi": (
         "wells",
         "{operation: voronoi, target: lakes}",
-        "t.geometry = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(t.geometry.values), extend_to=lakes.union_all(), ordered=True))\nt = t.clip(lakes)",
+        "t.geometry = "
+        "shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(t.geometry.values), "
+        "extend_to=lakes.union_all(), ordered=True))\nt = t.clip(lakes)",
         ("\nt = t.clip(lakes)", ""),
     ),
     "grid": (
         "wells",
-        "[{operation: grid, cell_size_m: 1000, origin: zero, id_field: cell}, {operation: count, target: wells, output_field: n}]",
-        "t = layer([shapely.box(x, y, x + 1000, y + 1000) for y in (Y, Y + 1000) for x in (X, X + 1000)], cell=[7, 8, 9, 10])\nt['n'] = [wells.within(s).sum() for s in t.geometry]",
+        "[{operation: grid, cell_size_m: 1000, origin: zero, id_field: cell}, {operation: count, "
+        "target: wells, output_field: n}]",
+        "t = layer([shapely.box(x, y, x + 1000, y + 1000) for y in (Y, Y + 1000) for x in (X, X + "
+        "1000)], cell=[7, 8, 9, 10])\nt['n'] = [wells.within(s).sum() for s in t.geometry]",
         (".sum()", ".any()"),
     ),
     "three nearest": (
         "sites",
         "{operation: nearest, target: wells, k: 3, output_field: far_m}",
-        "t = t.merge(wells.to_wkb().rename(columns={'geometry': 'g'}), how='cross')\nt['far_m'] = t.distance(gpd.GeoSeries.from_wkb(t.pop('g'), crs=3301))\nt = t.sort_values('far_m').groupby('id').head(3)",
+        "t = t.merge(wells.to_wkb().rename(columns={'geometry': 'g'}), how='cross')\n"
+        "t['far_m'] = t.distance(gpd.GeoSeries.from_wkb(t.pop('g'), crs=3301))\n"
+        "t = t.sort_values('far_m').groupby('id').head(3)",
         ("head(3)", "head(2)"),
     ),
     "nearest other": (
@@ -238,13 +256,17 @@ CASES = {
     "nearest on the ellipsoid": (
         "sites",
         "{operation: nearest, target: wells, method: geodesic, output_field: far_km}",
-        "a, b = (x.to_crs(4326).get_coordinates().values for x in (t, wells))\nt['far_km'] = [min(t.crs.get_geod().inv(*p, *q)[2] for q in b) / 1000 for p in a]",
+        "a, b = (x.to_crs(4326).get_coordinates().values for x in (t, wells))\n"
+        "t['far_km'] = [min(t.crs.get_geod().inv(*p, *q)[2] for q in b) / 1000 for p in a]",
         ("1000", "1609"),
     ),
     "largest overlap": (
         "plots",
-        "{operation: spatial_join, target: zones, predicate: largest_overlap, how: inner, fields: [zone]}",
-        "p = t.overlay(zones)\nt = t.merge(p.assign(a=p.area).sort_values('a').drop_duplicates('id', keep='last')[['id', 'zone']])",
+        "{operation: spatial_join, target: zones, predicate: largest_overlap, how: inner, fields: "
+        "[zone]}",
+        "p = t.overlay(zones)\n"
+        "t = t.merge(p.assign(a=p.area).sort_values('a').drop_duplicates('id', keep='last')[['id', "
+        "'zone']])",
         ("'last'", "'first'"),
     ),
     "length within": (
@@ -261,13 +283,15 @@ CASES = {
     ),
     "areal interpolation": (
         "zones",
-        "{operation: areal_interpolation, target: lakes, field: people, output_field: living, overlap: intended}",
+        "{operation: areal_interpolation, target: lakes, field: people, output_field: living, "
+        "overlap: intended}",
         SHARES.format("lakes"),
         ("p.whole", "p.whole.mean()"),
     ),
     "dasymetric interpolation": (
         "zones",
-        "{operation: dasymetric, inputs: [lakes, plots], field: people, output_field: living, overlap: intended}",
+        "{operation: dasymetric, inputs: [lakes, plots], field: people, output_field: living, "
+        "overlap: intended}",
         "zones = zones.clip(plots)" + SHARES.format("lakes"),
         ("zones = zones.clip(plots)", ""),
     ),

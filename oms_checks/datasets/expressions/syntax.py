@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from sqlglot import exp, generator, parser, tokens
 from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from oms_checks.core.errors import ExpressionRefused
 from oms_checks.core.limits import EXPRESSION_CHARACTERS, EXPRESSION_DEPTH
@@ -129,9 +129,9 @@ class Formulas(Dialect):
                 return call("if", test, this, self._parse_disjunction())
             return this
 
-        def _parse_range(self, this: Node = None) -> Node:
+        def _parse_range(self, this: Node = None, parse_is: bool = False) -> Node:
             """With `name contains 'x'` and `name starts with 'x'`."""
-            this = super()._parse_range(this)
+            this = super()._parse_range(this, parse_is)
             for words in (("CONTAINS",), ("STARTS", "WITH"), ("ENDS", "WITH")):
                 if this is not None and any(
                     self._match_text_seq(*spelt) for spelt in (words, ["".join(words)])

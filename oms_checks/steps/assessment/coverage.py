@@ -83,7 +83,7 @@ def _of_rows(found: Comparison) -> Cover:
     doubt = expected.doubt
     uncertain = 0 if doubt is None else int(((doubt.group >= 0) & (doubt.fewest == 0)).sum())
     if uncertain > expected.size / 2:
-        why = f"{uncertain:,} of {expected.size:,} lie on a threshold or a border, and may go either way"
+        why = f"{uncertain:,} of {expected.size:,} lie on a threshold or a border"
         return Cover(ROWS, ROWS, Basis.UNCHECKED, why, trail.node, uncertain=uncertain)
     if trail.node is None:
         return Cover(

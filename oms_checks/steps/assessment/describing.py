@@ -1,4 +1,4 @@
-"""Put rows and differences into words: keys, values, and what a whole column's errors have in common."""
+"""Put differences into words: keys, values, and what a column's errors have in common."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +42,10 @@ def _spelt(value: Any) -> str:
 def _key(found: Comparison, row: int, *, delivered: bool) -> Json:
     """What identifies a row: its key or, failing that, its first exact values."""
     pairs = [x.pair for x in found.parts.values() if isinstance(x.pair, ColumnPair)]
-    key = found.pairing.key or [x for x in pairs[:8] if x.is_exact and x.expected.trail.source][:2]
+    key = (
+        found.pairing.key
+        or [x for x in pairs[:8] if x.is_exact and not len(found.parts[x.name].differing)][:2]
+    )
     return {
         x.name: _value(x.delivered if delivered else x.values, row)
         for x in key
@@ -96,7 +99,8 @@ def differing(product: Product, found: Comparison, parts: list[Part], rows: Rows
             expected[part.name] = _value(part.pair.values, own)
             delivered[part.name] = _value(part.pair.delivered, row)
             said.append(
-                f"{part.name} is {_spelt(delivered[part.name])}, expected {_spelt(expected[part.name])}"
+                f"{part.name} is {_spelt(delivered[part.name])}, "
+                f"expected {_spelt(expected[part.name])}"
             )
         values = {"expected": expected, "delivered": delivered} if expected else {}
         samples.append(_sample(product, found, row, "; ".join(said[:3])) | values)
@@ -137,7 +141,7 @@ def remark(found: Comparison, part: Part) -> tuple[str, Json]:
         }
     if len(theirs) > 1 and pair.agrees(*_in_sorted_order(pair, ours, theirs)).all():
         return (
-            "; likely cause: it has the right values on other rows, as when a sort or an index slips",
+            "; likely cause: it has the right values on other rows, as after a sort",
             {},
         )
     paired = np.flatnonzero(found.pairing.partner >= 0)

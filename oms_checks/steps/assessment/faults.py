@@ -1,4 +1,4 @@
-"""Turn differences into faults: one for each thing that went wrong, with its rows and likely cause."""
+"""Turn differences into faults: one for each thing that went wrong, with its likely cause."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -153,55 +153,45 @@ def _code(part: Part, found: Comparison) -> str:
 
 
 def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
+    """After a step that we cannot follow, only if a step that we can explains the difference."""
     found = search.best.comparison
     trail, cause = found.expected.trail, next(iter(search.causes), None)
     if len(found.surplus) and not cause:
         cause = search.admitting_step()
-    if (
-        not found.row_faults
-        or (trail.is_presumed and not cause)
-        or (trail.is_presumed and not product.is_main)
-    ):
+    if not found.row_faults or (trail.is_presumed and not (cause and product.is_main)):
         return
     node = cause.node if cause else trail.node
     operation = _operation(cause) if cause else trail.operation
     is_proof = not (trail.is_guess or trail.is_presumed)
     if not len(found.missing) + len(found.surplus):
         order = listing(
-            f"{name} {'descending' if down else 'ascending'}" for name, down in found.expected.order
+            f"{name} {'desc' if down else 'asc'}" for name, down in found.expected.order
         )
-        message = f"{_prefix(node)}{plural(len(found.disordered), 'row')} out of the order {order}"
+        message = f"{_prefix(node)}{_rows_are(len(found.disordered))} out of the order {order}"
         samples = describing.delivered_rows(product, found, found.disordered, "is out of order")
-        data = {"rows": len(found.disordered), "samples": samples}
+        data: Json = {"rows": len(found.disordered), "samples": samples}
         yield Fault("order_disagrees", View.ROWS, node, message, is_proof, data, trails=(trail,))
         return
-    missing = found.missing[: 0 if trail.is_presumed and not search.causes else None]
+    missing = found.missing if search.causes or not trail.is_presumed else found.missing[:0]
     code, view = _row_code(product, found, operation, len(missing), bool(cause))
-    counts = [
-        f"{plural(len(missing), 'row')} that the steps give {'is' if len(missing) == 1 else 'are'} missing"
-    ] * bool(len(missing))
     how = "repeated" if code == "rows_multiplied" else "not among those that the steps give"
-    counts += [
-        f"{len(found.surplus):,} of its {plural(found.delivered.size, 'row')} {'is' if len(found.surplus) == 1 else 'are'} {how}"
-    ] * bool(len(found.surplus))
-    stated = f" ({operation.expression})" if isinstance(operation, Filter) and cause else ""
-    message = f"step {node.name}{stated}: " * bool(node) if node else ""
-    samples = [
-        *describing.delivered_rows(
-            product,
-            found,
-            found.surplus,
-            "is repeated" if code == "rows_multiplied" else "should not be there",
-        ),
-        *describing.missing_rows(product, found, missing),
-    ]
+    counts = [(len(missing), "missing"), (len(found.surplus), how)]
+    message = ", and ".join(f"{_rows_are(count)} {what}" for count, what in counts if count)
+    message = f"{_prefix(node)}{message}; the output has {found.delivered.size:,}"
+    if cause and isinstance(operation, Filter):
+        message += f"; the filter is {operation.expression}"
+    samples = describing.delivered_rows(product, found, found.surplus, f"is {how}")
     data = {
         "rows": len(missing) + len(found.surplus),
         "missing": len(missing),
         "surplus": len(found.surplus),
+        "samples": describing.first_few(samples + describing.missing_rows(product, found, missing)),
     }
-    data["samples"] = describing.first_few(samples)
-    yield Fault(code, view, node, message + ", and ".join(counts), is_proof, data, trails=(trail,))
+    yield Fault(code, view, node, message, is_proof, data, trails=(trail,))
+
+
+def _rows_are(count: int) -> str:
+    return plural(count, "row is", "rows are")
 
 
 def _row_code(

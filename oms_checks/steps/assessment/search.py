@@ -1,4 +1,4 @@
-"""Find the reading of the steps that fits an output best, and the one mistake that reproduces it."""
+"""Find the reading of the steps that fits an output best, and a mistake that reproduces it."""
 
 import time
 from collections import defaultdict
@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oms_checks.core.limits import SEARCH_SECONDS
+from oms_checks.core.limits import BATCH_ROWS, SEARCH_SECONDS
+from oms_checks.datasets import arrays
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison, compare
 from oms_checks.steps.graph import Node
@@ -41,6 +42,8 @@ class Search:
         self.causes: tuple[Variant, ...] = ()
 
     def _attempt(self, replay: Replay) -> Attempt:
+        if replay.table.size > BATCH_ROWS:
+            arrays.release_unused()
         found = compare(replay.table, replay.delivered, keeps_order=self._keeps_order)
         return Attempt(replay, found)
 

@@ -14,6 +14,7 @@ from oms_checks.datasets.expressions import database
 from oms_checks.steps.replay.table import Column
 
 _RELATIVE = 2e-7  # single precision, which some formats store
+_AT_ONCE = 131_072  # rows, so that the arrays in between stay small
 _NUMBER = r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|nan)\s*$"
 
 
@@ -111,8 +112,10 @@ class ColumnPair:
             return arrays.mask(pc.equal(first, second)) | (
                 arrays.nulls(first) & arrays.nulls(second)
             )
-        same = (
-            self._same_numbers(ours, theirs) if self.is_numeric else self._same_text(ours, theirs)
+        test = self._same_numbers if self.is_numeric else self._same_text
+        starts = range(0, max(len(ours), 1), _AT_ONCE)
+        same = np.concatenate(
+            [test(ours[n : n + _AT_ONCE], theirs[n : n + _AT_ONCE]) for n in starts]
         )
         if self.bounds:
             same |= np.isinf(self.bounds[0][ours]) & np.isinf(self.bounds[1][ours])
@@ -151,7 +154,7 @@ class ColumnPair:
         """The delivered rows whose value more rows have than any value of ours."""
         most = np.unique(self.prints[0][ours], return_counts=True)[1].max(initial=1)
         _, value, times = np.unique(self.prints[1][theirs], return_inverse=True, return_counts=True)
-        return theirs[times[value] > most]
+        return np.asarray(theirs[times[value] > most])
 
     def error(self, ours: Rows, theirs: Rows) -> float:
         """How far apart these rows are, from 0 to 1 for each."""

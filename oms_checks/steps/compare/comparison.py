@@ -108,11 +108,11 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
     if expected.geometry is not None and delivered.geometry is not None:
         outlines = ShapePair.of(expected.geometry, delivered.geometry)
     known = names.candidates(expected)
-    if not outlines and not any(item.is_exact for item in columns):
-        if key := names.renamed_key(rest, known):
-            columns.append(key)
-            del rest[key.name]
-            expected = replace(expected, key=(key.expected_name,))
+    has_nothing_shared = not outlines and not any(item.is_exact for item in columns)
+    if has_nothing_shared and (key := names.renamed_key(rest, known)):
+        columns.append(key)
+        del rest[key.name]
+        expected = replace(expected, key=(key.expected_name,))
     pairing = pair_rows(expected, delivered, columns, outlines)
     missing, surplus = _unpaired(expected, pairing)
     theirs = np.flatnonzero(pairing.partner >= 0)
@@ -125,15 +125,15 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
     for pair in columns:
         parts[pair.name] = _part(pair, pairing, open_rows, ours)
     for name in list(rest):
-        if pair := names.by_values(name, rest[name], known, ours, theirs):
-            parts[name] = _part(pair, pairing, open_rows[:0], ours)
+        if equal := names.by_values(name, rest[name], known, ours, theirs):
+            parts[name] = _part(equal, pairing, open_rows[:0], ours)
             del rest[name]
     taken = {x.pair.expected_name for x in parts.values() if isinstance(x.pair, ColumnPair)}
     unnamed = {n: item for n, item in known.items() if item.is_unnamed and n not in taken}
     for name in list(rest):
-        if pair := names.by_likeness(name, rest[name], unnamed):
-            parts[name] = _part(pair, pairing, theirs, ours)
-            del rest[name], unnamed[pair.expected_name]
+        if alike := names.by_likeness(name, rest[name], unnamed):
+            parts[name] = _part(alike, pairing, theirs, ours)
+            del rest[name], unnamed[alike.expected_name]
     unmatched = (*[GEOMETRY] * (delivered.geometry is not None and not outlines), *unknown, *rest)
     found = Comparison(expected, delivered, pairing, missing, surplus, parts, unmatched)
     return replace(found, disordered=_disordered(found, theirs)) if keeps_order else found
@@ -163,7 +163,7 @@ def _with_written_geometry(delivered: Table, expected: Table) -> Table:
 
 
 def _unpaired(expected: Table, pairing: Pairing) -> tuple[Rows, Rows]:
-    """The rows that are missing and those too many. Of a group of doubtful rows, a number belong."""
+    """The missing rows and the surplus ones. Of a group of doubtful rows, a number belong."""
     is_missing, is_surplus = pairing.is_free & ~expected.optional, pairing.partner < 0
     if doubt := expected.doubt:
         theirs = np.flatnonzero(~is_surplus)
@@ -194,7 +194,7 @@ def _disordered(found: Comparison, theirs: Rows) -> Rows:
         np.diff(levels_of(table, keys, False, tolerant=True)[is_filled], prepend=-1) < 0
         for table in readings
     ]
-    return theirs[is_filled][min(falls, key=np.sum)]
+    return np.asarray(theirs[is_filled][min(falls, key=np.sum)])
 
 
 def _folded(table: Table, keys: tuple[SortKey, ...]) -> Table:

@@ -113,7 +113,7 @@ def by_likeness(name: str, cells: pa.Array, unnamed: dict[str, Column]) -> Colum
 
 
 def renamed_key(delivered: dict[str, pa.Array], known: dict[str, Column]) -> ColumnPair | None:
-    """With nothing else to pair rows by: a column with the same distinct values as a replayed one."""
+    """With nothing else to pair rows by: a column with the values of a replayed one."""
     for name, cells in delivered.items():
         theirs = np.unique(keyed.fingerprints(cells))
         if len(theirs) != len(cells) or len(cells) < 2 or pa.types.is_floating(cells.type):

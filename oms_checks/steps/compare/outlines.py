@@ -48,12 +48,12 @@ class ShapePair:
         """Within that share of the tolerance."""
         tolerance = self.tolerance * share
         first, second = self.expected.take(ours), self.delivered.take(theirs)
-        if (one := first.xy) is not None and (other := second.xy) is not None:
-            is_absent = ~np.isfinite(one).all(axis=1) & ~np.isfinite(other).all(axis=1)
-            same = (np.hypot(*(one - other).T) <= tolerance) | is_absent
-            return np.asarray(same | first.is_open)
 
         def batch(rows: Rows) -> Mask:
+            if first.store.xy is not None and second.store.xy is not None:
+                one, other = (np.asarray(item.take(rows).xy) for item in (first, second))
+                is_absent = ~np.isfinite(one).all(axis=1) & ~np.isfinite(other).all(axis=1)
+                return np.asarray((np.hypot(*(one - other).T) <= tolerance) | is_absent)
             same = np.zeros(len(rows), bool)
             if first.store.is_encoded and second.store.is_encoded:
                 encoded = (item.store.wkb(item.stored_rows(rows)) for item in (first, second))
@@ -87,7 +87,7 @@ def _mean_height(found: Objects) -> Floats:
     low, high = np.full(len(found), np.inf), np.full(len(found), -np.inf)
     np.fmin.at(low, owner, xyz[:, 2])
     np.fmax.at(high, owner, xyz[:, 2])
-    return np.nan_to_num((low + high) / 2)
+    return np.asarray(np.nan_to_num((low + high) / 2))
 
 
 def _same_extent(first: Objects, second: Objects, tolerance: float) -> Mask:

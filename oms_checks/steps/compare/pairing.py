@@ -52,7 +52,8 @@ def pair_rows(
 
     def all_agree(ours: Rows, theirs: Rows) -> Mask:
         same = np.ones(len(ours), bool)
-        for part in (*columns, *([shapes] if shapes else [])):
+        parts: list[ColumnPair | ShapePair] = [*columns, *([shapes] if shapes else [])]
+        for part in parts:
             same[same] = part.agrees(ours[same], theirs[same])
         return same
 
@@ -81,7 +82,7 @@ def pair_rows(
 
 
 def _key(expected: Table, delivered: Table, columns: Sequence[ColumnPair]) -> list[ColumnPair]:
-    """The output's declared key, or the steps'. Failing that, a column that differs in every row."""
+    """The output's declared key, or the steps'. Failing that, a column with no repeats."""
     whole = [item for item in columns if item.is_whole and not item.is_guess]
     if delivered.key and len(own := [x for x in whole if x.name in delivered.key]) == len(
         delivered.key
@@ -109,6 +110,9 @@ def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> 
     """The rows whose key occurs once on each side."""
     if not len(ours):
         return
+    if np.array_equal(ours, theirs) and is_settled.all() and np.diff(np.sort(ours)).all():
+        found.partner, found.is_free = np.arange(len(ours)), ~is_settled  # the commonest case
+        return
     first, times = keyed.Index(ours).find(theirs)
     is_single = (times == 1) & is_settled[first]
     is_single &= np.bincount(first[is_single], minlength=len(ours))[first] == 1
@@ -119,7 +123,7 @@ def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> 
 def _places(
     columns: Sequence[ColumnPair], shapes: ShapePair | None, ours: int, theirs: int
 ) -> tuple[list[list[Floats]], float]:
-    """For each side a number to sort rows by, and one for its ties; and how far equal rows may be."""
+    """For each side two numbers to sort rows by; and how far apart equal rows may be."""
     inexact = [x for x in columns if x.is_numeric and not x.is_exact and not x.is_guess]
     axes = [[np.nan_to_num(side[0], posinf=0, neginf=0) for side in x.numbers] for x in inexact[:2]]
     reach = 0.0

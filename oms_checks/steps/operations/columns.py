@@ -48,9 +48,9 @@ class Calculate(WithFormulas):
     """Write columns from formulas, spelt as in SQL, pandas or QGIS.
 
     A formula may use arithmetic, comparisons, `AND`, `OR`, `NOT`, `IN`, `BETWEEN`, `LIKE`,
-    `IS NULL`, `CASE`, `CAST` and `OVER`; `$area`, `$length`, `$x` and `$y`; and the functions below.
-    A statistic such as `sum(x)` is taken over the whole table, or over each `group_by`. Division
-    keeps the fraction, and division by zero gives null.
+    `IS NULL`, `CASE`, `CAST` and `OVER`; `$area`, `$length`, `$x` and `$y`; and the functions that
+    are listed. A statistic such as `sum(x)` is taken over the whole table, or over each `group_by`.
+    Division keeps the fraction, and division by zero gives null.
     """
 
     name, group, example = "calculate", Group.COLUMNS, "expression: density = people / area_km2"

@@ -31,10 +31,14 @@ _THEN_BY = (
     "then_by then tie_break tiebreak tie_breaker tiebreaker break_ties_by tie_break_by ties_by "
     "ties_broken_by secondary_sort"
 )
-_DOWN = ("desc", "descending", "decreasing", "highest", "largest", "high_to_low", "highest_first")
-_DOWN += ("largest_first", "max", "top", "latest", "newest")
-_UP = ("asc", "ascending", "increasing", "lowest", "smallest", "low_to_high", "lowest_first")
-_UP += ("smallest_first", "min", "bottom", "earliest", "oldest", "alphabetical")
+_DOWN = (
+    "desc descending decreasing highest largest high_to_low highest_first largest_first max top "
+    "latest newest"
+)
+_UP = (
+    "asc ascending increasing lowest smallest low_to_high lowest_first smallest_first min bottom "
+    "earliest oldest alphabetical"
+)
 _OPERATORS = {
     spelling: sign
     for sign, spellings in {
@@ -151,7 +155,7 @@ def _statistic(function: str, field: object, name: str | None, weight: object = 
     return Formula(name or (None if field in (None, "*") else str(field)), text, bool(name))
 
 
-def _statistics(item: Any, name: str | None, fields: list[str], weight: Any) -> Iterator[Formula]:
+def _statistics(item: Any, name: str | None, fields: list[Any], weight: Any) -> Iterator[Formula]:
     if function := statistic_named(item):
         yield from (_statistic(function, field, name, weight) for field in fields or [None])
     elif not isinstance(item, dict):
@@ -190,7 +194,7 @@ def _named_statistics(key: str, value: Any, name: str | None) -> Iterator[Formul
 
 
 def condition_in(settings: Json) -> str | None:
-    """Remove the settings that state a condition, as text or as a field, an operator and a value."""
+    """Remove the settings that state a condition: text, or a field, an operator and a value."""
     parts = [_condition(take(settings, key)) for key in f"{EXPRESSION} {CONDITION}".split()]
     if not any(parts) or any(key in _OPERATORS for key in settings):
         parts.append(_comparisons(settings))
@@ -290,13 +294,13 @@ def _sort_keys(written: Any) -> Iterator[SortKey]:
 
 
 def is_direction(word: object) -> bool:
-    return snake(word) in (*_DOWN, *_UP)
+    return snake(word) in f"{_DOWN} {_UP}".split()
 
 
 def _is_descending(word: object) -> bool:
     if not is_direction(word):
         raise ValueError(f"the order {word!r} is neither ascending nor descending")
-    return snake(word) in _DOWN
+    return snake(word) in _DOWN.split()
 
 
 def _nothing_left(entry: Json) -> None:

@@ -139,7 +139,8 @@ class Nearest(Measuring, Matching):
         "nearest_join sjoin_nearest join_nearest join_by_nearest joinbynearest near proximity "
         "distance distance_to distance_to_nearest nearest_distance nearest_neighbour "
         "nearest_neighbor nearest_neighbour_join nearest_neighbor_join distance_to_nearest_hub "
-        "spatial_join_nearest nearest_spatial_join spatial_distance_join find_nearest k_nearest knn "
+        "spatial_join_nearest nearest_spatial_join spatial_distance_join find_nearest k_nearest "
+        "knn "
         "assign_nearest closest nearest_feature min_distance"
     )
     inputs = (1, MANY)
@@ -214,7 +215,8 @@ class SummariseWithin(Relating, Summarising):
 
     name, example = "summarise_within", "target: crimes, output_field: n_crimes"
     aliases = (
-        "summarize_within summarise summarize aggregate count count_within count_points count_points_in_polygons "
+        "summarize_within summarise summarize aggregate count count_within count_points "
+        "count_points_in_polygons "
         "countpointsinpolygon count_in_polygons point_in_polygon_count spatial_count "
         "count_points_within spatial_aggregate spatial_summary aggregate_points spatial_join_count "
         "join_by_location_summary count_within_distance count_nearby count_by_location "

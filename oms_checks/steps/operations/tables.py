@@ -201,7 +201,7 @@ class Sql(Operation):
     """One `SELECT` over the step's inputs, each by its name.
 
     It may use what a formula of `calculate` may, and joins, groups, subqueries and `WITH`. It can
-    pass `geometry` on, but has no spatial functions. It reads no file, and is stopped at its limits.
+    pass `geometry` on, but has no spatial functions. It reads no file, and has limits.
     """
 
     name, group = "sql", Group.TABLES

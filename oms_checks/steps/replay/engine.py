@@ -12,6 +12,8 @@ import pyarrow as pa
 import shapely
 
 from oms_checks.core.errors import ColumnUnusable, OmsError
+from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.datasets import arrays
 from oms_checks.datasets.expressions.database import row_numbers
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
@@ -228,6 +230,8 @@ class Replay:
 
     def _execute(self, run: Run, result: Result) -> Table:
         table = result.table
+        if table.size > BATCH_ROWS:
+            arrays.release_unused()
         try:
             with np.errstate(all="ignore"):
                 found = execute(run.operation, run, table)

@@ -118,9 +118,9 @@ def evaluate(run: Run, table: Table, text: str, groups: Rows | None = None) -> C
 
 def _offer_variants(run: Run, expression: Expression, operands: Mapping[str, Column]) -> None:
     tree = expression.tree
-    if tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes):
-        if any(item.values.null_count for item in operands.values()):
-            run.usual("a comparison with null is false, as in pandas", nulls_as_in_pandas=True)
+    is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes)
+    if is_affected and any(item.values.null_count for item in operands.values()):
+        run.usual("a comparison with null is false, as in pandas", nulls_as_in_pandas=True)
     if any(_is(node, "log") for node in tree.find_all(exp.Anonymous)):
         run.usual("log is to base 10, as in SQL", log10=True)
     for position, node in enumerate(list(tree.find_all(exp.Div, exp.Sub))[:3]):
@@ -151,7 +151,7 @@ def _evaluate(
     is_open = np.zeros(size, bool)
     for name, item in operands.items():
         if item.limits is not None:
-            is_open |= item.is_open  # type: ignore[arg-type]
+            is_open |= item.is_open
             if arrays.is_numeric(cells[name].type):
                 others.append([result({**cells, name: end}) for end in _ends(item)])
     if run.is_tolerant and any(_is(node, "round") for node in tree.find_all(exp.Anonymous)):
@@ -242,7 +242,7 @@ def _statistic(
     is_open = np.zeros(table.size, bool)
     for name, item in used.items():
         if item.limits is not None:
-            is_open |= item.is_open  # type: ignore[arg-type]
+            is_open |= item.is_open
             if arrays.is_numeric(cells[name].type):
                 others.append([result({**cells, name: end}) for end in _ends(item)])
     if table.doubt and function in _MONOTONE:

@@ -75,7 +75,7 @@ def join(
     if all_matches is None:
         all_matches = not operation.keep and _wants_all_matches(run, left, is_spatial)
     if (repeated := int((counts > 1).sum())) and not (all_matches or operation.repeats_rows):
-        sentence = f"{plural(repeated, 'row')} with several matches {'is' if repeated == 1 else 'are'} repeated"
+        sentence = f"{plural(repeated, 'row is', 'rows are')} repeated, once for each match"
         if run.stated("keep") or run.stated("cardinality"):
             run.mistake(sentence, keep="all")
         else:
@@ -104,17 +104,18 @@ def join(
     unused = np.flatnonzero(np.bincount(pairs.right, minlength=right.size) == 0)
     unused = unused if how in ("right", "outer") else unused[:0]
     run.spend(len(numbers) + len(lonely) + len(unused))
-    own = np.concatenate([pairs.left[numbers], lonely])
-    order = np.argsort(own, kind="stable") if len(lonely) else slice(None)
-    padding = np.full(len(unused), -1)
-    numbers = np.concatenate([np.concatenate([numbers, np.full(len(lonely), -1)])[order], padding])
-    own = np.concatenate([own[order], padding])
-    other = np.append(pairs.right, -1)[numbers]
-    other[len(other) - len(unused) :] = unused
+    own, other = pairs.where(numbers) if len(numbers) < len(pairs.left) else pairs
+    if len(lonely) or len(unused):
+        order, none = (
+            np.argsort(np.concatenate([own, lonely]), kind="stable"),
+            np.full(len(lonely), -1),
+        )
+        own = np.concatenate([np.concatenate([own, lonely])[order], np.full(len(unused), -1)])
+        other = np.concatenate([np.concatenate([other, none])[order], unused])
+        numbers = np.concatenate([np.concatenate([numbers, none])[order], np.full(len(unused), -1)])
     table = left.take(own, rows_trail).doubting(doubt and doubt.take(numbers))
-    table = table.doubting(
-        Doubt.either_way((numbers < 0) & (own >= 0) & (np.append(counts, 0)[own] > 0))
-    )
+    if doubt:
+        table = table.doubting(Doubt.either_way((numbers < 0) & (np.append(counts, 0)[own] > 0)))
     brought = replace(right, doubt=None).take(other)
     return _with_columns_of(run, operation, table, brought, right, trail, shared, own < 0), numbers
 

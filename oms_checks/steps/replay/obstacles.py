@@ -1,4 +1,4 @@
-"""What is still known of a table after a step that we cannot follow. It costs only what it touches."""
+"""What is still known of a table after a step that we cannot follow."""
 
 from dataclasses import replace
 

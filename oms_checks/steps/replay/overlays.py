@@ -1,14 +1,14 @@
 """Replay clips, overlays and areal interpolation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import shapely
 
 from oms_checks.datasets import values
-from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
-from oms_checks.datasets.scanning import side_by_side
+from oms_checks.datasets.arrays import Floats, Objects, Rows
 from oms_checks.steps.operations.geometry import Buffer
 from oms_checks.steps.operations.layers import (
     Clip,
@@ -28,6 +28,7 @@ from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.shapes import Store
 from oms_checks.steps.replay.table import Geometry, Table
 
+T = TypeVar("T")
 _SLIVER_M = 0.01  # a piece that is no wider may be there or not
 _OVERLAP = 0.01  # of the zones' area; real zones overlap a little along their borders
 _ALL_MATCHES = SpatialJoin(how="inner", keep="all")
@@ -39,35 +40,35 @@ def _aligned(run: Run, left: Geometry, right: Geometry) -> tuple[Geometry, Geome
 
 
 def _pieces(
-    run: Run, left: Geometry, right: Geometry, pairs: Pairs
-) -> Iterator[tuple[Objects, Objects]]:
-    """Each pair's own shape and its part in the other. One that lies wholly inside is not cut."""
+    run: Run, left: Geometry, right: Geometry, pairs: Pairs, finish: Callable[[Objects], T]
+) -> Iterator[T]:
+    """`finish` of each batch of the pairs' overlaps. A shape that lies wholly inside is not cut."""
     used, at = np.unique(pairs.right, return_inverse=True)
     held = shapes.repaired(right.get(used))
-    shapely.prepare(held)
+    prepared, may_be_inside = shapes.Prepared(held), np.bincount(pairs.left)[pairs.left] == 1
+    may_be_inside |= shapely.get_num_coordinates(held)[at] > 30  # then the test costs far less
 
-    def sorted_out() -> Iterator[tuple[Objects, Objects, Mask]]:
-        for own, rows in left.take(pairs.left).each(lambda own, rows: (own, rows), 4096):
-            run.spend()
-            yield own, held[at[rows]], shapely.contains_properly(held[at[rows]], own)
+    def cut_out(own: Objects, rows: Rows) -> T:
+        run.spend()
+        is_cut, asked = np.ones(len(rows), bool), may_be_inside[rows]
+        is_cut[asked] = ~shapely.contains_properly(prepared[at[rows[asked]]], own[asked])
+        found = own.copy()
+        found[is_cut] = shapely.intersection(shapes.repaired(own[is_cut]), held[at[rows[is_cut]]])
+        return finish(found)
 
-    def cut_out(batch: tuple[Objects, Objects, Mask]) -> tuple[Objects, Objects]:
-        own, others, is_inside = batch
-        found = shapes.repaired(own).copy()
-        found[~is_inside] = shapely.intersection(found[~is_inside], others[~is_inside])
-        return own, found
-
-    return side_by_side(cut_out, sorted_out())
+    return left.take(pairs.left).each(cut_out, 4096)
 
 
 def cut(
     run: Run, left: Geometry, right: Geometry, pairs: Pairs, same_kind: bool = False
 ) -> Geometry:
     """The part of each pair's first shape that is in its second."""
-    store, lowest = Store(), min(left.dimension, right.dimension)
-    for _, found in _pieces(run, left, right, pairs):
-        store.add(shapes.pack(shapes.of_dimension(found, lowest) if same_kind else found))
-    return _made(run, left, right, store)
+    lowest = min(left.dimension, right.dimension)
+
+    def packed(found: Objects) -> shapes.Packed:
+        return shapes.pack(shapes.of_dimension(found, lowest) if same_kind else found)
+
+    return _made(run, left, right, Store.of(_pieces(run, left, right, pairs, packed)))
 
 
 def _made(run: Run, left: Geometry, right: Geometry, store: Store) -> Geometry:
@@ -84,7 +85,7 @@ def _made(run: Run, left: Geometry, right: Geometry, store: Store) -> Geometry:
 
 def _sizes(run: Run, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
     measure = shapely.area if min(left.dimension, right.dimension) == 2 else shapely.length
-    return np.concatenate([measure(found) for _, found in _pieces(run, left, right, pairs)])
+    return np.concatenate(list(_pieces(run, left, right, pairs, measure)))
 
 
 def largest_overlaps(run: Run, left: Geometry, right: Geometry) -> Pairs:
@@ -224,7 +225,7 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
             given = masks[0][operation.weight_field].values
             density = values.as_numbers(given, operation.weight_field)[inside.right]
     measure = shapely.area if left.dimension == 2 else shapely.length
-    whole = np.bincount(owner, np.nan_to_num(left.measured(measure)) * density, table.size)
+    whole = _totals(owner, np.nan_to_num(left.measured(measure)) * density, table.size)
     pairs = relating.related(run, left, right, "intersects")
     sizes = _sizes(run, left, right, pairs) * density[pairs.left]
     pairs, sizes = Pairs(owner[pairs.left], pairs.right).where(sizes > 0), sizes[sizes > 0]
@@ -237,7 +238,7 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
     columns = {}
     for field, name in zip((*operation.field, *operation.intensive), operation.writes, strict=True):
         own = np.nan_to_num(values.as_numbers(table[field].values, field))[pairs.left]
-        total = np.bincount(
+        total = _totals(
             pairs.right, own * (sizes if field in operation.intensive else shares), zones.size
         )
         if field in operation.intensive:
@@ -255,6 +256,10 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
     return zones.with_columns(columns).where(
         has_some | (operation.keep_empty is not False), trail, maybe
     )
+
+
+def _totals(groups: Rows, amounts: Floats, size: int) -> Floats:
+    return np.bincount(groups, amounts, size).astype(float)
 
 
 def _shares(run: Run, pairs: Pairs, sizes: Floats, whole: Floats) -> Floats:

@@ -59,7 +59,6 @@ def _density(tree: Any, geometry: Geometry, distance: float | None) -> float:
 
 
 def _holds(first: Objects, second: Objects, predicate: str, distance: float | None) -> Mask:
-    """`first` is prepared. GEOS builds its index on first use, so only one thread may call this."""
     if distance is not None:
         return np.asarray(shapely.dwithin(first, second, distance))
     return np.asarray(getattr(shapely, predicate)(first, second))
@@ -81,30 +80,32 @@ def _related(
     density = _density(tree, left, distance)
     run.spend(density * len(left), "pairs")
     size = int(np.clip(_PAIRS_AT_ONCE / max(density, 1), 16, BATCH_ROWS))
-    vertices, spent = shapely.get_num_coordinates(held), 0
+    vertices, prepared = shapely.get_num_coordinates(held), shapes.Prepared(held)
     converse, xy = CONVERSE.get(predicate, predicate), left.xy
     quick = {"intersects": shapely.intersects_xy, "contains": shapely.contains_xy}.get(converse)
-    for found, rows, (row, other) in left.each(
-        lambda found, rows: (found, rows, _candidates(tree, found, distance)), size
-    ):
-        run.spend(spent := spent + len(row), "pairs")
-        is_larger = shapely.get_num_coordinates(found)[row] > vertices[other]
-        small, large = np.flatnonzero(~is_larger), np.flatnonzero(is_larger)
-        holds, targets = np.zeros(len(row), bool), held[other[small]]
-        shapely.prepare(targets)
+
+    def search(found: Objects, rows: Rows) -> tuple[Rows, Rows, int]:
+        row, other = _candidates(tree, found, distance)
         if quick and xy is not None and distance is None:
-            holds[small] = quick(targets, *xy[rows[row[small]]].T)
-        else:
-            holds[small] = _holds(targets, found[row[small]], converse, distance)
-        shapely.prepare(own := found[row[large]])
-        holds[large] = _holds(own, held[other[large]], predicate, distance)
-        yield rows[row[holds]], other[holds]
+            holds = quick(prepared[other], *xy[rows[row]].T)
+        else:  # of each pair, the one with more vertices is prepared
+            is_large = shapely.get_num_coordinates(found)[row] > vertices[other]
+            holds, small = np.zeros(len(row), bool), ~is_large
+            holds[small] = _holds(prepared[other[small]], found[row[small]], converse, distance)
+            own = shapes.Prepared(found)[row[is_large]]
+            holds[is_large] = _holds(own, held[other[is_large]], predicate, distance)
+        return rows[row[holds]], other[holds], len(row)
+
+    spent = 0
+    for rows, others, tested in left.each(search, size):
+        run.spend(spent := spent + tested, "pairs")
+        yield rows, others
 
 
 def is_inside(points: Geometry, zones: Geometry, pairs: Pairs) -> Mask:
     """Whether each pair's point is inside its zone, and not on its border."""
     used, at = np.unique(pairs.right, return_inverse=True)
-    shapely.prepare(held := zones.get(used))
+    held = shapes.Prepared(zones.get(used))
     own = points.take(pairs.left)
     if (xy := own.xy) is not None:
         return np.asarray(shapely.contains_xy(held[at], *xy.T))
@@ -122,11 +123,12 @@ def has_any(
             boxes = left.boxes
             middles = (boxes[:, :2] + boxes[:, 2:]) / 2
             nearest, _ = _nearest_points(middles, shapely.bounds(shapely.centroid(held))[:, :2], 1)
-            shapely.prepare(held)
+            prepared = shapes.Prepared(np.append(held, shapes.NONE))
             converse = CONVERSE.get(predicate, predicate)
-            for own, rows in left.each(lambda own, rows: (own, rows)):
-                targets = np.append(held, None)[nearest[rows, 0]]
-                found[rows] = _holds(targets, own, converse, distance)
+            tests = left.each(
+                lambda own, rows: _holds(prepared[nearest[rows, 0]], own, converse, distance)
+            )
+            found = np.concatenate(list(tests))
             rest = np.flatnonzero(~found)
     found[rest[related(run, left.take(rest), right, predicate, distance).left]] = True
     return found
@@ -186,7 +188,7 @@ def _short_pieces(held: Objects, most: int = 64) -> tuple[Objects, Rows]:
     """An index cannot help within one long outline, so such a one is cut up."""
     is_long = (shapely.get_num_coordinates(held) > 8 * most) & (shapely.get_dimensions(held) > 0)
     is_long &= shapely.get_type_id(held) != 7
-    pieces, owners = list(held[~is_long]), list(np.flatnonzero(~is_long))
+    pieces, owners = list(held[~is_long]), np.flatnonzero(~is_long).tolist()
     for row in np.flatnonzero(is_long).tolist():
         outline = held[row].boundary if shapely.get_dimensions(held[row]) == 2 else held[row]
         for line in shapely.get_parts(outline):
@@ -221,8 +223,8 @@ def distances(left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
 def several_nearest(run: Run, left: Geometry, right: Geometry, k: int) -> Pairs:
     """At least the `k` nearest of each row, in no order."""
     run.spend(len(left) * k)
-    boxes = (left.boxes, right.boxes)
-    at, _ = _nearest_points(*((box[:, :2] + box[:, 2:]) / 2 for box in boxes), k)
+    own, others = ((box[:, :2] + box[:, 2:]) / 2 for box in (left.boxes, right.boxes))
+    at, _ = _nearest_points(own, others, k)
     row, column = np.nonzero(at >= 0)
     some = Pairs(row, at[row, column])
     reach = np.full(len(left), np.nan)

@@ -103,7 +103,7 @@ class Run:
         return getattr(operations[self.place], name, None) if operations else None
 
     def trail(self, *trails: Trail, is_guess: bool = False) -> Trail:
-        """Of something that this operation makes from these. It also depends on the other inputs."""
+        """Of what this operation makes from these. It also depends on the other inputs."""
         trails += tuple(table.trail for table in self.others)
         blocked = [item for item in trails if item.obstacle]
         own = Obstacle(self.node, reason) if (reason := self.node.reading.unsure) else None

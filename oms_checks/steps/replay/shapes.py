@@ -2,6 +2,7 @@
 
 import mmap
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
@@ -48,7 +49,7 @@ def points(xy: Floats) -> Objects:
 
 
 class Store:
-    """Points are held as coordinates, and a large layer's other shapes as WKB in a temporary file."""
+    """Points are held as coordinates, and a large layer's other shapes as WKB on disk."""
 
     def __init__(self) -> None:
         self.size = 0
@@ -70,7 +71,7 @@ class Store:
     def of_points(cls, xy: Floats) -> Self:
         store = cls()
         store.size, store._points, store._decoded = len(xy), [xy], None
-        store._present = [~np.isnan(xy).any(axis=1)]
+        store._present = [~np.isnan(xy[:, 0] + xy[:, 1])]
         return store
 
     def add(self, packed: Packed) -> None:
@@ -160,6 +161,22 @@ def coordinates_at(xy: Floats, rows: Rows) -> Floats:
     return found
 
 
+class Prepared:
+    """Shapes with an index each, for fast predicates. GEOS needs a copy for each thread."""
+
+    def __init__(self, held: Objects) -> None:
+        self._held, self._own = held, threading.local()
+
+    def __getitem__(self, rows: Rows) -> Objects:
+        if not hasattr(self._own, "copies"):
+            self._own.copies = np.full(len(self._held), None)
+        copies: Objects = self._own.copies
+        new = np.unique(rows[shapely.is_missing(copies[rows])])
+        copies[new] = shapely.force_2d(self._held[new])
+        shapely.prepare(copies[new])
+        return copies[rows]
+
+
 def same_system(first: CRS | None, second: CRS | None) -> bool:
     """A layer with no CRS is taken to be in the other's."""
     return first is None or second is None or _transformer(first.srs, second.srs) is None
@@ -172,7 +189,11 @@ def _transformer(source: str, target: str) -> Transformer | None:
     if not any(end.is_bound for end in ends):
         return None if crs.equivalent(*ends) else earth.transformer(*ends)
     try:
-        return None if crs.equivalent(*ends) else Transformer.from_crs(*ends, always_xy=True)
+        return (
+            None
+            if crs.equivalent(*ends)
+            else Transformer.from_crs(ends[0], ends[1], always_xy=True)
+        )
     except ProjError as error:
         raise CrsUnresolved(f"{ends[0].name} cannot be transformed to {ends[1].name}") from error
 

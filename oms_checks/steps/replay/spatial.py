@@ -42,7 +42,7 @@ class Relation(NamedTuple):
 
 
 def _relation(run: Run, operation: Relating, left: Geometry, right: Geometry) -> Relation:
-    predicate, distance = operation.predicate or "intersects", None
+    predicate, distance = str(operation.predicate or "intersects"), None
     trail = run.trail(left.trail, right.trail)
     if operation.distance:
         left, right = on_plane(run, left, right)
@@ -251,8 +251,8 @@ def _near(operation: Nearest, run: Run, left: Geometry, right: Geometry, own: Ro
     if on_earth and left.xy is not None and right.xy is not None:
         for radius in _EARTH_RADII:
             run.usual(f"the Earth is a sphere of radius {radius / 1000:,} km", sphere=radius)
-        ends = [np.asarray(item.to(earth.LONLAT).xy) for item in (left, right)]
-        (pairs, metres), unit = relating.nearest_on_earth(run, *ends, k), 1.0
+        starts, ends = (np.asarray(item.to(earth.LONLAT).xy) for item in (left, right))
+        (pairs, metres), unit = relating.nearest_on_earth(run, starts, ends, k), 1.0
     else:
         left, right = on_plane(run, left, right)
         unit = unit_of(left)

@@ -153,7 +153,7 @@ def _aggregate(operation: Aggregate, run: Run, table: Table) -> Table:
 def _firsts(
     run: Run, table: Table, groups: Rows, size: int, taken: dict[str, Column]
 ) -> dict[str, Column]:
-    """The other columns' first values, which an output may keep. If a group has several, any may be."""
+    """The other columns' first values, which an output may keep. Any of a group's may do."""
     found = {}
     wanted = " ".join(map(str, run.later)) + " " + " ".join(run.delivered.columns)
     for name, column in table.columns.items():

@@ -69,7 +69,9 @@ class Trail:
 def _through(mine: Rows | None, rows: Rows) -> Rows:
     if mine is None or not len(mine):
         return rows
-    return np.where(rows < 0, -1, mine[np.maximum(rows, 0)])
+    found = mine.take(rows, mode="clip")
+    found[rows < 0] = -1
+    return found
 
 
 @dataclass(frozen=True, eq=False)
