@@ -98,7 +98,7 @@ def test_a_check_that_raises_or_an_unread_format_never_gives_a_pass(project, mon
     report = project.declare_output("dem.tif").seal().verify()
     assert (report["status"], {code for *_, code in report.findings}) == (
         "warning",
-        {"unsupported_format"},
+        {"unsupported_format", "output_unchecked"},
     )
 
 
