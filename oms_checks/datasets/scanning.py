@@ -130,9 +130,12 @@ def _scan(batches: Iterator["Batch"], waiting: list[Pending[Any]]) -> None:
 
 def side_by_side(work: Callable[[Item], R], items: Iterable[Item]) -> Iterator[R]:
     """`map` on several threads, with only a few results waiting at a time."""
+    import numpy as np
+
+    quietly = np.errstate(all="ignore")(work)  # NaN and infinity are findings, not warnings
     running: deque[Future[R]] = deque()
     for item in items:
-        running.append(_POOL.submit(work, item))
+        running.append(_POOL.submit(quietly, item))
         if len(running) > WORKERS:
             yield running.popleft().result()
     while running:
@@ -140,13 +143,10 @@ def side_by_side(work: Callable[[Item], R], items: Iterable[Item]) -> Iterator[R
 
 
 def _take_all(batch: "Batch", measures: list[Measure[Any]]) -> list[Any]:
-    import numpy as np
-
     parts: list[Any] = []
     for measure in measures:
         try:
-            with np.errstate(all="ignore"):  # NaN and infinity are findings, not warnings on stderr
-                parts.append(measure.take(batch, *measure.arguments))
+            parts.append(measure.take(batch, *measure.arguments))
         except Exception as error:
             parts.append(error)
     return parts

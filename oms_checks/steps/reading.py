@@ -1,6 +1,6 @@
 """Read one step of a manifest as typed operations, or say what stands in the way."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, get_args
@@ -20,9 +20,19 @@ from oms_checks.steps.operations.formulas import (
     sort_keys_in,
     with_constants,
 )
-from oms_checks.steps.operations.geometry import Dissolve, Reproject
+from oms_checks.steps.operations.geometry import Dissolve, Repair, Reproject
 from oms_checks.steps.operations.layers import Custom, SelectByLocation, WithinDistance
-from oms_checks.steps.operations.rows import ApplyOverride, Filter, Read, SelectByBox, Sort, TopN
+from oms_checks.steps.operations.rows import (
+    ApplyOverride,
+    Deduplicate,
+    Explode,
+    Filter,
+    Rank,
+    Read,
+    SelectByBox,
+    Sort,
+    TopN,
+)
 from oms_checks.steps.units import Unit, unit_in
 
 NOTES = frozenset(
@@ -73,6 +83,14 @@ AFTERWARDS: dict[type[Operation], str] = {
     Select: "columns keep_columns keep_fields output_columns output_fields select fields keep drop "
     "drop_columns drop_fields",
     Reproject: "output_crs to_crs target_crs",
+}
+
+
+# And those that are true or false, whose operations come first.
+SWITCHES: dict[type[Operation], str] = {
+    Dissolve: "dissolve union merge_overlaps",
+    Explode: "explode singlepart single_part split_multipart",
+    Deduplicate: "distinct drop_duplicates deduplicate",
 }
 
 
@@ -133,7 +151,9 @@ def _attempt(
     parse: naming.Parse, step: Step, settings: Json, inputs: int, general_unit: Unit | None
 ) -> Reading:
     kinds = tuple(meaning.kind for meaning in parse.meanings)
-    taker = next((kind for kind in kinds if kind.inputs[1] > 1), kinds[0])
+    taker = taker_of(kinds)
+    if sum(kind.inputs[0] > 1 for kind in kinds) > 1:
+        return Reading(obstacle="its name joins several operations of two inputs", is_guess=True)
     if not taker.inputs[0] <= inputs <= taker.inputs[1]:
         obstacle = f"{taker.name} takes {_count(*taker.inputs)}, and it has {inputs}"
         return Reading((), kinds, obstacle, is_guess=parse.is_guess)
@@ -171,6 +191,11 @@ def _attempt(
     named = (f"{key} (did you mean {slips[key]}?)" if key in slips else key for key in settings)
     obstacle = f"{kinds[0].name} has no setting {listing(named)}"
     return Reading(tuple(operations), kinds, obstacle, slips, parse.is_guess, tuple(settings))
+
+
+def taker_of(kinds: Sequence[type[Operation]]) -> type[Operation]:
+    """Of a step's operations, the one that gets its further inputs."""
+    return max(kinds, key=lambda kind: (kind.inputs[0] > 1, kind.inputs[1] > 1))
 
 
 def _without_prose(kinds: tuple[type[Operation], ...], settings: Json) -> str | None:
@@ -257,6 +282,8 @@ def _respelt(value: Any, kind: type[Operation], name: str) -> Any:
 
 def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> list[Operation]:
     found: list[Operation] = []
+    if isinstance(settings.get("make_valid"), bool) and settings.pop("make_valid"):
+        found.append(Repair())
     if step.override_ids and ApplyOverride not in kinds:
         found.append(ApplyOverride())
     stated = {key: settings.pop(key) for key in CONDITION.split() if key in settings}
@@ -272,15 +299,18 @@ def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> l
 def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Operation]:
     if Custom in kinds:
         return
-    if isinstance(settings.get("dissolve"), bool) and settings.pop("dissolve"):
-        yield Dissolve()
     if "dissolve_by" in settings:
         yield Dissolve(group_by=settings.pop("dissolve_by"))
+    for kind, names in SWITCHES.items():
+        for key in [key for key in names.split() if isinstance(settings.get(key), bool)]:
+            yield from [kind()] * settings.pop(key)
     if "expression" in settings and issubclass(kinds[-1], WithinDistance | SelectByLocation):
         settings["having"] = settings.pop("expression")
     for kind, names in AFTERWARDS.items():
         if kind is TopN and (keys := sort_keys_in(settings, "sort_by order_by sort")):
             yield Sort(by=keys)
+        if kind is Rename and isinstance(settings.get("rank_field"), str):
+            yield Rank(output_field=settings.pop("rank_field"))
         for key in [key for key in names.split() if key in settings]:
             own = {Filter: "expression", Reproject: "crs"}.get(kind, key)
             own = "columns" if kind is Select and not key.startswith("drop") else own

@@ -158,7 +158,8 @@ def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
     trail, cause = found.expected.trail, next(iter(search.causes), None)
     if len(found.surplus) and not cause:
         cause = search.admitting_step()
-    if not found.row_faults or (trail.is_presumed and not (cause and product.is_main)):
+    is_explained = cause and _operation(cause).chooses_rows and found.pairing.key
+    if not found.row_faults or (trail.is_presumed and not (is_explained and product.is_main)):
         return
     node = cause.node if cause else trail.node
     operation = _operation(cause) if cause else trail.operation

@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets.formats import Format
 from oms_checks.project import addresses
@@ -71,6 +73,7 @@ def _delivered(project: Project, address: Address) -> Table:
     return replace(table, columns=columns, key=tuple(table.find(name) or name for name in key))
 
 
+@np.errstate(all="ignore")
 def _assess(project: Project, product: Product) -> Assessment:
     delivered = _delivered(project, product.address)
     keeps_order = project.dataset(product.address.path).format is not Format.FLATGEOBUF

@@ -170,6 +170,8 @@ class Search:
                 explains_rows = (
                     not score.faults and self.best.comparison.row_faults and not after.row_faults
                 )
+                # After an unknown step, any variant that gives no rows would fit an empty output.
+                explains_rows = explains_rows and after.delivered.size and after.is_identified
                 if (score.faults and not after.score.faults) or explains_rows:
                     self.cause, self.causes = attempt, variants
                     return

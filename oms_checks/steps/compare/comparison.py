@@ -180,7 +180,10 @@ def _unpaired(expected: Table, pairing: Pairing) -> tuple[Rows, Rows]:
 def _disordered(found: Comparison, theirs: Rows) -> Rows:
     """The delivered rows that come after one which they should precede. Nulls may be anywhere."""
     expected, none = found.expected, theirs[:0]
-    if not (expected.order and isinstance(expected.trail.operation, Sort | TopN)):
+    last = expected.trail.operation
+    if not (
+        expected.order and (isinstance(last, Sort) or (isinstance(last, TopN) and not last.by))
+    ):
         return none
     known = replace(expected, columns=names.candidates(expected)).take(
         found.pairing.partner[theirs]

@@ -220,6 +220,8 @@ class SummariseWithin(Relating, Summarising):
         "countpointsinpolygon count_in_polygons point_in_polygon_count spatial_count "
         "count_points_within spatial_aggregate spatial_summary aggregate_points spatial_join_count "
         "join_by_location_summary count_within_distance count_nearby count_by_location "
+        "summarise_points_in_polygons summarize_points_in_polygons aggregate_points_in_polygons "
+        "summarise_points summarize_points summarise_nearby summarize_nearby aggregate_within "
         "points_in_polygons count_within_radius count_intersecting"
     )
     presets: ClassVar = {

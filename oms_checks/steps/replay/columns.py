@@ -105,11 +105,12 @@ def _rewritten(run: Run, table: Table, name: str, formula: str) -> Table:
 
 
 def _chosen(run: Run, table: Table, named: tuple[str, ...]) -> list[str]:
-    """Without names: what the same step has made or brought, or all if it does nothing else."""
+    """Without names: what the same step has made or brought, or all if there is no such."""
     if named:
         return list(named)
     known = {name: item for name, item in table.columns.items() if item.array is not None}
-    return [name for name, item in known.items() if not run.place or item.trail.node is run.node]
+    own = [name for name, item in known.items() if item.trail.node is run.node]
+    return own if own and run.place else list(known)
 
 
 @executes

@@ -7,7 +7,6 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 import shapely
 
@@ -21,6 +20,7 @@ from oms_checks.steps.graph import Node, Origin
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.operations.rows import ApplyOverride, Read
 from oms_checks.steps.products import Product, products
+from oms_checks.steps.reading import taker_of
 from oms_checks.steps.replay import obstacles
 from oms_checks.steps.replay.columns import rounded
 from oms_checks.steps.replay.loading import loaded
@@ -210,7 +210,8 @@ class Replay:
             self._overridden(node, *pair, result) for pair in zip(names, tables, strict=False)
         ]
         result.table = tables[0]
-        taker = next((item for item in node.operations if item.inputs[1] > 1), None)
+        kinds = [type(item) for item in node.operations]
+        taker = node.operations[kinds.index(taker_of(kinds))]
         for place, stated in enumerate(node.operations):
             options = self._options(node, place)
             settings = {
@@ -233,8 +234,7 @@ class Replay:
         if table.size > BATCH_ROWS:
             arrays.release_unused()
         try:
-            with np.errstate(all="ignore"):
-                found = execute(run.operation, run, table)
+            found = execute(run.operation, run, table)
             for name, places in (x for k, x in run.options.items() if k.startswith("round ")):
                 found = rounded(run, found, name, places) if found.find(name) else found
             return found

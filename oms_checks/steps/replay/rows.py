@@ -256,7 +256,8 @@ def _top_n(operation: TopN, run: Run, table: Table) -> Table:
         table, kept = table.doubting(doubt), kept | is_tied
     rows = np.flatnonzero(kept)
     chosen = table.take(rows[np.argsort(levels[rows], kind="stable")], trail)
-    return replace(chosen, order=()) if operation.by else chosen
+    order = tuple((table.name_of(key.field), key.descending is not False) for key in operation.by)
+    return replace(chosen, order=order or table.order)
 
 
 def stacked(run: Run, tables: list[Table]) -> Table:

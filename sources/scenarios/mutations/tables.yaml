@@ -25,7 +25,7 @@ mutations:
   - id: header-alone
     steps: [{write: data/derived/uses.csv, text: "use;parcels\n"}, rehash]
     expect: {check: tables.not_empty, code: table_empty}
-    also: [tables.key_unique, tables.downloads_consistent, differential.output_covered]
+    also: [tables.key_unique, tables.downloads_consistent]
   - id: words-for-numbers
     steps: [{tamper: outputs.uses, defect: overwrite, column: parcels, by: six}, rehash]
     expect: {check: tables.columns_declared, code: table_type_mismatch}
