@@ -35,6 +35,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 EXAMPLES = sorted(path.parent for path in REPOSITORY.glob("sources/projects/*/project.yaml"))
 SCENARIOS = REPOSITORY / "sources/scenarios"
 BIN = Path(sys.executable).parent
+UNCHECKED = ("differential.output_covered", "not_testable", "output_unchecked")
 X, Y = 570_000, 6_440_000  # in Estonia, in EPSG:3301
 SQUARE = shapely.box(X, Y, X + 10, Y + 10)
 BOW_TIE = shapely.Polygon([(X, Y), (X + 10, Y + 10), (X + 10, Y), (X, Y + 10)])

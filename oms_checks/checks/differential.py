@@ -27,7 +27,7 @@ from oms_checks.steps.views import View, planned_views, recomputed_steps
 
 if TYPE_CHECKING:
     from oms_checks.steps.assessment.coverage import Cover
-    from oms_checks.steps.assessment.faults import Fault
+    from oms_checks.steps.assessment.fault import Fault
     from oms_checks.steps.assessment.outputs import Assessment
 
 _MEANINGS = {
@@ -49,6 +49,7 @@ _MEANINGS = {
     "join_disagrees": "A row does not have the values of its match.",
     "value_disagrees": "A value is not the one that the step gives.",
     "column_missing": "A column that a step declares is not in the output.",
+    "column_unexpected": "A column that a step drops is still in the output.",
 }
 # Under `oms-steps/v1` the steps are a specification, so a proven disagreement fails.
 WARNINGS = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
@@ -162,7 +163,8 @@ async def _outcome(project: Project, args: StepArgs, which: View) -> Outcome:
     if is_seen or not blocked:
         return _agreement(found, checked, node, which)
     where += [project.manifest.place(*blocked.node.key)] if blocked.node else []
-    message = f"the step could not be checked in {product.address}: {blocked.how}"
+    why = f"step {blocked.node.name} stands in the way" if blocked.node else blocked.how
+    message = f"the step could not be checked in {product.address}: {why}"
     return NOTHING.found(message, fix="see differential.output_covered", where=where)
 
 
@@ -328,6 +330,10 @@ def _why_not(project: Project, node: Node) -> str:
         if later:
             return (
                 f"step {later[0].name} comes after it, and no column of its own reaches the output"
+            )
+        if earlier := [item for item in product.nodes if item.obstacle]:
+            return (
+                f"it comes after step {earlier[-1].name}, and no column of its own is an output's"
             )
         return f"step {product.nodes[-1].name} does not say which of its outputs is its result"
     return "it leads to no layer or table that we read"

@@ -1,10 +1,11 @@
 """Follow the declared steps from sources to outputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from oms_checks.core.findings import Problem
 from oms_checks.manifest.document import Document
 from oms_checks.manifest.loading import Manifest
+from oms_checks.manifest.processing import Step
 
 STEPS = ("processing", "steps")
 
@@ -51,6 +52,15 @@ def overrides_of_outputs(document: Document) -> dict[str, set[str]]:
     }
 
 
+def _depends_on(steps: Sequence[Step], symbol: str, index: int) -> bool:
+    """Whether the step at `index` leads to this result, by way of the later ones."""
+    reached = set(steps[index].writes)
+    for step in steps[index + 1 :]:
+        if reached.intersection(step.reads):
+            reached.update(step.writes)
+    return symbol in reached
+
+
 def graph_problems(manifest: Manifest) -> Iterator[Problem]:
     """References that lead nowhere, and names that are defined twice."""
     document = manifest.document
@@ -61,7 +71,10 @@ def graph_problems(manifest: Manifest) -> Iterator[Problem]:
     for index, step in enumerate(steps):
         for field in ("input", "source", "inputs", "target"):
             for symbol in getattr(step, field):
-                if symbol not in symbols:
+                if symbol not in symbols and _depends_on(steps, symbol, index):
+                    text = f"is {symbol!r}, which comes from this very step: the steps form a cycle"
+                    yield manifest.problem((*STEPS, index, field), text)
+                elif symbol not in symbols:
                     what = "a source or the output of an earlier step"
                     yield manifest.unknown((*STEPS, index, field), symbol, what, symbols)
         for field in ("override", "overrides"):

@@ -90,10 +90,19 @@ def _is_main(project: Project, address: Address, rivals: list[Address]) -> bool:
     others = [
         item
         for item in rivals
-        if item is not address and (item.key == address.key or item.key not in copies)
+        if (item.path, item.layer.name) != (address.path, address.layer.name)
+        and (item.key == address.key or item.key not in copies)
+        and not _is_other_format(item, address)
     ]
     if address.is_vector:
         others = [item for item in others if item.is_vector]
     return not others or (
         address.alone and bool(set(copies) & set(addresses.primary_outputs(project)))
     )
+
+
+def _is_other_format(one: Address, other: Address) -> bool:
+    """Whether they look like one result, saved in two formats."""
+    suffixes = {PurePosixPath(item.path).suffix for item in (one, other)}
+    names = [{*item.columns} - {item.layer.row_id} for item in (one, other)]
+    return len(suffixes) == 2 and names[0] == names[1] and one.is_vector == other.is_vector

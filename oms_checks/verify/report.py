@@ -90,7 +90,7 @@ def _checked(record: Json) -> Json:
     data, args = record.get("data", {}), record.get("args", {})
     unread = {"part": "rows", "name": "rows", "basis": "unchecked", "how": record["message"]}
     return {
-        "output": data.get("output") or args["path"],
+        "output": data.get("output") or args.get("path", "an output"),
         **args,
         "parts": data.get("parts") or [unread],
         **({"readings": data["readings"]} if "readings" in data else {}),

@@ -6,7 +6,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tests.support import PASSED
+from tests.support import PASSED, UNCHECKED
 
 ROWS = {
     "code": ["007", "010", "x"],
@@ -48,7 +48,7 @@ def tables(project):
 
 def test_a_workbook_is_a_table_with_the_columns_of_its_csv(tables):
     report = tables.verify()
-    assert report.findings == set()
+    assert report.findings == {UNCHECKED}
     assert len(report.named("tables.columns_declared")) == 2
     write(tables, "xlsx", lambda frame: frame.assign(share="12 m"))
     assert tables.verdict("tables.columns_declared", "xlsx") == (

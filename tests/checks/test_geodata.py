@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from tests.support import BOW_TIE, FORMATS, SQUARE, layer, write_layer
+from tests.support import BOW_TIE, FORMATS, SQUARE, UNCHECKED, layer, write_layer
 
 VALID, CRS, AOI = (
     "geodata.geometry_all_valid",
@@ -193,11 +193,15 @@ def test_tables(project, content, name, code):
         .seal()
         .verify()
     )
-    assert (f"tables.{name}", "failed", code) in report.findings if name else not report.findings
+    assert (
+        (f"tables.{name}", "failed", code) in report.findings
+        if name
+        else report.findings == {UNCHECKED}
+    )
     assert "check_error" not in str(report.findings)
 
 
 def test_a_row_of_totals_is_pointed_out(project):
     project.write("t.csv", "zone,n\na,1\nb,2\nTotal,3\n")
     report = project.declare_output("t.csv", kind="table").seal().verify()
-    assert report.findings == {("tables.readable", "warning", "table_summary_row")}
+    assert report.findings == {("tables.readable", "warning", "table_summary_row"), UNCHECKED}

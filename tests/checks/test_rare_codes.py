@@ -108,11 +108,11 @@ def test_a_claim_that_is_true_of_only_one_of_two_outputs(project):
     assert ("validation.claim_recomputes", N, "claim_ambiguous") in project.verify().findings
 
 
-def test_an_empty_result_leaves_nothing_to_recompute_and_nowhere_to_measure(tmp_path):
+def test_an_empty_result_leaves_nowhere_to_measure(tmp_path):
     empty = layer([shapely.Point(0, 0)], area_m2=[1.0])[:0]
     steps = [{"operation": "area", "output_field": "area_m2"}]
     codes = found(study(tmp_path, {"a": empty}, steps, empty))
-    assert {codes[code]["status"] for code in ("nothing_to_recompute", "location_unknown")} == {N}
+    assert codes["location_unknown"]["status"] == N
 
 
 def test_a_polygon_too_wide_to_judge_on_the_sphere(project):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import DELETE, assign, editing_json
+from tests.support import DELETE, UNCHECKED, assign, editing_json
 
 F = "failed"
 MATCHES = "validation.run_record_matches"
@@ -93,5 +93,6 @@ def test_a_folder_output_and_another_report_path(project):
     ).run()
     (project.root / "validation/latest-report.json").unlink()
     assert project.verify().findings == {
-        ("geodata.geometry_all_valid", "not_testable", "unsupported_format")
+        ("geodata.geometry_all_valid", "not_testable", "unsupported_format"),
+        UNCHECKED,
     }

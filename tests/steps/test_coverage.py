@@ -183,6 +183,7 @@ def test_a_cycle_is_the_graphs_one_finding(tmp_path):
     assert codes(sample) == [("not_testable", "output_unchecked")]
     check = sample.verify().one("project.graph_resolves")
     assert check["code"] == "graph_unresolved" and len(check["where"]) == 1
+    assert "the steps form a cycle" in check["message"]
 
 
 def test_rows_that_a_join_loses_or_repeats_must_be_declared(tmp_path):

@@ -281,7 +281,6 @@ def test_interpolation_and_aggregation_keep_totals(tmp_path):
         {"operation": "filter", "expression": "id > 2", "unless": "large"},
         {"operation": "spatial_filter", "target": "p", "relation": "upstream"},
         {"operation": "overlay", "target": "p", "method": "mosaic"},
-        {"operation": "calculate_field", "expression": "people = model(people)"},
         {"operation": "filter", "expression": "the parcels that suit housing"},
     ],
 )
@@ -293,6 +292,12 @@ def test_what_we_cannot_follow_is_listed_and_gives_no_verdict(tmp_path, step):
     [line] = report["rows_and_totals"]
     assert (line["rows"], line["distinct_keys"], line["sums"]) == (3, 3, {"people": 21})
     assert (line["sources"][0]["rows"], line["sources"][0]["sums"]) == (10, {"people": 70})
+
+
+def test_a_formula_that_we_cannot_read_excuses_no_lost_row(tmp_path):
+    step = {"operation": "calculate_field", "expression": "people = model(people)"}
+    sample = study(tmp_path, {"p": parcels()}, [step], parcels().iloc[:3])
+    assert found(sample)["features_missing"]["data"]["missing"] == 7
 
 
 @pytest.mark.parametrize(

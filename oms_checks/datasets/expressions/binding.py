@@ -67,13 +67,15 @@ def to_sql(
     columns: Mapping[str, tuple[str, Kind]] | None,
     *,
     nulls_as_in_pandas: bool = False,
+    numbers_as_in_pandas: bool = False,
     forgive_noise: bool = False,
     nudge: float = 0,
 ) -> str:
     """`columns` gives each column's name in the database and its kind. A query has no need of it.
 
-    In pandas a comparison with null is false, and `!=` is true. `nudge` moves each number, by that
-    share, before it is rounded: a result that this changes is a tie.
+    In pandas a comparison with null is false, and `!=` is true. There a division by zero is
+    infinite, and a remainder has the divisor's sign. `nudge` moves each number, by that share,
+    before it is rounded: a result that this changes is a tie.
     """
     top = exp.Paren(this=tree.copy())
     for node in reversed(list(top.this.dfs())):
@@ -84,6 +86,8 @@ def to_sql(
             new = _forgiving(new)
         if nulls_as_in_pandas and isinstance(node, TESTS):
             new = call("coalesce", new, exp.Boolean(this=isinstance(node, exp.NEQ)))
+        if numbers_as_in_pandas and isinstance(new, exp.Div | exp.Mod):
+            new = _as_in_pandas(new)
         new.meta["kind"] = kind
         if new is not node:
             parent.set(key, new, index)
@@ -179,12 +183,21 @@ def _converted_call(node: Node, nudge: float) -> Node:
     first, takes = node.expressions[0], FUNCTIONS[node.name].takes
     if takes and not isinstance(first, exp.Distinct):
         first = _as_text(first) if takes is Kind.TEXT else _as_number(first)
-    if nudge and node.name == "round" and _of(first) is Kind.NUMBER:
+    if nudge and node.name == "round" and _of(first) in _NUMBERS:
         factor = _cast(exp.Literal.string(repr(1 + nudge)), "DOUBLE")
         first = exp.Mul(this=exp.Paren(this=first), expression=factor)
         first.meta["kind"] = Kind.NUMBER
     node.set("expressions", first, 0)
     return _capped(node) if node.name in ("concat", "replace") else node
+
+
+def _as_in_pandas(node: Node) -> Node:
+    divisor = node.expression.expressions[0]  # without its guard against zero
+    if isinstance(node, exp.Div):
+        return call(
+            "nullif", exp.Div(this=node.this, expression=divisor), exp.Literal.string("NaN")
+        )
+    return (node + divisor.copy()) % divisor.copy() if not divisor.find(exp.Mod) else node
 
 
 def _forgiving(node: Node) -> Node:

@@ -54,7 +54,7 @@ def widened(column: Any) -> Any:
     if arrays.is_numeric(kind):
         return arrays.from_floats(arrays.floats(column))
     if pa.types.is_timestamp(kind):
-        return column.cast(pa.timestamp("us"), safe=False)
+        return column.cast(pa.timestamp("us", kind.tz), safe=False)
     if pa.types.is_temporal(kind) or pa.types.is_boolean(kind) or pa.types.is_null(kind):
         return column
     return column if arrays.is_text(kind) else values.as_text(column)
@@ -68,7 +68,7 @@ def select(sql: str, seconds: float = limits.STEP_SECONDS, /, **tables: Columns)
     """The columns of the result, by name. A repeated name gets a number."""
     with _connection(os.getpid()).cursor() as cursor:
         for name, columns in tables.items():
-            cursor.register(name, pa.table(dict(columns)))
+            cursor.register(name, pa.table({key: _on_the_clock(x) for key, x in columns.items()}))
         (timer := threading.Timer(seconds, cursor.interrupt)).start()
         try:
             table = _bounded(cursor.sql(sql).to_arrow_reader(limits.BATCH_ROWS * 8))
@@ -80,6 +80,12 @@ def select(sql: str, seconds: float = limits.STEP_SECONDS, /, **tables: Columns)
     for name, column in zip(table.column_names, table.columns, strict=True):
         found[f"{name}_{len(found)}" if name in found else name] = widened(column)
     return found
+
+
+def _on_the_clock(column: Any) -> Any:
+    """The hour or the day of a time is that in its own zone."""
+    has_zone = pa.types.is_timestamp(column.type) and column.type.tz
+    return pc.local_timestamp(column) if has_zone else column
 
 
 def _bounded(reader: Any) -> Any:

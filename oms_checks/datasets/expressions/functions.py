@@ -39,6 +39,15 @@ def _statistic(sql: str, arguments: int = 1) -> Function:
     return Function(sql, arguments, arguments, _NUMBER, _NUMBER, aggregates=True)
 
 
+def _nan(argument: int) -> str:
+    """NumPy's extremes are null if an operand is. DuckDB skips null, but NaN is its greatest."""
+    return f"coalesce(CAST({{{argument}}} AS DOUBLE), 'NaN')"
+
+
+def _or_null(sql: str) -> str:
+    return f"nullif({sql}, 'NaN')"
+
+
 FUNCTIONS = {
     **{
         name: _maths(name + "({0})")
@@ -56,7 +65,9 @@ FUNCTIONS = {
     "round": Function("round({all})", 1, 2, _NUMBER),
     "least": Function("least({all})", 1, _MANY),
     "greatest": Function("greatest({all})", 1, _MANY),
-    "clip": Function("least(greatest({0}, {1}), {2})", 3, 3, _NUMBER, _NUMBER),
+    "maximum": _maths(_or_null(f"greatest({_nan(0)}, {_nan(1)})"), 2),
+    "minimum": _maths(_or_null(f"-greatest(-{_nan(0)}, -{_nan(1)})"), 2),
+    "clip": _maths(_or_null(f"-greatest(-greatest({_nan(0)}, {{1}}), -({{2}}))"), 3),
     "coalesce": Function("coalesce({all})", 1, _MANY),
     "nullif": Function("nullif({0}, {1})", 2, 2),
     "is_null": Function("({0} IS NULL)", gives=_BOOLEAN),
@@ -73,7 +84,7 @@ FUNCTIONS = {
     "concat": _text("concat({all})", 1, _MANY),
     "replace": _text("replace({0}, {1}, left({2}, 100))", 3, 3),
     "lpad": _text("lpad({0}, CAST(least({1}, 1000) AS INTEGER), {2})", 3, 3),
-    "zfill": _text("lpad({0}, CAST(least({1}, 1000) AS INTEGER), '0')", 2, 2),
+    "zfill": _text("format('{{:0>' || CAST(least({1}, 1000) AS INTEGER) || '}}', {0})", 2, 2),
     "starts_with": _text("starts_with({0}, {1})", 2, 2, _BOOLEAN),
     "ends_with": _text("ends_with({0}, {1})", 2, 2, _BOOLEAN),
     "contains": _text("contains({0}, {1})", 2, 2, _BOOLEAN),
@@ -116,8 +127,10 @@ SPELLINGS = {
     for name, spellings in {
         "ceil": "ceiling",
         "pow": "power",
-        "least": "minimum",
-        "greatest": "maximum",
+        "least": "fmin",
+        "greatest": "fmax",
+        "minimum": "pmin",
+        "maximum": "pmax",
         "coalesce": "fillna ifnull nvl",
         "is_null": "isna isnull isnan",
         "not_null": "notna notnull",

@@ -392,6 +392,8 @@ def _unchained(node: Node) -> Node:
     """`0 < x <= 5`."""
     if not isinstance(earlier := node.this, ORDERINGS):
         return node
+    if earlier.expression.find(*ORDERINGS):  # it is written twice, so nesting would double it
+        raise ExpressionRefused("a chain of comparisons has another comparison inside it")
     later = type(node)(this=earlier.expression.copy(), expression=node.expression)
     return exp.Paren(this=exp.And(this=earlier, expression=later))
 
@@ -470,6 +472,8 @@ def _function(name: str, arguments: list[Node]) -> Node:
             return exp.Paren(this=exp.In(this=value, expressions=listed))
         case "between", [value, low, high]:
             return exp.Paren(this=exp.Between(this=value, low=low, high=high))
+        case "minimum" | "maximum", [value]:
+            return call(name[:3], value)
         case "min" | "max", [_, _, *_]:
             return call("least" if name == "min" else "greatest", *arguments)
         case "clamp", [low, value, high]:

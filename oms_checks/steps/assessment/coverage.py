@@ -104,8 +104,8 @@ def _of_part(found: Comparison, part: Part) -> Cover:
         return blocked(kind, part.name, obstacle)
     if trail.unsure:
         return blocked(kind, part.name, trail.unsure)
-    if part.uncertain > found.delivered.size / 2:
-        why = "most of its values depend on ties or borders, and may go either way"
+    if agrees and part.uncertain > found.delivered.size / 2:
+        why = "most of its values depend on ties or borders, or are rounded too coarsely to compare"
         return Cover(kind, part.name, Basis.UNCHECKED, why, trail.node, uncertain=part.uncertain)
     if trail.node is None:
         return Cover(kind, part.name, Basis.CARRIED, f"from {trail.source}", None, agrees)

@@ -1,7 +1,7 @@
 """Turn differences into faults: one for each thing that went wrong, with its likely cause."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +9,11 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import arrays
 from oms_checks.steps.assessment import describing
+from oms_checks.steps.assessment.fault import Fault, prefix
 from oms_checks.steps.assessment.search import Search
+from oms_checks.steps.assessment.undone import undone
 from oms_checks.steps.compare.cells import ColumnPair
-from oms_checks.steps.compare.comparison import GEOMETRY, Comparison, Part
+from oms_checks.steps.compare.comparison import Comparison, Part
 from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.operations.layers import Interpolate, Nearest, Overlay, SummariseWithin
@@ -22,27 +24,13 @@ from oms_checks.steps.replay.run import Variant, Verdict
 from oms_checks.steps.replay.table import Trail
 from oms_checks.steps.views import View, view_of
 
-EITHER = "correct the pipeline, or declare what it really does"
-
-
-@dataclass(frozen=True)
-class Fault:
-    code: str
-    view: View
-    node: Node | None  # the earliest step that differs; None if no step touches the part
-    message: str
-    is_proof: bool
-    data: Json = field(default_factory=dict)
-    fix: str = EITHER
-    trails: tuple[Trail, ...] = ()  # of the parts that it is about
-
 
 def faults_of(product: Product, search: Search) -> list[Fault]:
     found = search.best.comparison
     own = [
         *_of_parts(product, found),
         *_of_rows(product, search),
-        *_of_absent_columns(product, found),
+        *undone(product, found),
     ]
     trails = {trail for fault in own for trail in fault.trails}
     first = [x for x in own if not any(t.ancestors & (trails - {*x.trails}) for t in x.trails)]
@@ -80,10 +68,6 @@ def _with_cause(faults: list[Fault], search: Search) -> Fault:
     return replace(fault, message=message, data=data, trails=trails)
 
 
-def _prefix(node: Node | None) -> str:
-    return f"step {node.name}: " if node else ""
-
-
 def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
     """The columns that one operation makes are one fault, however many differ."""
     groups: dict[tuple[Node | None, str], list[Part]] = {}
@@ -96,7 +80,7 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
         view = view_of(_maker(parts[0]).operation) or View.CARRIED
         what = "the step gives" if node else "the source has"
         message = (
-            f"{_prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
+            f"{prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
             f"in {len(rows):,} of {plural(found.delivered.size, 'row')}"
         )
         remark, data = describing.remark(found, parts[0])
@@ -142,6 +126,7 @@ def _code(part: Part, found: Comparison) -> str:
         return "count_disagrees"
     if isinstance(operation, Interpolate) or (
         isinstance(operation, Aggregate | SummariseWithin)
+        and (operation.formulas or not operation.reshapes)
         and all(
             x.text.lower().startswith(("sum", "count")) and "/" not in x.text
             for x in operation.formulas
@@ -168,7 +153,7 @@ def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
         order = listing(
             f"{name} {'desc' if down else 'asc'}" for name, down in found.expected.order
         )
-        message = f"{_prefix(node)}{_rows_are(len(found.disordered))} out of the order {order}"
+        message = f"{prefix(node)}{_rows_are(len(found.disordered))} out of the order {order}"
         samples = describing.delivered_rows(product, found, found.disordered, "is out of order")
         data: Json = {"rows": len(found.disordered), "samples": samples}
         yield Fault("order_disagrees", View.ROWS, node, message, is_proof, data, trails=(trail,))
@@ -178,7 +163,7 @@ def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
     how = "repeated" if code == "rows_multiplied" else "not among those that the steps give"
     counts = [(len(missing), "missing"), (len(found.surplus), how)]
     message = ", and ".join(f"{_rows_are(count)} {what}" for count, what in counts if count)
-    message = f"{_prefix(node)}{message}; the output has {found.delivered.size:,}"
+    message = f"{prefix(node)}{message}; the output has {found.delivered.size:,}"
     if cause and isinstance(operation, Filter):
         message += f"; the filter is {operation.expression}"
     samples = describing.delivered_rows(product, found, found.surplus, f"is {how}")
@@ -213,37 +198,6 @@ def _row_code(
     if isinstance(operation, Aggregate | Interpolate) and operation.writes:
         return "total_not_conserved", View.TOTALS
     return "features_missing" if missing >= len(found.surplus) else "features_unexpected", View.ROWS
-
-
-def _of_absent_columns(product: Product, found: Comparison) -> Iterator[Fault]:
-    """A declared column may be left out only if a later step has used it."""
-    expected = found.expected
-    shown = {x.pair.expected_name for x in found.parts.values() if isinstance(x.pair, ColumnPair)}
-    trails = [expected.trail, *(item.trail for item in expected.columns.values())]
-    trails += [] if expected.geometry is None else [expected.geometry.trail]
-    for name, column in expected.columns.items():
-        trail = column.trail
-        is_used = any(trail in other.ancestors for other in trails)
-        is_there = name in shown or product.address.has(name) or product.is_elsewhere(name)
-        is_listed_last = bool(product.origin.node and name in product.origin.node.keeps)
-        is_computed = trail.node is not None and not column.home
-        if (
-            not column.is_declared
-            or is_there
-            or not (is_listed_last or (is_computed and not is_used))
-        ):
-            continue
-        others = [item for item in found.unmatched if item != GEOMETRY]
-        message = f"{_prefix(trail.node)}its column {name} is not in the output"
-        message += f", which has {listing(others)} that no step writes" * bool(others)
-        view = view_of(trail.operation) or View.CARRIED
-        is_proof = (
-            is_computed
-            and not (trail.is_guess or trail.obstacle)
-            and bool(others or is_listed_last)
-        )
-        fix = "write it, or drop it in a `select` step"
-        yield Fault("column_missing", view, trail.node, message, is_proof, {"columns": [name]}, fix)
 
 
 def _undeclared(product: Product, search: Search) -> Iterator[Fault]:

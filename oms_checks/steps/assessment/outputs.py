@@ -12,7 +12,8 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.assessment import own_columns
 from oms_checks.steps.assessment.coverage import Basis, Cover, covers_of
-from oms_checks.steps.assessment.faults import Fault, faults_of
+from oms_checks.steps.assessment.fault import Fault
+from oms_checks.steps.assessment.faults import faults_of
 from oms_checks.steps.assessment.search import Search
 from oms_checks.steps.compare.comparison import Comparison, compare
 from oms_checks.steps.graph import Node
@@ -85,11 +86,7 @@ def _assess(project: Project, product: Product) -> Assessment:
     if product.is_main and not all(item.is_checked for item in covers):
         for node, own in own_columns.searches(product, delivered):
             if node not in seen and not any(fault.node is node for fault in faults):
-                faults += [
-                    x
-                    for x in faults_of(product, own)
-                    if x.node is node and x.code != "column_missing"
-                ]
+                faults += [x for x in faults_of(product, own) if x.node is node and x.trails]
                 covers = _improved(
                     covers, covers_of(own.best.comparison)[1:], ", from the output's own columns"
                 )
@@ -97,9 +94,8 @@ def _assess(project: Project, product: Product) -> Assessment:
     if not all(item.is_checked for item in covers[1:]):
         covers = _with_carried(project, product, delivered, covers)
     readings = [(x.node, x.sentence) for x in replay.chosen if x.verdict is Verdict.USUAL]
-    readings += (
-        [(None, _LEEWAYS[replay.leeway])] if replay.leeway in _LEEWAYS and not faults else []
-    )
+    if replay.leeway in _LEEWAYS and seen and not faults:
+        readings.append((None, _LEEWAYS[replay.leeway]))
     errors = [error for result in search.first.replay.results.values() for error in result.errors]
     kept = found if faults else None
     return Assessment(

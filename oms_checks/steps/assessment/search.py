@@ -17,6 +17,7 @@ from oms_checks.steps.replay.run import Leeway, Variant, Verdict
 
 _ROWS = 12_000_000  # that all the attempts at one output may compare together
 _FEWEST, _MOST = 8, 300  # attempts
+_SCATTER = 5e-4  # by which the scale of a fit projection varies over a region
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,9 @@ class Search:
             return
         self._improve(lambda x: x.about_ties or x.verdict is Verdict.UNDECLARED)
         if not self.best.is_equal:
+            self._find_cause(lambda item: bool(item.changes.get("is_subtle")))
+            if self.cause:  # any leeway would hide it
+                return
             tolerant = self.trying(leeway=Leeway.TIES)
             self.is_cut_short |= tolerant is None and not self._has_budget
             self.best = tolerant or self.best
@@ -75,11 +79,13 @@ class Search:
                 x.uncertain <= before[n].uncertain for n, x in after.items() if n in before
             )
             is_tight = is_tight and _covers(loose.comparison, self.best.comparison)
-            if loose.is_equal and is_tight and not self._is_crs_declared():
+            is_free = not self._is_crs_declared() and _has_one_scale(self.best.comparison)
+            if loose.is_equal and is_tight and is_free:
                 self.best = loose
                 return
             self.is_close = loose.is_equal and is_tight
-        self._find_cause()
+        self._find_cause(lambda item: item.verdict is Verdict.MISTAKE)
+        self.is_close &= not self.cause
 
     @property
     def _has_budget(self) -> bool:
@@ -159,9 +165,9 @@ class Search:
     def _is_crs_declared(self) -> bool:
         return any(item.crs for node in self.best.replay.product.nodes for item in node.operations)
 
-    def _find_cause(self) -> None:
+    def _find_cause(self, wanted: Callable[[Variant], bool]) -> None:
         score = self.best.comparison.score
-        for variants in self._candidates(lambda item: item.verdict is Verdict.MISTAKE):
+        for variants in self._candidates(wanted):
             if not self._has_budget:
                 return
             attempt = self.trying(*variants)
@@ -195,6 +201,21 @@ class Search:
 
 def _blocked(replay: Replay) -> int:
     return sum(len(result.errors) for result in replay.results.values())
+
+
+def _has_one_scale(found: Comparison) -> bool:
+    """Another projection changes nearby measures by one factor. Scatter has some other cause."""
+    theirs = np.flatnonzero(found.pairing.partner >= 0)
+    for part in found.parts.values():
+        pair = part.pair
+        is_measured = isinstance(pair, ColumnPair) and pair.is_numeric and not pair.is_whole
+        if isinstance(pair, ColumnPair) and is_measured and len(part.differing):
+            expected = np.abs(pair.numbers[0][0][found.pairing.partner[theirs]])
+            delivered = np.abs(pair.numbers[1][0][theirs])
+            scaled = expected * np.nansum(delivered) / np.nansum(expected)
+            if (np.abs(delivered - scaled) > 2 * pair.rounding + _SCATTER * expected).any():
+                return False
+    return True
 
 
 def _covers(after: Comparison, before: Comparison) -> bool:

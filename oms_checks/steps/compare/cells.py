@@ -11,10 +11,13 @@ import pyarrow.compute as pc
 from oms_checks.datasets import arrays, keyed, values
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.expressions import database
+from oms_checks.steps.operations.columns import Calculate
 from oms_checks.steps.replay.table import Column
 
 _RELATIVE = 2e-7  # single precision, which some formats store
 _AT_ONCE = 131_072  # rows, so that the arrays in between stay small
+_OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|([+-])(\d\d):?(\d\d)?)$"
+_COARSE = 0.25  # of a value; rounding by more than this could hide a wrong one
 _NUMBER = r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|nan)\s*$"
 
 
@@ -37,9 +40,28 @@ def _numbers(cells: Any) -> tuple[Floats, Mask]:
     return numbers, ~is_number & arrays.mask(pc.match_substring_regex(text, "."))
 
 
-def _moments(cells: Any) -> Floats:
-    sql = "SELECT epoch(TRY_CAST(replace(CAST(x AS TEXT), '/', '-') AS TIMESTAMP)) AS t FROM cells"
-    return arrays.floats(database.select(sql, cells={"x": cells})["t"])
+def _moments(cells: Any) -> tuple[Floats, Floats]:
+    """In seconds: the time on the clock, and its offset from UTC where it has one."""
+    sql = f"""
+        SELECT epoch(TRY_CAST(regexp_replace(x, '{_OFFSET}', '\\1') AS TIMESTAMP)) AS clock,
+            CASE WHEN z.zone = 'Z' THEN 0 ELSE TRY_CAST(z.sign || '60' AS INTEGER) * (
+                TRY_CAST(z.hours AS INTEGER) * 60 + coalesce(TRY_CAST(z.minutes AS INTEGER), 0)
+            ) END AS ahead
+        FROM (
+            SELECT replace(x, '/', '-') AS x,
+                regexp_extract(x, '{_OFFSET}', ['time', 'zone', 'sign', 'hours', 'minutes']) AS z
+            FROM cells
+        )"""
+    found = database.select(sql, cells={"x": values.as_text(cells)})
+    return arrays.floats(found["clock"]), arrays.floats(found["ahead"])
+
+
+def _same_moments(first: Any, second: Any) -> Mask:
+    """To the millisecond. A time with no zone may be in the other's, or in UTC."""
+    (one, one_ahead), (other, other_ahead) = _moments(first), _moments(second)
+    gap = one - other - np.nan_to_num(one_ahead) + np.nan_to_num(other_ahead)
+    is_same_clock = (np.abs(one - other) < 1.001e-3) & np.isnan(one_ahead + other_ahead)
+    return np.asarray((np.abs(gap) < 1.001e-3) | is_same_clock)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +121,8 @@ class ColumnPair:
 
     @cached_property
     def rounding(self) -> float:
-        return keyed.rounding(self.numbers[1][0])
+        shown, decimals = keyed.rounding(self.numbers[1][0]), self.expected.decimals
+        return shown if decimals is None else min(shown, 0.5001 * 10.0 ** -np.clip(decimals, 0, 9))
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats] | None:
@@ -118,7 +141,8 @@ class ColumnPair:
             [test(ours[n : n + _AT_ONCE], theirs[n : n + _AT_ONCE]) for n in starts]
         )
         if self.bounds:
-            same |= np.isinf(self.bounds[0][ours]) & np.isinf(self.bounds[1][ours])
+            rows = np.flatnonzero(np.isinf(self.bounds[0][ours]) & np.isinf(self.bounds[1][ours]))
+            same[rows] = self.expected.allows(ours[rows], arrays.take(self.delivered, theirs[rows]))
         return same
 
     def _same_numbers(self, ours: Rows, theirs: Rows) -> Mask:
@@ -135,6 +159,10 @@ class ColumnPair:
         is_blank = np.isnan(delivered) | (np.isinf(delivered) & is_computed)  # a division by zero
         same |= (delivered == expected) | (np.isnan(expected) & is_blank)
         same |= np.isinf(expected) & np.isnan(delivered)  # JSON has no infinity
+        huge = np.flatnonzero(same & (np.abs(expected) >= 2**53) & (np.abs(expected) < 2**63))
+        if len(huge) and pa.types.is_integer(self.values.type) and not is_computed:
+            ids = arrays.integers(arrays.take(self.values, ours[huge]))  # floats would cut them
+            same[huge] = ids == self.prints[1][theirs[huge]]
         return np.asarray(same & ~our_text[ours] & ~their_text[theirs])
 
     def _same_text(self, ours: Rows, theirs: Rows) -> Mask:
@@ -145,10 +173,20 @@ class ColumnPair:
             )
         else:
             same = np.zeros(len(ours), bool)
-        for spelt in (keyed.fingerprints, _moments):  # blanks and spaces, then ways to write a time
+        for test in (self._same_but_for_spaces, _same_moments):
             if len(rest := np.flatnonzero(~same)):
-                same[rest] = spelt(arrays.take(first, rest)) == spelt(arrays.take(second, rest))
+                same[rest] = test(arrays.take(first, rest), arrays.take(second, rest))
         return same
+
+    def _same_but_for_spaces(self, first: Any, second: Any) -> Mask:
+        """Formats trim and pad text, but a formula that trims it must not leave it longer."""
+        same = keyed.fingerprints(first) == keyed.fingerprints(second)
+        if isinstance(self.expected.trail.operation, Calculate):
+            ours, theirs = (
+                arrays.floats(pc.utf8_length(values.as_text(x))) for x in (first, second)
+            )
+            same &= ~(theirs > ours)
+        return np.asarray(same)
 
     def overused(self, ours: Rows, theirs: Rows) -> Rows:
         """The delivered rows whose value more rows have than any value of ours."""
@@ -167,8 +205,13 @@ class ColumnPair:
 
     def uncertain(self, ours: Rows) -> int:
         """How many of these rows could have had a noticeably different value."""
-        if not self.bounds:
-            return 0
-        low, high = (end[ours] for end in self.bounds)
+        is_loose = np.zeros(len(ours), bool)
         with np.errstate(invalid="ignore"):
-            return int((high - low > 0.05 * np.abs(high) + 0.01).sum() + np.isinf(high).sum())
+            if self.bounds:
+                low, high = (end[ours] for end in self.bounds)
+                is_loose |= (high - low > 0.05 * np.abs(high) + 0.01) | np.isinf(high)
+            if self.is_numeric and not self.is_whole and self.rounding > 1e-9:
+                steps = self.numbers[0][0][ours] * 0.5001 / self.rounding
+                is_rounded = np.abs(steps - steps.round()) > 1e-6
+                is_loose |= is_rounded & (np.abs(steps) * _COARSE < 0.5)
+        return int(is_loose.sum())

@@ -17,6 +17,7 @@ from oms_checks.steps.compare.outlines import ShapePair
 from oms_checks.steps.compare.pairing import Pairing, pair_rows
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import Sort, TopN
+from oms_checks.steps.operations.tables import Sql
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.rows import levels_of, positions_in_groups
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
@@ -124,16 +125,23 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
         parts[GEOMETRY] = Part(GEOMETRY, outlines, outlines.expected.trail, differing, uncertain)
     for pair in columns:
         parts[pair.name] = _part(pair, pairing, open_rows, ours)
-    for name in list(rest):
-        if equal := names.by_values(name, rest[name], known, ours, theirs):
-            parts[name] = _part(equal, pairing, open_rows[:0], ours)
-            del rest[name]
+
+    def pair_by_values(among: dict[str, Column]) -> None:
+        for name in list(rest):
+            if equal := names.by_values(name, rest[name], among, ours, theirs):
+                parts[name] = _part(equal, pairing, open_rows[:0], ours)
+                del rest[name]
+
+    # A column that is named like a step's result is not excused by being a copy of a source's.
+    made = {name: item for name, item in known.items() if item.trail.node and not item.home}
+    pair_by_values(made)
     taken = {x.pair.expected_name for x in parts.values() if isinstance(x.pair, ColumnPair)}
     unnamed = {n: item for n, item in known.items() if item.is_unnamed and n not in taken}
     for name in list(rest):
         if alike := names.by_likeness(name, rest[name], unnamed):
             parts[name] = _part(alike, pairing, theirs, ours)
             del rest[name], unnamed[alike.expected_name]
+    pair_by_values({name: item for name, item in known.items() if name not in made})
     unmatched = (*[GEOMETRY] * (delivered.geometry is not None and not outlines), *unknown, *rest)
     found = Comparison(expected, delivered, pairing, missing, surplus, parts, unmatched)
     return replace(found, disordered=_disordered(found, theirs)) if keeps_order else found
@@ -181,9 +189,8 @@ def _disordered(found: Comparison, theirs: Rows) -> Rows:
     """The delivered rows that come after one which they should precede. Nulls may be anywhere."""
     expected, none = found.expected, theirs[:0]
     last = expected.trail.operation
-    if not (
-        expected.order and (isinstance(last, Sort) or (isinstance(last, TopN) and not last.by))
-    ):
+    is_sorted_last = isinstance(last, Sort | Sql) or (isinstance(last, TopN) and not last.by)
+    if not (expected.order and is_sorted_last):
         return none
     known = replace(expected, columns=names.candidates(expected)).take(
         found.pairing.partner[theirs]

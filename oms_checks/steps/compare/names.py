@@ -11,6 +11,7 @@ from oms_checks.core.text import spelling
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Rows
 from oms_checks.steps.compare.cells import ColumnPair
+from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay.measures import scaled
 from oms_checks.steps.replay.table import SOURCE_ROW, Column, Table
 from oms_checks.steps.units import unit_in, usual_units
@@ -21,18 +22,35 @@ _NUMBERING = re.compile(r"(?i)(ogc_)?fid|object_?id|g?id|row_?(id|number)?|colum
 _KINDS = {
     "area": "area|size",
     "length": "len|perim",
-    "nearest": "dist",
-    "within_distance": "dist",
+    "nearest": "dist(?!ri)",
+    "within_distance": "dist(?!ri)",
     "rank": "rank",
     "classify": "class|categ|band|level",
 }
 _COUNTS = re.compile(r"(?i)count|^n$|^n_|^num|_n$|^size$")
+# Within one of these, a name that has a word of one kind is not a column of another kind.
+_OPPOSITES = (
+    ("x lon lng long longitude easting", "y lat latitude northing"),
+    ("min minimum lowest", "max maximum highest", "mean avg average", "median", "sum total"),
+)
+
+
+def _is_opposite(name: str, other: str, column: Column) -> bool:
+    words = [set(snake(text).split("_")) for text in (name, f"{other} {column.meaning}")]
+    for kinds in _OPPOSITES:
+        first, second = ({kind for kind in kinds if own & {*kind.split()}} for own in words)
+        if first and second and not first & second:
+            return True
+    return False
 
 
 def is_row_id(name: str, cells: pa.Array, expected: Table) -> bool:
     """Whether a tool has numbered the rows by itself."""
     if own := expected.find(name):
-        return expected.columns[own].is_row_id
+        column = expected.columns[own]
+        is_comparable = column.is_row_id and len(cells) == expected.size
+        has_repeats = is_comparable and len(cells.unique()) < len(column.values.unique())
+        return column.is_row_id and not has_repeats
     if not arrays.is_numeric(cells.type):
         return False
     numbers = arrays.floats(cells)
@@ -78,6 +96,7 @@ def by_values(
     for other, column in reversed(known.items()):
         own_unit = unit_in(other)
         is_mislabelled = unit and own_unit and not np.isclose(unit.metres, own_unit.metres)
+        is_mislabelled = is_mislabelled or _is_opposite(name, other, column)
         is_made = column.is_unnamed or column.is_declared
         if column.array is None or is_mislabelled or not (is_varied or is_made) or not len(ours):
             continue
@@ -98,6 +117,9 @@ def by_likeness(name: str, cells: pa.Array, unnamed: dict[str, Column]) -> Colum
 
     def is_alike(other: str, column: Column) -> bool:
         operation, unit = column.trail.operation, unit_in(name)
+        is_text = arrays.is_text(cells.type) and cells.null_count < len(cells)
+        if _is_opposite(name, other, column) or (column.any_unit and is_text):
+            return False
         if column.any_unit and unit:
             return unit.dimension == column.any_unit
         if operation and operation.name in _KINDS:

@@ -12,6 +12,7 @@ from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays, crs, earth, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.scanning import side_by_side
+from oms_checks.steps.operations.geometry import Voronoi
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry
 
@@ -64,7 +65,17 @@ class ShapePair:
 
         starts = range(0, max(len(ours), 1), BATCH_ROWS // 2)
         batches = (np.arange(n, min(n + BATCH_ROWS // 2, len(ours))) for n in starts)
-        return np.asarray(np.concatenate(list(side_by_side(batch, batches))) | first.is_open)
+        same, rows = (
+            np.concatenate(list(side_by_side(batch, batches))),
+            np.flatnonzero(first.is_open),
+        )
+        same[rows] = True
+        if first.frame is not None and isinstance(first.trail.operation, Voronoi):
+            [frame] = first.frame.to(first.system).get()
+            cells = (shapes.repaired(side.get(rows)) for side in (first, second))
+            one, other = (shapely.intersection(side, frame) for side in cells)
+            same[rows] = same_shapes(one, other, tolerance) | (frame.area == 0)
+        return np.asarray(same)
 
 
 def same_shapes(first: Objects, second: Objects, tolerance: float) -> Mask:

@@ -159,7 +159,8 @@ class Simplify(Operation):
 class Voronoi(Operation):
     """Give each point the area that is nearest to it, within the `target` if there is one.
 
-    Tools end the outer cells differently. So without a target, those are not compared.
+    Tools end the outer cells differently. So without a target, those are compared only inside the
+    points' convex hull.
     """
 
     name, group, example = "voronoi", Group.GEOMETRY, "target: town"
@@ -194,6 +195,10 @@ class Grid(Operation):
         None, "A column that numbers the cells, in any order.", "output_field id_column cell_id"
     )
     shape: Literal["square"] = setting("square", "Only squares are replayed.", "type cell_shape")
+
+    def check(self) -> None:
+        if self.cell_size.number <= 0:
+            raise ValueError("its `cell_size` should be more than 0")
 
 
 class Dissolve(Aggregate):
@@ -236,6 +241,17 @@ class Measuring(Operation):
             "planar": "false none euclidean cartesian projected straight_line planimetric",
         },
     )
+
+    def check(self) -> None:
+        named = unit_in(self.output_field)
+        if self.unit and self.unit.dimension > self.dimension:
+            raise ValueError(f"its `unit`, {self.unit.name}, is not one of length")
+        if self.unit and named and named.dimension == self.unit.dimension:
+            is_for_limit = getattr(self, "max_distance", None) is not None
+            if named.metres != self.unit.metres and not is_for_limit:
+                raise ValueError(
+                    f"its `unit` is {self.unit.name}, but it writes {self.output_field}"
+                )
 
     @property
     def stated_unit(self) -> Unit | None:

@@ -177,6 +177,7 @@ class Nearest(Measuring, Matching):
         return settings
 
     def check(self) -> None:
+        super().check()
         if not 1 <= self.k <= 1000:
             raise ValueError("`k` should be from 1 to 1000")
 

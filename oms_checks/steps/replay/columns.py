@@ -40,6 +40,15 @@ def groups_of(table: Table, names: tuple[str, ...]) -> Rows:
     return database.group_numbers([table[name].values for name in names], table.size)
 
 
+def of_known_groups(run: Run, table: Table, keys: tuple[str, ...], column: Column) -> Column:
+    is_null = np.any([arrays.nulls(table[name].values) for name in keys], axis=0)
+    if is_null.any():
+        run.usual("a row whose group is null gets null, as in pandas", null_groups=True)
+    if not (is_null.any() and run.options.get("null_groups")):
+        return column
+    return column.take(np.where(is_null, -1, np.arange(table.size)))
+
+
 def written(table: Table, name: str | None, column: Column, default: str = "value") -> Table:
     column = replace(column, is_declared=bool(name), is_unnamed=not name)
     return table.with_columns({name or f"({default} {len(table.columns)})": column})
@@ -51,6 +60,8 @@ def _calculate(operation: Calculate, run: Run, table: Table) -> Table:
     for formula in operation.formulas:
         try:
             column = evaluate(run, table, formula.text, groups)
+            if table.trail in column.trail.ancestors:
+                column = of_known_groups(run, table, operation.group_by, column)
         except Unknowable as error:
             column = Column(None, replace(run.trail(), obstacle=error.obstacle))
         table = written(table, formula.name, column)
@@ -100,7 +111,7 @@ def _rewritten(run: Run, table: Table, name: str, formula: str) -> Table:
     old, new = table.columns[name], evaluate(run, table, formula.replace("{}", quoted(name), 1))
     made_by = old.trail if old.trail.node else new.trail
     trail = new.trail.but(node=made_by.node, operation=made_by.operation)
-    changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail)
+    changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail, choices=None)
     return replace(table, columns={**table.columns, name: changed})
 
 
@@ -140,7 +151,10 @@ def _round(operation: Round, run: Run, table: Table) -> Table:
     places = decimals if isinstance(decimals, dict) else None
     for name in places or _chosen(run, table, operation.columns):
         if pa.types.is_floating(table[name].values.type):
-            table = rounded(run, table, name, places[name] if places else decimals)
+            own = decimals[name] if isinstance(decimals, dict) else decimals
+            table, name = rounded(run, table, name, own), table.name_of(name)
+            columns = {**table.columns, name: replace(table.columns[name], decimals=own)}
+            table = replace(table, columns=columns)
     return table
 
 
@@ -230,6 +244,7 @@ def _normalise(operation: Normalise, run: Run, table: Table) -> Table:
         if operation.invert:
             formula = f"{0 if operation.method == 'z_score' else 1} - {formula}"
         column = evaluate(run, table, f"({formula}) * {operation.scale!r}", groups)
+        column = of_known_groups(run, table, operation.group_by, column)
         if name is None:
             run.usual(f"{field} is rescaled in place", in_place=True)
         table = written(table, field if run.options.get("in_place") else name, column, field)

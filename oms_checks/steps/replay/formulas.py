@@ -73,8 +73,8 @@ def _sql(run: Run, tree: Any, cells: Mapping[str, Any], nudge: float = 0) -> str
         name: (f"c{index}", binding.kind_of(cell.type))
         for index, (name, cell) in enumerate(cells.items())
     }
-    as_pandas = bool(run.options.get("nulls_as_in_pandas"))
-    return binding.to_sql(tree, names, nulls_as_in_pandas=as_pandas, nudge=nudge)
+    habits = {x: bool(run.options.get(x)) for x in ("nulls_as_in_pandas", "numbers_as_in_pandas")}
+    return binding.to_sql(tree, names, nudge=nudge, **habits)
 
 
 def _is(node: Any, *functions: str) -> bool:
@@ -147,6 +147,9 @@ def _evaluate(
         return database.select(sql, cells=_registered(cells, size))["value"]
 
     nominal = result(cells)
+    if tree.find(exp.Mod) or (tree.find(exp.Div) and nominal.null_count):
+        sentence = "a division by zero or a negative remainder is as in pandas"
+        run.usual(sentence, numbers_as_in_pandas=True)
     others: list[list[Any]] = []
     is_open = np.zeros(size, bool)
     for name, item in operands.items():

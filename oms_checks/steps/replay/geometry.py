@@ -190,6 +190,7 @@ def _simplify(operation: Simplify, run: Run, table: Table) -> Table:
     tolerance = in_units(run, operation.tolerance, unit_of(geometry))
     if run.stated("preserve_topology") is None:
         run.usual("topology is not preserved", preserve_topology=False)
+    run.mistake("the shapes were not simplified", skip=True, is_subtle=True)
     preserve = operation.preserve_topology is not False
     # Tools differ on which vertices they drop, but each stays within the tolerance.
     outline_m = geometry.outline_m + 2 * tolerance * geometry.metres * run.is_tolerant
@@ -197,16 +198,16 @@ def _simplify(operation: Simplify, run: Run, table: Table) -> Table:
         run,
         table,
         geometry,
-        lambda x: shapely.simplify(x, tolerance, preserve),
+        lambda x: shapely.simplify(x, tolerance, preserve_topology=preserve),
         outline_m=outline_m,
     )
 
 
 @executes
 def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
-    geometry, *frames = on_plane(run, table.shapes, *(item.shapes for item in run.others))
+    geometry, *targets = on_plane(run, table.shapes, *(item.shapes for item in run.others))
     sites = shapely.centroid(geometry.get())
-    masks = [shapely.union_all(shapes.repaired(frame.get())) for frame in frames]
+    masks = [shapely.union_all(shapes.repaired(item.get())) for item in targets]
     whole = shapely.envelope(
         shapely.geometrycollections([*sites[~shapely.is_missing(sites)], *masks])
     )
@@ -217,16 +218,19 @@ def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
     found[site] = cells[cell]
     unknown = None if masks else ~shapely.covered_by(found, whole)
     found = shapely.intersection(found, masks[0]) if masks else found
-    trail = run.trail(table.trail, geometry.trail, *(frame.trail for frame in frames))
+    trail = run.trail(table.trail, geometry.trail, *(item.trail for item in targets))
     store = Store.of([shapes.pack(found)]).open()
-    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown)
+    hull = shapely.convex_hull(shapely.union_all(sites))
+    outline = arrays.objects([shapely.segmentize(hull, max(hull.length, 1) / 100)])
+    frame = Geometry(Store.of([shapes.pack(outline)]).open(), geometry.system, trail)
+    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown, frame=frame)
     return replace(table, geometry=made).where(~shapely.is_empty(found), trail)
 
 
 @executes
 def _grid(operation: Grid, run: Run, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
-    side, boxes = abs(in_units(run, operation.cell_size, unit_of(geometry))) or 1, geometry.boxes
+    side, boxes = in_units(run, operation.cell_size, unit_of(geometry)), geometry.boxes
     low = np.nanmin(boxes[:, :2], axis=0, initial=np.inf)
     high = np.nanmax(boxes[:, 2:], axis=0, initial=-np.inf)
     if not np.isfinite([low, high]).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any, Self
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ from pyproj import CRS
 
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
 from oms_checks.core.limits import STEP_ROWS
-from oms_checks.datasets import crs
+from oms_checks.datasets import arrays, crs
 from oms_checks.datasets.expressions.database import widened
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.readers import wkb
@@ -45,7 +46,16 @@ def _contents(batch: Batch) -> Contents:
         is_wkb = getattr(column.decode, "__wrapped__", None) is wkb.decode
         packed = pack(batch.geometry, batch.column(column.name) if is_wkb else None)
     names = _names(batch.layer)
-    return Contents(len(batch), [{name: widened(batch.column(name)) for name in names}], packed)
+    return Contents(len(batch), [{name: _cells(batch.column(name)) for name in names}], packed)
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    """Long binary values, such as photographs, are only ever compared, so a digest will do."""
+    if not arrays.is_binary(column.type):
+        return widened(column)
+    blobs = column.to_pylist()
+    short = [x if x is None or len(x) <= 1024 else sha256(x).digest() for x in blobs]
+    return widened(arrays.from_bytes(short))
 
 
 def _names(layer: Any) -> list[str]:
@@ -73,7 +83,7 @@ def table_of(address: Address, contents: Contents, key: str | None = None) -> Ta
     layer, columns = address.layer, {}
     for name in _names(layer):
         parts = [chunk.pop(name) for chunk in contents.chunks]
-        array = pa.concat_arrays(parts or [widened(pa.nulls(0, layer.schema.field(name).type))])
+        array = pa.concat_arrays(parts or [_cells(pa.nulls(0, layer.schema.field(name).type))])
         columns[name] = Column(array, Trail(source=f"{address.key}.{name}"))
     geometry = None
     if layer.geometries:

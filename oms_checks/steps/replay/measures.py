@@ -136,7 +136,7 @@ def _size(operation: Area | LengthOf, run: Run, table: Table) -> Table:
     with_z = isinstance(operation, LengthOf) and operation.include_z
     if isinstance(operation, LengthOf):
         sentence = "the heights were left out" if with_z else "it was measured along the slope"
-        run.mistake(sentence, include_z=not with_z)
+        run.mistake(sentence, include_z=not with_z, is_subtle=True)
     found = sizes(run, table.shapes, operation.dimension, operation.method, with_z)
     name = operation.output_field or operation.name
     return table.with_columns({name: in_stated_unit(run, operation, found)})

@@ -26,8 +26,10 @@ def _surviving(trail: Trail, obstacle: Obstacle) -> Trail:
     return trail.but(obstacle=trail.obstacle or obstacle, is_guess=True)
 
 
-def _without(table: Table, names: tuple[str, ...], obstacle: Obstacle) -> Table:
-    unknown = Column(None, Trail(obstacle.node, obstacle=obstacle))
+def _without(
+    table: Table, names: tuple[str, ...], obstacle: Obstacle, is_declared: bool = False
+) -> Table:
+    unknown = Column(None, Trail(obstacle.node, obstacle=obstacle), is_declared=is_declared)
     return table.with_columns({table.find(name) or name: unknown for name in names})
 
 
@@ -62,7 +64,7 @@ def after_step(table: Table, node: Node, obstacle: Obstacle) -> Table:
     if not custom.written:
         found = after_unknown_work(table, obstacle)
     else:
-        found = _without(replace(table, order=()), columns, obstacle)
+        found = _without(replace(table, order=()), columns, obstacle, is_declared=True)
         if len(columns) < len(custom.written):
             found = replace(_with_presumed_shapes(found, obstacle), more_columns=obstacle)
     rows = table.trail if custom.keeps_rows else _presumed(table.trail, obstacle)

@@ -26,7 +26,7 @@ from oms_checks.steps.operations.rows import (
     TopN,
 )
 from oms_checks.steps.replay import formulas, shapes
-from oms_checks.steps.replay.columns import groups_of, written
+from oms_checks.steps.replay.columns import groups_of, of_known_groups, written
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.shapes import Store
 from oms_checks.steps.replay.table import Column, Doubt, Geometry, Table, Trail
@@ -231,6 +231,7 @@ def _rank(operation: Rank, run: Run, table: Table) -> Table:
         limits = below, np.where(is_free, high + operation.start, found)
     column = Column(arrays.from_floats(found), _order_trail(run, table, keys), limits=limits)
     column = replace(column, is_numbering=method == "first")
+    column = of_known_groups(run, table, operation.group_by, column)
     return written(table, operation.output_field, column, "rank")
 
 

@@ -3,18 +3,19 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pyarrow as pa
 import shapely
 from sqlglot import exp
+from sqlglot.optimizer.scope import traverse_scope
 
 from oms_checks.core import limits
 from oms_checks.core.errors import ExpressionRefused, LimitExceeded
 from oms_checks.core.text import listing, plural, spelling
 from oms_checks.datasets import arrays, values
-from oms_checks.datasets.arrays import Rows
+from oms_checks.datasets.arrays import Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
 from oms_checks.steps.operations.formulas import Formula, quoted, statistic_named
 from oms_checks.steps.operations.geometry import Dissolve
@@ -33,6 +34,7 @@ from oms_checks.steps.replay.table import (
     Table,
     Trail,
     Unknowable,
+    choice_prints,
     open_where,
 )
 
@@ -63,7 +65,9 @@ def statistics(
         is_named = bool(item.name) and item.is_declared
         name = item.name if item.name and item.name not in (*found, *keys) else None
         label = name or re.sub(r"\W+", "_", item.text).strip("_")
-        found[label] = replace(column, is_declared=is_named, is_unnamed=not is_named)
+        found[label] = replace(
+            column, is_declared=is_named, is_unnamed=not is_named, meaning=item.text
+        )
     return found
 
 
@@ -167,9 +171,20 @@ def _firsts(
         is_mixed = np.bincount(groups[known][firsts], minlength=size) > 1
         trail = run.trail(column.trail, table.trail, is_guess=bool(is_mixed.any()))
         first = column.take(rows)
-        limits = first.bounds or (open_where(is_mixed) if run.is_tolerant else None)
-        found[name] = Column(first.values, trail, limits=limits)
+        found[name] = Column(first.values, trail, limits=first.bounds)
+        if run.is_tolerant and is_mixed.any() and not first.bounds:
+            found[name] = _any_of_group(found[name], column.values, groups, is_mixed)
     return found
+
+
+def _any_of_group(first: Column, cells: pa.Array, groups: Rows, is_mixed: Mask) -> Column:
+    """Fractions may be delivered rounded, so they only have to lie within their group's range."""
+    if not pa.types.is_floating(cells.type):
+        return replace(first, limits=open_where(is_mixed), choices=choice_prints(groups, cells))
+    low, high = np.full((2, len(is_mixed)), np.nan)
+    np.fmin.at(low, groups, arrays.floats(cells))
+    np.fmax.at(high, groups, arrays.floats(cells))
+    return replace(first, limits=(low, high))
 
 
 def _empty_groups(run: Run, table: Table, keys: tuple[str, ...]) -> list[pa.Array]:
@@ -251,8 +266,7 @@ def _sql(operation: Sql, run: Run, table: Table) -> Table:
     if run.node.obstacle:
         raise Unknowable(Obstacle(run.node, run.node.obstacle))
     tree, inputs = syntax.query(operation.query).tree, [table, *run.others]
-    known = {name.lower() for name in run.names} | {x.alias.lower() for x in tree.find_all(exp.CTE)}
-    if others := [item.name for item in tree.find_all(exp.Table) if item.name.lower() not in known]:
+    if others := [x for x in _tables_read(tree) if x.lower() not in map(str.lower, run.names)]:
         fix = f"read only the step's inputs: {listing(run.names)}"
         raise ExpressionRefused(f"it reads {others[0]!r}, which is not one of its inputs", fix=fix)
     named = {item.name.lower() for item in tree.find_all(exp.Identifier)}
@@ -282,5 +296,28 @@ def _sql(operation: Sql, run: Run, table: Table) -> Table:
         if len(owners) < 2:
             owner = inputs[owners[0] if len(owners) else 0].geometry
             geometry = None if owner is None else owner.take(numbers // len(inputs))
-    columns = {name: Column(cells, trail) for name, cells in found.items() if name[:1] not in "$#"}
-    return Table(size, columns, geometry, trail, tuple(n for n in table.key if n in columns))
+    columns = {
+        name: Column(cells, trail, is_declared=not tree.is_star and name in tree.named_selects)
+        for name, cells in found.items()
+        if name[:1] not in "$#"
+    }
+    key = tuple(name for name in table.key if name in columns)
+    return Table(size, columns, geometry, trail, key, order=_order_of(tree, columns))
+
+
+def _tables_read(tree: syntax.Node) -> list[str]:
+    """The names that no WITH defines where they stand."""
+    own = {
+        id(item)
+        for scope in traverse_scope(tree)
+        for item in scope.tables
+        if item.name.lower() in map(str.lower, scope.cte_sources)
+    }
+    return [item.name for item in tree.find_all(exp.Table) if id(item) not in own]
+
+
+def _order_of(tree: syntax.Node, columns: dict[str, Column]) -> tuple[tuple[str, bool], ...]:
+    """Its ORDER BY, as far as that names columns of the result."""
+    keys = tree.args["order"].expressions if tree.args.get("order") else []
+    named = takewhile(lambda key: isinstance(key.this, exp.Column) and key.name in columns, keys)
+    return tuple((key.name, bool(key.args.get("desc"))) for key in named)

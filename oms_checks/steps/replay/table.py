@@ -16,7 +16,7 @@ from pyproj import CRS
 from oms_checks.core.errors import ColumnMissing, GeometryColumnMissing
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.core.text import did_you_mean, listing, spelling
-from oms_checks.datasets import arrays, crs, earth
+from oms_checks.datasets import arrays, crs, earth, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.scanning import side_by_side
 from oms_checks.steps.graph import Node
@@ -87,6 +87,9 @@ class Column:
     any_unit: int = 0  # for a measure in metres with no stated unit, its dimension
     home: "Table | None" = None  # the table that a join brought it from, and its name there
     home_name: str = ""
+    meaning: str = ""  # the formula of a statistic, which its name may not show
+    decimals: int | None = None  # to which a step rounds it
+    choices: Rows | None = None  # where any of some values will do: `choice_prints` of those
 
     @property
     def values(self) -> Any:
@@ -111,6 +114,16 @@ class Column:
     def take(self, rows: Rows) -> Self:
         return replace(self, rows=_through(self.rows, rows))
 
+    def allows(self, rows: Rows, cells: Any) -> Mask:
+        """Whether these values are among the choices of those rows."""
+        if self.choices is None:
+            return np.ones(len(rows), bool)
+        return np.isin(choice_prints(_through(self.rows, rows), cells), self.choices)
+
+
+def choice_prints(rows: Rows, cells: Any) -> Rows:
+    return keyed.mixed([rows, keyed.fingerprints(cells)])
+
 
 def open_where(mask: Mask) -> tuple[Floats, Floats] | None:
     """Limits that allow any value in these rows. NaN leaves a value as it is."""
@@ -129,6 +142,7 @@ class Geometry:
     outline_m: float = 0  # and how far another tool might have drawn its outline
     is_reprojected: bool = False  # a step has declared its CRS
     unknown: Mask | None = None  # of the store's shapes, those that could be any
+    frame: "Geometry | None" = None  # one polygon, inside which even those are known
 
     def __len__(self) -> int:
         return self.store.size if self.rows is None else len(self.rows)
