@@ -26,7 +26,7 @@ test: $(READY)
 	$(PYTEST) -m 'not integration' --codes-to=$(CODES)/quick
 
 # The tests that start a server, a browser, QGIS, the Dagster command or a wheel build,
-# and the few others that take over ten seconds.
+# and the slowest others.
 test-integration: $(READY)
 	$(PYTEST) -m integration --codes-to=$(CODES)/integration
 

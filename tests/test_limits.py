@@ -15,6 +15,8 @@ from oms_checks.core.errors import LimitExceeded
 from oms_checks.datasets.readers import open_dataset
 from tests.support import BIN, Report
 
+pytestmark = pytest.mark.integration
+
 CPU_S, MEMORY = 20, 2**30
 
 

@@ -13,6 +13,8 @@ from oms_assets.definitions import all_definitions
 from tests.jobs import Job
 from tests.support import REPOSITORY
 
+pytestmark = pytest.mark.integration
+
 RERUN = dg.AssetKey(["test_parcels", "rerun"])
 
 

@@ -1,6 +1,10 @@
 """A layer asset says how each of its parts was checked."""
 
+import pytest
+
 from tests.jobs import Job
+
+pytestmark = pytest.mark.integration
 
 
 def test_a_layer_and_the_verdict_name_a_column_that_nothing_checked(project, tmp_path):

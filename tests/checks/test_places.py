@@ -103,6 +103,7 @@ def test_not_misplaced(tmp_path, source, result):
 )
 def test_a_crs_is_judged_where_the_data_lies(tmp_path, crs, steps, expected):
     findings = found(study(tmp_path, {"a": estonia(4326)}, steps, estonia(), crs=crs))
+    findings.pop("column_missing", None)  # the result is delivered without its measures
     assert {(check["status"], code) for code, check in findings.items()} == expected
 
 

@@ -8,6 +8,8 @@ import pytest
 from oms_checks.render.explain import known_names
 from tests.support import BIN, oms, spawn
 
+pytestmark = pytest.mark.integration
+
 
 def on_a_terminal(*arguments, cwd=None, **variables):
     ours, theirs = pty.openpty()

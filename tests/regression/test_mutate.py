@@ -16,6 +16,7 @@ def catchers(mutant):
     return {finding["check"] for finding in mutant["caught_by"]}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_each_defect_is_caught_for_itself_and_not_for_its_bookkeeping(project_in, suffix):
     project = project_in(suffix)

@@ -8,6 +8,8 @@ import yaml
 from tests import manual, relations
 from tests.support import REPOSITORY, VAGUE, oms, read_layer, tree, write_layer
 
+pytestmark = pytest.mark.integration
+
 SECRETS = (
     "made-up-manifest-1",
     "made-up-code-2",
