@@ -174,11 +174,18 @@ def fill(c):
 def rank(c):
     if "n" not in c.columns:
         return False
-    name = c.new("rank{}")
+    name, method = c.new("rank{}"), c.rng.choice(["min", "dense"])
+    function = "dense_rank" if method == "dense" else "rank"
     return c.add(
-        {"operation": "rank", "by": "n", "order": "descending", "output_field": name},
-        f"t = t.assign({name}=t.n.rank(method='dense', ascending=False))",
-        f"SELECT *, rank() OVER (ORDER BY n DESC) AS {name} FROM t",
+        {
+            "operation": "rank",
+            "by": "n",
+            "order": "descending",
+            "output_field": name,
+            "method": method,
+        },
+        f"t = t.assign({name}=t.n.rank(method={method!r}, ascending=False))",
+        f"SELECT *, {function}() OVER (ORDER BY n DESC) AS {name} FROM t",
     )
 
 

@@ -57,5 +57,7 @@ def test_a_random_chain(tmp_path, connection, seed):
     assert findings(sample, by_script) == [], chain.steps
     assert findings(sample, by_sql) == [], chain.steps
     what, wrong = chains.damaged(chain.rng.choice([by_script, by_sql]), chain.rng)
+    while what == "drop" and len(wrong) == len(by_sql) < len(by_script):  # it may be SQL's result
+        what, wrong = chains.damaged(by_sql, chain.rng)
     statuses = {status for status, *_ in findings(sample, wrong)}
     assert statuses & {"failed", "warning"}, (what, chain.steps)

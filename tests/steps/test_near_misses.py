@@ -256,3 +256,15 @@ def test_custom_work_must_write_its_columns(tmp_path):
 )
 def test_a_step_that_is_refused(tmp_path, step, reason):
     assert reason in verdicts(analysed(tmp_path, "sites", step, ""))[0]["message"]
+
+
+def test_a_null_passes_two_filters_as_in_pandas(tmp_path):
+    steps = str([{"operation": "filter", "expression": f"kind <> '{x}'"} for x in ("oak", "ash")])
+    script = "t = t[(t.kind != 'oak') & (t.kind != 'ash')]"
+    assert verdicts(analysed(tmp_path, "sites", steps, script)) == []
+
+
+def test_a_tie_between_matches_excuses_no_wrong_count(tmp_path):
+    steps = "[{operation: nearest, target: wells}, {operation: aggregate, output_field: n}]"
+    assert verdicts(analysed(tmp_path, "lakes", steps, "t = pd.DataFrame({'n': [3]})")) == []
+    assert worst(analysed(tmp_path, "lakes", steps, "t = pd.DataFrame({'n': [4]})")) != []

@@ -119,7 +119,7 @@ def evaluate(run: Run, table: Table, text: str, groups: Rows | None = None) -> C
 def _offer_variants(run: Run, expression: Expression, operands: Mapping[str, Column]) -> None:
     tree = expression.tree
     is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes)
-    if is_affected and any(item.values.null_count for item in operands.values()):
+    if is_affected and operands:  # nulls may reach it only once an earlier step keeps them
         run.usual("a comparison with null is false, as in pandas", nulls_as_in_pandas=True)
     if any(_is(node, "log") for node in tree.find_all(exp.Anonymous)):
         run.usual("log is to base 10, as in SQL", log10=True)

@@ -36,12 +36,21 @@ def _wants_all_matches(run: Run, left: Table, is_spatial: bool) -> bool:
     return not any(map(left.find, used)) and bool(used or all(map(left.find, summary.group_by)))
 
 
-def _one_match_each(run: Run, operation: Matching, pairs: Pairs) -> tuple[Mask, Doubt | None]:
+def _does_match_matter(run: Run, right: Table) -> bool:
+    """Where rows are regrouped later, it does only if a column of the match is still used."""
+    used = set(re.findall(r"\w+", f"{run.later} {list(run.delivered.columns)}".lower()))
+    is_used = any({name.lower(), f"{name.lower()}_right"} & used for name in right.columns)
+    return is_used or not any(item.regroups for item in run.later)
+
+
+def _one_match_each(
+    run: Run, operation: Matching, pairs: Pairs, right: Table
+) -> tuple[Mask, Doubt | None]:
     is_first = np.diff(pairs.left, prepend=-1) != 0
     keep = operation.keep
     if run.stated("keep") in (None, "any"):
         run.usual("of several matches, the last is kept", about_ties=True, keep="last")
-        if run.is_tolerant:
+        if run.is_tolerant and _does_match_matter(run, right):
             return np.ones(len(is_first), bool), one_of_each(pairs.left)
     return (np.diff(pairs.left, append=-1) != 0 if keep == "last" else is_first), None
 
@@ -80,7 +89,7 @@ def join(
             run.mistake(sentence, keep="all")
         else:
             run.undeclared(sentence, "rows_multiplied", _REPEATS, keep="all")
-        kept, either = _one_match_each(run, operation, pairs)
+        kept, either = _one_match_each(run, operation, pairs, right)
         doubt = (
             Doubt.either_way(is_doubtful | (counts > 1)[pairs.left])
             if is_doubtful.any()

@@ -217,7 +217,10 @@ def _rank(operation: Rank, run: Run, table: Table) -> Table:
     levels = levels_of(table, keys, True)
     own, first, last, dense = _places(groups_of(table, operation.group_by), levels)
     for other in (name for name in _RANKS if name != method and (first != last).any()):
-        (run.mistake if run.stated("method") else run.usual)(_RANKS[other], method=other)
+        if run.stated("method"):
+            run.mistake(_RANKS[other], method=other)
+        else:
+            run.usual(_RANKS[other], about_ties=True, method=other)
     ranks = {"min": first, "dense": dense, "first": own, "max": last, "average": (first + last) / 2}
     found = ranks[method].astype(float) + operation.start
     if keys and method != "first":
@@ -227,7 +230,11 @@ def _rank(operation: Rank, run: Run, table: Table) -> Table:
         loose = levels_of(table, keys, True, tolerant=True)
         _, low, high, _ = _places(groups_of(table, operation.group_by), loose)
         is_free = (high - low > last - first) | (method == "first")
-        below = np.where(is_free, low + operation.start, found) - table.optional.sum()
+        # A rank is lower by as much as the rows that may be absent have added to it.
+        sure, added = ~table.optional, np.full(table.size, table.optional.sum())
+        without = _places(groups_of(table, operation.group_by)[sure], levels[sure])
+        added[sure] = (dense[sure] - without[3]) if method == "dense" else last[sure] - without[2]
+        below = np.where(is_free, low + operation.start, found) - added
         limits = below, np.where(is_free, high + operation.start, found)
     column = Column(arrays.from_floats(found), _order_trail(run, table, keys), limits=limits)
     column = replace(column, is_numbering=method == "first")
