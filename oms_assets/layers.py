@@ -21,7 +21,11 @@ def layer_metadata(project: Project, layers: list[Shown]) -> Json:
     maps = [text for item in layers[:_MOST_MAPS] for text in _map(project, item)]
     return {
         **({"map": dg.MetadataValue.md("\n\n".join(maps))} if maps else {}),
-        "dagster/row_count": sum(item["rows"] for item in described),
+        **(
+            {"size": layers[0].size}
+            if layers[0].address.is_raster
+            else {"dagster/row_count": sum(item["rows"] for item in described)}
+        ),
         "dagster/column_schema": dg.TableSchema(columns),
         "crs": listing(dict.fromkeys(item["crs"] for item in described if item["crs"])) or "none",
         "extent": listing((item.extent for item in layers if item.extent), separator="; ")
@@ -46,7 +50,8 @@ def _map(project: Project, item: Shown) -> Iterator[str]:
     if subject := subject_of(project, item.address):
         yield picture("Map", preview(subject, item.offences))
         marked = len({offence.row for offence in item.offences})
-        notes = [f"{item.address}: {plural(subject.rows, 'feature')}."]
+        size = item.size if item.address.is_raster else plural(subject.rows, "feature")
+        notes = [f"{item.address}: {size}."]
         notes += [f"Darker is more {subject.shading.column}."] if subject.shading.column else []
         notes += [f"Red rings mark {plural(marked, 'feature')} with a finding."] if marked else []
         yield literal(project.redactor.text(" ".join(notes)))

@@ -57,7 +57,12 @@ class Intake:
     def __str__(self) -> str:
         facts = [self.entry["pin"]["path"]]
         if found := self.found:
-            facts += [plural(found.rows, "row"), *[f"key {found.key}"] * bool(found.key)]
+            size = (
+                "{:,} by {:,} cells".format(*found.cells)
+                if found.cells
+                else plural(found.rows, "row")
+            )
+            facts += [size, *[f"key {found.key}"] * bool(found.key)]
             facts += (
                 ["points from {} and {}".format(*found.coordinates)] if found.coordinates else []
             )
@@ -68,8 +73,8 @@ class Intake:
 
 def parts_of(file: Path, name: str) -> dict[str, Path]:
     """A file and its sidecars, by their names once the file is called `name`."""
-    stem = name.removesuffix(Path(name).suffix)
-    return {name: file, **{stem + path.suffix: path for path in companions(file).values()}}
+    stem, beside = name.removesuffix(Path(name).suffix), companions(file).values()
+    return {name: file, **{stem + path.name.removeprefix(file.stem): path for path in beside}}
 
 
 def pin_of(file: Path, name: str) -> Json:
@@ -119,7 +124,7 @@ def take_in(
             "name": Path(name).name,
             "layer_name": label,
             "format": format_name(file),
-            "row_count": found and found.rows,
+            "row_count": found.rows if found and not found.cells else None,
         }
         entry = {
             "provider": said["provider"],
@@ -163,7 +168,7 @@ def layout_of(found: Survey, unknown: str = "") -> Json:
         "crs": (found.crs_text or unknown) if found.is_spatial else None,
         "key": found.key,
         **dict(zip(("x_field", "y_field"), found.coordinates or (), strict=False)),
-        "columns": found.columns,
+        "bands" if found.cells else "columns": found.columns,
     }
     return {name: value for name, value in layout.items() if value or name == "columns"}
 

@@ -3,13 +3,13 @@
 import shutil
 import uuid
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from oms_checks.core.digests import file_digest, parse_digest
 from oms_checks.core.files import drafted
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
-from oms_checks.datasets.formats import SIDECARS
+from oms_checks.datasets.formats import SIDECARS, Format, by_name, raster_sidecars
 from oms_checks.project import records
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import pin_status, pinned_files
@@ -50,6 +50,10 @@ def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str,
         return {}
     if not (path := normalise(path)).startswith(f"{SOURCE_FOLDER}/"):
         return {}
+    if by_name(path) is Format.RASTER:
+        names = {x.suffix[1:]: x.as_posix() for x in raster_sidecars(Path(path))}
+        beside = {names.get(end.lstrip(".")): parse_digest(x) for end, x in pin.sidecars.items()}
+        return {path: digest} | {name: own for name, own in beside.items() if name and own}
     if not path.lower().endswith(".shp"):
         return {path: digest}
     recorded = records.recorded_digests(project)

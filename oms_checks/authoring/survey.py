@@ -12,7 +12,7 @@ import shapely
 from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
 from oms_checks.core.text import IDENTIFIER
 from oms_checks.datasets import crs, keyed
-from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.datasets.formats import READABLE, Format, by_name, identify, raster_format
 from oms_checks.datasets.measures import CENSUS, ROWS, Box
 from oms_checks.datasets.model import Layer
 from oms_checks.datasets.points import as_points
@@ -41,6 +41,7 @@ class Survey:
     coordinates: tuple[str, str] | None = None  # the columns of a table that hold x and y
     invalid: int = 0
     unplaced: int = 0  # rows with no geometry, or an empty one
+    cells: tuple[int, int] | None = None  # a raster's width and height; its columns are its bands
     across_180: bool = False  # then the box's east side is above 180
 
     @property
@@ -64,6 +65,8 @@ class Survey:
 
 def format_name(path: Path) -> str:
     kind = identify(path) if path.is_file() else by_name(path.name)
+    if kind is Format.RASTER and path.is_file():
+        return raster_format(path)
     if kind is Format.PARQUET and path.is_file() and open_dataset(path).layers[0].geometries:
         return "GeoParquet"
     return kind.value if kind in READABLE else path.suffix[1:].upper() or "file"
@@ -72,6 +75,8 @@ def format_name(path: Path) -> str:
 def survey(path: Path, coordinates: tuple[str, str] | None = None) -> list[Survey]:
     """Each layer, those with geometry first. Empty for a file that holds no rows that we read."""
     kind = identify(path)
+    if kind is Format.RASTER:
+        return _rasters(path)
     if kind is Format.SPREADSHEET or (kind not in READABLE and by_name(path.name) not in READABLE):
         return []
     try:
@@ -84,6 +89,24 @@ def survey(path: Path, coordinates: tuple[str, str] | None = None) -> list[Surve
     return scanner.gather(
         [_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
     )
+
+
+def _rasters(path: Path) -> list[Survey]:
+    from oms_checks.datasets.rasters.reading import open_rasters
+
+    return [
+        Survey(
+            x.variable,
+            0,
+            [band.name for band in x.bands],
+            None,
+            True,
+            x.grid.system,
+            x.grid.box,
+            cells=(x.grid.width, x.grid.height),
+        )
+        for x in open_rasters(path, path.name)
+    ]
 
 
 async def _layer(

@@ -39,8 +39,8 @@ class CoverageArgs(PathArgs, SignerArgs):
 
 
 def each_analytical_output(project: Project) -> Iterator[Target]:
-    layers = addresses.output_layers(project)
-    for key, output in outputs_of_kind(project, Kind.VECTOR, Kind.TABLE, Kind.UNSUPPORTED).items():
+    layers, kinds = addresses.output_data(project), set(Kind) - {Kind.DOCUMENT}
+    for key, output in outputs_of_kind(project, *kinds).items():
         names: list[str | None] = [item.layer.name for item in layers if item.key == key]
         is_copy = output.role == "download_format"
         for name in names or [None] * (project.exists(output.path) and not is_copy):
@@ -53,12 +53,14 @@ def each_analytical_output(project: Project) -> Iterator[Target]:
     NAME,
     Dimension.GIS_CORRECTNESS,
     applies=each_analytical_output,
-    planned="each layer, table or other dataset that is an output",
+    planned="each layer, table, raster or other dataset that is an output",
     codes=[UNCHECKED, *codes_named(*WARNINGS)],
     kind=EvidenceKind.DIFFERENTIAL,
 )
 async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
     """The output's rows, its geometry and each of its columns were checked.
+
+    A raster's parts are its grid and each of its bands.
 
     Why: a report in which nothing failed says little if nobody examined the answer.
 
@@ -69,15 +71,19 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
     Limits: replay shows that the output is what the steps give, not that they are the right method.
     """
     key, where = output_at(project, args.path), [Place(args.path)]
-    layers = [x.layer.name for x in addresses.output_layers(project) if x.key == key]
+    layers = [x.layer.name for x in addresses.output_data(project) if x.key == key]
     product = product_at(project, args.path, args.layer or next(iter(layers), ""))
     if not product:
         why = (
             "its `generated_by` names no step"
             if layers
-            else "we do not read it as a layer or table"
+            else "we do not read it as a layer, a table or a raster"
         )
-        fix = "name the step that makes it" if layers else "deliver it as a layer or a CSV file too"
+        fix = (
+            "name the step that makes it"
+            if layers
+            else "deliver it as a layer, a CSV file or a GeoTIFF too"
+        )
         parts = [{"part": "rows", "name": "rows", "basis": "unchecked", "how": why}]
         message = f"nothing in {args.path} was checked: {why}"
         return UNCHECKED.found(message, fix=fix, where=where, output=key, parts=parts)
@@ -85,6 +91,7 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
     covers = [await _with_other_evidence(project, product, item, args) for item in found.covers]
     data: Json = {"output": key, "rows": found.size, "parts": [item.to_json() for item in covers]}
     data |= {"readings": [text for _, text in found.readings]} if found.readings else {}
+    data |= {"notes": found.notes} if found.notes else {}
     if faults := [fault for fault in found.faults if not speaker(product, fault)]:
         outcome = outcome_of_faults(product, faults)
         return replace(outcome, data={**outcome.data, **data, "rows": outcome.data.get("rows", 0)})
@@ -104,9 +111,10 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
 
 def parts_in_words(parts: list[Json]) -> str:
     """Such as "the rows, the geometry and the columns a, b"."""
-    names = [item["name"] for item in parts if item["part"] == "column"]
-    words = [f"the {item['part']}" for item in parts if item["part"] != "column"]
-    words += [f"the column{'s' * (len(names) > 1)} {listing(names)}"] if names else []
+    words = [f"the {item['part']}" for item in parts if item["part"] not in ("column", "band")]
+    for kind in ("column", "band"):
+        if names := [item["name"] for item in parts if item["part"] == kind]:
+            words.append(f"the {kind}{'s' * (len(names) > 1)} {listing(names)}")
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -26,9 +26,9 @@ from oms_checks.steps.products import Product, product_at, products
 from oms_checks.steps.views import View, planned_views, recomputed_steps
 
 if TYPE_CHECKING:
+    from oms_checks.steps.assessment.assessment import Assessment
     from oms_checks.steps.assessment.coverage import Cover
     from oms_checks.steps.assessment.fault import Fault
-    from oms_checks.steps.assessment.outputs import Assessment
 
 _MEANINGS = {
     "measure_disagrees": "An area or length is not that of the geometry.",
@@ -48,6 +48,7 @@ _MEANINGS = {
     "join_mostly_unmatched": "A joined column is mostly null.",
     "join_disagrees": "A row does not have the values of its match.",
     "value_disagrees": "A value is not the one that the step gives.",
+    "grid_disagrees": "A raster's cells do not lie where the step puts them.",
     "column_missing": "A column that a step declares is not in the output.",
     "column_unexpected": "A column that a step drops is still in the output.",
 }
@@ -77,6 +78,11 @@ CODES = {
         *("geometry_changed", "join_disagrees", "measure_disagrees", "column_missing"),
     ),
     View.COMPUTED: ("value_disagrees", "geometry_changed", "measure_disagrees", "column_missing"),
+    View.RASTER: ("value_disagrees", "grid_disagrees", "geometry_changed", "column_missing"),
+    View.NETWORK: (
+        *("distance_disagrees", "geometry_changed", "join_disagrees", "join_mostly_unmatched"),
+        *("features_missing", "rows_multiplied", "column_missing"),
+    ),
     View.CARRIED: ("key_not_in_source", "geometry_changed", "attribute_changed", "column_missing"),
     View.ROWS: (*_ROWS, "order_disagrees"),
 }
@@ -176,7 +182,7 @@ def _speaks_for(which: View, node: Node, cover: "Cover") -> bool:
 
 def _agreement(found: "Assessment", covers: list["Cover"], node: Node, which: View) -> Outcome:
     names = listing(item.name for item in covers if which is not View.ROWS)
-    rows = plural(found.size, "row")
+    rows = plural(found.size, "cell" if found.covers[0].kind == "grid" else "row")
     message = f"{names} in {rows}" if names else f"its {rows}"
     readings = [text for at, text in found.readings if at in (node, None) or which is View.ROWS]
     data: Json = {"readings": readings} if readings else {}
@@ -250,6 +256,26 @@ async def totals_conserved(project: Project, args: StepArgs) -> Outcome:
 async def computed_values(project: Project, args: StepArgs) -> Outcome:
     """A formula, class, rank, query or new shape is, in every row, what the step gives."""
     return await _outcome(project, args, View.COMPUTED)
+
+
+@view(View.RASTER, _EACH)
+async def raster_values(project: Project, args: StepArgs) -> Outcome:
+    """Every cell of a raster, or every statistic or sample of one, is what the step gives.
+
+    Limits: where the step does not say which cells count in a zone, or which formula gives a slope,
+    any usual one agrees, and is named. A slope at an edge may have any value.
+    """
+    return await _outcome(project, args, View.RASTER)
+
+
+@view(View.NETWORK, _EACH)
+async def network_costs(project: Project, args: StepArgs) -> Outcome:
+    """Every cost, route or service area is the one that the network gives.
+
+    Limits: where the step does not say how places are tied to the network, any usual way agrees,
+    and is named. A service area is judged by the nodes that it holds.
+    """
+    return await _outcome(project, args, View.NETWORK)
 
 
 MISSPELT = Code("step_misspelt", Status.WARNING, "An operation or setting is nearly a known one.")
@@ -336,4 +362,4 @@ def _why_not(project: Project, node: Node) -> str:
                 f"it comes after step {earlier[-1].name}, and no column of its own is an output's"
             )
         return f"step {product.nodes[-1].name} does not say which of its outputs is its result"
-    return "it leads to no layer or table that we read"
+    return "it leads to no layer, table or raster that we read"

@@ -93,7 +93,7 @@ class AoiArgs(PathArgs):
 
 def each_layer_with_aoi(project: Project) -> Iterator[Target]:
     if project.document.project.aoi is not None:
-        yield from each_output(project, Kind.VECTOR)
+        yield from each_output(project, Kind.VECTOR, Kind.RASTER)
 
 
 SOME_OUTSIDE = Code("features_outside_aoi", Status.WARNING, "Some features are outside the AOI.")
@@ -109,7 +109,7 @@ NO_TRANSFORM = Code("aoi_transform_failed", Status.NOT_TESTABLE, "The layer's CR
     "geodata.layer_extent_within_aoi",
     FAMILY,
     applies=each_layer_with_aoi,
-    planned="each vector output, if an AOI is declared",
+    planned="each vector or raster output, if an AOI is declared",
     manifest=False,
     codes=[SOME_OUTSIDE, ALL_OUTSIDE, SOME_SWAPPED, ALL_SWAPPED, AOI_INVALID, NO_AOI, EMPTY],
     errors={CrsUnresolved: NO_TRANSFORM},
@@ -118,7 +118,7 @@ async def layer_extent_within_aoi(project: Project, args: AoiArgs) -> Outcome:
     """Every feature touches the project's area of interest, widened by a margin.
 
     Limits: the margin is in the layer's units, and by default half the AOI's longer side. A
-    feature is judged by its bounding box.
+    feature is judged by its bounding box, and a raster by its outline.
     """
     from oms_checks.datasets import aoi, crs
 
@@ -131,7 +131,7 @@ async def layer_extent_within_aoi(project: Project, args: AoiArgs) -> Outcome:
         fix = "give [xmin, ymin, xmax, ymax], easting or longitude first, and its crs"
         return AOI_INVALID.found(area, fix=fix, where=[project.manifest.place("project", "aoi")])
     asked = []
-    for layer in project.dataset(args.path).vector_layers:
+    for layer in project.placed_layers(args.path):
         if (system := crs.from_file(layer.geometry.crs)) is None:
             raise CrsUnresolved(f"{args.path} has no CRS", fix="write the file with its CRS")
         measure = aoi.placement(area, system, args.margin)

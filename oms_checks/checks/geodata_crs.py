@@ -129,7 +129,7 @@ class DatasetCrsArgs(PathArgs):
 
 
 def each_layer_with_its_crs(project: Project) -> Iterator[Target]:
-    for key, output in outputs_of_kind(project, Kind.VECTOR).items():
+    for key, output in outputs_of_kind(project, Kind.VECTOR, Kind.RASTER).items():
         yield Target({"path": output.path, "expected": output.declared_crs}, ("outputs", key))
 
 
@@ -143,7 +143,7 @@ UNDECLARED = Code("crs_undeclared", Status.NOT_TESTABLE, "No CRS is declared for
     "geodata.dataset_crs_is",
     FAMILY,
     applies=each_layer_with_its_crs,
-    planned="each vector output",
+    planned="each vector or raster output",
     manifest=False,
     codes=[NO_CRS, MISMATCH, OUTSIDE, UNDECLARED, AMBIGUOUS],
 )
@@ -155,7 +155,7 @@ async def dataset_crs_is(project: Project, args: DatasetCrsArgs) -> Outcome:
     """
     from oms_checks.datasets.measures import CENSUS
 
-    layers = project.dataset(args.path).vector_layers
+    layers = project.placed_layers(args.path)
     asked = [(layer, project.scanner.measure(layer, CENSUS)) for layer in layers]
     return most_urgent(
         [

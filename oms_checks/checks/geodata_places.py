@@ -56,21 +56,22 @@ class LayerArgs(PathArgs):
     def resolve(self, project: Project) -> Address:
         layers = (
             addresses.source_layers(project, self.source)
+            or addresses.source_rasters(project, self.source)
             if self.source
-            else addresses.output_layers(project)
+            else addresses.output_data(project)
         )
         return addresses.layer_at(layers, self.path, self.layer)
 
 
 def each_output_layer(project: Project) -> Iterator[Target]:
-    for item in addresses.output_layers(project):
+    for item in addresses.output_data(project):
         if item.is_vector:
             yield Target({"path": item.path, "layer": item.layer.name}, ("outputs", item.key))
 
 
 def each_placed_layer(project: Project) -> Iterator[Target]:
     for key in project.document.sources:
-        if (item := addresses.source_layer(project, key)) and item.is_placed:
+        if (item := addresses.source_data(project, key)) and item.is_placed:
             yield Target(
                 {"path": item.path, "layer": item.layer.name, "source": key}, ("sources", key)
             )
@@ -115,7 +116,7 @@ async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
         else [
             s
             for key in project.document.sources
-            if (s := addresses.source_layer(project, key)) and s.is_placed
+            if (s := addresses.source_data(project, key)) and s.is_placed
         ]
     )
     references = [await _around_sources(project, address, sources), _area_of_use(system)]
@@ -234,7 +235,8 @@ def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, 
 def _has_header_claims(project: Project) -> Iterator[Target]:
     for target in each_output_layer(project):
         address = LayerArgs(**target.args).resolve(project)
-        if address.layer.geometry.box or any(_stated_families(project, address)):
+        has_claims = address.layer.geometry.box or any(_stated_families(project, address))
+        if has_claims and not address.is_raster:
             yield target
 
 

@@ -1,10 +1,12 @@
 """Compare a dataset with an answer that is known from elsewhere.
 
 These are planned only through an attested expectation. In a file of several layers they read the
-first one that has the columns they name, and say which.
+first one that has the columns they name, and say which. A raster is read as a row for each cell
+with data, with the columns `x`, `y` and one for each band.
 """
 
 import math
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,7 +33,13 @@ Scalar = StrictBool | StrictInt | StrictFloat | StrictStr | date | None
 
 def _layer(project: Project, path: str, *columns: str) -> tuple["Layer", str]:
     """The layer to read, and what to call it."""
-    dataset = project.dataset(path)
+    if project.is_raster(path):
+        from oms_checks.datasets.rasters.layers import cells
+
+        dataset = project.rasters(path)
+        dataset = replace(dataset, layers=tuple(map(cells, dataset.layers)))
+    else:
+        dataset = project.dataset(path)
     layer = dataset.layer_with(*columns)
     return layer, f"layer {layer.name} of {path}" if len(dataset.layers) > 1 else path
 

@@ -16,11 +16,13 @@ from oms_checks.project.folder import SOURCE_FOLDER, Project
 
 NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
 OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
-SIDECAR_CHANGED = Code("sidecar_changed", Status.FAILED, "A Shapefile's sidecar has changed.")
+SIDECAR_CHANGED = Code(
+    "sidecar_changed", Status.FAILED, "A Shapefile's or a raster's sidecar has changed."
+)
 OTHER_COPY = Code(
     "opened_copy_differs", Status.FAILED, "The script opens other bytes than are pinned."
 )
-SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers only the .shp.")
+SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers no sidecar.")
 
 
 @check(
@@ -34,6 +36,7 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
     """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
 
     Why: a Shapefile's attributes and CRS are in its sidecars, which `pin.sha256` does not cover.
+    So are a raster's world file, its `.msk`, and an `.aux.xml` that holds more than statistics.
     List their digests under `pin.sidecars`, by suffix.
     """
     sources = project.document.sources

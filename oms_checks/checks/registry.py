@@ -41,6 +41,8 @@ _MODULES = (
     "geodata",
     "geodata_places",
     "geodata_measuring",
+    "rasters",
+    "networks",
     "invariants",
     "known_answers",
     "identifiers",

@@ -15,17 +15,19 @@ from oms_checks.core.errors import OmsError
 def describe(file: str, as_json: bool) -> int:
     """Show a dataset's layers, rows, CRS and faults.
 
-    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too), and CSV, JSON, XLSX
-    and Parquet tables. Exit code: 0, or 1 if the file cannot be read.
+    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too); CSV, JSON, XLSX and
+    Parquet tables; and GeoTIFF, ASCII grid and NetCDF rasters.
+
+    Exit code: 0, or 1 if the file cannot be read.
     """
     from oms_checks.datasets.describe import describe as layers_of
-    from oms_checks.datasets.readers import open_dataset
+    from oms_checks.datasets.rasters.layers import open_any
     from oms_checks.datasets.scanning import Scanner
     from oms_checks.render.dataset import render_dataset
 
     record = {"schema": "oms-dataset/v1", "file": file}
     try:
-        dataset, scanner = open_dataset(Path(file), file), Scanner()
+        dataset, scanner = open_any(Path(file), file), Scanner()
         with showing_progress():
             [layers] = scanner.gather([layers_of(dataset, scanner)])
     except OmsError as error:

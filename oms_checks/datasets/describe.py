@@ -4,6 +4,7 @@ from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.datasets import crs
+from oms_checks.datasets.formats import Format
 from oms_checks.datasets.measures import CENSUS, ROWS, Census
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.scanning import Scanner
@@ -11,6 +12,8 @@ from oms_checks.datasets.scanning import Scanner
 
 async def describe(dataset: Dataset, scanner: Scanner) -> list[Json]:
     """One entry per layer. For a table, the entries about geometry are null."""
+    if dataset.format is Format.RASTER:
+        return [_raster(layer) for layer in dataset.layers]
     censuses = {
         layer: scanner.measure(layer, CENSUS) for layer in dataset.layers if layer.geometries
     }
@@ -46,4 +49,33 @@ def _geometry(layer: Layer, census: Census) -> Json:
         "edges": "spherical" if layer.geometry.spherical else "planar",
         "extent": jsonable(census.extent.box),
         "samples": jsonable(census.invalid.samples),
+    }
+
+
+def _raster(layer: Layer) -> Json:
+    """Its `rows` are those of its grid. Values are as they are stored, before any scale."""
+    from oms_checks.datasets.rasters.census import census
+
+    raster, bands = layer.raster, []
+    assert raster
+    grid = raster.grid
+    for band in raster.bands:
+        found = census(raster, band)
+        facts = {name: getattr(band, name) for name in ("name", "type", "scale", "offset")}
+        facts |= {"nodata": band.nodata, "masked": band.has_mask, "cells_with_data": found.count}
+        bands.append(facts | {"range": found.range})
+    return {
+        "name": layer.name,
+        "kind": "raster",
+        "rows": grid.height,
+        **dict.fromkeys(["invalid", "null", "empty"]),
+        "crs": grid.system and (crs.code(grid.system) or "custom"),
+        "crs_name": grid.system and grid.system.name,
+        "columns": [{"name": band.name, "type": band.type} for band in raster.bands],
+        "size": [grid.width, grid.height],
+        "cell_size": list(grid.cell),
+        "transform": list(raster.stored_transform.to_gdal()),
+        "extent": list(grid.box),
+        **raster.details,
+        "bands": jsonable(bands),
     }

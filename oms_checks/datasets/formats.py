@@ -10,6 +10,11 @@ from oms_checks.core.encodings import marked_encoding
 HEAD_BYTES = 2**18
 SIDECARS = (".shx", ".dbf", ".prj", ".cpg")  # the parts of a Shapefile that carry meaning
 INDEXES = (".sbn", ".sbx", ".qix", ".qpj", ".qmd", ".shp.xml")  # and those that do not
+TIFF, HDF5 = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x89HDF\r\n\x1a\n"
+_NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
+_CHANGES_A_RASTER = re.compile(
+    rb"(?i)<(SRS|GeoTransform|GCPList|NoDataValue|Scale|Offset)\b|AREA_OR_POINT|OVERVIEW_FILE"
+)
 
 
 class Format(Enum):
@@ -44,7 +49,7 @@ _MAGIC = (
     (b"SQLite format 3\0", Format.GEOPACKAGE),
     (b"fgb\x03fgb", Format.FLATGEOBUF),
     (b"\0\0\x27\x0a", Format.SHAPEFILE),
-    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), Format.RASTER),
+    ((*TIFF, *_NETCDF, HDF5), Format.RASTER),
     ((b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"%PDF-"), Format.DOCUMENT),
 )
 _SUFFIXES = {
@@ -56,7 +61,7 @@ _SUFFIXES = {
     Format.CSV: ".csv .tsv",
     Format.JSON: ".json",
     Format.SPREADSHEET: ".xlsx .xls .ods",
-    Format.RASTER: ".tif .tiff",
+    Format.RASTER: ".tif .tiff .asc .nc .nc4",
     Format.DOCUMENT: ".html .htm .md .rst .txt .log .pdf .png .jpg .jpeg .gif .svg .webp .js .mjs "
     ".css .qgz .qgs .qml .sld .docx .odt .pptx .ipynb .yaml .yml .toml .tex .py .sql .mp4",
 }
@@ -99,13 +104,38 @@ def is_broken_archive(path: Path) -> bool:
 
 
 def companions(path: Path, suffixes: tuple[str, ...] = SIDECARS) -> dict[str, Path]:
-    """The files beside a `.shp` that belong to it, by lower-case suffix. None for other files."""
+    """The files beside a `.shp` or a raster that belong to it, by their last lower-case suffix."""
+    if by_name(path.name) is Format.RASTER:
+        return {item.suffix.lower(): item for item in raster_sidecars(path) if _counts(item)}
     if path.suffix.lower() != ".shp":
         return {}
     spellings = (
         (end, path.with_name(path.stem + spelt)) for end in suffixes for spelt in (end.upper(), end)
     )
     return {end: other for end, other in spellings if other.is_file()}
+
+
+def raster_sidecars(path: Path) -> list[Path]:
+    """Where they would be. An ASCII grid may have its CRS beside it, and a TIFF a world file."""
+    ends = {".asc": (".prj",), ".tif": (".tfw", ".tifw", ".wld"), ".tiff": (".tfw", ".wld")}
+    own = [path.with_name(path.name + end) for end in (".aux.xml", ".msk")]
+    return own + [path.with_suffix(end) for end in ends.get(path.suffix.lower(), ())]
+
+
+def _counts(sidecar: Path) -> bool:
+    """QGIS leaves statistics in an `.aux.xml`, which change nothing. A link is not followed."""
+    if sidecar.suffix != ".xml" or sidecar.is_symlink() or not sidecar.is_file():
+        return sidecar.is_file()
+    with sidecar.open("rb") as stream:
+        return bool(_CHANGES_A_RASTER.search(stream.read(64 * HEAD_BYTES)))
+
+
+def raster_format(path: Path) -> str:
+    with path.open("rb") as stream:
+        head = stream.read(8)
+    if head.startswith((*_NETCDF, HDF5)):
+        return "NetCDF"
+    return "ASCII grid" if head.lstrip().lower().startswith(b"n") else "GeoTIFF"
 
 
 def zipped_shapefiles(archive: zipfile.ZipFile) -> list[str]:
@@ -118,6 +148,8 @@ def _confirmed(kind: Format, head: bytes, path: Path, named: Format) -> Format:
         return Format.UNKNOWN  # another kind of SQLite database
     if kind is Format.SHAPEFILE and path.suffix.lower() in (".shx", ".sbn", ".sbx"):
         return Format.UNKNOWN  # these start like a .shp
+    if head.startswith(HDF5) and named is not Format.RASTER:
+        return Format.UNKNOWN  # not every HDF5 file is NetCDF
     return kind
 
 
@@ -134,6 +166,8 @@ def _zip_format(path: Path, named: Format) -> Format:
 
 
 def _text_format(text: str, named: Format) -> Format:
+    if re.match(r"(?i)\s{0,4}ncols\s+\d+\s+nrows\s", text):
+        return Format.RASTER
     if _JSON_LINES.match(text):
         return Format.UNKNOWN
     if _JSON_START.match(text) and (named is not Format.CSV or text.lstrip()[0] == "{"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,9 @@ from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Mask, Objects
 from oms_checks.datasets.formats import Format
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.rasters.reading import Raster
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Layer:
     row_id: str | None = None  # a column that the writer numbers by itself
     read_header: Callable[[], Sequence[str]] | None = None
     file_bytes: int = 0
+    raster: "Raster | None" = None  # if its one feature is the outline of this raster
 
     @cached_property
     def schema(self) -> Any:

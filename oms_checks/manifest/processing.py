@@ -11,7 +11,21 @@ from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word
 
 _EPSG = re.compile(r"EPSG:\s*(\d{4,6})(?!\d)", re.IGNORECASE)
 LANGUAGE = "oms-steps/v1"
-INPUT_SETTINGS = ("left", "right", "other", "with", "mask", "overlay")  # each may name an input
+# Each may name an input.
+INPUT_SETTINGS = (
+    *("left", "right", "other", "with", "mask", "overlay", "origins", "zones", "points"),
+    *(
+        "destinations",
+        "facilities",
+        "network",
+        "graph",
+        "raster",
+        "template",
+        "align_to",
+        "match_grid",
+        "grid",
+    ),
+)
 
 
 class Step(Entry):

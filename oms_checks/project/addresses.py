@@ -38,6 +38,11 @@ class Address:
     def is_vector(self) -> bool:
         return bool(self.layer.geometries)
 
+    @property
+    def is_raster(self) -> bool:
+        """Then its layer has the raster's outline, and its columns are the bands."""
+        return self.layer.raster is not None
+
     def has(self, *names: str | None) -> bool:
         return all(name and spelling(name, self.columns) for name in names)
 
@@ -104,9 +109,14 @@ def source_layers(project: Project, key: str) -> list[Address]:
 def _source_layers(project: Project, key: str) -> list[Address]:
     source, path = project.document.sources[key], source_file(project, key)
     layers = _layers(project, key, path, source.described("crs")) if path else []
-    layers = [_with_points(item, *source.axes) for item in layers]
+    return _meant(project, key, [_with_points(item, *source.axes) for item in layers])
+
+
+def _meant(project: Project, key: str, layers: list[Address]) -> list[Address]:
+    source, path = project.document.sources[key], source_file(project, key)
     names = [
         source.stated("layer_name"),
+        source.stated("variable"),
         source.stated("table_name"),
         key,
         PurePosixPath(path or "").stem,
@@ -146,6 +156,52 @@ def _output_layers(project: Project) -> list[Address]:
     return [
         a for key, item in outputs for a in _layers(project, key, str(item.path), item.declared_crs)
     ]
+
+
+def rasters_of(project: Project, key: str, path: str, declared_crs: Any = None) -> list[Address]:
+    """Empty for a file that cannot be read, which other checks report."""
+    with suppress(OmsError, OSError):
+        layers = project.rasters(path).layers
+        bands = [tuple(band.name for band in x.raster.bands) for x in layers if x.raster]
+        pairs = zip(layers, bands, strict=True)
+        return [Address(key, path, *pair, declared_crs, len(layers) == 1) for pair in pairs]
+    return []
+
+
+def raster_file(project: Project, key: str) -> str | None:
+    path = source_file(project, key)
+    return path if path and project.is_raster(path) else None
+
+
+def source_rasters(project: Project, key: str) -> list[Address]:
+    """The raster that a source means; or, if that cannot be told, all that it might."""
+    path = raster_file(project, key) if key in project.document.sources else None
+    declared = path and project.document.sources[key].described("crs")
+    return _meant(project, key, rasters_of(project, key, path, declared)) if path else []
+
+
+def source_raster(project: Project, key: str) -> Address | None:
+    rasters = source_rasters(project, key)
+    return rasters[0] if len(rasters) == 1 else None
+
+
+def source_data(project: Project, key: str) -> Address | None:
+    """A source's layer, table or raster."""
+    return source_layer(project, key) or source_raster(project, key)
+
+
+def output_rasters(project: Project) -> list[Address]:
+    return project.remembered(_output_rasters)
+
+
+def _output_rasters(project: Project) -> list[Address]:
+    outputs = outputs_of_kind(project, Kind.RASTER).items()
+    return [a for key, x in outputs for a in rasters_of(project, key, str(x.path), x.declared_crs)]
+
+
+def output_data(project: Project) -> list[Address]:
+    """Every layer, table and raster of every output."""
+    return [*output_layers(project), *output_rasters(project)]
 
 
 def layer_at(layers: list[Address], path: str, name: str) -> Address:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -11,12 +12,12 @@ from oms_checks.core.errors import FileMissing, ManifestUnreadable, OmsError
 from oms_checks.core.findings import Place
 from oms_checks.core.paths import is_safe, normalise, safe_path
 from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
-from oms_checks.datasets.formats import INDEXES, SIDECARS, companions
+from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, by_name, companions, identify
 from oms_checks.datasets.scanning import Scanner
 from oms_checks.manifest.loading import empty_manifest, load_manifest
 
 if TYPE_CHECKING:
-    from oms_checks.datasets.model import Dataset
+    from oms_checks.datasets.model import Dataset, Layer
 
 T = TypeVar("T")
 MANIFEST_NAME = "project.yaml"
@@ -48,6 +49,7 @@ class Folder:
         self._digests: dict[str, str] = {}
         self._set_digests: dict[frozenset[str], str] = {}
         self._datasets: dict[str, Dataset] = {}
+        self._rasters: dict[str, Dataset] = {}
         self._safe: dict[str, bool] = {}
         self._stamps: dict[str, object] = {}
 
@@ -137,6 +139,28 @@ class Folder:
                 self.file(part)  # a sidecar may be a link that leaves the project
             self._datasets[name] = open_dataset(path, name)
         return self._datasets[name]
+
+    def rasters(self, name: str) -> "Dataset":
+        """A raster file, as a layer with the outline of each raster in it."""
+        from oms_checks.datasets.rasters.layers import outlines
+
+        path, name = self.file(name), normalise(name)
+        if name not in self._rasters:
+            for part in self.parts(name):
+                self.file(part)
+            self._rasters[name] = outlines(path, name)
+        return self._rasters[name]
+
+    def is_raster(self, name: str) -> bool:
+        """By its content or, if that is nothing that we know, by its name."""
+        found = Format.UNKNOWN
+        with suppress(OSError):
+            found = identify(self.path(name)) if self.is_file(name) else found
+        return (by_name(name) if found is Format.UNKNOWN else found) is Format.RASTER
+
+    def placed_layers(self, name: str) -> "list[Layer]":
+        """A file's layers with geometry, or the outlines of its rasters."""
+        return (self.rasters(name) if self.is_raster(name) else self.dataset(name)).vector_layers
 
 
 class Project(Folder):

@@ -21,8 +21,9 @@ _SIBLING = re.compile(r"_(geojson|parquet|gpkg|geoparquet|fgb|csv|pmtiles|json)$
 class Kind(Enum):
     VECTOR = "vector"
     TABLE = "table"
+    RASTER = "raster"
     DOCUMENT = "document"
-    UNSUPPORTED = "unsupported"  # a raster, a point cloud, a folder: maybe geodata, but not read
+    UNSUPPORTED = "unsupported"  # a point cloud, a folder: maybe geodata, but not read
 
 
 def kind_of(project: Project, output: Output) -> Kind:
@@ -32,6 +33,8 @@ def kind_of(project: Project, output: Output) -> Kind:
     path = output.path or ""
     if project.is_folder(path):
         return Kind.UNSUPPORTED
+    if project.is_raster(path):
+        return Kind.RASTER
     found = named = by_name(path)
     if project.is_file(path):
         with suppress(OSError):
@@ -47,9 +50,9 @@ def kind_of(project: Project, output: Output) -> Kind:
         return Kind.VECTOR if claimed or _may_have_geometry(project, path) else Kind.TABLE
     if found is Format.UNKNOWN:
         return Kind.UNSUPPORTED if project.is_file(path) or not declared else Kind.VECTOR
-    if declared and found is not Format.RASTER:
+    if declared:
         return Kind.VECTOR
-    if found is Format.RASTER or (output.kind and found is not Format.DOCUMENT):
+    if output.kind and found is not Format.DOCUMENT:
         return Kind.UNSUPPORTED
     return Kind.TABLE if found in (Format.CSV, Format.SPREADSHEET) else Kind.DOCUMENT
 

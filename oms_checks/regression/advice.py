@@ -57,6 +57,11 @@ def for_output(trial: Trial, was_rerun: bool) -> Iterator[Json]:
         yield _RERUN | {"text": text}
 
 
+def for_raster() -> Iterator[Json]:
+    yield {"kind": "reviewer", "text": "steps that we can replay; see `oms explain steps`"}
+    yield _RERUN | {"text": "a clean rerun, which would rebuild the file without the defect"}
+
+
 def _why_nothing(trial: Trial) -> str:
     if not trial.layer.alone:
         return "no expectation can name one layer of several; give it a file of its own"

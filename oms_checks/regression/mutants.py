@@ -20,9 +20,10 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import Kind, outputs_of_kind
-from oms_checks.regression import advice, copies, defects
+from oms_checks.regression import advice, copies, defects, raster_defects
 from oms_checks.regression.defects import Defect, NotApplicable
 from oms_checks.regression.observing import Seen, observe
+from oms_checks.regression.raster_defects import RasterDefect
 from oms_checks.regression.scenario import Scope
 
 SCHEMA = "oms-mutants/v1"
@@ -38,7 +39,7 @@ _RERUN = Scope.model_validate({"with": ["rerun"], "only": ["rerun"]})
 class Mutant:
     name: str
     layer: Address
-    make: Callable[[], Defect]
+    make: Callable[[], Defect | RasterDefect]
     column: str | None = None
     repinned: bool = False
     rebuilt: bool = False
@@ -102,9 +103,16 @@ def _mutants(project: Project, rerun: bool) -> Iterator[Mutant]:
                 yield Mutant(
                     f"{label}/{make.__name__}:{name}", layer, partial(make, layer, name), name
                 )
+    for raster in addresses.output_rasters(project):
+        for name in raster_defects.DEFECTS:
+            yield Mutant(
+                f"outputs.{raster.key}/{name}", raster, partial(raster_defects.defect, raster, name)
+            )
     for key in project.document.sources:
-        if source := addresses.source_layer(project, key):
-            drop = partial(defects.drop, source)
+        if source := addresses.source_data(project, key):
+            drop: Callable[[], Defect | RasterDefect] = partial(defects.drop, source)
+            if source.is_raster:
+                drop = partial(raster_defects.defect, source, "overwrite")
             yield Mutant(f"sources.{key}/tamper", source, drop)
             yield Mutant(f"sources.{key}/repin_after_run", source, drop, repinned=True)
             if rerun:
@@ -151,16 +159,23 @@ def _try(
             return entry | {"outcome": "caught", "caught_by": [x.to_json() for x in caught]}
     if mutant.is_source:
         found = advice.for_source(mutant.layer, mutant.repinned, _RERUN in scopes)
+    elif isinstance(defect, RasterDefect):
+        found = advice.for_raster()
     else:
         trial = advice.Trial(project, manifest, mutant.layer, mutant.column, defect.row)
         found = advice.for_output(trial, _RERUN in scopes)
     return entry | {"outcome": "survived", "advice": list(found)}
 
 
-def _plant(manifest: Path, mutant: Mutant, defect: Defect, python: str | None) -> None:
+def _plant(
+    manifest: Path, mutant: Mutant, defect: Defect | RasterDefect, python: str | None
+) -> None:
     layer, copy = mutant.layer, Project(manifest)
     opened = copy.document.sources[layer.key].opened_as if mutant.is_source else None
     for path in filter(None, {layer.path, opened}):
+        if isinstance(defect, RasterDefect):
+            raster_defects.plant(copy.file(path), defect)
+            continue
         name = layer.layer.name if path == layer.path or not layer.alone else None
         defects.plant(copy, path, {name or copy.dataset(path).layers[0].name: defect.edit})
     if mutant.repinned:
@@ -177,7 +192,7 @@ def _catches(seen: Seen, known: set[tuple[str, str, str | None]]) -> bool:
 
 def _left_alone(project: Project) -> list[str]:
     """The sources and data outputs in which we read no layer."""
-    read = {layer.key for layer in addresses.output_layers(project)}
-    outputs = outputs_of_kind(project, Kind.VECTOR, Kind.TABLE, Kind.UNSUPPORTED)
-    sources = (k for k in project.document.sources if not addresses.source_layer(project, k))
+    read = {layer.key for layer in addresses.output_data(project)}
+    outputs = outputs_of_kind(project, Kind.VECTOR, Kind.TABLE, Kind.RASTER, Kind.UNSUPPORTED)
+    sources = (k for k in project.document.sources if not addresses.source_data(project, k))
     return [*(f"outputs.{k}" for k in outputs if k not in read), *(f"sources.{k}" for k in sources)]

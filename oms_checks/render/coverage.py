@@ -83,3 +83,4 @@ def lines(report: Json, *, verbose: bool) -> Iterator[str]:
             if verbose or part["basis"] == "attested":
                 yield f"  {part['name']} ({part['basis']}): {how(part)}"
         yield from (f"  given that {reading}" for reading in output.get("readings", []))
+        yield from (f"  note: {note}" for note in output.get("notes", []))

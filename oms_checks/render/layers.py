@@ -11,6 +11,7 @@ from oms_checks.datasets.describe import describe
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address, Part
 from oms_checks.project.folder import Project
+from oms_checks.render.dataset import size_in_words
 from oms_checks.render.offences import Offence
 
 
@@ -22,6 +23,10 @@ class Shown:
     offences: list[Offence]
 
     @property
+    def size(self) -> str:
+        return size_in_words(self.facts)
+
+    @property
     def extent(self) -> str | None:
         box = self.facts.get("extent")
         return box and "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format(*box)
@@ -30,7 +35,7 @@ class Shown:
 def output_layers(project: Project, report: Json, found: dict[Part, list[Offence]]) -> list[Shown]:
     """The result first. A layer that cannot be read is left out; its checks say why."""
     primary = addresses.primary_outputs(project)
-    layers = sorted(addresses.output_layers(project), key=lambda item: item.key not in primary)
+    layers = sorted(addresses.output_data(project), key=lambda item: item.key not in primary)
     return list(_shown(project, report, layers, found))
 
 
@@ -50,7 +55,8 @@ def _shown(
     totals = {(item["output"], item["layer"]): item for item in report.get("rows_and_totals", [])}
     for address in layers:
         with suppress(OmsError):
-            dataset, name = project.dataset(address.path), address.layer.name
+            opened = project.rasters if address.is_raster else project.dataset
+            dataset, name = opened(address.path), address.layer.name
             [described] = project.scanner.gather([describe(dataset, project.scanner)])
             facts = project.redactor.document(described[dataset.layers.index(address.layer)])
             mine = found.get((normalise(address.path), name), [])

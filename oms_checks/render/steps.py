@@ -33,6 +33,10 @@ outputs as inputs does the same to each. An output names its last step in `gener
 An operation may have any of its other names, in any letter case, and with a tool's prefix or a
 verb, as in `ST_Buffer` or `calculate_area`. Two or three may be joined, as in `buffer_dissolve`. A
 distance takes its unit from its value (`500 ft`) or from its setting's name (`distance_m`).
+
+A setting is also known by another name of the same words, such as `distance_col`, or by a value
+that only it can have, such as `largest_component`. One that only says what the operation does
+anyway, such as `ignore_nodata: true`, is accepted.
 """
 
 

@@ -71,7 +71,7 @@ add(
     },
 )
 _PART = {
-    "part": one_of("rows", "geometry", "column"),
+    "part": one_of("rows", "geometry", "column", "grid", "band"),
     "basis": one_of("replayed", "carried", "attested", "explained", "unchecked"),
     **fields(str, "name how step?"),
     "agrees?": bool,
@@ -107,7 +107,12 @@ _REPORT = add(
         "self_reported?": [str],
         **fields([dict], "not_recomputed? rows_and_totals?"),
         "outputs_checked?": [
-            {**fields(str, "output path layer?"), "parts": [_PART], "readings?": [str]}
+            {
+                **fields(str, "output path layer?"),
+                "parts": [_PART],
+                "readings?": [str],
+                "notes?": [str],
+            }
         ],
         **fields(dict, "verifier? project? provenance?"),
         "narrowed?": {"only": [str], "skip?": [str], "left_out": COUNT},
@@ -363,7 +368,7 @@ add(
         "layers": [
             {
                 "name": str,
-                "kind": one_of("vector", "table"),
+                "kind": one_of("vector", "table", "raster"),
                 "rows": COUNT,
                 "crs": TEXT,
                 **fields(nullable(COUNT), "invalid null empty"),

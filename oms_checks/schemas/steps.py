@@ -1,9 +1,9 @@
 """The settings of each operation, as hints in the manifest's JSON Schema."""
 
 from oms_checks.core.findings import Json
-from oms_checks.steps import reading
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.operations.base import Operation
+from oms_checks.steps.settings import takes_distance
 from oms_checks.verify.language import any_step, described, outline, shared_settings
 
 
@@ -22,7 +22,7 @@ def _hints(kind: type[Operation]) -> Json:
     record = described(kind)
     settings = {item["name"]: _hint(item) for item in record["settings"]}
     for name in list(settings):
-        if name in kind.model_fields and reading.takes_distance(kind, name):
+        if name in kind.model_fields and takes_distance(kind, name):
             settings[f"{name}_m"] = {"description": f"`{name}`, in metres."}
     named = {"pattern": f"^({'|'.join([kind.name, *record['aliases']])})$"}
     return {

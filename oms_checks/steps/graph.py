@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.secrets import Key
+from oms_checks.datasets.formats import Format, by_name
 from oms_checks.manifest.processing import LANGUAGE, Step
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
@@ -23,6 +24,8 @@ from oms_checks.steps.operations.layers import (
     Interpolate,
     SummariseWithin,
 )
+from oms_checks.steps.operations.networks import OnNetwork
+from oms_checks.steps.operations.rasters import OnRaster
 from oms_checks.steps.operations.rows import Filter, Read
 from oms_checks.steps.operations.tables import Sql, Summarising
 from oms_checks.steps.reading import Reading, is_one_for_each, read, settings_of
@@ -103,6 +106,17 @@ class Node:
         """Whether it only reads or writes what it is given."""
         return bool(self.reading.kinds) and all(issubclass(x, Read) for x in self.reading.kinds)
 
+    @property
+    def gives_raster(self) -> bool | None:
+        """None where we cannot tell."""
+        kinds = self.reading.kinds
+        is_known = kinds and Custom not in kinds and not self.reading.is_guess
+        return kinds[-1].gives_raster if is_known else None
+
+    @property
+    def uses_network(self) -> bool:
+        return self.does(OnNetwork)
+
     def find(self, kind: type[Kind]) -> Kind | None:
         return next((item for item in self.operations if isinstance(item, kind)), None)
 
@@ -164,7 +178,7 @@ class Node:
     @property
     def measures_on_plane(self) -> bool:
         """One that says that it is geodesic needs no projection."""
-        if self.is_geodesic:
+        if self.is_geodesic or self.does(OnRaster):
             return False
         is_named = _MEASURES.search(_PLACES.sub("", self.step.operation or ""))
         return bool(is_named or self._measured or any(x.measures for x in self.reading.kinds))
@@ -183,7 +197,7 @@ class Node:
         if shared := self.find(Interpolate):
             return list(zip(shared.field, shared.output_field or shared.field, strict=False))
         summary = self.find(Summarising)
-        if not summary or self.does(SummariseWithin):
+        if not summary or self.does(SummariseWithin, OnRaster):
             return []
         plain = ((_SUM.fullmatch(item.text.strip()), item.name) for item in summary.formulas)
         return [(found[1], name) for found, name in plain if found and name]
@@ -234,10 +248,23 @@ def _graph(project: Project) -> StepGraph:
     processing = project.document.processing
     unit = unit_in(next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), ""))
     made = {key: Origin(None, key) for key in project.document.sources}
-    nodes = []
+    nodes, is_raster = (
+        [],
+        {key: _is_raster(x.local_path) for key, x in project.document.sources.items()},
+    )
     for index, step in enumerate(processing.steps):
         inputs = tuple(made.get(name, Origin(None, name)) for name in step.reads)
         unresolved = next((name for name in step.reads if name not in made), None)
-        nodes.append(node := Node(index, step, read(step, unit), inputs, unit, unresolved))
+        kinds = {is_raster.get(name) for name in step.reads}
+        has_raster = True if True in kinds else None if None in kinds else False
+        nodes.append(
+            node := Node(index, step, read(step, unit, has_raster), inputs, unit, unresolved)
+        )
+        is_raster |= dict.fromkeys(step.writes, node.gives_raster)
         made |= {name: Origin(node, name) for name in step.writes}
     return StepGraph(project, tuple(nodes))
+
+
+def _is_raster(path: str | None) -> bool | None:
+    kind = by_name(path or "")
+    return None if kind is Format.UNKNOWN else kind is Format.RASTER

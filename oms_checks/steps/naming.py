@@ -62,7 +62,7 @@ def _meant(words: list[str]) -> list[Meaning]:
     return _meanings().get("".join(words), [])
 
 
-def parses(operation: str, nouns: Collection[str]) -> Iterator[Parse]:
+def parses(operation: str, nouns: Collection[str], *, has_raster: bool = False) -> Iterator[Parse]:
     """The likeliest first. `nouns` are the step's inputs and outputs, which its name may repeat."""
     words = _words(operation)[: _MOST_WORDS + 1]
     method = next(({"method": word} for word in words if word in _METHODS), {})
@@ -71,9 +71,10 @@ def parses(operation: str, nouns: Collection[str]) -> Iterator[Parse]:
         return
     named = {word for noun in nouns for word in _words(noun)}
     bare = words[:1] + [word for word in words[1:] if word not in named]
-    for kept in (words, bare):
+    plain = [word for word in bare if word not in ("raster", "dem") or not has_raster] or bare
+    for kept in (words, bare, plain):
         yield from (Parse((m._replace(preset=m.preset | method),), False) for m in _meant(kept))
-    if _meant(words):
+    if _meant(words) or _meant(plain):
         return
     for parts in _splits([word for word in words if word not in ("and", "then")]):
         yield from (Parse(chain, False) for chain in product(*map(_meant, parts)))

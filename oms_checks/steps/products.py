@@ -60,11 +60,12 @@ def product_at(project: Project, path: str, layer: str) -> Product | None:
 
 def _products(project: Project) -> list[Product]:
     graph, outputs = graph_of(project), project.document.outputs
-    layers, found = addresses.output_layers(project), []
+    layers, found = addresses.output_data(project), []
     for address in layers:
         step = outputs[address.key].generated_by
         if node := graph.named(step):
             rivals = [item for item in layers if outputs[item.key].generated_by == step]
+            rivals = [item for item in rivals if item.is_raster == address.is_raster]
             found.append(_product(graph, node, address, rivals))
     return found
 
@@ -81,6 +82,7 @@ def _product(graph: StepGraph, node: Node, address: Address, rivals: list[Addres
         return Product(graph, address, earlier[0], node.exports)
     is_taken = any(item.key in results for item in rivals) and not node.exports
     is_main = not is_taken and _is_main(graph.project, address, rivals)
+    is_main = is_main and node.gives_raster in (None, address.is_raster)
     return Product(graph, address, Origin(node, results[0]), is_main and len(results) == 1)
 
 

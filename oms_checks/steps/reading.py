@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +11,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.manifest.processing import INPUT_SETTINGS, Step
 from oms_checks.steps import naming
-from oms_checks.steps.operations.base import Distance, Operation, snake, take
+from oms_checks.steps.operations.base import Operation, snake, take
 from oms_checks.steps.operations.columns import Cast, FillNulls, Rename, Round, Select
 from oms_checks.steps.operations.formulas import (
     CONDITION,
@@ -32,6 +31,14 @@ from oms_checks.steps.operations.rows import (
     SelectByBox,
     Sort,
     TopN,
+)
+from oms_checks.steps.settings import (
+    about,
+    name_by_value,
+    name_like,
+    setting_names,
+    takes_distance,
+    word_like,
 )
 from oms_checks.steps.units import Unit, unit_in
 
@@ -93,6 +100,8 @@ SWITCHES: dict[type[Operation], str] = {
     Deduplicate: "distinct drop_duplicates deduplicate",
 }
 
+_GENERAL = {*" ".join([*AFTERWARDS.values(), *SWITCHES.values(), CONDITION]).split(), "sort_by"}
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -106,13 +115,21 @@ class Reading:
     unsure: str | None = None  # a setting in prose: any usual reading is tried, and none counts
 
 
-def read(step: Step, general_unit: Unit | None = None) -> Reading:
-    """`general_unit` is that of distances, where the project declares one for all its steps."""
+def read(step: Step, general_unit: Unit | None = None, has_raster: bool | None = None) -> Reading:
+    """`general_unit` is that of distances, where the project declares one for all its steps.
+
+    `has_raster` says whether an input is a raster, where that is known.
+    """
     settings, operation = with_constants(settings_of(step)), step.operation or ""
     inputs = 1 if is_one_for_each(step) else len(step.reads)
     nouns = [*step.reads, *step.writes]
     found = []
-    for parse in naming.parses(operation, nouns):
+    parses = list(naming.parses(operation, nouns, has_raster=bool(has_raster)))
+    fitting = [parse for parse in parses if _fits(parse, has_raster)]
+    if parses and not (fitting or parses[0].is_guess):
+        why = "does not work on a raster" if has_raster else "needs a raster, and it has none"
+        return Reading(obstacle=f"{parses[0].meanings[0].kind.name} {why}")
+    for parse in fitting:
         found.append(_attempt(parse, step, dict(settings), inputs, general_unit))
         if not found[-1].obstacle:
             return found[-1]
@@ -123,6 +140,14 @@ def read(step: Step, general_unit: Unit | None = None) -> Reading:
     if best is None or (best.is_guess and not best.operations):
         return Reading(obstacle=f"its operation, {operation}, is not one that we know")
     return best
+
+
+def _fits(parse: naming.Parse, has_raster: bool | None) -> bool:
+    for kind, _ in parse.meanings:
+        if None not in (kind.reads_raster, has_raster) and kind.reads_raster != has_raster:
+            return False
+        has_raster = kind.gives_raster
+    return True
 
 
 def is_one_for_each(step: Step) -> bool:
@@ -165,7 +190,8 @@ def _attempt(
             operations.append(operation)
             if kind is taker and not operation.fits(inputs):
                 raise ValueError(f"{kind.name} with {inputs} inputs needs further settings")
-        operations = [*_before(step, kinds, settings), *operations, *_after(kinds, settings)]
+        before = [] if kinds[0].reads_raster else _before(step, kinds, settings)
+        operations = [*before, *operations, *_after(kinds, settings)]
         for operation in operations:
             try:
                 operation.check()
@@ -206,7 +232,8 @@ def _without_prose(kinds: tuple[type[Operation], ...], settings: Json) -> str | 
             name = setting_names(kind).get(key)
             is_free = name in _FREE_CHOICES and kind.model_fields[name].default is None
             is_sentence = is_free and isinstance(value, str) and " " in value.strip()
-            if is_sentence and snake(value) not in _about(kind, str(name), "words"):
+            is_sentence = is_sentence and value[0] not in "[("  # which is an interval
+            if is_sentence and snake(value) not in about(kind, str(name), "words"):
                 found = f"its `{key}` is a sentence, and not one of the values that we know"
                 del settings[key]
     return found
@@ -218,36 +245,21 @@ def _count(fewest: int, most: int) -> str:
     return f"{fewest} or more inputs" if most > 3 else f"{fewest} or {most} inputs"
 
 
-@cache
-def setting_names(kind: type[Operation]) -> dict[str, str]:
-    """The field that each name of a setting means."""
-    fields = kind.model_fields
-    others = {alias: name for name in fields for alias in _about(kind, name, "also")}
-    return others | {name: name for name in fields}
-
-
-def _about(kind: type[Operation], name: str, what: str) -> Any:
-    extra = kind.model_fields[name].json_schema_extra
-    return extra[what] if isinstance(extra, dict) else ()
-
-
-def takes_distance(kind: type[Operation], name: str) -> bool:
-    annotation = kind.model_fields[name].annotation
-    options = (annotation, *get_args(annotation))
-    return any(Distance in (item, *get_args(item)) for item in options)
-
-
 def _build(
     kind: type[Operation], settings: Json, general_unit: Unit | None = None
 ) -> tuple[Operation, Json]:
     """The operation, and the settings that are not its own."""
     names, values, rest = setting_names(kind), dict[str, Any](), {}
-    settings = kind.prepare(dict(settings))
+    settings = kind.prepare({k: v for k, v in settings.items() if not kind.is_truism(k, v)})
     unit = unit_in(settings.get("unit") or settings.get("units")) or general_unit
     for key, value in settings.items():
         suffix = unit_in(key)
         stem = key.removesuffix(f"_{suffix.name}") if suffix and key not in names else key
         name = names.get(stem)
+        if name is None and key not in _GENERAL:
+            name = name_like(kind, stem, value)
+        if name is None or _is_meant_for_another(kind, name, key, value):
+            name = name_by_value(kind, value) or name
         if name and takes_distance(kind, name):
             stated = suffix if stem != key else unit
             is_bare = type(value) in (int, float) and stated and stated.dimension == 1
@@ -266,18 +278,23 @@ def _build(
 def _is_meant_for_another(kind: type[Operation], name: str, key: str, value: object) -> bool:
     """`keep: [a, b]` lists columns, even in a step whose own `keep` is one word."""
     is_choice = "Literal" in str(kind.model_fields[name].annotation)
-    return key == "keep" and is_choice and isinstance(value, list)
+    return (
+        key == "keep"
+        and is_choice
+        and (isinstance(value, list) or name_by_value(kind, value) not in (None, name))
+    )
 
 
 def _respelt(value: Any, kind: type[Operation], name: str) -> Any:
-    words = _about(kind, name, "words") or {}
+    words = about(kind, name, "words") or {}
     is_choice = "Literal" in str(kind.model_fields[name].annotation)
     if isinstance(value, dict) and is_choice:
         return {key: _respelt(item, kind, name) for key, item in value.items()}
     if not isinstance(value, str | bool):
         return value
     word = snake(value).removeprefix("st_")
-    return words.get(word, word if is_choice else value)
+    alike = word_like(kind, name, word) if words and isinstance(value, str) else ()
+    return words.get(word, alike[0] if alike else word if is_choice else value)
 
 
 def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> list[Operation]:
@@ -297,7 +314,7 @@ def _before(step: Step, kinds: tuple[type[Operation], ...], settings: Json) -> l
 
 
 def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Operation]:
-    if Custom in kinds:
+    if Custom in kinds or kinds[-1].gives_raster:
         return
     if "dissolve_by" in settings:
         yield Dissolve(group_by=settings.pop("dissolve_by"))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node
-from oms_checks.steps.operations import columns, geometry, layers, rows, tables
+from oms_checks.steps.operations import columns, geometry, layers, networks, rasters, rows, tables
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.products import Product, products
 
@@ -19,12 +19,16 @@ class View(StrEnum):
     JOIN = "joined_values"
     TOTALS = "totals_conserved"
     COMPUTED = "computed_values"
+    RASTER = "raster_values"
+    NETWORK = "network_costs"
     CARRIED = "carried_values"
     ROWS = "rows_and_totals"
 
 
 _SIZE = re.compile(r"(?i)(\$|st_|\w+\.)?(area|length|perimeter)(\(\$?\w+\))?( ?/ ?[\d.e_]+)?")
 _VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
+    View.RASTER: (rasters.OnRaster,),
+    View.NETWORK: (networks.OnNetwork,),
     View.DISTANCE: (layers.Nearest,),
     View.MEASURE: (geometry.Measuring,),
     View.BUFFER: (geometry.Buffer,),
@@ -42,7 +46,7 @@ _VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
             rows.ApplyOverride,
         ),
         *(columns.Select, columns.Rename, geometry.Reproject, geometry.SetCrs),
-        *(layers.SelectByLocation, layers.Custom),
+        *(layers.SelectByLocation, layers.Custom, networks.BuildNetwork),
     ),
 }
 
@@ -78,7 +82,7 @@ def planned_views(product: Product) -> Iterator[tuple[View, Node]]:
         if not node.obstacle and _shows(product, node):
             views = dict.fromkeys(map(view_of, node.operations))
             yield from ((view, node) for view in views if view)
-    if product.origin.node and product.is_followed_after(None):
+    if product.origin.node and product.is_followed_after(None) and not product.address.is_raster:
         yield View.ROWS, product.origin.node
         if not any(x.regroups for o in product.main_line if o.node for x in o.node.operations):
             yield View.CARRIED, product.origin.node

@@ -4,8 +4,6 @@
 """
 
 import re
-from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
 
 from oms_checks.core.findings import Json
 from oms_checks.datasets.expressions.functions import FUNCTIONS, SPELLINGS
@@ -13,6 +11,7 @@ from oms_checks.steps import naming, reading
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.operations.base import MANY, Group, Operation
 from oms_checks.steps.operations.columns import Calculate
+from oms_checks.steps.settings import choices
 
 # A field that a step spells differently says so at the start of its description.
 _WRITTEN_AS = re.compile(r"Write `(\w+)`")
@@ -60,7 +59,7 @@ def _setting(kind: type[Operation], name: str) -> Json:
         "meaning": meaning,
         "required": field.is_required(),
         **({"default": field.default} if has_default else {}),
-        "values": list(_choices(field.annotation)),
+        "values": list(map(str, choices(field.annotation))),
         "also": [alias for alias in dict.fromkeys(extra.get("also", ())) if alias != written],
         "words": words,
     }
@@ -69,13 +68,6 @@ def _setting(kind: type[Operation], name: str) -> Json:
 def spelt(value: object) -> str:
     """As YAML has it."""
     return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
-
-
-def _choices(annotation: Any) -> Iterator[str]:
-    if get_origin(annotation) is Literal:
-        yield from get_args(annotation)
-    else:
-        yield from (word for part in get_args(annotation) for word in _choices(part))
 
 
 def shared_settings() -> list[Json]:

@@ -93,7 +93,7 @@ def _checked(record: Json) -> Json:
         "output": data.get("output") or args.get("path", "an output"),
         **args,
         "parts": data.get("parts") or [unread],
-        **({"readings": data["readings"]} if "readings" in data else {}),
+        **{name: data[name] for name in ("readings", "notes") if name in data},
     }
 
 

@@ -19,12 +19,11 @@ def test_the_examples_pass_and_both_drivers_agree(job):
     before = tree(REPOSITORY / "sources")
     called = job.run(REPOSITORY / "sources/projects")
     assert called.code == 0, called.stderr
-    statuses = {"georgia_population_grid": "passed", "mesa_schools": "passed"}
-    statuses["soho_cholera"], amber, kinds = "passed", [], set()
+    amber, kinds = [], set()
     for example in EXAMPLES:
         name = example.name.replace("-", "_")
         report = job.report(name)
-        assert (report["status"], report["clean_rerun"]["status"]) == (statuses[name], "passed")
+        assert (report["status"], report["clean_rerun"]["status"]) == ("passed", "passed")
         assert outline(report) == outline(Sample(example).verify("--rerun", "--metamorphic"))
         evaluated = [event for (asset, _), event in job.checks().items() if asset.startswith(name)]
         assert len(evaluated) == len(report["checks"]) + 1

@@ -144,26 +144,22 @@ ANALYSES = LARGE | AWKWARD
 
 
 def build(analysis, rows, root):
-    import yaml
-
     root.mkdir(parents=True)
     for name, layer in zip("ab", analysis.sources(rows), strict=True):
         layer.to_parquet(root / f"{name}.parquet", index=False)
     lines = ["import geopandas as gpd", 'a = gpd.read_parquet("a.parquet")']
     lines += ['b = gpd.read_parquet("b.parquet")', analysis.script]
-    (root / "job.py").write_text(
-        "\n".join([*lines, 'out.to_parquet("out.parquet", index=False)\n'])
-    )
+    lines += ['out.to_parquet("out.parquet", index=False)\n']
+    adopt(root, "\n".join(lines), ["a.parquet", "b.parquet"], analysis.steps)
+
+
+def adopt(root, script, sources, steps):
+    """Make a project of a script that writes `out.parquet`, and run it."""
+    import yaml
+
+    (root / "job.py").write_text(script)
     oms = Path(sys.executable).with_name("oms")
-    files = [
-        "--pipeline",
-        "job.py",
-        "--source",
-        "a.parquet",
-        "b.parquet",
-        "--output",
-        "out.parquet",
-    ]
+    files = ["--pipeline", "job.py", "--source", *sources, "--output", "out.parquet"]
     quietly = {
         "cwd": root,
         "check": True,
@@ -172,7 +168,7 @@ def build(analysis, rows, root):
     }
     subprocess.run([oms, "init", *files, *FACTS], **quietly)
     manifest = yaml.safe_load((root / "project.yaml").read_text())
-    manifest["processing"]["steps"] = steps = yaml.safe_load(analysis.steps)
+    manifest["processing"]["steps"] = steps = yaml.safe_load(steps)
     manifest["outputs"]["out"]["generated_by"] = steps[-1]["id"]
     (root / "project.yaml").write_text(yaml.safe_dump(manifest, sort_keys=False))
     subprocess.run([oms, "run"], **quietly)

@@ -78,7 +78,7 @@ def test_ways_to_state_a_statistic(statistics):
         "operation: spatial_join, target: b, expression: min distance",
         "operation: buffer, distance_m: 5, single_sided: true",
         "operation: buffer, distance: 5 parsecs",
-        "operation: sample_and_sum, target: b",
+        "operation: connected_components",
     ],
 )
 def test_what_is_not_followed(text):

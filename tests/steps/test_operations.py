@@ -13,6 +13,7 @@ import shapely
 import yaml
 
 from oms_checks.steps.operations import OPERATIONS
+from oms_checks.steps.operations.base import Group
 from oms_checks.steps.replay import engine
 from oms_checks.steps.replay.run import execute
 from tests.mini import strict, study, verdicts
@@ -324,7 +325,8 @@ def test_right_and_wrong(tmp_path, name):
 
 
 def test_every_operation_but_custom_is_replayed():
-    assert engine.Replay  # importing it registers the executors
+    for group in Group:
+        engine.load_executors(group)
     fallback = execute.dispatch(object)
     assert [x.name for x in OPERATIONS if execute.dispatch(x) is fallback] == ["custom"]
 

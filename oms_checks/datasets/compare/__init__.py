@@ -16,6 +16,10 @@ def compare_files(delivered: Path, rebuilt: Path, name: str, terms: Terms) -> Di
 
     A format that we cannot read by value raises `UnsupportedFormat`.
     """
+    if identify(delivered) is identify(rebuilt) is Format.RASTER:
+        from oms_checks.datasets.compare.rasters import compare_rasters
+
+        return compare_rasters(delivered, rebuilt, name, terms)
     try:
         before = open_dataset(delivered, name)
         return compare_datasets(before, open_dataset(rebuilt, f"the rebuilt {name}"), terms)

@@ -271,7 +271,7 @@ def _tokens(text: str, *, in_query: bool = False) -> list[Token]:
         elif token.token_type is TokenType.COLON and before is TokenType.L_BRACKET:
             found.append(Token(TokenType.NUMBER, "0", token.line, token.col, token.start))
         elif token.token_type is TokenType.WHERE and not in_query and not _follows_filter(found):
-            token.token_type, token.text = TokenType.VAR, "IF"
+            token.token_type, token.text = TokenType.VAR, "IF"  # also where it is NumPy's function
         elif token.token_type is TokenType.VAR and _is_null(token.text, found):
             token.token_type = TokenType.NULL
         elif not in_query and _is_name(token, before):
@@ -283,9 +283,9 @@ def _tokens(text: str, *, in_query: bool = False) -> list[Token]:
 
 
 def _follows_filter(found: list[Token]) -> bool:
-    """Whether a WHERE here is that of `FILTER (WHERE …)`, or the name of NumPy's function."""
+    """Whether a WHERE here is that of `FILTER (WHERE …)`."""
     last = [token.token_type for token in found[-2:]]
-    return last == [TokenType.FILTER, TokenType.L_PAREN] or last[-1:] in ([TokenType.DOT], [])
+    return last == [TokenType.FILTER, TokenType.L_PAREN]
 
 
 def _is_null(word: str, found: list[Token]) -> bool:

@@ -32,10 +32,10 @@ _CORRUPTION = (OSError, ValueError, RuntimeError, EOFError)
 def open_dataset(path: Path, name: str | None = None) -> Dataset:
     """The layers of the file at `path`, which messages will call `name`."""
     name = name or str(path)
-    with _reading(name, "a dataset"):
+    with naming_errors(name, "a dataset"):
         kind = _format(path)
     reader = import_module(f"{__name__}.{_READERS[kind]}")
-    with _reading(name, kind.value):
+    with naming_errors(name, kind.value):
         dataset: Dataset = reader.read(path)
     size = path.stat().st_size
     layers = tuple(
@@ -63,7 +63,7 @@ def _format(path: Path) -> Format:
 
 
 @contextmanager
-def _reading(name: str, kind: str) -> Iterator[None]:
+def naming_errors(name: str, kind: str) -> Iterator[None]:
     """Give every error the file's name, and a library's error one of our types."""
     try:
         crashes.about_to_read(name)
@@ -82,10 +82,10 @@ def _reading(name: str, kind: str) -> Iterator[None]:
 
 def _guarded(layer: Layer, name: str, kind: Format) -> Layer:
     def read(columns: Sequence[str]) -> Iterator[Any]:
-        with _reading(name, kind.value):
+        with naming_errors(name, kind.value):
             yield from layer.read(columns)
 
-    guard: Callable[[Any], Any] = _reading(name, kind.value)
+    guard: Callable[[Any], Any] = naming_errors(name, kind.value)
     columns = tuple(replace(column, decode=guard(column.decode)) for column in layer.geometries)
     layer = replace(layer, read_header=layer.read_header and guard(layer.read_header))
     return replace(layer, read=read, read_schema=guard(layer.read_schema), geometries=columns)

@@ -49,7 +49,7 @@ class Drawing:
 def drawing(subject: Subject, offences: Sequence[Offence], budget: int) -> Drawing:
     """Half of the budget is for the layer, and the rest for marks and their surroundings."""
     result = Drawing(subject, marks=_marks(subject, offences, budget // 4))
-    if subject.rows <= _MOST_PATHS:
+    if subject.rows <= _MOST_PATHS and not subject.address.is_raster:
         found = [(subject.frame.shapes(batch.geometry), n) for batch, n in subject.batches()]
         shapes, classes = (np.concatenate(side) for side in zip(*found, strict=True))
         if (fitted := _fitted(shapes, budget // 2, coarsest=SIDE / 2000)) is not None:

@@ -48,6 +48,12 @@ class Frame:
     def points(self, xy: Floats) -> Floats:
         return np.asarray((xy - self.middle) * self.scale + (SIDE / 2, self.height / 2))
 
+    def pixels(self, width: int) -> Floats:
+        """The coordinates of the middle of each pixel of a picture, row after row."""
+        rows, columns = np.indices((max(1, round(self.height * width / SIDE)), width)) + 0.5
+        own = np.column_stack([columns.ravel(), rows.ravel()]) * SIDE / width
+        return np.asarray((own - (SIDE / 2, self.height / 2)) / self.scale + self.middle)
+
     def shapes(self, geometries: Objects) -> Objects:
         """One that is empty or has a coordinate that is not finite becomes None."""
         xy, owner = shapely.get_coordinates(geometries, return_index=True)
@@ -72,7 +78,9 @@ class Shading:
         """For each row, an index in `COLOURS`."""
         if not self.column:
             return np.full(len(batch), COLOURS.index(PLAIN))
-        numbers = arrays.floats(batch.column(self.column))
+        return self.classes_of(arrays.floats(batch.column(self.column)))
+
+    def classes_of(self, numbers: Floats) -> Rows:
         found = self._colours[np.searchsorted(self.limits[1:-1], numbers)]
         return np.where(np.isfinite(numbers), found, COLOURS.index(NO_VALUE))
 
@@ -112,8 +120,20 @@ def subject_of(project: Project, address: Address) -> Subject | None:
             and np.isfinite((frame := Frame.around(box, address)).scale).all()
             and frame.scale.all()
         ):
+            if address.is_raster:
+                cells = cells_under(address, frame, 200)
+                return Subject(address, rows, frame, _by_quantiles(address.columns[0], cells))
             return Subject(address, rows, frame, _shading(project, address))
     return None
+
+
+def cells_under(address: Address, frame: Frame, width: int) -> Floats:
+    """The first band's value at each pixel of a picture."""
+    raster = address.layer.raster
+    assert raster
+    places = raster.grid.cells_at(frame.pixels(width))
+    found = raster.grid.gathered(lambda window: raster.read(raster.bands[0], window)[None], places)
+    return found.reshape(-1, width)
 
 
 def _shading(project: Project, address: Address) -> Shading:
@@ -122,11 +142,18 @@ def _shading(project: Project, address: Address) -> Shading:
     if not (column := next((name for name in written if name in numeric), None)):
         return Shading()
     chunks = [arrays.floats(batch.column(column)) for batch in address.layer.batches([column])]
-    numbers = np.concatenate(chunks)
+    shading = _by_quantiles(column, np.concatenate(chunks))
+    return shading if len(shading.limits) > 2 else Shading()
+
+
+def _by_quantiles(name: str, numbers: Floats) -> Shading:
+    """A few distinct values get a colour each, however rare one is."""
     if not len(numbers := numbers[np.isfinite(numbers)]):
         return Shading()
-    tops = np.unique(np.quantile(numbers, np.linspace(0, 1, len(RAMP) + 1)[1:], method="lower"))
-    return Shading(column, (float(numbers.min()), *tops.tolist())) if len(tops) > 1 else Shading()
+    if len(tops := np.unique(numbers)) > len(RAMP):
+        shares = np.linspace(0, 1, len(RAMP) + 1)[1:]
+        tops = np.unique(np.quantile(numbers, shares, method="lower"))
+    return Shading(name, (float(numbers.min()), *tops.tolist()))
 
 
 def simple_parts(shapes: Objects) -> tuple[Objects, Rows]:

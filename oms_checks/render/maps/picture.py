@@ -8,7 +8,15 @@ import shapely
 from PIL import Image, ImageColor, ImageDraw
 
 from oms_checks.datasets.arrays import Floats, Objects, Rows
-from oms_checks.render.maps.frame import COLOURS, MARK, OUTLINE, SIDE, Subject, simple_parts
+from oms_checks.render.maps.frame import (
+    COLOURS,
+    MARK,
+    OUTLINE,
+    SIDE,
+    Subject,
+    cells_under,
+    simple_parts,
+)
 from oms_checks.render.offences import Offence
 
 _PALETTE = ("#ffffff", *COLOURS, OUTLINE, MARK)
@@ -19,8 +27,14 @@ _FEW = 5000  # rows; up to here, points are discs
 def painted(subject: Subject, width: int, marked: Sequence[Offence] = ()) -> Image.Image:
     """A picture with a palette, in which colour 0 is the background."""
     per_unit = width / SIDE
-    image = Image.new("P", (width, max(1, round(subject.frame.height * per_unit))))
+    image = Image.new("P", (width, max(1, round(subject.frame.height * width / SIDE))))
     image.putpalette([part for colour in _PALETTE for part in ImageColor.getrgb(colour)])
+    if subject.address.is_raster:
+        if subject.shading.column:
+            cells = cells_under(subject.address, subject.frame, width)
+            colours = np.where(np.isfinite(cells), subject.shading.classes_of(cells) + 1, 0)
+            image.frombytes(colours.astype(np.uint8).tobytes())
+        return image
     radius = width / 220 if subject.rows <= _FEW else 0
     rows, marks = np.unique(np.array([offence.row for offence in marked], np.int64)), []
     for batch, classes in subject.batches():

@@ -108,6 +108,9 @@ def differing(product: Product, found: Comparison, parts: list[Part], rows: Rows
 
 
 def _shape_difference(pair: ShapePair, ours: int, theirs: int) -> str:
+    first, second = pair.expected.take(np.array([ours])), pair.delivered.take(np.array([theirs]))
+    if first.judge and first.is_open[0]:
+        return str(first.judge(first.stored_rows(), second)[0])
     [expected], [delivered] = (
         pair.expected.get(np.array([ours])),
         pair.delivered.get(np.array([theirs])),
@@ -153,7 +156,7 @@ def remark(found: Comparison, part: Part) -> tuple[str, Json]:
             ratios = pair.numbers[1][0][theirs] / pair.numbers[0][0][ours]
             middle = float(np.median(ratios))
             spread = np.quantile(np.abs(ratios / middle - 1), 0.9)
-        if spread < 0.02 and len(theirs) > found.delivered.size / 2:
+        if spread < 0.02 and middle > 0 and len(theirs) > found.delivered.size / 2:
             return f"; it is off by a factor of {float(f'{middle:.4g}'):,g}", {"factor": middle}
     return "", {}
 

@@ -61,7 +61,8 @@ def _with_cause(faults: list[Fault], search: Search) -> Fault:
     assert cause.node
     fault = next((item for item in faults if item.node is cause.node), faults[0])
     steps = listing(dict.fromkeys(item.node.name for item in search.causes if item.node))
-    likely = f"in step {steps}, {cause.sentence}"
+    details = search.cause.replay.remarks("cause") if search.cause else []
+    likely = ": ".join([f"in step {steps}, {cause.sentence}", *(item.text for item in details)])
     message = f"{fault.message.partition('; likely cause')[0]}; likely cause: {likely}"
     trails = tuple(trail for item in faults for trail in item.trails)
     data = fault.data | {"cause": likely, "earliest_step": cause.node.name}
@@ -133,7 +134,11 @@ def _code(part: Part, found: Comparison) -> str:
         )
     ):
         return "total_not_conserved"
-    codes = {View.MEASURE: "measure_disagrees", View.DISTANCE: "distance_disagrees"}
+    codes = {
+        View.MEASURE: "measure_disagrees",
+        View.DISTANCE: "distance_disagrees",
+        View.NETWORK: "distance_disagrees",
+    }
     return codes.get(view, "value_disagrees") if view else "attribute_changed"
 
 

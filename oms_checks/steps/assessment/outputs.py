@@ -1,7 +1,7 @@
 """Assess one layer of an output. This is the way in for the checks."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.assessment import own_columns
+from oms_checks.steps.assessment.assessment import Assessment, remarks_of
 from oms_checks.steps.assessment.coverage import Basis, Cover, covers_of
-from oms_checks.steps.assessment.fault import Fault
 from oms_checks.steps.assessment.faults import faults_of
 from oms_checks.steps.assessment.search import Search
 from oms_checks.steps.compare.comparison import Comparison, compare
@@ -20,7 +20,7 @@ from oms_checks.steps.graph import Node
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay import loading, obstacles
 from oms_checks.steps.replay.engine import Replay
-from oms_checks.steps.replay.run import Leeway, Verdict
+from oms_checks.steps.replay.run import Leeway
 from oms_checks.steps.replay.table import Obstacle, Table, Trail
 
 _LEEWAYS = {
@@ -29,25 +29,12 @@ _LEEWAYS = {
 }
 
 
-@dataclass(frozen=True)
-class Assessment:
-    size: int  # of the output
-    surplus: int  # of its rows, those that the steps do not give
-    faults: list[Fault]
-    covers: list[Cover]
-    readings: list[tuple[Node | None, str]]  # the usual readings that matched, other than the first
-    errors: list[tuple[Node, OmsError]]  # steps that could not be run
-    seen: set[Node]  # the steps that some checked part depends on
-    doubted: set[Node]  # those that some part which differs depends on
-    comparison: Comparison | None  # kept only if there are faults
-
-
 async def assess(project: Project, product: Product) -> Assessment:
     """The layers are read in the scan that all checks share, and then compared once."""
     known: dict[Product, Assessment] = project.remembered(_assessments)
     if product not in known:
         sources = (addresses.source_layer(project, key) for key in product.sources)
-        layers = [product.address, *filter(None, sources)]
+        layers = [item for item in (product.address, *sources) if item and not item.is_raster]
         requests = []
         for address in layers:
             with suppress(OmsError):  # a source's own checks report it, and replay goes on without
@@ -55,7 +42,11 @@ async def assess(project: Project, product: Product) -> Assessment:
         for address, request in requests:
             with suppress(*[OmsError] * (address is not product.address)):
                 loading.loaded(project, address, await request)
-    if product not in known:
+    if product not in known and product.address.is_raster:
+        from oms_checks.steps.assessment.rasters import assess_raster
+
+        known[product] = assess_raster(product)
+    elif product not in known:
         known[product] = _assess(project, product)
     return known[product]
 
@@ -93,13 +84,22 @@ def _assess(project: Project, product: Product) -> Assessment:
                 seen.add(node)
     if not all(item.is_checked for item in covers[1:]):
         covers = _with_carried(project, product, delivered, covers)
-    readings = [(x.node, x.sentence) for x in replay.chosen if x.verdict is Verdict.USUAL]
+    readings, notes = remarks_of(replay)
     if replay.leeway in _LEEWAYS and seen and not faults:
         readings.append((None, _LEEWAYS[replay.leeway]))
     errors = [error for result in search.first.replay.results.values() for error in result.errors]
     kept = found if faults else None
     return Assessment(
-        delivered.size, len(found.surplus), faults, covers, readings, errors, seen, doubted, kept
+        delivered.size,
+        len(found.surplus),
+        faults,
+        covers,
+        readings,
+        errors,
+        seen,
+        doubted,
+        kept,
+        notes,
     )
 
 

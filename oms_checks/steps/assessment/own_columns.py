@@ -7,7 +7,7 @@ from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.expressions.database import row_numbers
 from oms_checks.steps.assessment.search import Search
 from oms_checks.steps.graph import Node
-from oms_checks.steps.operations import columns, geometry, layers, rows
+from oms_checks.steps.operations import columns, geometry, layers, raster_tables, rows
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay.engine import Replay
 from oms_checks.steps.replay.table import Column, Table, Trail
@@ -23,6 +23,7 @@ _ROW_BY_ROW = (
         rows.Filter,
     ),
     *(geometry.Measuring, geometry.Coordinates, layers.SummariseWithin, layers.SelectByLocation),
+    *(raster_tables.ZonalStatistics, raster_tables.Sample),
 )
 _IN_PLACE = (columns.FillNulls, columns.Cast, columns.Rename, rows.ApplyOverride)
 

@@ -62,15 +62,19 @@ class Search:
         """Exact readings come first, so that what is left to chance is as little as can be."""
         if self.best.is_equal or not any(self.best.replay.variants):
             return
+        self._find_cause(lambda item: bool(item.changes.get("is_subtle")))
+        if self.cause:  # a leeway, or another reading, would hide it
+            return
         self._improve(lambda x: x.about_ties or x.verdict is Verdict.UNDECLARED)
         if not self.best.is_equal:
-            self._find_cause(lambda item: bool(item.changes.get("is_subtle")))
-            if self.cause:  # any leeway would hide it
-                return
             tolerant = self.trying(leeway=Leeway.TIES)
             self.is_cut_short |= tolerant is None and not self._has_budget
-            self.best = tolerant or self.best
+            self.best = plain = tolerant or self.best
             self._improve(lambda x: x.verdict is not Verdict.MISTAKE)
+            is_quick = self._deadline - time.monotonic() > SEARCH_SECONDS - 2
+            if self.best.is_equal and self.best is not plain and is_quick:
+                exact = self.trying(leeway=Leeway.NONE)
+                self.best = exact if exact and exact.is_equal else self.best
         if self.best.is_equal:
             return
         if self._is_widespread() and (loose := self.trying(leeway=Leeway.PROJECTION)):
@@ -85,6 +89,8 @@ class Search:
                 return
             self.is_close = loose.is_equal and is_tight
         self._find_cause(lambda item: item.verdict is Verdict.MISTAKE)
+        if not self.cause:
+            self._find_cause_and_reading(plain)
         self.is_close &= not self.cause
 
     @property
@@ -99,7 +105,12 @@ class Search:
                     return
                 self.is_cut_short |= not self._has_budget
                 attempt = self.trying(*variants)
-                if attempt and attempt.comparison.score.beats(self.best.comparison.score):
+                before = self.best.comparison
+                if (
+                    attempt
+                    and attempt.comparison.score.beats(before.score)
+                    and _covers(attempt.comparison, before)
+                ):
                     # What the step should have declared is only said if it explains the rows.
                     is_usual = variants[0].verdict is Verdict.USUAL
                     explains_rows = (
@@ -181,6 +192,28 @@ class Search:
                 if (score.faults and not after.score.faults) or explains_rows:
                     self.cause, self.causes = attempt, variants
                     return
+
+    def _find_cause_and_reading(self, plain: Attempt) -> None:
+        """A large mistake hides which usual reading the pipeline has, so try that first."""
+        best, is_cut_short, self.best = self.best, self.is_cut_short, plain
+        tried = [
+            (x, self.trying(*x)) for x in self._candidates(lambda x: x.verdict is Verdict.MISTAKE)
+        ]
+        closer = [
+            (variants, found)
+            for variants, found in tried
+            if found
+            and found.comparison.score < plain.comparison.score
+            and _covers(found.comparison, plain.comparison)
+        ]
+        for variants, attempt in sorted(closer, key=lambda x: x[1].comparison.score.error)[:2]:
+            self.best = attempt
+            self._improve(lambda item: item.verdict is Verdict.USUAL)
+            is_kept = self.best.replay.is_in_force(variants[0])
+            if self.best.is_equal and is_kept and _covers(self.best.comparison, best.comparison):
+                self.cause, self.causes = self.best, variants
+                break
+        self.best, self.is_cut_short = best, is_cut_short
 
     def admitting_step(self) -> Variant | None:
         """The step without which the output's surplus rows would belong."""

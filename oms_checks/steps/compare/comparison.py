@@ -121,7 +121,7 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
     parts = {}
     if outlines:
         differing = open_rows[~outlines.agrees(pairing.partner[open_rows], open_rows)]
-        uncertain = int(outlines.expected.is_open[ours].sum())
+        uncertain = 0 if outlines.expected.judge else int(outlines.expected.is_open[ours].sum())
         parts[GEOMETRY] = Part(GEOMETRY, outlines, outlines.expected.trail, differing, uncertain)
     for pair in columns:
         parts[pair.name] = _part(pair, pairing, open_rows, ours)

@@ -12,6 +12,7 @@ from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Rows
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.operations.base import snake
+from oms_checks.steps.operations.raster_tables import Tabulate
 from oms_checks.steps.replay.measures import scaled
 from oms_checks.steps.replay.table import SOURCE_ROW, Column, Table
 from oms_checks.steps.units import unit_in, usual_units
@@ -24,6 +25,8 @@ _KINDS = {
     "length": "len|perim",
     "nearest": "dist(?!ri)",
     "within_distance": "dist(?!ri)",
+    "network_cost": "dist(?!ri)|time|cost|min",
+    "cost_matrix": "dist(?!ri)|time|cost|min",
     "rank": "rank",
     "classify": "class|categ|band|level",
 }
@@ -120,6 +123,8 @@ def by_likeness(name: str, cells: pa.Array, unnamed: dict[str, Column]) -> Colum
         is_text = arrays.is_text(cells.type) and cells.null_count < len(cells)
         if _is_opposite(name, other, column) or (column.any_unit and is_text):
             return False
+        if isinstance(operation, Tabulate) and "_" in other:
+            return _is_of_class(name, *other.split("_", 1))
         if column.any_unit and unit:
             return unit.dimension == column.any_unit
         if operation and operation.name in _KINDS:
@@ -132,6 +137,16 @@ def by_likeness(name: str, cells: pa.Array, unnamed: dict[str, Column]) -> Colum
     [(other, column)] = alike
     column = replace(next(_in_each_unit(name, column)), any_unit=0)
     return ColumnPair(name, other, column, cells, is_guess=True)
+
+
+def _is_of_class(name: str, measure: str, label: str) -> bool:
+    """Whether a name such as `forest_ha` or `n10` means that measure of that class."""
+    patterns = {"percent": "pct|perc", "share": "share|frac|prop"}
+    meant = next(
+        (key for key, words in patterns.items() if re.search(words, name.lower())), "count"
+    )
+    has_label = re.search(rf"(?<![\d.]){re.escape(snake(label))}(\.0)?(?!\d)", name.lower())
+    return bool(has_label) and measure == ("area" if unit_in(name) else meant)
 
 
 def renamed_key(delivered: dict[str, pa.Array], known: dict[str, Column]) -> ColumnPair | None:

@@ -12,7 +12,6 @@ from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays, crs, earth, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.scanning import side_by_side
-from oms_checks.steps.operations.geometry import Voronoi
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry
 
@@ -70,11 +69,10 @@ class ShapePair:
             np.flatnonzero(first.is_open),
         )
         same[rows] = True
-        if first.frame is not None and isinstance(first.trail.operation, Voronoi):
-            [frame] = first.frame.to(first.system).get()
-            cells = (shapes.repaired(side.get(rows)) for side in (first, second))
-            one, other = (shapely.intersection(side, frame) for side in cells)
-            same[rows] = same_shapes(one, other, tolerance) | (frame.area == 0)
+        if first.judge and len(rows):
+            same[rows] = [
+                not fault for fault in first.judge(first.stored_rows(rows), second.take(rows))
+            ]
         return np.asarray(same)
 
 

@@ -4,7 +4,16 @@ Its validation, its aliases, the manifest's JSON Schema, `oms explain` and the m
 that declaration. `steps.replay` runs it. Nothing here loads a geospatial library.
 """
 
-from oms_checks.steps.operations import columns, geometry, layers, rows, tables
+from oms_checks.steps.operations import (
+    columns,
+    geometry,
+    layers,
+    networks,
+    raster_tables,
+    rasters,
+    rows,
+    tables,
+)
 from oms_checks.steps.operations.base import Operation
 
 # Where an alias has several meanings, the first that fits the step's inputs and settings is taken.
@@ -28,5 +37,21 @@ OPERATIONS: tuple[type[Operation], ...] = (
     *(tables.Join, tables.Aggregate, tables.Pivot, tables.Sql),
     *(layers.SpatialJoin, layers.SelectByLocation, layers.Nearest, layers.WithinDistance),
     *(layers.SummariseWithin, layers.Clip, layers.Intersection, layers.Difference, layers.Union),
-    *(geometry.Dissolve, layers.Interpolate, layers.Custom),
+    *(geometry.Dissolve, layers.Interpolate),
+    *(
+        rasters.ReadRaster,
+        raster_tables.ZonalStatistics,
+        raster_tables.RasterStatistics,
+        raster_tables.Tabulate,
+    ),
+    *(raster_tables.Sample, rasters.RasterCalculate, rasters.Reclassify, rasters.ClipRaster),
+    *(rasters.Warp, rasters.Slope, rasters.Aspect, rasters.Rasterise, raster_tables.Polygonise),
+    *(
+        networks.BuildNetwork,
+        networks.Snap,
+        networks.NetworkCost,
+        networks.CostMatrix,
+        networks.Route,
+    ),
+    *(networks.ServiceArea, layers.Custom),
 )

@@ -22,6 +22,8 @@ class Group(Enum):
     GEOMETRY = "Geometry"
     MEASURES = "Measures"
     TWO_LAYERS = "Two layers"
+    RASTERS = "Rasters"
+    NETWORKS = "Networks"
     OTHER = "Other work"
 
 
@@ -95,12 +97,16 @@ class Operation(BaseModel):
     group: ClassVar[Group]
     aliases: ClassVar[str] = ""
     presets: ClassVar[Mapping[str, Json]] = {}  # aliases that also give settings
+    # Patterns of settings that only say what it does anyway: of the name, and of the value.
+    truisms: ClassVar[Mapping[str, str]] = {}
     inputs: ClassVar[tuple[int, int]] = (1, 1)  # the fewest and the most
     example: ClassVar[str]  # its settings, as a step would have them
     chooses_rows: ClassVar[bool] = False  # it may drop or repeat rows of its input
     regroups: ClassVar[bool] = False  # its rows are not those of its input
     reshapes: ClassVar[bool] = False
     measures: ClassVar[bool] = False  # it needs a CRS that is fit to measure in
+    reads_raster: ClassVar[bool | None] = False  # whether an input is a raster; None if it may be
+    gives_raster: ClassVar[bool] = False
 
     crs: str | int | None = setting(
         None,
@@ -113,6 +119,12 @@ class Operation(BaseModel):
     def prepare(cls, settings: Json) -> Json:
         """Restate settings that are written in a form of their own, before they are named."""
         return settings
+
+    @classmethod
+    def is_truism(cls, name: str, value: object) -> bool:
+        known = (x for kind in cls.__mro__ for x in vars(kind).get("truisms", {}).items())
+        word = snake(value)
+        return any(re.fullmatch(key, name) and re.fullmatch(said, word) for key, said in known)
 
     @classmethod
     def doc(cls) -> str:

@@ -1,5 +1,6 @@
 """Operations that write, keep and rename columns."""
 
+import re
 from typing import Any, ClassVar, Literal
 
 from oms_checks.core.findings import Json
@@ -243,9 +244,30 @@ class Classify(Operation):
         settings = field_as_output(settings, _READS)
         if isinstance(settings.get("right"), bool):
             settings["closed"] = "right" if settings.pop("right") else "left"
+        for key, value in list(settings.items()):
+            if side := _closed_side(key, value):
+                del settings[key]
+                settings["closed"] = side
         if isinstance(settings.get("classes"), list):
             settings["labels"] = settings.pop("classes")
         return settings
+
+
+def _closed_side(key: str, value: object) -> str | None:
+    """From `upper_inclusive: true`, `lower_bound: inclusive` or `interval: "[a, b)"`."""
+    if key in ("closed", "interval", "intervals", "bounds") and re.fullmatch(
+        r"\[.*\)|\(.*\]", str(value)
+    ):
+        return "left" if str(value)[0] == "[" else "right"
+    said = re.fullmatch(
+        r"(lower|min|left|upper|max|right)(_bounds?|_limit)?(_inclusive|_closed)?", key
+    )
+    if not said or not (
+        value in ("inclusive", "exclusive") or (said[3] and isinstance(value, bool))
+    ):
+        return None
+    is_lower = said[1] in ("lower", "min", "left")
+    return "left" if is_lower == (value in ("inclusive", True)) else "right"
 
 
 class Normalise(Operation):

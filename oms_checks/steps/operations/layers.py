@@ -359,7 +359,7 @@ class Custom(Operation):
     """
 
     name, group, example = "custom", Group.OTHER, "writes: [risk], keeps_rows: true"
-    inputs = (0, MANY)
+    inputs, reads_raster = (0, MANY), None
 
     written: Names = setting((), "Write `writes`: its columns; `geometry` may be one.", "writes")
     keeps_rows: bool = setting(False, "Each row of its first input comes out once.")

@@ -173,7 +173,7 @@ def _classify(operation: Classify, run: Run, table: Table) -> Table:
         if run.options.get("keeps_others"):
             otherwise = f"CAST({field} AS TEXT)"
     else:
-        tests, otherwise = _classes(operation, run, table, field), literal(operation.default)
+        tests, otherwise = classes(operation, run, table, field), literal(operation.default)
     cases = " ".join(f"WHEN {test} THEN {literal(label)}" for test, label in tests)
     column = evaluate(run, table, f"CASE {cases} ELSE {otherwise} END")
     if operation.method != "breaks":
@@ -181,7 +181,7 @@ def _classify(operation: Classify, run: Run, table: Table) -> Table:
     return written(table, operation.output_field, column, "class")
 
 
-def _classes(operation: Classify, run: Run, table: Table, field: str) -> list[tuple[str, Any]]:
+def classes(operation: Classify, run: Run, table: Table, field: str) -> list[tuple[str, Any]]:
     edges, labels = list(operation.breaks), list(operation.labels)
     if operation.method != "breaks" and not edges:
         count = min(operation.classes or len(labels), 100)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any, Self
 
@@ -17,19 +17,32 @@ from oms_checks.datasets.expressions.database import row_numbers
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node, Origin
-from oms_checks.steps.operations.base import Operation
+from oms_checks.steps.operations.base import Group, Operation
 from oms_checks.steps.operations.rows import ApplyOverride, Read
 from oms_checks.steps.products import Product, products
 from oms_checks.steps.reading import taker_of
 from oms_checks.steps.replay import obstacles
 from oms_checks.steps.replay.columns import rounded
 from oms_checks.steps.replay.loading import loaded
-from oms_checks.steps.replay.run import Hazard, Leeway, Run, Variant, Verdict, execute
+from oms_checks.steps.replay.run import Hazard, Leeway, Remark, Run, Variant, Verdict, execute
 from oms_checks.steps.replay.table import SOURCE_ROW, Column, Obstacle, Table, Trail, Unknowable
 from oms_checks.steps.selection import selected_rows
 
-for _executors in ("rows", "overrides", "geometry", "measures", "spatial", "summaries", "overlays"):
-    import_module(f"{__package__}.{_executors}")
+_EXECUTORS = {  # GDAL and SciPy take long to load, so each group is loaded when it is needed
+    None: "rows overrides geometry measures spatial summaries overlays",
+    Group.RASTERS: "rasters.algebra rasters.zonal rasters.sampling "
+    "rasters.terrain rasters.converting",
+    Group.NETWORKS: "networks.routing networks.areas",
+}
+
+
+@cache
+def load_executors(group: Group | None) -> None:
+    for name in _EXECUTORS.get(group, "").split():
+        import_module(f"{__package__}.{name}")
+
+
+load_executors(None)
 
 _LOOKAHEAD = 50  # later operations that one may consult
 WHOLE_STEP = -1  # the place of a variant that is about a step, and not one of its operations
@@ -40,6 +53,7 @@ class Result:
     table: Table
     variants: list[Variant] = field(default_factory=list)
     hazards: list[Hazard] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
     errors: list[tuple[Node, OmsError]] = field(default_factory=list)
     resumed: Table | None = None  # what later steps read, if not `table`
 
@@ -111,19 +125,30 @@ class Replay:
     def variants(self) -> Iterator[Variant]:
         return (variant for result in self.results.values() for variant in result.variants)
 
+    def is_in_force(self, variant: Variant) -> bool:
+        """Whether a chosen variant is not replaced by a later one."""
+        options = self._options(variant.node, variant.place)
+        return all(options[name] is value for name, value in variant.changes.items())
+
+    def remarks(self, kind: str) -> list[Remark]:
+        found = (item for result in self.results.values() for item in result.remarks)
+        return list(dict.fromkeys(item for item in found if item.kind == kind))
+
     def _options(self, node: Node | None, place: int | str) -> dict[str, Any]:
         own = (item for item in self.chosen if (item.node, item.place) == (node, place))
         return {name: value for item in own for name, value in item.changes.items()}
 
     def _source(self, origin: Origin) -> Result:
         key = origin.name
-        if not (address := addresses.source_layer(self.project, key)):
+        if not (address := addresses.source_data(self.project, key)):
             reason = f"source {key} is not one layer of a pinned file that we read"
             return Result(obstacles.nothing_known(Obstacle(None, reason)))
         try:
             table = loaded(self.project, address)
         except OmsError as error:
             return Result(obstacles.nothing_known(Obstacle(None, f"source {key}: {error}")))
+        if table.raster:
+            return Result(table)
         numbers = Column(row_numbers(table.size), Trail(source=key))
         table = replace(table, dropped={SOURCE_ROW: numbers})
         if how := self._options(None, key).get("outside"):
@@ -143,7 +168,7 @@ class Replay:
         found = []
         for origin, result in self.results.items():
             table = result.table
-            if origin.node or origin in self.start or table.more_columns:
+            if origin.node or origin in self.start or table.more_columns or table.raster:
                 continue
             if not self._selected(origin.name, table).all():
                 for how, verb in (("dropped", "are"), ("optional", "may be")):
@@ -182,7 +207,8 @@ class Replay:
             result.resumed = self._saved(origin, own_obstacle)
         if before and not (reason or before.obstacle or before.exports) and len(before.inputs):
             sentence = f"it was done before step {before.name}"
-            if inputs[0] not in self.start and len(before.step.writes) == 1:
+            is_alike = node.gives_raster == before.gives_raster == bool(tables[0].raster)
+            if inputs[0] not in self.start and len(before.step.writes) == 1 and is_alike:
                 result.variants.append(
                     Variant(node, WHOLE_STEP, Verdict.MISTAKE, sentence, {"first": True})
                 )
@@ -198,7 +224,8 @@ class Replay:
         path = origin.node.step.extra("saved_as")
         with suppress(OmsError, OSError):
             if not found and isinstance(path, str):
-                found = addresses.layers_of(self.project, origin.name, path)
+                read = addresses.rasters_of if self.project.is_raster(path) else addresses.layers_of
+                found = read(self.project, origin.name, path)
                 obstacle = replace(obstacle, is_saved=True)
             if found:
                 return obstacles.given(loaded(self.project, found[0]), obstacle)
@@ -221,9 +248,10 @@ class Replay:
             run = Run(
                 self.project, node, place, stated.but(**settings), options, self.leeway, later,
                 self.delivered, tuple(tables[1:]) if stated is taker else (), names,
-                result.variants, result.hazards,
+                result.variants, result.hazards, result.remarks,
             )  # fmt: skip
-            if not (stated.regroups and not stated.reshapes) and not isinstance(stated, Read):
+            is_needed = (stated.regroups and not stated.reshapes) or isinstance(stated, Read)
+            if not is_needed and bool(result.table.raster) == stated.gives_raster:
                 run.mistake(f"`{stated.name}` was left out", skip=True)
             if not options.get("skip"):
                 result.table = self._execute(run, result)
@@ -233,6 +261,7 @@ class Replay:
         table = result.table
         if table.size > BATCH_ROWS:
             arrays.release_unused()
+        load_executors(run.operation.group)
         try:
             found = execute(run.operation, run, table)
             for name, places in (x for k, x in run.options.items() if k.startswith("round ")):

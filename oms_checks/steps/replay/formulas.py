@@ -26,10 +26,10 @@ _MEASURE = re.compile(r"(?i)(?:\$|geom_|geometry_|piece_)?(area|length|perimeter
 _GROUP = "(group)"
 
 
-def bound(run: Run, table: Table, text: str) -> tuple[Expression, dict[str, Column]]:
+def bound(run: Run, table: Table, text: str | Expression) -> tuple[Expression, dict[str, Column]]:
     """The formula with its columns spelt as the table has them, and those columns."""
     try:
-        written = syntax.formula(text)
+        written = syntax.formula(text) if isinstance(text, str) else text
     except ExpressionRefused as error:
         raise Unknowable(Obstacle(run.node, str(error))) from None
     tree = exp.Paren(this=written.tree)
@@ -43,7 +43,7 @@ def bound(run: Run, table: Table, text: str) -> tuple[Expression, dict[str, Colu
             node.replace(_measure(run, table, node.name, *measure.groups()))
         elif table.more_columns and not (node.name.startswith("$") or binding.is_text(node)):
             table.name_of(node.name)
-    found = binding.resolved(Expression(text, tree.this), list(table.columns))
+    found = binding.resolved(Expression(written.text, tree.this), list(table.columns))
     return found, {name: _operand(run, table, name) for name in found.columns}
 
 
@@ -64,17 +64,22 @@ def _operand(run: Run, table: Table, name: str) -> Column:
     return measures.operand(run, table.shapes, name)
 
 
-def _sql(run: Run, tree: Any, cells: Mapping[str, Any], nudge: float = 0) -> str:
+def as_tried(run: Run, tree: Any) -> Any:
+    """With the change that `offer_variants` has offered, if one is being tried."""
     if run.options.get("log10"):
         tree = tree.transform(lambda n: call("log10", *n.expressions) if _is(n, "log") else n)
     if run.options.get("swap") is not None:
         tree = _with_operands_swapped(tree, run.options["swap"])
+    return tree
+
+
+def _sql(run: Run, tree: Any, cells: Mapping[str, Any], nudge: float = 0) -> str:
     names = {
         name: (f"c{index}", binding.kind_of(cell.type))
         for index, (name, cell) in enumerate(cells.items())
     }
     habits = {x: bool(run.options.get(x)) for x in ("nulls_as_in_pandas", "numbers_as_in_pandas")}
-    return binding.to_sql(tree, names, nudge=nudge, **habits)
+    return binding.to_sql(as_tried(run, tree), names, nudge=nudge, **habits)
 
 
 def _is(node: Any, *functions: str) -> bool:
@@ -104,9 +109,9 @@ def _over_all_rows(tree: Any, is_grouped: bool) -> Any:
     return top.this
 
 
-def evaluate(run: Run, table: Table, text: str, groups: Rows | None = None) -> Column:
+def evaluate(run: Run, table: Table, text: str | Expression, groups: Rows | None = None) -> Column:
     expression, operands = bound(run, table, text)
-    _offer_variants(run, expression, operands)
+    offer_variants(run, expression, operands)
     trails = [item.trail for item in operands.values()]
     if not expression.is_row_by_row:
         trails.append(table.trail)
@@ -116,7 +121,7 @@ def evaluate(run: Run, table: Table, text: str, groups: Rows | None = None) -> C
     return found
 
 
-def _offer_variants(run: Run, expression: Expression, operands: Mapping[str, Column]) -> None:
+def offer_variants(run: Run, expression: Expression, operands: Mapping[str, Column]) -> None:
     tree = expression.tree
     is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes)
     if is_affected and operands:  # nulls may reach it only once an earlier step keeps them
@@ -199,7 +204,7 @@ def truth(run: Run, table: Table, text: str) -> tuple[Mask, Mask | None, Trail]:
 def summarise(run: Run, table: Table, text: str, groups: Rows, count: int) -> Column:
     """A formula of statistics, for each of `count` groups. A group may have no rows."""
     expression, operands = bound(run, table, text)
-    _offer_variants(run, expression, operands)
+    offer_variants(run, expression, operands)
     top = exp.Paren(this=expression.tree.copy())
     trail = run.trail(table.trail, *(item.trail for item in operands.values()))
     statistics = {}
@@ -220,7 +225,7 @@ def _statistic(
 ) -> Column:
     called = node.this if isinstance(node, exp.Filter) else node
     used = {name: operands[name] for name in Expression("", node).columns}
-    function = _chosen_function(run, called)
+    function = chosen_function(run, called)
     cells = {name: item.values for name, item in used.items()}
     cells[_GROUP] = arrays.from_numpy(groups)
     is_zero_when_empty = function.startswith("count") or (
@@ -256,7 +261,7 @@ def _statistic(
     return Column(nominal, Trail(), limits=_limits(nominal, others, open_groups))
 
 
-def _chosen_function(run: Run, called: Any) -> str:
+def chosen_function(run: Run, called: Any) -> str:
     """Offer the statistics that are easily taken for this one, and apply the one being tried."""
     name: str = called.name
     if name == "std":

@@ -48,7 +48,7 @@ def _reshaped(
 
 @executes
 def _reproject(operation: Reproject, run: Run, table: Table) -> Table:
-    geometry = table.shapes
+    geometry = table.shapes if table.geometry is None else table.geometry
     system = run.system(operation.crs) if operation.crs else run.analysis_crs
     if operation.from_crs and not geometry.system:
         geometry = replace(geometry, system=run.system(operation.from_crs))
@@ -161,7 +161,9 @@ def _buffer(operation: Buffer, run: Run, table: Table) -> Table:
         return np.asarray(shapely.buffer(found, widths[rows], quad_segs=segments, **styles))
 
     store = Store.of(geometry.each(lambda x, rows: shapes.pack(widened(x, rows)), 2048)).open()
-    made = replace(geometry, store=store, rows=None, trail=run.trail(*trails), outline_m=outline_m)
+    made = replace(
+        geometry, store=store, rows=None, trail=run.trail(*trails), outline_m=outline_m, judge=None
+    )
     return replace(table, geometry=replace(made, is_reprojected=run.is_crs_declared(geometry)))
 
 
@@ -221,9 +223,16 @@ def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
     trail = run.trail(table.trail, geometry.trail, *(item.trail for item in targets))
     store = Store.of([shapes.pack(found)]).open()
     hull = shapely.convex_hull(shapely.union_all(sites))
-    outline = arrays.objects([shapely.segmentize(hull, max(hull.length, 1) / 100)])
-    frame = Geometry(Store.of([shapes.pack(outline)]).open(), geometry.system, trail)
-    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown, frame=frame)
+
+    def judge(rows: Rows, delivered: Geometry) -> list[str | None]:
+        """Tools end the outer cells differently, but agree between the points."""
+        theirs = shapes.repaired(delivered.to(geometry.system).get())
+        ours, theirs = (shapely.intersection(side, hull) for side in (found[rows], theirs))
+        gaps = shapely.area(shapely.symmetric_difference(ours, theirs))
+        is_same = ~(gaps > 1e-3 * shapely.area(ours)) & ~shapely.is_missing(theirs)
+        return [None if same else "its outline differs between the points" for same in is_same]
+
+    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown, judge=judge)
     return replace(table, geometry=made).where(~shapely.is_empty(found), trail)
 
 

@@ -146,7 +146,7 @@ def _offer_other_kind(run: Run, how: str, unmatched: int, *, is_free: bool) -> N
     )
     if run.stated("how") or isinstance(run.operation, WithinDistance):
         run.mistake(sentence, how=other)
-    elif is_free or run.stated("max_distance"):
+    elif is_free or run.stated("max_distance") or run.stated("max_cost"):
         run.usual(sentence, how=other)
     else:
         fix = "declare `how: inner` if that is meant, or keep them with a left join"

@@ -1,7 +1,7 @@
 """Read a layer into a table, in the scan that the other checks share."""
 
 from collections.abc import Awaitable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, Self
 
@@ -107,7 +107,12 @@ def _system(address: Address) -> CRS | None:
 def loaded(project: Project, address: Address, contents: Contents | None = None) -> Table:
     """Each layer is made into a table once."""
     tables: dict[Any, Table] = project.remembered(_tables)
-    if address.layer not in tables:
+    if address.layer not in tables and (raster := address.layer.raster):
+        from oms_checks.steps.replay.rasters.cells import Cells
+
+        grid = replace(raster.grid, system=_system(address))
+        tables[address.layer] = Cells.of(raster, grid, Trail(source=address.key)).as_table()
+    elif address.layer not in tables:
         source = project.document.sources.get(address.key)
         key = source.key if source else None
         tables[address.layer] = table_of(address, contents or read_now(address), key)

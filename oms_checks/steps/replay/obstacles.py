@@ -51,14 +51,20 @@ def after_unknown_work(table: Table, obstacle: Obstacle, writes: tuple[str, ...]
     )
     trail = _presumed(table.trail, obstacle)
     table = replace(
-        table, columns=columns, dropped=dropped, trail=trail, order=(), more_columns=obstacle
+        table,
+        columns=columns,
+        dropped=dropped,
+        trail=trail,
+        order=(),
+        more_columns=obstacle,
+        raster=None,
     )
     return _without(_with_presumed_shapes(table, obstacle), writes, obstacle)
 
 
 def after_step(table: Table, node: Node, obstacle: Obstacle) -> Table:
     """A custom step is held to what it says that it leaves alone."""
-    if not (custom := node.find(Custom)):
+    if not (custom := node.find(Custom)) or table.raster:
         return after_unknown_work(table, obstacle, node.writes)
     columns = tuple(name for name in custom.written if name.lower() not in GEOMETRY_NAMES)
     if not custom.written:
@@ -73,6 +79,8 @@ def after_step(table: Table, node: Node, obstacle: Obstacle) -> Table:
 
 def after_operation(table: Table, operation: Operation, obstacle: Obstacle) -> Table:
     """We know what kind of thing the operation does, but could not do it."""
+    if table.raster or operation.gives_raster:
+        return nothing_known(obstacle)
     if operation.regroups or isinstance(operation, Cast | FillNulls | Round | ApplyOverride):
         found = after_unknown_work(table, obstacle, operation.writes)
         columns = {
@@ -99,4 +107,5 @@ def given(table: Table, obstacle: Obstacle) -> Table:
 
     columns = {name: replace(item, trail=trail()) for name, item in table.columns.items()}
     geometry = None if table.geometry is None else replace(table.geometry, trail=trail())
-    return replace(table, columns=columns, geometry=geometry, trail=trail())
+    raster = table.raster and replace(table.raster, trail=trail())
+    return replace(table, columns=columns, geometry=geometry, trail=trail(), raster=raster)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import singledispatch
-from typing import Any
+from typing import Any, Literal
 
 from pyproj import CRS
 
@@ -62,6 +62,13 @@ class Hazard:
     fix: str
 
 
+@dataclass(frozen=True)
+class Remark:
+    node: Node
+    kind: Literal["reading", "fact", "cause"]
+    text: str
+
+
 @dataclass
 class Run:
     project: Project
@@ -76,6 +83,7 @@ class Run:
     names: tuple[str, ...] = ()  # of all its inputs
     variants: list[Variant] = field(default_factory=list)
     hazards: list[Hazard] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
     deadline: float = field(default_factory=lambda: time.monotonic() + limits.STEP_SECONDS)
 
     @property
@@ -96,6 +104,18 @@ class Run:
 
     def warn(self, code: str, message: str, fix: str) -> None:
         self.hazards.append(Hazard(self.node, code, message, fix))
+
+    def assume(self, sentence: str) -> None:
+        """Name our own reading of what the step leaves unsaid."""
+        self.remarks.append(Remark(self.node, "reading", sentence))
+
+    def note(self, sentence: str) -> None:
+        """Tell a fact about the data that changes the answer, and is no fault."""
+        self.remarks.append(Remark(self.node, "fact", sentence))
+
+    def explain(self, sentence: str) -> None:
+        """Add to the sentence of the mistake that is being tried."""
+        self.remarks.append(Remark(self.node, "cause", sentence))
 
     def stated(self, name: str) -> Any:
         """A setting as the step gives it, whatever variant is being tried."""

@@ -227,7 +227,7 @@ def merged(run: Run, geometry: Geometry, groups: Rows | None = None, size: int =
             run.spend()
             unions.append(shapely.union_all(found[first:end]) if end > first else None)
         store.add(shapes.pack(arrays.objects(unions)))
-    return replace(geometry, store=store.open(), rows=None, unknown=None)
+    return replace(geometry, store=store.open(), rows=None, unknown=None, judge=None)
 
 
 @executes

@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import shapely
 from pyproj import CRS
 
-from oms_checks.core.errors import ColumnMissing, GeometryColumnMissing
+from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.core.text import did_you_mean, listing, spelling
 from oms_checks.datasets import arrays, crs, earth, keyed
@@ -21,8 +21,12 @@ from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.scanning import side_by_side
 from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.base import Operation
+from oms_checks.steps.operations.networks import ServiceArea
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.shapes import Store
+
+if TYPE_CHECKING:
+    from oms_checks.steps.replay.rasters.cells import Cells
 
 T = TypeVar("T")
 SOURCE_ROW = "(row)"  # among the dropped columns: each row's number in its source
@@ -142,7 +146,8 @@ class Geometry:
     outline_m: float = 0  # and how far another tool might have drawn its outline
     is_reprojected: bool = False  # a step has declared its CRS
     unknown: Mask | None = None  # of the store's shapes, those that could be any
-    frame: "Geometry | None" = None  # one polygon, inside which even those are known
+    # What is wrong, if anything, with each shape that is delivered for one of those stored rows.
+    judge: "Callable[[Rows, Geometry], list[str | None]] | None" = None
 
     def __len__(self) -> int:
         return self.store.size if self.rows is None else len(self.rows)
@@ -203,7 +208,7 @@ class Geometry:
     def changed(self, change: Callable[[Objects, Rows], Objects], **more: Any) -> Self:
         store = Store.of(self.each(lambda found, rows: shapes.pack(change(found, rows))))
         unknown = None if self.unknown is None else self.is_open
-        return replace(self, store=store.open(), rows=None, unknown=unknown, **more)
+        return replace(self, store=store.open(), rows=None, unknown=unknown, judge=None, **more)
 
     def to(self, system: CRS | None) -> Self:
         if not (self.system and system) or shapes.same_system(self.system, system):
@@ -213,11 +218,10 @@ class Geometry:
         if (xy := self.xy) is not None:
             store = Store.of_points(move(xy)).open()
             return replace(self, store=store, rows=None, system=system, drift_m=drift)
-        return self.changed(
-            lambda found, _: shapely.transform(found, move, include_z=None),
-            system=system,
-            drift_m=drift,
-        )
+        moved = self.changed(lambda found, _: shapely.transform(found, move, include_z=None))
+        judge, stored = self.judge, self.stored_rows
+        own = judge and (lambda rows, delivered: judge(stored(rows), delivered))
+        return replace(moved, system=system, drift_m=drift, judge=own)
 
 
 @dataclass(frozen=True)
@@ -261,6 +265,8 @@ class Table:
     order: tuple[tuple[str, bool], ...] = ()  # the declared one: columns, and whether descending
     dropped: Mapping[str, Column] = field(default_factory=dict)  # an output may still have them
     more_columns: Obstacle | None = None  # a step that may have added columns
+    raster: "Cells | None" = None  # if it is a raster, which has no rows or columns
+    network: Operation | None = None  # a step has said how it is a network, or is tied to one
 
     @property
     def optional(self) -> Mask:
@@ -291,11 +297,23 @@ class Table:
     @property
     def shapes(self) -> Geometry:
         if self.geometry is not None:
+            if isinstance(self.geometry.trail.operation, ServiceArea) and self.geometry.judge:
+                raise Unknowable(
+                    Obstacle(self.geometry.trail.node, "it does not say its `outline`")
+                )
             return self.geometry
         if self.more_columns:
             raise Unknowable(self.more_columns)
         fix = "make its points in a `points` step, or give the source's x_field and y_field"
         raise GeometryColumnMissing("its input has no geometry", fix=fix)
+
+    @property
+    def cells(self) -> "Cells":
+        if self.raster is not None:
+            return self.raster
+        if self.more_columns:
+            raise Unknowable(self.more_columns)
+        raise ColumnUnusable("its input is not a raster", fix="name a raster as its input")
 
     def take(self, rows: Rows, trail: Trail | None = None) -> Self:
         composed: dict[int, Rows] = {}

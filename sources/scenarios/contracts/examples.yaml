@@ -7,6 +7,10 @@ contracts:
     project: ../../projects/georgia-population-grid
   - id: mesa
     project: ../../projects/mesa-schools
+  - id: jacksboro
+    project: ../../projects/jacksboro-slopes
+  - id: helsinki
+    project: ../../projects/helsinki-taxis
   - id: georgia-in-another-order
     project: ../../projects/georgia-population-grid
     given:

@@ -1,0 +1,175 @@
+"""Assess a raster output: find the reading of its steps that fits, or the mistake that does."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oms_checks.core.findings import Json
+from oms_checks.core.limits import SEARCH_SECONDS
+from oms_checks.core.text import listing
+from oms_checks.datasets.rasters.census import census
+from oms_checks.datasets.rasters.grid import Window
+from oms_checks.datasets.totals import figure
+from oms_checks.steps.assessment.assessment import Assessment, remarks_of
+from oms_checks.steps.assessment.coverage import Basis, Cover, blocked
+from oms_checks.steps.assessment.fault import Fault, prefix
+from oms_checks.steps.compare.rasters import BandDifference, RasterComparison, compare_rasters
+from oms_checks.steps.products import Product
+from oms_checks.steps.replay.engine import Replay
+from oms_checks.steps.replay.loading import loaded
+from oms_checks.steps.replay.rasters.cells import Cells
+from oms_checks.steps.replay.rasters.tallies import tally_of
+from oms_checks.steps.replay.run import Variant, Verdict
+from oms_checks.steps.replay.table import Obstacle
+from oms_checks.steps.views import View
+
+
+@dataclass
+class Search:
+    """A variant is tried on the first windows that differ, and then on the whole raster."""
+
+    replay: Replay
+    delivered: Cells
+    found: RasterComparison
+    deadline: float
+    is_cut_short: bool = False
+
+    def compared(self, replay: Replay, windows: Sequence[Window] = ()) -> RasterComparison:
+        expected, file = replay.table.raster, self.delivered.file
+        if expected is None or file is None:
+            return RasterComparison("it is not a raster")
+        return compare_rasters(expected, file, self.delivered.grid, windows)
+
+    def better(self, verdict: Verdict) -> Iterator[tuple[Variant, Replay, RasterComparison]]:
+        """Each variant that leaves fewer cells wrong; for a mistake, none."""
+        windows = self.found.windows
+        before = self.compared(self.replay, windows).faults if windows else self.found.faults
+        tried = {(x.node, x.sentence) for x in self.replay.chosen}
+        for variant in list(self.replay.variants):
+            if variant.verdict is not verdict or (variant.node, variant.sentence) in tried:
+                continue
+            if time.monotonic() > self.deadline:
+                self.is_cut_short |= verdict is Verdict.USUAL
+                return
+            replay = self.replay.trying(variant)
+            faults = self.compared(replay, windows).faults
+            if not faults or (verdict is Verdict.USUAL and faults < before):
+                yield variant, replay, self.compared(replay)
+
+    def improve(self) -> None:
+        while self.found.faults:
+            options = (x for x in self.better(Verdict.USUAL) if x[2].faults < self.found.faults)
+            best = None
+            for option in options:
+                best = option if best is None or option[2].faults < best[2].faults else best
+                if not best[2].faults:
+                    break
+            if best is None:
+                return
+            _, self.replay, self.found = best
+
+    def cause(self) -> Variant | None:
+        return next((x for x, _, found in self.better(Verdict.MISTAKE) if not found.faults), None)
+
+
+@np.errstate(all="ignore")
+def assess_raster(product: Product) -> Assessment:
+    table = loaded(product.graph.project, product.address)
+    replay, delivered = Replay(product, product.origin, table), table.cells
+    errors = [error for result in replay.results.values() for error in result.errors]
+    expected, size = replay.table.raster, delivered.grid.whole.size
+    obstacle = replay.table.more_columns or Obstacle(product.origin.node, "it gives no raster")
+    if expected is None or expected.trail.is_given or expected.trail.unsure:
+        obstacle = (expected and (expected.trail.unsure or expected.trail.obstacle)) or obstacle
+        parts = [("grid", "grid"), *(("band", name) for name in delivered.bands)]
+        covers = [blocked(kind, name, obstacle) for kind, name in parts]
+        return Assessment(size, 0, [], covers, [], errors, set(), set(), None)
+    search = Search(replay, delivered, RasterComparison(), time.monotonic() + SEARCH_SECONDS)
+    search.found = search.compared(replay)
+    search.improve()
+    expected, found = search.replay.table.cells, search.found
+    faults = [_fault(search, expected)] if found.faults else []
+    seen, doubted = (set(), expected.trail.nodes) if faults else (expected.trail.nodes, set())
+    readings, notes = remarks_of(search.replay)
+    covers = list(_covers(expected, delivered, found))
+    return Assessment(size, 0, faults, covers, readings, errors, seen, doubted, None, notes)
+
+
+def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Iterator[Cover]:
+    node, trail = expected.trail.node, expected.trail
+    basis, how = (
+        (Basis.REPLAYED, f"by step {node.name}")
+        if node
+        else (Basis.CARRIED, f"from {trail.source}")
+    )
+    saved = [x.obstacle for x in trail.ancestors if x.obstacle and x.obstacle.is_saved]
+    yield (
+        blocked("grid", "grid", saved[0])
+        if saved
+        else Cover("grid", "grid", basis, how, node, not found.grid_fault)
+    )
+    for name in delivered.bands:
+        band = found.bands.get(name)
+        if band is None:
+            why = "its grid is not the expected one" if found.grid_fault else "no step writes it"
+            yield Cover("band", name, Basis.UNCHECKED, why, node)
+        elif not band.faults and band.uncertain > band.cells / 2:
+            yield Cover("band", name, Basis.UNCHECKED, "most of its cells lie at an edge", node)
+        else:
+            yield Cover("band", name, basis, how, node, not band.faults)
+
+
+def _fault(search: Search, expected: Cells) -> Fault:
+    found, node = search.found, expected.trail.node
+    data: Json = {}
+    if found.grid_fault:
+        code, message = "grid_disagrees", found.grid_fault
+    else:
+        name, band = next(item for item in found.bands.items() if item[1].faults)
+        what = "the step gives" if node else "the source has"
+        code = "value_disagrees"
+        message = f"{name} is not what {what} in {band.faults:,} of {band.cells:,} cells"
+        message += _remark(search, expected, name, band)
+        data = {"cells": band.faults, "samples": list(band.samples)}
+    if (cause := search.cause()) and cause.node:
+        data |= {
+            "cause": f"in step {cause.node.name}, {cause.sentence}",
+            "earliest_step": cause.node.name,
+        }
+        message += f"; likely cause: {data['cause']}"
+    message += "; not every usual reading was tried, for the raster's size" * search.is_cut_short
+    is_proof = not (expected.trail.is_guess or search.is_cut_short)
+    return Fault(
+        code, View.RASTER, node or search.replay.goal.node, prefix(node) + message, is_proof, data
+    )
+
+
+def _remark(search: Search, expected: Cells, name: str, band: BandDifference) -> str:
+    file, number = search.delivered.file, list(search.delivered.bands).index(name)
+    assert file
+    own = file.bands[number]
+    if band.coarse > band.cells / 2:
+        return f"; its type, {own.type}, has lost their fractions"
+    if band.emptied == band.differing:
+        return "; it has no data there"
+    if band.filled == band.differing:
+        return "; it should have no data there"
+    if (classes := census(file, own).classes) and not expected.is_continuous:
+        window = expected.grid.whole.overlap(Window(0, 0, 2048, 2048))
+        reader = list(expected.bands.values())[number]
+        known = tally_of(reader, expected.grid.part(window), keeps_values=True).values
+        new = sorted(classes - {*known})
+        if new and window == expected.grid.whole and len(new) < len(classes):
+            return f"; it has classes that the steps do not give: {listing(map(figure, new))}"
+    ratios = [
+        x["delivered"] / x["expected"] for x in band.samples if x["delivered"] and x["expected"]
+    ]
+    if (
+        len(ratios) > 2
+        and np.ptp(ratios) < 1e-3 * abs(ratios[0]) < abs(ratios[0] - 1) / 10
+        and band.differing > band.cells / 2
+    ):
+        return f"; the first are off by a factor of {ratios[0]:.4g}"
+    return ""

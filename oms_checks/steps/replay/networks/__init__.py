@@ -1,0 +1,1 @@
+"""Replay the operations on a network of lines, with `scipy.sparse.csgraph`."""

@@ -1,0 +1,132 @@
+"""A raster part-way through the steps."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from oms_checks.core.errors import ColumnMissing
+from oms_checks.core.text import listing, spelling
+from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.rasters.census import census
+from oms_checks.datasets.rasters.grid import Grid, Window
+from oms_checks.steps.operations.rasters import OnRaster
+from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.table import Table, Trail
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.rasters.reading import Band, Raster
+
+# The values of a window, with NaN for none. The first axis has our own result and, if the flag is
+# set, those that other honest tools might give.
+Reader = Callable[[Window, bool], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    grid: Grid
+    bands: dict[str, Reader]
+    trail: Trail
+    is_continuous: bool = False  # a value between two of a cell's possible ones is possible too
+    is_exact: bool = True  # each cell has one possible value
+    file: "Raster | None" = None  # if these are its cells as they are read
+
+    @classmethod
+    def of(
+        cls, file: "Raster", grid: Grid, trail: Trail, masked: bool = True, scaled: bool = True
+    ) -> Self:
+        readers: dict[str, Reader] = {
+            x.name: partial(_read, file, x, masked, scaled) for x in file.bands
+        }
+        return cls(grid, readers, trail, file=file)
+
+    @property
+    def first(self) -> Reader:
+        return next(iter(self.bands.values()))
+
+    def band_name(self, band: int | str) -> str:
+        names = list(self.bands)
+        if isinstance(band, int) and 1 <= band <= len(names):
+            return names[band - 1]
+        if isinstance(band, str) and (found := spelling(band, names)):
+            return found
+        fix = f"name one of its bands, from 1 to {len(names)}: {listing(names, most=12)}"
+        raise ColumnMissing(f"its raster has no band {band!r}", fix=fix)
+
+    def each_band(self, change: Callable[[Reader], Reader], trail: Trail) -> Self:
+        bands = {name: change(reader) for name, reader in self.bands.items()}
+        return replace(self, bands=bands, trail=trail, file=None)
+
+    def as_table(self) -> Table:
+        return Table(0, {}, None, self.trail, raster=self)
+
+
+def _read(
+    file: "Raster", band: "Band", masked: bool, scaled: bool, window: Window, _: bool
+) -> Floats:
+    """A fill value that the file does not declare is no data either."""
+    values = file.read(band, window, masked=masked, scaled=scaled)
+    for fill in census(file, band).fills if masked else ():
+        values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
+    return values[None]
+
+
+def alike(stacks: Sequence[Floats]) -> list[Floats]:
+    """With as many possible values each, and our own still first."""
+    most = max(map(len, stacks))
+    return [x if len(x) == most else x[np.arange(most) % len(x)] for x in stacks]
+
+
+def split(run: Run, table: Table) -> tuple[Cells, list[Table]]:
+    """The step's raster, and its other inputs."""
+    tables = [table, *run.others]
+    raster = next((x for x in tables if x.raster), None) or max(tables, key=_is_unknown)
+    return as_read(run, raster.cells), [item for item in tables if item is not raster]
+
+
+def _is_unknown(table: Table) -> bool:
+    return table.more_columns is not None and table.geometry is None
+
+
+def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
+    """With the step's band and nodata value, and with the usual mistakes in reading on offer."""
+    operation = run.operation
+    assert isinstance(operation, OnRaster)
+    if file := cells.file:
+        for band in file.bands:
+            if marks := [*[band.nodata] * (band.nodata is not None), *census(file, band).fills]:
+                run.mistake(f"the nodata value {marks[0]:.7g} was taken for data", masked=False)
+            elif band.has_mask:
+                run.mistake("the raster's mask was ignored", masked=False)
+            if (band.scale, band.offset) != (1, 0):
+                said = f"scale of {band.scale:g}" + f" and offset of {band.offset:g}" * bool(
+                    band.offset
+                )
+                run.mistake(f"the raster's {said} was not applied", scaled=False)
+        if how := {x: run.options[x] for x in ("masked", "scaled") if x in run.options}:
+            cells = Cells.of(file, cells.grid, cells.trail, **how)
+    if operation.nodata is not None and run.options.get("masked", True):
+        cells = cells.each_band(partial(_without, operation.nodata), cells.trail)
+    is_scaled = file and any((band.scale, band.offset) != (1, 0) for band in file.bands)
+    if (operation.scale_factor or operation.add_offset) and not is_scaled:
+        run.mistake("the scale and offset were not applied", scale_factor=None, add_offset=None)
+        scale, offset = operation.scale_factor or 1, operation.add_offset or 0
+        cells = cells.each_band(lambda read: lambda *x: read(*x) * scale + offset, cells.trail)
+    if all_bands:
+        return cells
+    for number in range(1, min(len(cells.bands), 12) + 1) if len(cells.bands) > 1 else ():
+        run.mistake(f"it read band {number}", band=number)
+    if operation.band is None:
+        return cells
+    name = cells.band_name(operation.band)
+    return replace(cells, bands={name: cells.bands[name]}, file=None)
+
+
+def _without(value: float, reader: Reader) -> Reader:
+    def read(window: Window, is_loose: bool) -> Floats:
+        values = reader(window, is_loose)
+        return np.where(values == value, np.nan, values)
+
+    return read

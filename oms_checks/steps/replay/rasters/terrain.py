@@ -1,0 +1,130 @@
+"""Replay slope and aspect."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.rasters.grid import Grid, Window
+from oms_checks.steps.operations.rasters import Aspect, Slope, Terrain
+from oms_checks.steps.replay.rasters.cells import Cells, as_read
+from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.table import Table
+
+_SINGLE = 3e-7  # of a height; GDAL adds them up in single precision
+_SPHERE = 0.007  # by which a cell's size on a sphere differs from that on the ellipsoid
+_UNITS: dict[str, Callable[[Floats], Floats]] = {
+    "degrees": lambda rise: np.degrees(np.arctan(rise)),
+    "percent": lambda rise: 100 * rise,
+    "radians": np.arctan,
+}
+
+
+def _offer_variants(operation: Terrain, run: Run, grid: Grid) -> None:
+    is_horn = operation.method != "zevenbergen_thorne"
+    offer = run.mistake if run.stated("method") else run.usual
+    offer(
+        f"it is by {'Zevenbergen and Thorne' if is_horn else 'Horn'}'s formula",
+        method="zevenbergen_thorne" if is_horn else "horn",
+    )
+    if not operation.method:
+        run.assume("it is by Horn's formula")
+    run.usual("cells at an edge are worked out from one side", edges="extend")
+    run.usual("the cells at an edge are repeated beyond it", edges="repeat")
+    run.mistake("the size of a cell was taken as 1", cell=(1, 1))
+    if grid.is_in_degrees:
+        run.usual("all cells have the size of the middle one", one_size=True)
+        square = tuple(side * 111_120 for side in grid.cell)
+        offer = run.usual if isinstance(operation, Aspect) else run.mistake
+        offer("a degree of longitude was taken to be as long as one of latitude", cell=square)
+        run.mistake("degrees were taken for metres", cell=grid.cell)
+    elif grid.metres != 1:
+        run.usual("heights are in metres", in_metres=True)
+
+
+def _cell_sizes(run: Run, grid: Grid, window: Window) -> tuple[Floats, Floats]:
+    """In the unit of the heights, for each row."""
+    rows = window.row + np.arange(window.height, dtype=float)
+    rows = np.full_like(rows, grid.height / 2 - 0.5) if run.options.get("one_size") else rows
+    is_true = grid.is_in_degrees or run.options.get("in_metres")
+    stated = getattr(run.operation, "cell_size", None)
+    own = (
+        stated
+        and (stated.metres(1 if is_true else grid.metres) / (1 if is_true else grid.metres),) * 2
+    )
+    sizes = run.options.get("cell") or own or (grid.true_cell_m(rows) if is_true else grid.cell)
+    width, height = (np.broadcast_to(side, len(rows))[:, None] for side in sizes)
+    return width, height
+
+
+def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Floats, Floats]:
+    """The rise per cell towards the east and the north. `heights` has a margin of one cell."""
+    rows, columns = heights.shape
+
+    def beside(down: int, right: int) -> Floats:
+        return heights[1 + down : rows - 1 + down, 1 + right : columns - 1 + right]
+
+    def at(down: int, right: int) -> Floats:
+        found, middle = beside(down, right), beside(0, 0)
+        if edges is None:
+            return found
+        stand_ins = [beside(down, 0), beside(0, right), middle]
+        for other in [2 * middle - beside(-down, -right)] * (edges == "extend") + stand_ins:
+            found = np.where(np.isnan(found), other, found)
+        return found
+
+    weights = {-1: 1 / 8, 0: 1 / 4, 1: 1 / 8} if is_horn else {0: 1 / 2}
+    east = sum(weight * (at(n, 1) - at(n, -1)) for n, weight in weights.items())
+    north = sum(weight * (at(-1, n) - at(1, n)) for n, weight in weights.items())
+    return east + 0 * beside(0, 0), north + 0 * beside(0, 0)
+
+
+@executes
+def _terrain(operation: Slope | Aspect, run: Run, table: Table) -> Table:
+    cells = as_read(run, table.cells)
+    grid, is_horn = cells.grid, operation.method != "zevenbergen_thorne"
+    _offer_variants(operation, run, grid)
+    if isinstance(operation, Slope):
+        for unit in (name for name in _UNITS if name != (operation.unit or "degrees")):
+            is_free = not run.stated("unit") and unit == "percent"
+            (run.usual if is_free else run.mistake)(f"it is in {unit}", unit=unit)
+    else:
+        run.mistake("it is the direction in which the surface rises", turned=True)
+
+    def result(east: Floats, north: Floats) -> Floats:
+        if isinstance(operation, Slope):
+            return np.asarray(_UNITS[operation.unit or "degrees"](np.hypot(east, north)))
+        turn = 0 if run.options.get("turned") else 180
+        degrees = (np.degrees(np.arctan2(east, north)) + turn) % 360
+        return np.where((east == 0) & (north == 0), np.nan, degrees)
+
+    def read(window: Window, is_loose: bool) -> Floats:
+        stack = cells.first(window.grown(1), is_loose and not cells.is_exact) * operation.z_factor
+        width, height = _cell_sizes(run, grid, window)
+        east, north = _gradients(stack[0], is_horn, run.options.get("edges"))
+        own = result(east / width, north / height)
+        if not is_loose:
+            return own[None]
+        spread = np.fmax.reduce(stack) - np.fmin.reduce(stack) + _SINGLE * np.abs(stack[0])
+        noise = sliding_window_view(np.nan_to_num(spread), (3, 3)).max(axis=(2, 3))
+        rooms = [
+            noise + np.abs(x) * (_SPHERE if grid.is_in_degrees else 1e-5) for x in (east, north)
+        ]
+        found = [own] + [
+            result((east + one * rooms[0]) / width, (north + other * rooms[1]) / height)
+            for one, other in product((-1, 1), repeat=2)
+        ]
+        # Tools differ wherever a neighbour has no data, and on the aspect of flat ground.
+        gaps = sliding_window_view(np.isnan(stack), (3, 3), axis=(1, 2))
+        is_edge = gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4))
+        is_flat = (np.abs(east) <= rooms[0]) & (np.abs(north) <= rooms[1])
+        lowest, highest = (0, np.inf) if isinstance(operation, Slope) else (-1, 360)
+        is_open = is_edge | (is_flat & isinstance(operation, Aspect))
+        found += [np.where(is_open, end, own) for end in (highest, np.nan)]
+        return np.array([*found, np.where(is_open | is_flat, lowest, own)])
+
+    made = Cells(grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
+    return replace(made, is_exact=False).as_table()

@@ -1,0 +1,257 @@
+"""Raster steps on real elevations, beside rasterstats, exactextract, rasterio and NumPy."""
+
+# ruff: noqa: E501 - a case is easiest to read on one line
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+import rasterio.features
+import rasterio.mask
+import rasterstats
+import shapely
+from exactextract import exact_extract
+from rasterio.warp import Resampling, calculate_default_transform, reproject
+
+from tests.rasters.support import DEM, checked, failure, project_of, write_raster
+from tests.support import X, Y, layer
+
+UTM = "EPSG:32616"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("rasters"), np.random.default_rng(3)
+    with rasterio.open(DEM) as file:
+        grid, width, height = calculate_default_transform(
+            file.crs, UTM, *file.shape[::-1], *file.bounds, resolution=250
+        )
+        z = np.full((height, width), -9999, "float32")
+        reproject(
+            rasterio.band(file, 1),
+            z,
+            dst_transform=grid,
+            dst_crs=UTM,
+            dst_nodata=-9999,
+            resampling=Resampling.bilinear,
+        )
+    own = {"crs": UTM, "transform": grid}
+    classes = np.where(z < 0, 0, np.digitize(z, [400, 600, 800]) * 10 + 10)
+    box = shapely.box(*rasterio.transform.array_bounds(height, width, grid))
+    spots = shapely.points(rng.uniform(box.bounds[:2], box.bounds[2:], (30, 2)))
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(spots[:12])))
+    return {
+        "dem": write_raster(folder / "dem.tif", z, nodata=-9999, **own),
+        "cover": write_raster(folder / "cover.tif", classes, "uint8", nodata=0, **own),
+        "scene": write_raster(
+            folder / "scene.tif", rng.integers(1, 4000, (4, 20, 20)), "uint16", **own
+        ),
+        "zones": layer(shapely.intersection(cells, box.buffer(-900)), UTM, id=range(12)),
+        "sites": layer(spots, UTM, id=range(30)).to_crs(4326),
+    }
+
+
+def stats(name, function, more=""):
+    return f"t = zones.assign(v=[x['{function}'] for x in rasterstats.zonal_stats(zones, {name}, stats='{function}'{more})])"
+
+
+SAMPLED = "t = sites.assign(v=rasterstats.point_query(sites.to_crs(UTM), dem, interpolate='{}'))"
+EXACT = "t = zones.assign(v=exact_extract(str(dem), zones, '{0}', output='pandas')['{0}'])"
+COARSER = """
+f = rasterio.open({}); shape = (f.height // 2, f.width // 2)
+cells = f.read(1, window=((0, 2 * shape[0]), (0, 2 * shape[1])), out_shape=shape, resampling=Resampling.{})
+t = save(cells, f, transform=f.transform @ f.transform.scale(2))
+"""
+# name: the sources, the steps, a right script, what makes it wrong, and words of the finding
+CASES = {
+    "zonal mean": (
+        "zones dem", "{operation: zonal_stats, target: dem, stat: mean, output_field: v, all_touched: false}",
+        stats("dem", "mean"), ("')])", "', all_touched=True)])"), "all cells that the zone touches count",
+    ),
+    "any usual cells": (
+        "zones dem", "{operation: zonal_statistics, raster: dem, statistic: sum, output_field: v}",
+        stats("dem", "sum", ", all_touched=True"), ("'sum'", "'mean'"), "it is the mean, not the sum",
+    ),
+    "median by fractions": (
+        "zones dem", "{operation: zonal_statistics, target: dem, stats: {v: median}}",
+        EXACT.format("median"), ("median", "mean"), "it is the mean, not the median",
+    ),
+    "several statistics": (
+        "zones dem", "{operation: zonal_stats, target: dem, stats: min max std range percentile_90 count}",
+        "t = zones.join(pd.DataFrame(rasterstats.zonal_stats(zones, dem, stats='min max std range percentile_90 count')))",
+        ("zones, dem", "zones.envelope, dem"), "bounding box",
+    ),
+    "majority": (
+        "zones cover", "{operation: zonal_stats, target: cover, statistic: majority, output_field: v}",
+        stats("cover", "majority"), ("majority", "minority"), "v is not what",
+    ),
+    "a share of cells": (
+        "zones dem", "{operation: zonal_stats, target: dem, expression: high = 100 * count_if(value > 600) / count()}",
+        "t = zones.assign(high=[x['h'] for x in rasterstats.zonal_stats(zones, dem, add_stats={'h': lambda a: 100 * (a > 600).mean()})])",
+        ("600", "650"), "high is not what",
+    ),
+    "classes in zones": (
+        "zones cover", "{operation: tabulate_area, target: cover}",
+        "t = zones.join(pd.DataFrame(rasterstats.zonal_stats(zones, cover, categorical=True)).fillna(0).add_prefix('n'))",
+        ("zones, cover", "zones.buffer(600), cover"), "are not what",
+    ),
+    "the whole raster": (
+        "dem", "{operation: raster_statistics, expression: 'top = max(value), mean_m = mean(value)'}",
+        "z = rasterio.open(dem).read(1, masked=True); t = pd.DataFrame({'top': [z.max()], 'mean_m': [z.mean()]})",
+        ("True", "False"), "the nodata value -9999 was taken for data",
+    ),
+    "nearest cell": (
+        "sites dem", "{operation: sample, target: dem, output_field: v, method: nearest}",
+        SAMPLED.format("nearest"), ("nearest", "bilinear"), "bilinearly",
+    ),
+    "between cells": (
+        "sites dem", "{operation: point_query, target: dem, output_field: v}",
+        SAMPLED.format("bilinear"), ("(UTM)", "(UTM).translate(500)"), "v is not what",
+    ),
+    "band maths": (
+        "scene", "{operation: raster_calculator, expression: (nir - red) / (nir + red), bands: {red: 3, nir: 4}}",
+        "f = rasterio.open(scene); r, n = f.read((3, 4)).astype('float32'); t = save((n - r) / (n + r), f)",
+        (".astype('float32')", ""), "band_1 is not what",
+    ),
+    "two rasters": (
+        "dem cover", "{operation: calculate, target: cover, expression: (dem > 500) & (cover == 20)}",
+        "f = rasterio.open(dem); z = f.read(1, masked=True); c = rasterio.open(cover).read(1)\n"
+        "t = save(((z > 500) & (c == 20)).astype('uint8').filled(255), f, nodata=255)",
+        ("filled(255)", "filled(0)"), "it should have no data there",
+    ),
+    "rescaling": (
+        "dem", "{operation: calculate, expression: (dem - min(dem)) / (max(dem) - min(dem))}",
+        "f = rasterio.open(dem); z = f.read(1, masked=True); t = save(((z - z.min()) / (z.max() - z.min())).filled(-9999), f)",
+        ("filled(-9999)", "filled(-9999).astype('int16')"), "has lost their fractions",
+    ),
+    "ranges": (
+        "dem", "{operation: reclassify, ranges: [[null, 400, 10], [400, 600, 20], [600, 800, 30], [800, null, 40]]}",
+        "f = rasterio.open(cover); t = save(f.read(1), f)", ("f.read(1)", "f.read(1)[::-1]"), "band_1 is not what",
+    ),
+    "a mapping": (
+        "cover", "{operation: reclassify, mapping: {10: 1, 20: 1, 30: 2}}",
+        "f = rasterio.open(cover); c = f.read(1); t = save(np.select([c == 10, c == 20, c == 30], [1, 1, 2], c.astype(int)), f)",
+        ("f)", "f, transform=f.transform @ f.transform.translation(0.5, 0.5))"), "shifted by 0.5 of a cell",
+    ),
+    "clip": (
+        "dem zones", "[{operation: filter, input: zones, expression: id < 4}, {operation: clip, input: dem, target: t0}]",
+        "f = rasterio.open(dem); z, grid = rasterio.mask.mask(f, zones.geometry[:4], crop=True); t = save(z[0], f, transform=grid)",
+        ("transform=grid", "transform=f.transform"), "band_1 is not what",
+    ),
+    "average": (
+        "dem", "{operation: resample, factor: 2, method: average}",
+        COARSER.format("dem", "average"), (".average", ".nearest"), "resampled by nearest",
+    ),
+    "mode": (
+        "cover", "{operation: resample, resolution_m: 500, resampling: majority}",
+        COARSER.format("cover", "mode"), (".mode", ".average"), "classes that the steps do not give",
+    ),
+    "rasterise": (
+        "zones dem", "{operation: rasterize, target: dem, field: id, fill: -1}",
+        "f = rasterio.open(dem); t = save(rasterio.features.rasterize(zip(zones.geometry, zones.id), f.shape, -1, transform=f.transform, dtype='int16'), f)",
+        ("zones.id)", "zones.id[::-1])"), "band_1 is not what",
+    ),
+    "polygonise": (
+        "cover", "{operation: polygonize, output_field: kind, connectivity: 4}",
+        "f = rasterio.open(cover); c = f.read(1); found = list(rasterio.features.shapes(c, c > 0, 4, f.transform))\n"
+        "t = layer([shapely.geometry.shape(x) for x, _ in found], UTM, kind=[x for _, x in found])",
+        ("0, 4", "0, 8"), "share a corner",
+    ),
+    "slope from numpy, and then its mean": (
+        "dem zones", "[{operation: slope, unit: percent}, {operation: zonal_stats, zones: zones, statistic: mean, output_field: v}]",
+        "f = rasterio.open(dem); z = f.read(1, masked=True).filled(np.nan); s = save(100 * np.hypot(*np.gradient(z, 250)) + 0 * z, f, nodata=np.nan)\n"
+        + stats("s", "mean"), ("z, 250", "z, 1"), "v is not what",
+    ),
+}  # fmt: skip
+
+
+def analysed(root, data, sources, steps, script):
+    def save(values, like, **changes):
+        own = {"crs": like.crs, "transform": like.transform, "nodata": like.nodata} | changes
+        return write_raster(root / "made.tif", values, values.dtype, **own)
+
+    names = globals() | data | {"save": save, "exact_extract": exact_extract}
+    names |= {"pd": pd, "rasterstats": rasterstats}
+    with warnings.catch_warnings(action="ignore"):
+        exec(script, names)
+    return project_of(root, {name: data[name] for name in sources.split()}, steps, names["t"], UTM)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_right_and_wrong(tmp_path, data, name):
+    sources, steps, script, (old, new), words = CASES[name]
+    checked(analysed(tmp_path / "right", data, sources, steps, script))
+    assert old in script
+    wrong = analysed(tmp_path / "wrong", data, sources, steps, script.replace(old, new))
+    status = "warning" if name == "classes in zones" else "failed"  # its names are only a guess
+    assert words in failure(wrong, status)["message"]
+
+
+def test_the_rule_that_matched_is_named(tmp_path, data):
+    sources, steps, script, *_ = CASES["any usual cells"]
+    readings = checked(analysed(tmp_path, data, sources, steps, script))["readings"]
+    assert readings[0] == "all cells that the zone touches count"
+
+
+SQUARE = layer([shapely.box(X, Y, X + 200, Y + 200)], id=[1])
+SUM = "{operation: zonal_statistics, target: people, statistic: sum, output_field: total}"
+
+
+@pytest.mark.parametrize("nodata", [-99999, None], ids=["declared", "undeclared"])
+def test_nodata_in_a_sum(tmp_path, nodata):
+    people = write_raster(tmp_path / "p.tif", [[10, 20], [30, -99999]], nodata=nodata)
+    sources = {"zones": SQUARE, "people": people}
+    checked(project_of(tmp_path, sources, SUM, SQUARE.assign(total=60)))
+    found = failure(project_of(tmp_path, sources, SUM, SQUARE.assign(total=-99939)))
+    assert "nodata value -99999" in found["data"]["cause"]
+
+
+def test_a_scale_that_was_not_applied(tmp_path):
+    plots = layer([shapely.Point(X + 50, Y + 150)], id=[1])
+    sources = {
+        "plots": plots,
+        "grid": write_raster(tmp_path / "g.tif", [[620]], "int16", scale=0.001),
+    }
+    step = "{operation: sample_raster, target: grid, output_field: ndvi}"
+    checked(project_of(tmp_path, sources, step, plots.assign(ndvi=0.62)))
+    found = failure(project_of(tmp_path, sources, step, plots.assign(ndvi=620.0)))
+    assert "factor of 1,000" in found["message"] and "scale of 0.001" in found["data"]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("values", "transform"),
+    [
+        ([[3, 4], [1, 2]], rasterio.Affine(100, 0, X, 0, 100, Y)),
+        ([[3, 1], [4, 2]], rasterio.Affine(0, 100, X, 100, 0, Y)),
+    ],
+    ids=["south-up", "rotated"],
+)
+def test_a_grid_that_is_not_north_up(tmp_path, values, transform):
+    north = layer([shapely.box(X, Y + 100, X + 200, Y + 200)], id=[1])
+    sources = {
+        "zones": north,
+        "people": write_raster(tmp_path / "p.tif", values, transform=transform),
+    }
+    checked(project_of(tmp_path, sources, SUM, north.assign(total=3)))
+    assert failure(project_of(tmp_path, sources, SUM, north.assign(total=7)))
+
+
+def test_a_missing_band(tmp_path):
+    sources = {"zones": SQUARE, "people": write_raster(tmp_path / "p.tif", [[1]])}
+    sample = project_of(tmp_path, sources, SUM.replace("}", ", band: 3}"), SQUARE.assign(total=1))
+    check = sample.verify("--only", "differential").one("differential.steps_sound")
+    assert check["code"] == "step_invalid" and "has no band 3" in check["message"]
+
+
+def test_replay_goes_on_from_a_raster_that_custom_work_has_saved(tmp_path):
+    sources = {"people": write_raster(tmp_path / "p.tif", [[1, 2], [3, 4]]), "zones": SQUARE}
+    write_raster(tmp_path / "smooth.tif", [[2, 2], [2, 2]])
+    steps = "[{operation: custom, saved_as: smooth.tif}, " + SUM.replace("people", "zones") + "]"
+    assert (
+        "expected 8"
+        in failure(project_of(tmp_path, sources, steps, SQUARE.assign(total=10)))["data"][
+            "samples"
+        ][0]["reason"]
+    )
