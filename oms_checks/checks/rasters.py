@@ -16,7 +16,8 @@ from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.outputs import Kind, outputs_of_kind
 from oms_checks.steps.graph import graph_of
-from oms_checks.steps.operations.rasters import RasterCalculate, Reclassify, Terrain
+from oms_checks.steps.operations.rasters import RasterCalculate, Reclassify
+from oms_checks.steps.operations.surfaces import Focal, Terrain
 from oms_checks.steps.products import product_at
 
 if TYPE_CHECKING:
@@ -156,7 +157,9 @@ def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
     output, where = address.layer.raster, [Place(args.path)]
     sources = [(x.key, x.layer.raster) for x in _sources(project, address) if x.layer.raster]
     product = product_at(project, args.path, args.layer)
-    computes = product and any(x.does(RasterCalculate, Reclassify, Terrain) for x in product.nodes)
+    computes = product and any(
+        x.does(RasterCalculate, Reclassify, Terrain, Focal) for x in product.nodes
+    )
     assert output
     is_on_a_grid = any(x.grid.place_of(output.grid) == x.grid.whole for _, x in sources)
     for key, source in sources:

@@ -13,7 +13,7 @@ _EPSG = re.compile(r"EPSG:\s*(\d{4,6})(?!\d)", re.IGNORECASE)
 LANGUAGE = "oms-steps/v1"
 # Each may name an input.
 INPUT_SETTINGS = (
-    *("left", "right", "other", "with", "mask", "overlay", "origins", "zones", "points"),
+    *("left", "right", "other", "with", "mask", "overlay", "origins", "demand", "zones", "points"),
     *(
         "destinations",
         "facilities",

@@ -21,7 +21,8 @@ _METHODS = ("geodesic", "planar")
 _CHANGES_MEANING = re.compile(
     "network|route|routing|travel|drive|driving|walk|walking|isochrone|raster|zonal|pixel|kernel"
     "|not|non|un.+|except|without|outside|beyond|farthest|furthest|inverse|random|sample|weighted"
-    "|hex.*|h3|concave|cluster.*|outlier|fuzzy|rolling|moving|cumulative|lag|matrix|and|then|or"
+    "|hex.*|h3|concave|cluster.*|outlier|fuzzy|rolling|moving|cumulative|lag|matrix|focal|"
+    "and|then|or"
 )
 _MOST_WORDS = 10
 

@@ -11,7 +11,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.manifest.processing import INPUT_SETTINGS, Step
 from oms_checks.steps import naming
-from oms_checks.steps.operations.base import Operation, snake, take
+from oms_checks.steps.operations.base import Group, Operation, snake, take
 from oms_checks.steps.operations.columns import Cast, FillNulls, Rename, Round, Select
 from oms_checks.steps.operations.formulas import (
     CONDITION,
@@ -188,6 +188,10 @@ def _attempt(
         for kind, preset in parse.meanings:
             operation, settings = _build(kind, preset | settings, general_unit)
             operations.append(operation)
+            if kind.group in (Group.RASTERS, Group.NETWORKS):  # such as `demand: homes`
+                settings = {
+                    key: value for key, value in settings.items() if value not in step.reads
+                }
             if kind is taker and not operation.fits(inputs):
                 raise ValueError(f"{kind.name} with {inputs} inputs needs further settings")
         before = [] if kinds[0].reads_raster else _before(step, kinds, settings)

@@ -224,6 +224,22 @@ def test_the_usual_ways_to_tie_a_place(tmp_path, metres, words):
     assert words in checked(small(tmp_path, layer(BLOCK), metres, home=home))["readings"][0]
 
 
+def test_the_lines_in_reach(tmp_path):
+    sources = {"roads": (roads := layer(BLOCK, road_id=range(3))), "homes": HOME}
+    step = "{operation: service_area, target: homes, cutoff: 450, units: m, edge_rule: both_ends}"
+    checked(project_of(tmp_path, sources, step, roads[:1]))
+    assert "either end" in failure(project_of(tmp_path, sources, step, roads[:2]))["message"]
+
+
+def test_places_that_an_earlier_step_has_tied(tmp_path):
+    home = layer([shapely.Point(X - 30, Y + 100)], home_id=[1])
+    steps = "[{operation: snap_to_nearest_edge, network: roads, link: true, distance_col: link_m}, "
+    steps += "{operation: closest_facility, inputs: [clinics, roads], facilities: clinics, column: way_m}]"
+    sources = {"homes": home, "clinics": CLINIC, "roads": layer(BLOCK)}
+    checked(project_of(tmp_path, sources, steps, home.assign(link_m=30, way_m=1030)))
+    assert failure(project_of(tmp_path, sources, steps, home.assign(link_m=30, way_m=1000)))
+
+
 def test_a_network_with_no_lines(tmp_path):
     report = small(tmp_path, layer(BLOCK, use=["path"] * 3), 1, "where: use = 'road'").verify()
     assert "its network has no lines" in report.one("differential.steps_sound")["message"]

@@ -11,6 +11,7 @@ import rasterio
 import rasterio.features
 import rasterio.mask
 import rasterstats
+import scipy
 import shapely
 from exactextract import exact_extract
 from rasterio.warp import Resampling, calculate_default_transform, reproject
@@ -148,6 +149,11 @@ CASES = {
         "cover", "{operation: resample, resolution_m: 500, resampling: majority}",
         COARSER.format("cover", "mode"), (".mode", ".average"), "classes that the steps do not give",
     ),
+    "a moving mean": (
+        "dem", "{operation: focal_statistics, statistic: mean, window: 5x5}",
+        "f = rasterio.open(dem); z = f.read(1, masked=True).filled(np.nan); t = save(scipy.ndimage.generic_filter(z, np.nanmean, 5) + 0 * z, f, nodata=np.nan)",
+        ("mean, 5", "mean, 11"), "taken as its radius",
+    ),
     "rasterise": (
         "zones dem", "{operation: rasterize, target: dem, field: id, fill: -1}",
         "f = rasterio.open(dem); t = save(rasterio.features.rasterize(zip(zones.geometry, zones.id), f.shape, -1, transform=f.transform, dtype='int16'), f)",
@@ -173,7 +179,7 @@ def analysed(root, data, sources, steps, script):
         return write_raster(root / "made.tif", values, values.dtype, **own)
 
     names = globals() | data | {"save": save, "exact_extract": exact_extract}
-    names |= {"pd": pd, "rasterstats": rasterstats}
+    names |= {"pd": pd, "rasterstats": rasterstats, "scipy": scipy}
     with warnings.catch_warnings(action="ignore"):
         exec(script, names)
     return project_of(root, {name: data[name] for name in sources.split()}, steps, names["t"], UTM)

@@ -88,3 +88,29 @@ def test_what_is_not_followed(text):
 def test_a_name_with_words_of_its_own_is_only_a_guess():
     assert reading("operation: buffer_rivers, distance_m: 5").is_guess
     assert not reading("operation: buffer_a, distance_m: 5").is_guess
+
+
+@pytest.mark.parametrize(
+    ("text", "setting", "value"),
+    [
+        ("operation: area, result_attribute: a_m2", "output_field", "a_m2"),
+        ("operation: build_network, keep: largest_strong_component", "component", "largest_strong"),
+        ("operation: build_network, join_at: shared_endpoints", "connect", "ends"),
+        ("operation: build_network, speed_mph: 10, parallel_edges: shortest", "speed", 16.09344),
+        (
+            "operation: build_network, exclude_highways: [steps]",
+            "usable",
+            "\"highway\" NOT IN ('steps')",
+        ),
+        ("operation: warp, resolution: [30, 30], target_aligned_pixels: true", "aligned", True),
+        (
+            "operation: zonal_sum, target: b, pixel_rule: center_inside, nodata: ignore",
+            "cells",
+            "centre",
+        ),
+        ("operation: classify, field: v, breaks: [1], interval: '[a, b)'", "closed", "left"),
+    ],
+)
+def test_a_setting_in_other_words(text, setting, value):
+    found = reading(text)
+    assert not (found.obstacle or found.unsure) and getattr(found.operations[0], setting) == value

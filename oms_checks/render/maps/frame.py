@@ -69,6 +69,7 @@ class Shading:
 
     column: str | None = None
     limits: tuple[float, ...] = ()  # the least value, then the top of each class
+    is_discrete: bool = False  # each class has one value
 
     @property
     def _colours(self) -> Rows:
@@ -87,7 +88,7 @@ class Shading:
     @property
     def legend(self) -> list[tuple[str, str]]:
         least, *tops = map(figure, self.limits or [0])
-        labels = [f"≤ {top}" for top in tops]
+        labels = [top if self.is_discrete else f"≤ {top}" for top in tops]
         labels[:1] = [top if top == least else f"{least} to {top}" for top in tops[:1]]
         return [(RAMP[self._colours[number]], label) for number, label in enumerate(labels)]
 
@@ -150,10 +151,10 @@ def _by_quantiles(name: str, numbers: Floats) -> Shading:
     """A few distinct values get a colour each, however rare one is."""
     if not len(numbers := numbers[np.isfinite(numbers)]):
         return Shading()
-    if len(tops := np.unique(numbers)) > len(RAMP):
+    if not (is_discrete := len(tops := np.unique(numbers)) <= len(RAMP)):
         shares = np.linspace(0, 1, len(RAMP) + 1)[1:]
         tops = np.unique(np.quantile(numbers, shares, method="lower"))
-    return Shading(name, (float(numbers.min()), *tops.tolist()))
+    return Shading(name, (float(numbers.min()), *tops.tolist()), is_discrete)
 
 
 def simple_parts(shapes: Objects) -> tuple[Objects, Rows]:

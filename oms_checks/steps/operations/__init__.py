@@ -12,6 +12,7 @@ from oms_checks.steps.operations import (
     raster_tables,
     rasters,
     rows,
+    surfaces,
     tables,
 )
 from oms_checks.steps.operations.base import Operation
@@ -45,7 +46,8 @@ OPERATIONS: tuple[type[Operation], ...] = (
         raster_tables.Tabulate,
     ),
     *(raster_tables.Sample, rasters.RasterCalculate, rasters.Reclassify, rasters.ClipRaster),
-    *(rasters.Warp, rasters.Slope, rasters.Aspect, rasters.Rasterise, raster_tables.Polygonise),
+    *(rasters.Warp, surfaces.Slope, surfaces.Aspect, surfaces.Focal),
+    *(rasters.Rasterise, raster_tables.Polygonise),
     *(
         networks.BuildNetwork,
         networks.Snap,

@@ -103,10 +103,10 @@ class BuildNetwork(Operation):
         "travel_mode profile network_type",
         {"walk": "walking foot pedestrian", "bicycle": "bike cycling", "drive": "driving car"},
     )
-    edges: str | None = setting(
+    usable: str | None = setting(
         None,
         "A condition that the usable lines meet.",
-        "edge_filter network_filter where filter road_filter keep_edges",
+        "edge_filter network_filter where filter road_filter",
     )
     connect: Literal["vertices", "ends", "crossings"] | None = setting(
         None,
@@ -139,6 +139,9 @@ class BuildNetwork(Operation):
         "weight impedance cost_field weight_field minimise minimize metric strategy edge_weight "
         "edge_cost",
         _WORDS,
+    )
+    unit: str | None = setting(
+        None, "Of the costs, such as `min` or `km`, if no name gives it.", "units cost_unit"
     )
     length_field: str | None = setting(None, "A column of lengths, in place of the shapes'.")
     method: Literal["planar", "geodesic"] | None = setting(
@@ -211,14 +214,14 @@ class BuildNetwork(Operation):
                 and "_" not in found[key]
             ):
                 found["oneway_field"] = found.pop(key)
-        tests = [f"({found.pop('edges')})"] if isinstance(found.get("edges"), str) else []
+        tests = [f"({found.pop('where')})"] if isinstance(found.get("where"), str) else []
         for key in [
             key for key in found if isinstance(found[key], list) and _CLASSES.fullmatch(key)
         ]:
             column = "highway" if "highway" in key else found.get("class_field", "highway")
             sign = "NOT IN" if re.match("exclude|drop", key) else "IN"
             tests.append(f"{quoted(column)} {sign} ({', '.join(map(literal, found.pop(key)))})")
-        found |= {"edges": " AND ".join(tests)} if tests else {}
+        found |= {"where": " AND ".join(tests)} if tests else {}
         for key in ("ignore_oneway", "two_way", "bidirectional", "undirected", "both_directions"):
             if isinstance(found.get(key), bool):
                 found["directed"] = not found.pop(key)
@@ -263,9 +266,6 @@ class OnNetwork(BuildNetwork):
         "`outward`, the default, is from the first input's places. `inward` is towards them.",
         "travel_direction",
         {"outward": "to_target to_destination", "inward": "from_target reverse reversed"},
-    )
-    unit: str | None = setting(
-        None, "Of the costs, such as `min` or `km`, if no name gives it.", "units cost_unit"
     )
 
     @classmethod
@@ -403,6 +403,15 @@ class ServiceArea(OnNetwork):
         {
             "convex_hull": "convex",
             "other": "concave concave_hull alpha_shape buffer buffered_edges edge_buffer lines",
+        },
+    )
+    lines: Literal["both_ends", "either_end"] | None = setting(
+        None,
+        "The result is the network's own lines: those with both ends in reach, or with either.",
+        "edge_rule edge_inclusion include_edges edges keep_edges",
+        {
+            "both_ends": "both whole fully_reached complete",
+            "either_end": "either any_end one_end any",
         },
     )
     buffer: Length | None = setting(None, "By which it is widened.", "buffer_distance edge_buffer")

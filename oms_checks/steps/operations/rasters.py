@@ -307,58 +307,6 @@ class Warp(OnGrid):
             raise ValueError("its cells' size should be more than 0")
 
 
-class Terrain(MakingRaster):
-    truisms: ClassVar = {
-        r"edges?(_cells|_handling|_mode)?|borders?(_cells)?|boundary": ".*",
-        r"window(_size)?|kernel|neighbou?rhood": "3|3x3|3_3|3_x_3",
-        r"(z|height|elevation|vertical)_units?": "m|metres?|meters?",
-        r"convention|reference|measured_from|zero": r"compass|azimuth|(clockwise_)?(from_)?north",
-    }
-
-    method: Literal["horn", "zevenbergen_thorne"] | None = setting(
-        None,
-        "Either by default. The second is the central difference of `numpy.gradient`.",
-        "algorithm alg formula",
-        {
-            "horn": "horn_1981 horns horn_3x3 gdaldem",
-            "zevenbergen_thorne": "zevenbergen central_difference central_differences gradient "
-            "numpy_gradient np_gradient finite_difference finite_differences",
-        },
-    )
-    z_factor: float = setting(1, "Heights are multiplied by it first.", "zfactor")
-    cell_size: Length | None = setting(
-        None, "A cell's side, in place of the grid's own.", "spacing resolution pixel_size"
-    )
-    compute_edges: bool | None = setting(
-        None, "Noted; cells at an edge may have any value or none."
-    )
-
-
-class Slope(Terrain):
-    """The steepness of a surface. On a grid in degrees, cells have their true size in metres."""
-
-    name, example = "slope", "unit: degrees"
-    aliases = "terrain_slope dem_slope slope_raster gdaldem_slope"
-    presets: ClassVar = {f"slope_{unit}": {"unit": unit} for unit in ("degrees", "percent")}
-
-    unit: Literal["degrees", "percent", "radians"] | None = setting(
-        None,
-        "The default is degrees or percent.",
-        "units output_unit slope_unit slope_units format",
-        {"degrees": "degree deg", "percent": "percent_rise percentage pct"},
-    )
-
-
-class Aspect(Terrain):
-    """The direction in which a surface falls, in degrees clockwise from north."""
-
-    name, example = "aspect", ""
-    aliases = "terrain_aspect dem_aspect gdaldem_aspect"
-
-    unit: Literal["degrees"] = setting("degrees", "Only degrees are replayed.", "units")
-    flat: Value = setting(None, "Noted; flat cells may be -1, 0 or empty.", "flat_value flat_cells")
-
-
 class Rasterise(OnGrid):
     """Burn shapes into a grid. Where they overlap, the last one counts."""
 

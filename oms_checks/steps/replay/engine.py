@@ -31,7 +31,7 @@ from oms_checks.steps.selection import selected_rows
 _EXECUTORS = {  # GDAL and SciPy take long to load, so each group is loaded when it is needed
     None: "rows overrides geometry measures spatial summaries overlays",
     Group.RASTERS: "rasters.algebra rasters.zonal rasters.sampling "
-    "rasters.terrain rasters.converting",
+    "rasters.focal rasters.terrain rasters.converting",
     Group.NETWORKS: "networks.routing networks.areas",
 }
 

@@ -66,6 +66,17 @@ def _service_area(operation: ServiceArea, run: Run, table: Table) -> Table:
         network.matrix(reverse=inward, sources=places),
         size + np.arange(len(places.nodes)),
     )
+    if len(limits) == 1 and run.delivered.geometry and run.delivered.geometry.dimension == 1:
+        for rule in (x for x in ("both_ends", "either_end") if x != operation.lines):
+            offer = run.mistake if run.stated("lines") else run.usual
+            offer(f"it is the lines that have {rule.replace('_', ' ')} in reach", lines=rule)
+    if operation.lines:
+        costs = (
+            dijkstra(matrix, indices=starts, min_only=True)
+            if len(starts)
+            else np.full(size, np.inf)
+        )
+        return _lines_in_reach(operation, network, costs, max(limits))
     reaches = []
     for start in starts:
         run.spend()
@@ -84,6 +95,17 @@ def _service_area(operation: ServiceArea, run: Run, table: Table) -> Table:
     found = found.with_columns({name or "threshold": column})
     key = (*found.key, *[name or "threshold"] * (len(limits) > 1))
     return replace(found, geometry=_shapes(operation, network, reaches), key=key)
+
+
+def _lines_in_reach(operation: ServiceArea, network: Network, costs: Floats, limit: float) -> Table:
+    own, lines = network.topology, network.lines
+    edges = np.flatnonzero(own.is_whole)
+    rows, first = np.unique(own.line[edges], return_index=True)
+    ends = costs[[own.tail[edges[first]], own.head[edges[np.append(first[1:], len(edges)) - 1]]]]
+    reached = np.full(lines.size, np.inf)
+    reached[rows] = ends.max(axis=0) if operation.lines == "both_ends" else ends.min(axis=0)
+    is_on_limit = np.abs(reached / limit - 1) < 1e-6
+    return replace(lines, network=None).where(reached <= limit, network.trail, is_on_limit)
 
 
 def _merged(reaches: list[Reach]) -> Reach:

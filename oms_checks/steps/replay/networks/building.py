@@ -98,7 +98,10 @@ def _snap(operation: Snap, run: Run, table: Table) -> Table:
 
 def _roles(run: Run, table: Table) -> tuple[Table, list[Table]]:
     """The lines, and the other inputs."""
-    tables, named = [table, *run.others], {run.node.step.extra(x) for x in ("network", "graph")}
+    tables, named = (
+        [table, *run.others],
+        {str(run.node.step.extra(x)) for x in ("network", "graph")},
+    )
     for item in (x for x in tables if x.more_columns and x.trail.is_presumed):
         assert item.more_columns
         raise Unknowable(item.more_columns)
@@ -108,16 +111,16 @@ def _roles(run: Run, table: Table) -> tuple[Table, list[Table]]:
         if type(x.network) is BuildNetwork or name in named
     ]
     found = found or [x for x in tables if x.shapes.dimension == 1 or not x.size] or tables
-    return found[-1], [item for item in tables if item is not found[-1]] or [found[-1]]
+    last = {str(run.node.step.extra(x)) for x in ("facilities", "destinations")}
+    ordered = sorted(zip(run.names, tables, strict=False), key=lambda pair: pair[0] in last)
+    return found[-1], [item for _, item in ordered if item is not found[-1]] or [found[-1]]
 
 
 def settings_of(run: Run, lines: Table, others: list[Table]) -> Any:
     """The step's own, over those of the steps that prepared its inputs; then any being tried."""
     own, earlier = run.node.operations[run.place], dict[str, Any]()
     for step in filter(None, (item.network for item in (lines, *others))):
-        earlier |= {
-            name: getattr(step, name) for name in step.model_fields_set - {"output_field", "unit"}
-        }
+        earlier |= {name: getattr(step, name) for name in step.model_fields_set - {"output_field"}}
     kept = set(own.model_fields_set)
     for name in ("cost", "length_field"):  # one that the lines lack is the name of its result
         if (
@@ -136,17 +139,17 @@ def settings_of(run: Run, lines: Table, others: list[Table]) -> Any:
 def network_of(run: Run, table: Table) -> tuple[Network, list[Places]]:
     source, others = _roles(run, table)
     stated, tried = settings_of(run, source, others)
-    run = replace(run, operation=tried)
+    run.operation = tried  # its caller needs the unit and the direction of travel
     lines, trails = source, [source.trail, source.shapes.trail]
-    if tried.edges:
-        run.mistake("lines that the filter excludes were used", edges=None)
-        if all(map(others[0].find, names := syntax.formula(tried.edges).columns)) and not any(
+    if tried.usable:
+        run.mistake("lines that the filter excludes were used", usable=None)
+        if all(map(others[0].find, names := syntax.formula(tried.usable).columns)) and not any(
             map(lines.find, names)
         ):
-            holds, _, trail = formulas.truth(run, others[0], tried.edges)
+            holds, _, trail = formulas.truth(run, others[0], tried.usable)
             others[0] = others[0].where(holds, trail)
         else:
-            holds, _, trail = formulas.truth(run, lines, tried.edges)
+            holds, _, trail = formulas.truth(run, lines, tried.usable)
             lines, trails = lines.where(holds, trail), [*trails, trail]
     geometry, *placed = on_plane(run, lines.shapes, *(item.shapes for item in others))
     topology = _topology(run, stated, source, lines, geometry)
@@ -209,7 +212,7 @@ def _topology(run: Run, stated: Any, source: Table, lines: Table, geometry: Geom
         if tried.tolerance
         else run.options.get("tolerance_m", 0)
     )
-    key = (tried.edges, tried.connect, pairs[:1], metres, geometry.system)
+    key = (tried.usable, tried.connect, pairs[:1], metres, geometry.system)
     if source not in _built or _built[source][0] != key:
         run.spend(lines.size)
         _built[source] = (

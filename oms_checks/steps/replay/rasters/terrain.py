@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.grid import Grid, Window
-from oms_checks.steps.operations.rasters import Aspect, Slope, Terrain
+from oms_checks.steps.operations.surfaces import Aspect, Slope, Terrain
 from oms_checks.steps.replay.rasters.cells import Cells, as_read
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.table import Table
