@@ -16,7 +16,7 @@ from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.outputs import Kind, outputs_of_kind
 from oms_checks.steps.graph import graph_of
-from oms_checks.steps.operations.rasters import RasterCalculate, Reclassify
+from oms_checks.steps.operations.rasters import RasterCalculate, Reclassify, Warp
 from oms_checks.steps.operations.surfaces import Focal, Terrain
 from oms_checks.steps.products import product_at
 
@@ -93,7 +93,12 @@ def _declared_fills(project: Project, source: str | None) -> list[object]:
     if source is None:
         return []
     steps = (node for node in graph_of(project) if source in node.step.reads)
-    stated = [getattr(item, "nodata", None) for node in steps for item in node.operations]
+    stated = [
+        getattr(item, name, None)
+        for node in steps
+        for item in node.operations
+        for name in ("nodata", "source_nodata")
+    ]
     return [*stated, project.document.sources[source].described("nodata")]
 
 
@@ -107,7 +112,7 @@ def _faults(
     if not found.count:
         fix = "check its nodata value, and that its mask or window overlaps the data"
         yield NO_DATA.found(f"no cell of {subject} has data", fix=fix, where=where)
-    for fill in (x for x in found.fills if x not in _declared_fills(project, args.source)):
+    for fill in (x for x in found.fills(band) if x not in _declared_fills(project, args.source)):
         message = (
             f"{found.suspects[fill]:,} of the {found.count:,} values of {subject} are {fill:.10g}"
         )
@@ -118,6 +123,15 @@ def _faults(
         )
         yield FILL.found(f"{message}, which is not its nodata value", fix=fix, where=where)
     if not (args.source or band.is_colour) and (piled := found.saturated(band)):
+        sources = (addresses.source_raster(project, key) for key in project.document.sources)
+        rasters = [x.layer.raster for x in sources if x and x.layer.raster]
+        if any(
+            census(x, own).saturated(own)
+            for x in rasters
+            for own in x.bands
+            if own.type == band.type
+        ):
+            return  # it came so
         message = f"{piled[1]:,} of the {found.count:,} values of {subject} are {piled[0]:.10g}"
         fix = "write it in a wider type; or, if that value marks a gap, declare it as nodata"
         yield CLIPPED.found(f"{message}, the limit of {band.type}", fix=fix, where=where)
@@ -160,6 +174,8 @@ def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
     computes = product and any(
         x.does(RasterCalculate, Reclassify, Terrain, Focal) for x in product.nodes
     )
+    warps = (x.find(Warp) for x in product.nodes) if product else ()
+    computes = computes or any(x and x.method in ("average", "sum") for x in warps)
     assert output
     is_on_a_grid = any(x.grid.place_of(output.grid) == x.grid.whole for _, x in sources)
     for key, source in sources:

@@ -274,3 +274,37 @@ def test_larger_thresholds_contain_smaller_ones(tmp_path):
     )
     swapped = study(tmp_path, step, right.assign(limit_m=900 - right.limit_m))
     assert swapped.verdict("geodata.network_costs_possible") == ("warning", "areas_not_nested")
+
+
+@pytest.mark.parametrize("chosen", range(8))
+def test_any_of_several_facilities_at_one_node(tmp_path, chosen):
+    clinics = layer([shapely.Point(X + 300, Y - n) for n in range(8)], clinic_id=range(8))
+    sources = {"homes": HOME, "clinics": clinics, "roads": layer(BLOCK)}
+    step = "{operation: network_cost, target: clinics, network: roads, link: false, field: way_m}"
+    checked(project_of(tmp_path, sources, step, HOME.assign(way_m=1100, clinic_id=chosen)))
+
+
+def test_either_of_two_equal_routes_and_no_other(tmp_path):
+    south = line((0, 0), (0, -400), (300, -400), (300, 0))
+    sources = {"homes": HOME, "clinics": CLINIC, "roads": layer([*BLOCK, south])}
+
+    def routed(shape):
+        step = "{operation: route, target: clinics, network: roads}"
+        return project_of(tmp_path, sources, step, HOME.set_geometry([shape], crs=HOME.crs))
+
+    checked(routed(south))
+    checked(routed(shapely.line_merge(shapely.MultiLineString(BLOCK))))
+    assert failure(routed(shapely.affinity.translate(south, 5000)))["code"] == "geometry_changed"
+
+
+def test_stated_node_ids_keep_a_bridge_apart(tmp_path):
+    roads = layer(
+        [*BLOCK, line((0, 0), (150, 0)), line((150, 0), (300, 0))],
+        a=[1, 2, 3, 1, 6],
+        b=[2, 3, 4, 5, 4],
+    )
+    checked(small(tmp_path, roads, 1100, "from_node: a, to_node: b"))
+    assert (
+        "not by their node ids"
+        in failure(small(tmp_path, roads, 300, "from_node: a, to_node: b"))["message"]
+    )

@@ -16,7 +16,7 @@ import shapely
 from exactextract import exact_extract
 from rasterio.warp import Resampling, calculate_default_transform, reproject
 
-from tests.rasters.support import DEM, checked, failure, project_of, write_raster
+from tests.rasters.support import DEM, GRID, checked, failure, project_of, write_raster
 from tests.support import X, Y, layer
 
 UTM = "EPSG:32616"
@@ -261,3 +261,74 @@ def test_replay_goes_on_from_a_raster_that_custom_work_has_saved(tmp_path):
             "samples"
         ][0]["reason"]
     )
+
+
+@pytest.mark.parametrize(
+    ("values", "profile", "settings", "right", "wrong"),
+    [
+        ([[10, 30], [25000, -9999]], {}, "statistic: sum", 25040, 15041),
+        ([[10, 30], [20, 9999]], {"nodata": -1}, "statistic: sum", 10059, 60),
+        ([[10, 30], [20, 7]], {"scale": 0.5}, "statistic: sum, nodata: 7", 30, 33.5),
+        ([[[1, 2], [3, 4]], [[10, 20], [30, 40]]], {}, "expression: sum(b2)", 100, 10),
+    ],
+)
+def test_which_values_count(tmp_path, values, profile, settings, right, wrong):
+    sources = {"zones": SQUARE, "people": write_raster(tmp_path / "p.tif", values, **profile)}
+    step = SUM.replace("statistic: sum", settings)
+    checked(project_of(tmp_path, sources, step, SQUARE.assign(total=right)))
+    assert failure(project_of(tmp_path, sources, step, SQUARE.assign(total=wrong)))
+
+
+def test_the_nodata_value_of_a_sources_schema(tmp_path):
+    sources = {"zones": SQUARE, "people": write_raster(tmp_path / "p.tif", [[10, 20], [30, 255]])}
+    stated = {"sources.people.schema": {"nodata": 255}}
+    checked(project_of(tmp_path, sources, SUM, SQUARE.assign(total=60)).set(stated))
+    assert failure(project_of(tmp_path, sources, SUM, SQUARE.assign(total=315)).set(stated))
+
+
+TILES = np.tile([0, 0, 0, 2, 40, 90], (6, 1))
+COARSE = {"transform": GRID @ GRID.scale(2)}
+
+
+@pytest.mark.parametrize(
+    ("step", "right", "wrong"),
+    [
+        ("read", (TILES, {}), (TILES, {"nodata": 2})),
+        ("calculate, expression: a / 100", (TILES / 100, {}), (0 * TILES, {"dtype": "int16"})),
+        ("reclassify, breaks: [5], labels: [1, 2], nodata: 0", (1 + (TILES > 5), {}), (np.where(TILES > 0, 3, 0), {"nodata": 0})),
+        ("aggregate, factor: 2, method: max", ([[0, 2, 90]] * 3, COARSE), ([[0, 2, 90]] * 2, COARSE)),
+    ],
+)  # fmt: skip
+def test_what_an_output_may_not_lose(tmp_path, step, right, wrong):
+    sources, step = {"a": write_raster(tmp_path / "a.tif", TILES)}, f"{{operation: {step}}}"
+    checked(
+        project_of(tmp_path, sources, step, write_raster(tmp_path / "b.tif", right[0], **right[1]))
+    )
+    assert failure(
+        project_of(tmp_path, sources, step, write_raster(tmp_path / "b.tif", wrong[0], **wrong[1]))
+    )
+
+
+@pytest.mark.parametrize("turn", [0, 30])
+def test_the_aspect_of_a_plane(tmp_path, turn):
+    grid = {"transform": GRID @ GRID.rotation(turn)}
+    northing = np.array([[(grid["transform"] @ (x, y))[1] - Y for x in range(9)] for y in range(9)])
+    sources = {"dem": write_raster(tmp_path / "a.tif", 500 - northing / 10, "float64", **grid)}
+
+    def aspect(degrees):
+        result = write_raster(tmp_path / "b.tif", np.full((9, 9), degrees), **grid)
+        return project_of(tmp_path, sources, "{operation: aspect}", result)
+
+    checked(aspect(0))
+    assert failure(aspect(180))
+
+
+def test_a_cell_of_web_mercator_has_its_true_area(tmp_path):
+    grid = {
+        "crs": 3857,
+        "transform": rasterio.Affine(100, 0, 0, 0, -100, 8_399_838),
+    }  # at 60° north
+    sources = {"cover": write_raster(tmp_path / "a.tif", np.ones((2, 2)), **grid)}
+    step = "{operation: tabulate, class_field: kind, area_field: area_ha}"
+    checked(project_of(tmp_path, sources, step, pd.DataFrame({"kind": [1], "area_ha": [1.003]})))
+    assert failure(project_of(tmp_path, sources, step, pd.DataFrame({"kind": [1], "area_ha": [4]})))

@@ -50,16 +50,19 @@ class Census:
         ends = [end for end in (self.low, self.high, *self.suspects) if np.isfinite(end)]
         return (min(ends), max(ends)) if ends else None
 
-    @property
-    def fills(self) -> list[float]:
-        """The values that mark a gap by custom, and lie far from all others."""
-        reach = max(self.high - self.low, 0)
-        return [
-            value
-            for value in self.suspects
-            if (value in _FILLS or abs(value) > _HUGE)
-            and not self.low - reach / 2 <= value <= self.high + reach / 2
-        ]
+    def fills(self, band: "Band") -> list[float]:
+        """The values that mark a gap by custom, and lie far from all others.
+
+        A large positive one may be real, so it counts only if the band has no nodata value.
+        """
+        reach = max(self.high - self.low, 0) / 2
+
+        def is_apart(value: float) -> bool:
+            if value < 0:
+                return value < self.low - reach or value < 10 * min(self.low, 0)
+            return value > self.high + reach and (band.nodata is None or value > _HUGE)
+
+        return [x for x in self.suspects if (x in _FILLS or abs(x) > _HUGE) and is_apart(x)]
 
     def saturated(self, band: "Band") -> tuple[float, int] | None:
         """A limit of the type at which values pile up, and how many cells have it."""

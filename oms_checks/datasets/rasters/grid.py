@@ -99,6 +99,11 @@ class Grid:
         return bool(self.system and self.system.is_geographic)
 
     @property
+    def is_distorted(self) -> bool:
+        """Whether a cell's true size depends on its row: in degrees, or on a Mercator map."""
+        return bool(self.system and not earth.is_fit_to_measure_in(self.system))
+
+    @property
     def outline(self) -> shapely.Polygon:
         box = shapely.box(0, 0, self.width, self.height)
         box = shapely.segmentize(box, max(self.width, self.height) / 16)
@@ -165,11 +170,18 @@ class Grid:
         return other.whole.moved(round(shift[0]), round(shift[1]))
 
     def true_cell_m(self, rows: Floats) -> tuple[Floats, Floats]:
-        """The width and height of the cells of these rows. In degrees, on the ellipsoid."""
+        """The width and height of the cells of these rows; if distorted, on the ellipsoid."""
         width, height = (np.full(len(rows), side * self.metres) for side in self.cell)
-        if not self.is_in_degrees:
+        if not (self.system and self.is_distorted):
             return width, height
-        latitude = np.radians(self.centres(rows, np.zeros(len(rows)))[:, 1].clip(-90, 90))
-        squash = 1 - earth.GEOD.es * np.sin(latitude) ** 2
-        across = np.radians(earth.GEOD.a / np.sqrt(squash)) / crs.METRES_PER_DEGREE
-        return width * across * np.cos(latitude), height * across * (1 - earth.GEOD.es) / squash
+        move = earth.transformer(self.system, earth.degrees_of(self.system)).transform
+        middle = np.full(len(rows), self.width / 2)
+
+        def across(down: float, right: float) -> Floats:
+            ends = (self.centres(rows + n * down, middle + n * right) for n in (-0.5, 0.5))
+            (west, south), (east, north) = (move(*xy.T) for xy in ends)
+            return np.asarray(
+                earth.GEOD.inv(west, np.clip(south, -90, 90), east, np.clip(north, -90, 90))[2]
+            )
+
+        return across(0, 1), across(1, 0)

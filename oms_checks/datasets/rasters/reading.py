@@ -7,7 +7,7 @@ holds only links to the file and its sidecars.
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -232,8 +232,9 @@ def contradictions(raster: Raster) -> Iterator[str]:
             other = opened(raster.path, raster.variable, {end: sidecar})
             transform = other.transform
             if end in (".tfw", ".tifw", ".wld"):
-                a, d, b, e, x, y = np.loadtxt(sidecar).ravel()
-                transform = Affine(a, b, x, d, e, y) @ Affine.translation(-0.5, -0.5)
+                with suppress(ValueError):  # GDAL ignores one that it cannot read, too
+                    a, d, b, e, x, y = np.loadtxt(sidecar, max_rows=6).ravel()
+                    transform = Affine(a, b, x, d, e, y) @ Affine.translation(-0.5, -0.5)
             grids = [Grid(None, item, own.height, own.width) for item in (own.transform, transform)]
             facts = {
                 "place": not own.transform.is_identity

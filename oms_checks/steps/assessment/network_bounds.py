@@ -131,7 +131,10 @@ def _samples(product: Product, rows: Mask, reason: list[str]) -> list[Json]:
 def _too_short(
     product: Product, node: Node, output: Table, name: str, straight: Floats
 ) -> Iterator[Breach]:
-    costs, words = arrays.floats(output[name].values), f"{node.step} {name}".lower()
+    costs, words = (
+        arrays.floats(output[name].values),
+        f"{node.step.operation} {node.step.extra('mode')} {name}".lower(),
+    )
     fastest = next(speed for pattern, speed in _FASTEST_KMH.items() if re.search(pattern, words))
     unit, seconds = unit_in(name), seconds_in(name)
     reach_m = costs * (seconds * fastest / 3.6 if seconds else unit.metres if unit else np.nan)

@@ -150,7 +150,7 @@ def _remark(search: Search, expected: Cells, name: str, band: BandDifference) ->
     file, number = search.delivered.file, list(search.delivered.bands).index(name)
     assert file
     own = file.bands[number]
-    if band.coarse > band.cells / 2:
+    if band.is_too_coarse:
         return f"; its type, {own.type}, has lost their fractions"
     if band.emptied == band.differing:
         return "; it has no data there"

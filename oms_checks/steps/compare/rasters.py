@@ -30,7 +30,8 @@ class BandDifference:
     emptied: int = 0  # of those, the ones that should have data and have none
     filled: int = 0  # and the reverse
     uncertain: int = 0
-    coarse: int = 0
+    coarse: int = 0  # whose value is lost to rounding
+    nonzero: int = 0
     samples: tuple[Json, ...] = ()
     windows: tuple[Window, ...] = ()  # the first few with a difference
 
@@ -42,7 +43,11 @@ class BandDifference:
 
     @property
     def faults(self) -> int:
-        return self.differing + self.coarse * (self.coarse > self.cells / 2)
+        return self.differing + self.coarse * self.is_too_coarse
+
+    @property
+    def is_too_coarse(self) -> bool:
+        return self.coarse > self.nonzero / 2
 
 
 @dataclass(frozen=True)
@@ -113,8 +118,10 @@ def _compare(
     is_outside[own.overlap(expected.grid.whole).slices_in(own)] = False
     for is_loose in (False, True):  # the others' results are costly, and seldom needed
         stack = np.where(is_outside, np.nan, reader(own, is_loose))
-        room = _room(stack[0], found, band)
-        same = _agrees(stack, found, room, band, expected.is_continuous)
+        room, given = _room(stack[0], found, band), found
+        if expected.is_circular:
+            stack, given = (_turned_towards(stack[0], side) for side in (stack, found))
+        same = _agrees(stack, given, room, band, expected.is_continuous)
         if same.all():
             break
     ours = stack[0]
@@ -142,9 +149,15 @@ def _compare(
                 & (np.abs(ours) > 1e-6)
             ).sum()
         ),
+        int((np.abs(ours) > 1e-6).sum()),
         tuple(samples),
         () if same.all() else (window,),
     )
+
+
+def _turned_towards(middle: Floats, degrees: Floats) -> Floats:
+    turned = middle + (degrees - middle + 180) % 360 - 180
+    return np.where(np.isfinite(turned), turned, degrees)
 
 
 def _room(ours: Floats, found: Floats, band: "Band") -> Floats:
@@ -168,6 +181,6 @@ def _agrees(stack: Floats, found: Floats, room: Floats, band: "Band", is_continu
     else:
         same = (np.abs(stack - found) < room).any(axis=0)
     is_absent = ~np.isfinite(stack)
-    if band.nodata is not None:  # a value that equals it cannot be told from it
-        is_absent |= stack == band.nodata * band.scale + band.offset
+    if band.nodata == 0:  # it is usual to store a mask or a count so
+        is_absent |= stack == 0
     return np.asarray(same | (is_absent.any(axis=0) & ~np.isfinite(found)))

@@ -25,7 +25,7 @@ from oms_checks.steps.operations.formulas import (
 )
 from oms_checks.steps.operations.rows import Export, Read
 
-_NODATA = "nodata_value no_data nodataval src_nodata dst_nodata output_nodata source_nodata"
+_NODATA = "nodata_value no_data nodataval dst_nodata output_nodata"
 _NOTHING = r"(set_)?(to_)?(no_?data|null|nan|none|missing|empty|masked)"
 _LEFT_OUT = (
     rf"(ignor|exclu|skip|mask|keep|kept|preserv|propagat|drop|omit|source|from_|file)\w*|{_NOTHING}"
@@ -68,7 +68,12 @@ class OnRaster(Operation):
         None, "A band's number, from 1, or its name.", "band_number band_index raster_band"
     )
     nodata: float | None = setting(
-        None, "A value that stands for no data, beside the file's own.", _NODATA
+        None,
+        "The value for no data: in its result if that is a raster, and else in its input.",
+        _NODATA,
+    )
+    source_nodata: float | None = setting(
+        None, "Such a value in its input, beside the file's own.", "src_nodata input_nodata"
     )
 
     scale_factor: float | None = setting(

@@ -15,6 +15,7 @@ from oms_checks.datasets.expressions.database import widened
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.readers import wkb
 from oms_checks.datasets.scanning import Measure
+from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.replay.shapes import Packed, Store, pack
@@ -111,7 +112,14 @@ def loaded(project: Project, address: Address, contents: Contents | None = None)
         from oms_checks.steps.replay.rasters.cells import Cells
 
         grid = replace(raster.grid, system=_system(address))
-        tables[address.layer] = Cells.of(raster, grid, Trail(source=address.key)).as_table()
+        source = project.document.sources.get(address.key)
+        stated = (
+            source.described("nodata")
+            if source and address.path == addresses.source_file(project, address.key)
+            else None
+        )
+        gaps = (float(stated),) if isinstance(stated, int | float) else ()
+        tables[address.layer] = Cells.of(raster, grid, Trail(source=address.key), gaps).as_table()
     elif address.layer not in tables:
         source = project.document.sources.get(address.key)
         key = source.key if source else None

@@ -14,7 +14,7 @@ from oms_checks.steps.replay.networks.building import Network, network_of
 from oms_checks.steps.replay.networks.routing import in_network_units, is_inward, units_per_cost
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.shapes import Store
-from oms_checks.steps.replay.table import Column, Geometry, Table
+from oms_checks.steps.replay.table import Column, Geometry, Obstacle, Table
 
 _ON_THE_LIMIT = 0.002  # of a threshold; so near to it, a node may go either way
 _HELD_M = 2  # from a shape, within which a node is on it
@@ -113,9 +113,7 @@ def _merged(reaches: list[Reach]) -> Reach:
         np.unique(np.concatenate([np.empty(0, int), *x]))
         for x in ([x.nodes for x in reaches], [x.required for x in reaches])
     )
-    return Reach(
-        nodes, required, shapely.convex_hull(shapely.geometrycollections([x.hull for x in reaches]))
-    )
+    return Reach(nodes, required, shapely.union_all([x.hull for x in reaches]))
 
 
 def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> Geometry:
@@ -136,4 +134,9 @@ def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> G
         pairs = zip(rows, shapes.repaired(delivered.to(lines.system).get()), strict=True)
         return [_fault(network, reaches[row], shape, room) for row, shape in pairs]
 
+    if sum(len(x.required) < 2 < len(x.nodes) for x in reaches) > len(reaches) / 2:
+        why = "most of its areas hold too few junctions to be judged by"
+        made = replace(
+            made, trail=replace(made.trail, unsure=Obstacle(made.trail.node, why), is_guess=True)
+        )
     return replace(made, unknown=np.ones(len(reaches), bool), judge=judge)

@@ -190,7 +190,7 @@ def _topology(run: Run, stated: Any, source: Table, lines: Table, geometry: Geom
     pairs += [x for x in _NODE_IDS if all(map(lines.find, x)) and not tried.connect]
     ids = None
     if pairs:
-        run.usual(
+        (run.mistake if stated.from_node else run.usual)(
             "lines connect where they meet, and not by their node ids",
             connect="vertices",
             from_node=None,

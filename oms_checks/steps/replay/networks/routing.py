@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import shapely
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
@@ -22,7 +23,7 @@ from oms_checks.steps.replay.networks.places import Places
 from oms_checks.steps.replay.relating import Pairs
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.shapes import Store
-from oms_checks.steps.replay.table import Column, Table
+from oms_checks.steps.replay.table import Column, Geometry, Table
 from oms_checks.steps.units import unit_in
 
 _ROUNDED_NODES_M = 0.2  # pipelines round coordinates, to make nodes of them
@@ -199,7 +200,7 @@ def _cost(operation: NetworkCost, run: Run, table: Table) -> Table:
     if wanted is None and (lost := origins.table.size - len(ways.costs)):
         run.note(f"{lost:,} of {origins.table.size:,} places have no way to any of the target's")
         run.mistake("a place that cannot be reached was given 0", unreachable=0.0)
-    pairs, costs, numbers = _with_ties(ways, rivals if wanted is None else [])
+    pairs, costs, numbers = _with_ties(ways, rivals if wanted is None else [], targets)
     if not isinstance(operation, Route):
         run.mistake("it is the straight line, and not the way along the network", straight=True)
     if run.options.get("straight"):
@@ -237,16 +238,23 @@ def _cost(operation: NetworkCost, run: Run, table: Table) -> Table:
     )
 
 
-def _with_ties(ways: Ways, rivals: list[Ways]) -> tuple[Pairs, Floats, Rows]:
+def _with_ties(ways: Ways, rivals: list[Ways], targets: Places) -> tuple[Pairs, Floats, Rows]:
     """With the other targets that are as near, and the number of each pair's way."""
-    if not rivals:
-        return ways.pairs, ways.costs, np.arange(len(ways.costs))
-    targets = np.column_stack([item.pairs.right for item in (ways, *rivals)])
-    is_first = (targets[:, :, None] == targets[:, None]).argmax(axis=2) == np.arange(
-        targets.shape[1]
+    numbers = np.arange(len(ways.costs))
+    if not rivals or not len(numbers):
+        return ways.pairs, ways.costs, numbers
+    doors = np.unique(
+        np.column_stack([targets.nodes, targets.links.round(6)]), axis=0, return_inverse=True
+    )[1]
+    reached = np.concatenate([doors[item.pairs.right] for item in (ways, *rivals)])
+    size = doors.max() + 1
+    won = csr_array(
+        (np.ones(len(reached)), (np.tile(numbers, len(rivals) + 1), reached)),
+        shape=(len(numbers), size),
     )
-    numbers, columns = np.nonzero(is_first)
-    return Pairs(ways.pairs.left[numbers], targets[numbers, columns]), ways.costs[numbers], numbers
+    behind = csr_array((np.ones(len(doors)), (doors, np.arange(len(doors)))))
+    numbers, tied = (side.astype(np.int64) for side in (won @ behind).sorted_indices().nonzero())
+    return Pairs(ways.pairs.left[numbers], tied), ways.costs[numbers], numbers
 
 
 def _with_unreachable(
@@ -279,7 +287,7 @@ def _with_routes(
     solved: list[Ways],
     numbers: Rows,
 ) -> Table:
-    """A route that ties with another, or has no length, may have any shape."""
+    """A route that ties with another, or has no length, is judged by its ends and its length."""
     ways, origins, targets = solved[0], places[0], places[-1]
     routes, is_open, vertices = [], [], 0
     for row, (path, *others) in enumerate(zip(*(item.paths() for item in solved), strict=True)):
@@ -295,7 +303,20 @@ def _with_routes(
         is_open.append(len(line) < 2 or not all(np.array_equal(path, x) for x in others))
     store = Store.of([shapes.pack(arrays.objects(routes))]).open()
     unknown = np.array(is_open) if any(is_open) else None
-    made = replace(
-        network.geometry, store=store, rows=numbers, trail=network.trail, unknown=unknown
-    )
+    room = 1 / network.geometry.metres
+
+    def fault(ours: shapely.Geometry | None, theirs: shapely.Geometry | None) -> str | None:
+        lengths = [0 if shape is None else shape.length for shape in (ours, theirs)]
+        if network.metres and abs(lengths[0] - lengths[1]) > room + 0.005 * lengths[0]:
+            return "it is not as long as the shortest route"
+        ends = shapely.points(
+            shapely.get_coordinates(ours)[:: max(shapely.get_num_coordinates(ours) - 1, 1)]
+        )
+        return None if shapely.dwithin(ends, theirs, room).all() else "it does not join its ends"
+
+    def judge(rows: Rows, delivered: Geometry) -> list[str | None]:
+        return list(map(fault, store.get(rows), delivered.to(network.geometry.system).get()))
+
+    made = replace(network.geometry, store=store, rows=numbers, trail=network.trail)
+    made = replace(made, unknown=unknown, judge=judge)
     return replace(table, geometry=replace(made, outline_m=_ROUNDED_NODES_M * run.is_tolerant))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.census import census
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.rasters import OnRaster
+from oms_checks.steps.operations.rows import Read
 from oms_checks.steps.replay.run import Run
 from oms_checks.steps.replay.table import Table, Trail
 
@@ -30,17 +31,25 @@ class Cells:
     bands: dict[str, Reader]
     trail: Trail
     is_continuous: bool = False  # a value between two of a cell's possible ones is possible too
+    is_circular: bool = False  # degrees, in which 360 is 0
     is_exact: bool = True  # each cell has one possible value
     file: "Raster | None" = None  # if these are its cells as they are read
+    gaps: tuple[float, ...] = ()  # the stored values of that file which the manifest calls nodata
 
     @classmethod
     def of(
-        cls, file: "Raster", grid: Grid, trail: Trail, masked: bool = True, scaled: bool = True
+        cls,
+        file: "Raster",
+        grid: Grid,
+        trail: Trail,
+        gaps: tuple[float, ...],
+        masked: bool = True,
+        scaled: bool = True,
     ) -> Self:
         readers: dict[str, Reader] = {
-            x.name: partial(_read, file, x, masked, scaled) for x in file.bands
+            x.name: partial(_read, file, x, gaps, masked, scaled) for x in file.bands
         }
-        return cls(grid, readers, trail, file=file)
+        return cls(grid, readers, trail, file=file, gaps=gaps)
 
     @property
     def first(self) -> Reader:
@@ -59,16 +68,25 @@ class Cells:
         bands = {name: change(reader) for name, reader in self.bands.items()}
         return replace(self, bands=bands, trail=trail, file=None)
 
+    def without(self, value: float) -> Self:
+        return self.each_band(partial(_without, value), self.trail)
+
     def as_table(self) -> Table:
         return Table(0, {}, None, self.trail, raster=self)
 
 
 def _read(
-    file: "Raster", band: "Band", masked: bool, scaled: bool, window: Window, _: bool
+    file: "Raster",
+    band: "Band",
+    gaps: tuple[float, ...],
+    masked: bool,
+    scaled: bool,
+    window: Window,
+    _: bool,
 ) -> Floats:
     """A fill value that the file does not declare is no data either."""
     values = file.read(band, window, masked=masked, scaled=scaled)
-    for fill in census(file, band).fills if masked else ():
+    for fill in (*gaps, *census(file, band).fills(band)) if masked else ():
         values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
     return values[None]
 
@@ -77,6 +95,11 @@ def alike(stacks: Sequence[Floats]) -> list[Floats]:
     """With as many possible values each, and our own still first."""
     most = max(map(len, stacks))
     return [x if len(x) == most else x[np.arange(most) % len(x)] for x in stacks]
+
+
+def without_open_ends(stack: Floats) -> Floats:
+    """An infinite value says that a cell may have any. A statistic of cells has to ignore that."""
+    return stack if len(stack) == 1 else np.where(np.isinf(stack), stack[0], stack)
 
 
 def split(run: Run, table: Table) -> tuple[Cells, list[Table]]:
@@ -94,9 +117,12 @@ def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
     """With the step's band and nodata value, and with the usual mistakes in reading on offer."""
     operation = run.operation
     assert isinstance(operation, OnRaster)
+    gaps = _stated_gaps(run, operation)
     if file := cells.file:
+        gaps = (*cells.gaps, *gaps)
         for band in file.bands:
-            if marks := [*[band.nodata] * (band.nodata is not None), *census(file, band).fills]:
+            own = [band.nodata] if band.nodata is not None else []
+            if marks := [*own, *gaps, *census(file, band).fills(band)]:
                 run.mistake(f"the nodata value {marks[0]:.7g} was taken for data", masked=False)
             elif band.has_mask:
                 run.mistake("the raster's mask was ignored", masked=False)
@@ -105,10 +131,10 @@ def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
                     band.offset
                 )
                 run.mistake(f"the raster's {said} was not applied", scaled=False)
-        if how := {x: run.options[x] for x in ("masked", "scaled") if x in run.options}:
-            cells = Cells.of(file, cells.grid, cells.trail, **how)
-    if operation.nodata is not None and run.options.get("masked", True):
-        cells = cells.each_band(partial(_without, operation.nodata), cells.trail)
+        how = {x: run.options[x] for x in ("masked", "scaled") if x in run.options}
+        cells = Cells.of(file, cells.grid, cells.trail, gaps, **how)
+    else:
+        cells = reduce(Cells.without, gaps, cells)
     is_scaled = file and any((band.scale, band.offset) != (1, 0) for band in file.bands)
     if (operation.scale_factor or operation.add_offset) and not is_scaled:
         run.mistake("the scale and offset were not applied", scale_factor=None, add_offset=None)
@@ -122,6 +148,18 @@ def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
         return cells
     name = cells.band_name(operation.band)
     return replace(cells, bands={name: cells.bands[name]}, file=None)
+
+
+def _stated_gaps(run: Run, operation: OnRaster) -> tuple[float, ...]:
+    """In a step that makes a raster, `nodata` is its result's."""
+    stated = [operation.source_nodata]
+    if operation.gives_raster and not isinstance(operation, Read) and operation.nodata is not None:
+        run.usual(
+            f"{operation.nodata:g} is nodata in its input too", source_nodata=operation.nodata
+        )
+    else:
+        stated.append(operation.nodata)
+    return tuple(value for value in stated if value is not None)
 
 
 def _without(value: float, reader: Reader) -> Reader:

@@ -8,7 +8,7 @@ from scipy import ndimage
 from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.steps.operations.surfaces import Focal
-from oms_checks.steps.replay.rasters.cells import Cells, as_read
+from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.table import Table
 
@@ -43,7 +43,8 @@ def _focal(operation: Focal, run: Run, table: Table) -> Table:
 
     def read(window: Window, is_loose: bool) -> Floats:
         around, found = window.grown(reach), []
-        for values in cells.first(around, is_loose and not cells.is_exact):
+        stack = without_open_ends(cells.first(around, is_loose and not cells.is_exact))
+        for values in stack:
             gaps = np.isnan(values)
             own = _statistic(
                 operation.statistic,
@@ -59,8 +60,16 @@ def _focal(operation: Focal, run: Run, table: Table) -> Table:
         # Tools differ on what lies beyond the raster's edge.
         is_edge = np.ones(window.shape, bool)
         is_edge[window.overlap(cells.grid.whole.grown(-reach)).slices_in(window)] = False
-        ends = [np.where(is_edge, end, found[0]) for end in (-np.inf, np.inf)] * is_loose
-        return np.array(found + ends)
+        if is_loose:
+            padded = _statistic(operation.statistic, np.nan_to_num(stack[0]), near)
+            others = [padded, *(_statistic(name, stack[0], near) for name in ("min", "max"))]
+            ends: list[Floats | float] = [
+                *(x[window.slices_in(around)] for x in others),
+                -np.inf,
+                np.inf,
+            ]
+            found += [np.where(is_edge, end, found[0]) for end in ends]
+        return np.array(found)
 
     made = Cells(cells.grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
     return replace(made, is_exact=False).as_table()

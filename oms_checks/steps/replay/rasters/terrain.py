@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.surfaces import Aspect, Slope, Terrain
-from oms_checks.steps.replay.rasters.cells import Cells, as_read
+from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.table import Table
 
@@ -41,6 +41,8 @@ def _offer_variants(operation: Terrain, run: Run, grid: Grid) -> None:
         offer = run.usual if isinstance(operation, Aspect) else run.mistake
         offer("a degree of longitude was taken to be as long as one of latitude", cell=square)
         run.mistake("degrees were taken for metres", cell=grid.cell)
+    elif grid.is_distorted:
+        run.mistake("cells were taken at their size on the Mercator map", cell=grid.cell)
     elif grid.metres != 1:
         run.usual("heights are in metres", in_metres=True)
 
@@ -49,7 +51,7 @@ def _cell_sizes(run: Run, grid: Grid, window: Window) -> tuple[Floats, Floats]:
     """In the unit of the heights, for each row."""
     rows = window.row + np.arange(window.height, dtype=float)
     rows = np.full_like(rows, grid.height / 2 - 0.5) if run.options.get("one_size") else rows
-    is_true = grid.is_in_degrees or run.options.get("in_metres")
+    is_true = grid.is_distorted or run.options.get("in_metres")
     stated = getattr(run.operation, "cell_size", None)
     own = (
         stated
@@ -72,7 +74,11 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
         if edges is None:
             return found
         stand_ins = [beside(down, 0), beside(0, right), middle]
-        for other in [2 * middle - beside(-down, -right)] * (edges == "extend") + stand_ins:
+        extended = [
+            2 * beside(0, right) - beside(-down, right),
+            2 * beside(down, 0) - beside(down, -right),
+        ]
+        for other in extended * (edges == "extend") + stand_ins:
             found = np.where(np.isnan(found), other, found)
         return found
 
@@ -98,7 +104,9 @@ def _terrain(operation: Slope | Aspect, run: Run, table: Table) -> Table:
         if isinstance(operation, Slope):
             return np.asarray(_UNITS[operation.unit or "degrees"](np.hypot(east, north)))
         turn = 0 if run.options.get("turned") else 180
-        degrees = (np.degrees(np.arctan2(east, north)) + turn) % 360
+        up = np.degrees(np.arctan2(-grid.transform.b, -grid.transform.e))  # of a rotated grid
+        across = np.sign(-grid.transform.determinant)
+        degrees = (np.degrees(np.arctan2(across * east, north)) + up + turn) % 360
         return np.where((east == 0) & (north == 0), np.nan, degrees)
 
     def read(window: Window, is_loose: bool) -> Floats:
@@ -108,10 +116,11 @@ def _terrain(operation: Slope | Aspect, run: Run, table: Table) -> Table:
         own = result(east / width, north / height)
         if not is_loose:
             return own[None]
+        stack = without_open_ends(stack)
         spread = np.fmax.reduce(stack) - np.fmin.reduce(stack) + _SINGLE * np.abs(stack[0])
         noise = sliding_window_view(np.nan_to_num(spread), (3, 3)).max(axis=(2, 3))
         rooms = [
-            noise + np.abs(x) * (_SPHERE if grid.is_in_degrees else 1e-5) for x in (east, north)
+            noise + np.abs(x) * (_SPHERE if grid.is_distorted else 1e-5) for x in (east, north)
         ]
         found = [own] + [
             result((east + one * rooms[0]) / width, (north + other * rooms[1]) / height)
@@ -121,10 +130,12 @@ def _terrain(operation: Slope | Aspect, run: Run, table: Table) -> Table:
         gaps = sliding_window_view(np.isnan(stack), (3, 3), axis=(1, 2))
         is_edge = gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4))
         is_flat = (np.abs(east) <= rooms[0]) & (np.abs(north) <= rooms[1])
-        lowest, highest = (0, np.inf) if isinstance(operation, Slope) else (-1, 360)
         is_open = is_edge | (is_flat & isinstance(operation, Aspect))
-        found += [np.where(is_open, end, own) for end in (highest, np.nan)]
-        return np.array([*found, np.where(is_open | is_flat, lowest, own)])
+        found += [np.where(is_open, end, own) for end in (np.inf, -np.inf, np.nan)]
+        for edges in ("extend", "repeat"):  # what a statistic of the cells is likely to see there
+            east, north = _gradients(stack[0], is_horn, edges)
+            found.append(np.where(is_edge, result(east / width, north / height), own))
+        return np.array([*found, np.where(is_open | is_flat, 0, own)])
 
     made = Cells(grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
-    return replace(made, is_exact=False).as_table()
+    return replace(made, is_exact=False, is_circular=isinstance(operation, Aspect)).as_table()

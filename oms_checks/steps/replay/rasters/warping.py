@@ -18,7 +18,7 @@ from oms_checks.datasets.measures import Box
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.rasters import ClipRaster, OnGrid, Warp
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read
+from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, without_open_ends
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.table import Table
 
@@ -47,7 +47,8 @@ def _slack(source: Grid, target: Grid) -> float:
     return float(1.2 * bend + min(shift, 0.5) + 1e-3)
 
 
-def _warped(source: Grid, target: Grid, method: str, reader: Reader) -> Reader:
+def _warped(cells: Cells, target: Grid, method: str, reader: Reader) -> Reader:
+    source = cells.grid
     is_one_crs = shapes.same_system(source.system, target.system)
     systems = [
         "EPSG:3857" if is_one_crs else str(x.system and x.system.to_wkt()) for x in (source, target)
@@ -82,8 +83,9 @@ def _warped(source: Grid, target: Grid, method: str, reader: Reader) -> Reader:
             )
             return np.concatenate([read(half, is_loose) for half in halves], axis=1 + axis)
         needed = needed if needed.size else Window(0, 0, 1, 1)
-        [values], transform = reader(needed, False), source.part(needed).transform
-        found = [onto(part, values, transform)]
+        stack = without_open_ends(reader(needed, is_loose and not cells.is_exact))
+        values, transform = stack[0], source.part(needed).transform
+        found = [onto(part, item, transform) for item in stack]
         for right, down in product((-1, 1), repeat=2) if is_loose else ():
             # Reading the cells in another order settles ties in another way.
             mirror = Affine(
@@ -97,8 +99,13 @@ def _warped(source: Grid, target: Grid, method: str, reader: Reader) -> Reader:
 
 
 def warped(cells: Cells, grid: Grid, method: str, run: Run) -> Cells:
-    made = cells.each_band(partial(_warped, cells.grid, grid, method), run.trail(cells.trail))
-    return replace(made, grid=grid, is_continuous=method not in _DISCRETE, is_exact=False)
+    made = cells.each_band(partial(_warped, cells, grid, method), run.trail(cells.trail))
+    return replace(
+        made,
+        grid=grid,
+        is_continuous=cells.is_continuous or method not in _DISCRETE,
+        is_exact=False,
+    )
 
 
 def aligned(run: Run, cells: Cells, grid: Grid) -> Cells:
@@ -130,7 +137,7 @@ def new_grid(run: Run, operation: OnGrid, default: Grid, box: Box) -> tuple[Grid
         is_fitting = bool((np.abs(np.divide(delivered.cell, default.cell) - 1) <= room).all())
         gaps = np.subtract(delivered.box, box) * (1, 1, -1, -1) / np.tile(delivered.cell, 2)
         is_cropped = any(isinstance(item, ClipRaster) for item in run.later)
-        is_fitting &= is_cropped or bool(gaps.max() < 1.01)
+        is_fitting &= is_cropped or bool(gaps.max() < 0.99)
         is_fitting &= not operation.aligned or default.place_of(delivered) is not None
     if delivered and is_fitting:
         # A later step may have cropped it, so it grows to cover the box.

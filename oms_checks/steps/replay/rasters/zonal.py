@@ -27,7 +27,14 @@ from oms_checks.steps.operations.raster_tables import (
 from oms_checks.steps.replay import formulas, shapes
 from oms_checks.steps.replay.measures import scaled
 from oms_checks.steps.replay.rasters.algebra import cell_area, statistic_reader
-from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read, split
+from oms_checks.steps.replay.rasters.cells import (
+    Cells,
+    Reader,
+    alike,
+    as_read,
+    split,
+    without_open_ends,
+)
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
 from oms_checks.steps.replay.run import Run, executes
 from oms_checks.steps.replay.table import Column, Table, Trail
@@ -89,7 +96,7 @@ def _in_zone(
     )
     for window in around.overlap(grid.whole).tiles(1024, 1024):
         chosen, weights = _members(grid, window, zone, "centre" if rule == "qgis" else rule)
-        stacks = {reader: reader(window, is_loose) for reader in dict(requests)}
+        stacks = {reader: without_open_ends(reader(window, is_loose)) for reader in dict(requests)}
         for index, stack in enumerate(alike([stacks[reader] for reader, _ in requests])):
             found = [Tally.of(x.ravel()[chosen], weights, requests[index][1]) for x in stack]
             before = totals[index] * len(found) if len(totals[index]) == 1 else totals[index]
@@ -132,8 +139,20 @@ def _stated(operation: OfCells) -> Iterator[tuple[str, Formula, Any]]:
         yield label.strip("_"), item._replace(text=text), exp.Paren(this=syntax.formula(text).tree)
 
 
+def _operand(cells: Cells, name: str) -> Reader:
+    """In a raster of one band, any name but a band's or `cell_area` means the cell's value."""
+    if area := cell_area(cells.grid, name):
+        return area
+    if number := re.fullmatch(r"(?i)(?:b|band_?)(\d+)", name):
+        return cells.bands.get(name) or cells.bands[cells.band_name(int(number[1]))]
+    return (
+        cells.first
+        if name == "value" or len(cells.bands) == 1
+        else cells.bands[cells.band_name(name)]
+    )
+
+
 def _requests(run: Run, cells: Cells, calls: list[Any]) -> list[Request]:
-    """Within a statistic, any name but a band's or `cell_area` means the cell's value."""
     found: dict[str, Reader] = {}
     requests = []
     for node in calls:
@@ -145,10 +164,7 @@ def _requests(run: Run, cells: Cells, calls: list[Any]) -> list[Request]:
             run.usual("of equally frequent values, the highest is taken", last_mode=True)
         formulas.chosen_function(run, called)
         names = syntax.Expression("", node).columns
-        operands = {"value": cells.first} | {
-            name: cells.bands.get(name) or cell_area(cells.grid, name) or cells.first
-            for name in names
-        }
+        operands = {"value": cells.first} | {name: _operand(cells, name) for name in names}
         inner = repr([called.expressions[:1], node.args.get("expression")])
         found.setdefault(inner, statistic_reader(run, node, operands))
         requests.append((found[inner], needs_values(node)))
@@ -164,7 +180,10 @@ def _with_statistics(
     distinct = [(reader, (reader, True) in requests) for reader in dict(requests)]
     places = [list(dict(distinct)).index(reader) for reader, _ in requests]
     if zones is None:
-        whole = [[tally_of(reader, cells.grid, keeps_values=keeps)] for reader, keeps in distinct]
+        if run.is_tolerant and not cells.is_exact:
+            whole = _in_zone(cells.grid, distinct, cells.grid.outline, "centre", True)
+        else:
+            whole = [[tally_of(x, cells.grid, keeps_values=keeps)] for x, keeps in distinct]
         table, tallies = Table(1, {}, None, run.trail(cells.trail)), iter([(0, whole)])
         trail = table.trail
     else:
@@ -201,7 +220,7 @@ def _cell_areas(grid: Grid, zones: Table, stated: list[Any], trail: Trail) -> di
     names = {node.name for *_, tree in stated for node in tree.find_all(exp.Column)}
     readers = {name: reader for name in names if (reader := cell_area(grid, name))}
     rows = np.full(zones.size, grid.height // 2)
-    if readers and zones.geometry is not None and grid.is_in_degrees:
+    if readers and zones.geometry is not None and grid.is_distorted:
         boxes = np.nan_to_num(zones.geometry.to(grid.system).boxes)
         rows = grid.cells_at((boxes[:, :2] + boxes[:, 2:]) / 2)[:, 1].clip(0, grid.height - 1)
     column = Window(0, 0, grid.height, 1)
@@ -247,11 +266,13 @@ def _tabulate(operation: Tabulate, run: Run, table: Table) -> Table:
     def count_of(value: float) -> Reader:
         return lambda window, is_loose: (cells.first(window, is_loose) == value) * 1.0
 
+    if others and not len(whole.values):
+        return others[0]
     if others:
         readers = [make(value) for value in whole.values for make in (count_of, area_of)]
         return _in_zones(run, operation, cells, others[0], whole.values, readers)
     areas = whole.counts * area(Window(0, 0, 1, 1), False).item()
-    if cells.grid.is_in_degrees:
+    if cells.grid.is_distorted:
         areas = np.array(
             [tally_of(area_of(x), cells.grid, keeps_values=False).total for x in whole.values]
         )
@@ -285,7 +306,7 @@ def _measures(
     }
     columns = {}
     for name, values in found.items():
-        room = values * (share + 0.007 * (name == "area" and cells.grid.is_in_degrees))
+        room = values * (share + 0.007 * (name == "area" and cells.grid.is_distorted))
         columns[name] = _column(run, values, values - room, values + room, trail)
     return columns | {"area": replace(columns["area"], any_unit=2)}
 
