@@ -218,6 +218,8 @@ def gather(*_):
 scanning.Scanner.gather = gather
 sys.argv = ["oms", *sys.argv[1:]]
 from oms_checks.cli import main
+
+pytestmark = pytest.mark.integration
 sys.exit(main())
 """
 

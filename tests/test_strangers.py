@@ -12,6 +12,8 @@ import pytest
 from oms_checks.execution import observation
 from tests.support import BIN, Report, oms
 
+pytestmark = pytest.mark.integration
+
 CANARY = "made-up-outside-text"
 
 

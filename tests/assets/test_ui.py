@@ -88,7 +88,7 @@ def test_from_a_layer_to_its_source_its_map_and_its_checks(page):
     expect(page.get_by_text(f"roads, from {MARKUP}.")).to_be_visible()
 
     page.goto(f"{LAYER}/result")
-    expect(page.get_by_text(MARKUP, exact=True)).to_be_visible()  # a column
+    expect(page.get_by_text(MARKUP, exact=True).first).to_be_visible()  # a column
     expect(page.get_by_text("EPSG:3301").first).to_be_visible()
     page.get_by_text("[Show Markdown]").click()
     expect(page.get_by_role("img", name="Map")).to_have_js_property("naturalWidth", 720)

@@ -54,8 +54,8 @@ def semicolon_csv(folder):
 
 def plain_table_and_picture(folder):
     (folder / "counts.csv").write_text("code,n\na,1\n")
-    (folder / "dem.tif").write_bytes(b"II*\0")
-    return [folder / "counts.csv", *zipped_shapefile(folder), folder / "dem.tif"]
+    (folder / "cloud.laz").write_bytes(b"LASF\0")
+    return [folder / "counts.csv", *zipped_shapefile(folder), folder / "cloud.laz"]
 
 
 @pytest.mark.parametrize(

@@ -104,12 +104,7 @@ GEOJSON = json.dumps({"type": "Point", "coordinates": [25, 58]})
         ("a.html", "<p>", {}, []),
         ("a.qgz", b"PK\x03\x04", {"format": "QGIS project (EPSG:3301)"}, []),
         ("a.parquet", pd.DataFrame({"a": [1]}).to_parquet(), {"format": "Parquet"}, []),
-        (
-            "a.tif",
-            b"II*\0",
-            {"format": "COG (EPSG:3301)"},
-            [("not_testable", "unsupported_format")],
-        ),
+        ("a.tif", b"II*\0", {"format": "COG (EPSG:3301)"}, []),
         ("a.bin", b"\0\1", {"format": "Float32 grid"}, [("not_testable", "unsupported_format")]),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",

@@ -94,8 +94,8 @@ def test_a_check_that_raises_or_an_unread_format_never_gives_a_pass(project, mon
         )
         assert project.check("project.parses") == ("not_testable", "check_error")
         assert project.verify()["status"] == "warning"
-    project.write("dem.tif", b"II*\0")
-    report = project.declare_output("dem.tif").seal().verify()
+    project.write("cloud.laz", b"LASF\0")
+    report = project.declare_output("cloud.laz").seal().verify()
     assert (report["status"], {code for *_, code in report.findings}) == (
         "warning",
         {"unsupported_format", "output_unchecked"},

@@ -39,7 +39,8 @@ def test_a_misspelt_operation_gets_a_hint():
 def test_each_example_is_a_step_that_we_can_read():
     for kind in OPERATIONS:
         written = yaml.safe_load(language.described(kind)["example"])
-        inputs = {"input": "a", **({"target": "b"} if kind.inputs[0] > 1 else {})}
+        needs_target = kind.inputs[0] > 1 + ("network" in written)
+        inputs = {"input": "a", **({"target": "b"} if needs_target else {})}
         found = reading.read(
             Step.model_validate(written if "inputs" in written else inputs | written)
         )

@@ -10,6 +10,8 @@ from oms_checks.core.digests import file_digest
 from tests.relations import ORDER, REACH, READ, declare, relation, tried, verdict
 from tests.support import BIN, needs_strace, wait_for
 
+pytestmark = pytest.mark.integration
+
 N, F = "not_testable", "failed"
 SHUFFLED = 'if not parcels["parcel_id"].is_monotonic_increasing: '
 

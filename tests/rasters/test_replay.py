@@ -244,6 +244,12 @@ def test_a_grid_that_is_not_north_up(tmp_path, values, transform):
     assert failure(project_of(tmp_path, sources, SUM, north.assign(total=7)))
 
 
+def test_another_cell_size_than_declared(tmp_path):
+    path = write_raster(tmp_path / "p.tif", np.ones((8, 8)))
+    found = failure(project_of(tmp_path, {"a": path}, "{operation: resample, factor: 2}", path))
+    assert found["code"] == "grid_disagrees" and "cells of 200 by 200" in found["message"]
+
+
 def test_a_missing_band(tmp_path):
     sources = {"zones": SQUARE, "people": write_raster(tmp_path / "p.tif", [[1]])}
     sample = project_of(tmp_path, sources, SUM.replace("}", ", band: 3}"), SQUARE.assign(total=1))

@@ -5,6 +5,8 @@ from oms_checks.project.folder import Project
 from oms_checks.regression import defects
 from tests.support import DELETE, FORMATS, REPOSITORY, VAGUE, Sample, oms, read_layer, tree
 
+pytestmark = pytest.mark.integration
+
 
 def mutants(project, *flags):
     called = oms("mutate", project.root, "--json", *flags)
@@ -16,7 +18,6 @@ def catchers(mutant):
     return {finding["check"] for finding in mutant["caught_by"]}
 
 
-@pytest.mark.integration
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_each_defect_is_caught_for_itself_and_not_for_its_bookkeeping(project_in, suffix):
     project = project_in(suffix)

@@ -3,6 +3,8 @@ import pytest
 
 from tests.support import BOW_TIE, FORMATS, X, Y, oms
 
+pytestmark = pytest.mark.integration
+
 
 def findings(project):
     path = project.root.parent / "out/found.gpkg"

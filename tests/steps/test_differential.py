@@ -276,7 +276,7 @@ def test_interpolation_and_aggregation_keep_totals(tmp_path):
     "step",
     [
         {"operation": "rank_and_shortlist"},
-        {"operation": "viewshed_filter", "target": "p", "max_distance_m": 5},
+        {"operation": "upstream_trace", "target": "p", "max_distance_m": 5},
         {"operation": "read", "sample": 3},
         {"operation": "filter", "expression": "id > 2", "unless": "large"},
         {"operation": "spatial_filter", "target": "p", "relation": "upstream"},

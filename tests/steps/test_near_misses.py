@@ -268,3 +268,8 @@ def test_a_tie_between_matches_excuses_no_wrong_count(tmp_path):
     steps = "[{operation: nearest, target: wells}, {operation: aggregate, output_field: n}]"
     assert verdicts(analysed(tmp_path, "lakes", steps, "t = pd.DataFrame({'n': [3]})")) == []
     assert worst(analysed(tmp_path, "lakes", steps, "t = pd.DataFrame({'n': [4]})")) != []
+
+
+def test_a_dropped_column_that_is_still_there_is_named(tmp_path):
+    [found] = verdicts(analysed(tmp_path, "sales", "{operation: select, drop: [paid]}", ""))
+    assert (found["code"], found["data"]["columns"]) == ("column_unexpected", ["paid"])

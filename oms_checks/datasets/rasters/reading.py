@@ -4,6 +4,7 @@ GDAL follows paths that a file or its neighbours name. So it gets one driver, an
 holds only links to the file and its sidecars.
 """
 
+import re
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -113,7 +114,7 @@ def _naming_errors(name: str, kind: str) -> Iterator[None]:
         try:
             yield
         except rasterio.errors.RasterioError as error:
-            cause = str(error.__cause__ or error).rpartition("/")[2]
+            cause = re.sub(r"\S*data\.(tif|asc|nc)[:,]? ?", "", str(error.__cause__ or error))
             raise ValueError(f"it is cut short or corrupt ({cause})") from error
 
 

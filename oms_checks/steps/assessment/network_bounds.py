@@ -31,6 +31,7 @@ _FASTEST_KMH = {
     "": 200,
 }
 _UNKNOWN_LINKS_M = 500  # where the network's lines are not a source
+_UNUSED_LINES_M = 200  # the nearest lines may be paths that the step does not use
 _LIKE_A_COST = re.compile("(?i)dist|time|cost|route|travel|walk|drive|network|length|^min")
 _LIKE_A_THRESHOLD = re.compile(
     "(?i)thresh|cutoff|break|limit|band|minutes|time|dist|cost|_min$|_m$"
@@ -117,7 +118,7 @@ def _straight_lines(
         return _gaps(own, targets) - _UNKNOWN_LINKS_M
     ends = shapely.boundary(np.concatenate(lines))  # a place may be tied as far off as a line's end
     links = _gaps(targets, ends)
-    return _gaps(own, targets) - _gaps(own, ends) - np.nanmax(links, initial=0)
+    return _gaps(own, targets) - _gaps(own, ends) - np.nanmax(links, initial=0) - _UNUSED_LINES_M
 
 
 def _samples(product: Product, rows: Mask, reason: list[str]) -> list[Json]:

@@ -52,13 +52,16 @@ def _moments(cells: Any) -> tuple[Floats, Floats]:
                 regexp_extract(x, '{_OFFSET}', ['time', 'zone', 'sign', 'hours', 'minutes']) AS z
             FROM cells
         )"""
-    found = database.select(sql, cells={"x": values.as_text(cells)})
+    found = database.select(sql, cells={"x": cells})
     return arrays.floats(found["clock"]), arrays.floats(found["ahead"])
 
 
 def _same_moments(first: Any, second: Any) -> Mask:
     """To the millisecond. A time with no zone may be in the other's, or in UTC."""
-    (one, one_ahead), (other, other_ahead) = _moments(first), _moments(second)
+    texts = [values.as_text(cells) for cells in (first, second)]
+    if not all(pc.any(pc.match_substring_regex(x, r"^\s*\d{4}[-/]")).as_py() for x in texts):
+        return np.zeros(len(first), bool)
+    (one, one_ahead), (other, other_ahead) = map(_moments, texts)
     gap = one - other - np.nan_to_num(one_ahead) + np.nan_to_num(other_ahead)
     is_same_clock = (np.abs(one - other) < 1.001e-3) & np.isnan(one_ahead + other_ahead)
     return np.asarray((np.abs(gap) < 1.001e-3) | is_same_clock)

@@ -15,4 +15,4 @@ mutations:
         with: "    profile[\"transform\"] @= rasterio.Affine.translation(0.5, 0.5)\n    write(run.output(\"classes\")"
       - rerun
     expect: {check: geodata.raster_fits_source, code: grid_shifted}
-    also: [differential.raster_values]
+    also: [differential.raster_values, differential.output_covered]
