@@ -17,6 +17,8 @@ from tests.faults import is_alive, nest_deeply
 from tests.relations import ORDER, declare, relation
 from tests.support import BIN, FORMATS, Report, running, spawn, tree, wait_for
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.mark.parametrize("suffix", [*FORMATS, "csv", "xlsx"])
 def test_a_file_that_is_cut_short_or_has_a_bit_flipped(project_in, suffix):
@@ -218,8 +220,6 @@ def gather(*_):
 scanning.Scanner.gather = gather
 sys.argv = ["oms", *sys.argv[1:]]
 from oms_checks.cli import main
-
-pytestmark = pytest.mark.integration
 sys.exit(main())
 """
 
