@@ -84,6 +84,8 @@ def _run(tracer, arguments, folder, environment, out, err, tell):
     if tracer:
         _attach(tracer)
     tell.send(os.getpid())
+    if "oms-events-" in (first := environment.get("PYTHONPATH", "").split(os.pathsep)[0]):
+        runpy.run_path(f"{first}/sitecustomize.py")  # the watcher, which a new Python would load
     script = Path(arguments[0]).absolute()
     sys.argv, sys.path[0] = arguments, str(script.parent)
     runpy.run_path(str(script), run_name="__main__")

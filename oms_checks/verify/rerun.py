@@ -19,6 +19,7 @@ from oms_checks.execution.command import (
     resolve_command,
 )
 from oms_checks.execution.observation import watching
+from oms_checks.execution.watcher.session import watched
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
@@ -28,7 +29,13 @@ from oms_checks.verify.variation import variations
 
 
 def clean_rerun(
-    project: Project, workspace: Path, timeout_s: float, python: str | None, *, vary: bool = False
+    project: Project,
+    workspace: Path,
+    timeout_s: float,
+    python: str | None,
+    *,
+    vary: bool = False,
+    watch: bool = True,
 ) -> Json:
     """Rebuild the project in `workspace`. The record is returned, and left there for the checks."""
     record: Json = {
@@ -39,7 +46,7 @@ def clean_rerun(
         "excluded_artifact_classes": LEFT_OUT,
     }
     try:
-        _advance(project, workspace, timeout_s, python, record)
+        _advance(project, workspace, timeout_s, python, record, watch)
         record |= {"status": "passed", "stage": "complete"}
         if vary:
             record["variations"] = variations(project, timeout_s, python)
@@ -68,7 +75,12 @@ def without_workspace(value: Any, workspace: Path) -> Any:
 
 
 def _advance(
-    project: Project, workspace: Path, timeout_s: float, python: str | None, record: Json
+    project: Project,
+    workspace: Path,
+    timeout_s: float,
+    python: str | None,
+    record: Json,
+    is_watched: bool,
 ) -> None:
     """Go through the stages, noting each in `record`. The first that fails raises."""
     record["preserved_paths"] = populate(project, workspace)
@@ -83,9 +95,12 @@ def _advance(
     progress.tell("running the pipeline in an empty folder")
     hide = inventory.redactor_for_runs(project)
     recording = Recording(Project(workspace / project.manifest.name))
-    with watching(project, workspace) as watch:
+    with watching(project, workspace) as watch, watched(workspace, environment) as session:
+        environment = session.environment if is_watched else environment
         done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
         record["isolation"] = hide.document(watch.findings())
+        if is_watched:
+            record["watched"] = session.events(hide).record()
     if done.secrets:
         record["secrets_in_output"] = done.secrets
     record["execution"] = {

@@ -1,0 +1,109 @@
+"""Read the project's own code: the statement that made a call, and what the code mentions."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import tokenize
+from typing import Any
+
+from . import journal
+from .journal import Site
+
+
+@functools.lru_cache(maxsize=None)
+def parsed(file: str) -> tuple[list[str], ast.Module]:
+    """The lines and the tree of a file. Both are empty if it cannot be read."""
+    try:
+        with tokenize.open(journal.full_path(file)) as stream:
+            text = stream.read()
+        return text.split("\n"), ast.parse(text)
+    except (OSError, SyntaxError, ValueError):
+        return [], ast.parse("")
+
+
+@functools.lru_cache(maxsize=None)
+def nodes(file: str) -> list[Any]:
+    return list(ast.walk(parsed(file)[1]))
+
+
+@functools.lru_cache(maxsize=None)
+def statement(site: Site) -> Any:
+    """The simple statement on that line, or None on a line such as `if` or `with`."""
+    for node in nodes(site.file):
+        is_simple = isinstance(node, ast.stmt) and not hasattr(node, "body")
+        if is_simple and node.lineno <= site.line <= node.end_lineno:
+            return node
+    return None
+
+
+def text(site: Site) -> str:
+    """The whole statement on one line, with its comments."""
+    node = statement(site)
+    first, last = (node.lineno, node.end_lineno) if node else (site.line, site.line)
+    return " ".join(line.strip() for line in parsed(site.file)[0][first - 1 : last])
+
+
+def segment(file: str, node: Any) -> str:
+    lines = [line.encode() for line in parsed(file)[0][node.lineno - 1 : node.end_lineno]]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    lines[0] = lines[0][node.col_offset :]
+    return " ".join(line.decode().strip() for line in lines)
+
+
+def called_name(node: Any) -> str:
+    """The last name of what a call calls; empty for any other node."""
+    function = node.func if isinstance(node, ast.Call) else None
+    return str(getattr(function, "attr", None) or getattr(function, "id", ""))
+
+
+@functools.lru_cache(maxsize=None)
+def call_node(site: Site) -> Any:
+    """The call itself, if the line has just one of that name."""
+    found = [
+        node
+        for node in nodes(site.file)
+        if called_name(node) == site.call and node.lineno <= site.line <= node.end_lineno
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def arguments(site: Site) -> list[str]:
+    """The positional arguments of the call, as they are written."""
+    node = call_node(site)
+    return [segment(site.file, item) for item in node.args] if node else []
+
+
+def words(code: str) -> list[str]:
+    """The parts of the names in some code: `maxDist_m` gives max, dist and m."""
+    return re.findall(r"[a-z]+\d*", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", code).lower())
+
+
+@functools.lru_cache(maxsize=None)
+def _vocabulary(file: str) -> tuple[str, list[float]]:
+    """A file's names and short texts, and its numbers. Comments and prose do nothing."""
+    names, numbers = [], []
+    for node in nodes(file):
+        value = node.value if isinstance(node, ast.Constant) else None
+        if isinstance(value, (int, float)):
+            numbers.append(value)
+        elif isinstance(value, str) and (value.count(" ") < 4 or re.search("[=<>]", value)):
+            names.append(value)
+        names += [getattr(node, part, None) or "" for part in ("id", "attr", "arg")]
+    return "\n".join(filter(None, names)), numbers
+
+
+def _files() -> list[str]:
+    return [file for file in list(journal.own_files.values()) if file]
+
+
+def mentions(pattern: str) -> bool:
+    """Whether a name or a text in the project's code that has run so far matches."""
+    return any(re.search(pattern, _vocabulary(file)[0], re.I | re.M) for file in _files())
+
+
+def has_number(*values: float) -> bool:
+    """Whether that code spells out one of these numbers, with either sign."""
+    numbers = [number for file in _files() for number in _vocabulary(file)[1]]
+    return any(abs(abs(n) - abs(value)) <= 1e-6 * abs(value) for n in numbers for value in values)

@@ -1,0 +1,67 @@
+"""Prepare the environment in which each Python of a pipeline loads the watcher."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from oms_checks.core.scratch import held_folder
+from oms_checks.core.secrets import Redactor
+from oms_checks.execution.watcher.events import Events, parse
+
+_MOST_BYTES = 16 * 2**20
+
+# Python imports this at its start. It loads the probe, and then the module whose place it took.
+_SITECUSTOMIZE = """\
+import sys
+
+sys.path[:] = [entry for entry in sys.path if entry != {folder!a}]
+if sys.version_info >= (3, 8) and "_oms_probe" not in sys.modules:
+    try:
+        import importlib.util
+
+        spec = importlib.util.spec_from_file_location("_oms_probe", {probe!a})
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+        sys.modules[spec.name].start({log!a}, {root!a})
+    except Exception:
+        pass
+if __name__ == "sitecustomize" and sys.version_info >= (3,):
+    ours = sys.modules.pop(__name__)
+    try:
+        import sitecustomize
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, ours)
+"""
+
+
+@dataclass(frozen=True)
+class Session:
+    environment: dict[str, str]  # to run the pipeline with
+    log: Path
+
+    def events(self, hide: Redactor) -> Events:
+        """What has been seen so far. Ask before the session ends."""
+        try:
+            with self.log.open("rb") as stream:
+                return parse(stream.read(_MOST_BYTES).splitlines(), hide)
+        except OSError:  # the pipeline removed it
+            return Events()
+
+
+@contextmanager
+def watched(root: Path, environment: Mapping[str, str]) -> Iterator[Session]:
+    """`root` is the folder whose code counts as the project's own."""
+    with held_folder("events") as folder:
+        log = folder / "events.jsonl"
+        log.touch()
+        probe = Path(__file__).with_name("probe") / "__init__.py"
+        names = {"folder": folder, "probe": probe, "log": log, "root": root.resolve()}
+        text = _SITECUSTOMIZE.format(**{name: str(path) for name, path in names.items()})
+        (folder / "sitecustomize.py").write_text(text, "ascii")
+        path = os.pathsep.join(filter(None, [str(folder), environment.get("PYTHONPATH")]))
+        yield Session({**environment, "PYTHONPATH": path}, log)
