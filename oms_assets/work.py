@@ -119,7 +119,7 @@ class _Work:
                 self.faults.append(error.one_line())
                 options = replace(options, allowed_signers=None)
         report = run_entries(self.project, list(entries.values()), options, totals=totals)
-        return report, dict(zip(entries, report["checks"], strict=True))
+        return report, dict(zip(entries, report["checks"][: len(entries)], strict=True))
 
     def _write(self, report: Json) -> None:
         name, run_id = self.found.name, self.order.run_id

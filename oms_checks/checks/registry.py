@@ -59,6 +59,7 @@ _MODULES = (
     "relations",
     "rerun",
     "rerun_outputs",
+    "hazards",
     "stated",
 )
 

@@ -24,6 +24,7 @@ from oms_checks.cli.output import (
 @click.option("--sample-area", metavar="BBOX", help="Sample this area.")
 @click.option("--sample-rows", type=int, metavar="N", help="Sample this many rows.")
 @click.option("--sample-fraction", type=float, metavar="PERCENT", help="Sample this share.")
+@click.option("--no-watch", is_flag=True, help="Do not watch the pipeline's calls for hazards.")
 @python_option
 @strict_option
 @json_option
@@ -32,6 +33,7 @@ def run(
     dry_run: bool,
     arguments: tuple[str, ...],
     sample: bool,
+    no_watch: bool,
     python: str | None,
     strict: bool,
     as_json: bool,
@@ -52,9 +54,8 @@ def run(
         for role, value in roles.items()
         if value is not None
     }
-    record = run_in_place(
-        project, Wish(dry_run, arguments, sample, values, python, None if as_json else echo)
-    )
+    wish = Wish(dry_run, arguments, sample, values, python, None if as_json else echo, not no_watch)
+    record = run_in_place(project, wish)
     if as_json:
         print_json(record)
     elif "error" in record:

@@ -28,6 +28,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
     metavar="SECONDS",
     help="Time allowed for the pipeline. Default 1800.",
 )
+@click.option("--no-watch", is_flag=True, help="Do not watch the pipeline's calls for hazards.")
 @click.option("--vary", is_flag=True, help="Rerun also in another time zone, locale and hash seed.")
 @click.option("--metamorphic", is_flag=True, help="Also run the declared metamorphic relations.")
 @click.option("--shrink", is_flag=True, help="As --metamorphic, and reduce each broken relation.")
@@ -87,6 +88,7 @@ def verify(
     projects: tuple[str, ...],
     rerun: bool,
     rerun_timeout: float | None,
+    no_watch: bool,
     vary: bool,
     metamorphic: bool,
     shrink: bool,
@@ -138,6 +140,7 @@ def verify(
         shrink_budget,
         allow_remote=allow_remote,
         among_others=len(projects) > 1,
+        watch=not no_watch,
     )
     delivery = Delivery("json" if as_json else form or "text", output, findings, verbose, strict)
     verified = []

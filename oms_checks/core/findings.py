@@ -44,6 +44,7 @@ class Outcome:
     data: Mapping[str, Any] = field(default_factory=dict)
     evidence: Mapping[str, Any] = field(default_factory=dict)
     problems: Sequence[Problem] = ()  # the faults one by one, where it lists several
+    others: Sequence["Outcome"] = ()  # more findings of the same check, each reported by itself
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,12 @@ from oms_checks.project.folder import Project
 
 _OPTIONS = (
     *("-f", "-qq", "-ttt", "-y", "-xx", "--seccomp-bpf", "-e", "signal=none"),
-    *("-e", "trace=?open,openat,?openat2,close,connect,listen", "-e", "status=successful,failed"),
+    *("-e", "trace=?open,openat,?openat2,close,connect,listen,execve"),
+    *("-e", "status=successful,failed"),
 )
 _OPENED = re.compile(r" (\d+\.\d+) open.*?(O_[A-Z_|]+).* = \d+<((?:\\x..)+)>")
 _CLOSED = re.compile(r" close\(\d+<((?:\\x..)+)>")
+_STARTED = re.compile(r' execve\("((?:\\x..)+)".* = 0$')
 _ADDRESS = re.compile(r' connect\(.*AF_INET.*?htons\((\d+)\).*?"((?:\\x..)+)"')
 _DATA = re.compile(
     r"\.(pkl|pickle|feather|arrow|sqlite|db|duckdb|zip|nc|npy|npz|la[sz]|pbf|gml|kml|rds|dbf|txt)$"
@@ -57,6 +59,7 @@ class Watch:
         self.project, self.workspace, self.log = project, workspace, log
         self.started = time.time()
         self.written: list[str] = []  # the files that it opened for writing, once it has ended
+        self.programs: list[str] = []  # the names of those that it started, likewise
         self.outputs = {str(workspace / name) for name in inventory.declared_outputs(project)}
 
     def wrapped(self, command: list[str]) -> list[str]:
@@ -97,6 +100,8 @@ class Watch:
                     writing.discard(_decoded(found[1]))
                 elif found := _ADDRESS.search(line):
                     addresses.add((_decoded(found[2]), found[1]))
+                elif found := _STARTED.search(line):
+                    self.programs.append(Path(_decoded(found[1])).name)
                 listens |= " listen(" in line
         self.written = [
             p for p in last_written if not (p.startswith(_SYSTEM) or _SOFTWARE.search(p))

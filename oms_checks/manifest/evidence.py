@@ -109,12 +109,20 @@ class Suite(ClosedEntry):
     layer: Text = None
 
 
+class AcceptedHazard(ClosedEntry):
+    code: Annotated[Text, S] = None
+    reason: Annotated[Text, S] = None
+    file: Text = None
+    line: int | None = Field(None, ge=1)
+
+
 class Validation(Entry):
     required: Annotated[list[Word], KEY, V] = Field(default_factory=list)
     domain_checks: Annotated[list[DomainCheck], KEY] = Field(default_factory=list)
     expectations: list[Expectation] = Field(default_factory=list)
     metamorphic: list[Relation] = Field(default_factory=list)
     suites: list[Suite] = Field(default_factory=list)
+    accepted_hazards: list[AcceptedHazard] = Field(default_factory=list)
 
     @property
     def declared_ids(self) -> list[str]:

@@ -58,7 +58,9 @@ def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[See
         if (not scope.only or is_named(scope.only, entry)) and not is_named(scope.skip, entry)
     ]
     found = run_entries(project, entries, Options(scope.requested, python=python), totals=False)
-    return [_seen(e.check.name, x) for e, x in zip(entries, found["checks"], strict=True)]
+    names = [entry.check.name for entry in entries]
+    names += [further["check"] for further in found["checks"][len(entries) :]]
+    return [_seen(name, x) for name, x in zip(names, found["checks"], strict=True)]
 
 
 def probe(manifest: Path, asked: Probe) -> Seen:

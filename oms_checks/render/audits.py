@@ -1,12 +1,14 @@
 """The records of `validate`, `run` and `inspect`, as text."""
 
 import shlex
+from collections.abc import Iterator
 
-from oms_checks.core.findings import Json
+from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render.tables import aligned
 from oms_checks.render.text import Paint, closing_line, label
+from oms_checks.render.watched import accepted_text
 
 _MARKS = {"passed": "PASS", "warning": "WARN", "not_testable": "N/A ", "failed": "FAIL"}
 
@@ -38,8 +40,17 @@ def render_validation(record: Json, paint: Paint, *, verbose: bool = False) -> s
     return "\n".join([*lines, closing_line(record, record["project_file"], paint)])
 
 
+def _hazard_lines(record: Json, paint: Paint) -> Iterator[str]:
+    for item in record.get("hazards", []):
+        place = str(Place(**item["where"][0]))
+        yield from result_lines("warning", place, item["code"], item["message"], item["fix"], paint)
+    for item in record.get("accepted_hazards", []):
+        yield printable(f"Accepted {accepted_text(item)}")
+
+
 def render_run(record: Json, paint: Paint) -> str:
-    lines = [render_validation(record["validation"], paint)] if "validation" in record else []
+    lines = list(_hazard_lines(record, paint))
+    lines += [render_validation(record["validation"], paint)] if "validation" in record else []
     notes = list(record.get("promotion_problems", []))
     if overwritten := record.get("canonical_outputs_overwritten"):
         notes.append(
@@ -55,6 +66,8 @@ def render_run(record: Json, paint: Paint) -> str:
         notes.append(f"the pipeline exited with code {record['returncode']}")
     elif record["mode"] == "sampled":
         notes.append("a sampled run shows that the pipeline executes, and is never a result")
+    if hazards := record.get("hazards"):
+        notes.append(f"{plural(len(hazards), 'hazard')} seen while the pipeline ran")
     status = Status(record["status"])
     return "\n".join(
         [*lines, *(paint(label(status), status) + printable(f": {note}") for note in notes)]

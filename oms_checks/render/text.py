@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
-from oms_checks.render import coverage, summary
+from oms_checks.render import coverage, summary, watched
 
 Paint = Callable[[str, Status], str]
 _MOST_PLACES = 8
@@ -104,6 +104,9 @@ def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
         "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
     )
     yield from _field("Checked", list(coverage.lines(report, verbose=verbose)), 15, "")
+    yield from _field("Watched", list(watched.lines(report, verbose=verbose)), 15, "")
+    accepted = watched.about(report).get("accepted", [])
+    yield from _field("Accepted", list(map(watched.accepted_text, accepted)), 15, "")
     kinds = report["counts_by_kind"]
     found = [
         f"{kind}: {counts_text(counts)}{_signed(report) if kind == 'attested' else ''}"

@@ -21,6 +21,7 @@ from oms_checks.schemas.notation import (
 
 _DIMENSION, _VERSION = one_of(*map(str, Dimension)), text(r"^\d+\.\d+\.\d+")
 _PLACE = {"file": str, "line?": int, "key?": str}
+_AT_LINE = {"file": str, "line": int, "call": str}
 _FINDING = {"code?": str, "fix?": str, "where?": [_PLACE]}
 
 _VALIDATION = add(
@@ -56,6 +57,22 @@ _RERUN = add(
             **fields(float, "timeout_s? duration_s"),
         },
         "source_hashes?": mapping(DIGEST),
+        "watched?": {
+            "python?": str,
+            "libraries?": [{**fields(str, "name version"), "known": bool}],
+            "calls?": [
+                {
+                    **_AT_LINE,
+                    **fields(str, "library code?"),
+                    **fields(dict, "arguments? after?"),
+                    **fields([dict], "before? kept?"),
+                    "times?": COUNT,
+                }
+            ],
+            "hazards?": [{**_AT_LINE, **fields(str, "code effect fix")}],
+            **fields([str], "commands? unexamined?"),
+            "cut_short?": bool,
+        },
         "artifact_validation?": _VALIDATION,
         "error?": str,
     },
@@ -180,6 +197,8 @@ add(
         **fields(str, "project_file? cwd? stdout? stderr? error? not_recorded? validation_phase?"),
         **fields([str], "command? canonical_outputs_overwritten? promotion_problems?"),
         "returncode?": int,
+        "hazards?": [{"message": str, **_FINDING}],
+        "accepted_hazards?": [{**_AT_LINE, **fields(str, "code effect reason")}],
         "validation?": _VALIDATION,
         "sample?": {"requested": dict, "argv": [str], "environment": mapping(str)},
     },
@@ -358,6 +377,19 @@ add(
         "added?": mapping(dict),
         "written?": bool,
         **fields([str], "changes? outputs_out_of_date? stale_attestations"),
+    },
+)
+add(
+    "oms-try/v1",
+    {
+        "outcome": one_of("findings", "no_findings", "script_failed", "nothing_written"),
+        **fields(str, "script folder init? no_init? kept? error? fix?"),
+        "returncode": nullable(int),
+        "seen_by": [one_of("strace", "watcher", "access times", "names")],
+        **fields([str], "sources intermediates outputs changed_outside notes log?"),
+        "findings": [{**fields(str, "check message"), "status": STATUS, **_FINDING}],
+        "outputs_checked": [{**fields(str, "output path layer?"), "parts": [_PART]}],
+        "watched?": dict,
     },
 )
 add("oms-replay/v1", {"status": STATUS, "message": str})

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from oms_checks.checks.hazards import judged
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_arguments
@@ -14,6 +15,8 @@ from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.execution import process
 from oms_checks.execution.command import resolve_command
+from oms_checks.execution.watcher.events import Events
+from oms_checks.execution.watcher.session import seen, watched
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.parameters import binding, typed
@@ -33,6 +36,7 @@ class Wish:
     values: dict[str, str] = field(default_factory=dict)  # and these, by role
     python: str | None = None
     echo: process.Echo | None = None
+    watch: bool = True
 
     @property
     def is_sampled(self) -> bool:
@@ -78,10 +82,13 @@ def run_in_place(location: str, wish: Wish) -> Json:
         before = _Records.of(project) if wish.is_sampled else None
         environment = _environment(project, sample)
         recording = Recording(project)
-        with signals_unwind():
+        with signals_unwind(), watched(project.root, environment) as session:
+            environment = session.environment if wish.watch else environment
             done = process.run(
                 command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
             )
+            if wish.watch:
+                record |= _hazards(project, seen(project, session, done, hide))
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
         return dict(hide.document(record | {"error": said}))
@@ -95,7 +102,19 @@ def run_in_place(location: str, wish: Wish) -> Json:
             return record | {"not_recorded": hide.text(error.one_line())}
         validation = validate_project(location)
         record |= {"status": validation.status, "validation": validation.to_dict()}
+    if record.get("hazards") and record["status"] == Status.PASSED:
+        record["status"] = Status.WARNING.value
     return record | ({"status": "failed"} if done.returncode else {"phase": "complete"})
+
+
+def _hazards(project: Project, events: Events) -> Json:
+    findings, accepted = judged(project, events)
+    hazards = [
+        {"code": x.code, "message": x.message, "where": [x.where[0].to_json()], "fix": x.fix}
+        for x in findings
+    ]
+    found = {"hazards": hazards, "accepted_hazards": project.redactor.document(accepted)}
+    return {name: items for name, items in found.items() if items}
 
 
 def _environment(project: Project, sample: Json) -> dict[str, str]:

@@ -19,7 +19,7 @@ from oms_checks.execution.command import (
     resolve_command,
 )
 from oms_checks.execution.observation import watching
-from oms_checks.execution.watcher.session import watched
+from oms_checks.execution.watcher.session import seen, watched
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
@@ -100,7 +100,7 @@ def _advance(
         done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
         record["isolation"] = hide.document(watch.findings())
         if is_watched:
-            record["watched"] = session.events(hide).record()
+            record["watched"] = seen(project, session, done, hide, watch.programs).record()
     if done.secrets:
         record["secrets_in_output"] = done.secrets
     record["execution"] = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oms_checks.attestation.signatures import trusted_file
+from oms_checks.checks import hazards
 from oms_checks.checks.registry import Request
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
@@ -29,13 +30,15 @@ class Options:
     allow_remote: bool = False  # whether QGIS and the browser may contact servers
     among_others: bool = False  # then a check that only another project plans can be named
     on_rebuilt: Callable[[Path, Json], None] | None = None  # called before the workspace goes
+    watch: bool = True  # whether a rerun loads the watcher into the pipeline
 
 
 def verify(
     project: Project, options: Options, only: Sequence[str] = (), skip: Sequence[str] = ()
 ) -> Json:
     """The report for the whole plan, or for the checks that `only` names and `skip` does not."""
-    planned = entries = plan(project, options.requested)
+    planned = plan(project, options.requested)
+    planned = entries = [entry for entry in planned if options.watch or entry.name != hazards.NAME]
     if only:
         unplanned = [name for name in only if not any(e.is_named([name]) for e in planned)]
         # A list that was written for another project may name a check with nothing to examine.
@@ -65,7 +68,10 @@ def verify(
 def run_entries(
     project: Project, entries: Sequence[Entry], options: Options, *, totals: bool
 ) -> Json:
-    """The report of these entries, whose `checks` are in their order."""
+    """The report of these entries, whose `checks` are in their order.
+
+    After those come the further findings of any check that has several.
+    """
     signers = options.allowed_signers and str(trusted_file(project, options.allowed_signers))
     trust = {"allowed_signers": signers, "require_signed": Request.SIGNED in options.requested}
     trust["allow_remote"] = options.allow_remote
@@ -78,10 +84,15 @@ def run_entries(
     )
     results = unless_changed(project, results)
     rebuilt, rerun = _after_rerun(project, later, options) if later else ([], None)
+    rebuilt, further = rebuilt[: len(later)], rebuilt[len(later) :]
     records = [*_records(project, results), *rebuilt, *_relations(project, relations, options)]
     by_entry = dict(zip(map(id, [*first, *later, *relations]), records, strict=True))
-    checks = [by_entry[id(entry)] for entry in entries]
-    return report.project_report(project, checks, options.requested, rerun, ledger)
+    checks = [by_entry[id(entry)] for entry in entries] + further
+    record = report.project_report(project, checks, options.requested, rerun, ledger)
+    if rerun and not options.watch:
+        again = report.command(project.manifest.name, Request.RERUN.value)
+        record["not_requested"].append({"what": "watching the pipeline", "command": again})
+    return record
 
 
 def _relations(project: Project, entries: list[Entry], options: Options) -> list[Json]:
@@ -104,8 +115,11 @@ def _after_rerun(
 
     vary = any(entry.check.needs is Request.VARY for entry in entries)
     with empty_workspace() as workspace:
-        rerun = clean_rerun(project, workspace, options.timeout_s, options.python, vary=vary)
+        rerun = clean_rerun(
+            project, workspace, options.timeout_s, options.python, vary=vary, watch=options.watch
+        )
         results = run(project, entries, {"rerun_workspace": str(workspace)})
+        results += [Result(x.entry, other) for x in results for other in x.outcome.others]
         found = _records(project, unless_changed(project, results))
         if options.on_rebuilt:
             options.on_rebuilt(workspace, rerun)

@@ -1,14 +1,17 @@
 """Prepare the environment in which each Python of a pipeline loads the watcher."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from oms_checks.core.scratch import held_folder
 from oms_checks.core.secrets import Redactor
+from oms_checks.execution.process import Finished
 from oms_checks.execution.watcher.events import Events, parse
+from oms_checks.execution.watcher.printed import printed_hazards
+from oms_checks.project.folder import Project
 
 _MOST_BYTES = 16 * 2**20
 
@@ -65,3 +68,19 @@ def watched(root: Path, environment: Mapping[str, str]) -> Iterator[Session]:
         (folder / "sitecustomize.py").write_text(text, "ascii")
         path = os.pathsep.join(filter(None, [str(folder), environment.get("PYTHONPATH")]))
         yield Session({**environment, "PYTHONPATH": path}, log)
+
+
+def seen(
+    project: Project, session: Session, done: Finished, hide: Redactor, programs: Sequence[str] = ()
+) -> Events:
+    """The events of a finished run, with the warnings that it printed.
+
+    `programs` are those that were seen from outside. They count only if no Python call was seen.
+    """
+    events = session.events(hide)
+    script = project.document.runtime.implementation.pipeline or project.manifest.name
+    printed = printed_hazards(f"{done.stdout}\n{done.stderr}", script)
+    commands = {*events.commands, *map(hide.text, () if events.calls else programs)}
+    return events.model_copy(
+        update={"hazards": [*events.hazards, *printed], "commands": sorted(commands)[:50]}
+    )

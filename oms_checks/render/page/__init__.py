@@ -20,7 +20,7 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
 from oms_checks.core.text import plural, printable, shorten
 from oms_checks.project.folder import Project
-from oms_checks.render import coverage, layers, summary, text
+from oms_checks.render import coverage, layers, summary, text, watched
 from oms_checks.render.maps.drawing import drawing
 from oms_checks.render.maps.frame import SIDE, subject_of
 from oms_checks.render.offences import offences
@@ -74,6 +74,8 @@ def render_page(project: Project | None, report: Json) -> bytes:
         verdict=summary.verdict(report),
         checked=coverage.named_outputs(report),
         coverage_left_out=coverage.LEFT_OUT if coverage.is_left_out(report) else None,
+        watched=watched.about(report),
+        calls=watched.calls(report),
         independence=summary.independence(report),
         findings=[group for group in groups if group[0]["status"] != Status.NOT_TESTABLE],
         untested=[group for group in groups if group[0]["status"] == Status.NOT_TESTABLE],

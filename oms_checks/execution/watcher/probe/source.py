@@ -11,6 +11,8 @@ from typing import Any
 from . import journal
 from .journal import Site
 
+_REPORTING = ("print", "debug", "info", "warning")
+
 
 @functools.lru_cache(maxsize=None)
 def parsed(file: str) -> tuple[list[str], ast.Module]:
@@ -82,16 +84,39 @@ def words(code: str) -> list[str]:
 
 @functools.lru_cache(maxsize=None)
 def _vocabulary(file: str) -> tuple[str, list[float]]:
-    """A file's names and short texts, and its numbers. Comments and prose do nothing."""
+    """A file's names and short texts, and its numbers. Comments and prose do not count."""
     names, numbers = [], []
     for node in nodes(file):
         value = node.value if isinstance(node, ast.Constant) else None
         if isinstance(value, (int, float)):
             numbers.append(value)
-        elif isinstance(value, str) and (value.count(" ") < 4 or re.search("[=<>]", value)):
+        elif isinstance(value, str) and _is_code(value):
             names.append(value)
         names += [getattr(node, part, None) or "" for part in ("id", "attr", "arg")]
     return "\n".join(filter(None, names)), numbers
+
+
+def _is_code(value: str) -> bool:
+    """A name or a query, as opposed to a sentence."""
+    return len(value.split()) < 4 or bool(re.search("[=<>]", value))
+
+
+@functools.lru_cache(maxsize=None)
+def _factors(file: str) -> list[float]:
+    """The numbers that are in arithmetic, or that are given a name."""
+    found = []
+    for node in nodes(file):
+        parts: list[Any] = [node.left, node.right] if isinstance(node, ast.BinOp) else []
+        if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.keyword)):
+            parts = [
+                node.value,
+                *getattr(node.value, "elts", ()),
+                *getattr(node.value, "values", ()),
+            ]
+        elif isinstance(node, ast.arguments):
+            parts = list(node.defaults)
+        found += [getattr(getattr(part, "operand", part), "value", None) for part in parts]
+    return [value for value in found if isinstance(value, (int, float))]
 
 
 def _files() -> list[str]:
@@ -103,7 +128,30 @@ def mentions(pattern: str) -> bool:
     return any(re.search(pattern, _vocabulary(file)[0], re.I | re.M) for file in _files())
 
 
-def has_number(*values: float) -> bool:
-    """Whether that code spells out one of these numbers, with either sign."""
-    numbers = [number for file in _files() for number in _vocabulary(file)[1]]
-    return any(abs(abs(n) - abs(value)) <= 1e-6 * abs(value) for n in numbers for value in values)
+def has_number(value: float) -> bool:
+    """Whether that code spells out this number, with either sign."""
+    return any(abs(value) in _vocabulary(file)[1] for file in _files())
+
+
+def computes_with(*values: float, within: float = 1e-6) -> bool:
+    """Whether that code has one of these numbers as a factor, a term or a constant."""
+    numbers = [number for file in _files() for number in _factors(file)]
+    return any(abs(abs(n) - abs(value)) <= within * abs(value) for n in numbers for value in values)
+
+
+def has_text(value: object) -> bool:
+    return any(f"\n{value}\n" in f"\n{_vocabulary(file)[0]}\n" for file in _files())
+
+
+def tests_for(nodata: float | None) -> bool:
+    """Whether the code has a test that is true for nodata and for something else."""
+    spelt = re.escape(f"{nodata or 0:g}")
+    pattern = re.compile(rf"==\s*([\w.]*nodata\w*|{spelt})\s*\)\s*\|", re.I)
+    return any(pattern.search(line) for file in _files() for line in parsed(file)[0])
+
+
+def only_reports(site: Site) -> bool:
+    """Whether the statement only prints, logs or asserts, so that no result depends on it."""
+    node = statement(site)
+    name = called_name(node.value) if isinstance(node, ast.Expr) else ""
+    return isinstance(node, ast.Assert) or (name in _REPORTING and "file=" not in text(site))

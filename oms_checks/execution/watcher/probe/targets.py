@@ -15,10 +15,16 @@ from typing import Any
 from . import journal
 from .wrapping import HIDDEN, Target, guarded, hidden, wrapped
 
-_TABLES = ("calls",)
-_SHAPES = _TABLES
-_RASTERS = ("calls",)
-_GRAPHS = ("calls",)
+
+def _observers(hazards: str) -> tuple[str, ...]:
+    return ("calls", *(f"hazards.{name}" for name in hazards.split()))
+
+
+_TABLES = (*_observers("keys origins pieces totals alignment values files"), "graphs")
+_PLACES = _observers("placing")
+_SHAPES = (*_TABLES, *_observers("placing measures"))
+_RASTERS = _observers("raster_reading raster_writing band_maths")
+_GRAPHS = _observers("networks")
 
 PREDICATES = "intersects within contains covers covered_by touches crosses overlaps disjoint"
 SET_OPERATIONS = "intersection difference union symmetric_difference"
@@ -38,7 +44,7 @@ _TOTALS = "sum mean median std min max"
 _GROUP_TOTALS = f"{_TOTALS} size count agg aggregate transform"
 
 # By module: the owners of some functions, their names, and the modules that observe them.
-_WATCHED = {
+_WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
     "pandas": [
         ("", "read_csv read_table read_excel read_parquet read_feather read_json", _TABLES),
         ("", "merge concat cut to_numeric to_datetime", _TABLES),
@@ -56,13 +62,13 @@ _WATCHED = {
         ("", "read_file read_parquet read_feather points_from_xy", _SHAPES),
         (" tools", _GEO_TOOLS, _SHAPES),
         ("GeoDataFrame", f"{_GEO_METHODS} {_GEO_TOOLS} dissolve __init__ merge astype", _SHAPES),
-        ("GeoDataFrame", "to_json __setattr__", _SHAPES),
-        ("GeoSeries", "to_crs set_crs to_file explode clip", _SHAPES),
+        ("GeoDataFrame", "to_json crs", _SHAPES),
+        ("GeoSeries", "to_crs set_crs to_file explode clip crs", _SHAPES),
         ("base.GeoPandasBase", "area length buffer distance dwithin centroid simplify", _SHAPES),
         ("base.GeoPandasBase", f"interpolate union_all {PREDICATES} {SET_OPERATIONS}", _SHAPES),
     ],
     "pyogrio": [("", "read_dataframe write_dataframe", _SHAPES)],
-    "pyproj": [("Transformer", "transform", _SHAPES), ("Geod", "inv", _SHAPES)],
+    "pyproj": [("Transformer", "transform", _PLACES), ("Geod", "inv", _PLACES)],
     "rasterio": [
         ("", "open", _RASTERS),
         ("io.DatasetReader", "read sample index", _RASTERS),
@@ -86,7 +92,13 @@ _RENAMED = {
     "_getbool_axis": ("filter", (*_FILTERING, "wrapper")),
     "_set_item": ("assign", _SETTING),
     "__init__": ("GeoDataFrame", ()),
-    "__setattr__": ("set_attribute", ()),
+    "crs": ("crs", ("__setattr__",)),
+    "__eq__": ("==", ()),
+    "__ne__": ("!=", ()),
+    "__gt__": (">", ()),
+    "__ge__": (">=", ()),
+    "__lt__": ("<", ()),
+    "__le__": ("<=", ()),
     "aggregate": ("agg", ()),
     "read_dataframe": ("read_file", ()),
     "write_dataframe": ("to_file", ()),
@@ -159,6 +171,11 @@ def _wrap_module(name: str) -> None:
     # pandas aims a warning at the first frame outside its folder, so there a wrapper goes inside.
     is_inside = name == "pandas" and number >= (1, 4)
     file = os.path.join(module.__path__[0], "<oms watcher>") if is_inside else HIDDEN
+    if name == "networkx":
+        from .graphs import watch_add_edge
+
+        watch_add_edge(module.Graph)
+        watch_add_edge(module.DiGraph)
     made: dict[int, Any] = {}
     for owners, functions, observers in _WATCHED[name]:
         for path in owners.split(" "):
@@ -177,7 +194,9 @@ def _wrap_module(name: str) -> None:
 
 def _wrap(owner: Any, name: str, target: Target, made: dict[int, Any]) -> None:
     original: Any = getattr(owner, name, None)
-    if isinstance(original, property):
+    if isinstance(original, property) and name == "crs":
+        setattr(owner, name, original.setter(wrapped(original.fset, target)))
+    elif isinstance(original, property):
         setattr(owner, name, original.getter(wrapped(original.fget, target)))
     elif isinstance(owner, type):
         # A subclass that only inherits a watched method has no need of a second wrapper.

@@ -68,7 +68,10 @@ class Call:
         return self.operand(1)
 
     def warn(self, code: str, effect: str, fix: str) -> None:
-        journal.warn(code, self.site, effect, fix)
+        from . import source  # not at the start of every Python, since it loads `ast`
+
+        if not source.only_reports(self.site):
+            journal.warn(code, self.site, effect, fix)
 
 
 def on(*calls: str, before: bool = False) -> Callable[[Callable[[Call], None]], Any]:
@@ -170,7 +173,8 @@ def _begin(original: Any, target: Target, frame: Any, args: Any, kwargs: Any) ->
     journal.times[site] = journal.times.get(site, 0) + 1
     if (spent := _spent.get(site, 0)) >= _BUDGET or getattr(inspecting, "now", False):
         return None
-    _spent[site] = spent + min(max(_size(args), _LEAST_COST), _MOST_COST)
+    rows = 0 if target.call == "GeoDataFrame" else _size(args)  # it has no shape yet
+    _spent[site] = spent + min(max(rows, _LEAST_COST), _MOST_COST)
     names = target.parameters or _parameters(original)
     given = dict(zip(names, args))
     given.update({name: kwargs[name] for name in (*names, *kwargs) if name in kwargs})

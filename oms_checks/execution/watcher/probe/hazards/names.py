@@ -1,0 +1,39 @@
+"""What a column's name says about its values."""
+
+from __future__ import annotations
+
+import re
+
+from ..source import words
+
+_AMOUNT = re.compile(
+    r"(tot|total)?pop.*|people|persons|residents|inhabitants|households?|hh|dwellings|jobs|workers"
+    r"|employees|employment|students|pupils|children|seniors|voters|votes|cases|deaths|beds|units"
+    r"|count|total|tot|area|acres|hectares|ha|km2|sqkm|capacity|homes|houses|budget|emissions"
+)
+_RATE = re.compile(
+    r"rate|ratio|pct|percent(age)?|share|frac(tion)?|density|dens|per|mean|avg|average|median|med"
+    r"|index|score|weight|w|price|factor|year|rank|class|type|level|min|max|lat|lon|lng|x|y"
+)
+_IDENTIFIER = re.compile(
+    r".*id\d*|fips|.*fp\d*|code|cd|zip.*|zcta\d*|post(al)?code|plz|insee|ags|key|no|num|number|ref"
+    r"|tract(ce)?\d*|index"
+)
+
+
+def _has(pattern: re.Pattern[str], name: object) -> bool:
+    return any(pattern.fullmatch(word) for word in words(str(name)))
+
+
+def is_identifier(name: object) -> bool:
+    return _has(_IDENTIFIER, name)
+
+
+def is_rate(name: object) -> bool:
+    """Or anything else that is rightly the same for a whole and for each of its parts."""
+    return _has(_RATE, name) or is_identifier(name)
+
+
+def is_amount(name: object) -> bool:
+    """Something that belongs to a whole place, and adds up, such as its people."""
+    return _has(_AMOUNT, name) and not is_rate(name)

@@ -1,0 +1,132 @@
+"""Routes that count edges instead of length, and graphs that lost an edge or a direction."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+import re
+from typing import Any
+
+import networkx as nx
+
+from .. import source
+from ..describing import counted, example, figure
+from ..graphs import one_way_columns, replaced
+from ..targets import ROUTES
+from ..wrapping import Call, on
+
+_COST = re.compile(r"len|dist|time|cost|weight|minutes|seconds|met(re|er)s|(^|_)k?m$", re.I)
+_MOST_EDGES = 200_000
+_MEANT_UNWEIGHTED = re.compile(r"hop|step|transfer|degree|n_(edges|links|segments)|topolog", re.I)
+
+
+def _weight(call: Call) -> Any:
+    """The attribute that the call takes as an edge's length; None if it counts edges."""
+    if call.name in ("ego_graph", "closeness_centrality"):
+        return call.get("distance")
+    has_default = re.search("dijkstra|astar|bellman|spanning", call.name)
+    return call.get("weight", "weight" if has_default else None)
+
+
+@on(*ROUTES.split())
+def routed_without_lengths(call: Call) -> None:
+    graph, weight = call.subject, _weight(call)
+    if callable(weight):
+        return
+    edges = [data for _, _, data in itertools.islice(graph.edges(data=True), _MOST_EDGES)]
+    costs = [
+        name
+        for name, value in (edges[0].items() if edges else ())
+        if isinstance(value, numbers.Real) and _COST.search(str(name))
+    ]
+    fix = f"pass the attribute that holds the length, such as {example((costs or ['length'])[0])}"
+    if weight is not None and (lacking := sum(weight not in data for data in edges)):
+        if costs or weight != "weight" or lacking < len(edges):
+            effect = (
+                f"{lacking:,} of {counted(len(edges), 'edge')} have no {example(weight)}, and each "
+                "of those counts as 1"
+            )
+            if lacking < len(edges):
+                fix = "give every edge that attribute"
+            call.warn("route_without_weight", effect, fix)
+    elif weight is None and costs and "centrality" not in call.name:
+        if not _MEANT_UNWEIGHTED.search(source.text(call.site)):
+            if seen := _effect_of_counting(call, edges, costs[0]):
+                call.warn("route_without_weight", seen, fix)
+
+
+def _effect_of_counting(call: Call, edges: list[Any], cost: str) -> str | None:
+    graph, path = call.subject, call.result
+    if call.name == "shortest_path" and isinstance(path, list):
+        taken = sum(_length(graph, *pair, cost) for pair in zip(path, path[1:]))
+        best = nx.shortest_path_length(graph, path[0], path[-1], weight=cost)
+        if taken <= 1.001 * best:
+            return None
+        return (
+            f"with no weight the route has the fewest edges; its {example(cost)} is "
+            f"{figure(taken)}, and the shortest route's is {figure(best)}"
+        )
+    lengths = [data[cost] for data in edges if cost in data]
+    if min(lengths) == max(lengths) == 1:
+        return None
+    return (
+        f"with no weight each of {counted(len(edges), 'edge')} counts as 1, though their "
+        f"{example(cost)} runs from {figure(min(lengths))} to {figure(max(lengths))}"
+    )
+
+
+def _length(graph: Any, start: Any, end: Any, cost: str) -> Any:
+    between = graph[start][end]
+    return min(x.get(cost, 1) for x in (between.values() if graph.is_multigraph() else [between]))
+
+
+@on("from_pandas_edgelist")
+def remember_replaced_rows(call: Call) -> None:
+    table, graph = call.subject, call.result
+    if graph.is_multigraph() or graph.number_of_edges() == len(table) or len(table) > _MOST_EDGES:
+        return
+    ends = [table[call.get(name, name)] for name in ("source", "target")]
+    for name in [x for x in table.columns if _COST.search(str(x)) and table[x].dtype.kind in "iuf"]:
+        for start, end, value in zip(*ends, table[name]):
+            if graph[start][end].get(name, value) > value:
+                replaced.setdefault((id(graph), name), {})[start, end] = value, call.site
+
+
+@on(*ROUTES.split())
+def routed_over_replaced_edges(call: Call) -> None:
+    graph, weight = call.subject, _weight(call)
+    if not isinstance(weight, str) or graph.is_multigraph():
+        return
+    longer = {
+        ends if graph.is_directed() else frozenset(ends): (graph.edges[ends][weight], was, site)
+        for ends, (was, site) in replaced.get((id(graph), weight), {}).items()
+        if graph.has_edge(*ends) and ends[0] != ends[1]
+        if graph.edges[ends].get(weight, 0) > 1.01 * was
+    }
+    if longer:
+        now, was, site = max(longer.values(), key=lambda item: item[0] - item[1])
+        effect = (
+            f"line {site.line} replaced {counted(len(longer), 'edge')} by a longer one between the "
+            f"same nodes, such as {figure(was)} by {figure(now)}"
+        )
+        fix = "use a MultiGraph, or keep the shorter of two parallel edges"
+        call.warn("parallel_edges_replaced", effect, fix)
+
+
+@on(*ROUTES.split())
+def routed_against_one_way_streets(call: Call) -> None:
+    graph = call.subject
+    if not one_way_columns or "centrality" in call.name or "spanning" in call.name:
+        return
+    if source.mentions("one.?way|walk|foot|pedestrian|osmnx|^ox$") or re.search(
+        "walk|on foot|pedestrian", "\n".join(source.parsed(call.site.file)[0]), re.I
+    ):
+        return
+    edges = itertools.islice(graph.edges(), _MOST_EDGES)
+    if not graph.is_directed() or all(graph.has_edge(edge[1], edge[0]) for edge in edges):
+        name, count, rows = one_way_columns[0]
+        effect = (
+            f"{count:,} of {counted(rows, 'line')} are marked in {example(name)}, which the script "
+            "never reads, and every edge of the graph runs both ways"
+        )
+        call.warn("one_way_ignored", effect, "use a DiGraph, and add a one-way edge only once")

@@ -1,0 +1,157 @@
+"""Amounts that stay whole when their shapes are cut or merged, and areas that overlap in a sum."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .. import journal, source
+from ..calls import WRITERS
+from ..describing import counted, example, figure, is_table, shapes_of
+from ..journal import Site
+from ..wrapping import Call, on
+from . import names, origins, summaries
+from .summaries import numbers
+
+_MOST_SHAPES, _MOST_UNITED, _MOST_VERTICES = 100_000, 3000, 100_000
+
+
+class Cut(NamedTuple):
+    site: Site
+    index: Any
+    values: dict[Any, Any]  # the columns that were copied to the pieces
+    shares: dict[Any, Any]  # for each of those, each piece's share of the shape that it came from
+    columns: list[Any]
+
+
+_cuts: deque[Cut] = deque(maxlen=4)
+_areas: deque[tuple[Site, Any, Any]] = deque(maxlen=3)
+_firsts: deque[tuple[Site, Any, Any, str]] = deque(maxlen=20)
+
+
+def _sizes(shapes: Any) -> Any:
+    areas = shapes.area.to_numpy()
+    if np.nansum(areas):
+        return areas
+    lengths = shapes.length.to_numpy()
+    return lengths if np.nansum(lengths) else None
+
+
+@on("overlay", "clip", "explode")
+def remember_cut(call: Call) -> None:
+    result = call.result
+    if not is_table(result) or result.ndim != 2 or not 0 < len(result) <= _MOST_SHAPES:
+        return
+    if shapes_of(result) is None or (pieces := _sizes(shapes_of(result))) is None:
+        return
+    values, shares = {}, {}
+    for whole in (call.subject, call.other) if call.name == "overlay" else (call.subject,):
+        is_flat = not result.geometry.iloc[:50].area.any()
+        if len(whole) > _MOST_SHAPES or (is_flat and whole.geometry.iloc[:50].area.any()):
+            continue
+        sizes = _sizes(whole.geometry)
+        for name in whole.columns if sizes is not None else ():
+            if name in result and not names.is_rate(name):
+                if (before := numbers(whole[name])) is not None:
+                    values[name] = numbers(result[name])
+                    typical = pd.Series(sizes).groupby(before).mean()
+                    shares[name] = pieces / typical.reindex(values[name]).to_numpy()
+    _cuts.appendleft(Cut(call.site, result.index, values, shares, list(result.columns)))
+
+
+@on(*summaries.CALLS)
+def whole_amounts_added(call: Call) -> None:
+    if not _cuts or call.name == "groupby.transform" or not (found := summaries.summary(call)):
+        return
+    sums = [x for x in found.totals if x.function == "sum" and x.column.dtype.kind in "iuf"]
+    for cut in list(_cuts):
+        has_new_columns = any(x.column.name not in cut.columns for x in sums)
+        for total in sums:
+            if not total.is_chosen and (has_new_columns or not names.is_amount(total.column.name)):
+                continue
+            name, rows = origins.find(cut.index, cut.values, total.column)
+            if rows is None:
+                continue
+            values, shares = cut.values[name][rows], np.minimum(cut.shares[name][rows], 1)
+            taken, shared = np.nansum(values), np.nansum(values * shares)
+            if abs(taken - shared) > 0.02 * abs(shared):
+                effect = (
+                    f"the `{cut.site.call}` on line {cut.site.line} cut shapes, and each piece "
+                    f"kept its whole shape's {example(name)}; the sum is {figure(taken)}, and "
+                    f"shared by size it is {figure(shared)}"
+                )
+                fix = "multiply by each piece's share of its shape, or measure the pieces again"
+                call.warn("split_amounts_added", effect, fix)
+                call.notes["is_of_pieces"] = True  # a join can give the same rows
+
+
+@on("area")
+def remember_areas(call: Call) -> None:
+    if 1 < len(call.result) <= _MOST_UNITED:
+        shapes = np.array(shapes_of(call.subject).values, dtype=object)
+        _areas.appendleft((call.site, shapes, call.result.to_numpy(copy=True)))
+
+
+@on("sum", "groupby.sum", "groupby.agg", "dissolve")
+def overlapping_areas_added(call: Call) -> None:
+    if not _areas or not (found := summaries.summary(call)):
+        return
+    for total in found.totals:
+        values: Any = numbers(total.column) if total.function == "sum" and total.is_chosen else None
+        for _, shapes, areas in list(_areas) if values is not None else ():
+            if len(values) == len(areas) and areas.sum() > 0 and values.sum() > 0:
+                if np.allclose(values / values.sum(), areas / areas.sum(), rtol=1e-3, atol=0):
+                    _compare_with_union(call, shapes, areas, found.groups())
+
+
+def _compare_with_union(call: Call, shapes: Any, areas: Any, groups: Any) -> None:
+    import shapely
+
+    if shapely.get_num_coordinates(shapes).sum() > _MOST_VERTICES:
+        return
+    if _takes_the_union_too(call) or not shapely.is_valid(shapes).all():
+        return
+    added = covered = 0.0
+    for group, rows in pd.Series(groups).groupby(groups).indices.items():
+        if group >= 0:
+            added += areas[rows].sum()
+            covered += shapely.union_all(shapes[rows]).area if len(rows) > 1 else areas[rows[0]]
+    if added > 1.02 * covered > 0:
+        effect = f"the shapes overlap, so their areas add up to {added / covered:.3g} times the "
+        effect += "ground that they cover"
+        call.warn("overlapping_areas_added", effect, "dissolve the shapes before measuring them")
+
+
+def _takes_the_union_too(call: Call) -> bool:
+    lines = source.parsed(call.site.file)[0]
+    return any("union_all().area" in line or "unary_union.area" in line for line in lines)
+
+
+@on("dissolve")
+def remember_first_values(call: Call) -> None:
+    if "aggfunc" in call.given or not (found := summaries.summary(call)):
+        return
+    for column, _, _ in found.totals:
+        if names.is_amount(column.name) and (values := numbers(column)) is not None:
+            kept, groups = numbers(call.result.get(column.name)), found.groups()
+            if kept is None or pd.Series(values).groupby(groups).nunique().max() < 2:
+                continue
+            effect = (
+                f"each of {counted(len(kept), 'group')} keeps only its first row's "
+                f"{example(column.name)}, and that is written; it adds up to "
+                f"{figure(np.nansum(kept))}, and the rows to {figure(np.nansum(values))}"
+            )
+            _firsts.append((call.site, column.name, kept, effect))
+
+
+@on(*WRITERS.split())
+def first_values_written(call: Call) -> None:
+    table = call.subject
+    for site, name, kept, effect in list(_firsts):
+        values = numbers(table.get(name)) if table.ndim == 2 and name in table.columns else None
+        if values is not None and 0 < len(values) <= len(kept) and np.isin(values, kept).all():
+            fix = 'pass `aggfunc="sum"`, or leave the column out'
+            journal.warn("first_value_kept", site, effect, fix)

@@ -1,0 +1,207 @@
+"""Coordinates in the wrong CRS or the wrong order, and layers that miss each other."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+import numpy as np
+
+from .. import journal, source
+from ..describing import counted, crs_name, figure, is_a, shapes_of
+from ..targets import PREDICATES, SET_OPERATIONS
+from ..wrapping import Call, on
+from . import earth
+
+_NOTICEABLE_M = 5
+_PAIRWISE = ("distance", "dwithin", *PREDICATES.split(), *SET_OPERATIONS.split())
+_LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
+_LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
+_SAME_CRS = "bring both into one CRS with `to_crs` first"
+
+
+@on("sjoin", "sjoin_nearest", "overlay", "clip", *_PAIRWISE)
+def layers_in_different_systems(call: Call) -> None:
+    shapes, others = shapes_of(call.subject), shapes_of(call.other)
+    if shapes is None or not len(shapes):
+        return
+    if others is not None and shapes.crs and others.crs:
+        if shapes.crs != others.crs and len((place := earth.centres(others))[0]):
+            apart = earth.displacement(*place, others.crs, shapes.crs)
+            if apart > _NOTICEABLE_M:
+                effect = (
+                    f"a layer in {crs_name(others.crs)} is taken to be in {crs_name(shapes.crs)}, "
+                    f"which moves its {counted(len(others), 'shape')} {earth.how_far(apart)}"
+                )
+                call.warn("crs_mismatch", effect, _SAME_CRS)
+    elif others is not None or is_a(call.other, "BaseGeometry"):
+        box = call.other.bounds if others is None else others.total_bounds
+        if seen := _degrees_against_metres(earth.sample(shapes).total_bounds, box):
+            call.warn("crs_mismatch", seen, _SAME_CRS)
+
+
+def _degrees_against_metres(one: Any, another: Any) -> str | None:
+    """A sentence, if one box can only be in degrees and the other lies far outside them."""
+    for small, large in ((one, another), (another, one)):
+        if len(small) == len(large) == 4 and earth.are_degrees(small[::2], small[1::2]):
+            gap = max(large[0], large[1], -large[2], -large[3])
+            if gap > 20_000 and any(small):
+                return (
+                    f"coordinates in degrees, near ({figure(small[0])}, {figure(small[1])}), meet "
+                    f"projected ones, near ({figure(large[0])}, {figure(large[1])})"
+                )
+    return None
+
+
+@on("set_crs", "crs", before=True)
+def remember_system(call: Call) -> None:
+    shapes = shapes_of(call.subject)
+    call.notes["crs"] = None if shapes is None else shapes.crs
+
+
+@on("set_crs", "crs", "GeoDataFrame", "to_crs")
+def system_misnamed(call: Call) -> None:
+    shapes = shapes_of(call.result if call.name == "set_crs" else call.subject)
+    if shapes is None or not shapes.crs or not len((place := earth.centres(shapes))[0]):
+        return
+    old, new = call.notes.get("crs"), shapes.crs
+    if not (new.is_geographic or new.is_projected):
+        return
+    if old and old != new and _fits(old, *place):
+        if (apart := earth.displacement(*place, old, new)) > _NOTICEABLE_M:
+            journal.is_new(("misnamed", crs_name(new), place[0][0]))
+            effect = (
+                f"{crs_name(old)} is replaced by {crs_name(new)} and the coordinates are left as "
+                f"they are, which moves {counted(len(shapes), 'shape')} {earth.how_far(apart)}"
+            )
+            call.warn("crs_overwritten", effect, "use `to_crs` to reproject")
+    elif _is_impossible(new, *place) and journal.is_new(("misnamed", crs_name(new), place[0][0])):
+        effect = (
+            f"coordinates such as ({figure(place[0][0])}, {figure(place[1][0])}) "
+            f"cannot be in {crs_name(new)}, whose unit is the {new.axis_info[0].unit_name}"
+        )
+        fix = "name the CRS that the coordinates are really in, with x first, and then use `to_crs`"
+        call.warn("crs_does_not_fit", effect, fix)
+
+
+def _fits(crs: Any, x: Any, y: Any) -> bool:
+    return earth.fits(crs, x, y) and not _is_impossible(crs, x, y)
+
+
+def _is_impossible(crs: Any, x: Any, y: Any) -> bool:
+    """Projected numbers called degrees, or the reverse. Whole numbers near zero are made up."""
+    if crs.is_geographic:
+        return bool(np.mean((np.abs(x) > 360) | (np.abs(y) > 90)) > 0.5)
+    is_clustered = max(np.ptp(x), np.ptp(y)) < 0.5 * max(np.abs(x).min(), np.abs(y).min())
+    return earth.are_degrees(x, y) and bool(is_clustered and np.any(x * 4 % 1))
+
+
+def _axis(code: str) -> str | None:
+    """`x` or `y`, if the last telling word of an expression names a longitude or a latitude."""
+    for word in reversed(source.words(code)):
+        word = word.rstrip("0123456789")
+        if _LATITUDE.fullmatch(word) or _LONGITUDE.fullmatch(word):
+            return "y" if _LATITUDE.fullmatch(word) else "x"
+    return None
+
+
+def _order(written: list[str]) -> str:
+    return "".join(_axis(code) or "?" for code in written[:2])
+
+
+def _swapped(written: list[str], x: Any, y: Any) -> str:
+    x, y = (np.atleast_1d(np.asarray(side, dtype=float))[:200] for side in (x, y))
+    is_projected = np.nanmax(np.abs([x, y])) > 360
+    apart = np.hypot(x - y, x - y) if is_projected else earth.GEOD.inv(x, y, y, x)[2]
+    moved = earth.how_far(float(np.nanmedian(apart)))
+    return (
+        f"`{written[0]}` and `{written[1]}` are in the wrong order, which moves the points {moved}"
+    )
+
+
+@on("points_from_xy", "inv")
+def latitude_given_first(call: Call) -> None:
+    x, y = call.args[1:3] if call.name == "inv" else (call.get("x"), call.get("y"))
+    names = [str(getattr(side, "name", "")) for side in (x, y)]
+    written = names if "?" not in _order(names) else source.arguments(call.site)
+    if _order(written) == "yx":
+        call.warn("axes_swapped", _swapped(written, x, y), "give the longitude, or easting, first")
+
+
+@on("transform")
+def transformed_in_the_wrong_order(call: Call) -> None:
+    written, system = source.arguments(call.site), call.subject.source_crs
+    if system and "direction" not in call.given and _order(written) in ("xy", "yx"):
+        wanted = "yx" if system.axis_info[0].direction == "north" else "xy"
+        if _order(written) != wanted and system.is_geographic:
+            fix = "make the transformer with `always_xy=True`, and give the longitude first"
+            call.warn("axes_swapped", _swapped(written, *call.args[1:3]), fix)
+
+
+@on("GeoDataFrame")
+def points_made_latitude_first(call: Call) -> None:
+    """Shapely's `Point` is not wrapped, so its calls are found in the code that led here."""
+    shapes = shapes_of(call.subject)
+    if shapes is None or not len(shapes) or set(earth.sample(shapes).geom_type) != {"Point"}:
+        return
+    last = getattr(source.statement(call.site), "end_lineno", call.site.line)
+    for node in source.nodes(call.site.file):
+        if source.called_name(node) in ("Point", "zip") and last - 6 <= node.lineno <= last:
+            site = call.site._replace(line=node.lineno, call="Point")
+            pair = (
+                node.args[0].elts
+                if node.args and isinstance(node.args[0], ast.Tuple)
+                else node.args
+            )
+            written = [source.segment(site.file, item) for item in pair]
+            is_passed_on = source.called_name(node) == "Point" or re.search(
+                r"Point\(\*?\w+\)", source.text(site)
+            )
+            if _order(written) == "yx" and is_passed_on:
+                effect = _swapped(written, *earth.centres(shapes))
+                journal.warn("axes_swapped", site, effect, "give the longitude, or easting, first")
+
+
+@on(*_PAIRWISE)
+def rows_paired_by_label(call: Call) -> None:
+    shapes, others = shapes_of(call.subject), shapes_of(call.other)
+    if others is None or shapes is None or "align" in call.given:
+        return
+    if alone := int((~shapes.index.isin(others.index)).sum()):
+        effect = (
+            f"each row is compared only with the row of the same label in the other layer, and "
+            f"{alone:,} of {counted(len(shapes), 'row')} have none"
+        )
+        fix = "compare with one shape, such as `other.union_all()`, or use a spatial join"
+        call.warn("index_misaligned", effect, fix)
+
+
+@on("sjoin")
+def predicate_the_wrong_way_round(call: Call) -> None:
+    predicate = call.get("predicate", call.get("op"))
+    opposite = {"within": "contains", "contains": "within"}.get(predicate)
+    found = call.result.get("index_right")
+    if opposite and (not len(call.result) or (found is not None and found.isna().all())):
+        pairs = shapes_of(call.other).sindex.query(shapes_of(call.subject), predicate=opposite)
+        if pairs.shape[1]:
+            effect = f"`{predicate}` matches nothing, and `{opposite}` would match "
+            fix = f"use `{opposite}`: the predicate says what the left shape does to the right one"
+            call.warn("predicate_reversed", effect + counted(pairs.shape[1], "pair"), fix)
+
+
+@on("overlay")
+def pieces_of_another_type_dropped(call: Call) -> None:
+    if call.get("keep_geom_type") is False or call.get("how", "intersection") != "intersection":
+        return
+    shapes, others = shapes_of(call.subject), shapes_of(call.other)
+    if len(shapes) and len(others) and _dimension(others) < _dimension(shapes):
+        lost = others.sindex.query(shapes, predicate="intersects").shape[1] - len(call.result)
+        if lost > 0:
+            effect = f"{counted(lost, 'piece')} dropped, for not being of the first layer's type"
+            call.warn("pieces_dropped", effect, "swap the layers, or pass `keep_geom_type=False`")
+
+
+def _dimension(shapes: Any) -> int:
+    kinds = " ".join(map(str, set(earth.sample(shapes).geom_type)))
+    return 2 if "Polygon" in kinds or "Collection" in kinds else int("Line" in kinds)

@@ -1,0 +1,101 @@
+"""Read the many ways to sum, average or count a table as one thing: a `Summary`."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..describing import is_table
+from ..wrapping import Call
+
+_PLAIN = ("sum", "mean", "median", "std", "min", "max")
+CALLS = (
+    *_PLAIN,
+    *(f"groupby.{name}" for name in (*_PLAIN, "size", "count", "agg", "transform")),
+    *("dissolve", "pivot_table", "value_counts"),
+)
+MOST_ROWS = 1_000_000
+
+
+class Total(NamedTuple):
+    column: Any  # a Series; None for a count of rows
+    function: str
+    is_chosen: bool  # False if it was swept up with every other column
+
+
+class Summary(NamedTuple):
+    table: Any
+    totals: list[Total]
+    grouped: Any  # a pandas GroupBy, or None
+
+    def groups(self) -> Any:
+        """A number for each row's group; -1 for a row that is in none."""
+        if self.grouped is None:
+            return np.zeros(len(self.table), dtype=int)
+        return self.grouped.ngroup().fillna(-1).to_numpy(dtype=int)
+
+
+def summary(call: Call) -> Summary | None:
+    if "summary" not in call.notes:
+        table = call.subject if is_table(call.subject) else call.subject.obj
+        is_read = 0 < len(table) <= MOST_ROWS and not call.get("axis")
+        call.notes["summary"] = _read(call, table) if is_read else None
+    found: Summary | None = call.notes["summary"]
+    return found
+
+
+def listed(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def keys_of(call: Call) -> list[Any]:
+    if call.name == "pivot_table":
+        return listed(call.get("index")) + listed(call.get("columns"))
+    return listed(call.subject.keys if call.name.startswith("groupby.") else call.get("by"))
+
+
+def _read(call: Call, table: Any) -> Summary:
+    name, grouped, chosen = call.name.rpartition(".")[2], None, None
+    how: Any = name
+    if call.name.startswith("groupby."):
+        grouped, chosen = call.subject, getattr(call.subject, "_selection", None)
+        if name in ("agg", "transform"):
+            named = {key: value for key, value in call.given.items() if key != "self"}
+            how = call.get("func") or list(named.values())
+    elif name == "value_counts":
+        grouped, how = table.groupby(table.to_numpy()), "size"
+    elif name in ("dissolve", "pivot_table"):
+        grouped = table.groupby(keys_of(call)) if keys_of(call) else None
+        how = call.get("aggfunc", "first" if name == "dissolve" else "mean")
+        chosen = call.get("values")
+    keys = [key for key in keys_of(call) if isinstance(key, str)]
+    return Summary(table, list(_totals(table, how, listed(chosen), keys))[:60], grouped)
+
+
+def _totals(table: Any, how: Any, chosen: list[Any], keys: list[str]) -> Iterator[Total]:
+    if isinstance(how, dict) and table.ndim == 2:
+        for name, functions in how.items():
+            yield from _totals(table, functions, [name], keys)
+    elif hasattr(how, "aggfunc") or (isinstance(how, tuple) and table.ndim == 2):
+        name, function = (how.column, how.aggfunc) if hasattr(how, "aggfunc") else how
+        yield from _totals(table, function, [name], keys)
+    elif isinstance(how, list):
+        for function in how:
+            yield from _totals(table, function, chosen, keys)
+    elif (function := getattr(how, "__name__", how)) in ("size", "len"):
+        yield Total(None, "size", True)
+    elif isinstance(function, str) and table.ndim == 1:
+        yield Total(table, function, True)
+    elif isinstance(function, str):
+        for name in chosen or [name for name in table.columns if name not in keys]:
+            if name in table.columns and isinstance(column := table[name], pd.Series):
+                yield Total(column, function, bool(chosen))
+
+
+def numbers(column: Any) -> Any:
+    """The column as floats with NaN for null, or None if it does not hold numbers."""
+    if column is None or getattr(column.dtype, "kind", "O") not in "iuf":
+        return None
+    return column.to_numpy(dtype=float, na_value=np.nan, copy=True)

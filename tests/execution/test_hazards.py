@@ -1,0 +1,87 @@
+"""Each hazard is found on its line, and its right twin is left alone."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rasterio
+
+from oms_checks.checks.hazards import CODES, NAME
+from oms_checks.checks.registry import Request
+from oms_checks.checks.rerun import EVIDENCE_FILE
+from oms_checks.core.secrets import Redactor
+from oms_checks.execution import process
+from oms_checks.execution.watcher.session import watched
+from oms_checks.project.folder import Project
+from oms_checks.verify import runner
+from oms_checks.verify.plan import plan
+from tests import codes
+
+SCRIPTS = Path(__file__).with_name("scripts")
+SHOWN_BY = {
+    "wrong_shapes.py": {
+        *("measured_in_degrees", "measured_in_distorting_crs", "unit_mistaken", "crs_mismatch"),
+        *("invalid_shape_measured", "crs_overwritten", "crs_does_not_fit", "axes_swapped"),
+        *("index_misaligned", "predicate_reversed", "pieces_dropped", "repeated_rows_added"),
+        *("unmatched_rows_counted", "split_amounts_added", "overlapping_areas_added"),
+        *("first_value_kept", "null_keys_dropped", "values_out_of_order", "cut_short_on_writing"),
+    },
+    "wrong_tables.py": {
+        *("join_keys_differ", "null_keys_matched", "null_keys_dropped", "spellings_differ"),
+        *("repeated_rows_added", "index_misaligned", "numbers_as_text", "values_made_null"),
+        *("missing_code_in_statistic", "day_and_month_swapped", "values_truncated"),
+        *("integer_overflow", "leading_zeros_lost", "duplicate_rows_kept"),
+        *("warning_printed", "warning_silenced"),
+    },
+    "wrong_rasters.py": {
+        *("stale_transform", "nodata_not_declared", "nodata_used_as_data", "crs_mismatch"),
+        *("cell_size_ignored", "classes_interpolated", "integer_overflow", "grids_not_aligned"),
+        *("values_truncated", "scale_ignored"),
+    },
+    "wrong_networks.py": {"route_without_weight", "parallel_edges_replaced", "one_way_ignored"},
+    "right.py": set(),
+}
+
+
+def marked(script):
+    """The lines and codes that the script's comments name."""
+    lines = enumerate((SCRIPTS / script).read_text().splitlines(), 1)
+    comments = ((n, re.findall(r"\w+", line.partition("  # ")[2])) for n, line in lines)
+    return {(n, word) for n, words in comments for word in words if word in CODES}
+
+
+def events_of(script, folder, python=sys.executable):
+    shutil.copytree(SCRIPTS, folder)
+    grid = {"crs": 32632, "transform": rasterio.Affine(50, 0, 500_000, 0, -50, 5_401_000)}
+    with rasterio.open(folder / "packed.tif", "w", "GTiff", 3, 2, 1, dtype="int16", **grid) as file:
+        file.write(np.array([[620, 300, 410], [150, 800, 90]], "int16"), 1)
+        file.scales = [0.0003]
+    with watched(folder, os.environ) as session:
+        done = process.run([python, script], folder, session.environment, 300, Redactor())
+        assert done.returncode == 0, done.stderr
+        return session.events(Redactor())
+
+
+@pytest.mark.parametrize("script", SHOWN_BY)
+def test_the_marked_lines_and_no_others_get_a_warning(script, project, tmp_path):
+    events = events_of(script, tmp_path / "scripts")
+    assert events.unexamined == []
+    (tmp_path / EVIDENCE_FILE).write_text(json.dumps({"watched": events.record()}))
+    opened = Project(project.root)
+    entries = [entry for entry in plan(opened, [Request.RERUN]) if entry.name == NAME]
+    [result] = runner.run(opened, entries, {"rerun_workspace": str(tmp_path)})
+    findings = [x for x in (result.outcome, *result.outcome.others) if x.code]
+    for finding in findings:
+        codes.note(finding.code)
+    assert {(x.where[0].line, x.code) for x in findings} == marked(script)
+    assert {x.code for x in findings} == SHOWN_BY[script]
+    assert all(x.status == "warning" and x.fix and x.where[0].file == script for x in findings)
+
+
+def test_every_hazard_has_a_script():
+    assert set().union(*SHOWN_BY.values()) == set(CODES)
