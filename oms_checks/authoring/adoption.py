@@ -16,7 +16,7 @@ from oms_checks.core.secrets import find_in_text
 from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.execution.command import NOT_CODE
 
-_CODE = (".py", ".r", ".sh", ".bash", ".sql")
+CODE = (".py", ".r", ".sh", ".bash", ".sql")
 _DATA = {*READABLE, Format.RASTER, Format.SPREADSHEET} - {Format.JSON}
 
 
@@ -91,10 +91,14 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
         )
     given = [main_file(path) for path in sources]
     skipped = {blank.name, *(part for name in names for part in parts_of(base / name, name))}
-    text, found, around = _text(script), list[str](), [n for n in _files(base) if n not in skipped]
+    text, found, around = (
+        text_of(script),
+        list[str](),
+        [n for n in _files(base) if n not in skipped],
+    )
     while new := [name for name in around if name not in found and _is_named(name, text, around)]:
         found += new
-        text += "".join(f"\n{_text(base / name)}" for name in new if name.lower().endswith(_CODE))
+        text += "".join(f"\n{text_of(base / name)}" for name in new if name.lower().endswith(CODE))
     data = [name for name in found if by_name(name) in _DATA or name.lower().endswith(".zip")]
     made = [name for name in data if _is_intermediate(base / name, script, text)]
     chosen = given or [base / name for name in data if name not in made]
@@ -125,7 +129,7 @@ def _is_beside(file: Path, sources: Sequence[Path]) -> bool:
     """Named like a source in a format that we do not read, as `roads.dat` is like `roads.tab`."""
     return (
         by_name(file.name) not in _DATA
-        and not file.name.lower().endswith((*_CODE, ".zip"))
+        and not file.name.lower().endswith((*CODE, ".zip"))
         and any(
             by_name(source.name) not in READABLE
             and source.parent.resolve() == file.parent
@@ -140,7 +144,7 @@ def _is_intermediate(file: Path, script: Path, text: str) -> bool:
     return text.count(file.name) > 1 and file.stat().st_mtime > script.stat().st_mtime
 
 
-def _text(path: Path) -> str:
+def text_of(path: Path) -> str:
     return read_limited(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 

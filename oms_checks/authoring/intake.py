@@ -98,12 +98,17 @@ def main_file(file: Path) -> Path:
 
 
 def take_in(
-    file: Path, root: Path, ask: Ask, taken: Collection[str], key: str | None = None
+    file: Path,
+    root: Path,
+    ask: Ask,
+    taken: Collection[str],
+    key: str | None = None,
+    inside: Path = Path(),
 ) -> Iterator[Intake]:
-    """One source for each layer. Nothing is written."""
+    """One source for each layer. Nothing is written. `inside` is a folder for the pinned copy."""
     file, folder = main_file(file), root.resolve() / SOURCE_FOLDER
     is_in_place = file.resolve().is_relative_to(folder)
-    below = file.resolve().relative_to(folder).as_posix() if is_in_place else file.name
+    below = (file.resolve().relative_to(folder) if is_in_place else inside / file.name).as_posix()
     name = f"{SOURCE_FOLDER}/{below}"
     pair = [part.strip() for part in (ask("xy", file) or "").split(",")]
     layers = survey(file, (pair[0], pair[-1]) if pair[0] else None)

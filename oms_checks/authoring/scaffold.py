@@ -1,5 +1,6 @@
 """`oms init`: a manifest, a README and a pipeline, from data files or around an existing script."""
 
+import os
 import platform
 import re
 from collections.abc import Sequence
@@ -35,6 +36,7 @@ class Wish:
     command: str | None = None
     interpreter: str | None = None
     analysis_crs: str | None = None
+    studied: adoption.Script | None = None  # in place of `script`, if its files are known
 
 
 def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
@@ -42,13 +44,14 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
     if (wish.root / MANIFEST_NAME).exists():
         fix = "choose another folder, or add to it with `oms source add`"
         raise OmsError(f"{wish.root} is a project already", fix=fix)
-    script = (
+    script = wish.studied or (
         adoption.study(wish.script, wish.root, wish.outputs, wish.sources) if wish.script else None
     )
     files = list(dict.fromkeys(map(intake.main_file, script.sources if script else wish.sources)))
     question, sources = intake.answer(ask, "question"), list[Intake]()
     for file in files:
-        found = list(intake.take_in(file, wish.root, ask, [item.key for item in sources]))
+        taken, inside = [item.key for item in sources], _own_folder(file, files)
+        found = list(intake.take_in(file, wish.root, ask, taken, inside=inside))
         own = script and script.relative(file)
         for item in found if own and own != found[0].entry["pin"]["path"] else ():
             item.entry["opened_as"] = own
@@ -82,6 +85,12 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         {**copies, **made, SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)},
     ):
         return sources
+
+
+def _own_folder(file: Path, files: Sequence[Path]) -> Path:
+    """The folders that tell a file from others of its name, as in `2020/counts.csv`."""
+    folders = [other.resolve().parent for other in files if other.name == file.name]
+    return file.resolve().parent.relative_to(os.path.commonpath(folders))
 
 
 def _rendered(name: str, facts: Json) -> bytes:

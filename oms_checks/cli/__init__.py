@@ -27,6 +27,7 @@ from oms_checks.cli.skills import skill_snapshot
 from oms_checks.cli.source import source
 from oms_checks.cli.store import store
 from oms_checks.cli.suggest import suggest
+from oms_checks.cli.trial import try_
 from oms_checks.cli.verify import verify
 from oms_checks.core.compatibility import PACKAGE_VERSION
 from oms_checks.core.crashes import supervised
@@ -70,7 +71,7 @@ def oms() -> None:
 
 
 for command in (
-    *(init, output, verify, explain, describe, suggest, attest, replay, source, store),
+    *(try_, init, output, verify, explain, describe, suggest, attest, replay, source, store),
     *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
     *(mutate, regress, promote, bench),
     *(ui, history, diff, home, worker, completion),

@@ -1,0 +1,157 @@
+"""Which checks a script without a manifest is held to, and which of their findings count.
+
+A check is listed only if it says something about the data or the answer. Those that compare a file
+with the manifest are not, since we wrote the manifest from the files. Nobody has said what the
+script should do, so a fault in its results is at most a warning. What the sources already had,
+or an honest script may well produce, is a note.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from oms_checks.authoring.survey import Survey
+from oms_checks.checks import hazards
+from oms_checks.checks.registry import Target, all_checks
+from oms_checks.core.findings import Json, Place
+from oms_checks.core.status import Status
+from oms_checks.execution.watcher.events import Events
+from oms_checks.project.folder import Project
+from oms_checks.verify import verification
+from oms_checks.verify.plan import Entry, plan
+from oms_checks.verify.report import check_record
+from oms_checks.verify.runner import Result
+
+CHECKS = (
+    "differential",
+    "geodata.coordinates_plausible",
+    "geodata.geometry_all_valid",
+    "geodata.header_matches_data",
+    "geodata.network_costs_possible",
+    "geodata.raster_fits_source",
+    "geodata.raster_sound",
+    "tables.readable",
+)
+_OFTEN_MEANT = ("table_summary_row",)
+_SAID_OTHERWISE = (
+    "output_unchecked",
+    "empty_dataset",
+    "nothing_to_recompute",
+    "unsupported_format",
+)
+_PASSED_ON = {  # the finding in a source that accounts for the same in a result
+    "crosses_antimeridian": "crosses_antimeridian",
+    "dataset_crs_missing": "raster_unplaced",
+    "non_finite_coordinates": "non_finite_coordinates",
+    "outside_area_of_use": "outside_area_of_use",
+    "raster_all_nodata": "raster_all_nodata",
+}
+_JUDGED_BY_SOURCES = (  # these say nothing if a source is itself misplaced, or has no known place
+    "far_from_sources",
+    "crs_mislabelled",
+    "wrong_zone_suspected",
+)
+
+
+@dataclass
+class Examined:
+    findings: list[Json] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    outputs_checked: list[Json] = field(default_factory=list)
+
+
+def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Survey]]) -> Examined:
+    """`outputs` has the layers of each file, by its name in the project."""
+    entries = [entry for entry in plan(project) if entry.is_named(CHECKS)]
+    report = verification.run_entries(project, entries, verification.Options(), totals=False)
+    troubled = [check for check in report["checks"] if check["status"] != Status.PASSED]
+    in_sources = [check for check in troubled if check.get("args", {}).get("source")]
+    examined = Examined(outputs_checked=report["outputs_checked"])
+    for check in troubled:
+        path = check.get("args", {}).get("path")
+        said = check["message"]
+        said = said if not path or path in said else f"in {path}, {said}"
+        if check["code"] in _SAID_OTHERWISE:
+            continue
+        if check["status"] == Status.NOT_TESTABLE:
+            examined.notes.append(f"{check['check']} could not be run: {said}")
+        elif check in in_sources or check["code"] in _OFTEN_MEANT:
+            examined.notes.append(said)
+        elif excuse := _excuse(check, in_sources, sources, outputs.get(path, [])):
+            examined.notes.append(f"{said}; {excuse}")
+        elif check["code"] == "invalid_geometry" and _has_source_shapes(report, path):
+            examined.notes.append(f"{said}; they are a source's shapes, in another CRS or format")
+        else:
+            examined.findings.append(_as_finding(check))
+    examined.findings += [*_without_crs(sources, outputs), *_without_rows(outputs)]
+    return examined
+
+
+def hazards_seen(project: Project, events: Events) -> Iterator[Json]:
+    """The findings of `rerun.no_hazard_seen`, from the one run that there was."""
+    entry = Entry(all_checks()[hazards.NAME], Target())
+    for outcome in hazards.judged(project, events)[0]:
+        result = Result(entry, outcome)
+        yield _as_finding(check_record(result, project.manifest.name, project.redactor))
+
+
+def _as_finding(check: Json) -> Json:
+    """Without what points into a manifest that the user does not have."""
+    where = [place for place in check.get("where", []) if "key" not in place]
+    kept = {name: value for name, value in check.items() if name != "next"}
+    return kept | {"status": Status.WARNING.value, "where": where}
+
+
+def _excuse(
+    check: Json, in_sources: list[Json], sources: list[Survey], layers: list[Survey]
+) -> str | None:
+    code = check["code"]
+    if code == "invalid_geometry" and any(layer.invalid for layer in layers):
+        return "a source has invalid ones too" if any(x.invalid for x in sources) else None
+    if code in ("invalid_geometry", "empty_geometry"):
+        if any(layer.unplaced for layer in sources):
+            return "a source has such rows too"
+        is_joined = code == "invalid_geometry" and not all(x.is_spatial for x in sources)
+        return "a join with a table can leave those" if is_joined else None
+    if any(other["code"] == _PASSED_ON.get(code) for other in in_sources):
+        return "the same is true of a source"
+    is_misplaced = any(other["check"] == check["check"] for other in in_sources)
+    if code in _JUDGED_BY_SOURCES and is_misplaced:
+        return "but a source may be misplaced"
+    return None
+
+
+def _has_source_shapes(report: Json, path: str) -> bool:
+    """Reprojecting alone can make a ring that nearly touched itself cross itself."""
+    parts = (x for item in report["outputs_checked"] if item["path"] == path for x in item["parts"])
+    shapes = [part for part in parts if part["part"] == "geometry"]
+    return bool(shapes) and all(x["basis"] == "carried" and x.get("agrees") for x in shapes)
+
+
+def _own_finding(check: str, code: str, message: str, place: Place, fix: str) -> Json:
+    found = {"check": check, "status": Status.WARNING.value, "code": code, "message": message}
+    return found | {"where": [place.to_json()], "fix": fix}
+
+
+def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Iterator[Json]:
+    """Only if there was a CRS to keep. A raster's is left to `geodata.raster_sound`."""
+    placed = [layer for layer in sources if layer.is_spatial and not layer.coordinates]
+    if not (placed and all(layer.system for layer in placed)):
+        return
+    for path, layers in outputs.items():
+        shapes = [x for x in layers if x.is_spatial and x.box and not (x.coordinates or x.cells)]
+        if not all(layer.system for layer in shapes):
+            message, fix = f"{path} has no CRS, although its sources do", "write it with its CRS"
+            yield _own_finding(
+                "geodata.dataset_crs_is", "dataset_crs_missing", message, Place(path), fix
+            )
+
+
+def _without_rows(outputs: dict[str, list[Survey]]) -> Iterator[Json]:
+    """One empty result among others, such as a list of rejects, is no sign of a fault."""
+    if any(layer.rows or layer.cells for layers in outputs.values() for layer in layers):
+        return
+    for path in (path for path, layers in outputs.items() if layers):
+        fix = "unless nothing is the right answer, find the filter or join that removed them"
+        yield _own_finding(
+            "tables.not_empty", "table_empty", f"{path} has no rows", Place(path), fix
+        )
