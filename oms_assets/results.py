@@ -10,7 +10,7 @@ import dagster as dg
 
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
-from oms_checks.core.text import listing
+from oms_checks.core.text import listing, plural
 from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal
 from oms_checks.render.text import counts_text, label, reason_text
@@ -36,7 +36,10 @@ def unplanned(crashed: list[str]) -> Json:
 
 
 def check_result(key: dg.AssetCheckKey, record: Json | None) -> dg.AssetCheckResult:
-    """`record` is an entry of a report's `checks`, or None if the check was not run."""
+    """`record` is an entry of a report's `checks`, or None if the check was not run.
+
+    Dagster takes one result for a check, so its further findings come in the record's `others`.
+    """
     record = record or _NOT_REQUESTED
     facts: Json = {name: record[name] for name in ("status", "code", "fix") if name in record}
     if "where" in record:
@@ -50,7 +53,20 @@ def check_result(key: dg.AssetCheckKey, record: Json | None) -> dg.AssetCheckRes
         n: dg.MetadataValue.json(record[n]) for n in ("args", "evidence", "data") if n in record
     }
     code = f" [{record['code']}]" if "code" in record else ""
-    return _result(key, record["status"], f"{code}: {literal(record['message'])}", facts)
+    text = f"{code}: {literal(record['message'])}"
+    if others := record.get("others"):
+        facts["findings"] = _findings([record, *others])
+        text += f" (and {plural(len(others), 'more finding')})"
+    return _result(key, record["status"], text, facts)
+
+
+def _findings(records: list[Json]) -> dg.MetadataValue[Any]:
+    names = ("where", "code", "message", "fix")
+    rows = [x | {"where": listing(Place(**at) for at in x.get("where", []))} for x in records]
+    return dg.MetadataValue.table(
+        [dg.TableRecord({name: row.get(name) for name in names}) for row in rows],
+        dg.TableSchema([dg.TableColumn(name) for name in names]),
+    )
 
 
 def _offending_rows(samples: list[Json]) -> dg.MetadataValue[Any]:

@@ -119,7 +119,12 @@ class _Work:
                 self.faults.append(error.one_line())
                 options = replace(options, allowed_signers=None)
         report = run_entries(self.project, list(entries.values()), options, totals=totals)
-        return report, dict(zip(entries, report["checks"][: len(entries)], strict=True))
+        planned, further = report["checks"][: len(entries)], report["checks"][len(entries) :]
+        records = (
+            record | {"others": [x for x in further if x["check"] == record["check"]]}
+            for record in planned
+        )
+        return report, dict(zip(entries, records, strict=True))
 
     def _write(self, report: Json) -> None:
         name, run_id = self.found.name, self.order.run_id

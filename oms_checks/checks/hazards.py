@@ -85,14 +85,14 @@ def _reason_to_accept(project: Project, hazard: Hazard) -> str | None:
 
 def scope(events: Events) -> str:
     """What was seen, and what was not."""
-    if events.calls:
-        said = [f"{plural(len(events.calls), 'call')} of the project's Python code examined"]
+    commands = f"the commands started ({listing(events.commands)}) and " if events.commands else ""
+    outside = f"no more was seen than {commands}the warnings printed"
+    if events.calls or events.libraries:
+        said = [f"{plural(len(events.calls), 'call')} of the project's Python code recorded"]
+        if commands:
+            said.append(f"of other programs, {outside}")
     else:
-        programs = f" ({listing(events.commands)})" if events.commands else ""
-        said = [
-            f"no more was seen than the commands started{programs} and the warnings printed, "
-            "since the pipeline called no Python library that we watch"
-        ]
+        said = [f"{outside}, since we saw no Python library that we watch"]
     if unknown := [f"{x.name} {x.version}" for x in events.libraries if not x.known]:
         said.append(f"we do not know {listing(unknown)}, so calls may have been missed")
     if events.unexamined:

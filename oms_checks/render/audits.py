@@ -41,6 +41,8 @@ def render_validation(record: Json, paint: Paint, *, verbose: bool = False) -> s
 
 
 def _hazard_lines(record: Json, paint: Paint) -> Iterator[str]:
+    if "watched" in record:
+        yield printable(f"Watched: {record['watched']}")
     for item in record.get("hazards", []):
         place = str(Place(**item["where"][0]))
         yield from result_lines("warning", place, item["code"], item["message"], item["fix"], paint)
@@ -66,9 +68,9 @@ def render_run(record: Json, paint: Paint) -> str:
         notes.append(f"the pipeline exited with code {record['returncode']}")
     elif record["mode"] == "sampled":
         notes.append("a sampled run shows that the pipeline executes, and is never a result")
-    if hazards := record.get("hazards"):
-        notes.append(f"{plural(len(hazards), 'hazard')} seen while the pipeline ran")
     status = Status(record["status"])
+    if status is Status.WARNING and (hazards := record.get("hazards")):
+        notes.append(f"{plural(len(hazards), 'hazard')} seen while the pipeline ran")
     return "\n".join(
         [*lines, *(paint(label(status), status) + printable(f": {note}") for note in notes)]
     )

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
+from oms_checks.checks import hazards
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
@@ -88,7 +89,7 @@ def render_markdown(reports: Shown) -> str:
 
 
 def render_github(reports: Shown) -> str:
-    """Workflow commands, which put each finding on its line of the manifest."""
+    """Workflow commands, which put each finding on its line of the manifest or of a script."""
     lines = []
     for shown, report in reports:
         manifest = Path(report["project_file"])
@@ -96,19 +97,18 @@ def render_github(reports: Shown) -> str:
             manifest, os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
         )
         for first, *_ in summary.findings(report["checks"]):
-            numbers = [
-                p["line"]
-                for p in first.get("where", [])
-                if "line" in p and p["file"] == manifest.name
-            ]
+            places = [p for p in first.get("where", []) if "line" in p]
+            if first["check"] != hazards.NAME:
+                places = [p for p in places if p["file"] == manifest.name]
+            place = next(iter(places), {"file": manifest.name, "line": 1})
             title = f"{label(first['status'])} {first['check']} [{first['code']}]"
             text = "\n".join(printable(line.strip()) for line in finding_lines(first, shown))
             lines.append(
                 _command(
                     "error" if first["status"] == Status.FAILED else "warning",
                     text,
-                    file=file,
-                    line=next(iter(numbers), 1),
+                    file=Path(file).parent / str(place["file"]),
+                    line=place["line"],
                     title=title,
                 )
             )

@@ -37,7 +37,7 @@ def calls(report: Json) -> list[Json]:
                     "changes": bool(first and after) and _size(first) != _size(after),
                 }
             )
-    return rows
+    return list({repr(row): row for row in rows}.values())  # a loop's like calls are one row
 
 
 def _size(data: Json) -> str:

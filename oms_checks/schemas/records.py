@@ -197,6 +197,7 @@ add(
         **fields(str, "project_file? cwd? stdout? stderr? error? not_recorded? validation_phase?"),
         **fields([str], "command? canonical_outputs_overwritten? promotion_problems?"),
         "returncode?": int,
+        "watched?": str,
         "hazards?": [{"message": str, **_FINDING}],
         "accepted_hazards?": [{**_AT_LINE, **fields(str, "code effect reason")}],
         "validation?": _VALIDATION,

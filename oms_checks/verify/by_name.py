@@ -104,5 +104,6 @@ def _data(outcome: Outcome) -> Json:
         "where": [place.to_json() for place in outcome.where],
         "fix": outcome.fix,
         "evidence": outcome.evidence,
+        "others": [{"code": x.code, "detail": x.message, **_data(x)} for x in outcome.others],
     }
     return {**outcome.data, **{name: value for name, value in more.items() if value}}

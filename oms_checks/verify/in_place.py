@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from oms_checks.checks.hazards import judged
+from oms_checks.checks.hazards import judged, scope
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_arguments
@@ -113,7 +113,11 @@ def _hazards(project: Project, events: Events) -> Json:
         {"code": x.code, "message": x.message, "where": [x.where[0].to_json()], "fix": x.fix}
         for x in findings
     ]
-    found = {"hazards": hazards, "accepted_hazards": project.redactor.document(accepted)}
+    found = {
+        "watched": scope(events),
+        "hazards": hazards,
+        "accepted_hazards": project.redactor.document(accepted),
+    }
     return {name: items for name, items in found.items() if items}
 
 

@@ -19,6 +19,7 @@ from oms_checks.execution import process
 from oms_checks.execution.watcher.session import watched
 from oms_checks.project.folder import Project
 from oms_checks.verify import runner
+from oms_checks.verify.by_name import run_check
 from oms_checks.verify.plan import plan
 from tests import codes
 
@@ -80,6 +81,8 @@ def test_the_marked_lines_and_no_others_get_a_warning(script, project, tmp_path)
         codes.note(finding.code)
     assert {(x.where[0].line, x.code) for x in findings} == marked(script)
     assert {x.code for x in findings} == SHOWN_BY[script]
+    by_name = run_check(NAME, project.root, {"rerun_workspace": str(tmp_path)})
+    assert len(by_name["data"].get("others", [])) == len(result.outcome.others)
     assert all(x.status == "warning" and x.fix and x.where[0].file == script for x in findings)
 
 

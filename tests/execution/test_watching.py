@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.execution import process
 from oms_checks.execution.watcher.events import Events, parse
 from oms_checks.execution.watcher.session import watched
+from oms_checks.render.for_ci import render_github
 from tests.execution.test_hazards import SCRIPTS
 from tests.support import needs_strace, oms, tree
 
@@ -36,6 +38,7 @@ def run_script(folder, code, hide=None, **environment):
         return done, session.events(hide)
 
 
+@pytest.mark.integration
 def test_each_hazard_is_a_finding_and_one_that_is_meant_stays_visible(project):
     project.add_code(TWO_HAZARDS)
     first = line_of(project, "wide =")
@@ -47,6 +50,7 @@ def test_each_hazard_is_a_finding_and_one_that_is_meant_stays_visible(project):
         ("measured_in_distorting_crs", first + 1),
     ]
     assert report["counts"]["warning"] == 2
+    assert f"pipeline.py,line={first}," in render_github([("here", report)])
 
     meant = {"code": "measured_in_degrees", "file": "pipeline.py", "reason": "It frames the map."}
     elsewhere = {"code": "measured_in_distorting_crs", "line": 1, "reason": "Another line."}
@@ -73,6 +77,7 @@ def test_of_a_shell_script_the_commands_and_the_printed_warnings_are_seen(projec
     check = project.verify("--rerun", "--only", NAME).one(NAME)
     assert (check["code"], check["where"]) == ("warning_printed", [{"file": "job.sh"}])
     assert "no more was seen than the commands started (env, sh, true)" in check["data"]["scope"]
+    assert "Watched: no more was seen than the warnings printed" in oms("run", project.root).stdout
 
 
 def test_events_give_arguments_files_and_the_rule_of_a_filter_but_no_secret(tmp_path):
@@ -83,10 +88,11 @@ def test_events_give_arguments_files_and_the_rule_of_a_filter_but_no_secret(tmp_
         "trees.query('size > 7').to_csv('out.csv')\n"
         "oaks = trees.loc[trees.kind == 'oak']\n"
         "open('note.txt', 'w').close()\n"
+        "trees['password'] = 'known-only-by-its-column'\n"
         "raise SystemExit(3)\n"
     )
     done, events = run_script(tmp_path, code, Redactor(["hunter2-hunter2"]))
-    assert done.returncode == 3 and "hunter2" not in events.model_dump_json()
+    assert done.returncode == 3 and not re.search("hunter2|known-only", events.model_dump_json())
     large, oaks = (call for call in events.calls if call.call == "filter")
     assert (large.line, large.before[0].rows, large.after.rows) == (3, 3, 2)
     told = {"exact": True, "named": True}
@@ -123,6 +129,9 @@ def test_another_sitecustomize_still_runs_and_no_package_of_ours_is_needed(tmp_p
 def test_warnings_tracebacks_pickles_and_files_are_as_without_the_watcher(tmp_path):
     folder = shutil.copytree(SCRIPTS, tmp_path / "job")
 
+    with (folder / "awkward.py").open("a") as script:
+        script.write('"\\d"\n')  # to parse this gives a warning
+
     def outcome(environment):
         environment = environment | {"PYTHONDONTWRITEBYTECODE": "1"}
         command = [sys.executable, "awkward.py"]
@@ -151,6 +160,18 @@ def test_a_million_calls_make_few_events(tmp_path):
     done, events = run_script(tmp_path, code)
     assert done.returncode == 0
     assert [(call.call, call.times) for call in events.calls] == [("head", 500)] * 3
+
+
+def test_the_job_shows_every_hazard_in_its_one_check(job, project):
+    project.add_code(TWO_HAZARDS).run()
+    assert job.run(project.root).code == 0
+    result = job.checks()["test_parcels/rerun", NAME]
+    rows = result.metadata["findings"].records
+    assert not result.passed and result.description.endswith("(and 1 more finding)")
+    assert [row.data["code"] for row in rows] == [
+        "measured_in_degrees",
+        "measured_in_distorting_crs",
+    ]
 
 
 def test_the_page_lists_each_hazard_and_the_rows_of_each_call(project, browser, tmp_path):

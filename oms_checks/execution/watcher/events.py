@@ -96,6 +96,8 @@ def parse(lines: Iterable[bytes], hide: Redactor) -> Events:
     for line in lines:
         with suppress(ValueError, TypeError, KeyError, RecursionError):
             event = hide.document(json.loads(line))
+            if event["kind"] == "call" and event["call"] == "assign":
+                event = _hide_by_column(event, hide)
             if event["kind"] != "file":
                 event = _each_text(event, lambda text: shorten(text, _LONGEST_TEXT))
             by_kind.setdefault(event["kind"], []).append(event)
@@ -117,6 +119,18 @@ def parse(lines: Iterable[bytes], hide: Redactor) -> Events:
         unexamined=texts("trouble", "observer"),
         cut_short="cut_short" in by_kind or len(calls) > MOST_CALLS or len(hazards) > MOST_HAZARDS,
     )
+
+
+def _hide_by_column(event: Json, hide: Redactor) -> Any:
+    """The name of the column that is assigned may show that its value is a secret."""
+    column, value = str(event["arguments"]["column"]), event["arguments"]["value"]
+    [shown] = hide.document({column: value}).values()
+    if shown == value or not isinstance(value, str):
+        return event
+    return event | {
+        "code": str(event["code"]).replace(value, shown),
+        "arguments": {"column": column, "value": shown},
+    }
 
 
 def _calls(by_kind: dict[str, list[Json]]) -> Iterator[Call]:

@@ -31,14 +31,8 @@ if sys.version_info >= (3, 8) and "_oms_probe" not in sys.modules:
     except Exception:
         pass
 if __name__ == "sitecustomize" and sys.version_info >= (3,):
-    ours = sys.modules.pop(__name__)
-    try:
-        import sitecustomize
-    except ImportError as error:
-        if error.name != __name__:
-            raise
-    finally:
-        sys.modules.setdefault(__name__, ours)
+    del sys.modules[__name__]
+    import sitecustomize  # if there is none, Python passes over the error
 """
 
 
@@ -51,7 +45,8 @@ class Session:
         """What has been seen so far. Ask before the session ends."""
         try:
             with self.log.open("rb") as stream:
-                return parse(stream.read(_MOST_BYTES).splitlines(), hide)
+                events = parse(stream.read(_MOST_BYTES).splitlines(), hide)
+                return events.model_copy(update={"cut_short": True}) if stream.read(1) else events
         except OSError:  # the pipeline removed it
             return Events()
 

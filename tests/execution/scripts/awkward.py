@@ -33,6 +33,9 @@ def in_sql(rows):
 print(in_sql(sales), duckdb.connect().execute("select count(*) from sales").fetchall())
 for item in (pd.merge, gpd.read_file, gpd.sjoin, nx.shortest_path, rasterio.open, warnings.warn):
     print(item.__name__, pickle.loads(pickle.dumps(item)) is item)
+for item in (pd.DataFrame.head, pd.core.groupby.SeriesGroupBy.agg, nx.algorithms.dijkstra_path):
+    print(item.__name__, pickle.loads(pickle.dumps(item)) is item)
+print("sitecustomize" in sys.modules)
 print(pickle.loads(pickle.dumps(zones)).equals(zones), zones.to_json(), sys.path[1:])
 
 sys.stdout.flush()

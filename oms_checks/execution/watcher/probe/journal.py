@@ -38,7 +38,7 @@ class _OwnFiles(dict):  # type: ignore[type-arg]
 
 
 own_files = _OwnFiles()
-times: dict[Site, int] = {}
+times: dict[tuple[str, int, str], int] = {}
 _written: dict[str, int] = {}
 _said: set[object] = set()
 
@@ -70,8 +70,7 @@ def write(kind: str, site: Site | None = None, **fields: Any) -> None:
     """The file is opened for each event, so that a crash or a fork loses and repeats nothing."""
     _written[kind] = count = _written.get(kind, 0) + 1
     if count > MOST_EVENTS.get(kind, _MOST_OTHERS):
-        if kind != "cut_short" and is_new(("cut_short", kind)):
-            write("cut_short")
+        note_cut_short()
         return
     event = {"kind": kind, "worker": _is_worker(), **(site._asdict() if site else {}), **fields}
     try:
@@ -84,6 +83,11 @@ def write(kind: str, site: Site | None = None, **fields: Any) -> None:
                 os.close(handle)
     except (OSError, TypeError, ValueError):
         pass
+
+
+def note_cut_short() -> None:
+    if is_new("cut_short"):
+        write("cut_short")
 
 
 def is_new(key: object) -> bool:

@@ -6,12 +6,15 @@ import ast
 import functools
 import re
 import tokenize
+import warnings
 from typing import Any
 
 from . import journal
 from .journal import Site
 
 _REPORTING = ("print", "debug", "info", "warning")
+_PARSED_AS = "<oms source>"
+_IGNORED = ("ignore", None, Warning, re.compile(_PARSED_AS), 0)
 
 
 @functools.lru_cache(maxsize=None)
@@ -20,9 +23,19 @@ def parsed(file: str) -> tuple[list[str], ast.Module]:
     try:
         with tokenize.open(journal.full_path(file)) as stream:
             text = stream.read()
-        return text.split("\n"), ast.parse(text)
+        return text.split("\n"), _parse_quietly(text)
     except (OSError, SyntaxError, ValueError):
         return [], ast.parse("")
+
+
+def _parse_quietly(text: str) -> ast.Module:
+    """`catch_warnings` would make Python repeat the warnings that it has shown once."""
+    filters: Any = warnings.filters
+    filters.insert(0, _IGNORED)
+    try:
+        return ast.parse(text, _PARSED_AS)
+    finally:
+        filters.remove(_IGNORED)
 
 
 @functools.lru_cache(maxsize=None)
@@ -31,13 +44,14 @@ def nodes(file: str) -> list[Any]:
 
 
 @functools.lru_cache(maxsize=None)
+def _statements(file: str) -> dict[int, Any]:
+    simple = [x for x in nodes(file) if isinstance(x, ast.stmt) and not hasattr(x, "body")]
+    return {n: x for x in reversed(simple) for n in range(x.lineno, (x.end_lineno or 0) + 1)}
+
+
 def statement(site: Site) -> Any:
     """The simple statement on that line, or None on a line such as `if` or `with`."""
-    for node in nodes(site.file):
-        is_simple = isinstance(node, ast.stmt) and not hasattr(node, "body")
-        if is_simple and node.lineno <= site.line <= node.end_lineno:
-            return node
-    return None
+    return _statements(site.file).get(site.line)
 
 
 def text(site: Site) -> str:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from . import journal
@@ -104,6 +105,7 @@ _RENAMED = {
     "write_dataframe": ("to_file", ()),
 }
 _PARAMETERS = {
+    ("geopandas", "simplify"): ("self", "tolerance", "preserve_topology"),
     ("rasterio", "read"): ("self", "indexes", "out", "window", "masked", "out_shape"),
     ("rasterio", "write"): ("self", "arr", "indexes", "window", "masked"),
     ("rasterio", "sample"): ("self", "xy", "indexes", "masked"),
@@ -190,6 +192,8 @@ def _wrap_module(name: str) -> None:
                     library, call, observers, through, parameters, file, library == "duckdb"
                 )
                 guarded(_wrap, owner, function, target, made)
+    if made:
+        _rebind(library, made)
 
 
 def _wrap(owner: Any, name: str, target: Target, made: dict[int, Any]) -> None:
@@ -201,14 +205,23 @@ def _wrap(owner: Any, name: str, target: Target, made: dict[int, Any]) -> None:
     elif isinstance(owner, type):
         # A subclass that only inherits a watched method has no need of a second wrapper.
         if original and not (name not in vars(owner) and _is_wrapper(original)):
-            setattr(owner, name, wrapped(original, target))
+            method = wrapped(original, target)
+            # Pickle finds it by these names, and the original's may lead to a base class.
+            method.__module__, method.__qualname__ = owner.__module__, f"{owner.__name__}.{name}"
+            setattr(owner, name, method)
     elif callable(original) and not _is_wrapper(original):
         wrapper = made.setdefault(id(original), wrapped(original, target))
+        if isinstance(original, BuiltinFunctionType):
+            wrapper.__module__, wrapper.__qualname__ = owner.__name__, name
         setattr(owner, name, wrapper)
-        # Pickle finds a function by the name that it has in the module that defines it.
-        home = sys.modules.get(getattr(original, "__module__", None) or "")
-        if getattr(home, defined_as := getattr(original, "__name__", name), None) is original:
-            setattr(home, defined_as, wrapper)
+
+
+def _rebind(library: str, made: dict[int, Any]) -> None:
+    """Give each of a function's names to its wrapper. Pickle refuses it if they disagree."""
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == library and type(module) is ModuleType:
+            names = vars(module)
+            names.update({key: made[id(x)] for key, x in list(names.items()) if id(x) in made})
 
 
 def _is_wrapper(function: Any) -> bool:

@@ -23,7 +23,7 @@ _BUDGET, _LEAST_COST, _MOST_COST = 60_000, 2_000, 20_000
 _MOST_SITES = 5_000
 
 inspecting = threading.local()
-_spent: dict[Site, int] = {}
+_spent: dict[tuple[str, int, str], int] = {}
 _wrapper_files = {HIDDEN}
 _observers: dict[tuple[str, bool], list[Callable[[Call], None]]] = {}
 
@@ -167,12 +167,15 @@ def _begin(original: Any, target: Target, frame: Any, args: Any, kwargs: Any) ->
         if code.co_name not in target.through and code.co_filename not in _wrapper_files:
             return None
         frame = frame.f_back
-    site = Site(file, frame.f_lineno, target.call)
-    if site not in _spent and len(_spent) >= _MOST_SITES:
+    place = (file, frame.f_lineno, target.call)  # a plain tuple is much quicker to make
+    spent = _spent.get(place, 0)
+    if not spent and len(_spent) >= _MOST_SITES:
+        journal.note_cut_short()
         return None
-    journal.times[site] = journal.times.get(site, 0) + 1
-    if (spent := _spent.get(site, 0)) >= _BUDGET or getattr(inspecting, "now", False):
+    journal.times[place] = journal.times.get(place, 0) + 1
+    if spent >= _BUDGET or getattr(inspecting, "now", False):
         return None
+    site = Site(*place)
     rows = 0 if target.call == "GeoDataFrame" else _size(args)  # it has no shape yet
     _spent[site] = spent + min(max(rows, _LEAST_COST), _MOST_COST)
     names = target.parameters or _parameters(original)

@@ -53,7 +53,12 @@ def listed(value: Any) -> list[Any]:
 def keys_of(call: Call) -> list[Any]:
     if call.name == "pivot_table":
         return listed(call.get("index")) + listed(call.get("columns"))
-    return listed(call.subject.keys if call.name.startswith("groupby.") else call.get("by"))
+    if not call.name.startswith("groupby."):
+        return listed(call.get("by"))
+    grouped = call.subject
+    if grouped.keys is None and "grouper" in vars(grouped):  # pandas 1, after a column is chosen
+        return [item.name for item in grouped.grouper.groupings if item.in_axis]
+    return listed(grouped.keys)
 
 
 def _read(call: Call, table: Any) -> Summary:
