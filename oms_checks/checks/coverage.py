@@ -13,6 +13,7 @@ from oms_checks.checks.differential import (
     speaker,
 )
 from oms_checks.checks.expectations import ExpectationArgs, SignerArgs, expectation_holds
+from oms_checks.checks.explanation import with_explanation
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import OmsError
@@ -88,7 +89,8 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
         message = f"nothing in {args.path} was checked: {why}"
         return UNCHECKED.found(message, fix=fix, where=where, output=key, parts=parts)
     found = await assessed(project, product)
-    covers = [await _with_other_evidence(project, product, item, args) for item in found.covers]
+    covers = await with_explanation(project, product, found.covers)
+    covers = [await _with_other_evidence(project, product, item, args) for item in covers]
     data: Json = {"output": key, "rows": found.size, "parts": [item.to_json() for item in covers]}
     data |= {"readings": [text for _, text in found.readings]} if found.readings else {}
     data |= {"notes": found.notes} if found.notes else {}
@@ -97,8 +99,11 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
         return replace(outcome, data={**outcome.data, **data, "rows": outcome.data.get("rows", 0)})
     if not (unchecked := [item for item in covers if not item.is_checked]):
         return passed(f"every part of {product.address} was checked: {_summary(covers)}", **data)
+    reasons = [
+        x for x in found.covers if any((x.kind, x.name) == (y.kind, y.name) for y in unchecked)
+    ]
     first = min(
-        unchecked, key=lambda item: item.node.index if item.node else len(product.graph.nodes)
+        reasons, key=lambda item: item.node.index if item.node else len(product.graph.nodes)
     )
     where += [project.manifest.place(*first.node.key)] if first.node else []
     message = f"in {product.address}, {parts_in_words([x.to_json() for x in unchecked])} "
@@ -179,6 +184,10 @@ def _advice(product: Product, first: "Cover", unchecked: list["Cover"]) -> str:
     """The manifest lines that would let us check it."""
     columns, node = [item.name for item in unchecked if item.kind == "column"], first.node
     last = product.origin.name or "…"
+    if first.basis == "explained":
+        return (
+            "read each drafted step, and remove `drafted: true` from those that are what you meant"
+        )
     if node is None and first.how.startswith("no step"):
         operation = {"operation": "calculate", "input": last, "expression": f"{first.name} = …"}
         operation = operation if columns else {"operation": "join", "input": last, "target": "…"}
@@ -189,7 +198,10 @@ def _advice(product: Product, first: "Cover", unchecked: list["Cover"]) -> str:
     if not product.is_main and not node.obstacle:
         return "give this output a step of its own, and name that in `generated_by`"
     if node.find(Custom):
-        return "state its work in known operations (`oms explain steps`), or attest its result"
+        return (
+            "state its work in known operations (`oms explain steps`; `oms steps draft` proposes "
+            "them), or attest its result"
+        )
     if not node.obstacle:
         return "mend the step, or say in it how ties and borders are settled"
     own: Json = {"id": node.name, "operation": "custom", "inputs": node.step.reads}

@@ -47,6 +47,7 @@ _MODULES = (
     "known_answers",
     "identifiers",
     "differential",
+    "explanation",
     "coverage",
     "tables",
     "suites",

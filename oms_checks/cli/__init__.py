@@ -25,6 +25,7 @@ from oms_checks.cli.run import run
 from oms_checks.cli.services import home, ui, worker
 from oms_checks.cli.skills import skill_snapshot
 from oms_checks.cli.source import source
+from oms_checks.cli.steps import steps
 from oms_checks.cli.store import store
 from oms_checks.cli.suggest import suggest
 from oms_checks.cli.trial import try_
@@ -72,7 +73,7 @@ def oms() -> None:
 
 for command in (
     *(try_, init, output, verify, explain, describe, suggest, attest, replay, source, store),
-    *(validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
+    *(steps, validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
     *(mutate, regress, promote, bench),
     *(ui, history, diff, home, worker, completion),
 ):

@@ -23,6 +23,7 @@ RASTER_CLASSES = 256  # that are tabulated
 RASTER_CACHE_BYTES = 96 * 2**20
 VARIABLES = 100  # that are read of a NetCDF file
 SEARCH_SECONDS = 60  # for trying other readings of an output's steps, and likely causes
+EXPLANATION_WORK = 200_000_000  # values compared, or their worth, to explain one project
 DOCUMENT_BYTES = 256 * 2**20  # a file that is parsed whole: a report, a run record, a QGIS project
 ARCHIVE_RATIO = 500  # how many times its own size an archive may unpack to, past DOCUMENT_BYTES
 VIEW_RATIO = 200  # and how many times its size a view of a GeoPackage may give

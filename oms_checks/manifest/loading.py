@@ -100,6 +100,10 @@ def load_manifest(path: Path) -> Manifest:
     except OSError as error:
         message = f"{path} cannot be read: {error.strerror}"
         raise ManifestUnreadable(message, fix="check its permissions") from error
+    return manifest_from(content, path)
+
+
+def manifest_from(content: bytes, path: Path) -> Manifest:
     parsed = parse(decode(content, str(path))[0], str(path))
     return Manifest(path.name, parsed, *_validate(parsed.data))
 

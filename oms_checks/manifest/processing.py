@@ -41,6 +41,7 @@ class Step(Entry):
     crs: Any = None
     expression: Any = None
     output_field: Any = None
+    drafted: Any = None
 
     @property
     def reads(self) -> list[str]:

@@ -10,6 +10,7 @@ from oms_checks.core.secrets import Key
 from oms_checks.manifest.parsing import parse
 
 _ALIAS = re.compile(r"\s*:\s*(\*[^\s,\]}]+)")
+_WIDTH = 100
 _QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"(?=\s*[,}:])|'[^'\n]*'(?=\s*[,}:])""")
 
 
@@ -33,7 +34,7 @@ def spliced(text: str, key: Key, value: Any) -> str | None:
     if isinstance(value, dict) and is_block and not _is_alias(text, name):
         return _merged(text, key, value)
     if isinstance(value, list) and isinstance(node, yaml.SequenceNode) and not node.flow_style:
-        return _relisted(text, node, value)
+        return _relisted(text, node, _value_at(parsed.data, key), value)
     start, end = _span(text, name, node)
     column = name.start_mark.column
     inner = (
@@ -106,24 +107,41 @@ def _added(text: str, parent: Any, name: str, value: Any) -> str:
     return text[:end] + _lines({name: value}, last[0].start_mark.column) + text[end:]
 
 
-def _relisted(text: str, node: Any, value: list[Any]) -> str:
-    """A block list of plain values, in which those that stay keep their lines and comments."""
+def _value_at(data: Any, key: Key) -> Any:
+    for part in key:
+        data = data[part]
+    return data
+
+
+def _end_of(text: str, node: Any) -> int:
+    if isinstance(node, yaml.MappingNode) and not node.flow_style:
+        return _span(text, *node.value[-1])[1]
+    return int(node.end_mark.index)
+
+
+def _relisted(text: str, node: Any, old: list[Any], value: list[Any]) -> str:
+    """A block list, in which the items that stay keep their lines and comments."""
     start = position = text.rfind("\n", 0, node.start_mark.index)
     lines = {}
-    for item in node.value:
-        lines[str(item.value)] = text[position : (position := _line_end(text, item.end_mark.index))]
-    dash = f"\n{' ' * node.start_mark.column}- "
-    return (
-        text[:start] + "".join(lines.get(str(x), dash + inline(x)) for x in value) + text[position:]
-    )
+    for item, own in zip(node.value, old, strict=True):
+        lines[str(own)] = text[position : (position := _line_end(text, _end_of(text, item)))]
+    column = node.start_mark.column
+    written = (lines.get(str(item)) or list_item(item, column) for item in value)
+    return text[:start] + "".join(written) + text[position:]
+
+
+def list_item(value: Any, column: int) -> str:
+    """After a line break. A mapping that is too long for one line gets one for each entry."""
+    dash = f"\n{' ' * column}- "
+    if not isinstance(value, dict) or len(dash + inline(value)) <= _WIDTH:
+        return dash + inline(value)
+    return dash + _lines(value, column + 2).lstrip()
 
 
 def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
     """Make a block mapping equal `value` entry by entry, so that its comments stay."""
     result: str | None = text
-    old: Any = parse(text, "the manifest").data
-    for part in key:
-        old = old[part]
+    old = _value_at(parse(text, "the manifest").data, key)
     for name, item in value.items():
         if name not in old or repr(old[name]) != repr(item):
             result = result and spliced(result, (*key, name), item)

@@ -14,7 +14,7 @@ from oms_checks.core.paths import is_safe, normalise, safe_path
 from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
 from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, by_name, companions, identify
 from oms_checks.datasets.scanning import Scanner
-from oms_checks.manifest.loading import empty_manifest, load_manifest
+from oms_checks.manifest.loading import empty_manifest, load_manifest, manifest_from
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Dataset, Layer
@@ -185,6 +185,13 @@ class Project(Folder):
         self.document = self.manifest.document
         self.scanner = Scanner()
         self._remembered: dict[Any, Any] = {}
+
+    def with_manifest(self, content: bytes) -> "Project":
+        """The project as it would be with that manifest. Nothing is written."""
+        other = Project(self.manifest_path)
+        other.manifest = manifest_from(content, self.manifest_path)
+        other.document = other.manifest.document
+        return other
 
     def remembered(self, derive: Callable[..., T], *arguments: str) -> T:
         """`derive(self, *arguments)`, worked out once."""

@@ -75,6 +75,11 @@ class Node:
         return self.reading.operations
 
     @property
+    def is_drafted(self) -> bool:
+        """Whether `oms steps draft` wrote it, and nobody has removed the mark."""
+        return bool(self.step.drafted)
+
+    @property
     def obstacle(self) -> str | None:
         """Why we cannot follow it."""
         if self.unresolved:

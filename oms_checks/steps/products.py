@@ -37,6 +37,28 @@ class Product:
         names = (x.name for node in self.nodes for x in node.inputs if x.node is None)
         return [n for n in dict.fromkeys(names) if n in self.graph.project.document.sources]
 
+    @cached_property
+    def after_a_draft(self) -> set[Node]:
+        """The drafted steps that lead to it, and the steps that take in what those make."""
+        found: set[Node] = set()
+        for node in self.nodes:
+            if node.is_drafted or any(item.node in found for item in node.inputs):
+                found.add(node)
+        return found
+
+    @cached_property
+    def may_have_gaps(self) -> bool:
+        """Whether replay may leave a part unchecked, as far as the steps and the headers show."""
+        if not self.is_main or any(node.obstacle or node.is_drafted for node in self.nodes):
+            return True
+        project = self.graph.project
+        sources = (addresses.source_layer(project, key) for key in self.sources)
+        said = [name for source in sources if source for name in source.columns]
+        text = " ".join([*said, *(f"{node.step} {node.writes}" for node in self.nodes)]).casefold()
+        own = [name for name in self.address.columns if name != self.address.layer.row_id]
+        is_unsaid = any(name.casefold() not in text for name in own if name != "bbox")
+        return is_unsaid and not self.address.is_raster
+
     def is_elsewhere(self, column: str) -> bool:
         """Whether another output has a column of this name."""
         return any(x.address.has(column) for x in products(self.graph.project) if x is not self)

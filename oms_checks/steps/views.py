@@ -79,10 +79,11 @@ def _shows(product: Product, node: Node) -> bool:
 
 def planned_views(product: Product) -> Iterator[tuple[View, Node]]:
     for node in product.nodes:
-        if not node.obstacle and _shows(product, node):
+        if not node.obstacle and node not in product.after_a_draft and _shows(product, node):
             views = dict.fromkeys(map(view_of, node.operations))
             yield from ((view, node) for view in views if view)
-    if product.origin.node and product.is_followed_after(None) and not product.address.is_raster:
+    is_followed = product.is_followed_after(None) and not product.after_a_draft
+    if product.origin.node and is_followed and not product.address.is_raster:
         yield View.ROWS, product.origin.node
         if not any(x.regroups for o in product.main_line if o.node for x in o.node.operations):
             yield View.CARRIED, product.origin.node

@@ -16,6 +16,7 @@ class Basis(StrEnum):
     REPLAYED = "replayed"
     CARRIED = "carried"
     ATTESTED = "attested"
+    EXPLAINED = "explained"
     UNCHECKED = "unchecked"
 
 
@@ -32,7 +33,7 @@ class Cover:
 
     @property
     def is_checked(self) -> bool:
-        return self.basis is not Basis.UNCHECKED
+        return self.basis not in (Basis.EXPLAINED, Basis.UNCHECKED)
 
     def to_json(self) -> Json:
         optional = {

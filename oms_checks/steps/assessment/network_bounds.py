@@ -10,7 +10,7 @@ from pyproj import CRS
 
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
-from oms_checks.datasets import arrays, earth
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects
 from oms_checks.datasets.expressions import database
 from oms_checks.datasets.totals import figure
@@ -19,8 +19,9 @@ from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.travel import seconds_in
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay import shapes
+from oms_checks.steps.replay.geometry import plane_around
 from oms_checks.steps.replay.loading import loaded
-from oms_checks.steps.replay.table import Geometry, Table
+from oms_checks.steps.replay.table import Table
 from oms_checks.steps.units import unit_in
 
 Breach = tuple[str, str, list[Json]]  # a code, a message and samples
@@ -44,7 +45,7 @@ def breaches(product: Product, node: Node) -> tuple[list[str], list[Breach]]:
     output = loaded(project, product.address)
     if output.geometry is None or output.geometry.system is None or not output.size:
         return [], []
-    plane = _plane_around(output.geometry)
+    plane = plane_around(output.geometry)
     layers = (addresses.source_layer(project, key) for key in product.sources)
     sources = {x.key: loaded(project, x) for x in layers if x and x.is_placed}
     own = shapes.repaired(output.geometry.to(plane).get())
@@ -72,14 +73,6 @@ def _is_cost(name: str) -> bool:
         bool(seconds_in(name) or ((unit := unit_in(name)) and unit.dimension == 1))
         and not is_of_link
     )
-
-
-def _plane_around(geometry: Geometry) -> CRS:
-    assert geometry.system
-    lon, lat = np.nan_to_num(
-        np.nanmedian(geometry.to(earth.degrees_of(geometry.system)).boxes[:, :2], 0)
-    )
-    return CRS(f"+proj=aeqd +lat_0={lat:.2f} +lon_0={lon:.2f} +datum=WGS84")
 
 
 def _gaps(these: Objects, those: Objects) -> Floats:

@@ -45,19 +45,36 @@ async def assess(project: Project, product: Product) -> Assessment:
     if product not in known and product.address.is_raster:
         from oms_checks.steps.assessment.rasters import assess_raster
 
-        known[product] = assess_raster(product)
+        known[product] = _as_drafted(product, assess_raster(product))
     elif product not in known:
-        known[product] = _assess(project, product)
+        known[product] = _as_drafted(product, _assess(project, product))
     return known[product]
+
+
+def _as_drafted(product: Product, found: Assessment) -> Assessment:
+    """A draft repeats the pipeline's mistakes, so what follows from one is only explained."""
+    if not (drafted := product.after_a_draft):
+        return found
+    covers = list(found.covers)
+    for place, item in enumerate(covers):
+        if item.is_checked and (item.node in drafted or item.kind in ("rows", "grid")):
+            node = item.node if item.node in drafted else product.origin.node
+            assert node
+            how = f"step {node.name} {'is' if node.is_drafted else 'follows'} a draft"
+            covers[place] = replace(item, basis=Basis.EXPLAINED, how=how, node=node)
+    faults = [replace(fault, is_proof=False) for fault in found.faults]
+    return replace(found, covers=covers, faults=faults)
 
 
 def _assessments(_: Project) -> dict[Product, Assessment]:
     return {}
 
 
-def _delivered(project: Project, address: Address) -> Table:
+def delivered_table(project: Project, address: Address) -> Table:
     """Without what its format adds: a row id, and GeoParquet's box around each shape."""
     table, layer = loading.loaded(project, address), address.layer
+    if address.is_raster:
+        return table
     boxes = [x.name for x in layer.schema if x.type.num_fields in (4, 6) and "bbox" in x.name]
     columns = {n: item for n, item in table.columns.items() if n not in (layer.row_id, *boxes)}
     output = project.document.outputs[address.key]
@@ -67,7 +84,7 @@ def _delivered(project: Project, address: Address) -> Table:
 
 @np.errstate(all="ignore")
 def _assess(project: Project, product: Product) -> Assessment:
-    delivered = _delivered(project, product.address)
+    delivered = delivered_table(project, product.address)
     keeps_order = project.dataset(product.address.path).format is not Format.FLATGEOBUF
     search = Search(Replay(product, product.origin, delivered), keeps_order)
     search.run()

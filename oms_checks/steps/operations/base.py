@@ -100,6 +100,9 @@ class Operation(BaseModel):
     # Patterns of settings that only say what it does anyway: of the name, and of the value.
     truisms: ClassVar[Mapping[str, str]] = {}
     inputs: ClassVar[tuple[int, int]] = (1, 1)  # the fewest and the most
+    # What it does, as a sentence about its inputs (`first`, `second`, `third`, `others`) and its
+    # settings. A part in square brackets is left out if it names one that is not given.
+    says: ClassVar[str]
     example: ClassVar[str]  # its settings, as a step would have them
     chooses_rows: ClassVar[bool] = False  # it may drop or repeat rows of its input
     regroups: ClassVar[bool] = False  # its rows are not those of its input

@@ -54,6 +54,7 @@ class Calculate(WithFormulas):
     Division keeps the fraction, and division by zero gives null.
     """
 
+    says = "Work out {formulas} for each row of {first}[, within each {group_by}]"
     name, group, example = "calculate", Group.COLUMNS, "expression: density = people / area_km2"
     aliases = (
         "field column attribute field_calculator fieldcalculator assign mutate formula expression "
@@ -99,6 +100,7 @@ def _operand(text: object) -> str:
 class Select(Operation):
     """Keep or drop columns. Those that it keeps last must be in the output."""
 
+    says = "From {first},[ keep the columns {columns}][ drop the columns {drop}]"
     name, group, example = "select", Group.COLUMNS, "columns: [zone_id, rate]"
     aliases = (
         "keep select_columns select_fields keep_columns keep_fields retain_fields retainfields "
@@ -125,6 +127,7 @@ class Select(Operation):
 class Rename(Operation):
     """Give columns other names."""
 
+    says = "In {first}, rename {columns}"
     name, group, example = "rename", Group.COLUMNS, "columns: {POLYID: school_id}"
     aliases = "rename_columns rename_fields renametablefield alter_field"
 
@@ -146,6 +149,7 @@ class Rename(Operation):
 class Cast(Operation):
     """Change columns' types. Text that is not a number becomes null."""
 
+    says = "In {first}, convert {types}"
     name, group, example = "cast", Group.COLUMNS, "types: {zip: text, people: integer}"
     aliases = "astype convert_type change_type cast_columns cast_type coerce"
     presets: ClassVar = {"to_numeric": {"type": "number"}}
@@ -173,6 +177,7 @@ class Cast(Operation):
 class FillNulls(Operation):
     """Put a value where there is none."""
 
+    says = "In {first}, fill the nulls[ of {columns}] with {value}"
     name, group, example = "fill_nulls", Group.COLUMNS, "columns: [n_sales], value: 0"
     aliases = "fillna fill fill_na fill_missing replace_nulls replace_missing replace_na coalesce"
 
@@ -190,6 +195,7 @@ class FillNulls(Operation):
 class Round(Operation):
     """Round numbers. An output may be rounded with no step; this matters to later steps."""
 
+    says = "In {first}, round[ {columns}] to {decimals} decimal places"
     name, group, example = "round", Group.COLUMNS, "columns: [rate], decimals: 2"
     aliases = "round_columns round_values"
 
@@ -209,6 +215,10 @@ class Classify(Operation):
     are numbered from 0 or from 1.
     """
 
+    says = (
+        "Give each row of {first} a class by {field}[, with breaks at {breaks}][, as "
+        "{output_field}]"
+    )
     name, group = "classify", Group.COLUMNS
     example = "field: rate, breaks: [10, 20], labels: [low, middle, high], output_field: level"
     aliases = "reclassify bin cut categorise categorize recode map_values remap lookup band"
@@ -273,6 +283,7 @@ def _closed_side(key: str, value: object) -> str | None:
 class Normalise(Operation):
     """Rescale a column: to the range 0 to 1, to standard scores, or as a share."""
 
+    says = "Rescale {field} of {first}[, as {output_field}]"
     name, group, example = "normalise", Group.COLUMNS, "field: rate, output_field: rate_01"
     aliases = "normalize rescale scale min_max minmax min_max_scale"
     presets: ClassVar = {

@@ -22,6 +22,7 @@ _GEODESIC = "ellipsoid ellipsoidal spheroid geodetic geography great_circle have
 class Reproject(Operation):
     """Transform the coordinates to another CRS, with the datum shift that PROJ knows."""
 
+    says = "Reproject {first}[ to {crs}]"
     name, group, example = "reproject", Group.GEOMETRY, "crs: EPSG:27700"
     aliases = (
         "transform project to_crs reprojection reproject_layer reprojectlayer transform_crs "
@@ -41,6 +42,7 @@ class Reproject(Operation):
 class SetCrs(Operation):
     """Say which CRS the coordinates are in, without moving them."""
 
+    says = "Say that {first} is in {crs}, without moving it"
     name, group, example = "set_crs", Group.GEOMETRY, "crs: EPSG:26916"
     aliases = "assign_crs assign_projection assignprojection define_projection set_srid define_crs"
 
@@ -50,6 +52,7 @@ class SetCrs(Operation):
 class Points(Operation):
     """Make a point from two columns. A row that lacks one has no geometry."""
 
+    says = "Make a point for each row of {first}, from {x} and {y}"
     name, group, example = "points", Group.GEOMETRY, "x: lon, y: lat, crs: EPSG:4326"
     aliases = (
         "points_from_xy points_from_columns points_from_coordinates points_from_table to_points "
@@ -69,6 +72,7 @@ class Points(Operation):
 class Repair(Operation):
     """Make invalid shapes valid. Either of GEOS's two methods is accepted."""
 
+    says = "Repair the invalid shapes of {first}"
     name, group, example = "repair", Group.GEOMETRY, ""
     aliases = "make_valid valid fix fix_geometries fixgeometries repair_geometry fix_invalid"
 
@@ -80,6 +84,7 @@ class Repair(Operation):
 class Buffer(Operation):
     """Widen each shape by a distance. Any usual number of segments is accepted."""
 
+    says = "Draw a buffer[ of {distance}][ as wide as {field}] around each shape of {first}"
     name, group, example = "buffer", Group.GEOMETRY, "distance_m: 500"
     aliases = "pairwise_buffer"
     reshapes = measures = True
@@ -117,6 +122,7 @@ class Buffer(Operation):
 class Centroid(Operation):
     """Replace each shape by its centre of mass."""
 
+    says = "Replace each shape of {first} by its centroid"
     name, group, example = "centroid", Group.GEOMETRY, ""
     aliases = "to_centroid polygon_centroid feature_to_point centre center"
     reshapes = True
@@ -125,6 +131,7 @@ class Centroid(Operation):
 class PointOnSurface(Operation):
     """Replace each shape by a point inside it, as GEOS chooses one."""
 
+    says = "Replace each shape of {first} by a point inside it"
     name, group, example = "point_on_surface", Group.GEOMETRY, ""
     aliases = "representative_point pointonsurface interior_point label_point"
     reshapes = True
@@ -133,6 +140,7 @@ class PointOnSurface(Operation):
 class Hull(Operation):
     """Replace each shape by its convex hull, its box or its boundary."""
 
+    says = "Draw a hull around each shape of {first}[, or group by {group_by}]"
     name, group, example = "hull", Group.GEOMETRY, "kind: convex"
     aliases = "convex_hull convexhull"
     presets: ClassVar = {
@@ -148,6 +156,7 @@ class Hull(Operation):
 class Simplify(Operation):
     """Drop vertices by Douglas and Peucker's method."""
 
+    says = "Simplify the shapes of {first} by up to {tolerance}"
     name, group, example = "simplify", Group.GEOMETRY, "tolerance_m: 10"
     aliases = "simplifygeometries generalise generalize simplify_preserve_topology"
     reshapes = True
@@ -163,6 +172,7 @@ class Voronoi(Operation):
     points' convex hull.
     """
 
+    says = "Draw the area that is nearest to each point of {first}[, within {second}]"
     name, group, example = "voronoi", Group.GEOMETRY, "target: town"
     aliases = "voronoi_polygons voronoipolygons thiessen thiessen_polygons voronoi_diagram"
     inputs, reshapes = (1, 2), True
@@ -175,6 +185,7 @@ class Grid(Operation):
     western corner of the input, and the cells that touch nothing may be left out.
     """
 
+    says = "Lay squares of {cell_size} over {first}"
     name, group, example = "grid", Group.GEOMETRY, "cell_size_m: 1000, origin: zero"
     aliases = "fishnet square_grid creategrid regular_grid"
     regroups = reshapes = True
@@ -204,6 +215,7 @@ class Grid(Operation):
 class Dissolve(Aggregate):
     """As `aggregate`, and each group's shapes are merged. Other columns have the first value."""
 
+    says = "Merge the shapes of {first}[ for each {group_by}][, with {formulas}]"
     name, group = "dissolve", Group.TWO_LAYERS
     example = "group_by: region, aggfunc: {people: sum}"
     aliases = "union unary_union union_all merge pairwise_dissolve merge_geometries dissolve_by"
@@ -262,6 +274,7 @@ class Measuring(Operation):
 class Area(Measuring):
     """Write each shape's area."""
 
+    says = "Measure the area of each shape of {first}[, as {output_field}]"
     name, group, example = "area", Group.MEASURES, "output_field: area_km2"
     aliases = "area_calculation polygon_area"
     dimension = 2
@@ -270,6 +283,7 @@ class Area(Measuring):
 class LengthOf(Measuring):
     """Write each line's length, or each polygon's perimeter."""
 
+    says = "Measure the length of each shape of {first}[, as {output_field}]"
     name, group, example = "length", Group.MEASURES, "output_field: length_m"
     aliases = "perimeter length_calculation line_length"
     presets: ClassVar = {alias: {"include_z": True} for alias in ("length_3d", "3d_length")}
@@ -280,6 +294,7 @@ class LengthOf(Measuring):
 class Coordinates(Operation):
     """Write the coordinates of each point, or of each shape's centroid."""
 
+    says = "Write the coordinates of {first} to {x} and {y}"
     name, group, example = "coordinates", Group.MEASURES, "x: lon, y: lat, crs: EPSG:4326"
     aliases = "xy xy_coordinates addxyfields extract_coordinates xy_fields"
 

@@ -91,6 +91,7 @@ class SpatialJoin(Relating, Matching):
     that are lost or repeated must be declared, with `how` and `cardinality`.
     """
 
+    says = "Give each row of {first} the columns of {second}, by location"
     name, example = "spatial_join", "target: zones, predicate: within, how: left"
     aliases = (
         "sjoin join join_by_location join_attributes_by_location joinattributesbylocation "
@@ -107,6 +108,7 @@ class SpatialJoin(Relating, Matching):
 class SelectByLocation(Relating):
     """Keep the rows that have the relation to any feature of the target."""
 
+    says = "Choose the rows of {first} by their relation to {second}"
     name, example = "select_by_location", "target: district, predicate: within"
     aliases = (
         "spatial_filter spatial_select spatial_selection extract_by_location extractbylocation "
@@ -133,6 +135,10 @@ class Nearest(Measuring, Matching):
     targets, give an `output_field` for each in `output_fields`.
     """
 
+    says = (
+        "For each row of {first}, find the nearest feature[ of {others}][, and write its "
+        "distance to {output_field}]"
+    )
     name, group = "nearest", Group.TWO_LAYERS
     example = "target: clinics, output_field: distance_m"
     aliases = (
@@ -185,6 +191,7 @@ class Nearest(Measuring, Matching):
 class WithinDistance(Nearest):
     """Keep the rows that are within a distance of the target. It can do all that `nearest` does."""
 
+    says = "Choose the rows of {first} by whether they are within {max_distance} of {second}"
     name, example = "within_distance", "target: roads, max_distance_m: 250, output_field: road_m"
     aliases = (
         "distance_filter proximity_filter dwithin filter_by_distance select_by_distance "
@@ -214,6 +221,10 @@ class SummariseWithin(Relating, Summarising):
     border between two zones counts in one of them.
     """
 
+    says = (
+        "For each row of {first}, summarise the features of {second} that belong to it[: "
+        "{formulas}]"
+    )
     name, example = "summarise_within", "target: crimes, output_field: n_crimes"
     aliases = (
         "summarize_within summarise summarize aggregate count count_within count_points "
@@ -270,6 +281,7 @@ class Overlay(Operation):
 class Clip(Overlay):
     """Keep the part of each shape that is inside the target."""
 
+    says = "Keep the parts of {first} that are within {second}"
     name, example, modes = "clip", "target: town", ("clip",)
     aliases = "clip_to crop mask pairwise_clip clip_by_mask"
 
@@ -277,6 +289,7 @@ class Clip(Overlay):
 class Intersection(Overlay):
     """Make a row of each overlap between the two layers, with the columns of both."""
 
+    says = "Make a row for each overlap of {first} and {second}"
     name, example, modes = "intersection", "target: zones", ("intersection", "intersect")
     aliases = "intersect overlay spatial_overlay overlay_intersection pairwise_intersect"
     regroups = True
@@ -287,6 +300,7 @@ class Intersection(Overlay):
 class Difference(Overlay):
     """Keep the part of each shape that is outside the target."""
 
+    says = "Keep the parts of {first} that are outside {second}"
     name, example, modes = "difference", "target: wetland", ("difference", "erase")
     aliases = "erase subtract overlay spatial_overlay overlay_difference pairwise_erase"
 
@@ -294,6 +308,7 @@ class Difference(Overlay):
 class Union(Overlay):
     """The overlaps of the two layers, and the rest of each, with the columns of both."""
 
+    says = "Cut {first} and {second} into pieces by each other"
     name, example, modes = "union", "target: soils, how: union", ()
     aliases = "overlay spatial_overlay"
     presets: ClassVar = {
@@ -317,6 +332,10 @@ class Interpolate(Operation):
     dasymetric interpolation. The share of a feature that is outside all zones is lost.
     """
 
+    says = (
+        "Share the values[ {field}] of {first} among the zones of {second} by area[, as "
+        "{output_field}]"
+    )
     name, group = "areal_interpolation", Group.TWO_LAYERS
     example = "target: districts, field: people, output_field: residents"
     aliases = (
@@ -358,6 +377,7 @@ class Custom(Operation):
     saves its result in a file, `saved_as` lets replay go on from there.
     """
 
+    says = "Do work that the language cannot express[, which writes {written}]"
     name, group, example = "custom", Group.OTHER, "writes: [risk], keeps_rows: true"
     inputs, reads_raster = (0, MANY), None
 
@@ -367,7 +387,7 @@ class Custom(Operation):
     @classmethod
     def prepare(cls, settings: Json) -> Json:
         written = settings.get("writes", settings.get("output_field", ()))
-        return {"written": written, "keeps_rows": settings.get("keeps_rows", False)}
+        return {"written": written} | {x: settings[x] for x in ("keeps_rows",) if x in settings}
 
     @property
     def writes(self) -> tuple[str, ...]:

@@ -56,6 +56,7 @@ class BuildNetwork(Operation):
     connect by those. Of parallel edges, the cheapest counts.
     """
 
+    says = "Build a network from the lines of {first}"
     name, group, example = "build_network", Group.NETWORKS, "oneway_field: oneway, speed: 30 km/h"
     aliases = (
         "network graph routing_graph street_network road_network network_graph street_graph "
@@ -292,6 +293,7 @@ class OnNetwork(BuildNetwork):
 class Snap(OnNetwork):
     """Say how places are tied to a network, for the later steps. Their shapes stay."""
 
+    says = "Tie each row of {first} to the network {second}"
     name, inputs, example = "snap_to_network", (2, 2), "network: roads, snap: node"
     aliases = (
         "snap snap_points snap_to_graph snap_points_to_network attach_to_network tie_to_network"
@@ -316,6 +318,10 @@ class NetworkCost(OnNetwork, Matching):
     A place from which there is no way gets null. Shapes other than points start at their centroid.
     """
 
+    says = (
+        "For each row of {first}, find the nearest feature of {second} along {third}[, and "
+        "write the cost to {output_field}]"
+    )
     name, inputs = "network_cost", (3, 3)
     example = "target: clinics, network: roads, output_field: distance_m"
     aliases = (
@@ -352,6 +358,7 @@ class NetworkCost(OnNetwork, Matching):
 class CostMatrix(NetworkCost):
     """Make a row for each origin and destination, with the columns of both and the cost."""
 
+    says = "Find the cost of each journey from {first}, using {others}"
     name, inputs = "cost_matrix", (2, 3)
     example = "target: schools, network: roads, speed: 5 km/h, output_field: time_min"
     aliases = (
@@ -367,6 +374,7 @@ class CostMatrix(NetworkCost):
 class Route(NetworkCost):
     """As `network_cost`, and each row's shape becomes its route. Of equal ones, any will do."""
 
+    says = "Draw the route from each row of {first} to {second} along {third}"
     name, example = "route", "target: clinics, network: roads"
     aliases = "shortest_path shortest_route fastest_route routing network_route shortest_path_route"
     presets: ClassVar = {}
@@ -382,6 +390,7 @@ class ServiceArea(OnNetwork):
     out of reach and beyond their convex hull. Later steps can use it only if its `outline` is said.
     """
 
+    says = "Find what can be reached from {first} along {second}[ within {thresholds}]"
     name, inputs = "service_area", (2, 2)
     example = "network: roads, speed: 5 km/h, thresholds: [5 min, 10 min]"
     aliases = "isochrone network_service_area catchment isodistance walkshed drive_time_area"

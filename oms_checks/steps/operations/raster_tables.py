@@ -84,6 +84,7 @@ class ZonalStatistics(OfCells):
     by the fraction that it covers.
     """
 
+    says = "For each row of {first}, summarise the cells of {second} in it[: {formulas}]"
     name, inputs = "zonal_statistics", (2, 2)
     example = "target: people, statistic: sum, output_field: population"
     aliases = (
@@ -101,6 +102,7 @@ class ZonalStatistics(OfCells):
 class RasterStatistics(OfCells):
     """Make one row of statistics of a whole raster."""
 
+    says = "Summarise all the cells of {first}[: {formulas}]"
     name, example = "raster_statistics", "expression: total = sum(value)"
     aliases = "raster_stats statistics aggregate summarise summarize raster_summary cell_statistics"
     regroups = True
@@ -113,6 +115,7 @@ class Tabulate(OnRaster):
     gets a column for each value: its count, its area or its share, under any name.
     """
 
+    says = "Count the cells of each class[ of {second} in each row] of {first}"
     name, example = "tabulate", "class_field: cover, area_field: area_ha"
     aliases = (
         "tabulate_area zonal_histogram histogram value_counts class_areas class_counts count_cells "
@@ -140,6 +143,7 @@ class Tabulate(OnRaster):
 class Sample(OnRaster):
     """Give each point the raster's value there, or null. Other shapes give their centroid."""
 
+    says = "Read {second} at each point of {first}[, as {output_field}]"
     name, inputs, example = "sample", (2, 2), "target: dem, output_field: height_m"
     aliases = (
         "sample_raster raster_sample sample_raster_values rastersampling sample_at_points extract "
@@ -166,6 +170,7 @@ class Sample(OnRaster):
 class Polygonise(OnRaster):
     """Make a polygon of each patch of cells that have one value."""
 
+    says = "Make a polygon of each patch of equal cells of {first}"
     name, example = "polygonise", "output_field: cover"
     aliases = "polygonize vectorise vectorize raster_to_polygon raster_to_vector shapes"
     regroups = reshapes = True

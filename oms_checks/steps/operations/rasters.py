@@ -94,6 +94,7 @@ class MakingRaster(OnRaster):
 class ReadRaster(MakingRaster, Read):
     """Read or write a raster as it is, or one band of it. A band's scale and offset are applied."""
 
+    says = "Read the cells of {first}"
     name, example, reshapes = "read_raster", "band: 2", False
     group, reads_raster = Group.RASTERS, True
     aliases = f"read export {Read.aliases} {Export.aliases} " + " ".join(
@@ -116,6 +117,7 @@ class RasterCalculate(MakingRaster):
     the formula uses `coalesce` or `is_null`. A statistic such as `max(dem)` is of the whole raster.
     """
 
+    says = "Work out {expression} for each cell of {first}[ and {others}]"
     name, example = "raster_calculate", "expression: (b4 - b3) / (b4 + b3)"
     aliases = (
         "calculate raster_calculator rastercalculator raster_calc map_algebra raster_algebra calc "
@@ -162,6 +164,7 @@ def _number(value: object) -> str:
 class Reclassify(MakingRaster, Classify):
     """Give each cell a class: by `breaks`, by a `mapping`, or by `ranges`. Classes are numbers."""
 
+    says = "Give each cell of {first} a class[, with breaks at {breaks}]"
     name, example = "reclassify_raster", "breaks: [5, 15], labels: [1, 2, 3]"
     group, reads_raster = Group.RASTERS, True
     aliases = "reclassify classify reclass reclassify_by_table classify_raster remap recode bin"
@@ -211,6 +214,7 @@ def _range(entry: Json) -> list[Any]:
 class ClipRaster(MakingRaster):
     """Keep the cells inside the target's shapes, or inside a box. It may or may not be cropped."""
 
+    says = "Cut the cells of {first}[ to {second}][ to the box {bbox}]"
     name, inputs, example = "clip_raster", (1, 2), "target: county"
     truisms: ClassVar = {"keep": r"(cells_)?inside\w*"}
     aliases = (
@@ -270,6 +274,7 @@ class OnGrid(MakingRaster):
 class Warp(OnGrid):
     """Put a raster on another grid, as GDAL does. The grid may have any corner that covers it."""
 
+    says = "Resample {first}[ to the grid of {second}][ to cells of {resolution}]"
     name, example = "warp", "crs: EPSG:32617, resolution_m: 100, method: bilinear"
     aliases = (
         "resample reproject reproject_raster project_raster resample_raster warp_raster gdalwarp "
@@ -315,6 +320,7 @@ class Warp(OnGrid):
 class Rasterise(OnGrid):
     """Burn shapes into a grid. Where they overlap, the last one counts."""
 
+    says = "Burn the shapes of {first} into cells[ of {resolution}][ on the grid of {second}]"
     name, example = "rasterise", "field: use_code, resolution_m: 10"
     aliases = "rasterize burn polygon_to_raster feature_to_raster vector_to_raster to_raster"
     reads_raster = None

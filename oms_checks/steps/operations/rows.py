@@ -28,6 +28,7 @@ _FORMATS += "shapefile shp excel"
 class Read(Operation):
     """Read a source as it is. With `crs`, it is also reprojected."""
 
+    says = "Read {first}"
     name, group, example = "read", Group.ROWS, "where: road_class = 'main'"
     aliases = "load import ingest open copy read_pinned_sources " + " ".join(
         f"{verb}_{noun}" for verb in ("read", "load") for noun in _FORMATS.split()
@@ -42,6 +43,7 @@ class Read(Operation):
 class Export(Read):
     """Write its input as it is. With `crs`, it is also reprojected."""
 
+    says = "Write {first} as it is"
     name, example = "export", "columns: [zone_id, rate]"
     aliases = "write save publish deliver output " + " ".join(
         f"{verb}_{noun}"
@@ -57,6 +59,7 @@ class Filter(Operation):
     measured value within rounding of a threshold may go either way.
     """
 
+    says = "Choose the rows of {first} where {expression}"
     name, group, example = "filter", Group.ROWS, "expression: area_m2 >= 2000 AND use <> 'park'"
     aliases = (
         "query where select subset keep keep_rows select_rows filter_rows attribute_filter "
@@ -100,6 +103,7 @@ class Filter(Operation):
 class SelectByBox(Operation):
     """Keep the rows that meet a box. Any step may do so first, with `bbox` and `bbox_crs`."""
 
+    says = "Keep the rows of {first} that meet the box {bbox}"
     name, group = "select_by_box", Group.ROWS
     example = "bbox: [-85, 35.5, -74, 40.5], crs: EPSG:4326"
     aliases = (
@@ -119,6 +123,7 @@ class SelectByBox(Operation):
 class DropNulls(Operation):
     """Drop the rows that have no value in one of these columns, or no geometry."""
 
+    says = "Drop the rows of {first} that lack a value[ in {columns}]"
     name, group, example = "drop_nulls", Group.ROWS, "columns: [price]"
     aliases = "dropna drop_na drop_missing remove_nulls remove_missing drop_incomplete"
     presets: ClassVar = {
@@ -134,6 +139,7 @@ class DropNulls(Operation):
 class Deduplicate(Operation):
     """Keep one row for each value of a key. Unless the step says which, any one is accepted."""
 
+    says = "Keep one row of {first} for each set of duplicates[ by {key}]"
     name, group, example = "deduplicate", Group.ROWS, "key: shop_id"
     aliases = (
         "dedupe dedup distinct unique drop_duplicates remove_duplicates delete_identical "
@@ -171,6 +177,7 @@ class Ordering(Operation):
 class Sort(Ordering):
     """Put the rows in order, ascending unless the step says otherwise."""
 
+    says = "Sort {first} by {by}"
     name, group, example = "sort", Group.ROWS, "by: [score desc, site_id]"
     aliases = "order order_by sort_by sort_values sort_rows arrange order_rows"
 
@@ -180,6 +187,7 @@ class Sort(Ordering):
 class Rank(Ordering):
     """Number the rows by a column. What the step leaves unsaid may be done in any usual way."""
 
+    says = "Rank the rows of {first}[ by {by}][, as {output_field}]"
     name, group, example = "rank", Group.ROWS, "by: rate, order: descending, output_field: rank"
     aliases = "ranking rank_by rank_rows"
     presets: ClassVar = {
@@ -211,6 +219,7 @@ class Rank(Ordering):
 class TopN(Ordering):
     """Keep the first rows, or the first of each group. Any of those tied at the end is accepted."""
 
+    says = "Keep the first {n} rows of {first}[ by {by}]"
     name, group, example = "top_n", Group.ROWS, "by: score, order: descending, n: 5"
     aliases = "top limit head take first_n top_k select_top keep_top take_top top_n_per_group"
     presets: ClassVar = {
@@ -238,6 +247,7 @@ class TopN(Ordering):
 class Append(Operation):
     """Put the rows of all inputs in one table. A column that an input lacks is null there."""
 
+    says = "Put the rows of {first} and {others} in one table"
     name, group, example = "append", Group.ROWS, "inputs: [north, south]"
     aliases = (
         "concat concatenate stack combine union union_all merge merge_layers merge_vector_layers "
@@ -254,6 +264,7 @@ class Append(Operation):
 class Explode(Operation):
     """Make a row of each part of a multipart geometry."""
 
+    says = "Make a row of each part of each shape of {first}"
     name, group, example = "explode", Group.ROWS, ""
     aliases = "dump multipart_to_singleparts multiparttosingleparts split_multipart singlepart"
     regroups = reshapes = True
@@ -266,6 +277,7 @@ class ApplyOverride(Operation):
     `geometry_file` are replayed. An override that no step names is applied when its source is read.
     """
 
+    says = "Apply the overrides[ {overrides}] to {first}"
     name, group, example = "apply_override", Group.ROWS, "override: rezoned"
     aliases = "override correction apply_corrections"
     chooses_rows = True

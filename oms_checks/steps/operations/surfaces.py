@@ -43,6 +43,7 @@ class Terrain(MakingRaster):
 class Slope(Terrain):
     """The steepness of a surface. On a grid in degrees, cells have their true size in metres."""
 
+    says = "Work out the slope of {first}[ in {unit}]"
     name, example = "slope", "unit: degrees"
     aliases = "terrain_slope dem_slope slope_raster gdaldem_slope"
     presets: ClassVar = {f"slope_{unit}": {"unit": unit} for unit in ("degrees", "percent")}
@@ -58,6 +59,7 @@ class Slope(Terrain):
 class Aspect(Terrain):
     """The direction in which a surface falls, in degrees clockwise from north."""
 
+    says = "Work out the direction in which {first} slopes"
     name, example = "aspect", ""
     aliases = "terrain_aspect dem_aspect gdaldem_aspect"
 
@@ -68,6 +70,7 @@ class Aspect(Terrain):
 class Focal(MakingRaster):
     """Give each cell a statistic of the cells around it. Those with no data are left out."""
 
+    says = "Take the {statistic} of the cells of {first} in a window {window} cells wide"
     name, example = "focal_statistics", "statistic: mean, window: 3"
     aliases = (
         "focal focal_stats moving_window neighbourhood_statistics neighborhood_statistics smooth"

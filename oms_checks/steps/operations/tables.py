@@ -76,6 +76,7 @@ class Join(Matching):
     Rows that are lost or repeated must be declared, with `how` and `cardinality`.
     """
 
+    says = "Join {first} with {others}[ by {key}][, matching {left_on} to {right_on}]"
     name, group, example = "join", Group.TABLES, "target: sales, key: parcel_id, how: left"
     aliases = (
         "merge attribute_join table_join join_attributes join_table join_field join_by_attribute "
@@ -137,6 +138,7 @@ class Aggregate(Summarising):
     no values may be 0 or null.
     """
 
+    says = "Make one row of {first}[ for each {group_by}][ of {second}][, with {formulas}]"
     name, group = "aggregate", Group.TABLES
     example = "group_by: region, expression: rate = sum(jobless) / sum(workers)"
     aliases = (
@@ -179,6 +181,7 @@ class Aggregate(Summarising):
 class Pivot(Operation):
     """Make a column of each value of another. A combination with no rows may be 0 or null."""
 
+    says = "Make a row of {first} for each {index}, and a column for each {columns}"
     name, group = "pivot", Group.TABLES
     example = "index: zone, columns: use, values: area_ha, aggfunc: sum"
     aliases = "pivot_table pivot_wider crosstab cross_tabulate unstack"
@@ -204,6 +207,7 @@ class Sql(Operation):
     pass `geometry` on, but has no spatial functions. It reads no file, and has limits.
     """
 
+    says = "Run the query {query}"
     name, group = "sql", Group.TABLES
     example = 'query: "SELECT use, count(*) AS n FROM parcels GROUP BY use"'
     aliases = "query sql_query sql_model execute_sql executesql duckdb"

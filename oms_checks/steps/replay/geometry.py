@@ -101,13 +101,16 @@ def _repair(operation: Repair, run: Run, table: Table) -> Table:
 
 def on_plane(run: Run, first: Geometry, *others: Geometry) -> list[Geometry]:
     """In a CRS to measure in. If none is declared, one that is true around the data's middle."""
-    plane = run.plane(first, *others, measuring=True)
-    if plane is None:
-        assert first.system
-        boxes = first.to(earth.degrees_of(first.system)).boxes
-        lon, lat = np.nan_to_num(np.nanmedian(boxes[:, :2], axis=0)) if len(boxes) else (0, 0)
-        plane = CRS(f"+proj=aeqd +lat_0={lat:.2f} +lon_0={lon:.2f} +datum=WGS84")
+    plane = run.plane(first, *others, measuring=True) or plane_around(first)
     return [item.to(plane) for item in (first, *others)]
+
+
+def plane_around(geometry: Geometry) -> CRS:
+    """A projection that is true around the middle of these shapes."""
+    assert geometry.system
+    boxes = geometry.to(earth.degrees_of(geometry.system)).boxes
+    lon, lat = np.nan_to_num(np.nanmedian(boxes[:, :2], axis=0)) if len(boxes) else (0, 0)
+    return CRS(f"+proj=aeqd +lat_0={lat:.2f} +lon_0={lon:.2f} +datum=WGS84")
 
 
 def unit_of(geometry: Geometry) -> float:

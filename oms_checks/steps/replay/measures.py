@@ -70,7 +70,7 @@ def sizes(
     else:
         geometry = geometry.to(plane)
         unit = 1.0 if plane and plane.is_geographic else geometry.metres
-        measure = _length_3d if with_z else shapely.area if dimension == 2 else shapely.length
+        measure = length_3d if with_z else shapely.area if dimension == 2 else shapely.length
         found = geometry.measured(measure) * unit**dimension
     slack_m = 1e-3 if geometry.drift_m else 1e-6
     margin = slack_m * (4 * np.sqrt(np.abs(found)) if dimension == 2 else 1)
@@ -85,11 +85,17 @@ def sizes(
     )
 
 
+def plane_sizes(geometry: Geometry) -> Floats:
+    """The area of each polygon or the length of each line, in metres, in its projected CRS."""
+    measure = shapely.area if geometry.dimension == 2 else shapely.length
+    return np.asarray(geometry.measured(measure) * geometry.metres**geometry.dimension)
+
+
 def _true_size(shapes: Objects, dimension: int) -> Floats:
     return np.where(shapely.is_missing(shapes), np.nan, earth.true_size(shapes, dimension))
 
 
-def _length_3d(shapes: Objects) -> Floats:
+def length_3d(shapes: Objects) -> Floats:
     outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
     lines, owner = shapely.get_parts(outlines, return_index=True)
     xyz, line = shapely.get_coordinates(lines, include_z=True, return_index=True)

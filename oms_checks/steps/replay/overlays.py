@@ -83,14 +83,14 @@ def _made(run: Run, left: Geometry, right: Geometry, store: Store) -> Geometry:
     )
 
 
-def _sizes(run: Run, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
+def overlap_sizes(run: Run, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
     measure = shapely.area if min(left.dimension, right.dimension) == 2 else shapely.length
     return np.concatenate(list(_pieces(run, left, right, pairs, measure)))
 
 
 def largest_overlaps(run: Run, left: Geometry, right: Geometry) -> Pairs:
     pairs = relating.related(run, left, right, "intersects")
-    order = np.lexsort((-_sizes(run, left, right, pairs), pairs.left))
+    order = np.lexsort((-overlap_sizes(run, left, right, pairs), pairs.left))
     return pairs.where(order[np.diff(pairs.left[order], prepend=-1) != 0])
 
 
@@ -173,7 +173,7 @@ def _warn_of_overlaps(run: Run, zones: Geometry) -> None:
     sample = np.arange(0, len(zones), max(1, len(zones) // 200))
     pairs = relating.related(run, zones.take(sample), zones, "intersects")
     pairs = pairs.where(sample[pairs.left] != pairs.right)
-    shared = _sizes(run, zones.take(sample), zones, pairs).sum()
+    shared = overlap_sizes(run, zones.take(sample), zones, pairs).sum()
     whole = np.nansum(shapely.area(zones.get(sample)))
     if shared > _OVERLAP * whole:
         message = (
@@ -227,7 +227,7 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
     measure = shapely.area if left.dimension == 2 else shapely.length
     whole = _totals(owner, np.nan_to_num(left.measured(measure)) * density, table.size)
     pairs = relating.related(run, left, right, "intersects")
-    sizes = _sizes(run, left, right, pairs) * density[pairs.left]
+    sizes = overlap_sizes(run, left, right, pairs) * density[pairs.left]
     pairs, sizes = Pairs(owner[pairs.left], pairs.right).where(sizes > 0), sizes[sizes > 0]
     shares = _shares(run, pairs, sizes, whole)
     has_some = np.bincount(pairs.right, minlength=zones.size) > 0

@@ -1,0 +1,34 @@
+"""How much work the search may do. It is counted, not timed, so every machine reports the same."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from oms_checks.core import limits
+
+
+class Work(IntEnum):
+    """What one of each costs, where comparing one value costs 1."""
+
+    VALUE = 1
+    KEY = 4
+    SHAPE = 15  # moved to another CRS, measured or compared
+    PAIR = 40  # of shapes, tested for a relation
+    NEAREST = 300
+    OVERLAY = 3_000
+    STEP = 100_000  # the start of a replayed step
+
+
+class OutOfBudget(Exception):
+    """This rule costs more than is left. A cheaper one may still be tried."""
+
+
+@dataclass
+class Budget:
+    left: float = field(default_factory=lambda: limits.EXPLANATION_WORK)
+    refusals: int = 0
+
+    def spend(self, count: float, work: Work) -> None:
+        if count * work > self.left:
+            self.refusals += 1
+            raise OutOfBudget
+        self.left -= count * work

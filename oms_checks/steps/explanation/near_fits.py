@@ -1,0 +1,256 @@
+"""Say what a rule that fits, or nearly fits, shows to be wrong with a column."""
+
+import math
+
+import numpy as np
+
+from oms_checks.core.text import plural, spelling
+from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.steps.explanation import fitting, names, relations
+from oms_checks.steps.explanation.fitting import Fit
+from oms_checks.steps.explanation.markers import markers_in
+from oms_checks.steps.explanation.rules.measures import true_size
+from oms_checks.steps.explanation.rules.rule import Exceptions, Rule
+from oms_checks.steps.explanation.subject import Subject, spelt
+from oms_checks.steps.units import unit_in, usual_units
+
+_FEW = 0.1  # of the rows
+_MATTERS = 0.02  # the least share by which a mistake must change a value
+_DISTORTED = 0.05
+_CLEARLY = 0.25  # by which a measure must differ, where its projection is not known
+
+
+def is_few(count: int, size: int) -> bool:
+    return count <= max(_FEW * size, size >= 6)
+
+
+def is_by_class(subject: Subject, rows: Rows) -> bool:
+    """Whether these rows are just those of some classes, which a script may treat apart."""
+    link = subject.origin
+    columns = [subject.numbers(name) for name in subject.classes]
+    if link:
+        columns += [link.other.numbers(x, link.rows(subject.whole)) for x in link.other.classes]
+    return any(
+        np.isin(np.nan_to_num(x, nan=0.5), np.nan_to_num(x[rows], nan=0.5)).sum() == len(rows)
+        for x in columns
+    )
+
+
+def _expected(subject: Subject, fit: Fit) -> Floats:
+    return fit.rule.values(subject.whole).middle * fit.factor
+
+
+def _against(subject: Subject, fit: Fit, expected: Floats, verb: str, row: int) -> str:
+    ours = spelt(float(f"{expected[row]:.7g}"))
+    if fit.rule.copied and fit.rule.is_text:
+        link, name = fit.rule.copied
+        ours = spelt(link.other.cells(name, link.rows(subject.whole)[[row]])[0].as_py())
+    said = "another value" if fit.rule.is_text and not fit.rule.copied else ours
+    return f"{fit.column} is {subject.spelt(fit.column, row)}, {verb} {said}"
+
+
+def _suspect(
+    subject: Subject, fit: Fit, code: str, message: str, fix: str, rows: Rows, right: Floats | None
+) -> None:
+    expected = _expected(subject, fit) if right is None else right
+    verb = "and the rule gives" if right is None else "and would be"
+    subject.suspect(
+        code,
+        fit.column,
+        message,
+        fix,
+        rows,
+        lambda row: _against(subject, fit, expected, verb, row),
+    )
+
+
+def judge_exact(subject: Subject, fit: Fit) -> None:
+    """The rule fits in every row, and may be the wrong one."""
+    rule, name = fit.rule, fit.column
+    if (
+        rule.dimension
+        and (stated := fitting.stated_factor(rule, name))
+        and "degrees" not in rule.sentence
+    ):
+        _judge_unit(subject, fit, stated)
+    if rule.mistake and rule.mistake.applies(name) and _is_mistaken(subject, fit):
+        return
+    frame = rule.frame
+    is_own_size = rule.dimension and not rule.nearest and rule.exceptions is Exceptions.ANY
+    if frame and frame.is_earlier and is_own_size and subject.own and not names.is_original(name):
+        _judge_earlier(subject, fit)
+
+
+def _is_mistaken(subject: Subject, fit: Fit) -> bool:
+    mistake, name = fit.rule.mistake, fit.column
+    assert mistake
+    delivered = subject.numbers(name)
+    right, rows = _expected(subject, fit), np.flatnonzero(np.isfinite(delivered))
+    if mistake.right:
+        right = mistake.right(subject.whole).middle
+        right = right * _factor_meant(fit, delivered, right)
+        share = _DISTORTED if mistake.code == "unit_contradicted" else _MATTERS
+        room = share * np.abs(right) + fitting.rounding_of(fit.rule, delivered)
+        rows = np.flatnonzero(
+            np.isfinite(delivered)
+            & ~(np.abs(delivered - right) <= room)
+            & ~((delivered == 0) & np.isnan(right))
+        )
+    if not len(rows):
+        return False
+    message = f"{name} is {fit.rule.sentence}: {mistake.why}"
+    if not mistake.right:
+        subject.suspect(
+            mistake.code,
+            name,
+            message,
+            mistake.fix,
+            rows,
+            lambda row: f"{name} is {subject.spelt(name, row)}",
+        )
+        return True
+    rows = rows[np.argsort(-np.nan_to_num(np.abs(delivered - right)[rows]), kind="stable")]
+    message += f". That changes {len(rows):,} of {plural(subject.size, 'row')}"
+    _suspect(subject, fit, mistake.code, message, mistake.fix, rows, right)
+    return True
+
+
+def _factor_meant(fit: Fit, delivered: Floats, right: Floats) -> float:
+    """That of the unit in its name, or else of the usual unit that is closest."""
+    rule = fit.rule
+    if not rule.dimension:
+        return fit.factor
+    ratio = float(np.nansum(np.abs(delivered)) / np.nansum(np.abs(right))) or 1
+    closest = min(fitting.unit_factors(rule.dimension), key=lambda x: abs(math.log(x / ratio)))
+    return fitting.stated_factor(rule, fit.column) or closest
+
+
+def unit_of(rule: Rule, factor: float) -> str | None:
+    units = zip(usual_units(abs(rule.dimension)), fitting.unit_factors(rule.dimension), strict=True)
+    return next((unit.name for unit, own in units if math.isclose(own, factor, rel_tol=1e-3)), None)
+
+
+def _judge_unit(subject: Subject, fit: Fit, stated: float) -> None:
+    """An odd factor, such as 1.3 for detours, may be meant. That between two units is not."""
+    ratio, unit = fit.factor / stated, unit_in(fit.column)
+    assert unit
+    lengths = fitting.unit_factors(1)
+    slips = [(a / b) ** power for a in lengths for b in lengths for power in (1, 2) if a != b]
+    slips += [10.0**power for power in range(-7, 8) if power]
+    found = unit_of(fit.rule, fit.factor)
+    is_slip = found or any(math.isclose(ratio, x, rel_tol=2e-3) for x in slips)
+    if abs(ratio - 1) > _DISTORTED and is_slip:
+        said = f"in {'a rate per ' * (fit.rule.dimension < 0)}{found}, " if found else ""
+        message = (
+            f"{fit.column} is {fit.rule.sentence}, {said}but its name says {unit.name}: "
+            f"the values are {ratio:,.4g} times what they should be"
+        )
+        right = _expected(subject, fit) / ratio
+        rows = np.flatnonzero(np.isfinite(right) & (right != 0))
+        fix = "convert the values, or correct the name"
+        _suspect(subject, fit, "unit_contradicted", message, fix, rows, right)
+
+
+def _judge_earlier(subject: Subject, fit: Fit) -> None:
+    """Only for a part of a shape. A centroid or a buffer may well carry the original's size."""
+    own, earlier, dimension = subject.own, fit.rule.frame, fit.rule.dimension
+    assert own and earlier
+    is_measured_anew = any("of its shape," in f"{x.how}," for x in subject.covers.values())
+    if own.geometry.dimension != earlier.geometry.dimension or is_measured_anew:
+        return
+    before, after = (true_size(x, dimension, subject.whole).middle for x in (earlier, own))
+    rows = np.flatnonzero(after < before * (1 - _DISTORTED))
+    if len(rows) and not (after > before * (1 + _DISTORTED)).any():
+        message = (
+            f"{fit.column} is {fit.rule.sentence}, and {len(rows):,} of {subject.size:,} shapes "
+            "have been cut since"
+        )
+        fix = "measure after the clip or overlay, or name the column as the original's"
+        _suspect(subject, fit, "measured_before_cutting", message, fix, rows, after * fit.factor)
+
+
+def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> bool:
+    """Whether the rows that break the rule are worth a warning, which is then given."""
+    name, sentence, rows = fit.column, fit.rule.sentence, fit.differing
+    if fit.is_shuffled:
+        message = (
+            f"{name} has the values of {sentence}, but {len(rows):,} of {subject.size:,} "
+            "are on other rows"
+        )
+        fix = "join the values by key: a sort or a changed index has parted them from their rows"
+        _suspect(subject, fit, "values_on_other_rows", message, fix, rows, None)
+        return True
+    if has_overrides or not is_few(len(rows), subject.size) or _may_be_meant(subject, fit):
+        return False
+    message = f"{name} is {sentence}, except in {len(rows):,} of {plural(subject.size, 'row')}"
+    fix = "look for a hand edit or a join that lost those rows; declare an override if it is meant"
+    _suspect(subject, fit, "values_break_rule", message, fix, rows, None)
+    return True
+
+
+def _may_be_meant(subject: Subject, fit: Fit) -> bool:
+    """Whether a cap, a recoding, cleaning or a filter that we cannot see would explain the rows."""
+    rule, rows = fit.rule, fit.differing
+    delivered, expected = subject.numbers(fit.column), _expected(subject, fit)
+    agrees: Mask = np.ones(subject.size, bool)
+    agrees[rows] = False
+    theirs, ours = delivered[rows], expected[rows]
+    if np.isnan(ours).any() or is_by_class(subject, rows):
+        return True
+    if rule.is_text:
+        return not (np.isin(ours, expected[agrees]).all() or np.isnan(theirs).all())
+    low, high = (
+        np.nanmin(expected[agrees], initial=np.inf),
+        np.nanmax(expected[agrees], initial=-np.inf),
+    )
+    is_cleaned = (ours < low) | (ours > high) | np.isin(ours, markers_in(expected))
+    is_one_value = len(np.unique(theirs)) <= 2 and not (np.abs(theirs) > np.abs(ours)).any()
+    if (is_cleaned.all() and is_one_value) or np.isin(ours, markers_in(expected)).any():
+        return True
+    if (ours == 0).all() or (is_cleaned & (theirs >= low) & (theirs <= high)).all():
+        return True
+    if rule.leeway > 1e-3 and (np.abs(theirs - ours) < _CLEARLY * np.abs(ours)).any():
+        return True
+    if rule.exceptions is Exceptions.LOWER:
+        return not (theirs < ours).all()
+    return rule.exceptions is Exceptions.HIGHER and not (theirs > ours).all()
+
+
+def judge_named_feature(subject: Subject, fit: Fit) -> None:
+    """One column has the distance to the nearest feature, and another names a farther one."""
+    nearest, frame = fit.rule.nearest, fit.rule.frame
+    assert nearest and frame
+    other = nearest.other
+    names = [(key, name) for key in other.keys if (name := spelling(key, subject.open))]
+    if not names:
+        return
+    key, name = names[0]
+    own, theirs = frame.shapes(subject.whole, subject.plane), other.shapes_in(subject.plane)
+    far = relations.distances_to(subject, own, theirs, other.rows_with(key, subject.cells(name)))
+    near = relations.distances_to(subject, own, theirs, nearest.rows(subject.whole))
+
+    def say(row: int) -> str:
+        return f"that one is {far[row]:,.0f} m away, and the nearest {near[row]:,.0f} m"
+
+    if len(rows := np.flatnonzero(far > 1.05 * near + 1)):
+        message = (
+            f"{fit.column} is {fit.rule.sentence}, but {name} names a farther one in "
+            f"{len(rows):,} of {plural(subject.size, 'row')}"
+        )
+        fix = "take the id and the distance from the same match"
+        subject.suspect("not_the_nearest", name, message, fix, rows, say)
+
+
+def judge_constant(subject: Subject, name: str, count: Rule) -> None:
+    """`count` is what the column's name says that it is."""
+    delivered, counted = subject.numbers(name), count.values(subject.whole).middle
+    if subject.size > 1 and np.ptp(delivered) == 0 and np.ptp(counted) > 0:
+        message = (
+            f"{name} is {subject.spelt(name, 0)} in every row, while {count.sentence} goes "
+            f"from {counted.min():,.0f} to {counted.max():,.0f}"
+        )
+        fix = "check that each row gets its own count, and that both layers are in one CRS"
+        rows = np.flatnonzero(delivered != counted)
+        subject.suspect(
+            "count_constant", name, message, fix, rows, lambda row: f"it has {counted[row]:,.0f}"
+        )

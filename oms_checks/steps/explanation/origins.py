@@ -1,0 +1,148 @@
+"""Find the table that an output's rows come from, whatever its columns are called."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+import shapely
+
+from oms_checks.core.text import spelling
+from oms_checks.datasets import keyed
+from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.steps.explanation import likeness, relations
+from oms_checks.steps.explanation.budget import OutOfBudget, Work
+from oms_checks.steps.explanation.rules.copies import key_links
+from oms_checks.steps.explanation.setting import Setting
+from oms_checks.steps.explanation.subject import Link, Subject, View
+from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable
+
+ANY_ID = re.compile(r"(?i)(ogc_)?f?id|object_?id|index|level_0|unnamed.*|gid|")
+_ENOUGH = 9  # bits of evidence
+_MOST = 12  # that one column, or the shapes, may give
+_BITS_OF_A_NAME = 3
+_MOST_ROWS = 0.9  # that must agree
+
+
+def origin_of(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Link | None:
+    """The link with the most evidence. The costly search by shape is made only if it is needed."""
+    tables = [item for item in others if item.size and not item.table.raster]
+    scored: list[tuple[float, Link]] = []
+    for finder in (_by_position, _by_key, _by_shape):
+        for other in tables:
+            with suppress(OutOfBudget):
+                scored += [(_evidence(subject, x), x) for x in finder(setting, subject, other)]
+        best = max(scored, key=lambda item: item[0], default=None)
+        if finder is _by_key and best and best[0] >= _ENOUGH and _meeting(subject, best[1]):
+            break
+    return best[1] if best and best[0] >= _ENOUGH else None
+
+
+def _by_position(_: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+    if other.size == subject.size:
+        yield Link(other, lambda view: view.rows)
+
+
+def _by_key(_: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+    return key_links(subject, other, _MOST_ROWS)
+
+
+def _by_shape(setting: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+    """Each row to the feature with the nearest centroid, which a buffer leaves where it was."""
+    own = subject.own
+    if not (own and other.geometry is not None and other.geometry.is_present.any()):
+        return
+
+    def find(view: View) -> Rows:
+        theirs = other.shapes_in(own.geometry.system)
+        subject.budget.spend(other.size * other.weight + len(view) * own.weight, Work.SHAPE)
+        ends = [x if x.xy is not None else relations.centres(x) for x in (own.shapes(view), theirs)]
+        return _spread(
+            relations.nearest(setting, subject, ends[0], ends[1])[0], ends[1].boxes[:, :2]
+        )
+
+    yield Link(other, find)
+
+
+def _spread(rows: Rows, places: Floats) -> Rows:
+    """Rows that found one of several features at the same place get those features in turn."""
+    if len(np.unique(rows)) == len(rows):
+        return rows
+    prints = keyed.mixed(list(np.nan_to_num(places).view(np.int64).T))
+    order = np.argsort(prints, kind="stable")
+    first, last = (np.searchsorted(prints[order], prints[rows], side) for side in ("left", "right"))
+    by_place = np.argsort(first, kind="stable")
+    turn = np.empty(len(rows), np.int64)
+    turn[by_place] = np.arange(len(rows)) - np.searchsorted(first[by_place], first[by_place])
+    return np.where(rows < 0, -1, order[np.minimum(first + turn, last - 1)])
+
+
+def _evidence(subject: Subject, link: Link) -> float:
+    """Rows that share a row of the other table come from it only if their shapes do too."""
+    rows = link.rows(subject.sample)
+    shapes = _of_shapes(subject, link)
+    distinct = len(np.unique(rows)) / len(rows)
+    is_lookup = distinct < _MOST_ROWS or link.other.size < _MOST_ROWS * subject.size
+    if is_lookup and not shapes:
+        return 0
+    is_own_shape = subject.own and link.other.geometry is not None
+    penalty = _MOST / 2 if is_own_shape and not shapes and not link.key else 0
+    found = shapes + _of_key(subject, link) + _of_columns(subject, link) - penalty
+    return found * (1 + distinct) / 2 if found < 2 * _ENOUGH else found + _MOST * distinct
+
+
+def _of_key(subject: Subject, link: Link) -> float:
+    if not link.key:
+        return 0
+    name, key = link.key
+    if (spelling(name, [key]) and not ANY_ID.fullmatch(key)) or not subject.is_numeric(name):
+        return _ENOUGH + 1
+    values = np.unique(link.other.probed[key])
+    is_sparse = len(values) > 2 and np.ptp(values) > 4 * len(values)
+    return _ENOUGH if is_sparse and subject.size > 4 else 0
+
+
+def _of_columns(subject: Subject, link: Link) -> float:
+    view, other, found = subject.sample, link.other, 0.0
+    names = [name for name in other.usable[: 4 * MOST_COLUMNS] if name != (link.key or "  ")[1]]
+    theirs = np.array([other.numbers(name, link.rows(view)) for name in names])
+    for name in subject.columns[:MOST_COLUMNS] if names else ():
+        values = subject.values(name, view)
+        is_equal = np.isclose(theirs, values, rtol=1e-6, atol=0, equal_nan=True)
+        equal = [names[n] for n in np.flatnonzero(is_equal.mean(axis=1) >= _MOST_ROWS)]
+        distinct = np.unique(values)
+        is_named = bool(spelling(name, equal)) and not ANY_ID.fullmatch(name)
+        is_numbering = len(distinct) == len(values) and (np.diff(distinct) == 1).all()
+        if equal and (is_named or not is_numbering):
+            bits = len(values) * math.log2(len(distinct))
+            found += min(bits + _BITS_OF_A_NAME * is_named, _MOST)
+    return found
+
+
+def _meeting(subject: Subject, link: Link) -> bool:
+    return not subject.own or _of_shapes(subject, link) > 0
+
+
+def _of_shapes(subject: Subject, link: Link) -> float:
+    """For the same shapes, or for a buffer, a centroid or a part of each."""
+    if not subject.own or link.other.geometry is None:
+        return 0
+
+    def weighed() -> float:
+        assert subject.own
+        own, other = subject.own.shapes(subject.sample), link.other
+        subject.budget.spend(len(own) * (other.weight + subject.own.weight), Work.SHAPE)
+        theirs = other.table.shapes.take(link.rows(subject.sample)).to(own.system)
+        if likeness.same(own, theirs).mean() > 0.5:
+            return 2 * _MOST
+        ours, its = (likeness.outline_figures(side) for side in (own, theirs))
+        extent = np.fmax(*((x[:, 2:4] - x[:, :2]).max(axis=1) for x in (ours, its)))
+        room = 2 * likeness.slack_of(own, theirs) + 0.002 * extent
+        if (np.abs(ours[:, 4:6] - its[:, 4:6]).max(axis=1) <= room).mean() > 0.5:
+            return 1.5 * _MOST
+        is_alike = own.dimension >= max(theirs.dimension, 1) or other.size == subject.size
+        meets = shapely.intersects(own.get(), theirs.get()).mean() >= _MOST_ROWS
+        return min(len(own) * math.log2(other.size), _MOST / 2) + 1 if is_alike and meets else 0
+
+    return subject.sample.once((link, "shapes"), weighed)

@@ -1,0 +1,138 @@
+"""Which features of another layer each row of an output meets, or is nearest to."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import shapely
+from pyproj import CRS
+
+from oms_checks.datasets import earth
+from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.setting import Setting
+from oms_checks.steps.explanation.subject import Frame, Link, Subject, View
+from oms_checks.steps.explanation.tables import NamedTable
+from oms_checks.steps.graph import graph_of
+from oms_checks.steps.operations.layers import Custom
+from oms_checks.steps.replay import overlays, relating
+from oms_checks.steps.replay.relating import Pairs
+from oms_checks.steps.replay.run import Leeway, Run
+from oms_checks.steps.replay.table import Geometry
+
+
+def run_for(setting: Setting, subject: Subject) -> Run:
+    """Replay's functions take one, to hold them to its limits."""
+    node = graph_of(setting.project).nodes[0]
+    return Run(setting.project, node, 0, Custom(), {}, Leeway.NONE, (), subject.table)
+
+
+def placed_pairs(
+    subject: Subject, others: Sequence[NamedTable]
+) -> Iterator[tuple[Frame, NamedTable]]:
+    layers = [item for item in others if item.geometry is not None and item.size]
+    return ((frame, other) for frame in subject.frames for other in layers if subject.open)
+
+
+def centres(geometry: Geometry) -> Geometry:
+    return geometry.changed(lambda found, _: shapely.centroid(found))
+
+
+def met(
+    setting: Setting,
+    subject: Subject,
+    left: Geometry,
+    right: Geometry,
+    predicate: str = "intersects",
+    distance: float | None = None,
+) -> Pairs:
+    """Both are in one CRS."""
+    subject.budget.spend(len(left) + len(right), Work.PAIR)
+    pairs = relating.related(run_for(setting, subject), left, right, predicate, distance)
+    subject.budget.spend(len(pairs.left), Work.VALUE)
+    return pairs
+
+
+def part_sizes(
+    setting: Setting, subject: Subject, left: Geometry, right: Geometry, pairs: Pairs
+) -> Floats:
+    """The area or the length that each pair has in common, in the unit of their CRS."""
+    subject.budget.spend(len(pairs.left), Work.OVERLAY)
+    return overlays.overlap_sizes(run_for(setting, subject), left, right, pairs)
+
+
+def containing(
+    setting: Setting, subject: Subject, frame: Frame, other: NamedTable, predicate: str
+) -> Link:
+    def find(view: View) -> Rows:
+        zones = other.table.shapes
+        own = frame.shapes(view, zones.system)
+        own = centres(own) if predicate == "centroid_within" else own
+        pairs, rows = met(setting, subject, own, zones), np.full(len(view), -1)
+        if predicate == "largest_overlap":
+            pairs = pairs.where(np.argsort(-part_sizes(setting, subject, own, zones, pairs)))
+        rows[pairs.left[::-1]] = pairs.right[::-1]
+        return rows
+
+    return Link(other, find)
+
+
+def nearest(
+    setting: Setting,
+    subject: Subject,
+    own: Geometry,
+    targets: Geometry,
+    themselves: Rows | None = None,
+) -> tuple[Rows, Floats]:
+    """Each row's nearest target and its distance, in the unit of their CRS.
+
+    `themselves` has, for each row, the target that is the row itself, and so does not count.
+    """
+    is_quick = own.xy is not None and targets.xy is not None and len(own) > 50_000
+    subject.budget.spend(len(own), Work.PAIR if is_quick else Work.NEAREST)
+    subject.budget.spend(len(targets), Work.PAIR if targets.xy is not None else Work.NEAREST)
+    run = run_for(setting, subject)
+    if themselves is None:
+        pairs, far = relating.nearest(run, own, targets)
+    else:
+        subject.budget.spend(len(own), Work.NEAREST)
+        pairs = relating.several_nearest(run, own, targets, 2)
+        pairs = pairs.where(pairs.right != themselves[pairs.left])
+        far = relating.distances(own, targets, pairs)
+    return _closest(len(own), pairs, far)
+
+
+def nearest_on_earth(
+    setting: Setting, subject: Subject, own: Geometry, targets: Geometry, themselves: Rows | None
+) -> tuple[Rows, Floats]:
+    """For points, in metres on the ellipsoid."""
+    subject.budget.spend(len(own), Work.NEAREST)
+    subject.budget.spend(len(targets), Work.PAIR)
+    starts, ends = (np.asarray(item.to(earth.LONLAT).xy) for item in (own, targets))
+    pairs, far = relating.nearest_on_earth(run_for(setting, subject), starts, ends, 1)
+    kept = np.ones(len(far), bool) if themselves is None else pairs.right != themselves[pairs.left]
+    return _closest(len(own), pairs.where(kept), far[kept])
+
+
+def _closest(size: int, pairs: Pairs, far: Floats) -> tuple[Rows, Floats]:
+    has_rivals = (np.diff(pairs.left) == 0).any()
+    order = np.argsort(far, kind="stable")[::-1] if has_rivals else slice(None)
+    rows, distances = np.full(size, -1), np.full(size, np.nan)
+    rows[pairs.left[order]], distances[pairs.left[order]] = pairs.right[order], far[order]
+    return rows, distances
+
+
+def distances_to(subject: Subject, own: Geometry, targets: Geometry, rows: Rows) -> Floats:
+    """From each shape to the target in that row, in metres."""
+    subject.budget.spend(len(own), Work.PAIR)
+    return relating.distances(own, targets, Pairs(np.arange(len(own)), rows)) * own.metres
+
+
+def only(geometry: Geometry, kept: Mask) -> Geometry:
+    """With no shape in the other rows, so that the rows keep their numbers."""
+    return replace(geometry, rows=np.where(kept, geometry.stored_rows(), -1))
+
+
+def unit_of(system: CRS) -> float:
+    """In metres. A degree counts as 1, as it does for a script that measures in degrees."""
+    return 1.0 if system.is_geographic else float(system.axis_info[0].unit_conversion_factor)

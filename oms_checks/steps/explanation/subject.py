@@ -1,0 +1,203 @@
+"""An output while it is being explained: what is known of it, and what is still open."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from pyproj import CRS
+
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.sampling import sample_size
+from oms_checks.core.text import shorten
+from oms_checks.datasets import earth
+from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.totals import figure
+from oms_checks.steps.assessment.coverage import Basis, Cover
+from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.findings import Explanation, Suspicion
+from oms_checks.steps.explanation.tables import NamedTable, evenly, weight_of
+from oms_checks.steps.products import Product
+from oms_checks.steps.replay import shapes
+from oms_checks.steps.replay.geometry import plane_around
+from oms_checks.steps.replay.table import Geometry
+
+T = TypeVar("T")
+_SAMPLED_ROWS = 128
+_WHOLE_ROWS = 400  # an output of no more is not sampled
+
+
+@dataclass(eq=False)
+class View:
+    """Some rows of an output, or all. Rules share through it what they work out."""
+
+    rows: Rows
+    is_whole: bool
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self.memory:
+            self.memory[key] = make()
+        return cast(T, self.memory[key])
+
+    def forget_all_but(self, key: Hashable) -> None:
+        """What is worked out for many rows takes much memory."""
+        if len(self) > _WHOLE_ROWS:
+            self.memory = {name: item for name, item in self.memory.items() if name is key}
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """For each row of an output, a row of another table, or -1."""
+
+    other: NamedTable
+    find: Callable[[View], Rows]
+    key: tuple[str, str] | None = None  # its name in the output, and in the other table
+
+    def rows(self, view: View) -> Rows:
+        return view.once(self, lambda: self.find(view))
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A shape for each row of an output: its own, or the one that it had in its source."""
+
+    geometry: Geometry
+    owner: NamedTable
+    is_earlier: bool = False
+
+    @cached_property
+    def weight(self) -> float:
+        return weight_of(self.geometry)
+
+    def shapes(self, view: View, system: CRS | None = None) -> Geometry:
+        own = self.geometry if view.is_whole else self.geometry.take(view.rows)
+        if system is None or shapes.same_system(own.system, system):
+            return own
+
+        def moved() -> Geometry:
+            self.owner.budget.spend(len(view) * self.weight, Work.SHAPE)
+            return own.to(system)
+
+        return view.once((self, system.srs), moved)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A step of a draft, done to a table that is not the output itself."""
+
+    start: "NamedTable | Chain"
+    step: Json
+
+
+@dataclass(eq=False)
+class Subject(NamedTable):
+    product: Product
+    wanted: set[tuple[str, str]]  # the kind and the name of each part that replay left unchecked
+    declared: set[str] = field(default_factory=set)  # the columns that a step is said to compute
+    open: list[str] = field(default_factory=list)  # the columns that nothing accounts for yet
+    covers: dict[tuple[str, str], Cover] = field(default_factory=dict)
+    suspicions: list[Suspicion] = field(default_factory=list)
+    origin: Link | None = None  # where each row is one of another table
+    grouped: NamedTable | None = None  # where each row is a group of that table's
+    start: "NamedTable | Chain | None" = None  # in a draft, what gives its rows
+    earlier: Frame | None = None
+    width_m: float | None = None  # where its shapes are buffers
+    renamed: dict[str, str] = field(default_factory=dict)  # the origin's columns, and their names
+    joined: set[str] = field(default_factory=set)  # the columns that are those of other tables
+    systems: list[CRS] = field(default_factory=list)  # in which its pipeline may have worked
+    is_unchanged: bool = False  # its shapes are those of its origin
+    cell: float | None = None  # the side of its squares, where it is a grid
+    without_steps: list[str] = field(default_factory=list)  # explained by a rule that has none
+    ran_out: bool = False
+
+    @property
+    def has_rows(self) -> bool:
+        return self.size > 0 and not self.table.raster
+
+    @property
+    def computed(self) -> list[str]:
+        """The columns that replay left unchecked, and that are no copies."""
+        copied = {*self.renamed.values(), *self.joined}
+        return [x for x in self.columns if ("column", x) in self.wanted and x not in copied]
+
+    def explanation(self) -> Explanation:
+        covers = [cover for part, cover in self.covers.items() if part in self.wanted]
+        rest = sorted(name for kind, name in self.wanted if (kind, name) not in self.covers)
+        shown = [x for x in self.suspicions if any(x.part == name for _, name in self.wanted)]
+        shown += [x for x in self.suspicions if x.code == "total_inflated" and x not in shown]
+        return Explanation(covers, shown, rest, self.ran_out and bool(rest))
+
+    @property
+    def usable(self) -> list[str]:
+        """Two outputs must not explain each other."""
+        return [name for name in self.columns if name not in self.open]
+
+    @cached_property
+    def whole(self) -> View:
+        return View(np.arange(self.size), True)
+
+    @cached_property
+    def sample(self) -> View:
+        if self.size <= _WHOLE_ROWS:
+            return self.whole
+        return View(evenly(self.size, _SAMPLED_ROWS), False)
+
+    def values(self, name: str, view: View) -> Floats:
+        if view is self.sample:
+            return view.once((self, name), lambda: self.numbers(name, view.rows))
+        return self.numbers(name)
+
+    @cached_property
+    def own(self) -> Frame | None:
+        is_drawn = self.geometry is not None and self.geometry.is_present.any()
+        return Frame(self.table.shapes, self) if is_drawn else None
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [frame for frame in (self.own, self.earlier) if frame]
+
+    @cached_property
+    def plane(self) -> CRS | None:
+        """A CRS that is fit to measure its shapes in. None if they have no place on the Earth."""
+        if not self.frames or not self.frames[0].geometry.system:
+            return None
+        fit = [system for system in self.systems if earth.is_fit_to_measure_in(system)]
+        return fit[0] if fit else plane_around(self.frames[0].shapes(self.sample))
+
+    def settle(self, kind: str, name: str, how: str, basis: Basis = Basis.EXPLAINED) -> None:
+        self.covers[kind, name] = Cover(kind, name, basis, how)
+        if kind == "column" and name in self.open:
+            self.open.remove(name)
+
+    def suspect(
+        self, code: str, part: str, message: str, fix: str, rows: Rows, say: Callable[[int], str]
+    ) -> None:
+        """`say` tells what is wrong in one of these rows. A part gets one finding at most."""
+        if not self.is_suspected(part):
+            samples = [self._sample(row, say(row)) for row in rows[: sample_size()].tolist()]
+            self.suspicions.append(Suspicion(code, part, message, fix, len(rows), samples))
+
+    def is_suspected(self, part: str) -> bool:
+        return any(item.part == part for item in self.suspicions)
+
+    def spelt(self, name: str, row: int) -> str:
+        return spelt(self.cells(name, np.array([row]))[0].as_py())
+
+    def _sample(self, row: int, said: str) -> Json:
+        names = list(self.table.key) or self.keys[:1]
+        key = {name: jsonable(self.cells(name, np.array([row]))[0].as_py()) for name in names}
+        label = ", ".join(f"{name} {self.spelt(name, row)}" for name in names)
+        reason = f"{label}: {said}" if label else said
+        return {"layer": self.address.layer.name, "row": row, "key": key, "reason": reason}
+
+
+def spelt(value: object) -> str:
+    if value is None or value != value:
+        return "null"
+    return figure(value) if isinstance(value, float) else shorten(repr(jsonable(value)))
