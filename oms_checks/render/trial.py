@@ -39,18 +39,15 @@ def _files(record: Json) -> Iterator[str]:
 
 
 def _scope(record: Json) -> Iterator[str]:
-    checked, unchecked = list[str](), list[str]()
+    checked, explained, unchecked = list[str](), list[str](), list[str]()
     by_file = [output | {"output": output["path"]} for output in record["outputs_checked"]]
     for name, output in coverage.named_outputs({"outputs_checked": by_file}):
-        missed = coverage.unchecked(output["parts"])
-        done = [part for part in output["parts"] if part not in missed]
-        if carried := [part for part in done if part["basis"] != "explained"]:
-            checked.append(f"{name}: {coverage.in_brief(carried)}")
-        checked += [
-            f"{name}: {part['name']} (explained): {coverage.how(part)}"
-            for part in done
-            if part not in carried
-        ]
+        left = coverage.unchecked(output["parts"])
+        if done := [part for part in output["parts"] if part not in left]:
+            checked.append(f"{name}: {coverage.in_brief(done)}")
+        rules = _explained(left)
+        explained += [f"{name}: {part['name']}: {coverage.how(part)}" for part in rules]
+        missed = [part for part in left if part not in rules]
         if len(missed) == len(output["parts"]) == 1:  # a format that we do not read
             unchecked.append(name)
         elif missed:
@@ -59,10 +56,16 @@ def _scope(record: Json) -> Iterator[str]:
         unchecked.append(listing(others))
     yield from _field("Rows", _row_changes(record))
     yield from _field("Checked", checked)
+    yield from _field("Explained", explained)
     yield from _field("Not checked", unchecked)
     given = [note for output in record["outputs_checked"] for note in output.get("notes", [])]
     yield from _field("Notes", list(dict.fromkeys([*record["notes"], *given])))
     yield from _field("Its output", record.get("log", []))
+
+
+def _explained(parts: list[Json]) -> list[Json]:
+    """A rule that fits may not be the one that was meant, so these do not count as checked."""
+    return [part for part in parts if part["basis"] == "explained"]
 
 
 def _row_changes(record: Json) -> list[str]:
@@ -90,13 +93,16 @@ def _verdict(record: Json) -> Iterator[str]:
         return
     warnings = len(summary.findings(record["findings"]))
     parts = [part for output in record["outputs_checked"] for part in output["parts"]]
-    missed = len(coverage.unchecked(parts))
+    explained = len(_explained(parts))
+    missed = len(coverage.unchecked(parts)) - explained
     if missed == len(parts):
         rest = "no value of the answer could be checked"
     elif missed:
-        rest = f"{missed:,} of the answer's {len(parts):,} parts could not be checked"
+        rest = f"{missed:,} of the answer's {len(parts):,} parts could not be checked or explained"
     elif others := _unopened(record):
         rest = f"{listing(others, most=3)} could not be checked"
+    elif explained:
+        rest = "only you can say whether the rules under Explained are those that you meant"
     else:
         rest = "only you can say whether its method is the one that you meant"
     yield (

@@ -127,6 +127,15 @@ def test_a_hazard_names_its_line_and_a_filter_its_rows(work):
     assert "job.py:3 filter: 3 in, 2 out" in printed
 
 
+def test_a_rule_that_fits_is_shown_and_is_not_called_checked(work):
+    work.write("job.py", f"{READ}plots['size'] = plots.area\nplots.to_file('out.gpkg')")
+    printed = oms("try", "job.py").stdout
+    checked, _, explained = printed.partition("\nExplained ")
+    assert "size" not in checked
+    assert re.search(r"out.gpkg: size: .*area", explained)
+    assert "only you can say whether the rules" in explained
+
+
 def test_an_answer_that_nobody_examined_is_not_called_right(work):
     work.write("job.py", "open('counts.csv').read()\nopen('out.csv', 'w').write('risk\\n0.37\\n')")
     called = oms("try", "job.py")

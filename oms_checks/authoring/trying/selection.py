@@ -72,7 +72,9 @@ def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Sur
         said = said if not path or path in said else f"in {path}, {said}"
         if check["code"] in _SAID_OTHERWISE:
             continue
-        if check["status"] == Status.NOT_TESTABLE:
+        if check["code"] == "search_cut_short":
+            examined.notes.append(said)
+        elif check["status"] == Status.NOT_TESTABLE:
             examined.notes.append(f"{check['check']} could not be run: {said}")
         elif check in in_sources or check["code"] in _OFTEN_MEANT:
             examined.notes.append(said)
