@@ -14,6 +14,7 @@ from oms_checks.checks import hazards
 from oms_checks.checks.registry import Target, all_checks
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
+from oms_checks.core.text import listing
 from oms_checks.execution.watcher.events import Events
 from oms_checks.project.folder import Project
 from oms_checks.verify import verification
@@ -50,6 +51,20 @@ _JUDGED_BY_SOURCES = (  # these say nothing if a source is itself misplaced, or 
     "crs_mislabelled",
     "wrong_zone_suspected",
 )
+_SEEN_AS = {  # what explanation finds in a result, and the hazards that are its likely cause
+    "unit_contradicted": (
+        *("measured_in_degrees", "measured_in_distorting_crs", "unit_mistaken"),
+        *("route_without_weight", "cell_size_ignored"),
+    ),
+    "buffer_distorted": ("measured_in_degrees", "measured_in_distorting_crs"),
+    "not_the_nearest": ("measured_in_degrees",),
+    "values_on_other_rows": ("values_out_of_order", "index_misaligned"),
+    "nodata_in_values": ("nodata_used_as_data", "missing_code_in_statistic"),
+    "scale_not_applied": ("scale_ignored",),
+    "rows_repeated": ("duplicate_rows_kept",),
+    "total_inflated": ("split_amounts_added", "repeated_rows_added"),
+    "not_shared_by_size": ("split_amounts_added",),
+}
 
 
 @dataclass
@@ -96,6 +111,17 @@ def hazards_seen(project: Project, events: Events) -> Iterator[Json]:
         yield _as_finding(check_record(result, project.manifest.name, project.redactor))
 
 
+def without_echoes(findings: list[Json]) -> tuple[list[Json], list[str]]:
+    """One mistake is one finding, at the script's line. What it did to a result becomes a note."""
+    seen = {item["code"] for item in findings if item["check"] == hazards.NAME}
+
+    def is_echo(finding: Json) -> bool:
+        own = finding.get("data", {}).get("suspicions", [])
+        return bool(own) and all(seen & {*_SEEN_AS.get(item["code"], ())} for item in own)
+
+    return [x for x in findings if not is_echo(x)], [x["message"] for x in findings if is_echo(x)]
+
+
 def _as_finding(check: Json) -> Json:
     """Without what points into a manifest that the user does not have."""
     where = [place for place in check.get("where", []) if "key" not in place]
@@ -129,9 +155,9 @@ def _has_source_shapes(report: Json, path: str) -> bool:
     return bool(shapes) and all(x["basis"] == "carried" and x.get("agrees") for x in shapes)
 
 
-def _own_finding(check: str, code: str, message: str, place: Place, fix: str) -> Json:
+def _own_finding(check: str, code: str, message: str, paths: list[str], fix: str) -> Json:
     found = {"check": check, "status": Status.WARNING.value, "code": code, "message": message}
-    return found | {"where": [place.to_json()], "fix": fix}
+    return found | {"where": [Place(path).to_json() for path in paths], "fix": fix}
 
 
 def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Iterator[Json]:
@@ -139,13 +165,19 @@ def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Ite
     placed = [layer for layer in sources if layer.is_spatial and not layer.coordinates]
     if not (placed and all(layer.system for layer in placed)):
         return
-    for path, layers in outputs.items():
-        shapes = [x for x in layers if x.is_spatial and x.box and not (x.coordinates or x.cells)]
-        if not all(layer.system for layer in shapes):
-            message, fix = f"{path} has no CRS, although its sources do", "write it with its CRS"
-            yield _own_finding(
-                "geodata.dataset_crs_is", "dataset_crs_missing", message, Place(path), fix
-            )
+    paths = [
+        path
+        for path, layers in outputs.items()
+        if any(
+            x.is_spatial and x.box and not (x.coordinates or x.cells or x.system) for x in layers
+        )
+    ]
+    if paths:
+        message = (
+            f"{listing(paths)} {'have' if paths[1:] else 'has'} no CRS, although the sources do"
+        )
+        fix = "set the CRS before writing"
+        yield _own_finding("geodata.dataset_crs_is", "dataset_crs_missing", message, paths, fix)
 
 
 def _without_rows(outputs: dict[str, list[Survey]]) -> Iterator[Json]:
@@ -154,6 +186,4 @@ def _without_rows(outputs: dict[str, list[Survey]]) -> Iterator[Json]:
         return
     for path in (path for path, layers in outputs.items() if layers):
         fix = "unless nothing is the right answer, find the filter or join that removed them"
-        yield _own_finding(
-            "tables.not_empty", "table_empty", f"{path} has no rows", Place(path), fix
-        )
+        yield _own_finding("tables.not_empty", "table_empty", f"{path} has no rows", [path], fix)

@@ -24,6 +24,8 @@ from oms_checks.execution.watcher.events import Events
 from oms_checks.execution.workspace import empty_workspace
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
+from oms_checks.steps.explanation.search import use_hints
+from oms_checks.steps.explanation.setting import Hints
 
 SCHEMA = "oms-try/v1"
 
@@ -76,7 +78,9 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> Json:
         record["notes"] += _limits(start, copy, run)
         if run.events:
             record["watched"] = run.events.record()
-            record["findings"][:0] = selection.hazards_seen(start.project, run.events)
+            found = [*selection.hazards_seen(start.project, run.events), *record["findings"]]
+            record["findings"], effects = selection.without_echoes(found)
+            record["notes"][:0] = effects
         record.setdefault("outcome", "findings" if record["findings"] else "no_findings")
         return dict(hide.document(_replaced(record, {str(copy.root): ""})))
 
@@ -124,6 +128,8 @@ def _examined(
     layout = Layout(start, copy, found)
     project = adopt(layout, request.keep or root, request.python, hide)
     outputs = {inside: found.outputs[path] for path, inside in layout.output_names().items()}
+    if run.events:
+        use_hints(project, Hints.of(run.events))
     examined = selection.examine(project, roles.layers_of(found.sources), outputs)
     own_names = {inside: name(path) for path, inside in layout.output_names().items()}
     own_names |= dict(zip(_pinned(project), map(name, found.sources), strict=True))

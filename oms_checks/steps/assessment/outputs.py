@@ -146,6 +146,8 @@ def _with_carried(
         if address and not all(item.is_checked for item in covers[1:]):
             with suppress(OmsError):
                 source = loading.loaded(project, address)
+                if source.size < delivered.size:  # then some rows have no partner in it
+                    continue
                 found = compare(obstacles.after_unknown_work(source, Obstacle(None, "")), delivered)
                 covers = _improved(
                     covers, [x for x in covers_of(found)[1:] if x.basis is Basis.CARRIED]

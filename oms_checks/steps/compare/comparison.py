@@ -18,7 +18,7 @@ from oms_checks.steps.compare.pairing import Pairing, pair_rows
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import Sort, TopN
 from oms_checks.steps.operations.tables import Sql
-from oms_checks.steps.replay import shapes
+from oms_checks.steps.replay import shapes, spool
 from oms_checks.steps.replay.rows import levels_of, positions_in_groups
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
 
@@ -95,7 +95,9 @@ class Comparison:
 def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> Comparison:
     delivered = _with_written_geometry(delivered, expected)
     cells = {name: column.values for name, column in delivered.columns.items()}
-    cells = {n: values for n, values in cells.items() if not names.is_row_id(n, values, expected)}
+    cells = {
+        n: cells[n] for n in spool.one_by_one(cells) if not names.is_row_id(n, cells[n], expected)
+    }
     columns, rest, unknown = [], {}, []
     for name, values in cells.items():
         match names.by_name(expected, name):
@@ -123,11 +125,11 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
         differing = open_rows[~outlines.agrees(pairing.partner[open_rows], open_rows)]
         uncertain = 0 if outlines.expected.judge else int(outlines.expected.is_open[ours].sum())
         parts[GEOMETRY] = Part(GEOMETRY, outlines, outlines.expected.trail, differing, uncertain)
-    for pair in columns:
+    for pair in spool.one_by_one(columns):
         parts[pair.name] = _part(pair, pairing, open_rows, ours)
 
     def pair_by_values(among: dict[str, Column]) -> None:
-        for name in list(rest):
+        for name in spool.one_by_one(rest):
             if equal := names.by_values(name, rest[name], among, ours, theirs):
                 parts[name] = _part(equal, pairing, open_rows[:0], ours)
                 del rest[name]

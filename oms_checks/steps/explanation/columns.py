@@ -52,7 +52,7 @@ class ColumnSearch:
 
     def run(self, families: Sequence[Family], others: Sequence[NamedTable]) -> None:
         for family in families:
-            with attempt(self.subject):
+            with attempt(self.subject), self.subject.budget.half():
                 for rule in family(self.setting, self.subject, others) if self.subject.open else ():
                     with attempt(self.subject):
                         self._try(rule)
@@ -94,6 +94,9 @@ class ColumnSearch:
         elif fit.factor != 1:
             how += f", times {fit.factor:g}"
         subject.settle("column", name, how, self._basis(fit))
+        if subject.is_order_presumed and rule.frame and not subject.start:
+            subject.start = rule.frame.owner
+            subject.settle("rows", "rows", f"those of {rule.frame.owner.name}, in their order")
         if rule.copied:
             subject.joined.add(name)
         if rule.copied and rule.copied[0] is subject.origin:
@@ -139,7 +142,8 @@ class ColumnSearch:
         judged = set()
         for fit in sorted(self.near, key=lambda x: (not x.is_shuffled, len(x.differing))):
             with attempt(subject):
-                if fit.column in subject.open and fit.column not in judged:
+                is_tied = not (subject.is_order_presumed and fit.rule.frame)
+                if fit.column in subject.open and fit.column not in judged and is_tied:
                     judged.add(fit.column)
                     near_fits.judge_near(subject, fit, has_overrides=has_overrides)
         for fit in self.nearest:

@@ -20,6 +20,7 @@ _SINGLE = 3e-7  # of a value that was stored in single precision
 _ENOUGH_BITS = 9  # so a fit by chance is at most about one in 500, however many rules are tried
 _BITS_OF_A_NAME = 3
 _BITS_OF_NO_ROUNDING = 6  # a measure that is a round number of its own accord
+_CROWDED = 50  # values, of which many are close even if their range is wide
 _WEIGHED_ROWS = 400
 _FEW_ROWS = 20_000  # that are compared as sets, whatever the column is called
 _LEAST_SHARE = 0.4  # of the rows, which must follow a rule for it to be of any interest
@@ -121,7 +122,13 @@ def _bits_of_values(rule: Rule, values: Values, delivered: Floats) -> Floats:
         return np.full(len(distinct), _BITS_OF_A_TEXT)
     spread = ((values.high - values.low) / np.abs(values.middle))[firsts]
     sharpness = -np.log2(2 * rule.leeway + np.nan_to_num(spread, posinf=1) + 1e-9) + 2
-    return np.asarray(np.minimum(_digits(distinct), sharpness.clip(0)))
+    bits = np.minimum(_digits(distinct), sharpness.clip(0))
+    is_apart = np.diff(distinct, prepend=-np.inf) > 2.0**-sharpness * np.abs(distinct)
+    return np.asarray(np.where(is_apart | (len(distinct) > _CROWDED) & _is_wide(distinct), bits, 0))
+
+
+def _is_wide(distinct: Floats) -> bool:
+    return bool(np.ptp(distinct) > np.abs(distinct).max() / 2)
 
 
 def _bits_of_order(
@@ -214,17 +221,18 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
     alike = [
         x
         for x in factors * (not same.all() and _may_be_shuffled(rule, subject, name))
-        if _is_like_as_a_set(rule, values.middle * x, delivered, rounding, is_whole=view.is_whole)
+        if (view.is_whole or not rule.dimension or x in unit_factors(rule.dimension))
+        and _is_like_as_a_set(rule, values.middle * x, delivered, rounding, is_whole=view.is_whole)
     ]
     if not (is_near or alike):
         return None
     if not view.is_whole:
         values, delivered = rule.values(subject.whole), subject.values(name, subject.whole)
-        subject.budget.spend(subject.size, Work.VALUE)
+        subject.budget.spend(subject.size, Work.KEY)
         rounding = rounding_of(rule, delivered)
         same = agreeing(rule, values, factor, delivered, rounding)
     for other in alike * (not same.all()):
-        subject.budget.spend(subject.size, Work.KEY)
+        subject.budget.spend(subject.size, Work.SORT)
         is_one_set = _is_like_as_a_set(
             rule, values.middle * other, delivered, rounding, is_whole=True
         )

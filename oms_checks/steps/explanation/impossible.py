@@ -279,11 +279,8 @@ def _unused_source(setting: Setting, subject: Subject) -> None:
     if not (link and rows and subject.is_unchanged and len(outputs) == len(setting.subjects) == 1):
         return
     unused: Sequence[NamedTable] = [item for item in setting.sources if item is not link.other]
-    if (
-        unused
-        and set(subject.columns) <= {*subject.renamed.values(), *link.other.columns}
-        and subject.size == link.other.size
-    ):
+    is_copy = not (subject.open or subject.computed or subject.joined - {*subject.renamed.values()})
+    if unused and is_copy and subject.size == link.other.size:
         message = (
             f"it has the rows, shapes and values of {link.other.name} unchanged, so "
             f"{listing(item.name for item in unused)} had no effect on it"

@@ -12,6 +12,7 @@ from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.rule import Exceptions, Rule
 from oms_checks.steps.explanation.subject import Subject, spelt
+from oms_checks.steps.explanation.tables import MOST_CLASSES, MOST_COLUMNS
 from oms_checks.steps.units import unit_in, usual_units
 
 _FEW = 0.1  # of the rows
@@ -24,16 +25,15 @@ def is_few(count: int, size: int) -> bool:
     return count <= max(_FEW * size, size >= 6)
 
 
-def is_by_class(subject: Subject, rows: Rows) -> bool:
+def is_by_class(subject: Subject, rows: Rows, but: str = "") -> bool:
     """Whether these rows are just those of some classes, which a script may treat apart."""
-    link = subject.origin
-    columns = [subject.numbers(name) for name in subject.classes]
+    link, most = subject.origin, min(MOST_CLASSES, subject.size - 1)
+    names = [x for x in subject.columns if x != but and 1 < subject.distinct(x) <= most]
+    columns = [subject.numbers(name) for name in names[:MOST_COLUMNS]]
     if link:
         columns += [link.other.numbers(x, link.rows(subject.whole)) for x in link.other.classes]
-    return any(
-        np.isin(np.nan_to_num(x, nan=0.5), np.nan_to_num(x[rows], nan=0.5)).sum() == len(rows)
-        for x in columns
-    )
+    labels = (np.nan_to_num(column, nan=0.5) for column in columns)
+    return any(np.isin(own, own[rows]).sum() == len(rows) for own in labels)
 
 
 def _expected(subject: Subject, fit: Fit) -> Floats:
@@ -87,15 +87,13 @@ def _is_mistaken(subject: Subject, fit: Fit) -> bool:
     delivered = subject.numbers(name)
     right, rows = _expected(subject, fit), np.flatnonzero(np.isfinite(delivered))
     if mistake.right:
-        right = mistake.right(subject.whole).middle
-        right = right * _factor_meant(fit, delivered, right)
+        true, wrong = mistake.right(subject.whole).middle, fit.rule.values(subject.whole).middle
+        right = true * _factor_meant(fit, delivered, true)
         share = _DISTORTED if mistake.code == "unit_contradicted" else _MATTERS
         room = share * np.abs(right) + fitting.rounding_of(fit.rule, delivered)
-        rows = np.flatnonzero(
-            np.isfinite(delivered)
-            & ~(np.abs(delivered - right) <= room)
-            & ~((delivered == 0) & np.isnan(right))
-        )
+        is_same = np.isclose(wrong, true, rtol=share, atol=0) | (np.abs(delivered - right) <= room)
+        is_same |= (delivered == 0) & np.isnan(right)
+        rows = np.flatnonzero(np.isfinite(delivered) & ~is_same)
     if not len(rows):
         return False
     message = f"{name} is {fit.rule.sentence}: {mistake.why}"
@@ -195,7 +193,7 @@ def _may_be_meant(subject: Subject, fit: Fit) -> bool:
     agrees: Mask = np.ones(subject.size, bool)
     agrees[rows] = False
     theirs, ours = delivered[rows], expected[rows]
-    if np.isnan(ours).any() or is_by_class(subject, rows):
+    if np.isnan(ours).any() or is_by_class(subject, rows, but=fit.column):
         return True
     if rule.is_text:
         return not (np.isin(ours, expected[agrees]).all() or np.isnan(theirs).all())

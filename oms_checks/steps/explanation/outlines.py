@@ -99,11 +99,11 @@ def _drawings(
     system, name = subject.table.shapes.system, earlier.owner.name
 
     def changed(change: Callable[[Objects], Objects], work: Work, view: View) -> Geometry:
-        subject.budget.spend(len(view) * (earlier.weight if work is Work.SHAPE else 1), work)
+        subject.budget.spend(len(view) * earlier.weight, work)
         return earlier.shapes(view, system).changed(lambda found, _: change(found))
 
     def drawing(words: str, change: Callable[[Objects], Objects], *steps: Json) -> Drawing:
-        work = Work.OVERLAY if steps and "target" in steps[0] else Work.SHAPE
+        work = Work.NEAREST if steps and "target" in steps[0] else Work.SHAPE
         share = _DRAWN if words == "centroids of the" else _EXACT
         sentence = f"the {words} shapes of {name}".replace("  ", " ")
         return Drawing(sentence, partial(changed, change, work), list(steps), share)
@@ -120,7 +120,7 @@ def _drawings(
     yield drawing("repaired", shapes.repaired, {"operation": "repair"})
     for other in (x for x in others if x.geometry is not None and x is not earlier.owner):
         if before and other.table.shapes.dimension == 2 and 0 < other.size <= _MOST_MERGED:
-            subject.budget.spend(other.size, Work.OVERLAY)
+            subject.budget.spend(other.size * other.weight, Work.NEAREST)
             area = merged(relations.run_for(setting, subject), other.shapes_in(system)).get()[0]
             for operation, cut in (
                 ("clip", shapely.intersection),
@@ -161,7 +161,8 @@ def _fits(subject: Subject, own: Frame, drawing: Drawing) -> bool:
         )
         differing = np.flatnonzero(~alike(theirs, ours))
         offset = np.nanmedian(theirs[:, 4:6] - ours[:, 4:6], axis=0)
-        is_moved = len(view) > 1 and alike(theirs - [*offset, *offset, *offset, 0], ours).all()
+        is_moved = len(view) > 1 and np.isfinite(offset).all()
+        is_moved = is_moved and alike(theirs - [*offset, *offset, *offset, 0], ours).all()
         is_shuffled = bool(len(differing)) and _is_shuffled(
             subject, drawing, view, theirs, ours, alike
         )
@@ -211,25 +212,28 @@ def _overlap(theirs: Floats, ours: Floats) -> bool:
     return bool((np.abs(middles[0] - middles[1]) <= np.nanstd(ours[:, 4:], axis=0)).all())
 
 
-def _widths(subject: Subject, earlier: Frame, system: CRS, view: View) -> Floats:
-    """How far each shape has grown, if that is about as far on all four sides."""
+def _growth(subject: Subject, earlier: Frame, system: CRS, view: View) -> Floats:
+    """How far each shape has grown on each side. NaN unless that is about as far on all four."""
     assert subject.own
     subject.budget.spend(len(view) * subject.own.weight, Work.SHAPE)
     own, old = subject.own.shapes(view, system).boxes, earlier.shapes(view, system).boxes
     growth = (own - old) * [-1, -1, 1, 1]
-    most = growth.max(axis=1)
-    return np.where((most > 0) & (growth.min(axis=1) > 0.975 * most), most, np.nan)
+    is_even = growth.min(axis=1) > 0.975 * np.abs(growth.max(axis=1))
+    return np.where(is_even[:, None], growth, np.nan)
 
 
 def _is_buffer(setting: Setting, subject: Subject, earlier: Frame) -> bool:
-    if subject.table.shapes.dimension < 2:
-        return False
-    for system in planes(subject):
-        if np.isfinite(_widths(subject, earlier, system, subject.sample)).mean() > 0.9:
-            widths = _widths(subject, earlier, system, subject.whole) * relations.unit_of(system)
-            _as_buffer(setting, subject, earlier, system, widths)
-            return True
-    return False
+    """A circle is one on many maps. It was drawn on the one where its width is most even."""
+    best, least = None, np.inf
+    for system in planes(subject) if subject.table.shapes.dimension == 2 else ():
+        growth = _growth(subject, earlier, system, subject.sample)
+        spread = np.nanmedian(np.abs(growth / np.nanmedian(growth) - 1)) + 1e-7
+        if np.isfinite(growth).mean() > 0.9 and spread < least / 20:
+            best, least = system, spread
+    if best:
+        widths = _growth(subject, earlier, best, subject.whole).max(axis=1)
+        _as_buffer(setting, subject, earlier, best, widths * relations.unit_of(best))
+    return best is not None
 
 
 def _as_buffer(

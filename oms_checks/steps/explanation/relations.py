@@ -1,5 +1,6 @@
 """Which features of another layer each row of an output meets, or is nearest to."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.explanation.budget import Work
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Frame, Link, Subject, View
-from oms_checks.steps.explanation.tables import NamedTable
+from oms_checks.steps.explanation.tables import NamedTable, weight_of
 from oms_checks.steps.graph import graph_of
 from oms_checks.steps.operations.layers import Custom
 from oms_checks.steps.replay import overlays, relating
@@ -31,7 +32,15 @@ def placed_pairs(
     subject: Subject, others: Sequence[NamedTable]
 ) -> Iterator[tuple[Frame, NamedTable]]:
     layers = [item for item in others if item.geometry is not None and item.size]
+    layers = [item for item in layers if not _is_twin(subject, item)]
     return ((frame, other) for frame in subject.frames for other in layers if subject.open)
+
+
+def _is_twin(subject: Subject, other: NamedTable) -> bool:
+    """Whether it is another output that has all the shapes of this one's origin."""
+    link = other.origin if isinstance(other, Subject) and other.is_unchanged else None
+    is_whole = link is not None and link.other.size == other.size
+    return bool(link and is_whole and subject.origin and subject.origin.other is link.other)
 
 
 def centres(geometry: Geometry) -> Geometry:
@@ -58,6 +67,7 @@ def part_sizes(
 ) -> Floats:
     """The area or the length that each pair has in common, in the unit of their CRS."""
     subject.budget.spend(len(pairs.left), Work.OVERLAY)
+    subject.budget.spend(len(pairs.left) * (weight_of(left) + weight_of(right)), Work.VERTICES)
     return overlays.overlap_sizes(run_for(setting, subject), left, right, pairs)
 
 
@@ -91,11 +101,16 @@ def nearest(
     is_quick = own.xy is not None and targets.xy is not None and len(own) > 50_000
     subject.budget.spend(len(own), Work.PAIR if is_quick else Work.NEAREST)
     subject.budget.spend(len(targets), Work.PAIR if targets.xy is not None else Work.NEAREST)
+    if own.xy is None:
+        subject.budget.spend(
+            len(own) * weight_of(own) * math.log2(weight_of(targets) + 1), Work.VERTICES
+        )
+    subject.budget.spend(len(targets) * (weight_of(targets) - 1), Work.PAIR)
     run = run_for(setting, subject)
     if themselves is None:
         pairs, far = relating.nearest(run, own, targets)
     else:
-        subject.budget.spend(len(own), Work.NEAREST)
+        subject.budget.spend(len(own) + len(targets), Work.NEAREST)
         pairs = relating.several_nearest(run, own, targets, 2)
         pairs = pairs.where(pairs.right != themselves[pairs.left])
         far = relating.distances(own, targets, pairs)

@@ -21,12 +21,13 @@ from oms_checks.steps.explanation.findings import Explanation
 from oms_checks.steps.explanation.origins import origin_of
 from oms_checks.steps.explanation.outlines import GEOMETRY
 from oms_checks.steps.explanation.setting import Hints, Setting
-from oms_checks.steps.explanation.subject import Subject
+from oms_checks.steps.explanation.subject import Frame, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.layers import Custom
 from oms_checks.steps.products import Product, products
 from oms_checks.steps.replay import loading
 
+_LARGE = 50_000  # rows
 _ROUNDS = 3  # the first with the sources alone, and the others with the outputs too
 
 
@@ -35,9 +36,18 @@ async def explanation_of(project: Project, product: Product) -> Explanation:
     known: dict[Product, Explanation] = project.remembered(_explanations)
     assessments = await assessments_of(project)
     if not known:
-        setting = explained(project, assessments, Hints())
+        setting = explained(project, assessments, project.remembered(_hints)[-1])
         known |= {subject.product: subject.explanation() for subject in setting.subjects}
     return known.get(product, Explanation([], [], [], False))
+
+
+def use_hints(project: Project, hints: Hints) -> None:
+    """Call it before any check of the project has run."""
+    project.remembered(_hints).append(hints)
+
+
+def _hints(_: Project) -> list[Hints]:
+    return [Hints()]
 
 
 def _explanations(_: Project) -> dict[Product, Explanation]:
@@ -67,6 +77,7 @@ def explained(
             if address := addresses.source_data(project, key):
                 table = loading.loaded(project, address)
                 setting.sources.append(NamedTable(key, address, table, setting.budget))
+    setting.sources.sort(key=lambda item: item.size // _LARGE)  # the costly ones come last
     setting.subjects = [_subject(setting, *item, for_a_draft) for item in assessments.items()]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty columns
         _search(setting)
@@ -168,10 +179,20 @@ def _find_rows(
             if subject.start is None:
                 with attempt(subject):
                     regroup(setting, subject, new)
-    if subject.start:
+    if not (subject.start or subject.origin or subject.own):
+        _presume_order(subject, new)
+    elif subject.start:
         subject.origin = subject.earlier = None
     elif subject.origin:
         origin = subject.start = subject.origin.other
         subject.renamed = {x: x for x in subject.usable if x in origin.columns}
         with attempt(subject):
             selections.explain_rows(setting, subject, others)
+
+
+def _presume_order(subject: Subject, others: Sequence[NamedTable]) -> None:
+    """A table with no key may have a row for each feature of a layer, in the layer's order."""
+    layers = [x for x in others if x.geometry is not None and x.size == subject.size > 1]
+    if len(layers) == 1:
+        subject.earlier = Frame(layers[0].table.shapes, layers[0], is_earlier=True)
+        subject.is_order_presumed = True

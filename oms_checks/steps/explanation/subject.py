@@ -112,6 +112,7 @@ class Subject(NamedTable):
     joined: set[str] = field(default_factory=set)  # the columns that are those of other tables
     systems: list[CRS] = field(default_factory=list)  # in which its pipeline may have worked
     is_unchanged: bool = False  # its shapes are those of its origin
+    is_order_presumed: bool = False  # nothing but their order ties its rows to `earlier`
     cell: float | None = None  # the side of its squares, where it is a grid
     without_steps: list[str] = field(default_factory=list)  # explained by a rule that has none
     ran_out: bool = False

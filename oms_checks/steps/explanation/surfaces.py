@@ -19,6 +19,7 @@ from oms_checks.steps.explanation.rules.rule import plain, roundest
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Chain, Subject
 from oms_checks.steps.explanation.tables import NamedTable
+from oms_checks.steps.replay.run import Verdict
 
 _SIDE = 96  # of the window on which a step is screened
 _LEAST_CELLS = 12
@@ -32,11 +33,12 @@ Candidate = tuple[str, Json]
 
 
 def explain_raster(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> None:
+    window = [_middle(subject, _SIDE)]  # and later one in which some step has failed
     for other in (item for item in others if item.table.raster):
         with attempt(subject):
             for words, step in _candidates(subject, other, others):
                 with attempt(subject):
-                    if _fits(setting, subject, other, words, step):
+                    if _fits(setting, subject, other, (words, step), window):
                         return
 
 
@@ -94,25 +96,34 @@ def _classes(subject: Subject, other: NamedTable) -> Iterator[Candidate]:
         yield words, step | {"breaks": breaks, "labels": labels}
 
 
-def _fits(setting: Setting, subject: Subject, other: NamedTable, words: str, step: Json) -> bool:
+def _fits(
+    setting: Setting,
+    subject: Subject,
+    other: NamedTable,
+    candidate: Candidate,
+    window: list[Window],
+) -> bool:
+    words, step = candidate
     inputs = [other.table, *([step["target"].table] if "target" in step else [])]
     replay = setting.replay(subject, {k: v for k, v in step.items() if k != "target"}, *inputs)
     search = Search(
         replay, subject.table.cells, RasterComparison(), time.monotonic() + SEARCH_SECONDS
     )
-    window = [_middle(subject, _SIDE)]
     if replay.table.raster is None:
         return False
     variants = [
-        x for x in replay.variants if x.verdict.name == "USUAL" or _MISTAKES.keys() & x.changes
+        x for x in replay.variants if x.verdict is Verdict.USUAL or _MISTAKES.keys() & x.changes
     ]
-    for variant in [None, *sorted(variants, key=lambda item: item.verdict.name != "USUAL")]:
+    for variant in [None, *sorted(variants, key=lambda item: item.verdict is not Verdict.USUAL)]:
         subject.budget.spend(window[0].size, Work.KEY)
+        if layer := step.get("target"):
+            subject.budget.spend(layer.size * layer.weight, Work.VERTICES)
         tried = replay.trying(variant) if variant else replay
         if tried.table.raster is None or search.compared(tried, window).faults:
             continue
         subject.budget.spend(subject.table.cells.grid.whole.size, Work.KEY)
         found = search.compared(tried)
+        window[:] = found.windows[:1] or window
         told = sum(band.cells - band.uncertain for band in found.bands.values())
         if found.faults or told < _LEAST_CELLS:
             continue

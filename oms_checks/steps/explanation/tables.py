@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.project.addresses import Address
 from oms_checks.steps.explanation.budget import Budget, Work
 from oms_checks.steps.operations.base import snake
-from oms_checks.steps.replay import shapes
+from oms_checks.steps.replay import shapes, spool
 from oms_checks.steps.replay.table import Geometry, Table
 
 MOST_CLASSES = 24
@@ -45,9 +45,10 @@ def evenly(size: int, most: int) -> Rows:
     return np.sort(np.random.default_rng(0).choice(size, most, replace=False))
 
 
-def words_of(name: str) -> set[str]:
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> frozenset[str]:
     """The words of a name, each without a plural's ending."""
-    return {word.removesuffix("s") for word in snake(name).split("_") if len(word) > 2}
+    return frozenset(word.removesuffix("s") for word in snake(name).split("_") if len(word) > 2)
 
 
 @dataclass(eq=False)
@@ -88,6 +89,7 @@ class NamedTable:
         return [name for name in found if not LIKE_A_KEY.search(name)][:MOST_COLUMNS]
 
     def cells(self, name: str, rows: Rows | None = None) -> Any:
+        spool.release()
         column = self.table.columns[name]
         return (column if rows is None else column.take(rows)).values
 

@@ -19,7 +19,10 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.replay.shapes import Packed, Store, pack
+from oms_checks.steps.replay.spool import Spool
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
+
+_HELD_VALUES = 5_000_000  # of one layer; one with more is kept on disk
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Contents:
     chunks: list[dict[str, Any]] = field(default_factory=list)
     packed: Packed | None = None
     store: Store = field(default_factory=Store)
+    spool: Spool | None = None
 
     def __add__(self, batch: Self) -> Self:
         self.size += batch.size
@@ -37,6 +41,11 @@ class Contents:
             self.chunks += batch.chunks
             if batch.packed:
                 self.store.add(batch.packed)
+            if not self.spool and self.size * len(self.chunks[0]) > _HELD_VALUES:
+                self.spool = Spool()
+            if self.spool:
+                self.spool.add(self.chunks)
+                self.chunks = []
         return self
 
 
@@ -82,9 +91,11 @@ def table_of(address: Address, contents: Contents, key: str | None = None) -> Ta
         message = f"{address} has {contents.size:,} rows, and replay takes {STEP_ROWS:,}"
         raise LimitExceeded(message, fix="split the analysis into parts")
     layer, columns = address.layer, {}
+    spooled = contents.spool.columns() if contents.spool else {}
     for name in _names(layer):
         parts = [chunk.pop(name) for chunk in contents.chunks]
-        array = pa.concat_arrays(parts or [_cells(pa.nulls(0, layer.schema.field(name).type))])
+        parts = parts or [_cells(pa.nulls(0, layer.schema.field(name).type))]
+        array = spooled[name] if spooled else pa.concat_arrays(parts)
         columns[name] = Column(array, Trail(source=f"{address.key}.{name}"))
     geometry = None
     if layer.geometries:

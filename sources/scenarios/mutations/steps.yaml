@@ -50,3 +50,10 @@ mutations:
       - differential.rows_and_totals
       - differential.output_covered
       - presentation.controls_match_pipeline
+  - id: undeclared-column-in-the-wrong-unit
+    given:
+      - replace: '    write(result, run.output("result"))'
+        with: "    result[\"size_ha\"] = result.area / 1e4\n    write(result, run.output(\"result\"))"
+      - rerun
+    steps: [{replace: "/ 1e4", with: "/ 1e6"}, rerun]
+    expect: {check: differential.values_explained, code: unit_contradicted}

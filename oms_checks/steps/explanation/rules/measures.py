@@ -1,5 +1,6 @@
 """A row's own area, length or coordinates, and its distance to the nearest feature of a layer."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from oms_checks.core.findings import Json
 from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.steps.explanation import relations
+from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import Work
 from oms_checks.steps.explanation.rules.copies import copies
 from oms_checks.steps.explanation.rules.rule import Exceptions, Mistake, Rule, Values
@@ -29,6 +31,8 @@ _WEB_MERCATOR = CRS("EPSG:3857")
 _SIZES = {"area": "area|size|surface", "length": "len|perim"}
 _MEASURE_TRULY = "measure in a CRS that is made for the place, or on the ellipsoid"
 _MOST_CHOICES = 12
+_PLAIN = 100  # the weight of shapes between which a distance is quickly found
+_MOST_ON_EARTH = 50_000  # targets; more are searched on a plane
 
 
 def planes(subject: Subject) -> list[CRS]:
@@ -60,7 +64,7 @@ def in_each_plane(
     rules = []
     for system in planes(subject):
         name = "degrees" if system.is_geographic else system.name
-        why = f"it was measured in {name}"
+        why = "sizes on that map are not those on the ground"
         rules.append(
             replace(
                 true,
@@ -177,11 +181,18 @@ def chosen_parts(
 
 def distances(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     for frame, other in relations.placed_pairs(subject, others):
-        if subject.plane and other.table.shapes.system:
+        is_named = any(re.search(DISTANCE, snake(name)) for name in subject.open)
+        is_quick = frame.geometry.xy is not None or other.table.shapes.xy is not None
+        if (
+            subject.plane
+            and other.table.shapes.system
+            and (is_quick or is_named or other.weight < _PLAIN)
+        ):
             for choice, target, words in chosen_parts(setting, subject, other):
                 for from_centre in (False, True)[: 1 + (frame.geometry.dimension > 0)]:
                     search = _Nearest(setting, subject, frame, other, choice, from_centre)
-                    yield from search.rules(target, words)
+                    with attempt(subject):
+                        yield from search.rules(target, words)
 
 
 class _Nearest:
@@ -208,10 +219,11 @@ class _Nearest:
     def _search(self, system: CRS | None, view: View) -> tuple[Rows, Floats]:
         plane = system or self.subject.plane
         assert plane
-        are_points = self.other.table.shapes.xy is not None
+        are_points = self.other.table.shapes.xy is not None and self.other.size <= _MOST_ON_EARTH
         are_points &= self.from_centre or self.frame.geometry.xy is not None
         if not (system or are_points):
             return self.found(plane, view)
+        self.subject.budget.allow(self.other.size, Work.NEAREST if self.itself else Work.PAIR)
         own = self.frame.shapes(view, plane)
         own = relations.centres(own) if self.from_centre else own
         targets = self.other.shapes_in(system)
