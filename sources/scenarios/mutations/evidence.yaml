@@ -49,5 +49,6 @@ mutations:
     expect: {check: rerun.clean_execution_succeeded, code: clean_rerun_failed}
     also:
       - overrides.source_files_byte_identical
+      - rerun.no_hazard_seen
       - rerun.outputs_semantically_equal
       - rerun.validation_report_reproducible
