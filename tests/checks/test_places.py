@@ -121,7 +121,7 @@ def test_a_ballpark_datum_shift(tmp_path):
 
 
 def test_one_point_among_polygons(tmp_path):
-    result = layer([SQUARE, shapely.MultiPolygon([SQUARE]), shapely.Point(X, Y)])
+    result = layer([SQUARE, shapely.MultiPolygon([SQUARE.buffer(5)]), shapely.Point(X, Y)])
     sample = study(tmp_path, {"a": estonia()}, MODEL, result)
     assert found(sample) == {}
     sample.set({"presentation.map.layers": [{"source": "result", "geometry": "polygon"}]})

@@ -31,6 +31,7 @@ SHOWN_BY = {
         *("index_misaligned", "predicate_reversed", "pieces_dropped", "repeated_rows_added"),
         *("unmatched_rows_counted", "split_amounts_added", "overlapping_areas_added"),
         *("first_value_kept", "null_keys_dropped", "values_out_of_order", "cut_short_on_writing"),
+        *("empty_places_dropped", "different_rows_dropped"),
     },
     "wrong_tables.py": {
         *("join_keys_differ", "null_keys_matched", "null_keys_dropped", "spellings_differ"),
@@ -39,12 +40,20 @@ SHOWN_BY = {
         *("integer_overflow", "leading_zeros_lost", "duplicate_rows_kept"),
         *("warning_printed", "warning_silenced"),
     },
+    "wrong_rows.py": {"different_rows_dropped", "values_out_of_order", "missing_code_in_statistic"},
     "wrong_rasters.py": {
         *("stale_transform", "nodata_not_declared", "nodata_used_as_data", "crs_mismatch"),
         *("cell_size_ignored", "classes_interpolated", "integer_overflow", "grids_not_aligned"),
         *("values_truncated", "scale_ignored"),
     },
-    "wrong_networks.py": {"route_without_weight", "parallel_edges_replaced", "one_way_ignored"},
+    "wrong_networks.py": {
+        *("route_without_weight", "parallel_edges_replaced", "one_way_ignored"),
+        "reverse_edges_missing",
+    },
+    "wrong_formulas.py": {
+        *("unit_mistaken", "cell_size_ignored", "angle_unit_mistaken", "axes_swapped")
+    },
+    "right_formulas.py": set(),
     "right.py": set(),
 }
 

@@ -1,6 +1,7 @@
 """Each view of a report says how much of each output was checked, and shows the expected rows."""
 
 import geopandas as gpd
+import numpy as np
 import pytest
 from dagster import AssetCheckKey, AssetKey
 
@@ -15,7 +16,7 @@ COVERED = "differential.output_covered"
 
 
 def with_column(project, name="risk"):
-    return project.change_output(lambda frame: frame.assign(**{name: frame["area_m2"] / 7}))
+    return project.change_output(lambda frame: frame.assign(**{name: np.sin(frame["area_m2"])}))
 
 
 def bases(report, output="result"):

@@ -93,11 +93,11 @@ def test_an_unknown_step_costs_only_what_it_touches(tmp_path):
     right = measured().assign(risk=range(20, 30), use="changed", rate=lambda f: f.risk / 7)[:8]
     sample = made(tmp_path, steps, right)
     assert codes(sample) == [("not_testable", "output_unchecked")]
-    assert [name for name, basis in bases(sample).items() if basis == "unchecked"] == [
-        "rows",
-        "use",
-        "risk",
-    ]
+    assert {name: x for name, x in bases(sample).items() if x in ("unchecked", "explained")} == {
+        "rows": "unchecked",
+        "use": "unchecked",
+        "risk": "explained",
+    }
     assert "step s1" in verdicts(sample)[0]["message"]
     assert ("warning", "measure_disagrees") in codes(
         made(tmp_path, steps, right.assign(area_m2=3.5))
@@ -124,14 +124,14 @@ def test_replay_resumes_from_a_saved_file_and_still_does_not_pass(tmp_path):
         table = pd.DataFrame({"use": ["farm", "forest"], "risk": risks})
         return strict(study(tmp_path, {"p": parcels()}, steps, table, suffix="csv"))
 
-    assert bases(totals(20, 25)) == {"rows": "unchecked", "use": "unchecked", "risk": "replayed"}
+    assert bases(totals(20, 25)) == {"rows": "explained", "use": "explained", "risk": "replayed"}
     assert codes(totals(25, 20))[0] == ("failed", "total_not_conserved")
 
 
 def test_an_unknown_setting_withholds_the_verdict(tmp_path):
     sample = made(tmp_path, [AREA | {"holes": "fill"}], measured().assign(area_m2=1.5))
     assert codes(sample) == [("not_testable", "output_unchecked")]
-    assert bases(made(tmp_path, [AREA | {"holes": "fill"}], measured()))["area_m2"] == "unchecked"
+    assert bases(made(tmp_path, [AREA | {"holes": "fill"}], measured()))["area_m2"] == "explained"
     assert codes(made(tmp_path, [AREA | {"note": "with holes"}], measured())) == []
 
 

@@ -21,10 +21,13 @@ def _observers(hazards: str) -> tuple[str, ...]:
     return ("calls", *(f"hazards.{name}" for name in hazards.split()))
 
 
-_TABLES = (*_observers("keys origins pieces totals alignment values files"), "graphs")
+_TABLES = (
+    *_observers("keys origins pieces totals alignment values files lost_rows trigonometry"),
+    "graphs",
+)
 _PLACES = _observers("placing")
 _SHAPES = (*_TABLES, *_observers("placing measures"))
-_RASTERS = _observers("raster_reading raster_writing band_maths")
+_RASTERS = _observers("raster_reading raster_writing band_maths trigonometry")
 _GRAPHS = _observers("networks")
 
 PREDICATES = "intersects within contains covers covered_by touches crosses overlaps disjoint"
@@ -86,7 +89,7 @@ _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
     ],
 }
 _FILTERING = ("__getitem__", "_getitem_axis", "_getitem_tuple", "_getitem_tuple_same_dim", "query")
-_SETTING = ("__setitem__", "assign", "__setattr__")
+_SETTING = ("__setitem__", "assign", "__setattr__", "_setitem_array", "_iset_not_inplace")
 # The name of a call in events, and the functions through which the project's code reaches it.
 _RENAMED = {
     "_getitem_bool_array": ("filter", _FILTERING),

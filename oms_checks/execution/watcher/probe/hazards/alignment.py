@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from typing import Any
 
 import numpy as np
 
 from .. import source
-from ..describing import counted, example, is_a
+from ..describing import counted, example, is_a, is_table
 from ..wrapping import Call, on
 
 _MOST_ROWS = 2_000_000
@@ -79,3 +80,57 @@ def order_differs(call: Call) -> None:
             f"{counted(len(table), 'row')} get another row's {example(call.other)}"
         )
         call.warn("values_out_of_order", effect, "assign the Series itself, or `map` it by its key")
+
+
+@on("assign")
+def paired_by_position(call: Call) -> None:
+    """As in `table[names] = other[names].values`, where both tables have a key."""
+    statement = source.statement(call.site)
+    if not isinstance(statement, ast.Assign) or not isinstance(statement.targets[0], ast.Subscript):
+        return
+    node, is_stripped = statement.value, False
+    if source.called_name(node) in ("to_numpy", "tolist", "to_list"):
+        node, is_stripped = node.func.value, True  # type: ignore[attr-defined]
+    elif isinstance(node, ast.Attribute) and node.attr == "values":
+        node, is_stripped = node.value, True
+    holder = node.value if isinstance(node, (ast.Subscript, ast.Attribute)) else node
+    if isinstance(holder, ast.Name):
+        other: Any = call.frame.f_locals.get(holder.id, call.frame.f_globals.get(holder.id))
+        if is_table(other) and (is_stripped or other.index.equals(call.subject.index)):
+            _compare_keys(call, call.subject, other)
+
+
+@on("concat")
+def set_side_by_side(call: Call) -> None:
+    tables = call.subject
+    if call.get("axis") in (1, "columns") and isinstance(tables, (list, tuple)):
+        for other in tables[1:5]:
+            if other.index.equals(tables[0].index):
+                _compare_keys(call, tables[0], other)
+
+
+def _named_columns(table: Any) -> dict[Any, Any]:
+    columns = dict(list(table.items())[:60]) if table.ndim == 2 else {}
+    if table.index.nlevels == 1 and table.index.name is not None:
+        columns.setdefault(table.index.name, table.index.to_series())
+    return columns
+
+
+def _compare_keys(call: Call, table: Any, other: Any) -> None:
+    if other is table or len(other) != len(table) or len(table) > _MOST_ROWS:
+        return
+    theirs = _named_columns(other)
+    for name, key in _named_columns(table).items():
+        if name not in theirs or name == call.get("key") or key.dtype.kind not in "Oiu":
+            continue
+        if str(key.dtype) == "geometry" or not key.is_unique or not theirs[name].is_unique:
+            continue
+        if theirs[name].isin(key).all() and not re.search("rank|order|index", str(name), re.I):
+            if wrong := int((key.to_numpy() != theirs[name].to_numpy()).sum()):
+                effect = (
+                    f"the rows are paired by position, and {example(name)} is in another order in "
+                    f"the two tables, so {wrong:,} of {counted(len(table), 'row')} get another "
+                    "row's values"
+                )
+                call.warn("values_out_of_order", effect, f"`merge` the tables on {example(name)}")
+            return

@@ -17,7 +17,7 @@ from ..calls import WRITERS
 from ..describing import counted, crs_name, figure
 from ..journal import Site
 from ..wrapping import Call, on
-from . import cells
+from . import cell_sizes, cells
 from .cells import Read
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
@@ -72,7 +72,8 @@ def look_back_at_the_arithmetic(call: Call) -> None:
     for file, frame, nodes in _scopes(call.frame) if cells.reads else ():
         _overflows(file, nodes, frame, None)
         _grids_combined(file, nodes)
-        _cell_size_misused(file, nodes)
+        cell_sizes.left_out(file, nodes)
+        cell_sizes.typed_in(file, nodes)
         functions = {x.name: x for x in source.nodes(file) if isinstance(x, ast.FunctionDef)}
         for node in nodes:
             if function := functions.get(source.called_name(node)):
@@ -180,32 +181,3 @@ def _compare_grids(site: Site, one: Read, another: Read) -> None:
             effect += f"lie up to {figure(shift)} cells apart"
         fix = "resample one onto the other's grid with `rasterio.warp.reproject`"
         journal.warn("grids_not_aligned", site, effect, fix)
-
-
-def _cell_size_misused(file: str, nodes: list[Any]) -> None:
-    """A slope from `gradient`, or a cell's area, with no cell size or with one in degrees."""
-    read = cells.reads[0]
-    size, is_geographic = abs(read.transform.a), bool(read.crs and read.crs.is_geographic)
-    if any(bool(x.crs and x.crs.is_geographic) != is_geographic for x in cells.reads):
-        return
-    converts = source.mentions("^cos$|geod|reproject|haversine") or source.computes_with(
-        111_200, 111.2, within=0.01
-    )
-    for node in nodes:
-        site = Site(file, node.lineno, "gradient")
-        if source.called_name(node) != "gradient" or not source.mentions("^arctan|slope"):
-            continue
-        knows_size = source.mentions(
-            "^(res|a)$|(cell|pixel|px)_?(size|width)|resol|spacing"
-        ) or source.computes_with(size)
-        has_spacing = len(node.args) > 1 or "transform[" in "".join(source.parsed(file)[0])
-        if not (has_spacing or knows_size or is_geographic) and abs(size - 1) > 0.02:
-            effect = f"the cells of {read.name} are {figure(size)} wide and are taken as 1, so "
-            effect += f"each gradient is {figure(size)} times the true one"
-            journal.warn("cell_size_ignored", site, effect, "pass the cell size to `gradient`")
-        elif is_geographic and not converts and source.mentions("^(res|a)$") and has_spacing:
-            effect = f"the cells of {read.name} are {figure(size)} degrees wide, which is about "
-            effect += f"{figure(size * 111_200)} m north to south, and nothing converts that"
-            journal.warn(
-                "measured_in_degrees", site, effect, "reproject the raster to metres first"
-            )

@@ -19,6 +19,8 @@ _IDENTIFIER = re.compile(
     r".*id\d*|fips|.*fp\d*|code|cd|zip.*|zcta\d*|post(al)?code|plz|insee|ags|key|no|num|number|ref"
     r"|tract(ce)?\d*|index"
 )
+_LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
+_LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
 
 
 def _has(pattern: re.Pattern[str], name: object) -> bool:
@@ -37,3 +39,12 @@ def is_rate(name: object) -> bool:
 def is_amount(name: object) -> bool:
     """Something that belongs to a whole place, and adds up, such as its people."""
     return _has(_AMOUNT, name) and not is_rate(name)
+
+
+def axis_of(code: str) -> str | None:
+    """`x` or `y`, if the last telling word of an expression names a longitude or a latitude."""
+    for word in reversed(words(code)):
+        word = word.rstrip("0123456789")
+        if _LATITUDE.fullmatch(word) or _LONGITUDE.fullmatch(word):
+            return "y" if _LATITUDE.fullmatch(word) else "x"
+    return None

@@ -9,7 +9,7 @@ from typing import Any
 
 import networkx as nx
 
-from .. import source
+from .. import journal, source
 from ..describing import counted, example, figure
 from ..graphs import one_way_columns, replaced
 from ..targets import ROUTES
@@ -130,3 +130,25 @@ def routed_against_one_way_streets(call: Call) -> None:
             "never reads, and every edge of the graph runs both ways"
         )
         call.warn("one_way_ignored", effect, "use a DiGraph, and add a one-way edge only once")
+
+
+@on(*ROUTES.split())
+def routed_only_as_the_lines_were_drawn(call: Call) -> None:
+    """A river's lines also have a direction, but they form no loops."""
+    graph = call.subject
+    if not graph.is_directed() or not 20 <= graph.number_of_edges() <= _MOST_EDGES:
+        return
+    if not journal.is_new(("directions", id(graph))) or nx.reciprocity(nx.DiGraph(graph)) > 0.1:
+        return
+    if source.mentions("one.?way|river|stream|flow|flight|migrat|trip"):
+        return
+    joined = graph.subgraph(max(nx.weakly_connected_components(graph), key=len))
+    mutual = max(map(len, nx.strongly_connected_components(joined)))
+    has_lengths = any(_COST.search(str(name)) for name in next(iter(joined.edges(data=True)))[2])
+    if has_lengths and joined.number_of_edges() > 1.1 * len(joined) and mutual < 0.8 * len(joined):
+        effect = (
+            f"edges run only the way that their lines were drawn, so at most {mutual:,} of "
+            f"{counted(len(joined), 'connected node')} can all reach each other"
+        )
+        fix = "use an undirected graph, or add the reverse of each two-way edge"
+        call.warn("reverse_edges_missing", effect, fix)

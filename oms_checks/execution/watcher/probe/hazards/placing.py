@@ -13,11 +13,10 @@ from ..describing import counted, crs_name, figure, is_a, shapes_of
 from ..targets import PREDICATES, SET_OPERATIONS
 from ..wrapping import Call, on
 from . import earth
+from .names import axis_of
 
 _NOTICEABLE_M = 5
 _PAIRWISE = ("distance", "dwithin", *PREDICATES.split(), *SET_OPERATIONS.split())
-_LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
-_LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
 _SAME_CRS = "bring both into one CRS with `to_crs` first"
 
 
@@ -97,17 +96,8 @@ def _is_impossible(crs: Any, x: Any, y: Any) -> bool:
     return earth.are_degrees(x, y) and bool(is_clustered and np.any(x * 4 % 1))
 
 
-def _axis(code: str) -> str | None:
-    """`x` or `y`, if the last telling word of an expression names a longitude or a latitude."""
-    for word in reversed(source.words(code)):
-        word = word.rstrip("0123456789")
-        if _LATITUDE.fullmatch(word) or _LONGITUDE.fullmatch(word):
-            return "y" if _LATITUDE.fullmatch(word) else "x"
-    return None
-
-
 def _order(written: list[str]) -> str:
-    return "".join(_axis(code) or "?" for code in written[:2])
+    return "".join(axis_of(code) or "?" for code in written[:2])
 
 
 def _swapped(written: list[str], x: Any, y: Any) -> str:

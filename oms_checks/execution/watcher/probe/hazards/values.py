@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..describing import counted, example, figure, is_a
+from .. import source
+from ..calls import READERS
+from ..describing import counted, example, figure, is_a, is_table
 from ..wrapping import Call, on
 from . import names, summaries
 from .summaries import MOST_ROWS, listed, numbers
@@ -19,6 +21,8 @@ _CENSUS_CODES = (-222222222, -333333333, -555555555, -666666666, -888888888, -99
 _POSITIVE_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 9999999, 65535)
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _TO_NUMBERS = "convert the column with `pd.to_numeric` first"
+
+_gappy: set[Any] = set()  # the columns of a file that have nulls, and are otherwise far from 0
 
 
 @on(*summaries.CALLS)
@@ -52,6 +56,33 @@ def _missing_codes(values: Any) -> Any:
         if len(others) > 2 and others.max() < high / 4:
             return values == high
     return None
+
+
+@on(*READERS.split())
+def remember_gaps(call: Call) -> None:
+    table = call.result
+    for name, column in table.items() if is_table(table) and table.ndim == 2 else ():
+        if column.dtype.kind == "f" and len(column) <= MOST_ROWS and column.hasnans:
+            is_measurement = not names.is_amount(name) and column.min() > 0
+            if is_measurement and (column.min() > 1 or (column.dropna() % 1).any()):
+                _gappy.add(name)
+
+
+@on(*summaries.CALLS)
+def gaps_averaged_as_zero(call: Call) -> None:
+    found = summaries.summary(call) if _gappy else None
+    for column, function, _ in found.totals if found else ():
+        if function not in ("mean", "median") or column.name not in _gappy or column.hasnans:
+            continue
+        if (is_zero := column == 0).any() and source.mentions("^(fillna|nan_to_num)$"):
+            taken, true = (getattr(x, function)() for x in (column, column[~is_zero]))
+            if abs(taken - true) > 0.001 * abs(true):
+                effect = (
+                    f"{int(is_zero.sum()):,} of {counted(len(column), 'value')} of "
+                    f"{example(column.name)} are missing in the file and 0 here; the {function} is "
+                    f"{figure(taken)} with them and {figure(true)} without"
+                )
+                call.warn("missing_code_in_statistic", effect, "leave the missing values as NaN")
 
 
 def _as_numbers(column: Any) -> Any:

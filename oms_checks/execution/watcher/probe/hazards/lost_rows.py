@@ -1,0 +1,169 @@
+"""Rows that are dropped as duplicates though they differ, and places dropped for a count of 0."""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .. import journal, source
+from ..calls import READERS
+from ..describing import counted, example, figure, is_table, shapes_of
+from ..journal import Site
+from ..wrapping import Call, on
+from . import names, origins, summaries
+from .keys import join_keys
+from .summaries import listed, numbers
+
+_MOST_ROWS = 200_000
+_FEW_DROPPED = 0.25  # with more, the script is taking one row for each group
+_MOST_EMPTY = 0.5  # with more, the join is a way to choose places
+
+
+class Thinned(NamedTuple):
+    """A table from which `drop_duplicates` took rows that had amounts of their own."""
+
+    site: Site
+    index: Any
+    kept: dict[Any, Any]
+    totals_before: dict[Any, float]
+    dropped: int
+
+
+_thinned: deque[Thinned] = deque(maxlen=4)
+_sorted: list[Any] = [None]  # the labels of the latest table that was sorted
+_read_sizes: deque[int] = deque(maxlen=20)
+_counts: deque[Any] = deque(maxlen=8)
+
+
+@on(*READERS.split())
+def remember_size(call: Call) -> None:
+    if is_table(call.result):
+        _read_sizes.append(len(call.result))
+
+
+@on("sort_values")
+def remember_sorted(call: Call) -> None:
+    _sorted[0] = (call.subject if call.result is None else call.result).index
+
+
+def _may_be_deliberate(call: Call) -> bool:
+    """Whether it picks the best of several rows, or undoes the repeats of a join."""
+    index = call.subject.index
+    if _sorted[0] is not None and index.equals(_sorted[0]):
+        return True
+    return len(index) > max(_read_sizes, default=0) or any(
+        join.index.equals(index) and pd.Series(join.left.origin).duplicated().any()
+        for join in origins.joins
+    )
+
+
+@on("drop_duplicates")
+def different_rows_dropped(call: Call) -> None:
+    table, subset = call.subject, listed(call.get("subset"))
+    if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
+        return
+    if not table.index.is_unique or not table.columns.is_unique or _may_be_deliberate(call):
+        return
+    dropped = len(table) - len(call.result)
+    groups = table.groupby(subset, dropna=False, sort=False)
+    kept, totals = {}, {}
+    for name in table.columns.difference(subset, sort=False):
+        if (values := numbers(table[name])) is not None and not names.is_rate(name):
+            if groups[name].nunique().max() > 1:
+                kept[name], totals[name] = numbers(call.result[name]), float(np.nansum(values))
+    _thinned.appendleft(Thinned(call.site, call.result.index, kept, totals, dropped))
+    if dropped <= _FEW_DROPPED * len(table) and not any(map(names.is_identifier, subset)):
+        _other_features_dropped(call, subset, dropped)
+
+
+def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None:
+    table = call.subject
+    places = [x for x in table.columns if re.fullmatch("(?i)lat(itude)?|lon(gitude)?|lng", str(x))]
+    if (shapes := shapes_of(table)) is not None:
+        places = [shapes.name]
+        table = pd.DataFrame(table).assign(**{shapes.name: shapes.to_wkb()})
+    if not places or set(places) & set(subset):
+        return
+    if elsewhere := dropped - int(table.duplicated([*subset, *places]).sum()):
+        effect = (
+            f"{elsewhere:,} of {counted(len(table), 'row')} are dropped for having the same "
+            f"{' and '.join(map(example, subset))} as another, though they lie elsewhere"
+        )
+        call.warn("different_rows_dropped", effect, "look for duplicates by an id, or by place too")
+
+
+@on(*summaries.CALLS)
+def thinned_amounts_added(call: Call) -> None:
+    found = summaries.summary(call) if _thinned else None
+    for total in found.totals if found else ():
+        if total.function == "sum" and total.is_chosen:
+            _warn_of_lost_amount(total.column)
+
+
+@on("merge", "to_csv", "to_file", "to_parquet")
+def thinned_amounts_passed_on(call: Call) -> None:
+    for table in (call.subject, call.other) if _thinned else ():
+        for name, column in table.items() if is_table(table) and table.ndim == 2 else ():
+            if names.is_amount(name):
+                _warn_of_lost_amount(column)
+
+
+def _warn_of_lost_amount(column: Any) -> None:
+    for thinned in list(_thinned):
+        name, rows = origins.find(thinned.index, thinned.kept, column)
+        if rows is None:
+            continue
+        before, after = thinned.totals_before[name], float(np.nansum(thinned.kept[name]))
+        if abs(before - after) > 0.001 * abs(before):
+            effect = (
+                f"{counted(thinned.dropped, 'row')} are dropped though their {example(name)} "
+                f"differs from that of the row kept, so its total falls from {figure(before)} to "
+                f"{figure(after)}"
+            )
+            fix = "add the rows up with `groupby`, or sort them first to choose the one to keep"
+            journal.warn("different_rows_dropped", thinned.site, effect, fix)
+
+
+@on("groupby.size", "groupby.count", "groupby.agg", "value_counts")
+def remember_counts(call: Call) -> None:
+    result = call.result
+    if not is_table(result) or len(result) > _MOST_ROWS or not (found := summaries.summary(call)):
+        return
+    if any(total.function in ("size", "count", "nunique") for total in found.totals):
+        columns = [result] if result.ndim == 1 else [column for _, column in result.items()]
+        _counts.extend(x.to_numpy(copy=True) for x in columns[:8] if x.dtype.kind in "iu")
+
+
+def _is_of_counts(table: Any) -> bool:
+    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
+    whole = [x.to_numpy() for x in columns[:20] if x.dtype.kind in "iu"]
+    return any(np.array_equal(column, counts) for column in whole for counts in _counts)
+
+
+@on("merge", "join")
+def places_without_a_count_dropped(call: Call) -> None:
+    how = call.get("how", "left" if call.name == "join" else "inner")
+    if how != "inner" or not _counts or not (keys := join_keys(call)):
+        return
+    sides = [(call.subject, call.other, keys[0]), (call.other, call.subject, keys[1])]
+    for places, counts, own_keys in sides:
+        if shapes_of(places) is None or own_keys.duplicated().any() or not _is_of_counts(counts):
+            continue
+        lost = len(places) - len(call.result)
+        is_complete = len(call.result) == len(counts)
+        if is_complete and 0 < lost <= _MOST_EMPTY * len(places) and not _is_filtered_so(call):
+            effect = (
+                f"{lost:,} of {counted(len(places), 'place')} have nothing to count, and the inner "
+                "join drops them instead of giving them 0"
+            )
+            call.warn("empty_places_dropped", effect, 'join with `how="left"`, and `fillna(0)`')
+
+
+def _is_filtered_so(call: Call) -> bool:
+    """The script goes on to keep only the places with enough, so it would drop those anyway."""
+    later = "\n".join(source.parsed(call.site.file)[0][call.site.line :])
+    return bool(re.search(r"""(count|\bn_\w+|\bn|total)\w*["']?\]?\s*>""", later))

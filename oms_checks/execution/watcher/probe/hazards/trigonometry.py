@@ -1,0 +1,148 @@
+"""Formulas that a script writes out itself, with latitudes, angles or the earth's radius.
+
+NumPy's functions cannot be wrapped, so the formulas are found in the project's code when a result
+is written. None of that code is evaluated.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import journal, source
+from ..calls import WRITERS
+from ..describing import figure, is_table
+from ..journal import Site
+from ..wrapping import Call, on
+from .names import axis_of
+
+_TO_RADIANS = r"^(radians|deg2rad|pi|tau)$"
+_RADIUS = {"km": 6371.0, "m": 6_371_000.0, "miles": 3959.0}
+_UNIT_WORDS = {"km": "km", "kms": "km", "m": "m", "mi": "miles", "mile": "miles", "miles": "miles"}
+
+
+@on("write", *WRITERS.split())
+def look_back_at_the_formulas(call: Call) -> None:
+    file = call.site.file
+    if not source.mentions("^(cos|sin|arctan2?|atan2?)$"):
+        return
+    for node in source.nodes(file):
+        if isinstance(node, ast.Call):
+            _axes_exchanged(file, node, call.frame)
+            _cosine_of_degrees(file, node, call.frame)
+        elif isinstance(node, ast.Assign):
+            _radians_called_degrees(file, node)
+    if is_table(call.subject) and call.subject.ndim == 2:
+        _radius_in_another_unit(file, call.subject)
+
+
+def _typical(node: Any, frame: Any) -> float | None:
+    """The middle value of a variable or of a table's column, where it can be looked up."""
+    column = getattr(node, "attr", None) or getattr(getattr(node, "slice", None), "value", None)
+    holder = node.value if isinstance(column, str) else node
+    if not isinstance(holder, ast.Name):
+        return None
+    value = frame.f_locals.get(holder.id, frame.f_globals.get(holder.id))
+    if isinstance(column, str):
+        value = value.get(column) if is_table(value) else None
+    is_numeric = (
+        isinstance(value, float) or getattr(getattr(value, "dtype", None), "kind", "") == "f"
+    )
+    return float(np.nanmedian(value)) if is_numeric else None
+
+
+def _axes_exchanged(file: str, node: Any, frame: Any) -> None:
+    name = source.called_name(node)
+    defined = [x for x in source.nodes(file) if isinstance(x, ast.FunctionDef) and x.name == name]
+    if len(defined) != 1 or not isinstance(node.func, ast.Name):
+        return
+    exchanged = [
+        (parameter.arg, given)
+        for parameter, given in zip(defined[0].args.args, node.args)
+        if {axis_of(parameter.arg), axis_of(source.segment(file, given))} == {"x", "y"}
+    ]
+    if len(exchanged) >= 2:
+        said = []
+        for parameter, given in exchanged[:2]:
+            value = _typical(given, frame)
+            near = "" if value is None else f", near {figure(value)},"
+            said.append(f"`{source.segment(file, given)}`{near} is given as `{parameter}`")
+        fix = f"give them in the order in which `{name}` takes them"
+        journal.warn("axes_swapped", Site(file, node.lineno, name), ", and ".join(said), fix)
+
+
+def _cosine_of_degrees(file: str, node: Any, frame: Any) -> None:
+    if source.called_name(node) != "cos" or len(node.args) != 1:
+        return
+    [angle] = node.args
+    written = source.segment(file, angle)
+    if isinstance(angle, (ast.Call, ast.BinOp)) or axis_of(written) != "y":
+        return
+    latitude = None if _is_in_a_function(file, node) else _typical(angle, frame)
+    if latitude is not None and abs(latitude) > math.pi / 2:
+        taken, true = math.cos(latitude), math.cos(math.radians(latitude))
+        effect = (
+            f"`{written}` is in degrees, near {figure(latitude)}, and is taken as radians: its "
+            f"cosine is {figure(taken)}, not {figure(true)}"
+        )
+    elif not _converts_angles():
+        effect = f"`{written}` is a latitude, and nothing in the code turns degrees into radians"
+    else:
+        return
+    site = Site(file, node.lineno, "cos")
+    journal.warn("angle_unit_mistaken", site, effect, "convert it with `radians` first")
+
+
+def _is_in_a_function(file: str, node: Any) -> bool:
+    functions = (x for x in source.nodes(file) if isinstance(x, (ast.FunctionDef, ast.Lambda)))
+    return any(x.lineno <= node.lineno <= (x.end_lineno or x.lineno) for x in functions)
+
+
+def _converts_angles() -> bool:
+    return source.mentions(f"{_TO_RADIANS}|^(degrees|rad2deg)$|_rad") or source.computes_with(
+        math.pi, math.pi / 180, 180 / math.pi, within=0.002
+    )
+
+
+def _radians_called_degrees(file: str, node: Any) -> None:
+    if source.called_name(node.value) not in ("arctan", "atan") or _converts_angles():
+        return
+    if source.mentions(r"(^|_)deg(rees)?($|_|\.)"):
+        effect = (
+            "the angle is in radians, which never exceed 1.57, and nothing converts it, though the "
+            "code speaks of degrees"
+        )
+        site = Site(file, node.lineno, source.called_name(node.value))
+        journal.warn("angle_unit_mistaken", site, effect, "convert it with `degrees`")
+
+
+def _radius_in_another_unit(file: str, table: Any) -> None:
+    radii: dict[str, Any] = {
+        unit: node
+        for node in source.nodes(file)
+        if isinstance(node, ast.Constant) and isinstance(node.value, (int, float))
+        for unit, radius in _RADIUS.items()
+        if abs(node.value / radius - 1) < 0.003
+    }
+    columns = {
+        _UNIT_WORDS[word]: name
+        for name in table.columns
+        for word in source.words(str(name))[-1:]
+        if word in _UNIT_WORDS
+    }
+    if len(radii) != 1 or not columns or set(radii) & set(columns):
+        return
+    [(unit, node)], (named, column) = radii.items(), next(iter(columns.items()))
+    ratio = _RADIUS[unit] / _RADIUS[named]
+    factors = [ratio * power for power in (1, 1000, 0.001)] if "miles" in (unit, named) else [ratio]
+    is_converted = source.computes_with(*factors, *(1 / x for x in factors), within=0.01)
+    if not is_converted and not source.mentions("^(distance|length|sjoin_nearest|inv)$"):
+        effect = (
+            f"the earth's radius {figure(node.value)} is in {unit}, and nothing converts that, so "
+            f"`{column}` is {ratio:.4g} times what its name says"
+        )
+        fix = f"use the radius in {named}, {figure(_RADIUS[named])}"
+        journal.warn("unit_mistaken", Site(file, node.lineno, "radius"), effect, fix)
