@@ -31,7 +31,8 @@ SHOWN_BY = {
         *("index_misaligned", "predicate_reversed", "pieces_dropped", "repeated_rows_added"),
         *("unmatched_rows_counted", "split_amounts_added", "overlapping_areas_added"),
         *("first_value_kept", "null_keys_dropped", "values_out_of_order", "cut_short_on_writing"),
-        *("empty_places_dropped", "different_rows_dropped"),
+        *("empty_places_dropped", "different_rows_dropped", "nearest_is_itself"),
+        "statistic_does_not_suit",
     },
     "wrong_tables.py": {
         *("join_keys_differ", "null_keys_matched", "null_keys_dropped", "spellings_differ"),
@@ -40,7 +41,17 @@ SHOWN_BY = {
         *("integer_overflow", "leading_zeros_lost", "duplicate_rows_kept"),
         *("warning_printed", "warning_silenced"),
     },
-    "wrong_rows.py": {"different_rows_dropped", "values_out_of_order", "missing_code_in_statistic"},
+    "wrong_rows.py": {
+        *("different_rows_dropped", "values_out_of_order", "missing_code_in_statistic"),
+        *("value_not_found", "unit_mistaken", "rows_dropped_needlessly", "brackets_missing"),
+        *("sorted_the_wrong_way", "result_unused", "statistic_does_not_suit"),
+        *("repeated_rows_added", "join_keys_differ"),
+    },
+    "wrong_terrain.py": {
+        *("axes_swapped", "terrain_formula_wrong", "brackets_missing", "mask_inverted"),
+        *("nodata_used_as_data", "nodata_not_declared", "measured_in_degrees"),
+    },
+    "right_terrain.py": set(),
     "wrong_rasters.py": {
         *("stale_transform", "nodata_not_declared", "nodata_used_as_data", "crs_mismatch"),
         *("cell_size_ignored", "classes_interpolated", "integer_overflow", "grids_not_aligned"),

@@ -188,6 +188,7 @@ def test_renamed_keys_and_columns_are_carried_and_a_rule_is_not_checked(tmp_path
         H.assign(d=FAR.clip(upper=FAR.quantile(0.95))),
         H.assign(d=FAR.where(FAR.quantile(0.95) > FAR)),
         H.assign(road_m=FAR * 1.3),
+        H.rename(columns={"people": "max_people"}).assign(max_people=edited(H.people, 7, 41.5)),
         H.assign(dist_m=H.distance(C[1:].union_all())),
         H.assign(people=H.people.where(H.people > 3)),
         H.assign(use=H.use.replace("farm", "other")),
@@ -196,10 +197,40 @@ def test_renamed_keys_and_columns_are_carried_and_a_rule_is_not_checked(tmp_path
         Z.assign(area_ha=Z.area / 1e4).set_geometry(Z.centroid),
         H.set_geometry(H.buffer(np.where(H.people > 85, 500, 50))).assign(large=H.people > 85),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_an_analyst_may_mean_is_no_fault(tmp_path, result):
     assert examined(adopted(tmp_path, SOURCES, out=result))[0] == []
+
+
+def test_a_density_follows_from_the_rows_own_amount_and_area(tmp_path):
+    land = Z.assign(land_km2=np.sqrt(np.arange(1, 13)) / 9)
+    right = land.assign(pop_per_km2=(land.population / land.land_km2).round(1))
+    assert examined(adopted(tmp_path, SOURCES, out=right))[0] == []
+    wrong = land.assign(pop_per_km2=land.population / (land.area / 1e6))
+    [finding], _ = examined(adopted(tmp_path, SOURCES, out=wrong))
+    assert (finding["code"], finding["data"]["rows"]) == ("values_break_rule", 12)
+
+
+def test_zonal_means_on_other_rows(tmp_path):
+    cells = np.random.default_rng(4).uniform(200, 900, (8, 8))
+    rows = [
+        shapely.box(*xy(GRID, n, 0, offset="ll"), *xy(GRID, n, 7, offset="ur")) for n in range(8)
+    ]
+    bands = layer(rows, band=list("abcdefgh"))
+    sources = {"bands": bands, "dem": write_raster(tmp_path / "raw/dem.tif", cells, "float64")}
+    means = cells.mean(axis=1)
+    assert examined(adopted(tmp_path, sources, out=bands.assign(mean_m=means)))[0] == []
+    [finding], _ = examined(adopted(tmp_path, sources, out=bands.assign(mean_m=means[::-1])))
+    assert finding["code"] == "values_on_other_rows"
+
+
+def test_slivers_do_not_make_an_equal_area_map_distorted(tmp_path):
+    slivers = [
+        shapely.Polygon([(X, Y + n), (X + 3000, Y + n), (X + 1500, Y + n + 1e-6)]) for n in (1, 2)
+    ]
+    pieces = layer([*Z.geometry, *slivers]).to_crs(3035)
+    assert examined(adopted(tmp_path, SOURCES, out=pieces.assign(area=pieces.area)))[0] == []
 
 
 def test_an_override_excuses_an_edit(tmp_path):

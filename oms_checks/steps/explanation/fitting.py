@@ -178,7 +178,8 @@ def _may_be_shuffled(rule: Rule, subject: Subject, name: str) -> bool:
     if rule.copied:
         return bool(spelling(name, [rule.copied[1]])) and rule.copied[1] in subject.columns
     is_worth_it = subject.size <= _FEW_ROWS or rule.suggestion(name)
-    return rule.exceptions is not Exceptions.NONE and bool(is_worth_it)
+    is_of_its_place = rule.frame is not None and not rule.mistake
+    return (rule.exceptions is not Exceptions.NONE or is_of_its_place) and bool(is_worth_it)
 
 
 def _is_like_as_a_set(

@@ -33,7 +33,7 @@ def examine(setting: Setting, subject: Subject) -> None:
         with attempt(subject):
             test(setting, subject)
     for name in filter(subject.is_numeric, subject.computed):
-        for own in (_marker, _share, _total, _raster_range, _short_route):
+        for own in (_marker, _share, _total, _density, _raster_range, _short_route):
             with attempt(subject):
                 own(setting, subject, name) if not subject.is_suspected(name) else None
 
@@ -72,6 +72,33 @@ def _share(_: Setting, subject: Subject, name: str) -> None:
         )
         fix = "check its denominator, and that nothing is counted twice"
         _flag(subject, "share_out_of_range", name, message, fix, is_outside)
+
+
+def _density(_: Setting, subject: Subject, name: str) -> None:
+    """Such as `pop_per_km2`, beside one column of people and one of square kilometres."""
+    above, per, unit = *snake(name).partition("_per_")[:2], unit_in(name)
+    if not (per and above and unit and names.is_density(name)):
+        return
+    others = [x for x in subject.columns if subject.is_numeric(x) and not names.is_density(x)]
+    areas = [x for x in others if (own := unit_in(x)) and own.dimension == 2]
+    amounts = [x for x in others if snake(x).startswith(above) and not unit_in(x)]
+    is_whole = len(areas) == 1 and words_of(areas[0]) & {"area", "land"}
+    if not is_whole or len(amounts) != 1 or unit_in(areas[0]) != unit:
+        return
+    amount, area, delivered = (subject.numbers(x) for x in (amounts[0], areas[0], name))
+    with np.errstate(all="ignore"):
+        right = amount / area
+        room = right * (0.02 + keyed.rounding(area) / area + keyed.rounding(amount) / amount)
+    rows = np.flatnonzero(np.abs(delivered - right) > room + keyed.rounding(delivered))
+    if len(rows):
+        message = f"{name} is not {amounts[0]} / {areas[0]} "
+        message += f"in {len(rows):,} of {plural(subject.size, 'row')}"
+
+        def say(row: int) -> str:
+            return f"{name} is {subject.spelt(name, row)}, and they give {right[row]:,.6g}"
+
+        fix = "divide the row's own amount by its own area"
+        subject.suspect("values_break_rule", name, message, fix, rows, say)
 
 
 def _has_overlaps(setting: Setting, subject: Subject) -> bool:

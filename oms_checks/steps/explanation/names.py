@@ -44,6 +44,10 @@ def is_part_of_a_whole(name: str) -> bool:
     return bool(is_share) and not _UNBOUNDED.search(snake(name))
 
 
+def is_summary(name: str) -> bool:
+    return bool(re.search(rf"(^|_)({MEAN}|min|max|median|sum|total)(_|$)", snake(name)))
+
+
 def is_original(name: str) -> bool:
     return bool(_ORIGINAL.search(snake(name)))
 

@@ -18,6 +18,7 @@ from oms_checks.steps.units import unit_in, usual_units
 _FEW = 0.1  # of the rows
 _MATTERS = 0.02  # the least share by which a mistake must change a value
 _DISTORTED = 0.05
+_SLIVERS = 1e-4  # of the total; their size depends on how an edge is drawn between its ends
 _CLEARLY = 0.25  # by which a measure must differ, where its projection is not known
 
 
@@ -94,6 +95,9 @@ def _is_mistaken(subject: Subject, fit: Fit) -> bool:
         is_same = np.isclose(wrong, true, rtol=share, atol=0) | (np.abs(delivered - right) <= room)
         is_same |= (delivered == 0) & np.isnan(right)
         rows = np.flatnonzero(np.isfinite(delivered) & ~is_same)
+        is_distortion = mistake.code == "unit_contradicted"
+        if is_distortion and np.nansum(right[rows]) < _SLIVERS * np.nansum(right):
+            return False
     if not len(rows):
         return False
     message = f"{name} is {fit.rule.sentence}: {mistake.why}"
@@ -193,6 +197,8 @@ def _may_be_meant(subject: Subject, fit: Fit) -> bool:
     agrees: Mask = np.ones(subject.size, bool)
     agrees[rows] = False
     theirs, ours = delivered[rows], expected[rows]
+    if rule.copied and names.is_summary(fit.column) and not names.is_summary(rule.copied[1]):
+        return True  # of several rows, where there is more than one
     if np.isnan(ours).any() or is_by_class(subject, rows, but=fit.column):
         return True
     if rule.is_text:

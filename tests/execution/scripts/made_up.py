@@ -39,6 +39,9 @@ places = pd.DataFrame({"lon": [9.1, 9.2], "lat": [48.7, 48.8]})
 sales = pd.DataFrame({"shop": list("aabbccddee"), "amount": range(10, 110, 10)})
 shops = pd.DataFrame({"shop": list("abcdee"), "town": list("xxyyzz")})
 CELLS = np.arange(100, 500).reshape(20, 20)
+HILL = np.where(
+    CELLS < 110, -9999, 400 - 3 * (CELLS % 20 - 9.3) ** 2 - 2 * (CELLS // 20 - 14.6) ** 2
+)
 
 
 def text_file(name, text):

@@ -62,3 +62,7 @@ found = gpd.read_file("named.gpkg").drop_duplicates("name")  # different_rows_dr
 by_id = zones.groupby("zone_id", as_index=False)[["pop"]].sum().assign(half=1)
 zones[["all", "half"]] = by_id[["pop", "half"]].to_numpy()  # values_out_of_order
 zones["all"] = by_id["pop"]  # values_out_of_order
+found = tracts.sjoin(zones, predicate="within")  # pieces_dropped
+found = homes.sjoin_nearest(homes, distance_col="gap")  # nearest_is_itself
+pieces = tracts.assign(noise=[50, 90]).overlay(zones)
+found = pieces.groupby("zone_id")["noise"].mean()  # statistic_does_not_suit

@@ -101,7 +101,12 @@ def is_new(key: object) -> bool:
 def warn(code: str, site: Site, effect: str, fix: str) -> None:
     """Report a hazard, once for each line."""
     if is_new((code, site.file, site.line)):
+        _said.add(("hazard", code))
         write("hazard", site, code=code, effect=effect, fix=fix)
+
+
+def has_warned(code: str) -> bool:
+    return ("hazard", code) in _said
 
 
 def withdraw(code: str, site: Site) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import re
+import sys
 import tokenize
 import warnings
 from typing import Any
@@ -169,3 +170,9 @@ def only_reports(site: Site) -> bool:
     node = statement(site)
     name = called_name(node.value) if isinstance(node, ast.Expr) else ""
     return isinstance(node, ast.Assert) or (name in _REPORTING and "file=" not in text(site))
+
+
+def is_imported(file: str) -> bool:
+    """Whether it is a module, whose names another file may use."""
+    main = getattr(sys.modules.get("__main__"), "__file__", None)
+    return bool(journal.own_files[main or "<"] != file)

@@ -21,13 +21,16 @@ def _observers(hazards: str) -> tuple[str, ...]:
     return ("calls", *(f"hazards.{name}" for name in hazards.split()))
 
 
-_TABLES = (
-    *_observers("keys origins pieces totals alignment values files lost_rows trigonometry"),
-    "graphs",
+_OF_TABLES = (
+    "keys origins pieces totals statistics alignment values files filters conditions lost_rows "
+    "trigonometry unused"
 )
+_TABLES = (*_observers(_OF_TABLES), "graphs")
 _PLACES = _observers("placing")
 _SHAPES = (*_TABLES, *_observers("placing measures"))
-_RASTERS = _observers("raster_reading raster_writing band_maths trigonometry")
+_RASTERS = _observers(
+    "raster_reading raster_writing band_maths trigonometry terrain cell_choice conditions"
+)
 _GRAPHS = _observers("networks")
 
 PREDICATES = "intersects within contains covers covered_by touches crosses overlaps disjoint"

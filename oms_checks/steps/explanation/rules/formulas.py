@@ -15,6 +15,7 @@ from oms_checks.steps.explanation.budget import Work
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.rules.operands import Operand, usable_for
 from oms_checks.steps.explanation.rules.rule import (
+    PER,
     Exceptions,
     Mistake,
     Rule,
@@ -147,6 +148,8 @@ def _rules(
         inverse = 1 / roundest(0.999 / ratio, 1.001 / ratio)
         factors = {roundest(ratio * 0.999, ratio * 1.001): 1000, inverse: 1000} | factors
     for factor in sorted(factors, key=factors.__getitem__):
+        if "+" in form.text and factor > max(PER):
+            continue  # it only fits because one term of the sum is negligible
         if abs(factor / ratio - 1) < _CLOSE:
             rule = _rule(name, form, chosen, factor, rivals * factors[factor])
             yield replace(rule, mistake=_mistake(subject, name, form, chosen, factor))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from typing import Any, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,59 +17,16 @@ from ..calls import WRITERS
 from ..describing import counted, crs_name, figure
 from ..journal import Site
 from ..wrapping import Call, on
-from . import cell_sizes, cells
+from . import cell_sizes, cells, scopes
 from .cells import Read
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul}
 _CELL_BY_CELL = {"where", "astype", "filled", "nan_to_num", "isin", "logical_and", "logical_or"}
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-
-
-def value_of(node: Any, frame: Any, known: dict[str, Any] | None = None) -> Any:
-    """The value of a name, a whole number or a band such as `bands[3]`; otherwise None."""
-    if isinstance(node, ast.Name):
-        if known is not None:
-            return known.get(node.id)
-        return frame.f_locals.get(node.id, frame.f_globals.get(node.id))
-    if isinstance(node, ast.Constant) and type(node.value) is int:
-        return node.value
-    if isinstance(node, ast.Subscript):
-        part: Any = node.slice
-        index = value_of(part.value if type(part).__name__ == "Index" else part, frame, known)
-        stack = value_of(node.value, frame, known)
-        if isinstance(stack, np.ndarray) and stack.ndim == 3 and type(index) is int:
-            return stack[index] if index < len(stack) else None
-    return None
-
-
-def _inside(scope: Any) -> Iterator[Any]:
-    """The nodes of a module or a function, without those of the functions that it defines."""
-    for node in ast.iter_child_nodes(scope):
-        if not isinstance(node, _FUNCTIONS):
-            yield node
-            yield from _inside(node)
-
-
-def _scopes(frame: Any) -> Iterator[tuple[str, Any, list[Any]]]:
-    """For each running piece of the project's code: its file, its frame and its nodes so far."""
-    while frame:
-        if file := journal.own_files[frame.f_code.co_filename]:
-            name, line = frame.f_code.co_name, frame.f_lineno
-            scopes: list[Any] = [source.parsed(file)[1]] if name == "<module>" else []
-            scopes += [
-                node
-                for node in source.nodes(file)
-                if isinstance(node, ast.FunctionDef)
-                if node.name == name and node.lineno <= line <= (node.end_lineno or line)
-            ]
-            for scope in scopes[:1]:
-                yield file, frame, [x for x in _inside(scope) if getattr(x, "lineno", 1e9) <= line]
-        frame = frame.f_back
 
 
 @on("write", "zonal_stats", *WRITERS.split())
 def look_back_at_the_arithmetic(call: Call) -> None:
-    for file, frame, nodes in _scopes(call.frame) if cells.reads else ():
+    for file, frame, nodes in scopes.running(call.frame) if cells.reads else ():
         _overflows(file, nodes, frame, None)
         _grids_combined(file, nodes)
         cell_sizes.left_out(file, nodes)
@@ -78,36 +35,28 @@ def look_back_at_the_arithmetic(call: Call) -> None:
         for node in nodes:
             if function := functions.get(source.called_name(node)):
                 given = zip(function.args.args, node.args)
-                known = {a.arg: value_of(x, frame) for a, x in given if _is_settled(x, node, nodes)}
-                _overflows(file, list(_inside(function)), frame, known)
-
-
-def _stores(nodes: list[Any], name: str) -> list[int]:
-    """The lines that give this name a value, or change its cells."""
-    targets = (x for x in nodes if isinstance(getattr(x, "ctx", None), ast.Store))
-    return [x.lineno for x in targets if getattr(getattr(x, "value", x), "id", None) == name]
-
-
-def _is_settled(operand: Any, user: Any, nodes: list[Any]) -> bool:
-    """Whether it still has the value that it had there."""
-    names = [x.id for x in ast.walk(operand) if isinstance(x, ast.Name)]
-    return all(line < user.lineno for name in names for line in _stores(nodes, name))
+                known = {
+                    a.arg: scopes.value_of(x, frame)
+                    for a, x in given
+                    if scopes.is_settled(x, node, nodes)
+                }
+                _overflows(file, list(scopes.inside(function)), frame, known)
 
 
 def _overflows(file: str, nodes: list[Any], frame: Any, known: dict[str, Any] | None) -> None:
     if known:
-        known = {name: value for name, value in known.items() if not _stores(nodes, name)}
+        known = {name: value for name, value in known.items() if not scopes.stores(nodes, name)}
     for node in nodes:
         if not isinstance(node, ast.BinOp) or type(node.op) not in _OPERATORS:
             continue
         site = Site(file, node.lineno, source.segment(file, node))
-        sides = [value_of(side, frame, known) for side in (node.left, node.right)]
+        sides = [scopes.value_of(side, frame, known) for side in (node.left, node.right)]
         arrays = [x for x in sides if isinstance(x, np.ndarray) and x.ndim >= 2]
         if not arrays or len(arrays) + sum(type(x) is int for x in sides) < 2:
             continue
         if any(x.dtype.kind not in "iu" or x.dtype.itemsize > 2 for x in arrays):
             continue
-        if not _is_settled(node, node, nodes) or _is_guarded(site, node):
+        if not scopes.is_settled(node, node, nodes) or _is_guarded(site, node):
             continue
         if arrays[0].shape != arrays[-1].shape or not journal.is_new(("maths", site)):
             continue

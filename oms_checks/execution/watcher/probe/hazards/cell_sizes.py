@@ -59,7 +59,7 @@ def _number(node: Any) -> float | None:
     return None
 
 
-def _sides(read: Read) -> tuple[float, float]:
+def sides(read: Read) -> tuple[float, float]:
     """A cell's width and height. Those of a grid in degrees are in metres."""
     width, height = abs(read.transform.a), abs(read.transform.e)
     if not (read.crs and read.crs.is_geographic):
@@ -69,12 +69,12 @@ def _sides(read: Read) -> tuple[float, float]:
 
 
 def _is_size(value: float, read: Read) -> bool:
-    fits = (math.isclose(value, side, rel_tol=0.02) for side in _sides(read))
+    fits = (math.isclose(value, side, rel_tol=0.02) for side in sides(read))
     return all(fits) or math.isclose(value, abs(read.transform.a), rel_tol=0.02)
 
 
 def _is_area(value: float, read: Read) -> bool:
-    width, height = _sides(read)
+    width, height = sides(read)
     return any(math.isclose(value * x, width * height, rel_tol=0.03) for x in _SQUARE_METRES)
 
 
@@ -94,7 +94,7 @@ def typed_in(file: str, nodes: list[Any]) -> None:
         else:
             continue
         if fits and value and not any(fits(value, read) for read in cells.reads):
-            width, height = _sides(cells.reads[0])
+            width, height = sides(cells.reads[0])
             effect = (
                 f"the code has {figure(value)} for a cell, and those of {cells.reads[0].name} are "
                 f"{figure(width)} by {figure(height)}"

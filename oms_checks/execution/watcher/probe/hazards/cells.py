@@ -28,6 +28,7 @@ class Read(NamedTuple):
     nodata: Any  # a number, or None
     hole_count: int  # the cells that hold nodata with no mask over them
     holes: Any  # the flat positions of some of them
+    gaps: Any  # those of some cells with no data, masked or not
     spots: Any  # the flat positions of some cells that hold data
     values: Any  # and their values
     low: float
@@ -92,6 +93,7 @@ def remember(call: Call, cells: Any, transform: Any, nodata: Any, empty: Any = N
         nodata=nodata,
         hole_count=int(np.count_nonzero(holes)),
         holes=_some(holes),
+        gaps=_some(~valid),
         spots=spots,
         values=data.flat[spots],
         low=float(known.min()) if known.size else np.nan,

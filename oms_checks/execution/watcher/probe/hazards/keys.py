@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 import unicodedata
 from typing import Any
@@ -99,11 +100,34 @@ def keys_that_nearly_match(call: Call) -> None:
         for one, another in ((left[n], right[n]), (right[n], left[n])):
             if misses := _near_misses(one, another):
                 call.warn("join_keys_differ", _sentence(one, misses, "would match"), _TIDY)
+        _warn_of_other_spellings(call, left[n], right[n])
     nulls = [int(side.isna().all(axis=1).sum()) for side in keys]
     if nulls[0] and nulls[1]:
         effect = f"pandas matches null keys with each other, which made {nulls[0] * nulls[1]:,} of "
         fix = "drop the rows that have no key from one side first"
         call.warn("null_keys_matched", effect + counted(len(call.result), "row"), fix)
+
+
+def _warn_of_other_spellings(call: Call, left: Any, right: Any) -> None:
+    """Nearly all names match, and each side has a few left over that look alike."""
+    if left.dtype.kind != "O" or right.dtype.kind != "O" or len(left) + len(right) > _MOST_KEYS:
+        return
+    ours, theirs = ({x for x in side.tolist() if isinstance(x, str)} for side in (left, right))
+    spare = [
+        sorted(x for x in side if not re.search(r"\d", x))
+        for side in (ours - theirs, theirs - ours)
+    ]
+    if max(map(len, spare)) > min(200, len(ours & theirs) / 3):
+        return
+    alike = {x: difflib.get_close_matches(x, spare[1], 1, 0.75) for x in spare[0] if len(x) > 4}
+    if pairs := {name: found[0] for name, found in alike.items() if found}:
+        name = next(iter(pairs))
+        effect = (
+            f"{int(left.isin(list(pairs)).sum()):,} of {counted(len(left), 'row')} find no match "
+            f"though the other table has a spare key like theirs, such as {example(name)} and "
+            f"{example(pairs[name])}"
+        )
+        call.warn("join_keys_differ", effect, "join on a code, or make the spellings agree")
 
 
 @on("map")

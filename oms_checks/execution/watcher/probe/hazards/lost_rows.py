@@ -15,6 +15,7 @@ from ..describing import counted, example, figure, is_table, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, origins, summaries
+from .filters import is_sorted
 from .keys import join_keys
 from .summaries import listed, numbers
 
@@ -34,9 +35,8 @@ class Thinned(NamedTuple):
 
 
 _thinned: deque[Thinned] = deque(maxlen=4)
-_sorted: list[Any] = [None]  # the labels of the latest table that was sorted
 _read_sizes: deque[int] = deque(maxlen=20)
-_counts: deque[Any] = deque(maxlen=8)
+_counts: deque[Any] = deque(maxlen=24)
 
 
 @on(*READERS.split())
@@ -45,16 +45,8 @@ def remember_size(call: Call) -> None:
         _read_sizes.append(len(call.result))
 
 
-@on("sort_values")
-def remember_sorted(call: Call) -> None:
-    _sorted[0] = (call.subject if call.result is None else call.result).index
-
-
-def _may_be_deliberate(call: Call) -> bool:
-    """Whether it picks the best of several rows, or undoes the repeats of a join."""
+def _undoes_a_join(call: Call) -> bool:
     index = call.subject.index
-    if _sorted[0] is not None and index.equals(_sorted[0]):
-        return True
     return len(index) > max(_read_sizes, default=0) or any(
         join.index.equals(index) and pd.Series(join.left.origin).duplicated().any()
         for join in origins.joins
@@ -66,7 +58,10 @@ def different_rows_dropped(call: Call) -> None:
     table, subset = call.subject, listed(call.get("subset"))
     if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
         return
-    if not table.index.is_unique or not table.columns.is_unique or _may_be_deliberate(call):
+    if not table.index.is_unique or not table.columns.is_unique or is_sorted(table):
+        return
+    _farther_match_kept(call, subset)
+    if _undoes_a_join(call):
         return
     dropped = len(table) - len(call.result)
     groups = table.groupby(subset, dropna=False, sort=False)
@@ -78,6 +73,19 @@ def different_rows_dropped(call: Call) -> None:
     _thinned.appendleft(Thinned(call.site, call.result.index, kept, totals, dropped))
     if dropped <= _FEW_DROPPED * len(table) and not any(map(names.is_identifier, subset)):
         _other_features_dropped(call, subset, dropped)
+
+
+def _farther_match_kept(call: Call, subset: list[Any]) -> None:
+    table = call.subject
+    for name in (x for x in table.columns if re.match("(?i)dist(ance)?(_|$)", str(x))):
+        if table[name].dtype.kind == "f" and name not in subset and source.mentions("near|closest"):
+            least = table.groupby(subset, dropna=False)[name].transform("min")[call.result.index]
+            if wrong := int((call.result[name] > 1.001 * least).sum()):
+                effect = (
+                    f"the rows are not sorted, so {wrong:,} of the {len(least):,} that are kept do "
+                    f"not have the least {example(name)} of their group"
+                )
+                call.warn("different_rows_dropped", effect, f"sort by {example(name)} first")
 
 
 def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None:
@@ -128,20 +136,27 @@ def _warn_of_lost_amount(column: Any) -> None:
             journal.warn("different_rows_dropped", thinned.site, effect, fix)
 
 
-@on("groupby.size", "groupby.count", "groupby.agg", "value_counts")
+@on("groupby.size", "groupby.count", "groupby.sum", "groupby.agg", "value_counts")
 def remember_counts(call: Call) -> None:
     result = call.result
     if not is_table(result) or len(result) > _MOST_ROWS or not (found := summaries.summary(call)):
         return
-    if any(total.function in ("size", "count", "nunique") for total in found.totals):
-        columns = [result] if result.ndim == 1 else [column for _, column in result.items()]
-        _counts.extend(x.to_numpy(copy=True) for x in columns[:8] if x.dtype.kind in "iu")
+    if any(total.function in ("size", "count", "nunique", "sum") for total in found.totals):
+        _counts.extend(_columns_of_numbers(result)[:8])
+
+
+def _columns_of_numbers(table: Any) -> list[Any]:
+    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
+    return [found for found in map(numbers, columns[:20]) if found is not None]
 
 
 def _is_of_counts(table: Any) -> bool:
-    columns = [table] if table.ndim == 1 else [column for _, column in table.items()]
-    whole = [x.to_numpy() for x in columns[:20] if x.dtype.kind in "iu"]
-    return any(np.array_equal(column, counts) for column in whole for counts in _counts)
+    """They may have been rescaled since, as from metres to kilometres."""
+    return any(
+        len(column) == len(counts) and np.allclose(column * counts.sum(), counts * column.sum())
+        for column in _columns_of_numbers(table)
+        for counts in _counts
+    )
 
 
 @on("merge", "join")
@@ -157,8 +172,8 @@ def places_without_a_count_dropped(call: Call) -> None:
         is_complete = len(call.result) == len(counts)
         if is_complete and 0 < lost <= _MOST_EMPTY * len(places) and not _is_filtered_so(call):
             effect = (
-                f"{lost:,} of {counted(len(places), 'place')} have nothing to count, and the inner "
-                "join drops them instead of giving them 0"
+                f"{lost:,} of {counted(len(places), 'place')} have nothing to add up, and the "
+                "inner join drops them instead of giving them 0"
             )
             call.warn("empty_places_dropped", effect, 'join with `how="left"`, and `fillna(0)`')
 

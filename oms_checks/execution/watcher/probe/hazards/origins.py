@@ -95,13 +95,13 @@ def remember_spatial_join(call: Call) -> None:
     is_accidental = is_split = False
     if _repeats(rows[0]):
         are_points = set(shapes_of(left).iloc[:200].geom_type) == {"Point"}
-        tiles = call.name == "sjoin" and not call.get("distance") and _tile(shapes_of(right))
+        tiles = call.name == "sjoin" and not call.get("distance") and are_tiles(shapes_of(right))
         is_accidental = call.name == "sjoin_nearest" or (are_points and tiles)
         is_split = tiles and not are_points
     _remember(call, rows[0], rows[1], is_accidental, is_split)
 
 
-def _tile(shapes: Any) -> bool:
+def are_tiles(shapes: Any) -> bool:
     """Whether they are areas that meet without overlapping, as districts do."""
     if len(shapes) > 5000 or not (shapes.area > 0).all():
         return False

@@ -28,6 +28,7 @@ class Cut(NamedTuple):
 
 
 _cuts: deque[Cut] = deque(maxlen=4)
+_pieces: deque[tuple[Site, Any, Any, list[Any]]] = deque(maxlen=1)
 _areas: deque[tuple[Site, Any, Any]] = deque(maxlen=3)
 _firsts: deque[tuple[Site, Any, Any, str]] = deque(maxlen=20)
 
@@ -47,6 +48,8 @@ def remember_cut(call: Call) -> None:
         return
     if shapes_of(result) is None or (pieces := _sizes(shapes_of(result))) is None:
         return
+    if call.name == "overlay":
+        _pieces.append((call.site, result.index, pieces, list(result.columns)))
     values, shares = {}, {}
     for whole in (call.subject, call.other) if call.name == "overlay" else (call.subject,):
         is_flat = not result.geometry.iloc[:50].area.any()
@@ -86,6 +89,29 @@ def whole_amounts_added(call: Call) -> None:
                 fix = "multiply by each piece's share of its shape, or measure the pieces again"
                 call.warn("split_amounts_added", effect, fix)
                 call.notes["is_of_pieces"] = True  # a join can give the same rows
+
+
+@on("mean", "groupby.mean", "groupby.agg")
+def pieces_averaged_alike(call: Call) -> None:
+    if not _pieces or not (found := summaries.summary(call)):
+        return
+    site, index, sizes, columns = _pieces[0]
+    for column, function, is_chosen in found.totals:
+        if function != "mean" or not is_chosen or column.name not in columns:
+            continue
+        if (values := numbers(column)) is None or not column.index.equals(index):
+            continue
+        rows = pd.DataFrame({"x": values, "size": sizes, "part": values * sizes}).dropna()
+        groups = rows.groupby(found.groups()[rows.index])
+        taken, true = groups["x"].mean(), groups["part"].sum() / groups["size"].sum()
+        if (errors := (taken / true - 1).abs()).max() > 0.02:
+            worst = errors.idxmax()
+            effect = (
+                f"the `overlay` on line {site.line} cut shapes, and a sliver counts as much as a "
+                f"whole one: one mean of {example(column.name)} is {figure(taken[worst])}, and "
+                f"weighted by size it is {figure(true[worst])}"
+            )
+            call.warn("statistic_does_not_suit", effect, "weight by each piece's size or people")
 
 
 @on("area")

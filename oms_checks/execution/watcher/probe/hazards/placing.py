@@ -12,7 +12,7 @@ from .. import journal, source
 from ..describing import counted, crs_name, figure, is_a, shapes_of
 from ..targets import PREDICATES, SET_OPERATIONS
 from ..wrapping import Call, on
-from . import earth
+from . import earth, origins
 from .names import axis_of
 
 _NOTICEABLE_M = 5
@@ -178,6 +178,36 @@ def predicate_the_wrong_way_round(call: Call) -> None:
             effect = f"`{predicate}` matches nothing, and `{opposite}` would match "
             fix = f"use `{opposite}`: the predicate says what the left shape does to the right one"
             call.warn("predicate_reversed", effect + counted(pairs.shape[1], "pair"), fix)
+
+
+@on("sjoin")
+def shapes_on_a_border_dropped(call: Call) -> None:
+    shapes, zones = shapes_of(call.subject), shapes_of(call.other)
+    if call.get("predicate") == "contains":
+        shapes, zones = zones, shapes
+    elif call.get("predicate") != "within":
+        return
+    if not 0 < len(shapes) <= 50_000 or not _dimension(shapes) or not origins.are_tiles(zones):
+        return
+    placed = np.unique(zones.sindex.query(shapes, predicate="within")[0])
+    met = np.bincount(zones.sindex.query(shapes, predicate="intersects")[0], minlength=len(shapes))
+    if len(placed) and (lost := int((np.delete(met, placed) > 1).sum())):
+        effect = (
+            f"{lost:,} of {counted(len(shapes), 'shape')} lie across a border between zones, so "
+            "they are within none"
+        )
+        call.warn("pieces_dropped", effect, "join by `representative_point()`, or use `overlay`")
+
+
+@on("sjoin_nearest")
+def nearest_is_itself(call: Call) -> None:
+    name, shapes = call.get("distance_col"), shapes_of(call.subject)
+    if name and len(shapes) > 2 and not _dimension(shapes) and not call.result[name].any():
+        if not _dimension(shapes_of(call.other)):
+            effect = (
+                f"each of {counted(len(shapes), 'point')} is its own nearest, at a distance of 0"
+            )
+            call.warn("nearest_is_itself", effect, "pass `exclusive=True`")
 
 
 @on("overlay")

@@ -245,6 +245,27 @@ def zones_against_the_raster(call: Call) -> None:
                 call.warn("nodata_used_as_data", effect, "pass `nodata=`, or the raster's path")
 
 
+@on("zonal_stats")
+def gaps_counted_as_a_class(call: Call) -> None:
+    """As after `elevation >= 400`, which gives an answer even where there is no elevation."""
+    grid, transform = call.get("raster"), call.get("affine")
+    if type(grid) is not np.ndarray or (zones := shapes_of(call.get("vectors"))) is None:
+        return
+    stats = call.get("stats") or "mean"
+    for read in [x for x in cells.reads if x.shape == grid.shape and len(x.gaps)][:1]:
+        fills = np.unique(grid.flat[read.gaps])
+        if len(fills) != 1 or fills[0] != fills[0] or fills[0] in (call.get("nodata"), read.nodata):
+            continue
+        if (fills[0] or "mean" in stats or "count" in stats) and fills[0] != -999:
+            covered = rasterio.features.geometry_mask(zones, grid.shape, transform, invert=True)
+            if (share := covered.flat[read.gaps].mean()) > 0:
+                effect = (
+                    f"the cells where {read.name} has no data hold {figure(float(fills[0]))} here, "
+                    f"and {share:.1%} of them lie in the zones, where they count as data"
+                )
+                call.warn("nodata_used_as_data", effect, "keep nodata there, and pass `nodata=`")
+
+
 @on("read", "reproject")
 def classes_blended(call: Call) -> None:
     method = getattr(call.get("resampling"), "name", None)

@@ -11,8 +11,8 @@ from .. import source
 from ..describing import counted, figure, is_a
 from ..wrapping import Call, on
 from . import cells
-from .band_maths import value_of
 from .raster_reading import is_threshold, note_raw_values
+from .scopes import value_of
 
 _FILLS = (-9999, -99999, -32768, -32767)
 
@@ -83,6 +83,22 @@ def gaps_written_as_data(call: Call) -> None:
         if read.hole_count and len(read.spots) and (seen := _filled(read, band, nodata)):
             fix = "read with `masked=True`, and write nodata where the input has none"
             call.warn("nodata_used_as_data", seen, fix)
+
+
+@on("write")
+def class_declared_as_nodata(call: Call) -> None:
+    band, nodata = _band(call), call.subject.nodata
+    if band is None or nodata is None or is_a(band, "MaskedArray"):
+        return
+    for read in [x for x in cells.reads if x.shape == band.shape and len(x.gaps)][:1]:
+        fills, elsewhere = np.unique(band.flat[read.gaps]), band.flat[read.spots]
+        is_a_fill = len(fills) == 1 and np.mean(elsewhere == fills[0]) < 0.05
+        if is_a_fill and fills[0] not in (nodata, 0) and (hidden := int((band == nodata).sum())):
+            effect = (
+                f"nodata is {figure(nodata)}, which hides {counted(hidden, 'cell')} that have "
+                f"data, while the gaps of {read.name} hold {figure(fills[0])}"
+            )
+            call.warn("nodata_not_declared", effect, f"set `nodata` to {figure(fills[0])}")
 
 
 def _filled(read: cells.Read, band: Any, nodata: float | None) -> str | None:

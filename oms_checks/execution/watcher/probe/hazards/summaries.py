@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from .. import source
 from ..describing import is_table
 from ..wrapping import Call
+from .scopes import value_of
 
 _PLAIN = ("sum", "mean", "median", "std", "min", "max")
 CALLS = (
@@ -104,3 +107,23 @@ def numbers(column: Any) -> Any:
     if column is None or getattr(column.dtype, "kind", "O") not in "iuf":
         return None
     return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+
+
+def table_of(call: Call, found: Summary, column: Any) -> Any:
+    """The table that a summarised column is of, if it can be found."""
+    if found.table.ndim == 2:
+        return found.table
+    statement = source.statement(call.site)
+    named = [x for x in ast.walk(statement) if isinstance(x, ast.Name)] if statement else []
+    for table in (*grouped_tables(found), *(value_of(x, call.frame) for x in named)):
+        if is_table(table) and table.ndim == 2 and column.equals(table.get(column.name)):
+            return table
+    return None
+
+
+def grouped_tables(found: Summary) -> list[Any]:
+    """The tables from which the groups' keys were taken."""
+    if found.grouped is None:
+        return []
+    grouper = getattr(found.grouped, "_grouper", None) or found.grouped.grouper
+    return [getattr(item, "obj", None) for item in grouper.groupings]

@@ -133,8 +133,7 @@ def _key_column(found: Summary, key: Any) -> Any:
         return None
     if found.table.ndim == 2:
         return found.table[key] if key in found.table.columns else None
-    grouper = getattr(found.grouped, "_grouper", None) or found.grouped.grouper
-    frames: list[Any] = [getattr(item, "obj", None) for item in grouper.groupings]
+    frames = summaries.grouped_tables(found)
     return next((x[key] for x in frames if getattr(x, "ndim", 1) == 2 and key in x.columns), None)
 
 

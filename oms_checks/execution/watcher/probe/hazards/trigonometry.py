@@ -14,9 +14,10 @@ import numpy as np
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import figure, is_table
+from ..describing import figure, is_table, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
+from . import cells, scopes
 from .names import axis_of
 
 _TO_RADIANS = r"^(radians|deg2rad|pi|tau)$"
@@ -27,6 +28,8 @@ _UNIT_WORDS = {"km": "km", "kms": "km", "m": "m", "mi": "miles", "mile": "miles"
 @on("write", *WRITERS.split())
 def look_back_at_the_formulas(call: Call) -> None:
     file = call.site.file
+    _degree_taken_as_111_km(file, call.frame)
+    _tree_given_longitude_first(file)
     if not source.mentions("^(cos|sin|arctan2?|atan2?)$"):
         return
     for node in source.nodes(file):
@@ -41,13 +44,7 @@ def look_back_at_the_formulas(call: Call) -> None:
 
 def _typical(node: Any, frame: Any) -> float | None:
     """The middle value of a variable or of a table's column, where it can be looked up."""
-    column = getattr(node, "attr", None) or getattr(getattr(node, "slice", None), "value", None)
-    holder = node.value if isinstance(column, str) else node
-    if not isinstance(holder, ast.Name):
-        return None
-    value = frame.f_locals.get(holder.id, frame.f_globals.get(holder.id))
-    if isinstance(column, str):
-        value = value.get(column) if is_table(value) else None
+    value = scopes.variable_or_column(node, frame)
     is_numeric = (
         isinstance(value, float) or getattr(getattr(value, "dtype", None), "kind", "") == "f"
     )
@@ -146,3 +143,51 @@ def _radius_in_another_unit(file: str, table: Any) -> None:
         )
         fix = f"use the radius in {named}, {figure(_RADIUS[named])}"
         journal.warn("unit_mistaken", Site(file, node.lineno, "radius"), effect, fix)
+
+
+def _latitude(frame: Any) -> float:
+    """How far from the equator the data in degrees lies; 0 if there is none."""
+    for read in cells.reads:
+        if read.crs and read.crs.is_geographic:
+            return abs(float(read.transform.f + read.transform.e * read.shape[0] / 2))
+    for table in frame.f_locals.values():
+        if (shapes := shapes_of(table)) is not None and shapes.crs and shapes.crs.is_geographic:
+            return float(shapes.iloc[:200].bounds["miny"].abs().median())
+        for name in table.columns if is_table(table) and table.ndim == 2 else ():
+            if axis_of(str(name)) == "y" and table[name].dtype.kind == "f":
+                return float(table[name].abs().median())
+    return 0
+
+
+def _degree_taken_as_111_km(file: str, frame: Any) -> None:
+    if source.mentions("^cos$") or journal.has_warned("measured_in_degrees"):
+        return
+    for node in source.nodes(file):
+        if not isinstance(node, ast.Constant) or not isinstance(node.value, (int, float)):
+            continue
+        is_a_degree = 111 <= node.value <= 111.4 or 111_000 <= node.value <= 111_400
+        if is_a_degree and source.computes_with(node.value) and 15 < (y := _latitude(frame)) < 90:
+            effect = (
+                f"a degree is taken to be 111 km in every direction, and at the latitude "
+                f"{figure(y)} it is {figure(111.3 * math.cos(math.radians(y)))} km east to west"
+            )
+            site = Site(file, node.lineno, figure(node.value))
+            journal.warn("measured_in_degrees", site, effect, "reproject, or use `pyproj.Geod`")
+            return
+
+
+def _tree_given_longitude_first(file: str) -> None:
+    """scikit-learn's `haversine` metric takes the latitude first."""
+    if not source.mentions("^(BallTree|DBSCAN|haversine_distances)$"):
+        return
+    if not (source.has_text("haversine") or source.has_text("haversine_distances")):
+        return
+    for node in source.nodes(file):
+        if source.called_name(node) in ("radians", "deg2rad") and node.args:
+            pairs = (x.elts for x in ast.walk(node) if isinstance(x, (ast.List, ast.Tuple)))
+            for pair in (pair for pair in pairs if len(pair) == 2):
+                written = [source.segment(file, x) for x in pair]
+                if [axis_of(code) or code[-2:] for code in written] in (["x", "y"], [".x", ".y"]):
+                    effect = f"it takes the latitude first, and is given `{written[0]}` first"
+                    site = Site(file, node.lineno, "haversine")
+                    journal.warn("axes_swapped", site, effect, "give the latitude first")

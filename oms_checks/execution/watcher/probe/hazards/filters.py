@@ -1,0 +1,130 @@
+"""Filters that do not do what they say: on a value that is not there, or in the wrong unit."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from typing import Any
+
+import numpy as np
+
+from .. import source
+from ..describing import counted, example, figure, is_a, is_table
+from ..wrapping import Call, on
+from .keys import normal
+from .summaries import MOST_ROWS, listed, numbers
+
+_PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|no|yes", re.I)
+_UNIT = re.compile(r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length")
+_FAR = 50  # times the largest value
+_LARGEST = r"largest|highest|biggest|busiest|densest|longest|greatest"
+
+_latest_sort: list[Any] = [None, None, None]  # its labels, its first key, and whether that rises
+
+
+@on("isin", "==", "!=")
+def value_that_is_not_there(call: Call) -> None:
+    column = call.subject
+    wanted = list(call.other) if is_a(call.other, "list", "tuple", "set") else [call.other]
+    if column.dtype.kind != "O" or not 10 <= len(column) <= MOST_ROWS or not wanted:
+        return
+    if not all(isinstance(x, str) for x in wanted) or _is_in_a_loop(call):
+        return
+    have = [x for x in column.dropna().astype(object).unique()[:5000] if isinstance(x, str)]
+    known = set(map(normal, have))
+    absent = [x for x in sorted(wanted) if normal(x) not in known and _is_typed(call, x)]
+    if not have or not absent:
+        return
+    others = [x for x in have if not source.has_text(x)]
+    alike = {x: difflib.get_close_matches(x, others, 1, 0.85) for x in absent}
+    misspelt = [x for x in absent if alike[x] and not re.search(r"\d", x)]
+    if misspelt or (len(absent) == len(wanted) and not _is_one_of_several(call)):
+        value = (misspelt or absent)[0]
+        seen = ", ".join(map(example, alike[value] or have[:4]))
+        effect = (
+            f"none of {counted(len(column), 'row')} has {example(value)} in "
+            f"{example(column.name)}, which has such values as {seen}"
+        )
+        call.warn("value_not_found", effect, "spell the value as the data does")
+
+
+def _is_typed(call: Call, value: str) -> bool:
+    code = "\n".join(source.parsed(call.site.file)[0])
+    return not _PLACEHOLDER.fullmatch(value) and (f'"{value}"' in code or f"'{value}'" in code)
+
+
+def _is_in_a_loop(call: Call) -> bool:
+    """Then it sees a part of the data, or one of several values, each time."""
+    loops = (ast.For, ast.While, ast.ListComp, ast.DictComp, ast.GeneratorExp, ast.Lambda)
+    spans = (x for x in source.nodes(call.site.file) if isinstance(x, loops))
+    return any(x.lineno <= call.site.line <= (x.end_lineno or x.lineno) for x in spans)
+
+
+def _is_one_of_several(call: Call) -> bool:
+    return len(re.findall(r"[=!]=\s*[\"']", source.text(call.site))) > 1
+
+
+@on(">", ">=", "<", "<=")
+def threshold_far_from_the_values(call: Call) -> None:
+    limit, words = call.other, source.words(str(call.subject.name))
+    if type(limit) not in (int, float) or not words or not _UNIT.fullmatch(words[-1]):
+        return
+    if not 10 <= len(call.subject) <= MOST_ROWS or (values := numbers(call.subject)) is None:
+        return
+    is_a_guard = re.fullmatch(r"9+|1e\+\d+|inf", f"{limit:g}") and words[-1] not in ("km2", "ha")
+    if 0 < _FAR * np.nanmax(np.abs(values)) < limit and not is_a_guard:
+        effect = (
+            f"{example(call.subject.name)} is compared with {figure(limit)}, and its "
+            f"{counted(len(values), 'value')} never exceed {figure(np.nanmax(values))}"
+        )
+        call.warn("unit_mistaken", effect, "give the column and the limit in one unit")
+
+
+@on("dropna")
+def rows_dropped_for_an_unused_column(call: Call) -> None:
+    table, options = call.subject, set(call.given) - {"self"}
+    if options or table.ndim != 2 or len(table) > MOST_ROWS or len(call.result) == len(table):
+        return
+    unused = [x for x in table.columns if isinstance(x, str) and not source.has_text(x)]
+    used = table.drop(columns=unused)
+    if used.shape[1] and (lost := len(used.dropna()) - len(call.result)):
+        name = table[unused].isna().sum().idxmax()
+        effect = (
+            f"{lost:,} of {counted(len(table), 'row')} are dropped only for nulls in columns that "
+            f"the code never names, such as {example(name)}"
+        )
+        call.warn("rows_dropped_needlessly", effect, "name the columns that matter in `subset`")
+
+
+@on("sort_values")
+def remember_sort(call: Call) -> None:
+    table = call.subject if call.result is None else call.result
+    key = table if table.ndim == 1 else table.get((listed(call.get("by")) or [None])[0])
+    _latest_sort[:] = table.index, key, listed(call.get("ascending", True))[0]
+
+
+def is_sorted(table: Any) -> bool:
+    """Whether its rows are those of the latest table that was sorted."""
+    return _latest_sort[0] is not None and bool(table.index.equals(_latest_sort[0]))
+
+
+@on("head", "nsmallest")
+def first_rows_are_not_the_largest(call: Call) -> None:
+    statement = source.statement(call.site)
+    if not isinstance(statement, ast.Assign) or len(call.result) == len(call.subject):
+        return
+    named = source.words(source.segment(call.site.file, statement.targets[0]))
+    _, key, is_rising = _latest_sort
+    if call.name == "nsmallest":
+        key, is_rising = call.subject[listed(call.get("columns"))[0]], True
+    elif not is_sorted(call.subject):
+        return
+    is_largest = any(re.fullmatch(_LARGEST, word) for word in named)
+    if is_largest and is_rising and is_table(key) and key.dtype.kind in "iuf":
+        if "rank" not in str(key.name):
+            effect = (
+                f"it takes the rows with the least {example(key.name)}, from {figure(key.min())}, "
+                f"and the code calls them the largest; those reach {figure(key.max())}"
+            )
+            call.warn("sorted_the_wrong_way", effect, "use `nlargest`, or `ascending=False`")
