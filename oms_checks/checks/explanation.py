@@ -26,7 +26,7 @@ _MEANINGS = {
     "mean_of_rates": "A group's rate is the plain mean of its members' rates.",
     "ratio_inverted": "A ratio is the other way round from what its name says.",
     "count_constant": "A count is the same in every row, and the features are not.",
-    "nodata_in_values": "A nodata marker is among the values, or went into them.",
+    "nodata_in_values": "A nodata marker or an infinity is among the values, or went into them.",
     "scale_not_applied": "A raster's values were used without its scale and offset.",
     "shapes_break_rule": "The buffers have one width, except in a few rows.",
     "shapes_on_other_rows": "The shapes are the expected ones, but on other rows.",

@@ -51,6 +51,10 @@ SHOWN_BY = {
         *("axes_swapped", "terrain_formula_wrong", "brackets_missing", "mask_inverted"),
         *("nodata_used_as_data", "nodata_not_declared", "measured_in_degrees"),
     },
+    "wrong_surfaces.py": {
+        *("terrain_formula_wrong", "nodata_used_as_data", "grids_not_aligned"),
+        "measured_in_distorting_crs",
+    },
     "right_terrain.py": set(),
     "wrong_rasters.py": {
         *("stale_transform", "nodata_not_declared", "nodata_used_as_data", "crs_mismatch"),

@@ -146,6 +146,18 @@ TWINS = {
         Z.assign(jobless_pct=np.arange(12) ** 2.1),
         "jobless_pct",
     ),
+    "change": (
+        "ratio_inverted",
+        Z.assign(change=(Z.population - Z.jobless) / Z.jobless),
+        Z.assign(change=(Z.population - Z.jobless) / Z.population),
+        "change",
+    ),
+    "infinite": (
+        "nodata_in_values",
+        Z.assign(each=Z.population / Z.jobless),
+        Z.assign(each=edited(np.sqrt(np.arange(12)), 3, np.inf)),
+        "each",
+    ),
     "twice": ("rows_repeated", H[H.use == "farm"], pd.concat([H, H[:3]]), "rows"),
     "no effect": ("source_without_effect", H[H.within(T.geometry[0])], H, "rows"),
 }

@@ -33,7 +33,7 @@ def examine(setting: Setting, subject: Subject) -> None:
         with attempt(subject):
             test(setting, subject)
     for name in filter(subject.is_numeric, subject.computed):
-        for own in (_marker, _share, _total, _density, _raster_range, _short_route):
+        for own in (_marker, _infinite, _share, _total, _density, _raster_range, _short_route):
             with attempt(subject):
                 own(setting, subject, name) if not subject.is_suspected(name) else None
 
@@ -54,6 +54,13 @@ def _marker(setting: Setting, subject: Subject, name: str) -> None:
             f"{name} has the nodata marker {markers[0]:.10g} in {plural(int(rows.sum()), 'row')}"
         )
         fix = "write null there, so that no total or map takes it for a value"
+        _flag(subject, "nodata_in_values", name, message, fix, rows)
+
+
+def _infinite(_: Setting, subject: Subject, name: str) -> None:
+    if (rows := np.isinf(subject.numbers(name))).any():
+        message = f"{name} is infinite in {int(rows.sum()):,} of {plural(subject.size, 'row')}"
+        fix = "look for a division by 0 or a place that cannot be reached, and write null there"
         _flag(subject, "nodata_in_values", name, message, fix, rows)
 
 

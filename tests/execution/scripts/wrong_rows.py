@@ -35,3 +35,5 @@ print(nearest)
 names = ["Ames", "Boone", "Clive", "Dover", "Elgin"]
 one, other = (pd.DataFrame({"name": [*names, last]}) for last in ("St. Louis", "Saint Louis"))
 found = one.merge(other, how="left")  # join_keys_differ
+rate = (towns["pop"] / towns["area_km2"]).mean()  # statistic_does_not_suit
+found = (towns["pop"] / 6000).rename("pct_old") / 100  # unit_mistaken

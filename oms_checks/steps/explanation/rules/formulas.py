@@ -48,6 +48,7 @@ class Form(NamedTuple):
 
 
 _RATIO = Form("{0} / {1}", lambda a, b: a / b)
+_DECLINE = Form("({0} - {1}) / {0}", lambda a, b: (a - b) / a)
 _FORMS = (
     Form("{0}", lambda a: a),
     Form("{0} + {1}", lambda a, b: a + b, False),
@@ -55,7 +56,7 @@ _FORMS = (
     _RATIO,
     Form("{0} * {1}", lambda a, b: a * b),
     Form("({0} - {1}) / {1}", lambda a, b: (a - b) / b),
-    Form("({0} - {1}) / {0}", lambda a, b: (a - b) / a),
+    _DECLINE,
     Form("{0} / ({0} + {1})", lambda a, b: a / (a + b)),
     Form("({0} - {1}) / ({0} + {1})", lambda a, b: (a - b) / (a + b)),
     Form("{0} + {1} + {2}", lambda a, b, c: a + b + c, False),
@@ -194,6 +195,9 @@ def _mistake(
     if stated and is_rate and not np.isclose(stated, factor):
         why = f"its name says that it is per {stated:,g}, and it is per {factor:,g}"
         return Mistake("unit_contradicted", why, "correct the factor, or the name")
+    if form is _DECLINE and re.search("change|chg|growth|increase", snake(name)):
+        why = "a change is the later value less the earlier, over the earlier"
+        return Mistake("ratio_inverted", why, "divide by the value that is subtracted")
     if form is _RATIO and _is_upside_down(name, *chosen):
         why = "its name says that it is the other way round"
         return Mistake("ratio_inverted", why, "exchange the two, or correct the name")

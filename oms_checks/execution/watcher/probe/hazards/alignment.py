@@ -45,6 +45,21 @@ def labels_do_not_line_up(call: Call) -> None:
     call.warn("index_misaligned", effect, fix)
 
 
+@on("join")
+def joined_to_the_wrong_labels(call: Call) -> None:
+    table, other = call.subject, call.other
+    if call.get("on") is not None or not is_table(other) or len(table) > _MOST_ROWS:
+        return
+    if other.index.nlevels == table.index.nlevels == 1:
+        key = _key(table, other.index)
+        if key is not None and (wrong := int((key.to_numpy() != table.index.to_numpy()).sum())):
+            effect = (
+                f"the other table is labelled by {example(key.name)} and is joined to this one's "
+                f"index, which is not that column in {wrong:,} of {counted(len(table), 'row')}"
+            )
+            call.warn("index_misaligned", effect, f"pass `on={key.name!r}`")
+
+
 def _key(table: Any, labels: Any) -> Any:
     """The table's column after which the labels are named, if it tells the rows apart."""
     if labels.name is None or labels.name == table.index.name or labels.name not in table.columns:

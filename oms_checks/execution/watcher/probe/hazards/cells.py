@@ -66,7 +66,7 @@ def name_of(dataset: Any) -> str:
 
 def remember(call: Call, cells: Any, transform: Any, nodata: Any, empty: Any = None) -> None:
     """`empty` marks the cells that hold no data, where their value does not tell."""
-    band, dataset = first_band(cells), call.subject
+    band, dataset = first_band(cells), getattr(call.subject, "ds", call.subject)
     if band.ndim != 2 or not 0 < band.size <= MOST_CELLS or band.dtype.kind not in "iuf":
         return
     data, masked = np.ma.getdata(band), np.ma.getmaskarray(band)
@@ -80,6 +80,8 @@ def remember(call: Call, cells: Any, transform: Any, nodata: Any, empty: Any = N
     while frame:
         lines.append((journal.own_files[frame.f_code.co_filename], frame.f_lineno))
         frame = frame.f_back  # type: ignore[assignment]
+    from rasterio.crs import CRS
+
     known = data if valid.all() else data[valid]
     read = Read(
         site=call.site,
@@ -87,7 +89,7 @@ def remember(call: Call, cells: Any, transform: Any, nodata: Any, empty: Any = N
         name=name_of(dataset),
         shape=data.shape,
         dtype=data.dtype,
-        crs=dataset.crs,
+        crs=CRS.from_user_input(call.get("dst_crs")) if call.get("dst_crs") else dataset.crs,
         transform=transform,
         file_transform=dataset.transform,
         nodata=nodata,

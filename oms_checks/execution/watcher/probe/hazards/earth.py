@@ -65,12 +65,13 @@ def are_degrees(x: Any, y: Any) -> bool:
     return bool(len(x) and np.all((np.abs(x) <= 360) & (np.abs(y) <= 90)))
 
 
-def fits(crs: Any, x: Any, y: Any) -> bool:
-    """Whether most of these coordinates lie near the area for which the system is meant."""
+def fits(crs: Any, x: Any, y: Any, margin: float | None = None) -> bool:
+    """Whether most of these coordinates lie within some degrees of the system's area."""
     longitude, latitude = lonlat(crs, x, y)
     inside = (np.abs(longitude) <= 360) & (np.abs(latitude) <= 90)
     if area := crs.area_of_use:
-        margin, width = 3 if crs.is_projected else 10, (area.east - area.west) % 360 or 360
+        margin = (3 if crs.is_projected else 10) if margin is None else margin
+        width = (area.east - area.west) % 360 or 360
         inside &= (latitude >= area.south - margin) & (latitude <= area.north + margin)
         inside &= (longitude - area.west + margin) % 360 <= width + 2 * margin
     return bool(inside.mean() >= 0.5)

@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from .. import journal, source
+from ..calls import WRITERS
 from ..describing import counted, crs_name, figure, is_a, is_table, metres, shapes_of
 from ..wrapping import Call, on
 from . import earth
 
 _MEASURES = ("area", "length", "distance", "buffer", "dwithin", "sjoin_nearest", "sjoin")
 _ALONG = ("simplify", "interpolate")
+_BY_COORDINATES = ("hypot", "KDTree", "cKDTree", "cdist", "pdist", "distance_matrix")
 _DISTORTED, _DISTORTED_BY_DESIGN = 0.02, 0.05
 _REPROJECT = "reproject first, for example with `to_crs(layer.estimate_utm_crs())`"
 # The size is compared with zero, or only ranks the pieces.
@@ -28,10 +30,13 @@ _METRIC = re.compile(
 )
 _IMPERIAL = r"(?<![a-z])(sq)?(ft2?|feet|foot|mi|miles?|acres?)(?![a-z])"
 _CONVERSIONS = (0.3048, 3.28084, 0.092903, 10.7639, 43560, 5280, 107639, 3280.84, 0.0003048)
+_TO_FEET = r"\* (5_?280|3\.28\d*)\b(?! ?/)"
+_TO_METRES = r"\* (1_?609(\.\d+)?|0\.3048)\b(?! ?/)"
 _METRES_IN = {"km": 1000, "mi": 1609.344, "mile": 1609.344, "miles": 1609.344}
 _METRES_IN.update(ft=0.3048, feet=0.3048)
 
 _doubted: deque[tuple[str, journal.Site, Any]] = deque(maxlen=8)
+_projections: list[tuple[journal.Site, Any, float]] = []  # each `to_crs`, and its scale for lengths
 
 
 def _reach(call: Call) -> float | None:
@@ -122,6 +127,31 @@ def _in_projection(call: Call, crs: Any, x: Any, y: Any) -> None:
         _doubt(call, "measured_in_distorting_crs", effect, _REPROJECT)
 
 
+@on("to_crs")
+def remember_projection(call: Call) -> None:
+    shapes = shapes_of(call.subject if call.result is None else call.result)
+    if shapes.crs.is_projected and len(_projections) < 50 and len((at := earth.centres(shapes))[0]):
+        _projections.append((call.site, shapes.crs, earth.scales(shapes.crs, *at)[0]))
+
+
+@on(*WRITERS.split())
+def measured_from_coordinates(call: Call) -> None:
+    """With NumPy or SciPy, whose calls are not watched, where every projection is a poor one."""
+    if not _projections or any(abs(x[2] - 1) <= _DISTORTED_BY_DESIGN for x in _projections):
+        return
+    if journal.has_warned("measured_in_distorting_crs") or source.mentions("^cos$"):
+        return
+    site, crs, scale = _projections[0]
+    for node in source.nodes(site.file):
+        if (name := source.called_name(node)) in _BY_COORDINATES and node.lineno > site.line:
+            effect = (
+                f"where this data lies, distances in {crs_name(crs)} are {scale:.3g} times the "
+                f"true ones, and the `{name}` on line {node.lineno} measures in it"
+            )
+            journal.warn("measured_in_distorting_crs", site, effect, _REPROJECT)
+            return
+
+
 def _doubt(call: Call, code: str, effect: str, fix: str) -> None:
     call.warn(code, effect, fix)
     if call.name in ("area", "length") and len(call.result) <= 1_000_000:
@@ -158,6 +188,9 @@ def _in_other_unit(call: Call, crs: Any, reach: float | None) -> None:
                 effect = f"{system} is in feet, so the distance {figure(reach)} is "
                 effect += f"{metres(reach * unit)}, though the code speaks of metres"
                 call.warn("unit_mistaken", effect, fix)
+        elif re.search(_TO_METRES if in_feet else _TO_FEET, said) and said.count("*") == 1:
+            effect = f"the distance is converted to {'metres' if in_feet else 'feet'}, and in "
+            call.warn("unit_mistaken", effect + f"{system} it reaches {metres(reach * unit)}", fix)
         elif (named := _named_unit(written, said, reach)) and abs(_METRES_IN[named] - unit) > 0.01:
             effect = f"the code gives the distance as {figure(reach)} {named}, but in {system} "
             call.warn("unit_mistaken", effect + f"that number is {metres(reach * unit)}", fix)

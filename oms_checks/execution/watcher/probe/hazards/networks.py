@@ -134,7 +134,7 @@ def routed_against_one_way_streets(call: Call) -> None:
 
 @on(*ROUTES.split())
 def routed_only_as_the_lines_were_drawn(call: Call) -> None:
-    """A river's lines also have a direction, but they form no loops."""
+    """A river's lines also have a direction, but they form few loops."""
     graph = call.subject
     if not graph.is_directed() or not 20 <= graph.number_of_edges() <= _MOST_EDGES:
         return
@@ -145,7 +145,7 @@ def routed_only_as_the_lines_were_drawn(call: Call) -> None:
     joined = graph.subgraph(max(nx.weakly_connected_components(graph), key=len))
     mutual = max(map(len, nx.strongly_connected_components(joined)))
     has_lengths = any(_COST.search(str(name)) for name in next(iter(joined.edges(data=True)))[2])
-    if has_lengths and joined.number_of_edges() > 1.1 * len(joined) and mutual < 0.8 * len(joined):
+    if has_lengths and joined.number_of_edges() > len(joined) + 4 and mutual < 0.8 * len(joined):
         effect = (
             f"edges run only the way that their lines were drawn, so at most {mutual:,} of "
             f"{counted(len(joined), 'connected node')} can all reach each other"

@@ -29,6 +29,7 @@ class Cut(NamedTuple):
 
 _cuts: deque[Cut] = deque(maxlen=4)
 _pieces: deque[tuple[Site, Any, Any, list[Any]]] = deque(maxlen=1)
+_overlapping: deque[tuple[Site, Any, Any]] = deque(maxlen=1)
 _areas: deque[tuple[Site, Any, Any]] = deque(maxlen=3)
 _firsts: deque[tuple[Site, Any, Any, str]] = deque(maxlen=20)
 
@@ -89,6 +90,38 @@ def whole_amounts_added(call: Call) -> None:
                 fix = "multiply by each piece's share of its shape, or measure the pieces again"
                 call.warn("split_amounts_added", effect, fix)
                 call.notes["is_of_pieces"] = True  # a join can give the same rows
+
+
+@on("overlay")
+def remember_overlapping_zones(call: Call) -> None:
+    """Zones that overlap, and that have no amounts of their own to share out."""
+    pieces = shapes_of(call.result)
+    for zones in (call.subject, call.other) if 1 < len(pieces) <= _MOST_SHAPES else ():
+        if len(zones) <= _MOST_UNITED and not any(map(names.is_amount, zones.columns)):
+            inside = zones.geometry.iloc[:: len(zones) // 200 + 1].representative_point()
+            if zones.sindex.query(inside, predicate="within").shape[1] > len(inside):
+                _overlapping.append((call.site, call.result.index, pieces.copy()))
+
+
+@on("sum", "groupby.sum", "groupby.agg")
+def overlapping_pieces_added(call: Call) -> None:
+    if not _overlapping or not (found := summaries.summary(call)):
+        return
+    site, index, pieces = _overlapping[0]
+    if not found.table.index.equals(index):
+        return
+    for column in (x.column for x in found.totals if x.function == "sum" and x.is_chosen):
+        if names.is_amount(column.name):
+            groups, step = found.groups(), len(pieces) // 200 + 1
+            inside = pieces.iloc[::step].representative_point()
+            tried, met = pieces.sindex.query(inside, predicate="within")
+            if (times := (groups[tried * step] == groups[met]).sum() / len(inside)) > 1.05:
+                effect = (
+                    f"the zones of the `overlay` on line {site.line} overlap, so the sum of "
+                    f"{example(column.name)} takes in a typical piece {times:.3g} times"
+                )
+                call.warn("overlapping_areas_added", effect, "dissolve the zones first")
+            return
 
 
 @on("mean", "groupby.mean", "groupby.agg")

@@ -84,6 +84,29 @@ def system_misnamed(call: Call) -> None:
         call.warn("crs_does_not_fit", effect, fix)
 
 
+@on("GeoDataFrame", "set_crs")
+def feet_and_metres_confused(call: Call) -> None:
+    shapes = shapes_of(call.result if call.name == "set_crs" else call.subject)
+    crs = None if shapes is None else shapes.crs
+    if (
+        not crs
+        or not crs.is_projected
+        or not crs.area_of_use
+        or not journal.is_new(("unit", crs.srs))
+    ):
+        return
+    x, y = earth.centres(shapes)
+    in_feet = abs(earth.metres_per_unit(crs) - 0.3048) < 0.001
+    factor, other = (1 / 0.3048, "metres") if in_feet else (0.3048, "feet")
+    if len(x) and not earth.fits(crs, x, y, 0.5) and earth.fits(crs, x * factor, y * factor, 0):
+        if crs.area_of_use.north - crs.area_of_use.south < 15:
+            effect = (
+                f"coordinates such as ({figure(x[0])}, {figure(y[0])}) lie outside the area of "
+                f"{crs_name(crs)}, and would lie inside it if they were in {other}"
+            )
+            call.warn("crs_does_not_fit", effect, f"name the same projection's CRS in {other}")
+
+
 def _fits(crs: Any, x: Any, y: Any) -> bool:
     return earth.fits(crs, x, y) and not _is_impossible(crs, x, y)
 

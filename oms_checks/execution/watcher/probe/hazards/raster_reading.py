@@ -51,6 +51,13 @@ def remember_masked(call: Call) -> None:
     _watch_reductions()
 
 
+@on("reproject")
+def remember_reprojected(call: Call) -> None:
+    values, transform = call.result
+    if hasattr(call.subject, "ds") and isinstance(values, np.ndarray) and transform:
+        cells.remember(call, values, transform, call.get("dst_nodata", call.subject.ds.nodata))
+
+
 def _watch_reductions() -> None:
     """NumPy's sums and means are watched only once there is something for them to get wrong."""
     if any(x.hole_count or x.unapplied for x in cells.reads) and journal.is_new("reductions"):

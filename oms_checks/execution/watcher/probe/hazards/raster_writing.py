@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,32 @@ def written_with_the_old_transform(call: Call) -> None:
         f"the transform of the whole file, which moves them by up to {figure(shift)} cells"
     )
     call.warn("stale_transform", effect, "write the transform and size of the cells that were read")
+
+
+@on("write")
+def written_off_its_own_coordinates(call: Call) -> None:
+    """Against the grids of x and y, as from `meshgrid`, for which the cells were worked out."""
+    band, transform = _band(call), call.subject.transform
+    if band is None or min(band.shape) < 3 or not source.mentions("^meshgrid$"):
+        return
+    code = "\n".join(source.parsed(call.site.file)[0])
+    for name, grid in list(call.frame.f_locals.items()):
+        if type(grid) is not np.ndarray or grid.shape != band.shape or grid.dtype.kind not in "iuf":
+            continue
+        if not (grid == grid[:, :1]).all():
+            continue
+        rows = (grid[:, 0] - transform.f) / transform.e  # in which the transform puts each y
+        steps = np.arange(len(rows))
+        if np.allclose(rows[::-1], steps + 0.5, atol=1.01) and not re.search("flip|::-1", code):
+            effect = f"the rows of `{name}` run the other way than the transform's, so the raster "
+            fix = "reverse the rows, or make the coordinates from north to south"
+            call.warn("grids_not_aligned", effect + "is upside down", fix)
+        elif np.allclose(rows, steps, atol=0.01) and not re.search(rf"\b{name} [-+]", code):
+            effect = (
+                f"the transform puts `{name}` on the cells' edges and not at their centres, which "
+                f"moves the raster by {figure(abs(transform.e) / 2)}, half a cell"
+            )
+            call.warn("grids_not_aligned", effect, "start the transform half a cell further out")
 
 
 @on("write")

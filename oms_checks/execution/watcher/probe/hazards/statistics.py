@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import itertools
 import re
 from typing import Any
@@ -10,14 +11,33 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import counted, example, figure, shapes_of
+from ..describing import counted, example, figure, is_a, shapes_of
 from ..wrapping import Call, on
-from . import names, summaries
+from . import names, scopes, summaries
 from .summaries import Summary, numbers
 
 _RATE = re.compile(r"dens|rate|ratio|pct|percent|per_?(capita|km2|sq|ha|1000|100k)", re.I)
 _DIRECTION = re.compile(r"(^|_)(aspect|bearing|azimuth|heading|wind_?dir\w*)(_deg)?$", re.I)
 _MOST_COLUMNS, _PROBES = 30, 50
+
+_latest_ratio: list[Any] = [None, None]  # the statement of the latest division, and its divisor
+
+
+@on("__truediv__")
+def note_division(call: Call) -> None:
+    statement, divisor = source.statement(call.site), call.other
+    _latest_ratio[:] = statement, divisor
+    if type(divisor) not in (int, float) or divisor != 100 or not statement:
+        return
+    named = (scopes.variable_or_column(node, call.frame) for node in ast.walk(statement))
+    columns = [x for x in (call.subject, *named) if is_a(x, "Series") and x.dtype.kind == "f"]
+    percents = [x for x in columns if re.search("pct|percent", str(x.name), re.I)]
+    if percents and all(len(x) >= 10 and x.min() >= 0 and 0.1 < x.max() <= 1 for x in percents):
+        effect = (
+            f"{example(percents[0].name)} is divided by 100, and is a fraction already: its "
+            f"{counted(len(percents[0]), 'value')} reach only {figure(percents[0].max())}"
+        )
+        call.warn("unit_mistaken", effect, "leave out the division")
 
 
 @on(*summaries.CALLS)
@@ -29,10 +49,15 @@ def statistics_that_do_not_suit(call: Call) -> None:
         if function == "sum" and (is_chosen or names.is_amount(column.name)):
             _total_among_its_parts(call, column.name, values)
             _amount_of_one_place_repeated(call, found, column, values)
-        if is_chosen and _RATE.search(str(column.name)) and call.name != "groupby.transform":
+        if is_chosen and _RATE.search(_name_of(call, column)) and call.name != "groupby.transform":
             _rates_summarised(call, found, column, function)
         if is_chosen and function == "mean" and _DIRECTION.search(str(column.name)):
             _directions_averaged(call, found, column.name, values)
+
+
+def _name_of(call: Call, column: Any) -> str:
+    """A ratio that is averaged at once has only the name of what it is assigned to."""
+    return str(column.name or source.text(call.site).partition("=")[0])
 
 
 def _total_among_its_parts(call: Call, name: Any, values: Any) -> None:
@@ -84,8 +109,14 @@ def _parts_of_ratio(table: Any, rate: Any) -> tuple[Any, Any] | None:
 def _rates_summarised(call: Call, found: Summary, column: Any, function: str) -> None:
     if re.search(r"(mean|avg|average)_|_(mean|avg)\b", source.text(call.site), re.I):
         return  # the result says that it is a mean of rates
-    table = summaries.table_of(call, found, column)
-    if table is None or not (per := _parts_of_ratio(table, column)):
+    statement, divisor = _latest_ratio
+    per = None
+    if column.name is None and statement is source.statement(call.site):
+        is_its_divisor = is_a(divisor, "Series") and divisor.index.equals(column.index)
+        per = (divisor.name, numbers(divisor)) if is_its_divisor else None
+    elif (table := summaries.table_of(call, found, column)) is not None:
+        per = _parts_of_ratio(table, column)
+    if not per:
         return
     rows = pd.DataFrame({"rate": numbers(column), "weight": per[1], "group": found.groups()})
     groups = rows.dropna().assign(part=lambda x: x["rate"] * x["weight"]).groupby("group")
@@ -95,7 +126,7 @@ def _rates_summarised(call: Call, found: Summary, column: Any, function: str) ->
     if (errors := (taken / true - 1).abs()).max() > 0.02:
         worst = errors.idxmax()
         effect = (
-            f"{example(column.name)} is a rate per {example(per[0])}, and its plain {function} is "
+            f"it is a rate per {example(per[0])}, and its plain {function} is "
             f"not the rate of the whole: one is {figure(taken[worst])}, not {figure(true[worst])}"
         )
         call.warn("statistic_does_not_suit", effect, "add up the two parts, and then divide")

@@ -6,6 +6,7 @@ import ast
 from typing import Any
 
 import numpy as np
+from rasterio.warp import Resampling, reproject
 
 from .. import journal, source
 from ..calls import WRITERS
@@ -60,6 +61,7 @@ def _compare(site: Site, words: set[str], grid: Any, read: Read, frame: Any) -> 
         return
     if "slope" in words:
         _judge_slope(site, words, taken[known], rise[known])
+        _judge_edges(site, grid, heights, read)
     elif taken[known].max() > 7 and not source.mentions("shade|azimuth|math"):
         _judge_aspect(site, taken[known], np.degrees(np.arctan2(-east, -north))[known] % 360)
 
@@ -86,6 +88,42 @@ def _judge_slope(site: Site, words: set[str], taken: Any, rise: Any) -> None:
     if named and errors[best] < 0.1 and best != named:
         effect = f"its name says {named}, and its values are in {best}: {found}"
         journal.warn("terrain_formula_wrong", site, effect, "convert it, or correct the name")
+
+
+def _judge_edges(site: Site, slopes: Any, heights: Any, read: Read) -> None:
+    """A fill value that is taken for a height makes a cliff round every gap."""
+    if not read.hole_count or np.ma.is_masked(heights) or source.mentions("erosion|dilation"):
+        return
+    is_gap = heights == read.nodata
+    shifted = [np.roll(is_gap, step, axis) for step in (1, -1) for axis in (0, 1)]
+    is_beside, is_known = np.any(shifted, axis=0), ~is_gap & np.isfinite(slopes)
+    beside, elsewhere = slopes[is_beside & is_known], slopes[~is_beside & is_known]
+    if len(beside) and np.median(beside) > 2 * np.median(elsewhere):
+        effect = (
+            f"the fill value {figure(read.nodata)} is taken for a height, so {len(beside):,} cells "
+            f"beside a gap have a typical slope of {figure(np.median(beside))}, and the others of "
+            f"{figure(np.median(elsewhere))}"
+        )
+        journal.warn("nodata_used_as_data", site, effect, "make the gaps NaN first")
+
+
+@on("reproject")
+def heights_resampled_by_nearest(call: Call) -> None:
+    taken = call.result[0]
+    if "resampling" in call.given or not isinstance(taken, np.ndarray) or taken.ndim != 2:
+        return
+    if not source.mentions("^gradient$") or taken.size > cells.MOST_CELLS // 10:
+        return
+    options = {**call.given, "destination": taken.copy(), "resampling": Resampling.bilinear}
+    smooth = reproject(**options)[0]
+    is_data = taken != call.get("dst_nodata", taken.flat[0])
+    steps = [np.diff(np.where(is_data, x.astype(float), np.nan), 2) for x in (taken, smooth)]
+    if (ratio := np.nanstd(steps[0]) / np.nanstd(steps[1])) > 1.2:
+        effect = (
+            "by default it takes the nearest cell, which leaves steps in the heights: they "
+            f"are {ratio:.3g} times as rough as after a bilinear resampling"
+        )
+        call.warn("terrain_formula_wrong", effect, "pass `resampling=Resampling.bilinear`")
 
 
 def _judge_aspect(site: Site, taken: Any, true: Any) -> None:
