@@ -53,7 +53,7 @@ SHOWN_BY = {
     },
     "wrong_surfaces.py": {
         *("terrain_formula_wrong", "nodata_used_as_data", "grids_not_aligned"),
-        "measured_in_distorting_crs",
+        *("measured_in_distorting_crs", "unit_mistaken"),
     },
     "right_terrain.py": set(),
     "wrong_rasters.py": {

@@ -66,8 +66,6 @@ found = tracts.sjoin(zones, predicate="within")  # pieces_dropped
 found = homes.sjoin_nearest(homes, distance_col="gap")  # nearest_is_itself
 pieces = tracts.assign(noise=[50, 90]).overlay(zones)
 found = pieces.groupby("zone_id")["noise"].mean()  # statistic_does_not_suit
-MILES = 2
-found = homes.buffer(MILES * 5280)  # unit_mistaken
 found = gpd.GeoDataFrame(geometry=[Point(508_000, 220_000)], crs=3734)  # crs_does_not_fit
 found = zones.join(totals.rename("sum"))  # index_misaligned
 catchments = layer(homes.buffer(900).values, town=["all"] * 5)

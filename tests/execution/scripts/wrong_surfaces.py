@@ -25,3 +25,5 @@ with rasterio.open("out.tif", "w", transform=from_origin(0, 80, 10, 10), **profi
 places = homes.to_crs(3857)  # measured_in_distorting_crs
 places["gap"] = np.hypot(places.geometry.x.diff(), places.geometry.y.diff())
 places.to_file("out.gpkg")
+MILES = 2
+found = homes.buffer(MILES * 5280)  # unit_mistaken

@@ -106,6 +106,7 @@ _RENAMED = {
     "__ge__": (">=", ()),
     "__lt__": ("<", ()),
     "__le__": ("<=", ()),
+    "__truediv__": ("/", ()),
     "aggregate": ("agg", ()),
     "read_dataframe": ("read_file", ()),
     "write_dataframe": ("to_file", ()),

@@ -158,7 +158,7 @@ def _doubt(call: Call, code: str, effect: str, fix: str) -> None:
         _doubted.append((code, call.site, call.result.to_numpy(copy=True)))
 
 
-@on("__truediv__")
+@on("/")
 def share_cancels_the_unit(call: Call) -> None:
     """A piece's area over its whole's is right in any unit, as long as both lie in one place."""
     if _doubted and is_table(call.other):

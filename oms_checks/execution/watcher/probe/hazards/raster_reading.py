@@ -55,7 +55,13 @@ def remember_masked(call: Call) -> None:
 def remember_reprojected(call: Call) -> None:
     values, transform = call.result
     if hasattr(call.subject, "ds") and isinstance(values, np.ndarray) and transform:
-        cells.remember(call, values, transform, call.get("dst_nodata", call.subject.ds.nodata))
+        cells.remember(call, values, transform, fill_of_reprojection(call))
+
+
+def fill_of_reprojection(call: Call) -> Any:
+    """rasterio takes a `dst_nodata` of 0 as not given, and then fills with the source's nodata."""
+    given = call.get("src_nodata", getattr(getattr(call.subject, "ds", None), "nodata", None))
+    return call.get("dst_nodata") or given or 0
 
 
 def _watch_reductions() -> None:

@@ -23,7 +23,7 @@ _MOST_COLUMNS, _PROBES = 30, 50
 _latest_ratio: list[Any] = [None, None]  # the statement of the latest division, and its divisor
 
 
-@on("__truediv__")
+@on("/")
 def note_division(call: Call) -> None:
     statement, divisor = source.statement(call.site), call.other
     _latest_ratio[:] = statement, divisor

@@ -16,6 +16,7 @@ from ..wrapping import Call, on
 from . import cells, scopes
 from .cell_sizes import sides
 from .cells import Read
+from .raster_reading import fill_of_reprojection
 
 # What a wrong formula gives, as a turn and a sign applied to the true aspect.
 _WRONG_ASPECTS = {
@@ -116,7 +117,7 @@ def heights_resampled_by_nearest(call: Call) -> None:
         return
     options = {**call.given, "destination": taken.copy(), "resampling": Resampling.bilinear}
     smooth = reproject(**options)[0]
-    is_data = taken != call.get("dst_nodata", taken.flat[0])
+    is_data = taken != fill_of_reprojection(call)
     steps = [np.diff(np.where(is_data, x.astype(float), np.nan), 2) for x in (taken, smooth)]
     if (ratio := np.nanstd(steps[0]) / np.nanstd(steps[1])) > 1.2:
         effect = (
