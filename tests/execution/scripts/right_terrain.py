@@ -34,3 +34,4 @@ small = towns[towns["pop"] < 900]
 found = small.groupby("region").agg(mean_density=("density", "mean")), towns["pop"].sum()
 years = pd.concat([towns.assign(year=2020), towns.assign(year=2021)])
 found = years.groupby("year")["pop"].sum()
+found = zones.merge(homes.sjoin(zones).groupby("zone_id").size().rename("n"), on="zone_id")

@@ -56,7 +56,8 @@ zones["again"] = zones.set_index("zone_id")["pop"].sort_index().values  # values
 homes.assign(people_at_home=1).to_file("homes.shp")  # cut_short_on_writing
 
 counts = placed.groupby("zone_id").size().rename("homes")
-found = zones.merge(counts, on="zone_id")  # empty_places_dropped
+zones[["zone_id", "geometry"]].to_file("zones.gpkg")
+found = gpd.read_file("zones.gpkg").merge(counts, on="zone_id")  # empty_places_dropped
 homes.assign(name=list("abcda")).to_file("named.gpkg")
 found = gpd.read_file("named.gpkg").drop_duplicates("name")  # different_rows_dropped
 by_id = zones.groupby("zone_id", as_index=False)[["pop"]].sum().assign(half=1)

@@ -168,6 +168,8 @@ def places_without_a_count_dropped(call: Call) -> None:
     for places, counts, own_keys in sides:
         if shapes_of(places) is None or own_keys.duplicated().any() or not _is_of_counts(counts):
             continue
+        if len(places) not in _read_sizes:  # a grid that the script made, whose empty cells may go
+            continue
         lost = len(places) - len(call.result)
         is_complete = len(call.result) == len(counts)
         if is_complete and 0 < lost <= _MOST_EMPTY * len(places) and not _is_filtered_so(call):
