@@ -3,7 +3,6 @@
 Each launch is in the ledger before it starts, at its full budget, so a kill cannot hide its cost.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -20,6 +19,7 @@ from oms_checks.bench.tasks import TASK_FILE, Task
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.locks import file_lock
 from oms_checks.core.secrets import environment_redactor
 from oms_checks.core.signals import signals_unwind
 from oms_checks.core.text import listing
@@ -70,11 +70,9 @@ def run_study(
 def _alone(study: Study) -> Iterator[None]:
     """With the lock held, a launch that has no end was abandoned."""
     study.plan  # noqa: B018 - so that no file is made in a folder that is no study
-    with (study.root / "run.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise OmsError("this study is being run already", fix="wait for that to end") from None
+    with file_lock(study.root / "run.lock", wait=False) as is_taken:
+        if not is_taken:
+            raise OmsError("this study is being run already", fix="wait for that to end")
         entries = study.ledger.read()
         ended = {entry["folder"] for entry in of_kind(entries, "launch_end")}
         for launch in of_kind(entries, "launch"):

@@ -5,7 +5,6 @@ shows. `ledger.head` holds the last digest, so lines cut from the end show too. 
 both files can forge both: publish the head with the report.
 """
 
-import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.locks import file_lock
 from oms_checks.core.text import listing, now
 
 SCHEMA = "oms-ledger/v1"
@@ -70,8 +70,7 @@ class Ledger:
     @contextmanager
     def locked(self) -> Iterator[list[Json]]:
         """Its entries, which nobody else can add to during the block."""
-        with self.path.with_suffix(".lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with file_lock(self.path.with_suffix(".lock")):
             yield self.read()
 
     def add(self, entries: list[Json], kind: str, content: Json) -> Json:

@@ -4,7 +4,6 @@ They run in the instance's own folder and never in the caller's, where Dagster w
 and import modules: a project under review must not be able to configure its verifier.
 """
 
-import fcntl
 import os
 import signal
 import socket
@@ -18,7 +17,9 @@ from typing import IO
 
 import click
 
+from oms_checks.core import locks, signals
 from oms_checks.core.errors import OmsError
+from oms_checks.core.killing import kill_session
 
 FOLDER = click.Path(exists=True, path_type=Path)
 _HOST, _USUAL_PORT = "127.0.0.1", 3000
@@ -136,12 +137,13 @@ def _free_port(wanted: int | None) -> int:
 
 def _claim(lock: IO[str], address: str) -> None:
     """Two daemons on one instance would both act on its sensors."""
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.seek(0)
+    if not locks.take(lock.fileno(), wait=False):
+        where = ""
+        with suppress(OSError):  # Windows lets nobody else read a locked file
+            lock.seek(0)
+            where = f" at {lock.read()}"
         fix = "open that, or stop it and name all folders at once, or set another DAGSTER_HOME"
-        raise OmsError(f"oms ui is already running at {lock.read()}", fix=fix) from None
+        raise OmsError(f"oms ui is already running{where}", fix=fix)
     lock.truncate(0)
     lock.write(address)
     lock.flush()
@@ -150,7 +152,7 @@ def _claim(lock: IO[str], address: str) -> None:
 def _serve(
     command: list[str], environment: dict[str, str], log: IO[str], address: str, *, browse: bool
 ) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in signals.known("SIGINT", "SIGTERM", "SIGHUP"):
         signal.signal(number, signal.default_int_handler)
     click.echo(f"Starting Dagster. Its log is {log.name}", err=True)
     server = subprocess.Popen(
@@ -177,11 +179,11 @@ def _serve(
     except KeyboardInterrupt:
         return 0
     finally:
-        server.send_signal(signal.SIGINT)
+        if sys.platform != "win32":  # where Ctrl+C has reached it through the console
+            server.send_signal(signal.SIGINT)
         with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             server.wait(_STOP_S)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(server.pid, signal.SIGKILL)
+        kill_session(server)
 
 
 def _is_listening(port: int) -> bool:

@@ -2,7 +2,7 @@
 
 The child notes which file it is reading, in memory that it shares with its parent. If it dies, the
 parent starts another that leaves that file alone. The parent loads nothing and has no threads, so
-forking it is safe and takes a millisecond.
+forking it is safe and takes a millisecond. Windows cannot fork, so there a crash ends the command.
 """
 
 import gc
@@ -16,10 +16,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from oms_checks.core.errors import OmsError, ReaderCrashed
-from oms_checks.core.signals import signals_unwind
+from oms_checks.core.signals import known, signals_unwind
 
-_PASSED_ON = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
-_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
+_PASSED_ON = known("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+_CRASHES = known("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _NOTE_BYTES, _MOST_CRASHES = 4096, 20
 _note: mmap.mmap | None = None
 _crashed: dict[bytes, str] = {}  # the signal, by the file's name
@@ -42,6 +42,8 @@ def crashed_files() -> list[str]:
 def supervised(work: Callable[[], int]) -> int:
     """The exit code of `work`, which must be safe to start again."""
     global _note
+    if sys.platform == "win32":
+        return work()
     while True:
         _note = mmap.mmap(-1, _NOTE_BYTES)
         if (code := _in_child(work)) >= 0:
@@ -57,6 +59,8 @@ def supervised(work: Callable[[], int]) -> int:
 
 def _in_child(work: Callable[[], int]) -> int:
     """Its exit code, or its signal's number, negated."""
+    if sys.platform == "win32":
+        raise NotImplementedError("Windows cannot fork")
     watched, held = os.pipe()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
     if not (child := os.fork()):

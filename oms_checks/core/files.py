@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -62,25 +63,33 @@ class Draft:
         self.stream.flush()
         os.fsync(self.stream.fileno())
         path.parent.mkdir(parents=True, exist_ok=True)
-        folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.link(self._path, path.name, dst_dir_fd=folder)  # given a folder, it follows links
+            _link(self._path, path)
         except OSError:  # another disk, or one without links
             if os.path.lexists(path):
                 raise FileExistsError(path) from None
             self.stream.seek(0)
             with staged(path, self.stream):
                 pass
-        finally:
-            os.close(folder)
+
+
+def _link(source: Path, path: Path) -> None:
+    if sys.platform != "linux":
+        os.link(source, path)
+        return
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.link(source, path.name, dst_dir_fd=folder)  # given a folder, it follows links
+    finally:
+        os.close(folder)
 
 
 @contextmanager
 def drafted(folder: Path) -> Iterator[Draft]:
     """A large file in the making. On Linux it has no name, so not even a kill leaves it behind."""
     named, handle = folder / f".{uuid.uuid4().hex}.tmp", None
-    with suppress(OSError, AttributeError):
-        if Path("/proc/self/fd").is_dir():
+    with suppress(OSError):
+        if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
             handle = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
     try:
         with named.open("x+b") if handle is None else os.fdopen(handle, "r+b") as stream:

@@ -3,14 +3,15 @@
 A folder is locked for as long as its owner lives. One that nobody holds was abandoned.
 """
 
-import fcntl
 import os
 import shutil
-import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from oms_checks.core import locks
 
 PREFIX, SUFFIX = "oms-", ".held"
 MARK = "OPENMAPSTACK_CLEAN_RERUN"  # in the environment of each process that a rerun starts
@@ -20,39 +21,47 @@ MARK = "OPENMAPSTACK_CLEAN_RERUN"  # in the environment of each process that a r
 def held_folder(purpose: str) -> Iterator[Path]:
     """It gets its name only once it is locked, so no other verifier takes it for abandoned."""
     folder = Path(tempfile.mkdtemp(prefix=f"{PREFIX}{purpose}-")).resolve()
-    handle = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # a file system without locks: then it is never cleared for us
-            fcntl.flock(handle, fcntl.LOCK_EX)
-            folder = folder.rename(f"{folder}{SUFFIX}")
-        yield folder
-    finally:
-        _remove(folder)
-        os.close(handle)
+    with _lock_handle(folder) as handle:
+        try:
+            with suppress(OSError):  # a file system without locks: then it is never cleared for us
+                locks.take(handle)
+                folder = folder.rename(f"{folder}{SUFFIX}")
+            yield folder
+        finally:
+            _remove(folder)
 
 
 def clear_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).resolve().glob(f"{PREFIX}*{SUFFIX}"):
-        with suppress(OSError):
-            handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                if os.fstat(handle).st_uid == os.getuid():
-                    fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    _end_pipelines(folder)
-                    _remove(folder)
-            finally:
-                os.close(handle)
+        with suppress(OSError), _lock_handle(folder) as handle:
+            is_ours = sys.platform == "win32" or os.fstat(handle).st_uid == os.getuid()
+            if is_ours and locks.take(handle, wait=False):
+                _end_pipelines(folder)
+                _remove(folder)
+
+
+@contextmanager
+def _lock_handle(folder: Path) -> Iterator[int]:
+    """The folder itself. Windows cannot open one, so there it is a file that goes when closed."""
+    if sys.platform == "win32":
+        beside = f"{str(folder).removesuffix(SUFFIX)}.lock"
+        handle = os.open(beside, os.O_RDWR | os.O_CREAT | os.O_TEMPORARY)
+    else:
+        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield handle
+    finally:
+        os.close(handle)
 
 
 def _end_pipelines(folder: Path) -> None:
-    """Those that a rerun started, and that still work in it. Only Linux shows them."""
-    for process in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            is_inside = (process / "cwd").readlink().is_relative_to(folder)
-            if is_inside and f"{MARK}=1".encode() in (process / "environ").read_bytes().split(
-                b"\0"
-            ):
-                os.kill(int(process.name), signal.SIGKILL)
+    """Those that a rerun started, and that still work in it."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if Path(process.cwd()).is_relative_to(folder) and process.environ().get(MARK) == "1":
+                process.kill()
 
 
 def _remove(folder: Path) -> None:

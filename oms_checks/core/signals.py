@@ -1,10 +1,29 @@
-"""Let cleanup run when a signal ends us."""
+"""Let cleanup run when a signal ends us, with whichever signals the system has."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+
+
+def known(*names: str) -> tuple[signal.Signals, ...]:
+    """Those of these signals that this system has."""
+    return tuple(getattr(signal, name) for name in names if hasattr(signal, name))
+
+
+@contextmanager
+def interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C waits for the block's end, and processes started in it never get it. POSIX only."""
+    if sys.platform == "win32":
+        yield
+    else:
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
@@ -17,7 +36,7 @@ def signals_unwind() -> Iterator[None]:
         raise SystemExit(128 + number)
 
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT) if is_main else ()
+    numbers = known("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if is_main else ()
     taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, unwind)

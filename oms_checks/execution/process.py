@@ -1,17 +1,17 @@
 """Run a command in a process group of its own, and leave none of that group behind."""
 
 import os
+import queue
 import re
-import selectors
-import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from oms_checks.core.killing import kill_session
 from oms_checks.core.limits import CAPTURED_BYTES
 from oms_checks.core.secrets import Redactor, find_in_text
 
@@ -62,6 +62,42 @@ class _Output:
             self.echo(self.hide.text(text), self.is_error)
 
 
+class _Pipes:
+    """A thread reads each pipe, since Windows cannot wait on several. The caller gets the bytes."""
+
+    def __init__(self) -> None:
+        self.open = 0
+        self._chunks: queue.Queue[tuple[_Output, bytes]] = queue.Queue(16)
+        self._is_wanted = True
+
+    def follow(self, pipe: int, output: _Output) -> None:
+        self.open += 1
+        threading.Thread(target=self._read, args=(os.dup(pipe), output), daemon=True).start()
+
+    def collect(self) -> None:
+        """Pass on one chunk, or wait a moment."""
+        with suppress(queue.Empty):
+            output, chunk = self._chunks.get(timeout=_POLL_S if self.open else _POLL_S / 10)
+            if chunk:
+                output.add(chunk)
+            else:
+                self.open -= 1
+
+    def close(self) -> None:
+        """A process that got away may still write. Its reader then ends at the next chunk."""
+        self._is_wanted = False
+        while not self._chunks.empty():
+            self._chunks.get()
+
+    def _read(self, pipe: int, output: _Output) -> None:
+        with os.fdopen(pipe, "rb", buffering=0) as stream:
+            while self._is_wanted:
+                chunk = stream.read(2**16)
+                self._chunks.put((output, chunk))
+                if not chunk:
+                    return
+
+
 def run(
     command: list[str],
     cwd: Path,
@@ -81,7 +117,7 @@ def run(
     started = time.monotonic()
     outputs = [_Output(hide, echo, is_error) for is_error in (False, True)]
     with (
-        selectors.DefaultSelector() as streams,
+        closing(_Pipes()) as pipes,
         subprocess.Popen(
             command,
             cwd=cwd,
@@ -95,34 +131,22 @@ def run(
         try:
             for stream, output in zip((child.stdout, child.stderr), outputs, strict=True):
                 assert stream is not None
-                streams.register(stream, selectors.EVENT_READ, output)
+                pipes.follow(stream.fileno(), output)
             while child.poll() is None and time.monotonic() - started < timeout_s:
                 if stop.is_set():
                     break
-                _collect(streams)
+                pipes.collect()
             returncode = child.returncode
         finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+            kill_session(child)
         ended = time.monotonic()
-        while streams.get_map() and time.monotonic() - ended < _DRAIN_S:
-            _collect(streams)
+        while pipes.open and time.monotonic() - ended < _DRAIN_S:
+            pipes.collect()
     tails = [output.end() for output in outputs]
     stdout, stderr = (_shown(tail, hide) for tail in tails)
     printed = (find_in_text(tail.decode("utf-8", "replace")) for tail in tails)
     shapes = sorted({secret.shape for found in printed for secret in found})
     return Finished(returncode, round(ended - started, 3), stdout, stderr, shapes)
-
-
-def _collect(streams: selectors.BaseSelector) -> None:
-    if not streams.get_map():
-        time.sleep(_POLL_S / 10)
-        return
-    for key, _ in streams.select(_POLL_S):
-        if chunk := os.read(key.fd, 2**16):
-            key.data.add(chunk)
-        else:
-            streams.unregister(key.fileobj)
 
 
 def _shown(tail: bytearray, hide: Redactor) -> str:

@@ -4,7 +4,6 @@ It only mirrors the JSON files. So one that is lost, corrupt or of another versi
 and one that is locked catches up the next time.
 """
 
-import fcntl
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ import pyarrow as pa
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.locks import file_lock
 from oms_checks.core.status import count
 from oms_checks.history.diff import subject
 from oms_checks.history.kept import Kept, kept_reports, read_report
@@ -50,8 +50,7 @@ def updated(reports: Path, connect: Connect | None = None) -> Iterator[duckdb.Du
     """The index, with every kept report in it. Our own processes take turns."""
     path = reports / DATABASE
     reports.mkdir(parents=True, exist_ok=True)
-    with (reports / f".{DATABASE}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with file_lock(reports / f".{DATABASE}.lock"):
         if not _is_usable(path):
             for part in (path, path.with_name(f"{DATABASE}.wal")):
                 part.unlink(missing_ok=True)

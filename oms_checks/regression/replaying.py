@@ -2,7 +2,6 @@
 
 import multiprocessing
 import shutil
-import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -15,6 +14,7 @@ from typing import Any, TypeVar
 
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
+from oms_checks.core.signals import interrupt_deferred
 from oms_checks.execution.workspace import empty_workspace
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.regression import judging, steps
@@ -66,11 +66,8 @@ class Replayer:
     ) -> None:
         todo = {key: (next(self._folders), *task) for key, task in tasks.items() if key not in done}
         # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
+        with interrupt_deferred():
             results = (self._pool.map if self._pool else map)(partial(_tried, make), todo.values())
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
         try:
             for number, (key, result) in enumerate(zip(todo, results, strict=True), 1):
                 done[key] = result

@@ -4,9 +4,9 @@ An object is a copy, never a link, so editing a project cannot change it. It is 
 copied and then renamed into place, which makes concurrent writers safe. Equal bytes are kept once.
 """
 
-import fcntl
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +16,7 @@ from oms_checks.core.digests import CHUNK, bytes_digest, file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.locks import folder_lock
 
 SCHEMA = "oms-store/v1"
 SET_SCHEMA = "oms-snapshot/v1"
@@ -70,12 +71,8 @@ class Store:
     def locked(self, *, alone: bool = False) -> Iterator[None]:
         """Readers and writers share the store. Only collecting garbage needs it alone."""
         self._check_format()
-        handle = os.open(self.root, os.O_RDONLY)
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        with folder_lock(self.root, shared=not alone):
             yield
-        finally:
-            os.close(handle)
 
     def _check_format(self) -> None:
         if not (marker := self.root / MARKER).is_file():
@@ -105,7 +102,8 @@ class Store:
                 os.fsync(copy.fileno())
             if f"sha256:{copied.hexdigest()}" != digest:
                 raise OmsError(f"{path} changed while it was being stored", fix="verify again")
-            draft.chmod(0o444)
+            if sys.platform != "win32":  # where a read-only file cannot be replaced or collected
+                draft.chmod(0o444)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
@@ -58,12 +59,12 @@ class _OutOfTime(BaseException):
 
 @contextmanager
 def _time_limit() -> Iterator[None]:
-    """Only a signal can stop a regex, and only the main thread gets one."""
+    """Only a signal can stop a regex, and only the main thread gets one. Windows has no timer."""
 
     def stop(*_: object) -> None:
         raise _OutOfTime
 
-    if threading.current_thread() is not threading.main_thread():
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield
         return
     handler = signal.signal(signal.SIGALRM, stop)

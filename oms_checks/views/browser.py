@@ -4,7 +4,7 @@ import io
 import os
 import re
 import shutil
-import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from oms_checks.core.errors import OmsError
+from oms_checks.core.killing import kill_tree
 from oms_checks.core.text import shorten
 from oms_checks.project.folder import Project
 
@@ -121,7 +122,7 @@ def visiting(
         # A script that never returns would hold any call into the page for ever.
         about = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
         own = next(item["id"] for item in about if item["type"] == "browser")
-        (watchdog := threading.Timer(seconds, os.kill, [own, signal.SIGKILL])).start()
+        (watchdog := threading.Timer(seconds, kill_tree, [own])).start()
         try:
             viewport = {"width": size[0], "height": size[1]}
             context = browser.new_context(
@@ -159,7 +160,8 @@ def _launch(driver: Any, allow_remote: bool) -> Any:
         "--enable-unsafe-swiftshader",
         *([] if allow_remote else _OFFLINE),
     ]  # WebGL with no GPU
-    for sandbox in (True, False) if os.geteuid() else (False,):
+    is_root = sys.platform != "win32" and os.geteuid() == 0
+    for sandbox in (False,) if is_root else (True, False):
         with suppress(Error):
             return driver.chromium.launch(
                 executable_path=program, args=flags, chromium_sandbox=sandbox

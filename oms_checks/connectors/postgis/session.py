@@ -131,7 +131,7 @@ class Session:
         return last
 
     def _wait(self, event: int = selectors.EVENT_READ) -> None:
-        with selectors.PollSelector() as selector:
+        with selectors.DefaultSelector() as selector:
             selector.register(self._pq.socket, event)
             if not selector.select(self.clock.left() + _GRACE_S):
                 raise self.clock.expired()

@@ -18,6 +18,7 @@ from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays, crs, earth
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.steps.replay.spool import drop_pages
 
 _DECODED_ROWS = 2 * BATCH_ROWS  # a layer of no more stays decoded
 NONE = np.array(None)
@@ -138,7 +139,7 @@ class Store:
     def wkb(self, rows: Rows) -> Any:
         memory, encoded = self._mapped
         found = arrays.take_or_null(encoded, rows)
-        memory.madvise(mmap.MADV_DONTNEED)  # or the pages that were read would stay in our memory
+        drop_pages(memory)  # or the pages that were read would stay in our memory
         return found
 
     def get(self, rows: Rows) -> Objects:

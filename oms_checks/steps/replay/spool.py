@@ -1,6 +1,7 @@
 """Hold a large layer's columns on disk, so that only those in use take memory."""
 
 import mmap
+import sys
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
@@ -15,6 +16,11 @@ _maps: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
 def release() -> None:
     """Pages that were read stay in our memory until this is called."""
     for memory in list(_maps):
+        drop_pages(memory)
+
+
+def drop_pages(memory: mmap.mmap) -> None:
+    if sys.platform != "win32":  # which trims a process's pages by itself
         memory.madvise(mmap.MADV_DONTNEED)
 
 
