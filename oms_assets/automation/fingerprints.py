@@ -7,6 +7,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+from oms_checks.core.environments import is_environment
+
 _TOOLS = re.compile(
     r"\.(git|hg|svn|idea|vscode|hypothesis|ipynb_checkpoints|DS_Store|\w+_cache|#.*|~lock\..*|.*\.sw\w)"
     r"|node_modules|__pycache__"
@@ -26,7 +28,7 @@ def fingerprint(root: Path, ours: Collection[Path]) -> str:
             for name in folders
             if (is_data or not _TOOLS.fullmatch(name))
             and f"{folder}/{name}" not in skipped
-            and not os.path.exists(f"{folder}/{name}/pyvenv.cfg")  # noqa: PTH110 - it cannot raise
+            and not is_environment(Path(folder, name))
         )
         digest.update(ascii([os.path.realpath(f"{folder}/{name}") for name in folders]).encode())
         for name in sorted(name for name in files if is_data or not _TOOLS.fullmatch(name)):

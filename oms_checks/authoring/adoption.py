@@ -9,12 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from oms_checks.authoring.intake import main_file, parts_of
+from oms_checks.core.environments import is_environment
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
 from oms_checks.datasets.formats import READABLE, Format, by_name
-from oms_checks.execution.command import NOT_CODE
+from oms_checks.execution.watcher.probe import notebooks
 
 CODE = (".py", ".r", ".sh", ".bash", ".sql")
 _DATA = {*READABLE, Format.RASTER, Format.SPREADSHEET} - {Format.JSON}
@@ -58,7 +59,7 @@ class Script:
                 raise OmsError(
                     f"--command cannot be split: {error}", fix="close its quotes"
                 ) from None
-        if suffix in (".py", ".sql"):
+        if suffix in (".py", ".sql", ".ipynb"):
             return {"pipeline": self.name}
         named = (
             [Path(word).name for word in first[2:].split() if word[0] != "-"]
@@ -145,13 +146,19 @@ def _is_intermediate(file: Path, script: Path, text: str) -> bool:
 
 
 def text_of(path: Path) -> str:
+    if notebooks.is_notebook(path.name):
+        try:
+            return "\n".join(notebooks.code_cells(read_limited(path)))
+        except ValueError as error:
+            fix = "open it in Jupyter, and save it again"
+            raise OmsError(f"{path} cannot be read as a notebook: {error}", fix=fix) from None
     return read_limited(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _files(base: Path) -> Iterator[str]:
     for folder, folders, files in os.walk(base):
         folders[:] = sorted(
-            f for f in folders if f[0] not in "._" and f not in set(NOT_CODE) - {"data"}
+            f for f in folders if f[0] not in "._" and not is_environment(Path(folder, f))
         )
         yield from (
             Path(folder, name).relative_to(base).as_posix()

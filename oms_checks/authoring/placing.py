@@ -1,7 +1,7 @@
 """Where a new project lies: its AOI, its analysis CRS, and what is assumed about both."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +16,9 @@ from oms_checks.datasets import crs, metric_crs
 from oms_checks.datasets.arrays import Floats
 
 
-def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) -> Json:
+def place_of(
+    sources: list[Intake], preferred: list[Any], wanted: str | None, of_outputs: Sequence[Any] = ()
+) -> Json:
     """The AOI holds all sources. The CRS suits the first one, unless the user names it."""
     assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
     given = crs.from_text(wanted)[0] if wanted else None
@@ -25,9 +27,14 @@ def place_of(sources: list[Intake], preferred: list[Any], wanted: str | None) ->
         chosen = (
             metric_crs.rated(_code(given), lonlat)
             if given
-            else metric_crs.propose(lonlat, [*preferred, found.system])
+            else metric_crs.propose(lonlat, [*preferred, found.system], of_outputs)
         )
         why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
+        if chosen.error > metric_crs.USABLE:
+            why = (
+                "It does not keep lengths true over the whole of this place, so measure those on "
+                "the ellipsoid: give their steps `method: geodesic`."
+            )
         return _measured_in(chosen.code, chosen.name, why, assumed) | {"aoi": _aoi(placed)}
     if given:
         return _measured_in(_code(given), given.name, "The user named it.", assumed)

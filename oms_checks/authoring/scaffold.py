@@ -15,6 +15,7 @@ from oms_checks.authoring.intake import Ask, Intake
 from oms_checks.authoring.placing import place_of
 from oms_checks.authoring.survey import Survey
 from oms_checks.authoring.writing import adding, merged
+from oms_checks.core import line_ends
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import now, shorten
@@ -36,6 +37,7 @@ class Wish:
     command: str | None = None
     interpreter: str | None = None
     analysis_crs: str | None = None
+    requirements: Path | None = None
     studied: adoption.Script | None = None  # in place of `script`, if its files are known
 
 
@@ -70,7 +72,10 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         **(_around(script, sources, wish) if script else _afresh(sources, wish)),
     }
     facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
+    requirements = _requirements(wish, script)
+    facts["implementation"] |= {"requirements": min(requirements)} if requirements else {}
     copies = merged(
+        requirements,
         *(item.copies for item in sources),
         {script.name: script.base / script.name, **script.needs} if script else {},
     )
@@ -79,12 +84,24 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         if (wish.root / "README.md").exists() or "README.md" in copies
         else {"README.md": _rendered("README.md", facts)}
     )
+    if not os.path.lexists(wish.root / line_ends.ATTRIBUTES_FILE):
+        made[line_ends.ATTRIBUTES_FILE] = line_ends.ATTRIBUTES.encode()
     made |= {} if script else {"pipeline.py": _rendered("pipeline.py", facts)}
     with adding(
         wish.root,
         {**copies, **made, SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)},
     ):
         return sources
+
+
+def _requirements(wish: Wish, script: adoption.Script | None) -> dict[str, Path]:
+    """The file that the user names, or else the usual one beside an adopted script."""
+    if file := wish.requirements:
+        if not file.is_file():
+            raise OmsError(f"{file} does not exist", fix="name the file that lists the packages")
+        return {(script and script.relative(file)) or file.name: file}
+    usual = script and script.base / "requirements.txt"
+    return {usual.name: usual} if usual and usual.is_file() else {}
 
 
 def _own_folder(file: Path, files: Sequence[Path]) -> Path:
@@ -159,7 +176,7 @@ def _around(script: adoption.Script, sources: list[Intake], wish: Wish) -> Json:
     for code in re.findall(r"(?i)epsg\W{1,3}(\d{4,5})\b", script.text):
         with suppress(CrsUnresolved):
             named += crs.from_text(f"EPSG:{code}")
-    place = place_of(sources, [*(found.system for found in stored), *named], wish.analysis_crs)
+    place = place_of(sources, named, wish.analysis_crs, [found.system for found in stored])
     if place["aoi"] and not wish.analysis_crs:  # we have not seen the script measure anything
         said = f"Any step that is declared here is recomputed in {place['analysis_crs']}."
         place["assumptions"][-1]["statement"] = (

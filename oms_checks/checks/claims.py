@@ -128,8 +128,9 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
 
     Why: a pipeline cannot certify its own answer.
 
-    Limits: a claim can fail only if exactly one output has its columns or, having none, if there is
-    one `primary_result` layer. A row for which nulls make the expression unknown gives a warning.
+    Limits: a claim can fail only if it is false in every output that has its columns or, having
+    none, if there is one `primary_result` layer. A row for which nulls make the expression unknown
+    gives a warning.
     """
     claim = next(item for item in claims(project) if item.id == args.id)
     found = [await _test(project, claim, address) for address in claim.layers]
@@ -150,7 +151,8 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
     if faulty:
         offenders = first.offenders.samples if first.offenders else ()
         admitted = entry.get("status") == "warning"
-        return (FALSE if claim.certain and not admitted else DOUBTED).found(
+        is_certain = claim.certain or await _is_false_everywhere(project, claim)
+        return (FALSE if is_certain and not admitted else DOUBTED).found(
             f"{claim.id} is {said}, and in {first.address} {first.fault}",
             fix=(
                 "correct the step that breaks it, and have the "
@@ -174,7 +176,19 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
     return passed(f"{claim.id} is true of {listing(item.address for item in found)}")
 
 
+async def _is_false_everywhere(project: Project, claim: Claim) -> bool:
+    """Then it does not matter which of the outputs that have its columns it means."""
+    layers = [
+        x for x in addresses.output_layers(project) if claim.columns and x.has(*claim.columns)
+    ]
+    found = [await _test(project, claim, address) for address in layers]
+    return bool(claim.condition) and len(found) > 1 and all(item.fault for item in found)
+
+
 def _reported(project: Project, name: str) -> Json:
+    """Nothing, if the report is one that we wrote for a script that writes none."""
+    if project.document.runtime.implementation.recorded_by == "oms":
+        return {}
     with suppress(OmsError):
         entries = records.read_report(project, records.report_path(project)).checks
         return next((entry for entry in entries if entry.get("id") == name), {})

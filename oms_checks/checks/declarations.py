@@ -11,6 +11,7 @@ from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.rules import unfilled
 from oms_checks.project import inventory
+from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Project
 from oms_checks.project.open_items import open_items, was_made_by_init
 
@@ -24,7 +25,7 @@ _SECTIONS = (
     "presentation",
     "warnings",
 )
-_CLUTTER = (".gitkeep", ".gitignore", ".DS_Store", "Thumbs.db")
+_FOR_GIT = (".gitkeep", ".gitignore", ".gitattributes")
 
 INCOMPLETE = Code("declaration_invalid", Status.FAILED, "A value is unfilled, or an id repeats.")
 
@@ -176,9 +177,11 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
     drawn = [override.geometry_file.path for override in project.document.overrides]
     known = {*inventory.output_files(project, indexes=True), *inventory.code_files(project)}
     known.update(*(project.parts(path, indexes=True) for path in drawn if path))
-    names = [*project.files("data/derived"), *project.files("data/overrides")]
+    names = [
+        x for top in ("data/derived", "data/overrides") for x in files_without_clutter(project, top)
+    ]
     stray = [
-        name for name in names if name not in known and PurePosixPath(name).name not in _CLUTTER
+        name for name in names if name not in known and PurePosixPath(name).name not in _FOR_GIT
     ]
     if stray:
         fix = "declare them, as with `oms output add FILE`, or delete them"

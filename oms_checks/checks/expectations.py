@@ -16,6 +16,7 @@ from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.status import Dimension, EvidenceKind, Status
 from oms_checks.core.text import IDENTIFIER, listing, plural
 from oms_checks.manifest.evidence import Expectation
+from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import output_at
 
@@ -147,7 +148,9 @@ def signatures_hold(project: Project, args: SignerArgs) -> Outcome:
     declared = project.document.validation.expectations
     verified = [item for item in declared if item.attestation.status == "verified"]
     files = {signature_path(item) for item in verified}
-    if withdrawn := [n for n in project.files(FOLDER) if n.endswith(".json") and n not in files]:
+    if withdrawn := [
+        n for n in files_without_clutter(project, FOLDER) if n.endswith(".json") and n not in files
+    ]:
         message = f"{listing(withdrawn)} signs a claim that is no longer declared as verified"
         return UNSIGNED.found(message, fix="restore the claim, or have its signer withdraw it")
     if not verified:

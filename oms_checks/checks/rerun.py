@@ -14,6 +14,7 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import inventory
+from oms_checks.project.clutter import is_clutter
 from oms_checks.project.folder import Folder, Project
 
 FAMILY = Dimension.RERUN
@@ -93,7 +94,7 @@ _CONDUCT = {
         "copy that data into data/source, and declare it as a source",
     ),
     "network": (
-        Code("network_used", Status.WARNING, "It connected to the network."),
+        Code("network_used", Status.WARNING, "It connected to a server, near or far."),
         "the rerun connected to",
         "pin what it fetches, and read the pinned copy",
     ),
@@ -151,8 +152,14 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
         str(evidence.get("error")),
         fix=evidence.get("fix"),
         stage=evidence.get("stage"),
+        faults=_faults_of_the_copy(evidence),
         log=[x for x in stderr.strip().splitlines() if not _DRIVER.match(x)][-6:] if shown else [],
     )
+
+
+def _faults_of_the_copy(evidence: Json) -> list[str]:
+    checks = (evidence.get("artifact_validation") or {}).get("checks", [])
+    return sorted({check["id"] for check in checks if check["status"] == Status.FAILED})
 
 
 class VariedArgs(RerunArgs):
@@ -259,7 +266,8 @@ def _against_digests(project: Project, args: SourcesArgs) -> Outcome:
     if not before:
         return NO_BASELINE.found("there are no earlier digests", fix=fix)
     if args.require_complete_tree:
-        if odd := sorted(set(inventory.immutable_files(project)) ^ before.keys()):
+        listed = {name for name in before if not is_clutter(project, name)}
+        if odd := sorted(set(inventory.immutable_files(project)) ^ listed):
             return OTHER_TREE.found(
                 f"only one side has {listing(odd)}", fix=_NEVER_OVER, where=map(Place, odd)
             )

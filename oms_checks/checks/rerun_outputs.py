@@ -15,6 +15,7 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project import inventory, records
+from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Folder, Project
 
 if TYPE_CHECKING:
@@ -74,7 +75,9 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     outcomes = []
     for path in args.paths:
         project.path(path)
-        names = sorted({*project.files(path), *rebuilt.files(path)}) or [path]
+        names = sorted(
+            {x for side in (project, rebuilt) for x in files_without_clutter(side, path)}
+        ) or [path]
         found = [compare_output(project, rebuilt, name, terms) for name in names]
         whole = [passed(f"{path} is reproduced: {len(names)} files")] if len(names) > 1 else []
         outcomes += [*whole, *found]

@@ -5,6 +5,7 @@ from typing import Any
 
 from oms_checks.checks.registry import Args, always, check
 from oms_checks.checks.shared import RUN_AGAIN, ReportArgs, with_report
+from oms_checks.core import line_ends
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
@@ -12,6 +13,7 @@ from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
+from oms_checks.project.starting import CHANGED
 
 FAMILY = Dimension.VALIDATION
 _ROLES = ("sample_area", "sample_rows", "sample_fraction")
@@ -27,6 +29,7 @@ MISMATCH = Code("hash_mismatch", Status.FAILED, "A digest is not that of the fil
 INCOMPLETE = Code("hash_inventory_incomplete", Status.FAILED, "A required file is not listed.")
 NO_HASH = Code("hash_missing", Status.FAILED, "A copy of a set's digest is absent.")
 DISAGREE = Code("run_records_disagree", Status.FAILED, "The three differ on the run or its status.")
+DISTURBED = Code("changed_during_run", Status.FAILED, "An input changed while the pipeline ran.")
 THIN = Code("run_record_incomplete", Status.FAILED, "The record lacks its times or environment.")
 
 
@@ -48,6 +51,7 @@ class RecordArgs(ReportArgs):
         INCOMPLETE,
         NO_HASH,
         DISAGREE,
+        DISTURBED,
         THIN,
     ],
     errors={records.RecordUnreadable: UNREADABLE},
@@ -72,6 +76,9 @@ def run_record_matches(project: Project, args: RecordArgs) -> Outcome:
             return NO_RECORD.found(message, fix=RUN_AGAIN, where=[place])
     name = records.record_path(project, run_id, args.runs_dir)
     record = records.read_record(project, name)
+    if isinstance(changed := record.get(CHANGED), list) and changed:
+        message = f"{listing(changed)} changed during the run, which may have used either version"
+        return DISTURBED.found(message, fix=RUN_AGAIN, where=[Place(name)])
     copies = {
         in_manifest: {**latest.model_dump(), "run_id": latest.id},
         report.place: report.content,
@@ -129,6 +136,8 @@ def _inventory(
             BAD_INVENTORY, absent, f"recorded among the {side}, but not in the project", restore
         )
     if changed := [name for name, digest in digests.items() if project.digest(name) != digest]:
+        if all(line_ends.differs_only_in_line_ends(project.file(x), digests[x]) for x in changed):
+            return about(MISMATCH, changed, "only line ends changed since the run", line_ends.FIX)
         return about(MISMATCH, changed, "changed since the run", restore)
     if unlisted := [name for name in needed if name not in digests]:
         return about(INCOMPLETE, unlisted, f"not among the {side} that the run recorded", RUN_AGAIN)

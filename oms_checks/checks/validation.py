@@ -122,13 +122,16 @@ def report_passed(project: Project, args: ReportArgs) -> Outcome:
     """
     report = read_report(project, args.report_path)
     status = report_status([report.status, *(entry.get("status") for entry in report.checks)])
+    is_ours = project.document.runtime.implementation.recorded_by == "oms"
+    whose = "the report that `oms run` wrote" if is_ours else "the pipeline's own report"
     if status is Status.PASSED:
-        return passed("the pipeline's own report says passed")
+        return passed(f"{whose} says passed")
     troubled = [
         f"{c.get('id')} {c.get('status')}" for c in report.checks if c.get("status") != "passed"
     ]
     return (SAYS_FAILED if status is Status.FAILED else SAYS_WARNING).found(
-        f"the pipeline's own report says: {listing(troubled) or report.status}",
+        f"{whose} says: {listing(troubled) or report.status}",
         fix=f"read those entries, mend their cause, and {RUN_AGAIN}",
         where=[report.place],
+        failed=[str(c.get("id")) for c in report.checks if c.get("status") == Status.FAILED],
     )

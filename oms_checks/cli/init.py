@@ -1,5 +1,6 @@
 """`oms init`."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -47,7 +48,11 @@ class _TakesLists(click.Command):
     "--analysis-crs", metavar="CRS", help="The CRS to measure in, if not the one that we propose."
 )
 @click.option(
-    "--pipeline", "script", type=FILE, metavar="SCRIPT", help="Adopt this script, unchanged."
+    "--pipeline",
+    "script",
+    type=FILE,
+    metavar="SCRIPT",
+    help="Adopt this script or notebook, unchanged.",
 )
 @click.option(
     "--output",
@@ -61,6 +66,9 @@ class _TakesLists(click.Command):
 @click.option(
     "--python", metavar="PATH", help="The project's interpreter, if ours lacks its packages."
 )
+@click.option(
+    "--requirements", type=FILE, metavar="FILE", help="The packages that `--build-env` installs."
+)
 @json_option
 def init(
     folder: Path,
@@ -69,6 +77,7 @@ def init(
     outputs: tuple[Path, ...],
     command: str | None,
     python: str | None,
+    requirements: Path | None,
     analysis_crs: str | None,
     as_json: bool,
     **facts: tuple[str, ...],
@@ -90,13 +99,12 @@ def init(
     if odd := [name for name, values in facts.items() if sources and len(values) > len(sources)]:
         raise click.UsageError(f"Give --{odd[0]} once for all files, or once for each.")
     if python and "/" in python:
-        inside = Path(python).absolute().is_relative_to(folder.absolute())
-        python = str(
-            Path(python).absolute().relative_to(folder.absolute())
-            if inside
-            else Path(python).absolute()
-        )
-    wish = scaffold.Wish(folder, sources, script, outputs, command, python, analysis_crs)
+        path = Path(python).absolute()
+        if path.is_relative_to(folder.absolute()) or not Path(python).is_absolute():
+            python = os.path.relpath(path, folder)
+    wish = scaffold.Wish(
+        folder, sources, script, outputs, command, python, analysis_crs, requirements
+    )
     taken = scaffold.create(
         wish, asking(facts, as_json=as_json), json_bytes(schemas.load(PROJECT_SCHEMA))
     )
@@ -116,6 +124,8 @@ def init(
         for item in project.document.interpretation.assumptions
         if not str(item.statement).startswith("TODO")
     ]
+    if python and Path(python).is_absolute():
+        lines.append(f"  {python} is a path of this machine; --requirements also serves others.")
     here = "" if folder == Path() else f" {shlex.quote(str(folder))}"
     lines += [*open_lines(project), f"Next: oms run{here}, then oms verify{here} --rerun"]
     print_text("\n".join(map(printable, lines)))

@@ -26,6 +26,9 @@ python_option = click.option(
     metavar="PATH",
     help="The interpreter for the pipeline, if not ours. Also read from OMS_PYTHON.",
 )
+build_option = click.option(
+    "--build-env", is_flag=True, help="First install the project's `requirements`, and keep them."
+)
 
 
 def print_json(document: object) -> None:

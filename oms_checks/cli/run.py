@@ -3,6 +3,7 @@
 import click
 
 from oms_checks.cli.output import (
+    build_option,
     json_option,
     paint,
     print_error,
@@ -26,6 +27,7 @@ from oms_checks.cli.output import (
 @click.option("--sample-fraction", type=float, metavar="PERCENT", help="Sample this share.")
 @click.option("--no-watch", is_flag=True, help="Do not watch the pipeline's calls for hazards.")
 @python_option
+@build_option
 @strict_option
 @json_option
 def run(
@@ -35,6 +37,7 @@ def run(
     sample: bool,
     no_watch: bool,
     python: str | None,
+    build_env: bool,
     strict: bool,
     as_json: bool,
     **roles: object,
@@ -54,7 +57,16 @@ def run(
         for role, value in roles.items()
         if value is not None
     }
-    wish = Wish(dry_run, arguments, sample, values, python, None if as_json else echo, not no_watch)
+    wish = Wish(
+        dry_run,
+        arguments,
+        sample,
+        values,
+        python,
+        None if as_json else echo,
+        not no_watch,
+        build_env,
+    )
     record = run_in_place(project, wish)
     if as_json:
         print_json(record)

@@ -6,6 +6,7 @@ import click
 
 from oms_checks.cli.explain import complete_name
 from oms_checks.cli.output import (
+    build_option,
     json_option,
     print_error,
     python_option,
@@ -54,6 +55,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--require-signed", is_flag=True, help="Fail unless the attestations are signed.")
 @python_option
+@build_option
 @click.option(
     "--only",
     multiple=True,
@@ -97,6 +99,7 @@ def verify(
     allowed_signers: Path | None,
     require_signed: bool,
     python: str | None,
+    build_env: bool,
     only: tuple[str, ...],
     skip: tuple[str, ...],
     allow_remote: bool,
@@ -118,6 +121,7 @@ def verify(
     from oms_checks.cli.delivery import Delivery, Verified, unreadable
     from oms_checks.cli.progress import showing_progress
     from oms_checks.core import sampling
+    from oms_checks.execution.requirements import build_environment
     from oms_checks.verify import verification
 
     if as_json and form not in (None, "json"):
@@ -155,6 +159,10 @@ def verify(
             verified.append(unreadable(location, error))
             continue
         with showing_progress(), sampling.keeping(delivery.samples):
+            if build_env and (
+                opened.document.runtime.implementation.requirements or not projects[1:]
+            ):
+                build_environment(opened)
             verified.append(
                 Verified(location, opened, verification.verify(opened, options, only, skip))
             )

@@ -40,7 +40,7 @@ def parse(bbox: Any, written_crs: Any) -> Area | str:
     except CrsUnresolved as error:
         return f"the AOI's crs is not usable: {error}" if written_crs else "the AOI has no crs"
     west, south, east, north = bbox
-    across_180 = system.is_geographic and west > 90 and east < -90
+    across_180 = system.is_geographic and -180 <= east < west <= 180  # as in RFC 7946
     if south >= north or (west >= east and not across_180):
         return "the AOI's bbox is not in the order xmin, ymin, xmax, ymax"
     if system.is_geographic:

@@ -20,6 +20,10 @@ _CODE = re.compile(
 _DEFINITION = re.compile(r"\s*(\{|\+\w+=|[A-Z_]+\s*\[|\d{4,6}\s*$|\w+:\w+\s*$)")
 # Of a grid or an init file, which PROJ would open.
 _PATH = re.compile(r"""[=,@"']\s*[.~]*/\S|\.\./""")
+_LIKE_WGS84 = re.compile(
+    "World Geodetic System 1984|European Terrestrial|North American Datum 1983"
+)
+_SAME_SHIFT_M = 2
 _GOOGLE_MERCATOR = "EPSG:900913"
 METRES_PER_DEGREE = 111_195  # along a meridian
 
@@ -57,7 +61,7 @@ def from_text(text: object) -> list[CRS]:
             raise CrsUnresolved(f"{shorten(written)!r} does not name a known CRS")
         only_height = crs.is_vertical and not crs.is_compound
         if not only_height and not any(equivalent(crs, other) for other in systems):
-            systems.append(horizontal(crs))
+            systems.append(with_shift(crs))
     if not systems:
         raise CrsUnresolved(f"{shorten(written)!r} names only a height system")
     return systems
@@ -70,6 +74,21 @@ def horizontal(crs: CRS) -> CRS:
     if crs.is_bound and crs.source_crs:
         return horizontal(crs.source_crs)
     return crs.to_2d() if len(crs.axis_info) > 2 and not crs.is_geocentric else crs
+
+
+def with_shift(crs: CRS) -> CRS:
+    """The CRS without its heights, but with any datum shift bound to it, as by `+towgs84`."""
+    if crs.is_compound and crs.sub_crs_list:
+        return with_shift(crs.sub_crs_list[0])
+    return crs if crs.is_bound else horizontal(crs)
+
+
+def _shift(crs: CRS) -> list[float] | None:
+    """How its datum lies against WGS 84, if the CRS itself says so."""
+    crs = with_shift(crs)
+    if crs.is_bound and crs.coordinate_operation:
+        return [*map(float, crs.coordinate_operation.towgs84), *[0.0] * 7][:7]
+    return [0.0] * 7 if crs.datum and _LIKE_WGS84.match(crs.datum.name) else None
 
 
 def code(crs: CRS) -> str | None:
@@ -91,6 +110,10 @@ def label(crs: CRS) -> str:
 
 def equivalent(first: CRS, second: CRS) -> bool:
     """Whether the same x and y mean the same place. Axis order, heights and names do not count."""
+    if first.is_bound or second.is_bound:
+        one, other = _shift(first), _shift(second)
+        if one and other and not np.allclose(one, other, rtol=0, atol=_SAME_SHIFT_M):
+            return False
     first, second = horizontal(first), horizontal(second)
     if first.equals(second, ignore_axis_order=True):
         return True

@@ -17,6 +17,7 @@ from oms_checks.datasets.arrays import Floats, Objects
 LONLAT = CRS("OGC:CRS84")
 GEOD = Geod(ellps="WGS84")
 _TURNED = re.compile("Transverse|Oblique")
+_PIECES = 3600  # of an edge that follows the map
 Move = Callable[[Objects], Objects]
 
 
@@ -29,7 +30,7 @@ def transformer(source: CRS, target: CRS) -> Transformer:
 
 @lru_cache(maxsize=256)
 def _transformer(source: str, target: str) -> Transformer:
-    ends = crs.horizontal(CRS(source)), crs.horizontal(CRS(target))
+    ends = crs.with_shift(CRS(source)), crs.with_shift(CRS(target))
     return Transformer.from_crs(*ends, always_xy=True)
 
 
@@ -91,6 +92,9 @@ def size(geometries: Objects, system: CRS, dimension: int) -> Floats:
 def true_size(lonlat: Objects, dimension: int) -> Floats:
     """Lengths or areas on the ellipsoid. Edges are geodesics, also across 180° or a pole."""
     parts, owner = shapely.get_parts(lonlat, return_index=True)
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        parts, whole = shapely.get_parts(parts, return_index=True)
+        owner = owner[whole]
     rings, part = shapely.get_rings(parts, return_index=True)
     if dimension == 2:
         sign = np.where(np.diff(part, prepend=-1) > 0, 1, -1)  # a polygon's first ring is its shell
@@ -100,15 +104,34 @@ def true_size(lonlat: Objects, dimension: int) -> Floats:
         np.concatenate([parts[is_line], rings]),
         np.concatenate([owner[is_line], owner[part]]),
     )
-    xy, line = shapely.get_coordinates(lines, return_index=True)
+    xy, line = _vertices(lines)
     edge = np.flatnonzero(np.diff(line) == 0)
     lengths = GEOD.inv(*xy[edge].T, *xy[edge + 1].T)[2]
     return np.bincount(owner[line[edge]], lengths, len(lonlat)).astype(float)
 
 
+def _vertices(lines: Objects) -> tuple[Floats, Any]:
+    """With the line that each is of. An edge that cannot be a geodesic follows the map instead.
+
+    That is an edge of exactly 180°, and a longer one in a shape that was cut along the 180th
+    meridian, such as the box from -180 to 180.
+    """
+    xy, line = shapely.get_coordinates(lines, return_index=True)
+    east, is_edge = np.abs(np.diff(xy[:, 0])), np.diff(line) == 0
+    if not (is_edge & (east >= 180)).any():
+        return xy, line
+    is_seam = is_edge & (east == 0) & (np.abs(xy[1:, 0]) == 180) & (np.diff(xy[:, 1]) != 0)
+    is_cut = np.isin(line[1:], line[1:][is_seam])
+    is_long = is_edge & ((east == 180) | (is_cut & (east > 180)))
+    edges = np.repeat(np.flatnonzero(is_long), _PIECES - 1)
+    along = np.tile(np.arange(1, _PIECES) / _PIECES, int(is_long.sum()))[:, None]
+    added = xy[edges] + along * (xy[edges + 1] - xy[edges])
+    return np.insert(xy, edges + 1, added, axis=0), np.insert(line, edges + 1, line[edges])
+
+
 def _ring_areas(rings: Objects) -> Any:
     """The spherical excess on the sphere of equal area, summed edge by edge."""
-    xy, ring = shapely.get_coordinates(rings, return_index=True)
+    xy, ring = _vertices(rings)
     eccentricity = np.sqrt(GEOD.es)
 
     def q(sine: Any) -> Any:

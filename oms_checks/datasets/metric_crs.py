@@ -13,6 +13,8 @@ from oms_checks.datasets import crs, earth
 from oms_checks.datasets.arrays import Floats
 
 _GOOD_ENOUGH = 0.005  # the error of a length that needs no better system
+USABLE = 0.05  # beyond which lengths are better measured on the ellipsoid
+_WIDEST = 0.25  # beyond which the place is no single region
 _POLAR, _WORLD = ("EPSG:3995", "EPSG:3031"), "EPSG:6933"
 _EQUAL_AREA = ("Albers Equal Area", "Lambert Azimuthal Equal Area")
 
@@ -33,15 +35,27 @@ def lonlat_grid(box: Sequence[float], system: CRS) -> Floats:
     return np.asarray(found[np.isfinite(found).all(axis=1) & (np.abs(found[:, 1]) <= 90)])
 
 
-def propose(lonlat: Floats, preferred: Sequence[CRS]) -> Proposal:
-    """One of the data's own systems if it is fit; else the UTM zone; else an equal-area system."""
-    for system in (*preferred, utm(lonlat)):
+def propose(lonlat: Floats, preferred: Sequence[CRS], chosen: Sequence[CRS] = ()) -> Proposal:
+    """The first that is fit of: those that the analyst has chosen, the data's own, the UTM zone.
+
+    Failing those, it is the equal-area system that is truest there.
+    """
+    for system in (*chosen, *preferred, utm(lonlat)):
         code = crs.code(system) if system.is_projected else None
-        if code and code.startswith("EPSG:") and crs.metres_per_unit(system) == 1:
+        if code and earth.is_fit_to_measure_in(system):
             found = rated(code, lonlat)
-            if found.error <= _GOOD_ENOUGH and not crs.equivalent(system, CRS(3857)):
+            if system in chosen and (found.error <= USABLE or _keeps_areas(system)):
                 return found
-    return min((rated(code, lonlat) for code in _wide(lonlat)), key=lambda found: found.error)
+            is_usual = code.startswith("EPSG:") and crs.metres_per_unit(system) == 1
+            if is_usual and found.error <= _GOOD_ENOUGH:
+                return found
+    best = min((rated(code, lonlat) for code in _wide(lonlat)), key=lambda found: found.error)
+    return best if best.error <= _WIDEST else rated(_WORLD, lonlat)
+
+
+def _keeps_areas(system: CRS) -> bool:
+    operation = crs.horizontal(system).coordinate_operation
+    return bool(operation and "Equal Area" in operation.method_name)
 
 
 def rated(code: str, lonlat: Floats) -> Proposal:
@@ -63,8 +77,10 @@ def _wide(lonlat: Floats) -> Iterator[str]:
     west, south, east, north = np.quantile(lonlat, [0.3, 0.7], axis=0).ravel().tolist()
     area = AreaOfInterest((west + 180) % 360 - 180, south, (east + 180) % 360 - 180, north)
     for item in query_crs_info("EPSG", PJType.PROJECTED_CRS, area, contains=True):
+        use = item.area_of_use
         if (
             item.projection_method_name in _EQUAL_AREA
+            and not (use and use.east - use.west == 360)  # it is centred on a pole
             and crs.metres_per_unit(CRS(f"EPSG:{item.code}")) == 1
         ):
             yield f"EPSG:{item.code}"

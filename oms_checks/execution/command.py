@@ -7,17 +7,19 @@ import shutil
 import sys
 from pathlib import Path, PurePosixPath
 
+from oms_checks.core.environments import is_environment
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import climbs, is_absolute, normalise
 from oms_checks.core.scratch import MARK
 from oms_checks.datasets.formats import READABLE, by_name
+from oms_checks.execution.requirements import built_python
+from oms_checks.execution.watcher.probe.notebooks import is_notebook
 from oms_checks.execution.workspace import CannotPrepare
 from oms_checks.manifest.splicing import inline
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
 _PRIVATE = re.compile("ANTHROPIC|CHAT|CLAUDE|CODEX|CONVERSATION|OPENAI|PROMPT|TRANSCRIPT", re.I)
-NOT_CODE = ("data", "node_modules", "site-packages", "venv", "renv")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _NOT_INSTALLED = re.compile(
     r"No module named '?(?P<python>\w+)'?$"
@@ -31,6 +33,7 @@ _NAMES = (r"""['"`‘“]([^'"`’”\n]+)['"`’”]""", r"[^\s'\"`:,()]+")  # 
 _RUN_SQL = (
     "import duckdb, sys; duckdb.execute(open(sys.argv[1], encoding='utf-8-sig').read()).fetchall()"
 )
+_NOTEBOOK_RUNNER = "oms_checks.execution.notebook"
 _NAME_INTERPRETER = (
     "name an interpreter that has the project's packages, with --python, OMS_PYTHON "
     "or `interpreter_path` under runtime.implementation"
@@ -49,6 +52,7 @@ def resolve_command(project: Project, python: str | None, *, in_place: bool = Fa
     pipeline = project.document.runtime.implementation.pipeline
     if not python and (declared := project.document.runtime.implementation.interpreter_path):
         python = str(project.root / declared) if "/" in declared else declared
+    python = python or built_python(project)
     if not tokens:
         if not pipeline or not project.is_file(pipeline):
             raise CannotPrepare(f"the pipeline file {pipeline or '(not declared)'} does not exist")
@@ -56,6 +60,9 @@ def resolve_command(project: Project, python: str | None, *, in_place: bool = Fa
         if script.lower().endswith(".py"):
             script = f"./{script}" if script.startswith("-") else script
             return [_installed(python) if python else sys.executable, script]
+        if is_notebook(script):
+            kernel = _installed(python) if python else sys.executable
+            return [sys.executable, "-P", "-m", _NOTEBOOK_RUNNER, kernel, script]
         if script.lower().endswith(".sql") and not os.access(project.path(script), os.X_OK):
             return [_installed(python) if python else sys.executable, "-c", _RUN_SQL, script]
         tokens = [f"./{script}"]
@@ -91,8 +98,20 @@ def explain_failure(
     name = found[str(found.lastgroup)]
     if helper := _helper(project, name):
         return _undeclared(project, helper)
-    hint = _NAME_INTERPRETER if found["python"] else None
+    hint = f"{_how_to_build(project, name)}; or {_NAME_INTERPRETER}" if found["python"] else None
     return RuntimeUnavailable(f"the pipeline needs {name!r}, which is not installed here", fix=hint)
+
+
+def _how_to_build(project: Project, module: str) -> str:
+    requirements = project.document.runtime.implementation.requirements
+    if not requirements:
+        return (
+            "list its packages in a file, name that as `requirements` under "
+            "runtime.implementation, and add --build-env"
+        )
+    if built_python(project):
+        return f"add the package that has {module!r} to {requirements}, and add --build-env"
+    return f"add --build-env, which installs {requirements} in an environment of its own"
 
 
 def _undeclared(project: Project, name: str) -> OmsError:
@@ -142,7 +161,8 @@ def _installed(program: str) -> str:
 def _helper(project: Project, name: str) -> str | None:
     """The project's own module or script of that name, outside any installed environment."""
     for folder, folders, files in os.walk(project.root):
-        folders[:] = sorted(f for f in folders if f[0] != "." and f not in NOT_CODE)
+        visible = (f for f in folders if f[0] != "." and f != "data")
+        folders[:] = sorted(f for f in visible if not is_environment(Path(folder, f)))
         package = name in folders and any(Path(folder, name).glob("*.py"))
         if found := next(
             (f for f in (f"{name}.py", name) if f in files), name if package else None

@@ -14,30 +14,30 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from oms_checks.core.environments import is_environment
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.scratch import held_folder
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify
+from oms_checks.execution.sockets import Connections, unescaped
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
 _OPTIONS = (
     *("-f", "-qq", "-ttt", "-y", "-xx", "--seccomp-bpf", "-e", "signal=none"),
-    *("-e", "trace=?open,openat,?openat2,close,connect,listen,execve"),
+    *("-e", "trace=?open,openat,?openat2,close,connect,bind,getsockname,execve"),
     *("-e", "status=successful,failed"),
 )
 _OPENED = re.compile(r" (\d+\.\d+) open.*?(O_[A-Z_|]+).* = \d+<((?:\\x..)+)>")
 _CLOSED = re.compile(r" close\(\d+<((?:\\x..)+)>")
 _STARTED = re.compile(r' execve\("((?:\\x..)+)".* = 0$')
-_ADDRESS = re.compile(r' connect\(.*AF_INET.*?htons\((\d+)\).*?"((?:\\x..)+)"')
 _DATA = re.compile(
     r"\.(pkl|pickle|feather|arrow|sqlite|db|duckdb|zip|nc|npy|npz|la[sz]|pbf|gml|kml|rds|dbf|txt)$"
 )
 _SOFTWARE = re.compile(
-    r"/(site-packages|dist-packages|node_modules|\.?venv|lib(64)?/(python[\d.]*|R)|share/(proj|gdal|uv)|matplotlib|fontconfig)/"
+    r"/(site-packages|dist-packages|node_modules|lib(64)?/(python[\d.]*|R)|share/(proj|gdal|uv)|matplotlib|fontconfig)/"
 )
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/", "/lib/", "/lib64/", "/run/")
-_LOOPBACK = ("127.0.0.1", "::1", "0.0.0.0", "::")
 
 
 @cache
@@ -60,6 +60,7 @@ class Watch:
         self.started = time.time()
         self.written: list[str] = []  # the files that it opened for writing, once it has ended
         self.programs: list[str] = []  # the names of those that it started, likewise
+        self._is_environment = cache(is_environment)
         self.outputs = {str(workspace / name) for name in inventory.declared_outputs(project)}
 
     def wrapped(self, command: list[str]) -> list[str]:
@@ -81,14 +82,13 @@ class Watch:
             return {"level": "none"}
         first_read: dict[str, float] = {}
         last_written: dict[str, float] = {}
-        addresses: set[tuple[str, str]] = set()
+        connections = Connections()
         streamed: set[str] = set()  # first read while an output was open for writing
         writing: set[str] = set()
-        listens = False  # then it may be talking to its own workers, as Dask does
         with self.log.open(errors="replace") as lines:
             for line in lines:
                 if (found := _OPENED.search(line)) and not re.search("DIRECTORY|PATH", found[2]):
-                    path, when = _decoded(found[3]), float(found[1])
+                    path, when = unescaped(found[3]), float(found[1])
                     if "RDONLY" not in found[2]:
                         last_written[path] = when
                         writing.add(path)
@@ -97,18 +97,17 @@ class Watch:
                             streamed.add(path)
                         first_read.setdefault(path, when)
                 elif found := _CLOSED.search(line):
-                    writing.discard(_decoded(found[1]))
-                elif found := _ADDRESS.search(line):
-                    addresses.add((_decoded(found[2]), found[1]))
+                    writing.discard(unescaped(found[1]))
                 elif found := _STARTED.search(line):
-                    self.programs.append(Path(_decoded(found[1])).name)
-                listens |= " listen(" in line
+                    self.programs.append(Path(unescaped(found[1])).name)
+                else:
+                    connections.note(line)
         self.written = [
-            p for p in last_written if not (p.startswith(_SYSTEM) or _SOFTWARE.search(p))
+            p for p in last_written if not (p.startswith(_SYSTEM) or self._is_software(p))
         ]
         inside = f"{self.workspace}/"
         foreign = sorted(
-            p for p in first_read if not p.startswith(inside) and not _SOFTWARE.search(p)
+            p for p in first_read if not p.startswith(inside) and not self._is_software(p)
         )
         root = f"{self.project.root}/"
         seen = {
@@ -118,14 +117,18 @@ class Watch:
             "outside_files": [
                 path for path in foreign if not path.startswith(root) and self._is_old_data(path)
             ],
-            "network": sorted(
-                f"{h}:{port}"
-                for h, port in addresses
-                if port != "0" and not (listens and h in _LOOPBACK)
-            ),
+            "network": connections.to_others(),
             "unused_sources": list(self._unused(sources, first_read, last_written, streamed)),
         }
         return {"level": "observed", **{name: found[:50] for name, found in seen.items() if found}}
+
+    def _is_software(self, name: str) -> bool:
+        """The folders that hold the project itself do not count, whatever they are."""
+        root, own = self.project.root, f"{self.project.root}/"
+        if _SOFTWARE.search(f"/{name.removeprefix(own)}"):
+            return True
+        above = (folder for folder in Path(name).parents if not root.is_relative_to(folder))
+        return any(map(self._is_environment, above))
 
     def _is_old_data(self, name: str) -> bool:
         path = Path(name)
@@ -169,7 +172,3 @@ class Watch:
 def watching(project: Project, workspace: Path) -> Iterator[Watch]:
     with held_folder("watch") as folder:
         yield Watch(project, workspace, Path(folder, "calls"))
-
-
-def _decoded(escaped: str) -> str:
-    return os.fsdecode(bytes.fromhex(escaped.replace("\\x", "")))

@@ -51,6 +51,7 @@ def populate(project: Project, workspace: Path) -> list[str]:
             cause = "does not exist" if project.is_safe(name) else "is outside the project"
             raise CannotPrepare(f"{name}, which the rerun needs, {cause}")
     wanted = [*IMMUTABLE_FOLDERS, *dependencies, *inventory.entry_names(project), "README.md"]
+    wanted += filter(None, [project.document.runtime.implementation.requirements])
     names = sorted({normalise(name) for name in wanted if project.exists(name)})
     results = {
         *inventory.output_files(project, indexes=True),

@@ -135,6 +135,7 @@ class Implementation(Entry):
     pipeline: Text = None
     command: str | list[Word] | None = None
     interpreter_path: Text = None
+    requirements: Text = None
     recorded_by: Any = None
     dependencies: list[Word] = Field(default_factory=list)
     parameters: list[Parameter] = Field(default_factory=list)

@@ -20,6 +20,7 @@ from oms_checks.core.text import listing, plural
 from oms_checks.manifest.editing import edited
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import MANIFEST_NAME, Project
+from oms_checks.project.starting import CHANGED, RunStart
 
 _LIBRARIES = "duckdb geopandas numpy pandas pyarrow pyogrio pyproj rasterio scipy shapely"
 _NATIVE = {
@@ -46,7 +47,7 @@ def output_stamps(project: Project) -> dict[str, int]:
 
 def write_records(
     project: Project,
-    started: datetime,
+    start: RunStart,
     values: dict[str, Any],
     checks: dict[str, Json],
     overrides: dict[str, Json],
@@ -61,7 +62,7 @@ def write_records(
             "The outputs now differ from the recorded run; run again without it to restore them."
         )
     entries = _report_checks(project, checks, overrides)
-    record = _record(project, started, records.report_status(item["status"] for item in entries))
+    record = _record(project, start, records.report_status(item["status"] for item in entries))
     record_name = f"{records.RUNS_FOLDER}/{record['run_id']}.json"
     record_file = project.path(record_name)
     if bound or os.environ.get("OPENMAPSTACK_RUN_MODE") == "sampled":
@@ -92,6 +93,10 @@ def write_records(
         raise OmsError(f"the run could not be recorded: {error}", fix=fix) from error
     troubled = [f"{item['id']} {item['status']}" for item in entries if item["status"] != "passed"]
     detail = listing(troubled) or plural(len(entries), "check")
+    if changed := record.get(CHANGED):
+        return (
+            f"{listing(changed)} changed during the run, so its record will not verify. Run again."
+        )
     return f"Recorded the run as {record['status']} ({detail})."
 
 
@@ -119,14 +124,15 @@ def _report_checks(
     return [reported.get(name, {"id": name, **silent}) for name in names]
 
 
-def _record(project: Project, started: datetime, status: Status) -> Json:
+def _record(project: Project, start: RunStart, status: Status) -> Json:
     if absent := [name for name in inventory.declared_outputs(project) if not project.files(name)]:
         fix = "write each declared output, at `run.output(key)`"
         raise OmsError(f"the run did not write {listing(absent)}", fix=fix)
-    inputs, outputs = inventory.required_inputs(project), inventory.output_files(project)
+    inputs, outputs = inventory.inputs_to_record(project), inventory.output_files(project)
+    started, changed = start.time, start.changed()
     base = f"run-{started:%Y%m%d-%H%M%S}"
     ids = (base if number == 1 else f"{base}-{number}" for number in count(1))
-    return {
+    record: Json = {
         "schema": "oms-run-record/v1",
         "run_id": next(i for i in ids if not project.exists(f"{records.RUNS_FOLDER}/{i}.json")),
         "status": status.value,
@@ -138,6 +144,20 @@ def _record(project: Project, started: datetime, status: Status) -> Json:
         "inputs": [{"path": name, "sha256": project.digest(name)} for name in inputs],
         "outputs": [{"path": name, "sha256": project.digest(name)} for name in outputs],
     }
+    return _as_started(record, start, changed) if changed else record
+
+
+def _as_started(record: Json, start: RunStart, changed: list[str]) -> Json:
+    used = [{"path": name, "sha256": digest} for name, digest in start.digests.items()]
+    return record | {"inputs": used, CHANGED: changed}
+
+
+def note_changes(project: Project, start: RunStart, changed: list[str]) -> None:
+    """Correct the record that a pipeline wrote for itself, from what we saw before it started."""
+    name = records.record_path(project, project.document.runs.latest.id)
+    if project.is_file(name) and project.path(name).stat().st_mtime >= start.time.timestamp():
+        record = _as_started(records.read_record(project, name), start, changed)
+        write_atomically(project.path(name), json_bytes(record))
 
 
 def _environment() -> dict[str, str]:

@@ -7,6 +7,8 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.secrets import Redactor, Secret, find_in_code
 from oms_checks.datasets.formats import READABLE, Format, by_name
+from oms_checks.project import records
+from oms_checks.project.clutter import files_without_clutter, is_clutter
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Folder, Project
 
 _LARGEST_SCRIPT = 8 * 2**20
@@ -34,18 +36,29 @@ def entry_names(project: Project) -> list[str]:
 
 
 def code_files(project: Project) -> list[str]:
-    """The entrypoint and every file of the declared dependencies."""
-    dependencies = project.document.runtime.implementation.dependencies
-    names = {name for name in entry_names(project) if project.is_file(name)}
-    return sorted(names.union(*map(project.files, dependencies)) - {project.manifest.name})
+    """The entrypoint, the requirements file and every file of the declared dependencies."""
+    declared = project.document.runtime.implementation
+    names = {x for x in (*entry_names(project), declared.requirements) if x and project.is_file(x)}
+    needed = (files_without_clutter(project, name) for name in declared.dependencies)
+    return sorted(set(map(normalise, names)).union(*needed) - {project.manifest.name})
 
 
 def immutable_files(project: Folder) -> list[str]:
-    return sorted(name for folder in IMMUTABLE_FOLDERS for name in project.files(folder))
+    return sorted(name for top in IMMUTABLE_FOLDERS for name in files_without_clutter(project, top))
 
 
 def required_inputs(project: Project) -> list[str]:
     return sorted({*immutable_files(project), *code_files(project)})
+
+
+def inputs_to_record(project: Project) -> list[str]:
+    """Clutter that the last record lists stays while it is unchanged, as attestations cover it."""
+    kept = (
+        name
+        for name, digest in records.recorded_digests(project).items()
+        if project.is_file(name) and is_clutter(project, name) and project.digest(name) == digest
+    )
+    return sorted({*required_inputs(project), *kept})
 
 
 def declared_outputs(project: Project) -> list[str]:
@@ -57,7 +70,9 @@ def declared_outputs(project: Project) -> list[str]:
 def required_outputs(project: Project) -> list[str]:
     """The declared outputs, with a folder standing for its files."""
     paths = declared_outputs(project)
-    return sorted({name for path in paths for name in project.files(path) or [path]})
+    return sorted(
+        {name for path in paths for name in files_without_clutter(project, path) or [path]}
+    )
 
 
 def output_files(project: Project, *, indexes: bool = False) -> list[str]:
@@ -66,7 +81,8 @@ def output_files(project: Project, *, indexes: bool = False) -> list[str]:
         path for output in project.document.outputs.values() for path in output.download_paths
     ]
     paths = [*declared_outputs(project), *copies]
-    return sorted({name for path in paths for name in project.parts(path, indexes=indexes)})
+    names = {name for path in paths for name in project.parts(path, indexes=indexes)}
+    return sorted(x for x in names if indexes or x in paths or not is_clutter(project, x))
 
 
 def named_with_source(project: Project, name: str) -> str:

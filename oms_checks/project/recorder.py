@@ -15,7 +15,6 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -132,11 +131,11 @@ def record_run(
     A fault in the project or in how it is used ends the program with a one-line message.
     """
     from oms_checks.project.bookkeeping import find_project, output_stamps, write_records
+    from oms_checks.project.starting import RunStart
 
-    started = datetime.now(UTC)
     try:
         run = Run(find_project(Path(location)), sys.argv[1:] if argv is None else argv)
-        before = output_stamps(run._project).items()
+        started, before = RunStart.of(run._project), output_stamps(run._project).items()
         try:
             yield run
         except SystemExit as stop:

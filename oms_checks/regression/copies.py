@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from oms_checks.core.environments import is_environment
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
 from oms_checks.core.findings import Json
@@ -51,7 +52,7 @@ def copy_project(manifest: Path, target: Path) -> Path:
 
 def _belongs(project: Project, name: Path, target: Path) -> bool:
     path = project.root / name
-    is_tool = name.name in _NOT_THE_PROJECT or (path / "pyvenv.cfg").exists()
+    is_tool = name.name in _NOT_THE_PROJECT or is_environment(path)
     real = path.resolve()
     loops = path.parent.resolve().is_relative_to(real) or target.is_relative_to(real)
     return project.is_folder(name.as_posix()) and not (is_tool or loops)

@@ -66,6 +66,11 @@ def render_run(record: Json, paint: Paint) -> str:
         notes.append(record["not_recorded"])
     elif record["returncode"]:
         notes.append(f"the pipeline exited with code {record['returncode']}")
+        notes += [record["cause"]] if "cause" in record else []
+    elif changed := record.get("changed_during_run"):
+        notes.append(f"{listing(changed)} changed while the pipeline ran; run it again")
+    elif record.get("nothing_written"):
+        notes.append("no output was written: those on disk are from an earlier run")
     elif record["mode"] == "sampled":
         notes.append("a sampled run shows that the pipeline executes, and is never a result")
     status = Status(record["status"])

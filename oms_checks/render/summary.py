@@ -10,7 +10,10 @@ from oms_checks.render.coverage import not_checked
 
 
 def findings(checks: Iterable[Json]) -> list[list[Json]]:
-    """The checks that did not pass, most urgent first. Those that say the same thing are one."""
+    """The checks that did not pass, most urgent first. Those that say the same thing are one.
+
+    A failure that only follows from another is in that one's group, and has `follows`.
+    """
     groups: dict[str, list[Json]] = {}
     troubled = (check for check in checks if check["status"] != Status.PASSED)
     for check in sorted(troubled, key=lambda check: MOST_URGENT_FIRST.index(check["status"])):
@@ -18,7 +21,35 @@ def findings(checks: Iterable[Json]) -> list[list[Json]]:
         if check.get("code") == FOLLOWS.name:  # one fault may hide many steps of its output
             said = check["message"]
         groups.setdefault(said, []).append(check)
-    return list(groups.values())
+    return _folded(list(groups.values()))
+
+
+def _folded(groups: list[list[Json]]) -> list[list[Json]]:
+    """A broken rule fails the run's report, and so the project's status and the rerun."""
+
+    def with_code(code: str) -> list[list[Json]]:
+        return [group for group in groups if group[0].get("code") == code]
+
+    if not (reports := with_code("report_failed")):
+        return groups
+    failed = reports[0][0].get("data", {}).get("failed", [])
+    rules = [x for x in with_code("claim_false") if x[0].get("args", {}).get("id") in failed]
+    reruns = with_code("clean_rerun_failed")
+    followers = with_code("project_failed")
+    followers += [x for x in reruns if x[0].get("data", {}).get("faults") == ["validation.report"]]
+    cause, *_ = rules if rules and len(rules) == len(failed) else reports
+    followers = [*(x for x in reports if x is not cause), *followers]
+    cause += [check | {"follows": True} for group in followers for check in group]
+    others = [group for group in groups if group is not cause and group not in followers]
+    return [cause, *others]
+
+
+def causes(group: list[Json]) -> list[Json]:
+    return [check for check in group if not check.get("follows")]
+
+
+def consequences(group: list[Json]) -> list[Json]:
+    return [check for check in group if check.get("follows")]
 
 
 def signatures(report: Json, status: Status | None = None) -> tuple[int, int]:

@@ -23,9 +23,11 @@ def render_report(
     lines: list[str] = []
     for checks in summary.findings(report["checks"]):
         status = Status(checks[0]["status"])
-        names = listing(dict.fromkeys(check["check"] for check in checks))
+        names = listing(dict.fromkeys(check["check"] for check in summary.causes(checks)))
         lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
-        lines += [*map(printable, finding_lines(checks[0], shown_path)), ""]
+        follow = [f"{x['check']}: {x['message']}" for x in summary.consequences(checks)]
+        said = [*finding_lines(checks[0], shown_path), *_field("hence", follow)]
+        lines += [*map(printable, said), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
         lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
     lines += [*map(printable, _scope(report, shown_path, verbose)), ""]

@@ -1,13 +1,12 @@
 """Keep the records for a script that knows nothing of them: `recorded_by: oms`."""
 
-from datetime import UTC, datetime
-
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
 from oms_checks.execution.workspace import make_output_folders
 from oms_checks.project import bookkeeping
 from oms_checks.project.folder import Project
+from oms_checks.project.starting import RunStart
 from oms_checks.verify.plan import entries_of
 from oms_checks.verify.runner import run
 
@@ -18,7 +17,7 @@ class Recording:
     """Make one just before the script starts, and finish it if that ends well."""
 
     def __init__(self, project: Project) -> None:
-        self._path, self._started = project.manifest_path, datetime.now(UTC)
+        self._path, self.start = project.manifest_path, RunStart.of(project)
         self._is_ours = project.document.runtime.implementation.recorded_by == "oms"
         self._before = bookkeeping.output_stamps(project) if self._is_ours else {}
         make_output_folders(project, project.root)
@@ -40,4 +39,4 @@ class Recording:
         values = {
             str(p.id): p.canonical for p in project.document.runtime.implementation.parameters
         }
-        bookkeeping.write_records(project, self._started, values, checks, {}, {})
+        bookkeeping.write_records(project, self.start, values, checks, {}, {})

@@ -14,12 +14,14 @@ from oms_checks.core.signals import signals_unwind
 from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.execution import process
-from oms_checks.execution.command import resolve_command
+from oms_checks.execution.command import RuntimeUnavailable, explain_failure, resolve_command
+from oms_checks.execution.requirements import build_environment
 from oms_checks.execution.watcher.events import Events
 from oms_checks.execution.watcher.session import seen, watched
-from oms_checks.project import inventory, records
+from oms_checks.project import bookkeeping, inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.parameters import binding, typed
+from oms_checks.project.starting import CHANGED
 from oms_checks.verify.adopted import Recording
 from oms_checks.verify.audit import validate_before_run, validate_project
 from oms_checks.verify.audit_rules import latest_record
@@ -37,6 +39,7 @@ class Wish:
     python: str | None = None
     echo: process.Echo | None = None
     watch: bool = True
+    build_environment: bool = False
 
     @property
     def is_sampled(self) -> bool:
@@ -66,6 +69,8 @@ def run_in_place(location: str, wish: Wish) -> Json:
         sample = _sample(project, wish)
         record |= {"sample": sample} if wish.is_sampled else {}
         record |= {"phase": "execute", "command": inventory.command_tokens(project)}
+        if wish.build_environment and not wish.dry_run:
+            build_environment(project)
         command = [
             *resolve_command(project, wish.python, in_place=True),
             *wish.arguments,
@@ -81,7 +86,7 @@ def run_in_place(location: str, wish: Wish) -> Json:
             }
         before = _Records.of(project) if wish.is_sampled else None
         environment = _environment(project, sample)
-        recording = Recording(project)
+        recording, stamps = Recording(project), _output_stamps(project)
         with signals_unwind(), watched(project.root, environment) as session:
             environment = session.environment if wish.watch else environment
             done = process.run(
@@ -92,19 +97,35 @@ def run_in_place(location: str, wish: Wish) -> Json:
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
         return dict(hide.document(record | {"error": said}))
+    if done.returncode and isinstance(
+        cause := explain_failure(project, done.stderr), RuntimeUnavailable
+    ):
+        record["cause"] = cause.one_line()
     record |= {"returncode": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
     if before:
         record |= _after_sample(location, before)
     elif not done.returncode:
         try:
             recording.finish()
+            if changed := recording.start.changed():
+                bookkeeping.note_changes(Project(location), recording.start, changed)
         except OmsError as error:
             return record | {"not_recorded": hide.text(error.one_line())}
         validation = validate_project(location)
         record |= {"status": validation.status, "validation": validation.to_dict()}
-    if record.get("hazards") and record["status"] == Status.PASSED:
+        if changed:
+            record |= {"status": Status.FAILED.value, CHANGED: changed}
+        if stamps and stamps == _output_stamps(project):
+            record["nothing_written"] = True
+    is_doubtful = record.get("hazards") or record.get("nothing_written")
+    if is_doubtful and record["status"] == Status.PASSED:
         record["status"] = Status.WARNING.value
     return record | ({"status": "failed"} if done.returncode else {"phase": "complete"})
+
+
+def _output_stamps(project: Project) -> dict[str, int]:
+    names = filter(project.is_file, inventory.output_files(project))
+    return {name: project.path(name).stat().st_ctime_ns for name in names}
 
 
 def _hazards(project: Project, events: Events) -> Json:

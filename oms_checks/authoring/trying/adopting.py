@@ -72,7 +72,7 @@ def adopt(layout: Layout, root: Path, python: str | None, hide: Redactor) -> Pro
         root,
         script.sources,
         command=command and hide.text(command),
-        interpreter=start.interpreter(python),
+        interpreter=None if "/" in (python or "") else python,
         studied=script,
     )
     scaffold.create(wish, lambda *_: None, json_bytes(schemas.load(PROJECT_SCHEMA)))
@@ -100,9 +100,13 @@ def init_command(layout: Layout, python: str | None) -> str:
         words += ["--output", name]
     if command := start.declared_command(base):
         words += ["--command", command]
-    if interpreter := start.interpreter(python):
-        words += ["--python", interpreter]
+    interpreter = Path(start.interpreter(python) or "")
+    interpreter = interpreter.relative_to(base) if interpreter.is_relative_to(base) else interpreter
+    if interpreter.name and not interpreter.is_absolute():
+        words += ["--python", interpreter.as_posix()]
     line = " ".join(map(_quoted, words))
+    if interpreter.is_absolute():  # it is this machine's, so it stays out of the manifest
+        line += f" && export OMS_PYTHON={_quoted(str(interpreter))}"
     return line if base == Path.cwd() else f"cd {_quoted(shown(base))} && {line}"
 
 

@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oms_checks.authoring.trying.mentions import Mentions
+from oms_checks.core.environments import is_environment
 
 UNNAMED_BYTES = 256 * 2**20  # of the files that the script does not name, smallest first
 UNNAMED_FILES = 2_000
 _MOST_SEEN = 50_000
 _NEVER_READ = 1  # an access time, in nanoseconds, that the first read replaces
-_ENVIRONMENTS = ("node_modules", "renv", "site-packages")
 
 Stamp = tuple[int, int, int] | None
 
@@ -138,7 +138,7 @@ def _files(starts: Sequence[Path], copy: Copy, mentions: Mentions) -> Iterator[P
             yield path
         elif not os.path.isdir(path) or path.resolve() in above or copy.passes_over(path):  # noqa: PTH112
             continue
-        elif _is_environment(path) and not copy.of(path).exists():
+        elif is_environment(path) and not copy.of(path).exists():
             copy.of(path).parent.mkdir(parents=True, exist_ok=True)
             copy.of(path).symlink_to(path)
         elif above and path.name.startswith((".", "__pycache__")) and not mentions.names(path.name):
@@ -156,8 +156,3 @@ def _entries(folder: Path) -> list[Path]:
     with suppress(OSError):
         return sorted(folder.iterdir())
     return []
-
-
-def _is_environment(folder: Path) -> bool:
-    marks = (folder / "pyvenv.cfg", folder / "conda-meta")
-    return folder.name in _ENVIRONMENTS or any(map(os.path.exists, marks))

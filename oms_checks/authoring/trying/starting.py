@@ -13,6 +13,7 @@ from oms_checks.authoring.trying.mentions import Mentions
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
 from oms_checks.execution.command import resolve_command
+from oms_checks.execution.watcher.probe.notebooks import is_notebook
 from oms_checks.project.folder import MANIFEST_NAME, Project
 
 _LONGEST_HELPER = 2**20
@@ -43,7 +44,11 @@ class Start:
     @property
     def runs_on_python(self) -> bool:
         """Also true of SQL, and of a script whose #! line names Python."""
-        return self.is_python or Path(self.program[0]).name.startswith("python")
+        return (
+            self.is_python
+            or is_notebook(self.script.name)
+            or Path(self.program[0]).name.startswith("python")
+        )
 
     def declared_command(self, base: Path) -> str | None:
         """For `oms init --command` in `base`. None if the usual way to start it will do."""
@@ -55,7 +60,7 @@ class Start:
         return shlex.join([Path(self.program[0]).name, *self.command[1:]])
 
     def interpreter(self, given: str | None) -> str | None:
-        """For `oms init --python`. A bare `python` in a command would be looked up in PATH."""
+        """The one that ran it, if `oms run` would take another: `python` is looked up in PATH."""
         if given:
             return os.path.abspath(given) if "/" in given else given  # noqa: PTH100 - keep links
         return sys.executable if self.is_python and self.arguments else None
@@ -70,17 +75,20 @@ def plan_start(given: Path, arguments: Sequence[str], python: str | None, scratc
     project = _project_of(script, scratch)
     mentions = Mentions(_code_of(script), arguments)
     is_here = mentions.found_from(here) > mentions.found_from(script.parent)
-    folder = here if is_here else script.parent
+    if is_notebook(script.name) and arguments:
+        raise OmsError("a notebook takes no arguments", fix="set them in its first cell")
+    folder = here if is_here and not is_notebook(script.name) else script.parent
     relative = [_from_folder(word, folder) for word in arguments]
     program = resolve_command(project, python, in_place=True)[:-1]
     return Start(script, folder, relative, Mentions(mentions.text, relative), program, project)
 
 
 def _project_of(script: Path, scratch: Path) -> Project:
+    text = text_of(script)
     try:
-        start = Script(script.parent, script.name, text_of(script), [], [], []).start(None)
+        start = Script(script.parent, script.name, text, [], [], []).start(None)
     except OmsError as error:
-        fix = "give a Python, R, shell or SQL script, or start it with a #! line"
+        fix = "give a notebook or a Python, R, shell or SQL script, or start it with a #! line"
         raise OmsError(str(error), fix=fix) from None
     scratch.mkdir()
     shutil.copyfile(script, scratch / script.name)

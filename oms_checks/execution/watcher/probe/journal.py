@@ -10,6 +10,8 @@ import sys
 import threading
 from typing import Any, NamedTuple
 
+from . import notebooks
+
 MOST_EVENTS = {"call": 1000, "file": 2000, "hazard": 100}
 _MOST_OTHERS, _LONGEST_LINE = 200, 32_000
 _INSTALLED = re.compile(r"(^|/)(site-packages|dist-packages|\.?venv|lib(64)?/python[\d.]+)/")
@@ -102,6 +104,9 @@ def warn(code: str, site: Site, effect: str, fix: str) -> None:
     """Report a hazard, once for each line."""
     if is_new((code, site.file, site.line)):
         _said.add(("hazard", code))
+        if notebooks.is_notebook(site.file):
+            with open(full_path(site.file), "rb") as stream:
+                effect += f" ({notebooks.place_of(notebooks.code_cells(stream.read()), site.line)})"
         write("hazard", site, code=code, effect=effect, fix=fix)
 
 

@@ -10,7 +10,7 @@ import tokenize
 import warnings
 from typing import Any
 
-from . import journal
+from . import journal, notebooks
 from .journal import Site
 
 _REPORTING = ("print", "debug", "info", "warning")
@@ -22,11 +22,19 @@ _IGNORED = ("ignore", None, Warning, re.compile(_PARSED_AS), 0)
 def parsed(file: str) -> tuple[list[str], ast.Module]:
     """The lines and the tree of a file. Both are empty if it cannot be read."""
     try:
-        with tokenize.open(journal.full_path(file)) as stream:
-            text = stream.read()
+        if notebooks.is_notebook(file):
+            text = notebooks.as_script(_cells(file))
+        else:
+            with tokenize.open(journal.full_path(file)) as stream:
+                text = stream.read()
         return text.split("\n"), _parse_quietly(text)
     except (OSError, SyntaxError, ValueError):
         return [], ast.parse("")
+
+
+def _cells(file: str) -> list[str]:
+    with open(journal.full_path(file), "rb") as stream:
+        return notebooks.code_cells(stream.read())
 
 
 def _parse_quietly(text: str) -> ast.Module:
@@ -169,6 +177,8 @@ def only_reports(site: Site) -> bool:
     """Whether the statement only prints, logs or asserts, so that no result depends on it."""
     node = statement(site)
     name = called_name(node.value) if isinstance(node, ast.Expr) else ""
+    if notebooks.is_notebook(site.file) and isinstance(node, ast.Expr):  # it is only displayed
+        return not re.search(r"\.(to_(?!crs)\w+|write\w*)\(|inplace", text(site))
     return isinstance(node, ast.Assert) or (name in _REPORTING and "file=" not in text(site))
 
 
