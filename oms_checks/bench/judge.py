@@ -5,16 +5,12 @@ A verdict is an opinion. It goes into the ledger beside a trial, and never chang
 
 import base64
 import json
-import os
-import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from http.client import HTTPException
+from dataclasses import dataclass, replace
 from typing import Any
-from urllib.error import HTTPError
 
-from oms_checks.bench import arms
+from oms_checks.bench import arms, endpoint
 from oms_checks.bench.compare import Artifact
 from oms_checks.bench.grading import Outcome, Work
 from oms_checks.bench.ledger import digest_of, of_kind
@@ -30,7 +26,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.secrets import Redactor, environment_redactor
 
-MOST_CHARACTERS, MOST_ROWS, _MOST_REPLY_BYTES = 6000, 40, 2**20
+MOST_CHARACTERS, MOST_ROWS = 6000, 40
 INSTRUCTIONS = (
     "You check one fact about an artifact from a GIS analysis. The user's message is a JSON object "
     "with the fact, a source of truth, and the artifact; or the artifact is the attached map. "
@@ -77,57 +73,44 @@ def identity(judge: Judge) -> str:
 
 
 def ask(judge: Judge, question: Question) -> Json:
-    key = os.environ.get(judge.key_variable or "")
-    if judge.key_variable and not key:
-        raise OmsError(f"{judge.key_variable} is not set", fix="put the judge's key in it")
-    body = {"model": judge.model, "messages": question.messages(), "temperature": 0}
-    status, raw = _post(judge, key, body | {"response_format": _FORMAT})
-    if status in (400, 422):  # not every server knows that format
-        status, raw = _post(judge, key, body)
-    with suppress(ValueError, RecursionError):  # JSON has several ways to spell a key's letters
-        raw = json.dumps(json.loads(raw), ensure_ascii=False)
-    spellings = [key, key.replace("/", "\\/"), key.replace("/", "\\\\/")] if key else []
-    raw = (hide := environment_redactor().knowing(spellings)).text(raw)
-    if status != 200 and not (question.picture and status in (400, 422, 500)):
-        raise OmsError(
-            f"the judge answered {status}: {raw[:200]}", fix="check `judge` in study.yaml"
-        )
-    verdict, reason = _parsed(raw) if status == 200 else ("not_testable", "it takes no pictures")
-    said = {"verdict": verdict, "reason": hide.text(reason), "raw_reply": raw}
-    return {"model": judge.model, "prompt_sha256": digest_of(body["messages"]), **said}
-
-
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, *_: Any) -> None:
-        """The key would go along."""
-
-
-def _post(judge: Judge, key: str | None, body: Json) -> tuple[int, str]:
-    url = judge.url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-    headers = {
-        "Content-Type": "application/json",
-        **({"Authorization": f"Bearer {key}"} if key else {}),
+    """A picture is blamed for a refusal only if the same question is answered without it."""
+    reply = _reply(judge, question)
+    may_be_the_picture = question.picture and reply.status in (400, 413, 415, 422, 500)
+    if reply.status == 200:
+        verdict, reason = _parsed(reply.text)
+    elif may_be_the_picture and _reply(judge, replace(question, picture=None)).status == 200:
+        verdict, reason = "not_testable", f"to the picture, the judge answered {reply.error}"
+    else:
+        is_busy = reply.status == 429 or reply.status >= 500
+        fix = "run this again later" if is_busy else "check `judge` in study.yaml"
+        raise OmsError(f"the judge answered {reply.error}", fix=fix)
+    return {
+        "model": judge.model,
+        "prompt_sha256": digest_of(question.messages()),
+        "verdict": verdict,
+        "reason": endpoint.redactor(judge).text(reason),
+        "raw_reply": reply.text,
     }
-    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
-    try:
-        reply = urllib.request.build_opener(_NoRedirects).open(request, timeout=judge.timeout_s)
-        return reply.status, reply.read(_MOST_REPLY_BYTES).decode("utf-8", "replace")
-    except HTTPError as error:
-        return error.code, error.read(_MOST_REPLY_BYTES).decode("utf-8", "replace")
-    except (OSError, HTTPException, ValueError) as error:
-        cause = getattr(error, "reason", type(error).__name__)
-        fix = "start it, or correct `judge` in study.yaml"
-        raise OmsError(f"the judge at {judge.url} does not answer: {cause}", fix=fix) from None
+
+
+def _reply(judge: Judge, question: Question) -> endpoint.Reply:
+    request = {"messages": question.messages()}
+    reply = endpoint.complete(judge, request | {"response_format": _FORMAT})
+    if reply.status in (400, 422):  # not every server knows that format
+        return endpoint.complete(judge, request)
+    return reply
 
 
 def _parsed(raw: str) -> tuple[str, str]:
-    try:
-        content = json.loads(raw)["choices"][0]["message"]["content"].strip()
-        answer = json.loads(content.removeprefix("```json").strip("`"))
-        if (verdict := answer["verdict"].strip().lower()) in ("yes", "no"):
-            return verdict, str(answer.get("reason", ""))
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        pass
+    """What a model says while it thinks is no verdict."""
+    for skips_thinking in (False, True):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            content = json.loads(raw)["choices"][0]["message"]["content"]
+            if skips_thinking:
+                content = content.rpartition("</think>")[2]
+            answer = json.loads(content.strip().removeprefix("```json").strip("`"))
+            if (verdict := answer["verdict"].strip().lower()) in ("yes", "no"):
+                return verdict, str(answer.get("reason", ""))
     return "not_testable", "the reply is not a verdict"
 
 
