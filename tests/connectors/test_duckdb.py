@@ -1,10 +1,12 @@
 """Local files and DuckDB databases."""
 
+import json
 from datetime import date, timedelta
 from decimal import Decimal
 
 import duckdb
 import geopandas as gpd
+import pyarrow.parquet as pq
 import pytest
 
 from oms_checks.connectors import queries
@@ -33,6 +35,53 @@ def test_each_format_keeps_its_rows_and_its_crs(project_in, suffix):
     found, source = gpd.read_parquet(project.root / NEW), read_layer(project.source())
     assert (found.crs.to_epsg(), list(found.parcel_id)) == (3301, list(range(1, 31)))
     assert found.geom_equals(source.sort_values("parcel_id").geometry, align=False).all()
+
+
+@pytest.fixture
+def with_globe(local):
+    """Two files in degrees, of which one has spherical edges."""
+    for name in ("globe", "flat"):
+        path = local.root / f"data/source/{name}.parquet"
+        layer([SQUARE], parcel_id=[1]).to_crs(4326).to_parquet(path)
+    table = pq.read_table(path := path.with_stem("globe"))
+    geo = json.loads(table.schema.metadata[b"geo"])
+    geo["columns"]["geometry"]["edges"] = "spherical"
+    pq.write_table(table.replace_schema_metadata({"geo": json.dumps(geo)}), path)
+    return local
+
+
+JOINED = '"globe.parquet" g JOIN "{}.parquet" p USING (parcel_id)'
+
+
+@pytest.mark.parametrize(
+    ("query", "edges"),
+    [
+        ('SELECT * FROM "globe.parquet"', {"geometry": "spherical"}),
+        (f"SELECT p.* FROM {JOINED.format('parcels')}", {"geometry": "planar"}),
+        (f"SELECT p.* FROM {JOINED.format('flat')}", {"geometry": "planar"}),
+        (
+            f'WITH t AS (SELECT g.geometry AS "A b", p.geometry AS c FROM {JOINED.format("flat")})'
+            " SELECT * FROM t",
+            {"A b": "spherical", "c": "planar"},
+        ),
+        (
+            f"SELECT g.geometry, p.geometry AS utm FROM {JOINED.format('parcels')}",
+            {"geometry": "spherical", "utm": "planar"},
+        ),
+        (
+            f"SELECT COLUMNS(g.* EXCLUDE parcel_id), p.geometry u FROM {JOINED.format('parcels')}",
+            {"geometry": "spherical", "u": "planar"},
+        ),
+    ],
+)
+def test_each_column_keeps_its_own_edges(with_globe, query, edges):
+    columns = json.loads(taken(with_globe, query).schema.metadata[b"geo"])["columns"]
+    assert {name: column["edges"] for name, column in columns.items()} == edges
+
+
+def test_one_column_cannot_have_both_kinds_of_edges(with_globe):
+    query = 'SELECT geometry FROM "globe.parquet" UNION ALL SELECT geometry FROM "flat.parquet"'
+    assert refusal(with_globe, query) == "query_failed"
 
 
 def test_layers_tables_and_native_geoarrow_are_views(local):

@@ -13,6 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from oms_checks.connectors import queries, references
+from oms_checks.connectors.duckdb.edges import is_spherical
 from oms_checks.connectors.duckdb.files import Files, View, srid
 from oms_checks.connectors.model import (
     Clock,
@@ -118,8 +119,11 @@ class DuckDB:
         )
         select = f"SELECT {values} FROM {bounded}"
         schema = self._schema(select)
-        spherical = any(c.spherical for view in self.views.values() for c in view.shapes.values())
-        shapes = {f.name: Shape(_crs(f), spherical) for f in schema if _is_geometry(f)}
+        systems = {field.name: _crs(field) for field in schema if _is_geometry(field)}
+        shapes = {
+            name: Shape(system, is_spherical(query, name, system, self.views))
+            for name, system in systems.items()
+        }
         return Plan(
             [
                 (name, _type_name(shapes[name]) if name in shapes else kind)
