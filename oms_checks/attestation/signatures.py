@@ -11,8 +11,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -155,22 +157,32 @@ def _framed(payload: bytes) -> bytes:
 
 
 def _verified(message: bytes, signature: bytes, signers: str) -> Signature:
-    with tempfile.NamedTemporaryFile(prefix="oms-signature-") as file:
-        file.write(signature)
-        file.flush()
-        given = ("-f", signers, "-s", file.name)
+    with tempfile.TemporaryDirectory(prefix="oms-signature-") as folder:
+        (file := Path(folder, "signature")).write_bytes(signature)
+        given = ("-f", signers, "-s", str(file))
+        if _keygen("check-novalidate", *given[2:], "-n", NAMESPACE, message=message).returncode:
+            return Signature(State.REJECTED, "it is not a signature of this statement")
         found = _keygen("find-principals", *given)
-        for principal in found.stdout.decode(errors="replace").splitlines():
+        first = found.stdout.decode(errors="replace").splitlines()
+        for principal in chain(first, _principals_of_each_line(Path(signers), file)):
             done = _keygen("verify", *given, "-I", principal, "-n", NAMESPACE, message=message)
             if not done.returncode:
                 return Signature(State.SIGNED, principal)
-        if _keygen("check-novalidate", *given[2:], "-n", NAMESPACE, message=message).returncode:
-            return Signature(State.REJECTED, "it is not a signature of this statement")
     if b"expired" in found.stderr:
         return Signature(State.REJECTED, "its key has expired")
     return Signature(
         State.REJECTED, "its key is not, or not now, an allowed signer of attestations"
     )
+
+
+def _principals_of_each_line(signers: Path, signature: Path) -> Iterator[str]:
+    """`find-principals` stops at a key's first line, whatever namespaces that line allows."""
+    alone = signature.with_name("signer")
+    for line in read_limited(signers).splitlines():
+        if line.strip() and not line.lstrip().startswith(b"#"):
+            alone.write_bytes(line + b"\n")
+            found = _keygen("find-principals", "-f", str(alone), "-s", str(signature))
+            yield from found.stdout.decode(errors="replace").splitlines()
 
 
 def _differences(payload: bytes, expected: Json) -> list[str]:

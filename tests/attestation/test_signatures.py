@@ -57,6 +57,33 @@ def test_the_envelope_verifies_without_us(claimed, key, tmp_path):
     assert json.loads(body)["_type"] == "https://in-toto.io/Statement/v1"
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        ('namespaces="git"', 'namespaces="oms-attestation"'),
+        ('namespaces="git"', 'namespaces="file"', ""),
+        ('valid-before="20200101"', ""),
+        ('namespaces="git"', 'valid-before="20200101"'),
+        ('namespaces="git"', 'namespaces="file"'),
+    ],
+)
+def test_a_key_on_several_lines_counts_as_ssh_keygen_says(claimed, key, tmp_path, options):
+    public, signers = key.with_suffix(".pub").read_text(), tmp_path / "signers"
+    lines = [f"name{number} {option} {public}" for number, option in enumerate(options)]
+    signers.write_text("# Reviewers\n\n" + "".join(lines))
+    last, note = f"name{len(lines) - 1}", tmp_path / "note"
+    note.write_text("note")
+    given = ("-n", "oms-attestation")
+    subprocess.run(["ssh-keygen", "-q", "-Y", "sign", "-f", key, *given, note], check=True)
+    verify = ["ssh-keygen", "-Y", "verify", "-f", signers, "-I", last, *given, "-s", f"{note}.sig"]
+    is_allowed = not subprocess.run(verify, input=b"note").returncode
+
+    report = claimed.verify("--allowed-signers", signers, "--only", "expectation")
+    found = report.one("expectation.rows")["evidence"]["signature"]
+    expected = ("signed", last) if is_allowed else ("rejected", None)
+    assert (found["state"], found.get("signer")) == expected
+
+
 def forge_claim(project, key):
     args = {"path": "data/derived/result.parquet", "at_least": 1}
     digest = expectation_digest("geodata.row_count", args)
