@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from oms_checks.attestation.signatures import Signature, State, signature_of, signature_path
+from oms_checks.core import line_ends
 from oms_checks.core.digests import expectation_digest, parse_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place
@@ -194,5 +195,8 @@ def _evidence(project: Project, attestation: Attestation) -> Outcome | None:
             f"its evidence {name} is gone", fix=fix, where=[Place(name)]
         )
     if project.digest(name) != digest:
+        if line_ends.differs_only_in_line_ends(project.file(name), digest):
+            message = f"only the line ends of its evidence {name} changed"
+            return EVIDENCE_CHANGED.found(message, fix=line_ends.FIX, where=[Place(name)])
         return EVIDENCE_CHANGED.found(f"its evidence {name} changed", fix=fix, where=[Place(name)])
     return None

@@ -16,6 +16,8 @@ from oms_checks.datasets.measures import Box, Offenders, Summed
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
 
+_LEAST_GAP = 60  # degrees of longitude that a box across 180° leaves out
+
 
 @dataclass(frozen=True)
 class Area:
@@ -40,7 +42,8 @@ def parse(bbox: Any, written_crs: Any) -> Area | str:
     except CrsUnresolved as error:
         return f"the AOI's crs is not usable: {error}" if written_crs else "the AOI has no crs"
     west, south, east, north = bbox
-    across_180 = system.is_geographic and -180 <= east < west <= 180  # as in RFC 7946
+    # As in RFC 7946. One that would nearly circle the earth has its two sides exchanged.
+    across_180 = system.is_geographic and -180 <= east <= west - _LEAST_GAP <= 180 - _LEAST_GAP
     if south >= north or (west >= east and not across_180):
         return "the AOI's bbox is not in the order xmin, ymin, xmax, ymax"
     if system.is_geographic:

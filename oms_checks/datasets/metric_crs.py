@@ -79,7 +79,7 @@ def _wide(lonlat: Floats) -> Iterator[str]:
     for item in query_crs_info("EPSG", PJType.PROJECTED_CRS, area, contains=True):
         use = item.area_of_use
         if (
-            item.projection_method_name in _EQUAL_AREA
+            (item.projection_method_name or "").startswith(_EQUAL_AREA)
             and not (use and use.east - use.west == 360)  # it is centred on a pole
             and crs.metres_per_unit(CRS(f"EPSG:{item.code}")) == 1
         ):

@@ -52,7 +52,7 @@ class Address:
         from oms_checks.datasets import crs
 
         if system := crs.from_file(self.layer.geometry.crs):
-            return crs.horizontal(system)
+            return crs.with_shift(system)
         if not self.declared_crs:
             raise CrsUnresolved(f"{self} has no CRS", fix="write it with one, or declare it")
         return crs.from_text(self.declared_crs)[0]

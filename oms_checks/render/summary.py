@@ -36,12 +36,17 @@ def _folded(groups: list[list[Json]]) -> list[list[Json]]:
     rules = [x for x in with_code("claim_false") if x[0].get("args", {}).get("id") in failed]
     reruns = with_code("clean_rerun_failed")
     followers = with_code("project_failed")
-    followers += [x for x in reruns if x[0].get("data", {}).get("faults") == ["validation.report"]]
+    followers += [x for x in reruns if _only_repeats_the_report(x[0])]
     cause, *_ = rules if rules and len(rules) == len(failed) else reports
     followers = [*(x for x in reports if x is not cause), *followers]
     cause += [check | {"follows": True} for group in followers for check in group]
     others = [group for group in groups if group is not cause and group not in followers]
     return [cause, *others]
+
+
+def _only_repeats_the_report(rerun: Json) -> bool:
+    faults = set(rerun.get("data", {}).get("faults", []))
+    return faults - {"project.status_consistency"} == {"validation.report"}
 
 
 def causes(group: list[Json]) -> list[Json]:

@@ -50,11 +50,12 @@ def test_an_aoi_may_run_east_across_180_degrees(project):
     russia = [19.6, 41.2, -169, 81.9]
     assert isinstance(aoi.parse(russia, "EPSG:4326"), aoi.Area)
     assert isinstance(aoi.parse([X + 1, Y, X, Y + 1], "EPSG:3301"), str)
+    assert isinstance(aoi.parse([27, 58, 26, 59], "EPSG:4326"), str)
     assert (
         project.set({"project.aoi": {"bbox": russia, "crs": "EPSG:4326"}}).verify().findings
         == set()
     )
-    project.set({"project.aoi.bbox": [100, 41.2, -169, 81.9]})
+    project.set({"project.aoi.bbox": [170, -20, -169, -10]})
     assert project.verify()["status"] != "passed"
 
 
@@ -96,3 +97,20 @@ def test_either_repair_of_a_bow_tie_with_a_spike_is_accepted(tmp_path, method):
     assert oms("init", tmp_path / "new", "--source", tmp_path / "plots.gpkg", *FACTS).code == 0
     made = Sample(tmp_path / "new").replace('"structure"', f'"{method}"')
     assert made.run().verify().findings == set()
+
+
+@pytest.mark.parametrize("is_shifted", [True, False])
+def test_a_pipeline_must_apply_its_sources_datum_shift(tmp_path, monkeypatch, is_shifted):
+    work = Sample(tmp_path)
+    plots = layer([shapely.box(25 + n / 100, 58, 25.005 + n / 100, 58.003) for n in range(3)], 4326)
+    plots = plots.assign(id=[1, 2, 3]).set_crs(SHIFTED, allow_override=True)
+    write_layer(plots, tmp_path / "in.parquet")
+    relabel = "" if is_shifted else ".set_crs(4326, allow_override=True)"
+    code = f"geopandas.read_parquet('in.parquet'){relabel}.to_crs(3301).to_parquet('out.parquet')"
+    work.write("job.py", f"import geopandas\n{code}")
+    monkeypatch.chdir(tmp_path)
+    flags = ("--pipeline", "job.py", "--output", "out.parquet", "--analysis-crs", "EPSG:3301")
+    assert oms("init", *flags, *FACTS).code == 0
+    assert oms("run").code == 0
+    codes = {code for _, _, code in work.verify().findings} - {"output_unchecked"}
+    assert codes == (set() if is_shifted else {"geometry_changed"})

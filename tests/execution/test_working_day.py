@@ -86,7 +86,7 @@ def test_a_pipeline_that_writes_nothing(project):
 
 
 def test_desktop_clutter_changes_nothing(project):
-    control = project.attest("geodata.row_count", min=1).verify()
+    control = project.attest("geodata.row_count", equals=12).verify()
     for name, content in CLUTTER.items():
         for folder in ("data/source", "data/derived", "data/overrides"):
             project.write(f"{folder}/{name}", content)
@@ -100,7 +100,7 @@ def test_clutter_that_an_old_record_lists_still_counts_and_keeps_attestations(pr
     index = project.write("data/source/roads.qix", "index")
     with editing_json(project.record) as record:
         record["inputs"].append({"path": "data/source/roads.qix", "sha256": file_digest(index)})
-    project.run().attest("geodata.row_count", min=1)
+    project.run().attest("geodata.row_count", equals=12)
     assert "roads.qix" in project.record.read_text()
     assert project.run().verify().findings == set()
     index.write_text("rebuilt")
@@ -123,6 +123,14 @@ def test_a_clone_that_converts_line_ends(adopted, tmp_path):
     (adopted.root / ".gitattributes").unlink()
     check = cloned("converted")
     assert check["message"].startswith("only line ends changed") and "* -text" in check["fix"]
+
+
+def test_evidence_whose_line_ends_were_converted(project):
+    project.attest("geodata.row_count", equals=12)
+    digest = file_digest(project.write("review.txt", "seen\n"))
+    project.set({"validation.expectations.0.attestation.evidence_sha256": digest})
+    (project.root / "review.txt").write_bytes(b"seen\r\n")
+    assert "* -text" in project.verify().one("expectation.known")["fix"]
 
 
 @needs_strace

@@ -39,7 +39,7 @@ class Features:
             return self.shapes
         if not self.system:
             raise CrsUnresolved("it has no CRS")
-        return earth.mover(crs.horizontal(self.system), target)(self.shapes)
+        return earth.mover(self.system, target)(self.shapes)
 
     def by_key(self, names: tuple[str, ...], target: CRS | None) -> dict[Row, Any]:
         """Parts with the same key are one entity."""
@@ -160,7 +160,7 @@ def _plane(wanted: Features, rules: GeometryRules) -> CRS | None:
     if rules.comparison_crs:
         return crs.from_text(rules.comparison_crs)[0]
     if not wanted.system or wanted.system.is_projected:
-        return wanted.system and crs.horizontal(wanted.system)
+        return wanted.system and crs.with_shift(wanted.system)
     lonlat = shapely.get_coordinates(wanted.shapes)
     is_compact = len(lonlat) and np.ptp(lonlat, axis=0).max() <= _WIDEST_UTM_DEGREES
     return utm(lonlat) if is_compact else CRS(6933)

@@ -178,7 +178,7 @@ def _raster(file: Any, path: Path, name: str, variable: str | None) -> Raster:
     if stored.e > 0 and not (stored.b or stored.d or stored.is_identity):
         transform = stored @ Affine(1, 0, 0, 0, -1, file.height)
     system = crs.from_file(file.crs and file.crs.to_wkt(version="WKT2_2019"))
-    grid = Grid(system and crs.horizontal(system), transform, file.height, file.width)
+    grid = Grid(system and crs.with_shift(system), transform, file.height, file.width)
     details = {
         "compression": file.compression and file.compression.value,
         "overviews": file.overviews(1),

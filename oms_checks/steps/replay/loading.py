@@ -10,7 +10,7 @@ from pyproj import CRS
 
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
 from oms_checks.core.limits import STEP_ROWS
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
 from oms_checks.datasets.expressions.database import widened
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.readers import wkb
@@ -107,10 +107,8 @@ def table_of(address: Address, contents: Contents, key: str | None = None) -> Ta
 
 
 def _system(address: Address) -> CRS | None:
-    """With the datum shift that its file binds to it, if there is one."""
     try:
-        own = crs.from_file(address.layer.geometry.crs)
-        system = own if own and own.is_bound else address.crs
+        system = address.crs
     except CrsUnresolved:
         return None
     return system if system.geodetic_crs else None

@@ -12,9 +12,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 from pyproj import CRS, Transformer
-from pyproj.exceptions import ProjError
 
-from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays, crs, earth
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
@@ -185,18 +183,8 @@ def same_system(first: CRS | None, second: CRS | None) -> bool:
 
 @lru_cache(maxsize=256)
 def _transformer(source: str, target: str) -> Transformer | None:
-    """A CRS that has a datum shift bound to it, as `+towgs84` does, keeps that shift."""
-    ends = [CRS(source), CRS(target)]
-    if not any(end.is_bound for end in ends):
-        return None if crs.equivalent(*ends) else earth.transformer(*ends)
-    try:
-        return (
-            None
-            if crs.equivalent(*ends)
-            else Transformer.from_crs(ends[0], ends[1], always_xy=True)
-        )
-    except ProjError as error:
-        raise CrsUnresolved(f"{ends[0].name} cannot be transformed to {ends[1].name}") from error
+    ends = CRS(source), CRS(target)
+    return None if crs.equivalent(*ends) else earth.transformer(*ends)
 
 
 def coordinate_mover(source: CRS, target: CRS) -> Callable[[Floats], Floats]:
