@@ -10,12 +10,14 @@ from oms_checks.authoring.outputs import output_entry
 from oms_checks.authoring.survey import Survey, survey
 from oms_checks.authoring.writing import adding
 from oms_checks.core.digests import parse_digest
+from oms_checks.core.encodings import blocks, telling_block
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.files import staged, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import crs
+from oms_checks.datasets.formats import Format, identify
 from oms_checks.manifest.editing import edited
 from oms_checks.manifest.sources import Source
 from oms_checks.project import inventory
@@ -103,6 +105,9 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> J
     if file.suffix.lower() != Path(name).suffix.lower():
         raise OmsError(f"{file} is of another kind than {name}", fix="add it with `oms source add`")
     pin, layers = intake.pin_of(file, name), survey(file)
+    declared = sources[key].encoding
+    if declared and not _is_unicode_now(file, layers):
+        layers = survey(file, encoding=declared)
     sharers = [k for k, source in sources.items() if normalise(source.local_path or ".") == name]
     changes, said = Changes(), list[str]()
     for own in (own for own in sharers if _differs(sources[own], pin)):
@@ -122,6 +127,19 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> J
         "outputs_out_of_date": [k for k in reach if changes and set(reach[k]) & set(sharers)],
         "stale_attestations": _attested(project) if changes else [],
     }
+
+
+def _is_unicode_now(file: Path, layers: list[Survey]) -> bool:
+    """Whether a text file has letters beyond ASCII, and they are in Unicode."""
+    found = layers[0].encoding if layers else None
+    if (
+        not found
+        or found.assumed_for
+        or identify(file) not in (Format.CSV, Format.JSON, Format.GEOJSON)
+    ):
+        return False
+    with file.open("rb") as stream:
+        return not telling_block(blocks(stream)).isascii()
 
 
 def _newest(project: Project, key: str, newer: Path | None) -> Path:
@@ -178,6 +196,9 @@ def _updates(
         yield ("version", "identifier"), "", intake.version_of(pin)
     if not found:
         return
+    if source.encoding and found.encoding and not found.encoding.name.startswith(source.encoding):
+        name = found.encoding.name
+        yield ("encoding",), f"encoding {source.encoding} -> {name}", name
     if (rows := source.stated("row_count")) not in (None, found.rows):
         yield ("access", "file", "row_count"), f"rows {rows} -> {found.rows}", found.rows
     old = source.described("columns")

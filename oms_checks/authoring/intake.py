@@ -10,12 +10,14 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 
 from oms_checks.authoring.survey import Survey, format_name, survey
 from oms_checks.core.digests import file_digest
+from oms_checks.core.encodings import codec_name
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
 from oms_checks.core.text import now, plural
 from oms_checks.datasets import crs
 from oms_checks.datasets.formats import SIDECARS, companions
+from oms_checks.datasets.unsaved import refuse_unsaved
 from oms_checks.project.folder import SOURCE_FOLDER
 
 Ask = Callable[[str, Path | None], str | None]  # a fact's name, and the file that it is about
@@ -78,6 +80,7 @@ def parts_of(file: Path, name: str) -> dict[str, Path]:
 
 
 def pin_of(file: Path, name: str) -> Json:
+    refuse_unsaved(file, file.name)
     sidecars = {end[1:]: file_digest(path) for end, path in companions(file).items()}
     pin = {"class": "local_snapshot", "path": name, "sha256": file_digest(file)}
     return {**pin, **({"sidecars": sidecars} if sidecars else {}), "captured_at": now()}
@@ -111,7 +114,8 @@ def take_in(
     below = (file.resolve().relative_to(folder) if is_in_place else inside / file.name).as_posix()
     name = f"{SOURCE_FOLDER}/{below}"
     pair = [part.strip() for part in (ask("xy", file) or "").split(",")]
-    layers = survey(file, (pair[0], pair[-1]) if pair[0] else None)
+    declared = _encoding(ask("encoding", file))
+    layers = survey(file, (pair[0], pair[-1]) if pair[0] else None, declared)
     pin, keys = pin_of(file, name), set(taken)
     said = {fact: answer(ask, fact, file) for fact in ("provider", "url", "license", "rationale")}
     lacks_crs = any(found.is_spatial and not found.system for found in layers)
@@ -145,9 +149,17 @@ def take_in(
             "version": {"identifier": version_of(pin)},
             "selection": {"filter": "the whole file"},
             **({"schema": layout_of(found, stated)} if found else {}),
+            **({"encoding": declared} if declared else {}),
             "pin": pin,
         }
         yield Intake(own, entry, found, {} if is_in_place else parts_of(file, name), origin)
+
+
+def _encoding(said: str | None) -> str | None:
+    try:
+        return codec_name(said) if said else None
+    except ValueError as error:
+        raise OmsError(f"--encoding is {said!r}: {error}", fix="correct it") from None
 
 
 def _with_crs(found: Survey | None, stated: str) -> tuple[Survey | None, str]:

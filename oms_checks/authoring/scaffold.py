@@ -3,7 +3,7 @@
 import os
 import platform
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,6 +71,7 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         "adopted": bool(script),
         **(_around(script, sources, wish) if script else _afresh(sources, wish)),
     }
+    facts["assumptions"] += [] if script else list(_assume_encodings(sources))
     facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
     requirements = _requirements(wish, script)
     facts["implementation"] |= {"requirements": min(requirements)} if requirements else {}
@@ -92,6 +93,22 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
         {**copies, **made, SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)},
     ):
         return sources
+
+
+def _assume_encodings(sources: list[Intake]) -> Iterator[Json]:
+    """Declare each encoding that had to be assumed, and list that among the assumptions.
+
+    This is not for an adopted script, which may well read its files in another.
+    """
+    for item in sources:
+        if item.found and (encoding := item.found.encoding) and encoding.assumed_for:
+            item.entry["encoding"] = encoding.name
+            yield {
+                "id": f"{item.key}-encoding",
+                "statement": f"The text of {item.key} is assumed to be in {encoding.name}.",
+                "rationale": f"The file names no encoding, and is not Unicode. If "
+                f"{encoding.assumed_for!r} is misspelt, correct the source's `encoding`.",
+            }
 
 
 def _requirements(wish: Wish, script: adoption.Script | None) -> dict[str, Path]:

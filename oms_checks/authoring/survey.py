@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import shapely
 
+from oms_checks.core.encodings import Encoding
 from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
 from oms_checks.core.text import IDENTIFIER
 from oms_checks.datasets import crs, keyed
@@ -43,6 +44,7 @@ class Survey:
     unplaced: int = 0  # rows with no geometry, or an empty one
     cells: tuple[int, int] | None = None  # a raster's width and height; its columns are its bands
     across_180: bool = False  # then the box's east side is above 180
+    encoding: Encoding | None = None
 
     @property
     def crs_text(self) -> str | None:
@@ -72,7 +74,9 @@ def format_name(path: Path) -> str:
     return kind.value if kind in READABLE else path.suffix[1:].upper() or "file"
 
 
-def survey(path: Path, coordinates: tuple[str, str] | None = None) -> list[Survey]:
+def survey(
+    path: Path, coordinates: tuple[str, str] | None = None, encoding: str | None = None
+) -> list[Survey]:
     """Each layer, those with geometry first. Empty for a file that holds no rows that we read."""
     kind = identify(path)
     if kind is Format.RASTER:
@@ -80,15 +84,14 @@ def survey(path: Path, coordinates: tuple[str, str] | None = None) -> list[Surve
     if kind is Format.SPREADSHEET or (kind not in READABLE and by_name(path.name) not in READABLE):
         return []
     try:
-        layers = sorted(
-            open_dataset(path, path.name).layers, key=lambda layer: not layer.geometries
-        )
+        dataset = open_dataset(path, path.name, encoding)
     except UnsupportedFormat:
         return []
-    scanner = Scanner()
-    return scanner.gather(
+    layers, scanner = sorted(dataset.layers, key=lambda layer: not layer.geometries), Scanner()
+    found = scanner.gather(
         [_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
     )
+    return [replace(item, encoding=dataset.encoding) for item in found]
 
 
 def _rasters(path: Path) -> list[Survey]:

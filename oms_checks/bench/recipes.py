@@ -42,7 +42,7 @@ def solve(task: Task, run_folder: Path) -> None:
         shutil.copyfile(task.folder.file(item.path), root / SOURCE_FOLDER / Path(item.path).name)
     shutil.copyfile(task.folder.file(PIPELINE), root / "pipeline.py")
     (root / "README.md").write_text(f"# {task.spec.title}\n\n{task.spec.prompt}\n", "utf-8")
-    own = parse(decode(read_limited(task.folder.file(RECIPE)), RECIPE)[0], RECIPE).data
+    own = parse(decode(read_limited(task.folder.file(RECIPE)))[0], RECIPE).data
     (root / MANIFEST_NAME).write_text(copies.as_yaml(_merged(_frame(task), jsonable(own))), "utf-8")
     copies.repin(Project(root))
     copies.run_pipeline(root / MANIFEST_NAME)

@@ -5,10 +5,11 @@ import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from oms_checks.core.encodings import encoding_of
 from oms_checks.core.errors import OmsError
 from oms_checks.core.text import listing, shorten
 from oms_checks.datasets.readers.csv_dialect import sniff
-from oms_checks.datasets.readers.text import CHUNK, encoding_of
+from oms_checks.datasets.readers.text import CHUNK
 
 _YES = ("true", "1", "1.0", "1,0", "yes", "y", "t", "pass", "passed")
 _NO = ("false", "0", "0.0", "0,0", "no", "n", "f", "fail", "failed")
@@ -21,7 +22,7 @@ def rows(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
     fix = f"give a CSV file with the columns {listing(needed)}"
     if not path.is_file():
         raise OmsError(f"there is no file {path}", fix=fix)
-    text = path.read_bytes().decode(encoding_of(path), "replace").lstrip("\ufeff")
+    text = path.read_bytes().decode(encoding_of(path).name, "replace")
     try:
         dialect = sniff(text[:CHUNK])
     except OmsError as error:

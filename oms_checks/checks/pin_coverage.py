@@ -1,18 +1,16 @@
 """A pin stands for the bytes of its own source, and for all of them."""
 
-from contextlib import suppress
 from pathlib import PurePosixPath
 
 from oms_checks.checks.provenance import FAMILY, SourceArgs, each_source
 from oms_checks.checks.registry import check
-from oms_checks.core.digests import parse_digest
-from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
-from oms_checks.project import addresses, records
+from oms_checks.project import addresses
 from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.sidecars import sidecars_of
 
 NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
 OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
@@ -67,18 +65,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
             f", but its own file is {own}" if own else ""
         )
         return OTHER_FILE.found(message, fix="pin the file that this source describes", where=where)
-    parts = {PurePosixPath(name).suffix.lower(): name for name in project.parts(path)[1:]}
-    pinned = {
-        f".{end.lstrip('.').lower()}": parse_digest(digest)
-        for end, digest in source.pin.sidecars.items()
-    }
-    earlier = {} if all(map(pinned.get, parts)) else _recorded_sidecars(project, path)
-    expected = {
-        end: pinned.get(end) or earlier.get(parts.get(end, "")) for end in {*parts, *pinned}
-    }
-    if changed := sorted(
-        e for e, d in expected.items() if d and (e not in parts or project.digest(parts[e]) != d)
-    ):
+    sidecars = sidecars_of(project, source.pin)
+    if changed := sidecars.changed:
         message = (
             f"source {args.source}: the {listing(changed)} of {path} "
             "changed since it was pinned or first used"
@@ -86,9 +74,9 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         return SIDECAR_CHANGED.found(
             message, fix="restore it, or pin it anew under pin.sidecars", where=where
         )
-    if loose := sorted(set(parts) - set(pinned)):
+    if loose := sidecars.unpinned:
         entries = ", ".join(
-            f"{end[1:]}: {project.digest(name)}" for end, name in sorted(parts.items())
+            f"{end[1:]}: {project.digest(name)}" for end, name in sorted(sidecars.present.items())
         )
         message = f"source {args.source}: nothing pins the {listing(loose)} of {path}"
         return SIDECARS_UNPINNED.found(
@@ -107,14 +95,3 @@ def opened_copy_is_pinned(project: Project, args: SourceArgs) -> Outcome:
         fix=f"restore it, or accept it: oms source repin {args.source}",
         where=[project.manifest.place("sources", args.source, "opened_as")],
     )
-
-
-def _recorded_sidecars(project: Project, path: str) -> dict[str, str | None]:
-    """The digests of the inputs in the first run record that has this `.shp` as it is now."""
-    names = project.files(records.RUNS_FOLDER)
-    for name in sorted(names, key=lambda name: name.removesuffix(".json")):  # run-1 before run-1-2
-        with suppress(OmsError):
-            listed = records.listed_inputs(records.read_record(project, name))
-            if listed.get(path) == project.digest(path):
-                return listed
-    return {}

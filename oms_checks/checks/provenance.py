@@ -118,6 +118,7 @@ def _pins(project: Project, keys: Iterable[str]) -> Outcome:
         Problem(f"source {key}: {status.reason}", project.manifest.place("sources", key, "pin"))
         for key, status in faulty.items()
     ]
+    fix = "; ".join(dict.fromkeys(status.fix or fix for status in faulty.values()))
     causes = sorted({status.cause for status in faulty.values() if status.cause})
     return code.listing(problems, fix=fix, causes=causes, sources=list(faulty))
 

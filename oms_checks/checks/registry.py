@@ -28,6 +28,7 @@ _MODULES = (
     "provenance",
     "source_claims",
     "pin_coverage",
+    "text_encoding",
     "freshness",
     "secrets",
     "overrides",

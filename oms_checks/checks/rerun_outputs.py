@@ -146,7 +146,8 @@ def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") 
     if digests[0] == digests[1]:
         return same
     try:
-        difference = compare_files(project.file(name), rebuilt.file(name), normalise(name), terms)
+        files = project.file(name), rebuilt.file(name)
+        difference = compare_files(*files, normalise(name), terms, project.declared_encoding(name))
     except UnsupportedFormat:
         message = f"the rebuilt {name} has other bytes, and its format cannot be compared by value"
         fix = "write it deterministically, with no timestamp, or compare the two by other means"

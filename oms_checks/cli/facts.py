@@ -23,6 +23,7 @@ _FLAGS = {
     "rationale": "Why this source, and not another.",
     "crs": "The CRS of a file that states none, such as EPSG:4326.",
     "xy": "A table's coordinate columns, as X,Y, if their names do not say so.",
+    "encoding": "The encoding of text that is not Unicode, such as windows-1257.",
 }
 
 
@@ -41,7 +42,12 @@ def asking(given: Mapping[str, Sequence[str]], *, as_json: bool) -> "Ask":
         values, place = given[name], files.index(file) if file and len(given[name]) > 1 else 0
         if values and place >= len(values):
             raise click.UsageError(f"Give --{name} once for all files, or once for each.")
-        if values or as_json or name == "xy" or not (sys.stdin and sys.stdin.isatty()):
+        if (
+            values
+            or as_json
+            or name in ("xy", "encoding")
+            or not (sys.stdin and sys.stdin.isatty())
+        ):
             return values[place] if values else None
         return _prompt(name, file)
 

@@ -154,10 +154,9 @@ def _read_query(path: Path) -> str:
 
     try:
         return read_text(path)
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+    except OSError as error:
         raise rejected(
-            f"{path} cannot be read ({cause})", "name a text file that holds it"
+            f"{path} cannot be read ({error.strerror})", "name a text file that holds it"
         ) from None
 
 

@@ -43,5 +43,5 @@ def _content(name: str) -> str:
     try:
         path = Path(name).expanduser()
         return read_text(path) if path.is_file() else ""
-    except (OSError, RuntimeError, UnicodeError):
+    except (OSError, RuntimeError):
         return ""

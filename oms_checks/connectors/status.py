@@ -19,6 +19,8 @@ _BY_CAUSE = {
     "snapshot_inaccessible": "inaccessible",
     "snapshot_missing": "inaccessible",
     "snapshot_hash_mismatch": "altered",
+    "snapshot_in_use": "altered",
+    "sidecar_changed": "altered",
 }
 
 

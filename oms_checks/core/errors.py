@@ -89,6 +89,10 @@ class FileChanged(OmsError):
     fix = "wait until nothing is writing to the project, then verify it again"
 
 
+class FileInUse(OmsError):
+    fix = "close it in QGIS or whichever program has it open; if none has, open and close it once"
+
+
 class WorkerLost(OmsError):
     fix = "see the run's log, and that its process has enough memory; then verify it again"
 

@@ -5,7 +5,7 @@ import zipfile
 from enum import Enum
 from pathlib import Path, PurePosixPath
 
-from oms_checks.core.encodings import marked_encoding
+from oms_checks.core.encodings import blocks, encoding_in
 
 HEAD_BYTES = 2**18
 SIDECARS = (".shx", ".dbf", ".prj", ".cpg")  # the parts of a Shapefile that carry meaning
@@ -42,6 +42,9 @@ VECTOR = frozenset(
     }
 )
 READABLE = VECTOR | {Format.PARQUET, Format.CSV, Format.JSON}
+ANY_ENCODING = frozenset(
+    {Format.CSV, Format.JSON, Format.GEOJSON, Format.SHAPEFILE, Format.ZIPPED_SHAPEFILE}
+)
 
 _ZIP = b"PK\x03\x04"
 _MAGIC = (
@@ -84,14 +87,14 @@ def by_name(name: str) -> Format:
 def identify(path: Path) -> Format:
     """The format of a regular file."""
     with path.open("rb") as stream:
-        head = stream.read(HEAD_BYTES)
+        head = next(blocks(stream), b"")
     named = by_name(path.name)
     for magic, kind in _MAGIC:
         if head.startswith(magic):
             return _confirmed(kind, head, path, named)
     if head.startswith(_ZIP):
         return _zip_format(path, named)
-    text = head.decode(marked_encoding(head) or "utf-8", "replace")
+    text = head.decode(encoding_in(head).name)
     if "\0" in text:
         return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
     return _text_format(text, named)

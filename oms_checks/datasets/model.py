@@ -10,6 +10,7 @@ import pyarrow as pa
 import shapely
 
 from oms_checks.core import progress
+from oms_checks.core.encodings import Encoding
 from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, spelling
@@ -147,6 +148,7 @@ class Dataset:
     layers: tuple[Layer, ...]
     members: Json = field(default_factory=dict)  # what the file holds beside its rows
     unread: Json = field(default_factory=dict)  # a checksum for each part that we cannot read
+    encoding: Encoding = Encoding("utf-8")  # noqa: RUF009 - it is frozen
 
     @property
     def vector_layers(self) -> list[Layer]:

@@ -23,7 +23,7 @@ Changes = Mapping[Any, Any]  # by key; a value is text, a number, or a list or m
 
 def edited(content: bytes, changes: Changes, name: str) -> bytes:
     """The manifest with each key set to its value, in the same encoding and line ends."""
-    original, encoding = decode(content, name)
+    original, encoding = decode(content)
     text = original.replace("\r\n", "\n")
     wanted = parse(text, name).data
     for key, value in changes.items():

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from oms_checks.core.digests import parse_digest
+from oms_checks.core.encodings import codec_name
 from oms_checks.core.secrets import Key
 from oms_checks.core.text import is_present
 
@@ -47,6 +48,7 @@ Word = Annotated[str, BeforeValidator(_as_text)]
 Text = Word | None
 Words = Annotated[list[Word], BeforeValidator(_as_list)]  # one name, or a list of them
 Digest = Annotated[Word, AfterValidator(_check_digest)] | None
+EncodingName = Annotated[Word, AfterValidator(codec_name)] | None
 
 
 class Entry(BaseModel):

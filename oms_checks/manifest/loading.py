@@ -104,7 +104,7 @@ def load_manifest(path: Path) -> Manifest:
 
 
 def manifest_from(content: bytes, path: Path) -> Manifest:
-    parsed = parse(decode(content, str(path))[0], str(path))
+    parsed = parse(decode(content)[0], str(path))
     return Manifest(path.name, parsed, *_validate(parsed.data))
 
 

@@ -4,7 +4,6 @@ Size, depth and alias expansion are bounded before anything is built. Errors giv
 cause, but never quote the text, which may hold a secret.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from typing import Any
 import yaml
 
 from oms_checks.core import limits
-from oms_checks.core.encodings import marked_encoding
+from oms_checks.core.encodings import encoding_in
 from oms_checks.core.errors import ManifestUnreadable
 from oms_checks.core.findings import Place
 from oms_checks.core.secrets import Key
@@ -75,18 +74,10 @@ _Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.time_or_text)
 _Loader.add_constructor("tag:yaml.org,2002:value", _Loader.construct_yaml_str)  # a bare `=`
 
 
-def decode(content: bytes, name: str) -> tuple[str, str]:
+def decode(content: bytes) -> tuple[str, str]:
     """The text of a manifest, and the encoding to write it back in."""
-    encoding = marked_encoding(content) or "utf-8"
-    try:
-        return content.decode(encoding), encoding
-    except UnicodeDecodeError as error:
-        if encoding == "utf-8" and not re.search(
-            rb"[\x81\x8d\x8f\x90\x9d]|[\xc2-\xdf][\x80-\xbf]", content
-        ):
-            return content.decode("cp1252"), "cp1252"  # as Windows editors save it
-        line = content.count(b"\n", 0, error.start) + 1
-        raise _unreadable(name, line, "the text is not UTF-8", "save the file as UTF-8") from None
+    encoding = encoding_in(content).name
+    return content.decode(encoding), encoding
 
 
 def parse(text: str, name: str) -> Parsed:

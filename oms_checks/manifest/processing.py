@@ -7,7 +7,17 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from oms_checks.core.paths import normalise
-from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word, Words
+from oms_checks.manifest.fields import (
+    KEY,
+    ClosedEntry,
+    EncodingName,
+    Entry,
+    S,
+    Text,
+    V,
+    Word,
+    Words,
+)
 
 _EPSG = re.compile(r"EPSG:\s*(\d{4,6})(?!\d)", re.IGNORECASE)
 LANGUAGE = "oms-steps/v1"
@@ -94,6 +104,7 @@ class Output(Entry):
     generated_by: Annotated[Text, V] = None
     role: Text = None
     crs: Text = None
+    encoding: EncodingName = None
     kind: Literal["geodata", "table", "document"] | None = None
     table: Table | None = None
     invariants: Invariants = Field(default_factory=Invariants)

@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from oms_checks.core.text import is_present
-from oms_checks.manifest.fields import Digest, Entry, S, Text, V
+from oms_checks.manifest.fields import Digest, EncodingName, Entry, S, Text, V
 
+SOURCE_FOLDER = "data/source"
 _BOUNDED_METHODS = ("wfs", "api", "feature", "arcgis")
 
 FEATURE_ACTIONS = frozenset(
@@ -91,6 +92,7 @@ class Source(Entry):
     layout: Any = Field(None, alias="schema")
     warehouse: Warehouse | None = None
     pin: Pin | None = None
+    encoding: EncodingName = None
     opened_as: Text = None  # a copy of the pinned file, where an adopted script looks for it
 
     @property
@@ -106,6 +108,12 @@ class Source(Entry):
     def local_path(self) -> str | None:
         """Where the pinned bytes are. Nothing else in a source locates them reliably."""
         return self.pin.path if self.pin and self.pin.kind == "local_snapshot" else None
+
+    @property
+    def unpinned_paths(self) -> list[str]:
+        """Without a pin, where `access.file.name` may mean that the file is."""
+        name = self.stated("name") if not self.pin else None
+        return [f"{SOURCE_FOLDER}/{name}", name] if isinstance(name, str) else []
 
     def selected(self, name: str) -> Any:
         return self.selection.get(name) if isinstance(self.selection, dict) else None

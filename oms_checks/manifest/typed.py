@@ -28,7 +28,7 @@ def read_model(path: Path, model: type[T], what: str, page: str) -> T:
     if not path.is_file():
         raise OmsError(f"there is no {what} file at {path}", fix=fix)
     try:
-        parsed = parse(decode(read_limited(path), str(path))[0], str(path))
+        parsed = parse(decode(read_limited(path))[0], str(path))
     except OmsError as error:
         raise OmsError(str(error), fix=fix) from None
     if parsed.repeated:

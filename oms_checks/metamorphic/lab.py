@@ -119,7 +119,7 @@ def write_sources(project: Project, variant: Variant, root: Path) -> None:
 def _repin(project: Project, variant: Variant, copy: Folder) -> None:
     """Make the copy's manifest describe its own sources, for a pipeline that checks them."""
     manifest = copy.root / project.manifest.name
-    text, encoding = decode(manifest.read_bytes(), manifest.name)
+    text, encoding = decode(manifest.read_bytes())
     for name in (name for path in variant.paths for name in project.parts(path)):
         old, new = (folder.digest(name).removeprefix("sha256:") for folder in (project, copy))
         text = re.sub(old, new, text, flags=re.IGNORECASE)

@@ -10,7 +10,7 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
 from oms_checks.datasets.formats import Format, identify
-from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.folder import Project
 from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
 
 if TYPE_CHECKING:
@@ -96,9 +96,8 @@ def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Ad
 def source_file(project: Project, key: str) -> str | None:
     """The pinned file or, without a pin, the one that `access.file.name` seems to mean."""
     source = project.document.sources[key]
-    name = source.stated("name") if not source.pin else None
-    guesses = [f"{SOURCE_FOLDER}/{name}", name] if isinstance(name, str) else []
-    return next(map(normalise, filter(project.is_file, [source.local_path or "", *guesses])), None)
+    paths = [source.local_path or "", *source.unpinned_paths]
+    return next(map(normalise, filter(project.is_file, paths)), None)
 
 
 def source_layers(project: Project, key: str) -> list[Address]:

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from oms_checks.datasets.formats import INDEXES
+from oms_checks.datasets.unsaved import unsaved_edits
 from oms_checks.project.folder import Folder
 
 _NAME = re.compile(
@@ -23,7 +24,7 @@ def is_clutter(folder: Folder, name: str) -> bool:
     if name.lower().endswith(INDEXES):
         return True
     if name.endswith("-wal"):
-        return folder.is_file(name) and not folder.path(name).stat().st_size
+        return folder.is_file(name) and not unsaved_edits(folder.root / name.removesuffix("-wal"))
     # One that holds more than statistics is among the parts of its raster.
     return name.endswith(".aux.xml") and name not in folder.parts(name.removesuffix(".aux.xml"))
 

@@ -14,14 +14,15 @@ from oms_checks.core.paths import is_safe, normalise, safe_path
 from oms_checks.core.secrets import Redactor, find_in_document, find_in_environment
 from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, by_name, companions, identify
 from oms_checks.datasets.scanning import Scanner
+from oms_checks.datasets.unsaved import refuse_unsaved
 from oms_checks.manifest.loading import empty_manifest, load_manifest, manifest_from
+from oms_checks.manifest.sources import SOURCE_FOLDER as SOURCE_FOLDER
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Dataset, Layer
 
 T = TypeVar("T")
 MANIFEST_NAME = "project.yaml"
-SOURCE_FOLDER = "data/source"
 IMMUTABLE_FOLDERS = (SOURCE_FOLDER, "data/overrides")
 
 
@@ -118,6 +119,7 @@ class Folder:
     def digest(self, name: str) -> str:
         name = normalise(name)
         if name not in self._digests:
+            refuse_unsaved(self.file(name), name)
             self._digests[name] = digests.file_digest(self.file(name))
         return self._digests[name]
 
@@ -137,8 +139,12 @@ class Folder:
         if name not in self._datasets:
             for part in self.parts(name) if self.is_file(name) else ():
                 self.file(part)  # a sidecar may be a link that leaves the project
-            self._datasets[name] = open_dataset(path, name)
+            self._datasets[name] = open_dataset(path, name, self.declared_encoding(name))
         return self._datasets[name]
+
+    def declared_encoding(self, name: str) -> str | None:
+        """Only a manifest can declare one."""
+        return None
 
     def rasters(self, name: str) -> "Dataset":
         """A raster file, as a layer with the outline of each raster in it."""
@@ -192,6 +198,22 @@ class Project(Folder):
         other.manifest = manifest_from(content, self.manifest_path)
         other.document = other.manifest.document
         return other
+
+    def declared_encoding(self, name: str) -> str | None:
+        """That of the source or output with this file. A download in JSON is always Unicode."""
+        declared = [
+            (source.encoding, [source.local_path, source.opened_as, *source.unpinned_paths])
+            for source in self.document.sources.values()
+            if source.encoding
+        ] + [
+            (x.encoding, [x.path, *(p for p in x.download_paths if not p.endswith("json"))])
+            for x in self.document.outputs.values()
+            if x.encoding
+        ]
+        for encoding, paths in declared:
+            if normalise(name) in (normalise(path) for path in paths if path):
+                return encoding
+        return None
 
     def remembered(self, derive: Callable[..., T], *arguments: str) -> T:
         """`derive(self, *arguments)`, worked out once."""

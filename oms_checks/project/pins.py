@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
 
+from oms_checks.core import line_ends
 from oms_checks.core.digests import parse_digest
+from oms_checks.core.errors import FileInUse
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
-from oms_checks.core.text import is_present, parse_time
+from oms_checks.core.text import is_present, listing, parse_time
+from oms_checks.datasets.unsaved import unsaved_edits
 from oms_checks.manifest.sources import Pin, Source
 from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.sidecars import sidecars_of
 
 _ALIASES = ("latest", "current", "head", "now", "master", "main", "live", "today")
 EXPIRY_DAYS = 14  # how long before a snapshot expires we warn of it
@@ -28,6 +32,7 @@ class PinStatus:
     state: State
     reason: str
     cause: str | None = None
+    fix: str | None = None  # if the usual one for its state would mislead
 
 
 def pin_status(project: Project, key: str) -> PinStatus:
@@ -107,10 +112,37 @@ def _local(project: Project, pin: Pin) -> PinStatus:
         return PinStatus(State.INVALID, "its pin's captured_at is not an ISO 8601 time")
     if not project.is_file(path):
         return PinStatus(State.NOT_REPRODUCIBLE, f"{path} is missing", "snapshot_missing")
+    if edits := unsaved_edits(project.path(path)):
+        reason = f"{path} is not what a program reads from it, since {edits}"
+        fix = f"{FileInUse.fix}; then restore it, or pin it anew"
+        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_in_use", fix)
     if (actual := project.digest(path)) != digest:
+        if line_ends.differs_only_in_line_ends(project.file(path), digest):
+            return _converted(path, "snapshot_hash_mismatch")
         reason = f"{path} is not the file that was pinned (now {actual[:19]}, pinned {digest[:19]})"
         return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
-    return PinStatus(State.PINNED, f"{path} matches its pinned digest")
+    return _with_sidecars(project, pin)
+
+
+def _with_sidecars(project: Project, pin: Pin) -> PinStatus:
+    """The state of a pin whose main file is as it was."""
+    sidecars = sidecars_of(project, pin)
+    if changed := sidecars.changed:
+        if all(
+            end in sidecars.present
+            and line_ends.differs_only_in_line_ends(project.file(sidecars.present[end]), digest)
+            for end, digest in changed.items()
+        ):
+            return _converted(f"the {listing(changed)} of {pin.path}", "sidecar_changed")
+        reason = f"the {listing(changed)} of {pin.path} changed since it was pinned or first used"
+        return PinStatus(State.NOT_REPRODUCIBLE, reason, "sidecar_changed")
+    loose = f", but nothing pins its {listing(sidecars.unpinned)}" if sidecars.unpinned else ""
+    return PinStatus(State.PINNED, f"{pin.path} matches its pinned digest{loose}")
+
+
+def _converted(what: str, cause: str) -> PinStatus:
+    reason = f"only the line ends of {what} have changed since it was pinned"
+    return PinStatus(State.NOT_REPRODUCIBLE, reason, cause, line_ends.FIX)
 
 
 def _backend(pin: Pin) -> PinStatus:

@@ -39,6 +39,7 @@ SHARED: dict[type[errors.OmsError], Code] = {
     ),
     errors.ReaderCrashed: Code("reader_crashed", Status.NOT_TESTABLE, "A library crashed on it."),
     errors.FileChanged: Code("file_changed", Status.NOT_TESTABLE, "A file changed meanwhile."),
+    errors.FileInUse: Code("file_in_use", Status.NOT_TESTABLE, "Its edits are not all in it yet."),
     errors.WorkerLost: Code(
         "worker_lost", Status.NOT_TESTABLE, "No process finished verifying it."
     ),

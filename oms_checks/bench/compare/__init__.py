@@ -14,10 +14,10 @@ from oms_checks.bench.compare.properties import holds
 from oms_checks.bench.compare.rules import Item, Strict, Wanted
 from oms_checks.bench.compare.tables import Table, compare_tables
 from oms_checks.bench.compare.values import compare_json
+from oms_checks.core.encodings import encoding_of
 from oms_checks.core.errors import DatasetUnreadable, OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.datasets.model import Layer
-from oms_checks.datasets.readers.text import encoding_of
 from oms_checks.project.folder import Folder
 
 COMPARED = ("scalar", "table", "vector")
@@ -30,7 +30,7 @@ class Artifact:
 
     def text(self) -> str:
         path = self.folder.file(self.name)
-        return read_limited(path).decode(encoding_of(path), "replace").lstrip("\ufeff")
+        return read_limited(path).decode(encoding_of(path).name, "replace")
 
     def value(self) -> Any:
         try:

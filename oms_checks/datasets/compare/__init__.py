@@ -11,7 +11,9 @@ from oms_checks.datasets.formats import Format, identify
 from oms_checks.datasets.readers import open_dataset
 
 
-def compare_files(delivered: Path, rebuilt: Path, name: str, terms: Terms) -> Difference | None:
+def compare_files(
+    delivered: Path, rebuilt: Path, name: str, terms: Terms, encoding: str | None = None
+) -> Difference | None:
     """How `rebuilt` differs from `delivered`, or None if they hold the same.
 
     A format that we cannot read by value raises `UnsupportedFormat`.
@@ -21,8 +23,10 @@ def compare_files(delivered: Path, rebuilt: Path, name: str, terms: Terms) -> Di
 
         return compare_rasters(delivered, rebuilt, name, terms)
     try:
-        before = open_dataset(delivered, name)
-        return compare_datasets(before, open_dataset(rebuilt, f"the rebuilt {name}"), terms)
+        before = open_dataset(delivered, name, encoding)
+        return compare_datasets(
+            before, open_dataset(rebuilt, f"the rebuilt {name}", encoding), terms
+        )
     except DatasetUnreadable:
         if not identify(delivered) is identify(rebuilt) is Format.JSON:
             raise

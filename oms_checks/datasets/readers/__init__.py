@@ -1,5 +1,6 @@
 """Open a dataset by its content. Readers raise typed errors, and never return part of a file."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,8 +11,16 @@ from typing import Any
 from oms_checks.core import crashes
 from oms_checks.core.errors import DatasetUnreadable, FileMissing, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Place
-from oms_checks.datasets.formats import READABLE, Format, by_name, identify, is_broken_archive
+from oms_checks.datasets.formats import (
+    ANY_ENCODING,
+    READABLE,
+    Format,
+    by_name,
+    identify,
+    is_broken_archive,
+)
 from oms_checks.datasets.model import Dataset, Layer
+from oms_checks.datasets.unsaved import refuse_unsaved
 
 # Each module is imported only when needed: GDAL alone takes longer to load than a small project.
 _READERS = {
@@ -29,14 +38,20 @@ _READERS = {
 _CORRUPTION = (OSError, ValueError, RuntimeError, EOFError)
 
 
-def open_dataset(path: Path, name: str | None = None) -> Dataset:
-    """The layers of the file at `path`, which messages will call `name`."""
+def open_dataset(path: Path, name: str | None = None, encoding: str | None = None) -> Dataset:
+    """The layers of the file at `path`, which messages will call `name`.
+
+    `encoding` is the one declared for it. Formats that fix or state their own ignore it.
+    """
     name = name or str(path)
     with naming_errors(name, "a dataset"):
         kind = _format(path)
+    refuse_unsaved(path, name)
     reader = import_module(f"{__name__}.{_READERS[kind]}")
     with naming_errors(name, kind.value):
-        dataset: Dataset = reader.read(path)
+        dataset: Dataset = (
+            reader.read(path, encoding) if kind in ANY_ENCODING else reader.read(path)
+        )
     size = path.stat().st_size
     layers = tuple(
         _guarded(replace(layer, file_bytes=size), name, kind) for layer in dataset.layers
@@ -75,6 +90,12 @@ def naming_errors(name: str, kind: str) -> Iterator[None]:
         raise DatasetUnreadable(message, fix="check its permissions", place=Place(name)) from error
     except _CORRUPTION as error:
         cause = " ".join(str(error).split())[:300]
+        if isinstance(error, UnicodeError) or re.search(r"(?i)invalid utf-?8", cause):
+            raise DatasetUnreadable(
+                f"{name} has text that does not fit its encoding: {cause}",
+                fix="declare its `encoding`, such as windows-1257, or save all of it as UTF-8",
+                place=Place(name),
+            ) from error
         raise DatasetUnreadable(
             f"{name} is not sound {kind}: {cause}", place=Place(name)
         ) from error

@@ -14,20 +14,21 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from oms_checks.core import limits
+from oms_checks.core.encodings import encoding_of
 from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers import csv_styles
 from oms_checks.datasets.readers.csv_dialect import Dialect, sniff
-from oms_checks.datasets.readers.text import encoding_of, utf8_chunks
+from oms_checks.datasets.readers.text import utf8_chunks
 
 _BLOCK_BYTES = 16 * 2**20  # also the longest row
 _INDEX = "(index)"
 
 
-def read(path: Path) -> Dataset:
-    encoding = encoding_of(path)
-    head = next(utf8_chunks(path, encoding), b"").decode("utf-8", "ignore")
+def read(path: Path, declared: str | None) -> Dataset:
+    encoding = encoding_of(path, declared)
+    head = next(utf8_chunks(path, encoding.name), b"").decode("utf-8", "ignore")
     dialect = sniff(head)
     if len(dialect.names) > limits.COLUMNS:
         message = f"it has more than {limits.COLUMNS:,} columns"
@@ -36,7 +37,7 @@ def read(path: Path) -> Dataset:
     has_rows = any(line.strip() for line in head.splitlines()[dialect.lines :])
 
     def cells() -> Iterator[list[Any]]:
-        return _cells(path, encoding, dialect) if has_rows else iter(())
+        return _cells(path, encoding.name, dialect) if has_rows else iter(())
 
     @cache
     def styles() -> list[csv_styles.Style | None]:
@@ -64,7 +65,7 @@ def read(path: Path) -> Dataset:
     layer = Layer(
         path.stem, batches, schema, row_id=_INDEX if numbered else None, read_header=lambda: names
     )
-    return Dataset(path.name, Format.CSV, (layer,))
+    return Dataset(path.name, Format.CSV, (layer,), encoding=encoding)
 
 
 def _cells(path: Path, encoding: str, dialect: Dialect) -> Iterator[list[Any]]:

@@ -61,25 +61,41 @@ def spelt(path: Path, suffix: str) -> Iterator[str]:
         yield str(Path(folder, f"data{suffix}"))
 
 
-def layer(opener: Opener, name: str, *, counted: bool = True) -> Layer:
-    """The file's one layer. If `counted`, reading fewer rows than its header states is an error."""
+def knows_encoding(opener: Opener, **options: Any) -> bool:
+    """Whether GDAL will turn a Shapefile's text into UTF-8."""
+    with opener() as source, _unsupported_geometry():
+        return bool(read_info(source, **options)["encoding"] == "UTF-8")
+
+
+@contextmanager
+def _unsupported_geometry() -> Iterator[None]:
+    try:
+        yield
+    except GeometryError as error:
+        raise UnsupportedFormat(f"pyogrio cannot read it: {error}") from error
+
+
+def layer(opener: Opener, name: str, *, counted: bool = True, **options: Any) -> Layer:
+    """The file's one layer, or the one that `options` choose. They are pyogrio's and the driver's.
+
+    If `counted`, reading fewer rows than its header states is an error.
+    """
     with opener() as source:
-        try:
-            info = read_info(source)
-        except GeometryError as error:
-            raise UnsupportedFormat(f"pyogrio cannot read it: {error}") from error
-        with _stream(source) as (_, reader):
+        with _unsupported_geometry():
+            info = read_info(source, **options)
+        with _stream(source, **options) as (_, reader):
             schema = reader.schema
     geometry = (info["geometry_name"] or _UNNAMED_GEOMETRY) if info["geometry_type"] else None
     stated = info["features"] if counted else -1
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         shapes = geometry in columns
-        wanted = {"columns": list(columns), "read_geometry": shapes}
+        wanted = {"columns": list(columns), "read_geometry": shapes, **options}
         rows = 0
         with opener() as source, _stream(source, return_fids=True, **wanted) as (_, reader):
             for records in reader:
                 rows += records.num_rows
+                records.validate(full=True)  # GDAL passes on text that is not UTF-8
                 yield _linear(records, geometry, source) if geometry and shapes else records
         if stated > 0 and rows != stated:
             raise DatasetUnreadable(f"its header states {stated:,} rows, but {rows:,} can be read")

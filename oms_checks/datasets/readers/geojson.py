@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from oms_checks.core.encodings import encoding_of
 from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import GEOJSON_TYPES, Format
@@ -40,8 +41,9 @@ class _Feature(msgspec.Struct, gc=False):
         return record
 
 
-def read(path: Path) -> Dataset:
-    listed = find_list(path, "features")
+def read(path: Path, declared: str | None) -> Dataset:
+    encoding = encoding_of(path, declared)
+    listed = find_list(path, "features", encoding.name)
     document = listed.envelope
     kind = document.get("type") if isinstance(document, dict) else None
     if not isinstance(kind, str) or kind not in GEOJSON_TYPES:
@@ -74,7 +76,7 @@ def read(path: Path) -> Dataset:
         return list({name: None for item in next(_features(listed)) for name in item.record()})
 
     layer = Layer(path.stem, batches, schema, (geometry,), read_header=header)
-    return Dataset(path.name, Format.GEOJSON, (layer,), members)
+    return Dataset(path.name, Format.GEOJSON, (layer,), members, encoding=encoding)
 
 
 def _features(listed: JsonList) -> Iterator[list[_Feature]]:

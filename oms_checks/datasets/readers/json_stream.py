@@ -17,7 +17,7 @@ import numpy as np
 
 from oms_checks.core import limits
 from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
-from oms_checks.datasets.readers.text import encoding_of, utf8_chunks
+from oms_checks.datasets.readers.text import utf8_chunks
 
 _QUOTE, _OPEN, _CLOSE = 1, 2, 3
 _CLASSES = bytes(
@@ -66,9 +66,8 @@ def decode(text: bytes, kind: Any = Any) -> Any:
         return msgspec.json.decode(msgspec.json.encode(loose), type=kind)
 
 
-def find_list(path: Path, member: str) -> JsonList:
+def find_list(path: Path, member: str, encoding: str = "utf-8") -> JsonList:
     """Index the top-level list, or the one under `member`. With neither, `cuts` is empty."""
-    encoding = encoding_of(path)
     opening = re.compile(rb'(^|"%b"\s*:)\s*$' % member.encode())
     outside = bytearray()
     cuts: list[int] = []

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from oms_checks.core.encodings import encoding_of
 from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, Layer
@@ -14,8 +15,9 @@ from oms_checks.datasets.readers.json_stream import decode, find_list
 from oms_checks.datasets.readers.records import Record, infer_schema, to_columns
 
 
-def read(path: Path) -> Dataset:
-    listed = find_list(path, "rows")
+def read(path: Path, declared: str | None) -> Dataset:
+    encoding = encoding_of(path, declared)
+    listed = find_list(path, "rows", encoding.name)
     not_a_table = DatasetUnreadable(
         "it is JSON, but neither GeoJSON nor a table",
         fix="write GeoJSON, a list of objects, or an object with such a list under `rows`",
@@ -41,4 +43,6 @@ def read(path: Path) -> Dataset:
         raise not_a_table
     schema()
     members = listed.envelope if isinstance(listed.envelope, dict) else {}
-    return Dataset(path.name, Format.JSON, (Layer(path.stem, batches, schema),), members)
+    return Dataset(
+        path.name, Format.JSON, (Layer(path.stem, batches, schema),), members, encoding=encoding
+    )

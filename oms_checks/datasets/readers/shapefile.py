@@ -4,62 +4,71 @@ GDAL reads a cut-off Shapefile as null geometries or fewer rows, so the parts' o
 are compared first.
 """
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from oms_checks.core import limits
-from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
+from oms_checks.core.encodings import Encoding
+from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, companions, zipped_shapefiles
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.readers import gdal
+from oms_checks.datasets.readers.archives import opened_archive
+from oms_checks.datasets.readers.dbase_text import table_encoding
 
 _HEADER = 100
 Parts = dict[str, tuple[bytes, int]]  # suffix -> first bytes, size
 
 
-def read(path: Path) -> Dataset:
+def read(path: Path, declared: str | None) -> Dataset:
     with path.open("rb") as stream:
-        zipped = stream.read(2) == b"PK"
-    if zipped:
-        layers = tuple(_zipped_layers(path))
-        with zipfile.ZipFile(path) as archive:
-            ours = (".shp", *SIDECARS, *INDEXES, "/")
-            rest = {
-                m.filename: m.CRC
-                for m in archive.infolist()
-                if not m.filename.lower().endswith(ours)
-            }
-        return Dataset(path.name, Format.ZIPPED_SHAPEFILE, layers, unread=rest)
+        if stream.read(2) == b"PK":
+            return _zipped(path, declared)
     files = {**companions(path), ".shp": path}
     _check({end: (_head(part.open("rb")), part.stat().st_size) for end, part in files.items()})
-    layer = gdal.layer(partial(gdal.spelt, path, ".shp"), path.stem, counted=False)
-    return Dataset(path.name, Format.SHAPEFILE, (layer,))
+    with files[".dbf"].open("rb") as table:
+        opener = partial(gdal.spelt, path, ".shp")
+        layer, encoding = _layer(opener, path.stem, table, ".cpg" in files, declared)
+    return Dataset(path.name, Format.SHAPEFILE, (layer,), encoding=encoding)
 
 
-def _zipped_layers(path: Path) -> Iterator[Layer]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {item.filename.lower(): item for item in archive.infolist()}
-            unpacked, ratio = sum(x.file_size for x in archive.infolist()), limits.ARCHIVE_RATIO
-            if unpacked > max(limits.DOCUMENT_BYTES, ratio * path.stat().st_size):
-                raise LimitExceeded(f"it unpacks to over {ratio} times its size", fix="unpack it")
-            names = zipped_shapefiles(archive)
-            for name in names:
-                found = {
-                    end: members.get(name[:-4].lower() + end) for end in (".shp", ".shx", ".dbf")
-                }
-                _check({e: (_head(archive.open(m)), m.file_size) for e, m in found.items() if m})
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise DatasetUnreadable(f"the archive is damaged: {error}") from error
-    stems = [PurePosixPath(name).stem for name in names]
-    for name, stem in zip(names, stems, strict=True):
-        label = stem if stems.count(stem) == 1 else name[:-4]
-        yield gdal.layer(partial(_member, path, name), label, counted=False)
+def _layer(
+    opener: gdal.Opener, name: str, table: IO[bytes], has_cpg: bool, declared: str | None
+) -> tuple[Layer, Encoding]:
+    is_known = not declared and gdal.knows_encoding(opener)
+    encoding = table_encoding(table, declared, has_cpg=has_cpg, is_known_to_gdal=is_known)
+    if not encoding:
+        return gdal.layer(opener, name, counted=False), Encoding("utf-8")
+    recoded = encoding.name.replace("euc_", "euc-").removesuffix("-sig").upper()  # as iconv has it
+    if declared and not gdal.knows_encoding(opener, ENCODING=recoded):
+        fix = "correct its `encoding`, or convert the file to UTF-8"
+        raise UnsupportedFormat(f"GDAL cannot read text in {declared}", fix=fix)
+    return gdal.layer(opener, name, counted=False, ENCODING=recoded), encoding
+
+
+def _zipped(path: Path, declared: str | None) -> Dataset:
+    found = []
+    with opened_archive(path) as archive:
+        members = {item.filename.lower(): item for item in archive.infolist()}
+        names = zipped_shapefiles(archive)
+        stems = [PurePosixPath(name).stem for name in names]
+        for name, stem in zip(names, stems, strict=True):
+            ends = (".shp", ".shx", ".dbf", ".cpg")
+            own = {end: item for end in ends if (item := members.get(name[:-4].lower() + end))}
+            _check({end: (_head(archive.open(item)), item.file_size) for end, item in own.items()})
+            label = stem if stems.count(stem) == 1 else name[:-4]
+            with archive.open(own[".dbf"]) as table:
+                opener = partial(_member, path, name)
+                found.append(_layer(opener, label, table, ".cpg" in own, declared))
+        ours = (".shp", *SIDECARS, *INDEXES, "/")
+        rest = {
+            item.filename: item.CRC for name, item in members.items() if not name.endswith(ours)
+        }
+    layers, encodings = zip(*found, strict=True)
+    encoding = max(encodings, key=lambda item: bool(item.assumed_for))
+    return Dataset(path.name, Format.ZIPPED_SHAPEFILE, layers, unread=rest, encoding=encoding)
 
 
 @contextmanager

@@ -10,12 +10,12 @@ from typing import Any
 from oms_checks.core.errors import CannotRewrite
 from oms_checks.datasets.model import Dataset
 from oms_checks.datasets.readers.csv_dialect import sniff
-from oms_checks.datasets.readers.text import CHUNK, encoding_of
+from oms_checks.datasets.readers.text import CHUNK
 from oms_checks.datasets.rewriting.edits import Edit
 
 
 def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path) -> None:
-    [edit], encoding = edits.values(), encoding_of(path)
+    [edit], encoding = edits.values(), dataset.encoding.name
     with path.open(encoding=encoding, newline="") as stream:
         lines = list(stream)
     if not lines[-1].endswith(("\n", "\r")):

@@ -11,12 +11,11 @@ from oms_checks.core.errors import CannotRewrite
 from oms_checks.datasets import crs
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset
-from oms_checks.datasets.readers.text import encoding_of
 from oms_checks.datasets.rewriting.edits import Edit
 
 
 def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path) -> None:
-    [edit], encoding = edits.values(), encoding_of(path)
+    [edit], encoding = edits.values(), dataset.encoding.name
     document = json.loads(path.read_text(encoding))
     if dataset.format is Format.JSON:
         rows = document["rows"] if isinstance(document, dict) else document
