@@ -46,7 +46,8 @@ def test_required_ids(project, name, change):
         ("dist_m IS NULL OR dist_m <= 250", first("dist_m", None), PASSED),
         ("dist_m IS NOT NULL AND dist_m <= 250", first("dist_m", None), FALSE),
         ("land_use > 3", unchanged, ("not_testable", "read_error")),
-        ("road_id > 5", lambda frame: frame.assign(road_id=1), ("warning", "claim_doubtful")),
+        ("road_id > 5", lambda frame: frame.assign(road_id=1), FALSE),  # in both outputs
+        ("road_id > 0", lambda frame: frame.assign(road_id=0), ("warning", "claim_doubtful")),
     ],
 )
 def test_expressions(project, expression, change, expected):

@@ -111,6 +111,8 @@ def test_a_pipeline_must_apply_its_sources_datum_shift(tmp_path, monkeypatch, is
     monkeypatch.chdir(tmp_path)
     flags = ("--pipeline", "job.py", "--output", "out.parquet", "--analysis-crs", "EPSG:3301")
     assert oms("init", *flags, *FACTS).code == 0
+    step = {"operation": "reproject", "input": "in", "crs": "EPSG:3301", "output": "out"}
+    work.set({"processing.steps": [{"id": "analysis", **step}]})
     assert oms("run").code == 0
-    codes = {code for _, _, code in work.verify().findings} - {"output_unchecked"}
+    codes = {code for _, _, code in work.verify().findings}
     assert codes == (set() if is_shifted else {"geometry_changed"})
