@@ -151,6 +151,14 @@ def test_carried_values(tmp_path, change, code):
     assert code in found(study(tmp_path, {"p": parcels()}, steps, change(parcels())))
 
 
+def test_a_layer_that_is_held_on_disk_is_judged_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr("oms_checks.steps.replay.loading._HELD_VALUES", 0)
+    steps, right = [{"operation": "reproject"}], parcels().to_crs(3035)
+    assert "carried_values" in agreed(study(tmp_path, {"p": parcels()}, steps, right))
+    wrong = right.assign(people=right["people"] * 2)
+    assert "attribute_changed" in found(study(tmp_path, {"p": parcels()}, steps, wrong))
+
+
 def test_a_bow_tie_that_lost_half_its_area(tmp_path):
     source = layer([BOW_TIE], id=[1])
     result = source.set_geometry(source.buffer(0)).assign(area_m2=25.0)

@@ -13,6 +13,8 @@ _APART = 5  # times as far from zero as any real value
 
 def markers_in(values: Floats) -> list[float]:
     """Those that it has, and that lie far from all its other values."""
+    if not ((values <= max(_NEGATIVE)) | (values >= min(_POSITIVE))).any():
+        return []
     known = values[np.isfinite(values)]
     is_marker = np.isin(known, _NEGATIVE + _POSITIVE) | (np.abs(known) > _HUGE)
     rest, found = known[~is_marker], np.unique(known[is_marker]).tolist()

@@ -18,6 +18,7 @@ CONVERSE = {"within": "contains", "contains": "within", "covers": "covered_by"}
 CONVERSE |= {"covered_by": "covers"}
 _PAIRS_AT_ONCE = 1_000_000
 _SAMPLE = 200
+_FEW_SHAPES = 256
 _KD_TREE_ROWS = 50_000  # below this, importing SciPy costs more than it saves
 
 
@@ -70,7 +71,23 @@ def related(
     """Both are in one CRS. The smaller layer is held whole, and the other passes by in batches."""
     if len(right) > len(left):
         return related(run, right, left, CONVERSE.get(predicate, predicate), distance).flipped()
-    return _joined(list(_related(run, left, right.get(), predicate, distance)))
+    held = right.get()
+    if len(held) <= _FEW_SHAPES and len(left) > _SAMPLE and (xy := left.xy) is not None:
+        rows = _in_line_with(xy, held, distance or 0)
+        pairs = _joined(list(_related(run, left.take(rows), held, predicate, distance)))
+        return Pairs(rows[pairs.left], pairs.right)
+    return _joined(list(_related(run, left, held, predicate, distance)))
+
+
+def _in_line_with(xy: Floats, held: Objects, distance: float) -> Rows:
+    """The points that some shape reaches along each axis. No others need be made into shapes."""
+    boxes, margin = shapely.bounds(held), distance * (1 + 1e-6)
+    rows = np.arange(len(xy))
+    for axis in (0, 1):
+        starts, ends = np.sort(boxes[:, axis] - margin), np.sort(boxes[:, axis + 2] + margin)
+        along = xy[rows, axis]
+        rows = rows[np.searchsorted(starts, along, "right") > np.searchsorted(ends, along)]
+    return rows
 
 
 def _related(
@@ -136,12 +153,19 @@ def has_any(
 
 def _nearest_points(points: Floats, targets: Floats, k: int) -> tuple[Rows, Floats]:
     """For each point the `k` nearest targets, or -1, and their distances."""
-    from scipy.spatial import cKDTree
-
     known = np.flatnonzero(np.isfinite(targets).all(axis=1))
     placed = np.isfinite(points).all(axis=1)
     rows, distances = np.full((len(points), k), -1), np.full((len(points), k), np.nan)
-    if len(known):
+    if 0 < len(known) <= _KD_TREE_ROWS and len(points) <= _FEW_SHAPES:
+        axes = targets[known].T.copy()
+        for row in np.flatnonzero(placed):
+            squares = ((axes - points[row, :, None]) ** 2).sum(axis=0)
+            at = np.argpartition(squares, min(k, len(known)) - 1)[:k]
+            at = at[np.argsort(squares[at])]
+            rows[row, : len(at)], distances[row, : len(at)] = known[at], np.sqrt(squares[at])
+    elif len(known):
+        from scipy.spatial import cKDTree
+
         tree = cKDTree(targets[known], balanced_tree=False)
         far, at = tree.query(points[placed], list(range(1, k + 1)), workers=-1)
         rows[placed], distances[placed] = np.append(known, -1)[at], far

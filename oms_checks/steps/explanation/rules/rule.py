@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -75,8 +76,12 @@ class Rule:
 
     def suggestion(self, column: str) -> int:
         """From 0 to 2: whether a name says what kind of rule it is, and what it is made of."""
-        is_kind = bool(self.kind and re.search(self.kind, snake(column)))
-        return is_kind + bool(words_of(column) & words_of(self.about))
+        return _is_of_kind(column, self.kind) + bool(words_of(column) & words_of(self.about))
+
+
+@lru_cache(maxsize=4096)
+def _is_of_kind(column: str, kind: str) -> bool:
+    return bool(kind and re.search(kind, snake(column)))
 
 
 def roundest(low: float, high: float) -> float:
