@@ -287,7 +287,8 @@ class Sample:
 
         rule = {"name": "near_road", "expression": "land_use = 'farm'"}
         self.set({"project.title": MARKUP, "sources.roads.provider": MARKUP})
-        self.set({"validation.domain_checks": [rule], "findings": {"output": "result"}})
+        later = {"schema": "openmapstack-findings/v2"}
+        self.set({"validation.domain_checks": [rule], "findings": later})
         return self.change_output(change)
 
     def attest(self, check, **args):

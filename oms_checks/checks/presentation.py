@@ -10,10 +10,11 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.secrets import Key
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import is_present, listing, plural
-from oms_checks.manifest.presentation import Filter, VariantControl
+from oms_checks.manifest.presentation import Controls, Filter, VariantControl
 from oms_checks.manifest.processing import Output
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import outputs_shown_as
+from oms_checks.views.declared import view_manifest, views
 from oms_checks.views.pages import dashboard_of, linked_files
 
 FAMILY = Dimension.PRESENTATION
@@ -52,9 +53,21 @@ DRIFT = Code("control_pipeline_drift", Status.FAILED, "A control does not start 
 UNMATCHED = Code("controls_unmatched", Status.NOT_TESTABLE, "No control can be tied to a step.")
 
 
+def _declared_controls(project: Project) -> dict[Key, Controls]:
+    """The shared controls, and those of each view that has its own."""
+    own: dict[Key, Controls] = {
+        ("views", index, "presentation", "controls"): view_manifest(
+            project, view
+        ).document.presentation.controls
+        for index, view in views(project).items()
+        if "controls" in (view.presentation or ())
+    }
+    return {("presentation", "controls"): project.document.presentation.controls, **own}
+
+
 def _has_controls(project: Project) -> bool:
-    controls = project.document.presentation.controls
-    return bool(controls.filters or controls.scenarios or controls.variants or controls.views)
+    declared = _declared_controls(project).values()
+    return any(x.filters or x.scenarios or x.variants or x.views for x in declared)
 
 
 @check(
@@ -71,20 +84,11 @@ def controls_match_pipeline(project: Project, args: Args) -> Outcome:
     Limits: a filter is compared with the steps that mention its field. One that no step mentions
     is counted as not checked.
     """
-    manifest, controls = project.manifest, project.document.presentation.controls
-    overrides = [override.id for override in project.document.overrides]
-    base = ("presentation", "controls")
-    verdicts: list[list[Problem] | None] = [
-        _filter_drift(project, (*base, "filters", index), item)
-        for index, item in enumerate(controls.filters)
+    verdicts = [
+        verdict
+        for base, controls in _declared_controls(project).items()
+        for verdict in _verdicts(project, base, controls)
     ]
-    for index, scenario in enumerate(controls.scenarios):
-        key = (*base, "scenarios", index, "override")
-        unknown = [name for name in scenario.override or ["(none)"] if name not in overrides]
-        verdicts.append([manifest.unknown(key, name, "an override", overrides) for name in unknown])
-    for section in ("variants", "views"):
-        for index, variant in enumerate(getattr(controls, section)):
-            verdicts.append(_variant_drift(project, (*base, section, index), variant))
     checked = [verdict for verdict in verdicts if verdict is not None]
     data: dict[str, Any] = {"checked": len(checked), "not_checked": len(verdicts) - len(checked)}
     if problems := [problem for verdict in checked for problem in verdict]:
@@ -97,6 +101,20 @@ def controls_match_pipeline(project: Project, args: Args) -> Outcome:
     return passed(
         f"{len(checked)} of {plural(len(verdicts), 'control')} checked and consistent", **data
     )
+
+
+def _verdicts(project: Project, base: Key, controls: Controls) -> Iterator[list[Problem] | None]:
+    """The problems of each control, or None for one that cannot be checked."""
+    overrides = [override.id for override in project.document.overrides]
+    for index, item in enumerate(controls.filters):
+        yield _filter_drift(project, (*base, "filters", index), item)
+    for index, scenario in enumerate(controls.scenarios):
+        key = (*base, "scenarios", index, "override")
+        unknown = [name for name in scenario.override or ["(none)"] if name not in overrides]
+        yield [project.manifest.unknown(key, name, "an override", overrides) for name in unknown]
+    for section in ("variants", "views"):
+        for index, variant in enumerate(getattr(controls, section)):
+            yield _variant_drift(project, (*base, section, index), variant)
 
 
 def _filter_drift(project: Project, key: Key, control: Filter) -> list[Problem] | None:
@@ -259,10 +277,10 @@ has_table_views = when(
 )
 def tables_reference_table_outputs(project: Project, args: Args) -> Outcome:
     """Each table view shows an output of `kind: table`, and offers only that output's downloads."""
-    manifest, views = project.manifest, project.document.presentation.tables
+    manifest, shown = project.manifest, project.document.presentation.tables
     tables = {key: item for key, item in project.document.outputs.items() if item.kind == "table"}
     problems = []
-    for index, view in enumerate(views):
+    for index, view in enumerate(shown):
         key = ("presentation", "tables", index)
         if table := tables.get(view.output or ""):
             offered = [*table.downloads, (table.path or "").rpartition(".")[2]]
@@ -276,7 +294,7 @@ def tables_reference_table_outputs(project: Project, args: Args) -> Outcome:
             )
     if problems:
         return TABLE_DRIFT.listing(problems, fix="make the view and the output agree")
-    return passed(f"{plural(len(views), 'table view')} tied to a table output")
+    return passed(f"{plural(len(shown), 'table view')} tied to a table output")
 
 
 class LinkArgs(Args):

@@ -18,6 +18,9 @@ EMPTY = Code("empty_dataset", Status.NOT_TESTABLE, "There is no row to examine."
 FILE_MISSING = Code("file_missing", Status.FAILED, "The file does not exist.")
 NOT_READ = Code("read_error", Status.NOT_TESTABLE, "It is text that we cannot read as rows.")
 UNSUPPORTED = Code("unsupported_format", Status.NOT_TESTABLE, "We do not read this format.")
+UNAVAILABLE = Code(
+    "check_unavailable", Status.NOT_TESTABLE, "We do not know this version of its format."
+)
 
 RUN_AGAIN = "run the pipeline again, so that it rewrites its records"
 

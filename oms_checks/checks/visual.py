@@ -1,29 +1,41 @@
 """A picture shows something, and the dashboard works in a real browser."""
 
-import re
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import Field
 
+from oms_checks.checks import pages as page_checks
+from oms_checks.checks.browsing import (
+    ALLOW_REMOTE,
+    BROWSER_ERRORS,
+    TOOL,
+    WITHHELD,
+    Size,
+    in_browser,
+    pixels,
+)
+from oms_checks.checks.delivery import targets
 from oms_checks.checks.qgis_runtime import BLANK
 from oms_checks.checks.registry import Args, Target, check
-from oms_checks.checks.shared import PathArgs, write_picture
-from oms_checks.core import progress
+from oms_checks.checks.shared import UNAVAILABLE, PathArgs, write_picture
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.files import read_limited
-from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing
+from oms_checks.manifest.sections import DESIGN_LANGUAGE, OtherVersion, refuse_other_version
 from oms_checks.project.folder import Project
 from oms_checks.views import browser, pictures
-from oms_checks.views.dashboard import Fault, Reader
+from oms_checks.views.browser import Fault
+from oms_checks.views.dashboard import Reader
+from oms_checks.views.declared import Page, declared_pages, page_at, path_of
 from oms_checks.views.pages import DASHBOARD, dashboard_of
+from oms_checks.views.protocol import ProtocolReader
 
 TIMEOUT_S = 60  # and more for each switch
-FAMILY, F, N = Dimension.VISUAL, Status.FAILED, Status.NOT_TESTABLE
+FAMILY, F = Dimension.VISUAL, Status.FAILED
+_LANGUAGE = ("presentation", "design_language")
 
 
 @check(
@@ -48,9 +60,6 @@ def render_substantive(project: Project, args: PathArgs) -> Outcome:
     return passed(said, ink=share)
 
 
-Size = Annotated[str, Field(pattern=r"^[1-9]\d{1,3}[xX][1-9]\d{1,3}$")]
-
-
 class DashboardArgs(Args):
     dashboard: str = DASHBOARD
     screenshots_dir: str | None = None
@@ -60,14 +69,26 @@ class DashboardArgs(Args):
     allow_remote: bool = False
 
 
-def _with_design_language(project: Project) -> Iterator[Target]:
+def _each_dashboard(project: Project) -> Iterator[Target]:
     """A project that delivers only to QGIS has no page to open."""
-    delivery, page = project.document.delivery, dashboard_of(project)
-    if project.document.presentation.design_language and (page or not delivery):
-        shown = {} if page in (None, DASHBOARD) else {"dashboard": page}
-        yield Target(
-            {**shown, "allow_remote": False}, ("presentation", "design_language"), shown=shown
-        )
+    presentation = project.document.presentation
+    if not presentation.design_language:
+        for index, target in enumerate(
+            targets(project) if presentation.primary_view == "map" else ()
+        ):
+            if target.kind == "dashboard" and (path := path_of(project, target.output)):
+                name, shown = (
+                    f"delivery.{target.id}.dashboard_loads_in_browser",
+                    {"dashboard": path},
+                )
+                key = ("delivery", "targets", index)
+                yield Target({**shown, "allow_remote": False}, key, name=name, shown=shown)
+    elif page_checks.has_views(project) or declared_pages(project):
+        yield Target({"allow_remote": False}, _LANGUAGE, shown={})
+    elif not project.document.delivery:
+        page = dashboard_of(project)
+        shown = {"dashboard": page} if page and page != DASHBOARD else {}
+        yield Target({**shown, "allow_remote": False}, _LANGUAGE, shown=shown)
 
 
 _FAULTS = {
@@ -84,84 +105,94 @@ _FAULTS = {
         "layer_toggles_absent": "No layer group has a switch.",
         "layer_group_not_rendered": "A group's switch is absent, or changes nothing.",
         "scenario_layer_indistinguishable": "A scenario's switch is absent, or changes nothing.",
+        "not_canonical_at_open": "The page does not open in the state of the run.",
+        "control_absent": "A declared control is not on the page.",
+        "control_inoperable": "A control cannot be moved to another state.",
+        "control_no_effect": "A control changes nothing.",
+        "exploratory_label_missing": "The page does not say that it has left the state of the run.",
+        "page_jumped": "Using a control scrolls the whole page.",
+        "mobile_map_cramped": "On a phone the map has less than half of the width.",
         "canonical_reset_failed": "The reset is absent, or does not restore the start.",
     }.items()
 }
-WITHHELD = Code("remote_content_withheld", N, "It may need remote content that was not allowed.")
 
 
 @check(
     "visual.dashboard_loads_in_browser",
     FAMILY,
-    applies=_with_design_language,
-    planned="`presentation.design_language` is declared",
-    codes=[*_FAULTS.values(), WITHHELD],
-    errors={
-        browser.PlaywrightUnavailable: Code(
-            "playwright_unavailable", N, "Playwright is not installed."
-        ),
-        browser.BrowserUnavailable: Code("browser_unavailable", N, "Chromium does not start."),
-        browser.BrowserError: Code(
-            "browser_error", N, "The browser could not finish with the page."
-        ),
-    },
-    tool="Playwright and Chromium",
+    applies=_each_dashboard,
+    planned="a design language is declared, or a map is delivered as a dashboard",
+    codes=[*_FAULTS.values(), page_checks.UNRESOLVED, page_checks.INVALID, WITHHELD],
+    errors={**BROWSER_ERRORS, OtherVersion: UNAVAILABLE},
+    tool=TOOL,
 )
 def dashboard_loads_in_browser(project: Project, args: DashboardArgs) -> Outcome:
     """In Chromium the page has no errors, shows what the manifest declares, and its switches work.
 
+    With a design language, every declared page is opened unless `dashboard` names one, and each of
+    its controls is worked through the language's hooks.
+
     Limits: no server is contacted without `--allow-remote`, and the basemap gets blank tiles. If
     the page was refused a script or data, it is not judged.
     """
-    progress.tell(f"opening {args.dashboard} in Chromium")
-    with ThreadPoolExecutor(1) as thread:  # Playwright cannot start inside a caller's event loop
-        visit, faults = thread.submit(_read, project, args).result()
-    withheld, where = sorted(visit.withheld), [Place(args.dashboard)]
+    pages = [page_at(project, args.dashboard)]
+    if project.document.presentation.design_language and "dashboard" not in args.model_fields_set:
+        if (declaration := page_checks.declaration_valid(project, Args())).code:
+            return declaration
+        pages = declared_pages(project) or pages
+    labels = ["project", *(f"project-{number}" for number in range(2, len(pages) + 1))]
+    outcomes = [
+        _judge(project, page, args, label) for page, label in zip(pages, labels, strict=True)
+    ]
+    found = most_urgent(outcomes)
+    return found if found.code else passed("; ".join(outcome.message for outcome in outcomes))
+
+
+def _judge(project: Project, page: Page, args: DashboardArgs, label: str) -> Outcome:
+    language = page.manifest.document.presentation.design_language
+    refuse_other_version(language, DESIGN_LANGUAGE, project.manifest.place(*_LANGUAGE))
+    visit, faults = in_browser(page.path, lambda: _read(project, page, args, label))
+    withheld, where = sorted(visit.withheld), [Place(page.path)]
     faults.sort(key=lambda fault: list(_FAULTS).index(fault[0]))
     texts, codes = [text for _, text in faults], [code for code, _ in faults]
     message = listing(texts, separator="; ") or "it shows what is declared"
     if _proves_nothing(visit, codes):
         message = f"without {listing(withheld) or 'its basemap style'}: {message}"
-        code, fix = WITHHELD, "add --allow-remote, or keep those files in the project"
+        code, fix = WITHHELD, ALLOW_REMOTE
     elif codes:
         code, fix = _FAULTS[codes[0]], "open the page, and mend it"
     else:
         lacking = f", without {listing(withheld)}" if withheld else ""
-        return passed(f"{args.dashboard} loads and shows what is declared{lacking}")
+        return passed(f"{page.path} loads and shows what is declared{lacking}")
     return code.found(message, fix=fix, where=where, problems=texts, problem_codes=codes)
 
 
 def _proves_nothing(visit: browser.Visit, codes: list[str]) -> bool:
     """Missing fonts, pictures and styles can change how a page looks, but not break its scripts."""
-    if set(visit.withheld.values()) - {"font", "image", "stylesheet"}:
+    if visit.lacks_scripts_or_data:
         return True
     if visit.withheld and codes:
         return codes[0] != "browser_page_error"
     return visit.style_replaced and codes == ["basemap_absent"]
 
 
-def _read(project: Project, args: DashboardArgs) -> tuple[browser.Visit, list[Fault]]:
-    desktop, mobile = (_size(text) for text in (args.desktop_size, args.mobile_size))
-    shown = project.document.presentation
-    switches = len(shown.map.layer_groups) + len(shown.controls.scenarios)
+def _read(
+    project: Project, page: Page, args: DashboardArgs, label: str
+) -> tuple[browser.Visit, list[Fault]]:
+    document = page.manifest.document
+    shown, controls = document.presentation, document.presentation.controls
+    declared = [*controls.scenarios, *controls.filters, *controls.variants, *controls.views]
+    switches = len(shown.map.layer_groups) + len(declared)
     seconds = TIMEOUT_S + (switches + 2) * (TIMEOUT_S / 10 + args.settle_ms / 250)
     with browser.visiting(
-        project, args.dashboard, desktop, seconds, allow_remote=args.allow_remote
+        project, page.path, pixels(args.desktop_size), seconds, allow_remote=args.allow_remote
     ) as visit:
-        reader = Reader(visit, project.document, args.settle_ms)
-        faults = list(reader.faults(mobile))
+        reader = Reader(visit, document, args.settle_ms)
+        if shown.design_language == DESIGN_LANGUAGE:
+            reader = ProtocolReader(visit, document, args.settle_ms, archetype=page.archetype)
+        faults = list(reader.faults(pixels(args.mobile_size)))
     for device, picture in reader.screenshots.items() if args.screenshots_dir else ():
         write_picture(
-            project, str(Path(str(args.screenshots_dir), f"project-{device}.png")), picture
+            project, str(Path(str(args.screenshots_dir), f"{label}-{device}.png")), picture
         )
-    faults += [("browser_page_error", f"a script throws: {text}") for text in visit.page_errors]
-    logged = (
-        text for text in visit.console_errors if not (visit.withheld and "ERR_FAILED" in text)
-    )
-    faults += [("browser_console_error", f"the page logs: {text}") for text in logged]
-    return visit, list(dict.fromkeys(faults))
-
-
-def _size(text: str) -> tuple[int, int]:
-    width, height = map(int, re.split("[xX]", text))
-    return width, height
+    return visit, list(dict.fromkeys([*faults, *visit.faults]))

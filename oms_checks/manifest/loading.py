@@ -29,6 +29,7 @@ _EXPECTED = {
     "dict_type": "should be a mapping",
     "list_type": "should be a list",
     "string_type": "should be text",
+    "missing": "is missing",
     "extra_forbidden": "is not a key that is allowed here",
 }
 
@@ -52,6 +53,12 @@ class Manifest:
     @cached_property
     def misspellings(self) -> list[Misspelling]:
         return list(misspellings(self.document, self.raw))
+
+    def with_presentation(self, own: dict[str, Any]) -> "Manifest":
+        """As it holds for a page whose `own` keys replace those of `presentation`."""
+        shared = self.raw.get("presentation")
+        merged = (shared if isinstance(shared, dict) else {}) | own
+        return Manifest(self.name, self.parsed, *_validate(self.raw | {"presentation": merged}))
 
     def spelling_hint(self, key: Key) -> str:
         """For a key that is unknown, or one that is missing because it was misspelt."""
@@ -122,7 +129,7 @@ def _validate(raw: dict[str, Any]) -> tuple[Document, dict[Key, str]]:
             faults = error.errors(include_input=False, include_url=False)
         located = {_locate(data, fault): fault for fault in faults}
         for key, fault in located.items():
-            set_aside.setdefault(key, _reason(fault))
+            set_aside.setdefault(key, reason_for(fault))
         data = _without(data, {key: fault["type"] for key, fault in located.items()})
 
 
@@ -138,7 +145,7 @@ def _locate(data: Any, fault: ErrorDetails) -> Key:
     return tuple(key)
 
 
-def _reason(fault: ErrorDetails) -> str:
+def reason_for(fault: ErrorDetails) -> str:
     text = fault["msg"].removeprefix("Input ").removeprefix("Value error, ")
     return _EXPECTED.get(fault["type"], text)
 

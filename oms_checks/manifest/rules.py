@@ -8,7 +8,7 @@ from oms_checks.core.findings import Problem
 from oms_checks.core.secrets import Key
 from oms_checks.core.text import IDENTIFIER, SLUG
 from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS
-from oms_checks.manifest.fields import V
+from oms_checks.manifest.fields import Gap, V
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.processing import Parameter
 
@@ -34,18 +34,33 @@ def structural_problems(manifest: Manifest) -> list[Problem]:
     return sorted(problems, key=lambda problem: problem.place.line or 0)
 
 
+def _gaps(manifest: Manifest) -> list[Gap]:
+    """With `delivery`, `presentation` needs only what the delivered views use."""
+    if not (delivery := manifest.document.delivery):
+        return manifest.gaps
+    primary_view = manifest.document.presentation.primary_view
+    unused: list[Key] = []
+    if all(target.kind != "dashboard" for target in delivery.targets):
+        unused += [("presentation", "layout"), ("presentation", "provenance_ui")]
+    if primary_view != "map":
+        unused.append(("presentation", "map"))
+    if primary_view == "report":
+        unused.append(("presentation", "map", "basemap"))
+    return [gap for gap in manifest.gaps if gap.key not in unused]
+
+
 def unfilled(manifest: Manifest, *section: str | int) -> list[Problem]:
     """Values below `section` that must be filled in, but are absent or placeholders."""
     return [
         manifest.problem(gap.key, "is missing" if gap.absent else "is empty or a placeholder")
-        for gap in manifest.gaps
+        for gap in _gaps(manifest)
         if gap.need is V and gap.key[: len(section)] == section
     ]
 
 
 def typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
     faults = dict(manifest.set_aside)
-    for gap in manifest.gaps:
+    for gap in _gaps(manifest):
         if gap.need is not V:
             faults.setdefault(gap.key, "is missing" if gap.absent else "is empty")
     for key, reason in faults.items():

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from oms_checks.checks.registry import Check, all_checks
 from oms_checks.regression.scenario import Case, discover
-from oms_checks.verify.catalogue import offered
 from oms_checks.verify.failures import COMMON
 
 SCENARIOS = "sources/scenarios"
@@ -39,7 +38,9 @@ class Coverage:
         }
 
     def checks_without_a_case(self) -> list[str]:
-        planned = (name for name, check in offered().items() if check.applies and not check.needs)
+        planned = (
+            name for name, check in all_checks().items() if check.applies and not check.needs
+        )
         return [name for name in planned if name not in self.cases]
 
     def codes_without_a_test(self, seen: Mapping[str, Set[str]]) -> list[str]:

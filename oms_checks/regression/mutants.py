@@ -30,7 +30,12 @@ SCHEMA = "oms-mutants/v1"
 MOST_COLUMNS = 6  # of each layer, for each defect
 # These compare a layer with what its pipeline wrote down about it. A pipeline that made the
 # mistake would have written that down too, so their findings would be false comfort.
-_COPIES = ("tables.downloads_consistent", "delivery.evidence_matches")
+_COPIES = (
+    "tables.downloads_consistent",
+    "delivery.evidence_matches",
+    "findings.artifact_matches",
+    "integration.evidence_matches",
+)
 _FIGURES = ("evidence_mismatch", "evidence_doubtful", "bbox_metadata_mismatch")
 _RERUN = Scope.model_validate({"with": ["rerun"], "only": ["rerun"]})
 

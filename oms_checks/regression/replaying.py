@@ -126,6 +126,8 @@ def _verdict(folder: Path, case: Case, control: Control) -> Verdict:
     try:
         manifest = copy_project(control.manifest, folder)
         steps.apply(case.mutation.steps, manifest, case.file.parent)
-        return judging.of_mutant(case, observe(manifest, case.scope), control.seen)
+        pinned = [x for x in case.entry.probes if case.pin and x.check == case.pin.check]
+        seen = [*observe(manifest, case.scope), *(probe(manifest, asked) for asked in pinned)]
+        return judging.of_mutant(case, seen, control.seen)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -49,6 +49,9 @@ def explanation(asked: str) -> Json:
             "any_step": language.any_step(),
         }
     family, dot, _ = name.partition(".")
+    if family == "delivery":  # a target's id stands between the family and the check
+        own = name.split(".", 2)[-1]
+        name = next((x for x in (f"delivery.{own}", f"visual.{own}", own) if x in checks), name)
     name = _BY_FAMILY.get(family, name) if dot and name not in checks else name
     found = [c for c in checks.values() if name in (c.name, *c.name.split("."))]
     giving = [c for c in checks.values() if any(code.name == name for code in c.all_codes)]

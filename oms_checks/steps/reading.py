@@ -71,6 +71,7 @@ NOTES = frozenset(
         "software",
         "script",
         "implementation",
+        "integration",
         "saved_as",
     ]
 )

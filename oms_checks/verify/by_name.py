@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oms_checks.checks.project import declared_entrypoint
-from oms_checks.checks.registry import Check, Target
+from oms_checks.checks.registry import Check, Target, all_checks
 from oms_checks.checks.shared import report_arguments
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
 from oms_checks.core.findings import Json, Outcome
@@ -14,7 +14,7 @@ from oms_checks.core.jsonable import jsonable
 from oms_checks.core.secrets import environment_redactor
 from oms_checks.core.text import listing
 from oms_checks.project.folder import MANIFEST_NAME, Project
-from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check, offered
+from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check
 from oms_checks.verify.failures import outcome_of
 from oms_checks.verify.plan import Entry
 from oms_checks.verify.runner import run, unless_changed
@@ -27,7 +27,7 @@ def run_check(
 
     A wrong name or argument raises `CheckAPIError`. Whatever else goes wrong is in the result.
     """
-    described, check, given = describe_check(name), offered()[name], dict(args or {})
+    described, check, given = describe_check(name), all_checks()[name], dict(args or {})
     hide = environment_redactor()
     values = _accepted(described, given)
     try:

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from oms_checks import __version__
-from oms_checks.checks.registry import Check, all_checks
-from oms_checks.checks.unavailable import UNAVAILABLE
+from oms_checks.checks.registry import all_checks
 from oms_checks.core import compatibility
 from oms_checks.core.compatibility import CHECK_API_VERSION, MATCHED_VERSION, PACKAGE_VERSION
 from oms_checks.core.findings import Json
@@ -44,18 +43,14 @@ class CheckDescriptor:
         return asdict(self) | {"parameters": [item.to_dict() for item in self.parameters]}
 
 
-def offered() -> dict[str, Check]:
-    return {name: item for name, item in all_checks().items() if UNAVAILABLE not in item.codes}
-
-
-DIMENSIONS = {name.partition(".")[0]: item.dimension.value for name, item in offered().items()}
+DIMENSIONS = {name.partition(".")[0]: item.dimension.value for name, item in all_checks().items()}
 CHECK_MODULES = tuple(DIMENSIONS)
-KNOWN_ANSWER_CHECKS = frozenset(name for name, item in offered().items() if not item.oracle_free)
+KNOWN_ANSWER_CHECKS = frozenset(name for name, item in all_checks().items() if not item.oracle_free)
 
 
 def describe_check(name: str) -> CheckDescriptor:
     """Raises `CheckAPIError` for an unknown name."""
-    if not (check := offered().get(name) if isinstance(name, str) else None):
+    if not (check := all_checks().get(name) if isinstance(name, str) else None):
         raise CheckAPIError(f"there is no check {name!r}; `oms checks` lists them")
     parameters = [
         CheckParameter(field.alias or key, True)
@@ -75,7 +70,7 @@ def describe_check(name: str) -> CheckDescriptor:
 def list_checks() -> list[CheckDescriptor]:
     """Every check that `run_check` takes: family by family, and by name within each."""
     return sorted(
-        map(describe_check, offered()), key=lambda d: (CHECK_MODULES.index(d.module), d.name)
+        map(describe_check, all_checks()), key=lambda d: (CHECK_MODULES.index(d.module), d.name)
     )
 
 
@@ -90,7 +85,7 @@ def catalogue() -> Json:
 
 def api_info() -> Json:
     """What this package provides. `package_version` starts with the version that it matches."""
-    checks = offered().values()
+    checks = all_checks().values()
     return {
         "schema": compatibility.API_INFO_SCHEMA,
         "package": "oms-verify",
@@ -129,7 +124,7 @@ def negotiate(
         problems.append(
             f"we match openmapstack {MATCHED_VERSION}, which is older than {min_package_version}"
         )
-    if absent := sorted(set(required_checks or ()) - offered().keys()):
+    if absent := sorted(set(required_checks or ()) - all_checks().keys()):
         problems.append(f"these checks are not provided: {', '.join(absent)}")
     return {
         "schema": "openmapstack-api-negotiation/v1",

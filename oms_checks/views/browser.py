@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import re
 import shutil
 import sys
@@ -11,15 +12,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 from urllib.request import url2pathname
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.killing import kill_tree
+from oms_checks.core.paths import normalise
 from oms_checks.core.text import shorten
+from oms_checks.manifest.presentation import Basemap
 from oms_checks.project.folder import Project
+from oms_checks.views.declared import delivered_paths, page_at
 
-TIMEOUT_MS = 30_000
+Fault = tuple[str, str]  # a code's name, and what was seen
+TIMEOUT_MS, _IDLE_MS = 30_000, 5_000
+# JavaScript modules do not load from `file:`. We answer for this address, and open no port.
+_BUNDLE = "https://bundle.invalid/"
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 _OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND",
@@ -47,6 +54,8 @@ class Visit:
 
     project: Project
     allow_remote: bool
+    basemap: Basemap | None
+    bundle: str | None  # the folder that stands behind _BUNDLE
     page: Any = None
     page_errors: list[str] = field(default_factory=list)
     console_errors: list[str] = field(default_factory=list)
@@ -54,9 +63,35 @@ class Visit:
     basemap_requests: int = 0
     style_replaced: bool = False
 
+    @property
+    def faults(self) -> list[Fault]:
+        """The page's errors, apart from those that only report a request that we refused."""
+        logged = (x for x in self.console_errors if not (self.withheld and "ERR_FAILED" in x))
+        return [
+            *(("browser_page_error", f"a script throws: {text}") for text in self.page_errors),
+            *(("browser_console_error", f"the page logs: {text}") for text in logged),
+        ]
+
+    @property
+    def lacks_scripts_or_data(self) -> bool:
+        return bool(set(self.withheld.values()) - {"font", "image", "stylesheet"})
+
+    def resize(self, size: tuple[int, int]) -> None:
+        self.page.set_viewport_size({"width": size[0], "height": size[1]})
+
+    def wait_until_idle(self) -> None:
+        """A page that never stops asking for things is read as it is after a while."""
+        from playwright.sync_api import TimeoutError as NeverIdle
+
+        with suppress(NeverIdle):
+            self.page.wait_for_load_state("networkidle", timeout=_IDLE_MS)
+
     def answer(self, route: Any) -> None:
         url = route.request.url
         self.basemap_requests += (is_basemap := self._is_basemap(url))
+        if self.bundle and url.startswith(_BUNDLE):
+            self._serve(route, normalise(unquote(urlsplit(url).path)))
+            return
         if url.startswith("file:"):
             path = Path(os.path.realpath(url2pathname(urlsplit(url).path)))
             allowed = path.is_relative_to(self.project.root)
@@ -80,8 +115,14 @@ class Visit:
     def said(self, text: str) -> str:
         return shorten(text.replace(self.project.root.as_uri() + "/", ""), 200)
 
+    def _serve(self, route: Any, path: str) -> None:
+        if self.project.is_file(name := f"{self.bundle}/{path}"):
+            route.fulfill(path=self.project.file(name))
+        else:
+            route.fulfill(status=404, body="")
+
     def _is_basemap(self, url: str) -> bool:
-        basemap = self.project.document.presentation.map.basemap
+        basemap = self.basemap
         for template in [*basemap.tiles, basemap.url or ""] if basemap else ():
             parts = re.split(r"\{[^}]*\}", template.partition("?")[0].removeprefix("./"))
             if any(parts) and re.search("[^/]*".join(map(re.escape, parts)), url):
@@ -92,7 +133,7 @@ class Visit:
         """A clear tile or an empty style, so that the page goes on to draw its own layers."""
         from PIL import Image
 
-        basemap = self.project.document.presentation.map.basemap
+        basemap = self.basemap
         is_raster = basemap and (basemap.kind or ("raster" if basemap.tiles else "")).startswith(
             "raster"
         )
@@ -109,14 +150,18 @@ class Visit:
 def visiting(
     project: Project, name: str, size: tuple[int, int], seconds: float, *, allow_remote: bool
 ) -> Iterator[Visit]:
-    address = project.file(name).as_uri()
+    address, bundle = project.file(name).as_uri(), None
+    if normalise(name) in delivered_paths(project, "observable"):
+        folder, file = posixpath.split(normalise(name))
+        address, bundle = _BUNDLE + quote(file), folder or "."
     try:
         from playwright.sync_api import Error, sync_playwright
     except ImportError:
         raise PlaywrightUnavailable(
             "Playwright, which drives the browser, is not installed"
         ) from None
-    visit = Visit(project, allow_remote)
+    basemap = page_at(project, name).manifest.document.presentation.map.basemap
+    visit = Visit(project, allow_remote, basemap, bundle)
     with sync_playwright() as driver:
         browser = _launch(driver, allow_remote)
         # A script that never returns would hold any call into the page for ever.

@@ -8,9 +8,8 @@ from typing import Any
 
 from oms_checks.manifest.document import Document
 from oms_checks.views import pictures
-from oms_checks.views.browser import Visit
+from oms_checks.views.browser import Fault, Visit
 
-Fault = tuple[str, str]  # a code's name, and what was seen
 _MAPS = (
     "[data-testid=map]",
     "#map",
@@ -45,12 +44,17 @@ def _panel(word: str) -> str:
     return f":is({_named(word)}){filled}, :is(h1, h2, h3, h4, summary, legend):has-text('{word}')"
 
 
-def _css_text(text: str) -> str:
+def css_text(text: str) -> str:
     return '"' + "".join(f"\\{ord(letter):x} " for letter in text) + '"'
 
 
 def _words(text: str) -> str:
     return " ".join(unescape(re.sub("<[^>]*>", " ", text)).split()).casefold()
+
+
+def _parties(attribution: str) -> list[str]:
+    """A map library lists those that it credits in an order, and with marks, of its own."""
+    return re.split("[,;|·©]", _words(attribution))
 
 
 @dataclass
@@ -64,33 +68,41 @@ class Reader:
     def page(self) -> Any:
         return self.visit.page
 
+    @property
+    def needs_map(self) -> bool:
+        return True
+
     def faults(self, mobile: tuple[int, int]) -> Iterator[Fault]:
         self.page.wait_for_timeout(self.settle_ms)
         self.screenshots["desktop"] = self.page.screenshot()
-        if not (area := self._map()):
+        area = self.find_map() if self.needs_map else None
+        if self.needs_map and not area:
             yield "map_absent", "the page shows no map"
             return
-        start = self._picture(area)
-        if pictures.ink(start, _FRAME) < pictures.LEAST_INK:
+        if area and pictures.ink(self.picture(area), _FRAME) < pictures.LEAST_INK:
             yield "blank_map", "the map is blank"
-        yield from self._switches(area)
+        yield from self.switches(area)
         yield from self._panels()
-        self.page.set_viewport_size({"width": mobile[0], "height": mobile[1]})
+        self.visit.resize(mobile)
         self.page.wait_for_timeout(self.settle_ms)
         self.screenshots["mobile"] = self.page.screenshot()
-        if not (area := self._map()):
+        if self.needs_map:
+            yield from self.on_a_phone()
+
+    def on_a_phone(self) -> Iterator[Fault]:
+        if not (area := self.find_map()):
             yield "map_absent", "on a phone the page shows no map"
-        elif pictures.ink(self._picture(area), _FRAME) < pictures.LEAST_INK:
+        elif pictures.ink(self.picture(area), _FRAME) < pictures.LEAST_INK:
             yield "blank_map", "on a phone the map is blank"
 
-    def _visible(self, selector: str) -> Any:
+    def visible(self, selector: str) -> Any:
         found = self.page.locator(selector).filter(visible=True)
         return found.first if found.count() else None
 
-    def _map(self) -> Any:
-        return next(filter(None, map(self._visible, _MAPS)), None)
+    def find_map(self) -> Any:
+        return next(filter(None, map(self.visible, _MAPS)), None)
 
-    def _picture(self, area: Any) -> bytes:
+    def picture(self, area: Any) -> bytes:
         """The map once it has stopped moving."""
         shot = b""
         for _ in range(_SCREENSHOTS_UNTIL_STILL):
@@ -112,7 +124,7 @@ class Reader:
             if tab:
                 tab.dispatch_event("click")
             text += _words(self.page.locator("html").inner_text()) + " "
-            seen |= {name for name in wanted if self._visible(_panel(name))}
+            seen |= {name for name in wanted if self.visible(_panel(name))}
         for name in (name for name in wanted if wanted[name] and name not in seen):
             yield f"{name}_absent", f"the page shows no {name} panel"
         for warning in self.document.warnings:
@@ -122,10 +134,10 @@ class Reader:
         if basemap and basemap.default_visible is not False:
             if not self.visit.basemap_requests:
                 yield "basemap_absent", f"the page never asks for the basemap {basemap.id}"
-            elif _words(basemap.attribution or "") not in text:
+            elif any(party.strip() not in text for party in _parties(basemap.attribution or "")):
                 yield "basemap_absent", "the page does not show the basemap's attribution"
 
-    def _switches(self, area: Any) -> Iterator[Fault]:
+    def switches(self, area: Any) -> Iterator[Fault]:
         presentation = self.document.presentation
         groups = [("layer-group", g.id, g.title) for g in presentation.map.layer_groups]
         scenarios = [("scenario", s.id, s.extra("label")) for s in presentation.controls.scenarios]
@@ -142,7 +154,7 @@ class Reader:
             if not switch:
                 yield code, f"the page has no switch for {name}"
                 continue
-            before = self._picture(area)
+            before = self.picture(area)
             if pictures.change(before, self._after(switch, area)) <= pictures.LEAST_CHANGE:
                 yield code, f"the switch for {name} does not change the map"
             self._after(switch, area)
@@ -150,7 +162,7 @@ class Reader:
             yield from self._reset(area, list(filter(None, switches.values())), state)
 
     def _switch(self, kind: str, name: str | None, title: object) -> Any:
-        own = f"[data-{kind}={_css_text(name or '')}]"
+        own = f"[data-{kind}={css_text(name or '')}]"
         texts = [re.sub(r"\W+", r"\\W+", str(text).strip()) for text in (title, name) if text]
         forms = (rf"^\W*{text}{end}" for end in (r"\W*$", r"\W*\d") for text in texts)  # or a count
         labels = (self.page.get_by_label(re.compile(form, re.IGNORECASE)) for form in forms)
@@ -165,7 +177,7 @@ class Reader:
     def _after(self, control: Any, area: Any) -> bytes:
         control.evaluate("element => element.click()")  # a styled switch hides its real input
         self.page.wait_for_timeout(self.settle_ms)
-        return self._picture(area)
+        return self.picture(area)
 
     def _reset(self, area: Any, switches: list[Any], state: Any) -> Iterator[Fault]:
         pressable = ":is(button, a, input, [role=button])"

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from oms_checks.core import limits
 from oms_checks.core.errors import LimitExceeded, OmsError
+from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Place
 from oms_checks.core.paths import is_absolute, normalise
 from oms_checks.project.folder import Project
@@ -123,9 +124,19 @@ class QgisProject:
         )
 
 
-def read_qgis(project: Project, name: str) -> QgisProject:
+def read_qgis(project: Project, name: str, *, may_be_unzipped: bool = False) -> QgisProject:
     from defusedxml import ElementTree
 
+    is_plain = may_be_unzipped and name.lower().endswith(".qgs")
+    content = read_limited(project.file(name)) if is_plain else _unzipped(project, name)
+    try:
+        return QgisProject(name, ElementTree.fromstring(content))
+    except (ParseError, ValueError) as error:
+        message = f"the .qgs in {name} is not usable XML: {error}"
+        raise NoQgsDocument(message, place=Place(name)) from None
+
+
+def _unzipped(project: Project, name: str) -> bytes:
     place = Place(name)
     try:
         with zipfile.ZipFile(project.file(name)) as archive:
@@ -136,10 +147,6 @@ def read_qgis(project: Project, name: str) -> QgisProject:
                 raise NoQgsDocument(f"{name} holds no .qgs document", place=place)
             if members[0].file_size > limits.DOCUMENT_BYTES:
                 raise LimitExceeded(f"{name} unpacks to more than the limit", place=place)
-            content = archive.read(members[0])
+            return archive.read(members[0])
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise NotAZip(f"{name} is not a sound zip archive: {error}", place=place) from None
-    try:
-        return QgisProject(name, ElementTree.fromstring(content))
-    except (ParseError, ValueError) as error:
-        raise NoQgsDocument(f"the .qgs in {name} is not usable XML: {error}", place=place) from None

@@ -12,6 +12,7 @@ from oms_checks.core.jsonable import jsonable
 from oms_checks.core.text import parse_time
 from oms_checks.manifest.presentation import DeliveryTarget
 from oms_checks.project.folder import Project
+from oms_checks.project.meaning import shared_meaning
 from oms_checks.views.pages import embedded_texts
 from oms_checks.views.qgis import read_qgis
 
@@ -23,6 +24,22 @@ _REWRITTEN = (
     "updated_at",
     "runs",
 )  # a run changes these after it builds a view
+
+
+def receipt_keys(project: Project) -> list[object]:
+    """The outputs that are the receipts of `delivery` and of `integrations`."""
+    targets = project.document.delivery.targets if project.document.delivery else []
+    return [*(target.evidence for target in targets), _integrations(project).get("evidence")]
+
+
+def tool_log_key(project: Project) -> object:
+    """The output in which an integrated tool records its own run."""
+    return _integrations(project).get("run_evidence")
+
+
+def _integrations(project: Project) -> Json:
+    section = project.manifest.raw.get("integrations")
+    return section if isinstance(section, dict) else {}
 
 
 def embedded_metadata(project: Project, view: str) -> Iterator[Json]:
@@ -56,6 +73,7 @@ def contradictions(project: Project, target: DeliveryTarget, metadata: Json) -> 
         name: value for part in parts if isinstance(part, dict) for name, value in part.items()
     }
     known |= raw | {"project_id": known.get("id"), "target_id": target.id, "kind": target.kind}
+    known["semantics"] = shared_meaning(raw)
     known["target"] = target.model_dump() if isinstance(metadata.get("target"), dict) else target.id
     return list(_differences(metadata, {k: v for k, v in known.items() if k != "id"}, ""))
 

@@ -97,7 +97,7 @@ def test_from_a_layer_to_its_source_its_map_and_its_checks(page):
     page.goto(f"{LAYER}/result?view=checks&checkDetail=geodata.geometry_all_valid")
     for text in ("FAILED [invalid_geometry]", "Self-intersection", "repair them", "Why: a ring"):
         expect(page.get_by_text(text).first).to_be_visible()
-    page.goto("/assets/test_parcels/report?view=checks&checkDetail=findings.declaration_valid")
+    page.goto("/assets/test_parcels/report?view=checks&checkDetail=findings.artifact_matches")
     expect(page.get_by_text("NOT TESTABLE [check_unavailable]")).to_be_visible()
 
 

@@ -8,6 +8,7 @@ from tests.support import PASSED, SCENARIOS
 
 PAGE = SCENARIOS / "views/dashboard.html"
 NAME = "visual.dashboard_loads_in_browser"
+DELIVERED = "delivery.main.dashboard_loads_in_browser"
 WARNING = {
     "id": "W1",
     "severity": "low",
@@ -33,11 +34,16 @@ def shown(project, listener, chromium):
         "map.basemap": basemap,
         "controls": controls,
         "legend": {"visible": True},
-        "design_language": "openmapstack-views/0.1",
     }
     return project.set(
         {f"presentation.{key}": value for key, value in parts.items()} | {"warnings": [WARNING]}
     )
+
+
+def delivered(project):
+    target = {"id": "main", "kind": "dashboard", "output": "dashboard_html"}
+    project.declare_output("dashboard.html", kind="document")
+    return project.set({"presentation.primary_view": "map", "delivery.targets": [target]})
 
 
 def check(project, **args):
@@ -50,7 +56,7 @@ def test_a_sound_dashboard_passes_and_contacts_nothing(shown, listener, tmp_path
         "project-desktop.png",
         "project-mobile.png",
     ]
-    assert shown.verify().verdict(NAME) == PASSED
+    assert delivered(shown).verify("--only", NAME).verdict(DELIVERED) == PASSED
     assert listener[1] == []
 
 
@@ -101,7 +107,7 @@ def test_without_a_browser_the_report_cannot_pass(shown, monkeypatch):
     monkeypatch.setenv("OMS_CHROMIUM", "/nowhere")
     assert check(shown) == ("not_testable", "browser_unavailable")
     monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
-    report = shown.verify()
+    report = shown.set({"presentation.design_language": "openmapstack-views/0.1"}).verify()
     assert report.findings == {(NAME, "not_testable", "playwright_unavailable")}
     assert (report["status"], "pip install" in report.one(NAME)["fix"]) == ("warning", True)
 

@@ -202,7 +202,6 @@ CASES = {
         ({"runtime.implementation.command": "python 'open"}, F, "command_unparseable"),
         ({"runtime.implementation": {"command": "make"}}, N, "dependencies_undeclared"),
     ],
-    "findings.declaration_valid": [({"findings": {"output": "result"}}, N, "check_unavailable")],
 }
 
 

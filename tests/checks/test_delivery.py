@@ -1,11 +1,12 @@
 import json
+import sys
 import zipfile
 from xml.sax.saxutils import escape
 
 import pytest
 
 from oms_checks.core.digests import file_digest
-from tests.support import DELETE, PASSED, editing_json
+from tests.support import DELETE, PASSED, editing_json, oms
 
 TARGET = "delivery.targets.0"
 MISMATCH = ("failed", "delivery_evidence_mismatch")
@@ -41,9 +42,10 @@ def matches(project):
     return project.check("delivery.evidence_matches", target_id="main")
 
 
-def test_a_sound_delivery_passes_and_its_web_view_is_untested(project):
+def test_a_sound_delivery_passes_and_its_web_view_needs_a_browser(project, monkeypatch):
+    monkeypatch.setitem(sys.modules, "playwright.sync_api", None)
     assert deliver(project).seal().verify().findings == {
-        ("delivery.main.web_view_loads", "not_testable", "check_unavailable")
+        ("delivery.main.web_view_loads", "not_testable", "playwright_unavailable")
     }
     assert matches(deliver(project, "view.qgz")) == PASSED
     assert project.check("delivery.evidence_matches", target_id="other") == (
@@ -97,3 +99,41 @@ def test_metadata_is_found_among_other_code_and_cannot_invent_or_hide(project):
     )
     for sources in ({"invented": {}}, {}, None):
         assert matches(deliver(project, more={"sources": sources})) == MISMATCH
+
+
+def test_metadata_of_another_analysis_fails(project):
+    more = {"semantics": {"processing": project.manifest["processing"]}}
+    assert matches(deliver(project, more=more)) == PASSED
+    assert matches(project.set({"processing.steps.2.expression": "area_m2 >= 1"})) == MISMATCH
+
+
+def test_presentation_needs_only_what_the_delivered_views_use(project):
+    def verdicts():
+        return [
+            project.check(f"project.{x}")[1] for x in ("declarations_valid", "conforms_to_schema")
+        ]
+
+    project.set({f"presentation.{x}": DELETE for x in ("layout", "provenance_ui", "map.basemap")})
+    assert verdicts() == ["declaration_invalid", "manifest_schema_invalid"]
+    deliver(project)
+    assert verdicts() == ["declaration_invalid", None]
+    deliver(project, "view.qgz")
+    assert verdicts() == [None, None]
+    project.set({"presentation.primary_view": "map"})
+    assert verdicts() == [None, "manifest_schema_invalid"]
+
+
+def test_a_rebuilt_receipt_may_have_the_digest_of_a_page_with_a_later_time(project):
+    deliver(project).add_code(
+        "import json, time\n"
+        "page = run.output('view_html'); page.write_text(str(time.time()))\n"
+        "receipt = {'view_sha256': page.read_text(), 'metadata': {'kind': 'dashboard'}}\n"
+        "run.output('receipt_json').write_text(json.dumps(receipt))"
+    ).run()
+    name = "rerun.outputs_semantically_equal"
+    assert project.verify("--rerun", "--only", name).verdict(name, "receipt.json") == PASSED
+
+
+def test_a_targets_check_is_explained_under_the_name_that_it_is_reported_by():
+    found = oms("explain", "delivery.main.web_view_loads", "--json").json
+    assert [check["name"] for check in found["checks"]] == ["delivery.web_view_loads"]

@@ -100,7 +100,7 @@ def test_what_changed(reports):
     called = oms("diff", "test_parcels~1", reports / "test_parcels/verify.json", "--json")
     found = {kind: {x["check"] for x in items} for kind, items in called.json["findings"].items()}
     assert "geodata.geometry_all_valid" in found["new"] and called.code == 1
-    assert (len(found["fixed"]), found["unchanged"]) == (1, {"findings.declaration_valid"})
+    assert (len(found["fixed"]), found["unchanged"]) == (1, {"findings.artifact_matches"})
     changed = {kind: [x["name"] for x in items] for kind, items in called.json["changes"].items()}
     assert "pipeline geos" in changed.pop("libraries")
     assert changed == {

@@ -1,7 +1,7 @@
 schema: oms-scenario/v1
 about: A delivered page and its receipt.
 project: {format: parquet}
-verify: {skip: [delivery.web_view_loads]} # no version tests that yet
+verify: {skip: [delivery.web_view_loads]} # views/delivered.yaml opens a page
 given:
   - write: view.html
     text: |
