@@ -9,12 +9,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from oms_checks.authoring.intake import main_file, parts_of
+from oms_checks.core.clutter import is_clutter_name
 from oms_checks.core.environments import is_environment
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
-from oms_checks.datasets.formats import READABLE, Format, by_name
+from oms_checks.datasets.formats import OFTEN_DATA, READABLE, Format, by_name, is_named_data_folder
 from oms_checks.execution.watcher.probe import notebooks
 
 CODE = (".py", ".r", ".sh", ".bash", ".sql")
@@ -91,7 +92,11 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
             fix="run this in a folder that holds the script and its files",
         )
     given = [main_file(path) for path in sources]
-    skipped = {blank.name, *(part for name in names for part in parts_of(base / name, name))}
+    skipped = {
+        blank.name,
+        *names,
+        *(part for name in names for part in parts_of(base / name, name)),
+    }
     text, found, around = (
         text_of(script),
         list[str](),
@@ -100,7 +105,7 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
     while new := [name for name in around if name not in found and _is_named(name, text, around)]:
         found += new
         text += "".join(f"\n{text_of(base / name)}" for name in new if name.lower().endswith(CODE))
-    data = [name for name in found if by_name(name) in _DATA or name.lower().endswith(".zip")]
+    data = [name for name in found if by_name(name) in _DATA or name.lower().endswith(OFTEN_DATA)]
     made = [name for name in data if _is_intermediate(base / name, script, text)]
     chosen = given or [base / name for name in data if name not in made]
     if not chosen:
@@ -130,7 +135,8 @@ def _is_beside(file: Path, sources: Sequence[Path]) -> bool:
     """Named like a source in a format that we do not read, as `roads.dat` is like `roads.tab`."""
     return (
         by_name(file.name) not in _DATA
-        and not file.name.lower().endswith((*CODE, ".zip"))
+        and not file.name.lower().endswith((*CODE, *OFTEN_DATA))
+        and not is_clutter_name(file.name)
         and any(
             by_name(source.name) not in READABLE
             and source.parent.resolve() == file.parent
@@ -156,13 +162,16 @@ def text_of(path: Path) -> str:
 
 
 def _files(base: Path) -> Iterator[str]:
+    """A folder such as `roads.gdb` counts as one."""
     for folder, folders, files in os.walk(base):
         folders[:] = sorted(
             f for f in folders if f[0] not in "._" and not is_environment(Path(folder, f))
         )
+        datasets = [name for name in folders if is_named_data_folder(Path(folder, name))]
+        folders[:] = [name for name in folders if name not in datasets]
         yield from (
             Path(folder, name).relative_to(base).as_posix()
-            for name in sorted(files)
+            for name in sorted([*files, *datasets])
             if name[0] != "."
         )
 

@@ -115,7 +115,7 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> J
         for at, text, value in _updates(project, own, pin, found):
             changes["sources", own, *at] = value
             said += [f"{own}: {text}"] * bool(text)
-    is_lost = bool(opened and not project.is_file(opened))
+    is_lost = bool(opened and not project.is_data(opened))
     if opened and (changes or is_lost) and (is_lost or not project.path(opened).samefile(file)):
         said.append(f"{key}: {opened}, which the script opens, gets these bytes too")
     if said and not dry_run:
@@ -146,8 +146,10 @@ def _newest(project: Project, key: str, newer: Path | None) -> Path:
     """A script's own copy that has been edited is taken as it is, and never written over."""
     source = project.document.sources[key]
     copy = project.path(source.opened_as) if source.opened_as else None
-    if not (copy and copy.is_file() and _differs(source, intake.pin_of(copy, ""))):
-        return intake.main_file(newer) if newer else project.file(str(source.local_path))
+    if not (
+        copy and project.is_data(source.opened_as) and _differs(source, intake.pin_of(copy, ""))
+    ):
+        return intake.main_file(newer) if newer else project.data_path(str(source.local_path))
     if newer and not intake.main_file(newer).samefile(copy):
         fix = "move it away first; or leave out --from, to accept it"
         raise OmsError(f"{source.opened_as} has changes that would be lost", fix=fix)

@@ -9,14 +9,15 @@ from pathlib import Path
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 
 from oms_checks.authoring.survey import Survey, format_name, survey
-from oms_checks.core.digests import file_digest
+from oms_checks.core.digests import file_digest, folder_digest
 from oms_checks.core.encodings import codec_name
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
 from oms_checks.core.text import now, plural
 from oms_checks.datasets import crs
-from oms_checks.datasets.formats import SIDECARS, companions
+from oms_checks.datasets.folders import members
+from oms_checks.datasets.formats import READABLE, SIDECARS, companions, identify
 from oms_checks.datasets.unsaved import refuse_unsaved
 from oms_checks.project.folder import SOURCE_FOLDER
 
@@ -68,18 +69,28 @@ class Intake:
             facts += (
                 ["points from {} and {}".format(*found.coordinates)] if found.coordinates else []
             )
+            if found.totals:
+                facts.append(f"{plural(found.totals, 'row')} labelled as a total, and read as data")
             facts += [found.system.name] if found.system else []
             facts += [] if found.is_spatial else ["no geometry (--xy names coordinate columns)"]
         return f"source {self.key}: {', '.join(facts)}"
 
 
 def parts_of(file: Path, name: str) -> dict[str, Path]:
-    """A file and its sidecars, by their names once the file is called `name`."""
+    """A file and its sidecars, by their names once the file is called `name`.
+
+    For a folder, its files.
+    """
+    if file.is_dir():
+        return {f"{name}/{inside}": path for inside, path in members(file).items()}
     stem, beside = name.removesuffix(Path(name).suffix), companions(file).values()
     return {name: file, **{stem + path.name.removeprefix(file.stem): path for path in beside}}
 
 
 def pin_of(file: Path, name: str) -> Json:
+    if file.is_dir():
+        digest = folder_digest({inside: file_digest(x) for inside, x in members(file).items()})
+        return {"class": "local_snapshot", "path": name, "sha256": digest, "captured_at": now()}
     refuse_unsaved(file, file.name)
     sidecars = {end[1:]: file_digest(path) for end, path in companions(file).items()}
     pin = {"class": "local_snapshot", "path": name, "sha256": file_digest(file)}
@@ -91,11 +102,17 @@ def version_of(pin: Json) -> str:
 
 
 def main_file(file: Path) -> Path:
-    """A Shapefile may be named by any of its parts."""
+    """A Shapefile may be named by any of its parts. A folder must be one dataset."""
+    if file.is_dir() and identify(file) in READABLE:
+        return file if file.name not in ("", "..") else file.resolve()
     if file.suffix.lower() in SIDECARS:
         file = next(filter(Path.is_file, map(file.with_suffix, (".shp", ".SHP"))), file)
     if not file.is_file():
-        cause = "is a folder" if file.is_dir() else "does not exist"
+        cause = (
+            "is a folder, but neither a File Geodatabase nor Parquet in parts"
+            if file.is_dir()
+            else "does not exist"
+        )
         raise OmsError(f"{file} {cause}", fix="name a data file")
     return file
 

@@ -6,14 +6,15 @@ from pathlib import Path
 from oms_checks.authoring.survey import Survey, format_name, survey
 from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.core.findings import Json
-from oms_checks.datasets.formats import VECTOR, Format, by_name, identify
+from oms_checks.datasets.formats import VECTOR, Format, by_name, identify, is_named_data_folder
 
 
 def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]:
     """A file that has not been built yet is known only by its suffix."""
     kind, found = identify(file) if file.is_file() else by_name(name), None
     with suppress(*[DatasetUnreadable] * (kind is Format.JSON)):  # not every JSON file is a table
-        found = next(iter(survey(file)), None) if file.is_file() else None
+        is_read = (file.is_file() or is_named_data_folder(file)) and kind is not Format.SPREADSHEET
+        found = next(iter(survey(file)), None) if is_read else None
     entry: Json = {"path": name, "format": format_name(file), "generated_by": step}
     if found and found.is_spatial and not found.coordinates:
         if (system := found.crs_text) and system.startswith("EPSG:"):
@@ -33,4 +34,8 @@ def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]
 
 
 def is_vector(entry: Json) -> bool:
-    return entry["format"].startswith("GeoParquet") or by_name(entry["path"]) in VECTOR
+    return (
+        entry["format"].startswith("GeoParquet")
+        or entry["format"].partition(" (")[0] in (kind.value for kind in VECTOR)
+        or by_name(entry["path"]) in VECTOR
+    )

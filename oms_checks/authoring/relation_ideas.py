@@ -10,6 +10,7 @@ import shapely
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.datasets import aoi, crs, earth
+from oms_checks.datasets.rewriting import can_rewrite
 from oms_checks.manifest.evidence import Relation
 from oms_checks.metamorphic.case import Case, geometries
 from oms_checks.project import addresses
@@ -69,7 +70,8 @@ def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
     case = _case(project, output)
     found: list[tuple[tuple[str, ...], str, Json, str]] = [*_of_steps(case, output)]
     for name in case.feeding:
-        if source := addresses.source_layer(project, name):
+        source = addresses.source_layer(project, name)
+        if source and can_rewrite(project.dataset(source.path)):
             with suppress(OmsError):
                 for label, kind, fields, reason in _of_source(case, output, source):
                     found.append(

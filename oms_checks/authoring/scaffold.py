@@ -20,6 +20,7 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import now, shorten
 from oms_checks.datasets import crs
+from oms_checks.datasets.formats import FORMATS_READ
 from oms_checks.manifest.splicing import inline
 from oms_checks.project.folder import MANIFEST_NAME, SOURCE_FOLDER
 from oms_checks.project.open_items import MAKER
@@ -143,7 +144,7 @@ def _rendered(name: str, facts: Json) -> bytes:
 def _afresh(sources: list[Intake], wish: Wish) -> Json:
     """The first layer becomes the result, cleaned and projected. The analysis goes in between."""
     if not (readable := [item for item in sources if item.found]):
-        fix = "add a vector file or a table, or adopt a script that reads it with --pipeline"
+        fix = f"adopt a script that reads it with --pipeline, or convert it to {FORMATS_READ}"
         raise OmsError("no source has rows that we can read", fix=fix)
     main = min(readable, key=lambda item: not (item.found and item.found.is_spatial))
     found, place = main.found or Survey(None, 0, [], None), place_of(sources, [], wish.analysis_crs)

@@ -2,14 +2,14 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from oms_checks.core.digests import file_digest, parse_digest
+from oms_checks.core.digests import file_digest, folder_digest, parse_digest
 from oms_checks.core.files import drafted
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
-from oms_checks.datasets.formats import SIDECARS, Format, by_name, raster_sidecars
+from oms_checks.datasets.formats import GML_SCHEMA, SIDECARS, Format, by_name, raster_sidecars
 from oms_checks.project import records
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import pin_status, pinned_files
@@ -37,6 +37,9 @@ def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[Json]:
                 yield _entry(key, source.local_path, "refused", pin_status(project, key).reason)
             for name, digest in wanted.items():
                 yield _entry(key, name, *_restore(store, project, key, name, digest, dry_run))
+            if wanted and project.is_data_folder(path := normalise(source.local_path or ".")):
+                for name in [] if path in wanted else sorted({*project.parts(path)} - {*wanted}):
+                    yield _entry(key, name, "refused", "it was not pinned, so move it away")
 
 
 def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str, str]:
@@ -54,9 +57,11 @@ def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str,
         names = {x.suffix[1:]: x.as_posix() for x in raster_sidecars(Path(path))}
         beside = {names.get(end.lstrip(".")): parse_digest(x) for end, x in pin.sidecars.items()}
         return {path: digest} | {name: own for name, own in beside.items() if name and own}
-    if not path.lower().endswith(".shp"):
-        return {path: digest}
     recorded = records.recorded_digests(project)
+    if folder := _pinned_folder(project, path, digest, [recorded, *(x.files for x in sets)]):
+        return folder
+    if not (ends := {".shp": SIDECARS, ".gml": (GML_SCHEMA,)}.get(Path(path).suffix.lower())):
+        return {path: digest}
     stored = [
         item.files
         for item in sets
@@ -66,12 +71,25 @@ def pinned_digests(project: Project, key: str, sets: list[FileSet]) -> dict[str,
     known = recorded if recorded.get(path) == digest else latest
     stem, found = PurePosixPath(path), {path: digest}
     stated = {f".{end.lstrip('.').lower()}": parse_digest(d) for end, d in pin.sidecars.items()}
-    for end in SIDECARS:
+    for end in ends:
         upper = str(stem.with_suffix(end.upper()))
         name = upper if upper in known or project.is_file(upper) else str(stem.with_suffix(end))
         if sidecar := stated.get(end) or known.get(name):
             found[name] = sidecar
     return found
+
+
+def _pinned_folder(
+    project: Project, path: str, digest: str, lists: list[Mapping[str, str | None]]
+) -> dict[str, str]:
+    """The files of a pinned folder: those that it has, or those of a list that gives its digest."""
+    start = f"{path}/"
+    now = project.parts(path) if project.is_data_folder(path) else []
+    for listed in ({name: project.digest(name) for name in now if project.is_file(name)}, *lists):
+        own = {x: held for x, held in listed.items() if x.startswith(start) and held}
+        if own and folder_digest({x.removeprefix(start): own[x] for x in own}) == digest:
+            return own
+    return {}
 
 
 def _restore(

@@ -13,6 +13,7 @@ from oms_checks.core.encodings import Encoding
 from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
 from oms_checks.core.text import IDENTIFIER
 from oms_checks.datasets import crs, keyed
+from oms_checks.datasets.cell_types import summary_rows
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify, raster_format
 from oms_checks.datasets.measures import CENSUS, ROWS, Box
 from oms_checks.datasets.model import Layer
@@ -45,6 +46,7 @@ class Survey:
     cells: tuple[int, int] | None = None  # a raster's width and height; its columns are its bands
     across_180: bool = False  # then the box's east side is above 180
     encoding: Encoding | None = None
+    totals: int = 0  # rows of a table that its first column labels as a sum of others
 
     @property
     def crs_text(self) -> str | None:
@@ -66,11 +68,12 @@ class Survey:
 
 
 def format_name(path: Path) -> str:
-    kind = identify(path) if path.is_file() else by_name(path.name)
+    kind = identify(path) if path.is_file() or path.is_dir() else by_name(path.name)
     if kind is Format.RASTER and path.is_file():
         return raster_format(path)
-    if kind is Format.PARQUET and path.is_file() and open_dataset(path).layers[0].geometries:
-        return "GeoParquet"
+    is_parquet = kind in (Format.PARQUET, Format.PARQUET_PARTS) and path.exists()
+    if is_parquet and open_dataset(path).layers[0].geometries:
+        return f"Geo{kind.value}"
     return kind.value if kind in READABLE else path.suffix[1:].upper() or "file"
 
 
@@ -81,16 +84,19 @@ def survey(
     kind = identify(path)
     if kind is Format.RASTER:
         return _rasters(path)
-    if kind is Format.SPREADSHEET or (kind not in READABLE and by_name(path.name) not in READABLE):
+    if kind not in (*READABLE, Format.SPREADSHEET) and by_name(path.name) not in READABLE:
         return []
     try:
         dataset = open_dataset(path, path.name, encoding)
     except UnsupportedFormat:
         return []
-    layers, scanner = sorted(dataset.layers, key=lambda layer: not layer.geometries), Scanner()
+    filled = [x for x in dataset.layers if kind is not Format.SPREADSHEET or x.header]
+    layers, scanner = sorted(filled, key=lambda layer: not layer.geometries), Scanner()
     found = scanner.gather(
         [_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
     )
+    if kind is Format.SPREADSHEET:  # a sheet with one line is a title or a note
+        found = [item for item in found if item.rows] or found
     return [replace(item, encoding=dataset.encoding) for item in found]
 
 
@@ -123,11 +129,14 @@ async def _layer(
         if columns.count(name) == 1
     }
     census = scanner.measure(layer, CENSUS) if layer.geometries else None
+    is_labelled = not census and columns and columns.count(columns[0]) == 1
+    totals = scanner.measure(layer, summary_rows(columns[0])) if is_labelled else None
     rows = await scanner.measure(layer, ROWS)
     unique = [name for name, pending in keys.items() if 0 < (await pending).distinct == rows]
     plain = (layer.name if is_named else None, rows, columns, next(iter(unique), None))
     if not census:
-        return _with_coordinates(layer, Survey(*plain), coordinates)
+        table = Survey(*plain, totals=(await totals).count if totals else 0)
+        return _with_coordinates(layer, table, coordinates)
     found, system = await census, None
     with suppress(CrsUnresolved):
         system = crs.from_file(layer.geometry.crs)

@@ -15,7 +15,7 @@ from oms_checks.project.sidecars import sidecars_of
 NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
 OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
 SIDECAR_CHANGED = Code(
-    "sidecar_changed", Status.FAILED, "A Shapefile's or a raster's sidecar has changed."
+    "sidecar_changed", Status.FAILED, "A sidecar of the pinned file has changed."
 )
 OTHER_COPY = Code(
     "opened_copy_differs", Status.FAILED, "The script opens other bytes than are pinned."
@@ -34,7 +34,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
     """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
 
     Why: a Shapefile's attributes and CRS are in its sidecars, which `pin.sha256` does not cover.
-    So are a raster's world file, its `.msk`, and an `.aux.xml` that holds more than statistics.
+    So are a raster's world file, its `.msk`, and an `.aux.xml` that holds more than statistics;
+    and the `.xsd` of a GML file.
     List their digests under `pin.sidecars`, by suffix.
     """
     sources = project.document.sources

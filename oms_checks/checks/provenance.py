@@ -154,7 +154,7 @@ def source_pinned(project: Project, args: SourceArgs) -> Outcome:
     outcome, pin = _pins(project, [args.source]), pin_record(project, args.source)
     facts = {"pin_class": pin["class"], "cause": pin["cause"]}
     if pin["cause"] == "snapshot_hash_mismatch":
-        facts |= {"expected": pin["sha256"], "actual": project.digest(pin["path"])}
+        facts |= {"expected": pin["sha256"], "actual": project.pin_digest(pin["path"])}
     return replace(outcome, data={**outcome.data, **{k: v for k, v in facts.items() if v}})
 
 

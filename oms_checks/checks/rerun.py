@@ -30,7 +30,8 @@ NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code
 @check("rerun.no_chat_dependency", FAMILY, applies=always, manifest=False, codes=[CHAT, NO_CODE])
 def no_chat_dependency(project: Project, args: Args) -> Outcome:
     """The entrypoint and its dependencies do not refer to a chat log or transcript."""
-    data = {source.opened_as for source in project.document.sources.values()}
+    copies = filter(None, (source.opened_as for source in project.document.sources.values()))
+    data = {name for copy in copies for name in project.parts(copy)}
     if not (names := [name for name in inventory.code_files(project) if name not in data]):
         return NO_CODE.found("no code file could be read", fix="declare the pipeline under runtime")
     problems = [

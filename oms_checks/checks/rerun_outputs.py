@@ -14,9 +14,11 @@ from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, pa
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
+from oms_checks.datasets.formats import is_named_data_folder
 from oms_checks.project import inventory, records
 from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Folder, Project
+from oms_checks.views.receipts import receipt_keys, tool_log_key
 
 if TYPE_CHECKING:
     from oms_checks.datasets.compare.terms import Terms
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
 _VOLATILE = {"run_id", "timestamp", "inputs_hash", "outputs_hash"} | {
     f"{event}_at" for event in ("started", "completed", "created", "updated", "generated")
 }
+# What a receipt says of other files. Those can be rebuilt with other bytes, and are compared too.
+_DIGESTS = ["view_sha256", "analytical_outputs", "bundles", "run_evidence"]
 
 
 class CompareArgs(RerunArgs):
@@ -33,9 +37,13 @@ class CompareArgs(RerunArgs):
 
 def each_rebuilt(*, tables: bool) -> Applies:
     def applies(project: Project) -> Iterator[Target]:
-        declared = inventory.declared_outputs(project)
+        declared, receipts = inventory.declared_outputs(project), receipt_keys(project)
         for key, output in project.document.outputs.items():
-            if output.path and (output.kind == "table") == tables:
+            if output.kind == "document" and key == tool_log_key(project):
+                continue
+            if output.path and output.kind == "document" and key in receipts and not tables:
+                yield rerun_target(("outputs", key), paths=[output.path], ignored_fields=_DIGESTS)
+            elif output.path and (output.kind == "table") == tables:
                 copies = [path for path in output.download_paths if path not in declared]
                 yield from (
                     rerun_target(("outputs", key), paths=[p]) for p in (output.path, *copies)
@@ -65,7 +73,8 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     """The rebuilt output has the same values as the delivered one, in any row order.
 
     Limits: numbers may differ by a relative 1e-9, and vertices by a micrometre. A format that we
-    cannot read by value passes on equal bytes, and is otherwise untested.
+    cannot read by value passes on equal bytes, and is otherwise untested. A receipt is compared
+    without its digests of other outputs, and an integration's `run_evidence` is not compared.
     """
     from oms_checks.datasets.compare.terms import Terms
 
@@ -78,6 +87,8 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
         names = sorted(
             {x for side in (project, rebuilt) for x in files_without_clutter(side, path)}
         ) or [path]
+        if is_named_data_folder(project.path(path)):
+            names = [path]
         found = [compare_output(project, rebuilt, name, terms) for name in names]
         whole = [passed(f"{path} is reproduced: {len(names)} files")] if len(names) > 1 else []
         outcomes += [*whole, *found]
@@ -133,10 +144,10 @@ def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") 
 
     progress.tell(f"comparing the rebuilt {name}")
     where = [Place(name)]
-    if not rebuilt.is_file(name):
+    if not rebuilt.is_data(name):
         fix = "have the pipeline write it, or remove it from outputs"
         return MISSING.found(f"the rerun did not write {name}", fix=fix, where=where)
-    if not project.is_file(name):
+    if not project.is_data(name):
         return MISSING.found(f"{name} was not delivered", fix="run the pipeline", where=where)
     digests = [
         {part: side.digest(part) for part in side.parts(name)} for side in (project, rebuilt)
@@ -146,7 +157,7 @@ def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") 
     if digests[0] == digests[1]:
         return same
     try:
-        files = project.file(name), rebuilt.file(name)
+        files = project.data_path(name), rebuilt.data_path(name)
         difference = compare_files(*files, normalise(name), terms, project.declared_encoding(name))
     except UnsupportedFormat:
         message = f"the rebuilt {name} has other bytes, and its format cannot be compared by value"

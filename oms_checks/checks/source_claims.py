@@ -15,7 +15,7 @@ from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import IDENTIFIER, listing, plural, spelling
-from oms_checks.datasets.formats import READABLE, by_name
+from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.manifest.sources import Source
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
@@ -62,7 +62,7 @@ async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
 
     Limits: only a false row count, column or key of a pinned file fails. The rest may describe the
     service and not the copy, and only warns. So does everything for a file that is found by
-    `access.file.name` alone.
+    `access.file.name` alone, and for a workbook, whose rows may include totals and notes.
     """
     source, path = (
         project.document.sources[args.source],
@@ -79,6 +79,7 @@ async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
     certain = (
         bool(source.local_path)
         and PurePosixPath(normalise(str(named))).name == PurePosixPath(path).name
+        and project.dataset(path).format is not Format.SPREADSHEET
     )
     attempts = [
         [item async for item in _faults(project, source, address)]

@@ -15,7 +15,8 @@ from oms_checks.core.errors import OmsError
 def describe(file: str, as_json: bool) -> int:
     """Show a dataset's layers, rows, CRS and faults.
 
-    Reads GeoParquet, GeoPackage, GeoJSON, FlatGeobuf, Shapefile (zipped too); CSV, JSON, XLSX and
+    Reads GeoParquet (a folder of parts too), GeoPackage, SpatiaLite, File Geodatabase and Shapefile
+    (zipped too), FlatGeobuf, GeoJSON, GeoJSONSeq, GML, KML, KMZ and GPX; CSV, JSON, XLSX and
     Parquet tables; and GeoTIFF, ASCII grid and NetCDF rasters.
 
     Exit code: 0, or 1 if the file cannot be read.

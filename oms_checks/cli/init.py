@@ -11,6 +11,7 @@ from oms_checks.cli.output import json_option, print_json, print_text
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
 from oms_checks.core.text import printable
+from oms_checks.datasets.formats import is_named_data_folder
 
 FILE = click.Path(path_type=Path)
 
@@ -21,7 +22,8 @@ class _TakesLists(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         words: list[str] = []
         for word in args:
-            is_file = Path(word).suffix and not word.startswith("-") and not Path(word).is_dir()
+            is_folder = Path(word).is_dir() and not is_named_data_folder(Path(word))
+            is_file = Path(word).suffix and not word.startswith("-") and not is_folder
             words += (
                 [words[-2], word]
                 if is_file and words[-2:-1] in (["--source"], ["--output"])

@@ -44,6 +44,12 @@ def file_set_digest(root: Path, names: Iterable[str]) -> str:
     return "sha256:" + digest.hexdigest()
 
 
+def folder_digest(files: Mapping[str, str]) -> str:
+    """The pin of a folder: the digest of `sha256sum`'s list of its files, sorted by name."""
+    lines = (f"{files[name].removeprefix('sha256:')}  {name}\n" for name in sorted(files))
+    return bytes_digest("".join(lines).encode("utf-8", "surrogateescape"))
+
+
 def expectation_digest(check: str, args: Mapping[str, object]) -> str:
     """The digest of a claim, which is what a reviewer attests."""
     claim = {"check": check, "args": args}

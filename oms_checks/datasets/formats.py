@@ -2,14 +2,17 @@
 
 import re
 import zipfile
+from contextlib import closing, suppress
 from enum import Enum
 from pathlib import Path, PurePosixPath
 
 from oms_checks.core.encodings import blocks, encoding_in
+from oms_checks.datasets.folders import GEODATABASE_CATALOG, parquet_parts
 
 HEAD_BYTES = 2**18
 SIDECARS = (".shx", ".dbf", ".prj", ".cpg")  # the parts of a Shapefile that carry meaning
 INDEXES = (".sbn", ".sbx", ".qix", ".qpj", ".qmd", ".shp.xml")  # and those that do not
+GML_SCHEMA = ".xsd"
 TIFF, HDF5 = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), b"\x89HDF\r\n\x1a\n"
 _NETCDF = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _CHANGES_A_RASTER = re.compile(
@@ -24,6 +27,14 @@ class Format(Enum):
     FLATGEOBUF = "FlatGeobuf"
     SHAPEFILE = "Shapefile"
     ZIPPED_SHAPEFILE = "zipped Shapefile"
+    GEODATABASE = "File Geodatabase"
+    SPATIALITE = "SpatiaLite"
+    GEOJSON_LINES = "GeoJSONSeq"
+    GML = "GML"
+    KML = "KML"
+    KMZ = "KMZ"
+    GPX = "GPX"
+    PARQUET_PARTS = "Parquet in parts"
     CSV = "CSV"
     JSON = "JSON"
     SPREADSHEET = "spreadsheet"
@@ -39,12 +50,34 @@ VECTOR = frozenset(
         Format.FLATGEOBUF,
         Format.SHAPEFILE,
         Format.ZIPPED_SHAPEFILE,
+        Format.GEODATABASE,
+        Format.SPATIALITE,
+        Format.GEOJSON_LINES,
+        Format.GML,
+        Format.KML,
+        Format.KMZ,
+        Format.GPX,
     }
 )
-READABLE = VECTOR | {Format.PARQUET, Format.CSV, Format.JSON}
-ANY_ENCODING = frozenset(
-    {Format.CSV, Format.JSON, Format.GEOJSON, Format.SHAPEFILE, Format.ZIPPED_SHAPEFILE}
+READABLE = VECTOR | {Format.PARQUET, Format.PARQUET_PARTS, Format.CSV, Format.JSON}
+FORMATS_READ = (
+    "GeoParquet (a file, or a folder of parts), GeoPackage, SpatiaLite, File Geodatabase, "
+    "Shapefile, FlatGeobuf, GeoJSON, GeoJSONSeq, GML, KML, KMZ, GPX, CSV, XLSX or a JSON table; "
+    "or, for a raster, GeoTIFF, ASCII grid or NetCDF"
 )
+ALWAYS_IN_DEGREES = (Format.GEOJSON, Format.GEOJSON_LINES, Format.KML, Format.KMZ, Format.GPX)
+ANY_ENCODING = frozenset(
+    {
+        Format.CSV,
+        Format.JSON,
+        Format.GEOJSON,
+        Format.GEOJSON_LINES,
+        Format.SHAPEFILE,
+        Format.ZIPPED_SHAPEFILE,
+    }
+)
+# Often data that we read, but a file of such a name may just as well be something else.
+OFTEN_DATA = (".zip", ".sqlite", ".spatialite", ".gml")
 
 _ZIP = b"PK\x03\x04"
 _MAGIC = (
@@ -61,6 +94,11 @@ _SUFFIXES = {
     Format.GEOJSON: ".geojson",
     Format.FLATGEOBUF: ".fgb",
     Format.SHAPEFILE: ".shp",
+    Format.GEODATABASE: ".gdb",
+    Format.GEOJSON_LINES: ".geojsonl .geojsons .geojsonseq",
+    Format.KML: ".kml",
+    Format.KMZ: ".kmz",
+    Format.GPX: ".gpx",
     Format.CSV: ".csv .tsv",
     Format.JSON: ".json",
     Format.SPREADSHEET: ".xlsx .xls .ods",
@@ -75,7 +113,11 @@ GEOJSON_TYPES = frozenset(
     | {multi + kind for multi in ("", "Multi") for kind in ("Point", "LineString", "Polygon")}
 )
 _JSON_TOKEN = re.compile(r'"(\w+)"\s*:\s*(?:"(\w+)")?|"(?:[^"\\]|\\.)*+"?|[{}\[\]]')
-_JSON_LINES = re.compile(r"\{.*\}\r?\n\{")
+_JSON_LINES = re.compile(r"\{.*\}[ \t\r]*\n\s*\{|\x1e")
+_XML_ROOT = re.compile(
+    r"(?s)(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([\w.-]+)"
+)
+_GML_MEMBER = re.compile(r"<([\w.-]+:)?(featureMembers?|FeatureCollection)\b")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*([\[\]{"\d-]|true|false|null))')
 
 
@@ -85,7 +127,9 @@ def by_name(name: str) -> Format:
 
 
 def identify(path: Path) -> Format:
-    """The format of a regular file."""
+    """The format of a regular file or a folder."""
+    if path.is_dir():
+        return _folder_format(path)
     with path.open("rb") as stream:
         head = next(blocks(stream), b"")
     named = by_name(path.name)
@@ -97,7 +141,12 @@ def identify(path: Path) -> Format:
     text = head.decode(encoding_in(head).name)
     if "\0" in text:
         return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
-    return _text_format(text, named)
+    return _xml_format(text, path) or _text_format(text, named)
+
+
+def is_named_data_folder(path: Path) -> bool:
+    """Whether a folder's name says that it is one dataset, as `roads.gdb` does, and it is one."""
+    return by_name(path.name) in READABLE and path.is_dir() and identify(path) in READABLE
 
 
 def is_broken_archive(path: Path) -> bool:
@@ -107,10 +156,12 @@ def is_broken_archive(path: Path) -> bool:
 
 
 def companions(path: Path, suffixes: tuple[str, ...] = SIDECARS) -> dict[str, Path]:
-    """The files beside a `.shp` or a raster that belong to it, by their last lower-case suffix."""
+    """What belongs to a `.shp`, a `.gml` or a raster beside it, by its last lower-case suffix."""
     if by_name(path.name) is Format.RASTER:
         return {item.suffix.lower(): item for item in raster_sidecars(path) if _counts(item)}
-    if path.suffix.lower() != ".shp":
+    if path.suffix.lower() == ".gml":
+        suffixes = (GML_SCHEMA,)
+    elif path.suffix.lower() != ".shp":
         return {}
     spellings = (
         (end, path.with_name(path.stem + spelt)) for end in suffixes for spelt in (end.upper(), end)
@@ -146,9 +197,31 @@ def zipped_shapefiles(archive: zipfile.ZipFile) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(".shp"))
 
 
+def zipped_geodatabases(archive: zipfile.ZipFile) -> list[str]:
+    """Their folders, each with its last slash."""
+    names = (x for x in archive.namelist() if x.lower().endswith(f".gdb/{GEODATABASE_CATALOG}"))
+    return sorted(name[: -len(GEODATABASE_CATALOG)] for name in names)
+
+
+def _folder_format(path: Path) -> Format:
+    if (path / GEODATABASE_CATALOG).is_file():
+        return Format.GEODATABASE
+    return Format.PARQUET_PARTS if parquet_parts(path) else Format.UNKNOWN
+
+
+def _is_spatialite(path: Path) -> bool:
+    import sqlite3
+
+    query = "SELECT 1 FROM sqlite_master WHERE rootpage AND lower(name) = 'geometry_columns'"
+    address = f"{path.absolute().as_uri()}?immutable=1"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+        return bool(connection.execute(query).fetchone())
+    return False
+
+
 def _confirmed(kind: Format, head: bytes, path: Path, named: Format) -> Format:
     if kind is Format.GEOPACKAGE and not (head[68:70] == b"GP" or named is Format.GEOPACKAGE):
-        return Format.UNKNOWN  # another kind of SQLite database
+        return Format.SPATIALITE if _is_spatialite(path) else Format.UNKNOWN
     if kind is Format.SHAPEFILE and path.suffix.lower() in (".shx", ".sbn", ".sbx"):
         return Format.UNKNOWN  # these start like a .shp
     if head.startswith(HDF5) and named is not Format.RASTER:
@@ -161,6 +234,11 @@ def _zip_format(path: Path, named: Format) -> Format:
         with zipfile.ZipFile(path) as archive:
             if zipped_shapefiles(archive):
                 return Format.ZIPPED_SHAPEFILE
+            if zipped_geodatabases(archive):
+                return Format.GEODATABASE
+            pages = [name for name in archive.namelist() if name.lower().endswith(".kml")]
+            if "doc.kml" in pages or (pages and named is Format.KMZ):
+                return Format.KMZ
             if "xl/workbook.xml" in archive.namelist():
                 return Format.SPREADSHEET
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
@@ -168,11 +246,23 @@ def _zip_format(path: Path, named: Format) -> Format:
     return named if named in (Format.DOCUMENT, Format.SPREADSHEET) else Format.UNKNOWN
 
 
+def _xml_format(text: str, path: Path) -> Format | None:
+    root, suffix = found[1] if (found := _XML_ROOT.match(text)) else None, path.suffix.lower()
+    if root == "kml" or (suffix == ".kml" and root in ("Document", "Folder", "Placemark")):
+        return Format.KML
+    if root == "gpx":
+        return Format.GPX
+    is_gml = root not in (None, "html", "schema") and "opengis.net/gml" in text
+    return Format.GML if is_gml and (suffix == ".gml" or _GML_MEMBER.search(text)) else None
+
+
 def _text_format(text: str, named: Format) -> Format:
     if re.match(r"(?i)\s{0,4}ncols\s+\d+\s+nrows\s", text):
         return Format.RASTER
     if _JSON_LINES.match(text):
-        return Format.UNKNOWN
+        return Format.GEOJSON_LINES if _is_geojson(text) else Format.UNKNOWN
+    if named is Format.GEOJSON_LINES and _is_geojson(text) and '"FeatureCollection"' not in text:
+        return named  # it has one line, or a very long one
     if _JSON_START.match(text) and (named is not Format.CSV or text.lstrip()[0] == "{"):
         if named is Format.GEOJSON or _is_geojson(text):
             return Format.GEOJSON

@@ -70,6 +70,7 @@ class Layer:
     read_header: Callable[[], Sequence[str]] | None = None
     file_bytes: int = 0
     raster: "Raster | None" = None  # if its one feature is the outline of this raster
+    dates_as_text: tuple[str, ...] = ()  # columns that are declared as dates, and stored as text
 
     @cached_property
     def schema(self) -> Any:

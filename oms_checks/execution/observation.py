@@ -163,8 +163,10 @@ class Watch:
         )
         for key, name in sources.items():
             if name and finished:
-                path = str(self.workspace / normalise(name))
-                if path not in first_read or (first_read[path] > finished and path not in streamed):
+                read = [
+                    x for x in first_read if is_within(x, str(self.workspace / normalise(name)))
+                ]
+                if all(first_read[path] > finished and path not in streamed for path in read):
                     yield key
 
 

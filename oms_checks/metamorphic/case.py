@@ -74,7 +74,7 @@ class Case:
         """The layers to perturb in a file: the one named, or that its source means, or all."""
         named = named or self.relation.source or RelationSource()
         path, project = normalise(str(named.path)), self.project
-        if not project.is_file(path):
+        if not project.is_data(path):
             raise Unmet(f"its source {path} does not exist", fix="correct source.path")
         size = sum(project.path(name).stat().st_size for name in project.parts(path))
         if size > (limit := self.relation.limits.max_source_bytes):

@@ -111,7 +111,7 @@ def write_sources(project: Project, variant: Variant, root: Path) -> None:
             (root / name).unlink(missing_ok=True)
         edits = {layer: edit for (file, layer), edit in variant.edits.items() if file == path}
         try:
-            rewrite(project.file(path), project.dataset(path), edits, root / path)
+            rewrite(project.data_path(path), project.dataset(path), edits, root / path)
         except OmsError as error:
             raise type(error)(f"{path} cannot be varied: {error}", fix=error.fix) from error
 

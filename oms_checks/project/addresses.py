@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
-from oms_checks.datasets.formats import Format, identify
+from oms_checks.datasets.formats import Format
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
 
@@ -79,10 +79,10 @@ class Address:
 
 
 def layers_of(project: Project, key: str, path: str, declared_crs: Any = None) -> list[Address]:
-    """Empty for a workbook: a sheet may hold titles and notes, so a table must be declared."""
-    if identify(project.file(path)) is Format.SPREADSHEET:
-        return []
-    layers = project.dataset(path).layers
+    """A sheet with nothing in it is left out."""
+    project.data_path(path)
+    dataset = project.dataset(path)
+    layers = [x for x in dataset.layers if dataset.format is not Format.SPREADSHEET or x.header]
     return [Address(key, path, x, tuple(x.header), declared_crs, len(layers) == 1) for x in layers]
 
 
@@ -97,7 +97,7 @@ def source_file(project: Project, key: str) -> str | None:
     """The pinned file or, without a pin, the one that `access.file.name` seems to mean."""
     source = project.document.sources[key]
     paths = [source.local_path or "", *source.unpinned_paths]
-    return next(map(normalise, filter(project.is_file, paths)), None)
+    return next(map(normalise, filter(project.is_data, paths)), None)
 
 
 def source_layers(project: Project, key: str) -> list[Address]:
@@ -151,10 +151,10 @@ def output_layers(project: Project) -> list[Address]:
 
 
 def _output_layers(project: Project) -> list[Address]:
+    """Without workbooks: one that is made to be read has totals and notes among its rows."""
     outputs = outputs_of_kind(project, Kind.VECTOR, Kind.TABLE).items()
-    return [
-        a for key, item in outputs for a in _layers(project, key, str(item.path), item.declared_crs)
-    ]
+    layers = (a for key, x in outputs for a in _layers(project, key, str(x.path), x.declared_crs))
+    return [a for a in layers if project.dataset(a.path).format is not Format.SPREADSHEET]
 
 
 def rasters_of(project: Project, key: str, path: str, declared_crs: Any = None) -> list[Address]:

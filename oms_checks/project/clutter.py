@@ -1,25 +1,13 @@
 """Files that desktop programs leave beside data, and that change nothing in how it reads."""
 
-import re
-from pathlib import PurePosixPath
-
+from oms_checks.core.clutter import is_clutter_name
 from oms_checks.datasets.formats import INDEXES
 from oms_checks.datasets.unsaved import unsaved_edits
 from oms_checks.project.folder import Folder
 
-_NAME = re.compile(
-    r"\.DS_Store|\._.+|Icon\r|\.localized"  # macOS
-    r"|(eh)?Thumbs\.db|desktop\.ini|.+:Zone\.Identifier|\.directory"  # Windows and KDE
-    r"|~\$.+|\.~lock\..+#|\..+\.sw[op]"  # an open file in Office, LibreOffice or Vim
-    r"|.+\.(sr|rd|ed|wr)\.lock|.+\.(gpkg|sqlite|db)-shm",  # or in ArcGIS or SQLite
-    re.IGNORECASE,
-)
-_FOLDERS = {"__MACOSX", ".ipynb_checkpoints"}
-
 
 def is_clutter(folder: Folder, name: str) -> bool:
-    path = PurePosixPath(name)
-    if _NAME.fullmatch(path.name) or _FOLDERS.intersection(path.parts):
+    if is_clutter_name(name):
         return True
     if name.lower().endswith(INDEXES):
         return True

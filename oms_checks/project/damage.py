@@ -14,8 +14,8 @@ from oms_checks.project.folder import Project
 def opening_fault(project: Project, path: str) -> OmsError | None:
     """What keeps a file of a format that we read, or an archive, from being opened."""
     try:
-        file = project.file(path)
-        if is_broken_archive(file):
+        file = project.data_path(path)
+        if file.is_file() and is_broken_archive(file):
             project.dataset(path)
         elif identify(file) in READABLE:
             layers_of(project, "", path)
@@ -32,7 +32,7 @@ def opening_fault(project: Project, path: str) -> OmsError | None:
 
 def is_loose_text(project: Project, path: str) -> bool:
     """A more lenient reader than ours may well read these, so our failure to proves no fault."""
-    return identify(project.file(path)) in (Format.CSV, Format.JSON)
+    return identify(project.data_path(path)) in (Format.CSV, Format.JSON, Format.SPREADSHEET)
 
 
 def _is_json(project: Project, path: str) -> bool:

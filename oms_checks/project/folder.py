@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from oms_checks.core import digests
+from oms_checks.core.clutter import is_clutter_name
 from oms_checks.core.errors import FileMissing, ManifestUnreadable, OmsError
 from oms_checks.core.findings import Place
 from oms_checks.core.paths import is_safe, normalise, safe_path
@@ -82,6 +83,19 @@ class Folder:
     def exists(self, name: object) -> bool:
         return self.is_file(name) or self.is_folder(name)
 
+    def is_data_folder(self, name: object) -> bool:
+        """Whether this names a folder that is one dataset, such as a File Geodatabase."""
+        with suppress(OSError):
+            return self.is_folder(name) and identify(self.path(str(name))) is not Format.UNKNOWN
+        return False
+
+    def is_data(self, name: object) -> bool:
+        return self.is_file(name) or self.is_data_folder(name)
+
+    def data_path(self, name: str) -> Path:
+        """As `file`, but it may also be a folder that is one dataset."""
+        return self.path(name) if self.is_data_folder(name) else self.file(name)
+
     def file(self, name: str) -> Path:
         """The path of a regular file. A pipe or device is never opened: reading it could hang."""
         path = self.path(name)
@@ -112,7 +126,8 @@ class Folder:
     def parts(self, name: str, *, indexes: bool = False) -> list[str]:
         """The files that make up a dataset: a Shapefile has sidecars, and a folder its contents."""
         if not self.is_file(name):
-            return self.files(name)
+            is_dataset = not indexes and self.is_data_folder(name)
+            return [x for x in self.files(name) if not (is_dataset and is_clutter_name(x))]
         beside = companions(self.path(name), SIDECARS + INDEXES if indexes else SIDECARS)
         return [normalise(name), *(p.relative_to(self.root).as_posix() for p in beside.values())]
 
@@ -122,6 +137,14 @@ class Folder:
             refuse_unsaved(self.file(name), name)
             self._digests[name] = digests.file_digest(self.file(name))
         return self._digests[name]
+
+    def pin_digest(self, name: str) -> str:
+        """What `pin.sha256` is for a file, or for a folder that is one dataset."""
+        if not self.is_data_folder(name):
+            return self.digest(name)
+        start = f"{normalise(name)}/"
+        files = {part.removeprefix(start): self.digest(part) for part in self.parts(name)}
+        return digests.folder_digest(files)
 
     def set_digest(self, names: Iterable[str]) -> str:
         chosen = frozenset(map(normalise, names))
@@ -137,7 +160,7 @@ class Folder:
         path = self.path(name)
         name = normalise(name)
         if name not in self._datasets:
-            for part in self.parts(name) if self.is_file(name) else ():
+            for part in self.parts(name) if self.is_data(name) else ():
                 self.file(part)  # a sidecar may be a link that leaves the project
             self._datasets[name] = open_dataset(path, name, self.declared_encoding(name))
         return self._datasets[name]

@@ -90,7 +90,7 @@ def named_with_source(project: Project, name: str) -> str:
     for key, source in project.document.sources.items():
         pinned = normalise(source.local_path or ".")
         sidecar = pinned.lower().endswith(".shp") and name.startswith(pinned[:-3])
-        if name == pinned or sidecar:
+        if name == pinned or sidecar or name.startswith(f"{pinned}/"):
             return f"{name} (source {key})"
     return name
 

@@ -6,7 +6,7 @@ from enum import Enum
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
-from oms_checks.datasets.formats import VECTOR, Format, by_name, identify
+from oms_checks.datasets.formats import VECTOR, Format, by_name, identify, is_named_data_folder
 from oms_checks.manifest.processing import Output
 from oms_checks.project.folder import Project
 
@@ -14,7 +14,7 @@ _VECTOR_WORDS = re.compile(
     r"\W*(geo\s?(parquet|json|package)|gpkg|flat\s?geobuf|fgb|(esri |zipped )?shape\s?file)\b",
     re.IGNORECASE,
 )
-_UNREAD_WORDS = re.compile(r"raster|point cloud|topojson|esri json|geojson(seq|l)", re.IGNORECASE)
+_UNREAD_WORDS = re.compile(r"raster|point cloud|topojson|esri json", re.IGNORECASE)
 _SIBLING = re.compile(r"_(geojson|parquet|gpkg|geoparquet|fgb|csv|pmtiles|json)$")
 
 
@@ -31,6 +31,8 @@ def kind_of(project: Project, output: Output) -> Kind:
     if output.kind in ("table", "document"):
         return Kind(output.kind)
     path = output.path or ""
+    if project.is_folder(path) and is_named_data_folder(project.path(path)):
+        return Kind.VECTOR if _may_have_geometry(project, path) else Kind.UNSUPPORTED
     if project.is_folder(path):
         return Kind.UNSUPPORTED
     if project.is_raster(path):
@@ -79,7 +81,7 @@ def outputs_shown_as(project: Project, source: str) -> list[str]:
 
 
 def _may_have_geometry(project: Project, path: str) -> bool:
-    """Reads only the Parquet footer. An unreadable file is left for the geodata checks."""
+    """Reads only headers. An unreadable file is left for the geodata checks."""
     try:
         return any(layer.geometries for layer in project.dataset(path).layers)
     except OmsError:

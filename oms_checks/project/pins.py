@@ -110,16 +110,21 @@ def _local(project: Project, pin: Pin) -> PinStatus:
         return PinStatus(State.INVALID, "its pin has no valid sha256")
     if not parse_time(pin.captured_at):
         return PinStatus(State.INVALID, "its pin's captured_at is not an ISO 8601 time")
-    if not project.is_file(path):
+    if not project.is_data(path):
         return PinStatus(State.NOT_REPRODUCIBLE, f"{path} is missing", "snapshot_missing")
     if edits := unsaved_edits(project.path(path)):
         reason = f"{path} is not what a program reads from it, since {edits}"
         fix = f"{FileInUse.fix}; then restore it, or pin it anew"
         return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_in_use", fix)
-    if (actual := project.digest(path)) != digest:
-        if line_ends.differs_only_in_line_ends(project.file(path), digest):
+    if (actual := project.pin_digest(path)) != digest:
+        if project.is_file(path) and line_ends.differs_only_in_line_ends(
+            project.file(path), digest
+        ):
             return _converted(path, "snapshot_hash_mismatch")
-        reason = f"{path} is not the file that was pinned (now {actual[:19]}, pinned {digest[:19]})"
+        kind = "file" if project.is_file(path) else "folder"
+        reason = (
+            f"{path} is not the {kind} that was pinned (now {actual[:19]}, pinned {digest[:19]})"
+        )
         return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
     return _with_sidecars(project, pin)
 

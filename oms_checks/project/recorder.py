@@ -52,12 +52,12 @@ class Run:
         return _declared("parameter", name, self._values)
 
     def source(self, name: str) -> Path:
-        """The pinned file of a source."""
+        """The pinned file of a source, or its folder if it is one."""
         path = _declared("source", name, self._project.document.sources).local_path
         if not path:
             fix = "give it a pin of class local_snapshot, or open its file below `run.root`"
             raise OmsError(f"source {name!r} has no pinned file", fix=fix)
-        return self._project.file(path)
+        return self._project.data_path(path)
 
     def read(self, name: str) -> Any:
         """A source as a GeoDataFrame in its own CRS; or, if it has no geometry, a DataFrame.

@@ -103,10 +103,12 @@ def repin(project: Project) -> None:
         for key, source in project.document.sources.items():
             if not (path := addresses.source_file(project, key)):
                 continue
-            entry, facts = data["sources"][key], {"size_bytes": project.file(path).stat().st_size}
+            files = [path] if project.is_file(path) else project.parts(path)
+            size = sum(project.file(name).stat().st_size for name in files)
+            entry, facts = data["sources"][key], {"size_bytes": size}
             if source.pin and source.local_path:
-                entry["pin"]["sha256"] = project.digest(path)
-                if sidecars := project.parts(path)[1:]:
+                entry["pin"]["sha256"] = project.pin_digest(path)
+                if sidecars := [name for name in project.parts(path) if name not in files]:
                     digests = {Path(name).suffix[1:]: project.digest(name) for name in sidecars}
                     entry["pin"]["sidecars"] = digests
             if layer := addresses.source_layer(project, key):

@@ -109,7 +109,7 @@ DEFECTS: dict[str, Callable[[Address, str | None, Any], Defect]] = {
 
 def plant(project: Project, path: str, edits: Mapping[str, Edit]) -> None:
     """Replace one of the project's datasets with its edited self. `edits` is by layer name."""
-    original = project.file(path)
+    original = project.data_path(path)
     with tempfile.TemporaryDirectory(dir=project.root.parent) as folder:
         rewrite(original, project.dataset(path), edits, Path(folder, original.name))
         for name in project.parts(path, indexes=True):

@@ -35,7 +35,23 @@ async def gather(scanner: Scanner, address: Address, names: Sequence[str]) -> An
     for name, pending in asked.items():
         chunks = [chunk["cells"] for chunk in (await pending).chunks]
         columns[name] = pa.chunked_array(chunks or [pa.nulls(0)])
+        if address.layer.spelling(name) in address.layer.dates_as_text:
+            columns[name] = _as_dates(columns[name])
     return pa.table(columns)
+
+
+def _as_dates(cells: Any) -> Any:
+    """As GeoPandas reads them. With a value among them that is no date, they all stay text."""
+    import pandas as pd
+
+    texts = cells.to_pandas()
+    if not arrays.is_text(cells.type) or not texts.dropna().str.match(r"\d{4}-\d\d-\d\d").all():
+        return cells
+    has_zone = bool(texts.str.contains(r":\d\d(?:\.\d+)?(?:Z|[+-][\d:]+)$", na=False).any())
+    try:
+        return pa.array(pd.to_datetime(texts, format="ISO8601", utc=has_zone))
+    except ValueError:
+        return cells
 
 
 def _measure(address: Address, name: str) -> Measure[Collected]:

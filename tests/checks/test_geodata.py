@@ -86,7 +86,8 @@ GEOJSON = json.dumps({"type": "Point", "coordinates": [25, 58]})
         ("a.geojson", GEOJSON, {"kind": "document"}, []),
         ("a.json", '{"type": "summary", "features": 12}', {}, []),
         ("a.csv", "a,b\n1,2\n", {}, []),
-        ("a.jsonl", f"{GEOJSON}\n{GEOJSON}", {}, [("not_testable", "unsupported_format")]),
+        ("a.jsonl", f"{GEOJSON}\n{GEOJSON}", {}, [PASSED]),
+        ("a.jsonl", '{"a": 1}\n{"a": 2}', {}, [("not_testable", "unsupported_format")]),
         ("a.json", '{"a": 1}', {"format": "GeoJSON"}, [("failed", "dataset_unreadable")]),
         (
             "a.csv",

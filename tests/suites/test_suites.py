@@ -143,6 +143,19 @@ def test_it_is_quiet_and_connects_to_nothing(project):
     assert (called.code, called.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Tallinn"])
+def test_the_dates_of_a_geopackage_are_dates(project_in, zone):
+    times = pd.date_range("2020-01-01", periods=12, freq="31D", tz=zone)
+    project = project_in("gpkg").change_output(lambda frame: frame.assign(at=times))
+    declare(
+        project,
+        rule(column="at", min_value="2019-12-31", max_value="2020-12-07"),
+        rule("expect_column_max_to_be_between", column="at", min_value="2020-12-06"),
+        rule(column="at", max_value="2020-06-30"),
+    )
+    assert [(check["status"], check.get("code")) for check in results(project)] == [P, P, BROKEN]
+
+
 def test_nulls_long_ids_and_dates(project):
     ids = pd.array([None, *range(2**53, 2**53 + 11)], "Int64")
     project.change_output(lambda f: f.assign(none=float("nan"), h3=ids, day=date(2020, 1, 1)))

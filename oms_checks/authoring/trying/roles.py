@@ -8,7 +8,14 @@ from pathlib import Path
 from oms_checks.authoring.intake import parts_of
 from oms_checks.authoring.survey import Survey, survey
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets.formats import INDEXES, READABLE, Format, by_name, identify
+from oms_checks.datasets.formats import (
+    INDEXES,
+    READABLE,
+    Format,
+    by_name,
+    identify,
+    is_named_data_folder,
+)
 
 MOST_OUTPUTS = 50
 _TABLES = (Format.CSV, Format.SPREADSHEET, Format.JSON)
@@ -18,7 +25,17 @@ _OTHER_DATA = re.compile(
     r"|img|jp2|graphml|npy|npz|pkl|pickle)$",
     re.IGNORECASE,
 )
-_BY_PRODUCTS = (*INDEXES, ".aux.xml", ".ovr", "-wal", "-shm", "-journal", ".pyc", ".rhistory")
+_BY_PRODUCTS = (
+    *INDEXES,
+    ".aux.xml",
+    ".gfs",
+    ".ovr",
+    "-wal",
+    "-shm",
+    "-journal",
+    ".pyc",
+    ".rhistory",
+)
 
 Surveyed = dict[Path, list[Survey]]
 
@@ -57,9 +74,12 @@ def whole_files(paths: Iterable[Path]) -> dict[Path, list[Path]]:
 def assign(read: Sequence[Path], written: Sequence[Path], read_back: set[Path]) -> Roles:
     """`written` is in the order of writing, and `read_back` has those that were then read."""
     roles = Roles()
-    for path in (*read, *written):
-        if folder := _dataset_folder(path):
-            roles.unreadable[folder] = "we do not read this format"
+    read = [next(filter(is_named_data_folder, path.parents), path) for path in read]
+    for folder in filter(None, map(_dataset_folder, read)):
+        roles.unreadable[folder] = "we do not read this format"
+    for folder in filter(None, map(_dataset_folder, written)):
+        roles.unreadable[folder] = "a folder is not examined as an output"
+    read = [path for path in read if path not in roles.unreadable]
     written = [path for path in written if not _dataset_folder(path)]
     for path in whole_files(read):
         is_input = is_data(path) or identify(path) in _DATA - {Format.CSV}

@@ -11,8 +11,10 @@ from typing import Any
 from oms_checks.core import crashes
 from oms_checks.core.errors import DatasetUnreadable, FileMissing, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Place
+from oms_checks.datasets.folders import members
 from oms_checks.datasets.formats import (
     ANY_ENCODING,
+    FORMATS_READ,
     READABLE,
     Format,
     by_name,
@@ -30,6 +32,14 @@ _READERS = {
     Format.FLATGEOBUF: "gdal",
     Format.SHAPEFILE: "shapefile",
     Format.ZIPPED_SHAPEFILE: "shapefile",
+    Format.GEODATABASE: "geodatabase",
+    Format.SPATIALITE: "spatialite",
+    Format.GEOJSON_LINES: "geojson_lines",
+    Format.GML: "gml",
+    Format.KML: "kml",
+    Format.KMZ: "kml",
+    Format.GPX: "gpx",
+    Format.PARQUET_PARTS: "parquet_parts",
     Format.CSV: "csv",
     Format.JSON: "json_table",
     Format.SPREADSHEET: "xlsx",
@@ -52,7 +62,10 @@ def open_dataset(path: Path, name: str | None = None, encoding: str | None = Non
         dataset: Dataset = (
             reader.read(path, encoding) if kind in ANY_ENCODING else reader.read(path)
         )
-    size = path.stat().st_size
+    if not dataset.layers:
+        fix = "if they are behind a link or in a service, save a copy that holds them"
+        raise UnsupportedFormat(f"{name} holds no rows of its own", fix=fix, place=Place(name))
+    size = sum(x.stat().st_size for x in (members(path).values() if path.is_dir() else [path]))
     layers = tuple(
         _guarded(replace(layer, file_bytes=size), name, kind) for layer in dataset.layers
     )
@@ -61,7 +74,12 @@ def open_dataset(path: Path, name: str | None = None, encoding: str | None = Non
 
 def _format(path: Path) -> Format:
     if path.is_dir():
-        raise UnsupportedFormat("it is a folder", fix="name the data files in it one by one")
+        if (kind := identify(path)) in READABLE:
+            return kind
+        raise UnsupportedFormat(
+            "it is a folder, but neither a File Geodatabase nor Parquet in parts",
+            fix="name the data files in it one by one",
+        )
     if not path.is_file():
         raise FileMissing("it is not a regular file" if path.exists() else "it does not exist")
     if not path.stat().st_size:
@@ -72,9 +90,15 @@ def _format(path: Path) -> Format:
         return kind
     if is_broken_archive(path):
         raise DatasetUnreadable("it is a zip archive that is cut short or corrupt")
+    if named is Format.CSV and kind is Format.UNKNOWN:
+        raise DatasetUnreadable("it has NUL bytes, which text does not", fix="export it again")
     if named in READABLE:
-        raise DatasetUnreadable(f"its content is not {named.value}, nor another format we read")
-    raise UnsupportedFormat(f"its format ({kind.value}) is not one that we read")
+        raise DatasetUnreadable(
+            f"its content is not {named.value}, nor another format we read",
+            fix=f"write it again, as one of {FORMATS_READ}",
+        )
+    fix = f"convert it to one of {FORMATS_READ}"
+    raise UnsupportedFormat(f"its format ({kind.value}) is not one that we read", fix=fix)
 
 
 @contextmanager

@@ -45,17 +45,21 @@ def _dialect(head: str, separator: str, hinted: bool) -> Dialect | None:
         pass
     if not rows:
         return None
-    widths = Counter(len(cells) for cells, _ in rows)
-    usual = max(widths, key=lambda width: (widths[width], width))
-    index = next((i for i, (cells, _) in enumerate(rows) if _is_header(cells, usual)), 0)
-    if not all(_is_title(cells, usual) for cells, _ in rows[:index]):
-        index = 0
+    index = header_index([cells for cells, _ in rows])
     names, lines = rows[index]
     share = sum(len(cells) == len(names) for cells, _ in rows[index:]) / len(rows[index:])
     unquoted = not any('"' in name for name in names)
     return Dialect(
         separator, names, lines, (len(names) > 1 and unquoted, share, -index, len(names))
     )
+
+
+def header_index(rows: list[list[str]]) -> int:
+    """Which of a table's first rows names its columns. Only titles may stand above it."""
+    widths = Counter(map(len, rows))
+    usual = max(widths, key=lambda width: (widths[width], width))
+    index = next((i for i, cells in enumerate(rows) if _is_header(cells, usual)), 0)
+    return index if all(_is_title(cells, usual) for cells in rows[:index]) else 0
 
 
 def _is_header(cells: list[str], width: int) -> bool:

@@ -4,9 +4,9 @@ GDAL drops or alters the parts of a file that it cannot parse, which would hide 
 malformed feature makes the file unreadable, and a malformed geometry makes its row invalid.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,7 +28,7 @@ GEOMETRY = "(geometry)"  # no clash with a property called "geometry"
 _DESCRIBED_ELSEWHERE = ("type", "features", "crs", "bbox")
 
 
-class _Feature(msgspec.Struct, gc=False):
+class Feature(msgspec.Struct, gc=False):
     type: Literal["Feature"]
     geometry: msgspec.Raw = msgspec.Raw(b"null")
     properties: Record | list[None] | None = None  # PHP writes an empty object as []
@@ -51,14 +51,21 @@ def read(path: Path, declared: str | None) -> Dataset:
     collection = kind == "FeatureCollection"
     if collection and not listed.cuts:
         raise DatasetUnreadable("it is a FeatureCollection without a list of `features`")
+    members = {k: v for k, v in document.items() if collection and k not in _DESCRIBED_ELSEWHERE}
+    layer = layer_of(path.stem, partial(_features, listed), document)
+    return Dataset(path.name, Format.GEOJSON, (layer,), members, encoding=encoding)
+
+
+def layer_of(name: str, pieces: Callable[[], Iterator[list[Feature]]], document: Record) -> Layer:
+    """`document` is what stands around the features, which may state their CRS and box."""
 
     @cache
     def schema() -> Any:
-        return infer_schema([item.record() for item in piece] for piece in _features(listed))
+        return infer_schema([item.record() for item in piece] for piece in pieces())
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         names = [name for name in columns if name != GEOMETRY]
-        for features in _features(listed):
+        for features in pieces():
             data = {GEOMETRY: pa.nulls(len(features))}
             if GEOMETRY in columns:
                 texts = (bytes(feature.geometry) for feature in features)
@@ -70,16 +77,14 @@ def read(path: Path, declared: str | None) -> Dataset:
     geometry = GeometryColumn(
         GEOMETRY, _shapes, _crs(document), box=stated_box(document.get("bbox"))
     )
-    members = {k: v for k, v in document.items() if collection and k not in _DESCRIBED_ELSEWHERE}
 
     def header() -> list[str]:
-        return list({name: None for item in next(_features(listed)) for name in item.record()})
+        return list({name: None for item in next(pieces(), []) for name in item.record()})
 
-    layer = Layer(path.stem, batches, schema, (geometry,), read_header=header)
-    return Dataset(path.name, Format.GEOJSON, (layer,), members, encoding=encoding)
+    return Layer(name, batches, schema, (geometry,), read_header=header)
 
 
-def _features(listed: JsonList) -> Iterator[list[_Feature]]:
+def _features(listed: JsonList) -> Iterator[list[Feature]]:
     document = listed.envelope
     pieces = listed.pieces()
     if document["type"] != "FeatureCollection":
@@ -89,7 +94,7 @@ def _features(listed: JsonList) -> Iterator[list[_Feature]]:
     before = 0
     for piece in pieces:
         try:
-            features = decode(piece, list[_Feature])
+            features = decode(piece, list[Feature])
         except msgspec.ValidationError as error:
             cause, _, where = str(error).partition(" - at `$[")
             row = before + int(where.partition("]")[0] or 0)

@@ -4,8 +4,6 @@ GDAL reads a cut-off Shapefile as null geometries or fewer rows, so the parts' o
 are compared first.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -29,7 +27,7 @@ def read(path: Path, declared: str | None) -> Dataset:
     files = {**companions(path), ".shp": path}
     _check({end: (_head(part.open("rb")), part.stat().st_size) for end, part in files.items()})
     with files[".dbf"].open("rb") as table:
-        opener = partial(gdal.spelt, path, ".shp")
+        opener = partial(gdal.opening, path, ".shp")
         layer, encoding = _layer(opener, path.stem, table, ".cpg" in files, declared)
     return Dataset(path.name, Format.SHAPEFILE, (layer,), encoding=encoding)
 
@@ -60,7 +58,7 @@ def _zipped(path: Path, declared: str | None) -> Dataset:
             _check({end: (_head(archive.open(item)), item.file_size) for end, item in own.items()})
             label = stem if stems.count(stem) == 1 else name[:-4]
             with archive.open(own[".dbf"]) as table:
-                opener = partial(_member, path, name)
+                opener = partial(gdal.opening, path, ".zip", name)
                 found.append(_layer(opener, label, table, ".cpg" in own, declared))
         ours = (".shp", *SIDECARS, *INDEXES, "/")
         rest = {
@@ -69,12 +67,6 @@ def _zipped(path: Path, declared: str | None) -> Dataset:
     layers, encodings = zip(*found, strict=True)
     encoding = max(encodings, key=lambda item: bool(item.assumed_for))
     return Dataset(path.name, Format.ZIPPED_SHAPEFILE, layers, unread=rest, encoding=encoding)
-
-
-@contextmanager
-def _member(path: Path, name: str) -> Iterator[str]:
-    with gdal.spelt(path, ".zip") as archive:
-        yield f"/vsizip/{{{archive}}}/{name}"
 
 
 def _head(stream: IO[bytes]) -> bytes:

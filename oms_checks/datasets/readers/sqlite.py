@@ -94,7 +94,7 @@ class Database:
         if any(words in str(error) for words in _NEEDS_AN_EXTENSION):
             message = f"a view or table in it needs an extension of SQLite ({error})"
             return UnsupportedFormat(message, fix="save its rows as a plain table")
-        return DatasetUnreadable(f"it is not a sound GeoPackage: {error}")
+        return DatasetUnreadable(f"it is not a sound SQLite database: {error}")
 
 
 def _batch(cursor: sqlite3.Cursor) -> list[Any]:

@@ -11,9 +11,10 @@ from oms_checks.core.errors import UnsupportedFormat
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Objects
 from oms_checks.datasets.model import Shapes
+from oms_checks.datasets.readers import wkb_pieces
 
 _EXPLAINED = 20  # malformed rows in a batch for which GEOS is asked the reason
-_CURVES_AND_SURFACES = range(8, 18)
+_NONLINEAR = {*wkb_pieces.CURVES, *wkb_pieces.SURFACES}
 
 
 def decode(column: Any) -> Shapes:
@@ -41,10 +42,13 @@ def parse(encoded: Objects, parser: Callable[..., Any]) -> Shapes:
 
 
 def is_nonlinear(column: Any) -> bool:
-    """Whether any geometry's type code, in ISO or extended WKB, is a curve or a surface."""
-    for head in pc.unique(pc.binary_slice(column, 0, 5)).to_pylist():
-        if head and len(head) == 5:
-            code = int.from_bytes(head[1:], "little" if head[0] else "big") & 0x0FFFFFFF
-            if code < 4000 and code % 1000 in _CURVES_AND_SURFACES:
-                return True
+    """Whether any geometry, or any member of a collection, is a curve or a surface."""
+    heads = pc.binary_slice(column, 0, 5)
+    for head in pc.unique(heads).drop_null():
+        geometries = [head.as_py()]
+        if wkb_pieces.kind(head.as_py()) == wkb_pieces.COLLECTION:
+            collections = column.filter(pc.equal(heads, head)).to_pylist()
+            geometries = [piece for item in collections for piece in wkb_pieces.pieces(item)]
+        if not _NONLINEAR.isdisjoint(map(wkb_pieces.kind, geometries)):
+            return True
     return False

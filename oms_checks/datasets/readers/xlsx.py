@@ -1,4 +1,4 @@
-"""An Excel workbook: each sheet is a table whose first row names its columns."""
+"""An Excel workbook: each sheet is a table, with its header below any titles as in a CSV file."""
 
 import warnings
 import zipfile
@@ -7,20 +7,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import openpyxl
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from oms_checks.core.errors import DatasetUnreadable, LimitExceeded
 from oms_checks.core.limits import BATCH_ROWS, DOCUMENT_BYTES
+from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, Layer
-from oms_checks.datasets.readers.records import Record, infer_schema, to_columns
+from oms_checks.datasets.readers import csv_styles
+from oms_checks.datasets.readers.csv_dialect import header_index
+from oms_checks.datasets.readers.records import infer_schema, to_columns
 
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it skips
+
+_HEAD_ROWS = 200
 
 
 def read(path: Path) -> Dataset:
@@ -51,13 +57,15 @@ def _rows(path: Path, title: str) -> Iterator[list[Any]]:
             sheet.reset_dimensions()  # what the file states about its size is often wrong
         for values, formulas in zip(*(sheet.values for sheet in sheets), strict=True):
             cells = [_plain(f if v is None else v) for v, f in zip(values, formulas, strict=True)]
-            while cells and cells[-1] in (None, ""):
+            while cells and cells[-1] is None:
                 cells.pop()
             if cells:
                 yield cells
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return value if value.strip() else None
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()  # a workbook has no type for a day alone
     if isinstance(value, date | time):
@@ -67,26 +75,49 @@ def _plain(value: Any) -> Any:
 
 def _layer(path: Path, title: str) -> Layer:
     @cache
-    def header() -> list[str]:
-        return ["" if cell is None else str(cell).strip() for cell in next(_rows(path, title), [])]
-
-    def records() -> Iterator[list[Record]]:
-        rows = islice(_rows(path, title), 1, None)
-        while batch := list(islice(rows, BATCH_ROWS)):
-            if max(map(len, batch)) > len(header()):
-                fix = "start the sheet with one row that names every column"
-                raise DatasetUnreadable(f"sheet {title!r} has a row longer than its first", fix=fix)
-            yield [dict(zip(header(), row, strict=False)) for row in batch]
+    def head() -> tuple[int, dict[int, str]]:
+        return _header(list(islice(_rows(path, title), _HEAD_ROWS)))
 
     @cache
-    def types() -> Any:
-        return infer_schema(chain([[dict.fromkeys(header())]], records()))
+    def table() -> Any:
+        index, names = head()
+        cells: dict[int, list[Any]] = {number: [] for number in names}
+        for row in islice(_rows(path, title), index + 1, None):
+            if any(cell is not None and n not in names for n, cell in enumerate(row)):
+                fix = "give the sheet one row that names every column"
+                raise DatasetUnreadable(f"sheet {title!r} has a cell outside its table", fix=fix)
+            for number, column in cells.items():
+                column.append(row[number] if number < len(row) else None)
+        return pa.Table.from_arrays(_typed(list(cells.values())), names=list(names.values()))
 
-    def batches(columns: Sequence[str]) -> Iterator[Any]:
-        for batch in records():
-            data = to_columns(batch, types(), columns) or {"": pa.nulls(len(batch))}
-            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+    def batches(_: Sequence[str]) -> Iterator[Any]:
+        yield from table().to_batches(BATCH_ROWS)
 
-    return Layer(
-        title, batches, lambda: pa.schema(map(types().field, header())), read_header=header
-    )
+    return Layer(title, batches, lambda: table().schema, read_header=lambda: [*head()[1].values()])
+
+
+def _typed(columns: list[list[Any]]) -> list[Any]:
+    """Numbers and dates that were typed as text are read as in a CSV file."""
+    found = []
+    for cells in columns:
+        records = [{"": cell} for cell in cells] or [{"": None}]
+        found.append(to_columns(records, infer_schema([records]), [""])[""][: len(cells)])
+    texts = {n: pc.utf8_trim_whitespace(x) for n, x in enumerate(found) if arrays.is_text(x.type)}
+    styles = csv_styles.choose([list(texts.values())], len(texts), ",")
+    for (number, text), style in zip(texts.items(), styles, strict=True):
+        has_numbers = any(isinstance(cell, int | float) for cell in columns[number])
+        if style and not (has_numbers and style in (csv_styles.COMMA, csv_styles.COMMA_GROUPED)):
+            found[number] = style.read(text)
+    return found
+
+
+def _header(rows: list[list[Any]]) -> tuple[int, dict[int, str]]:
+    """Which of a sheet's first rows it is, and the name of each column that holds anything."""
+    if not rows:
+        return 0, {}
+    texts = [["" if cell is None else str(cell).strip() for cell in row] for row in rows]
+    texts = [row + [""] * (max(map(len, rows)) - len(row)) for row in texts]
+    used = [n for n, column in enumerate(zip(*texts, strict=True)) if any(column)]
+    index = header_index([[row[n] for n in used] for row in texts])
+    used = [n for n in used if any(row[n] for row in texts[index:])]
+    return index, {n: texts[index][n] or f"(column {n + 1})" for n in used}

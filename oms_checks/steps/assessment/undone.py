@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import arrays
-from oms_checks.datasets.formats import Format
+from oms_checks.datasets.formats import ALWAYS_IN_DEGREES
 from oms_checks.steps.assessment.fault import Fault, prefix
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import GEOMETRY, Comparison
@@ -128,7 +128,7 @@ def _old_crs(product: Product, found: Comparison) -> Iterator[Fault]:
     is_shared = any(node in item.nodes for item in products(project) if item is not product)
     if ours is None or theirs is None or not (ours.system and theirs.system) or is_shared:
         return
-    is_prescribed = project.dataset(product.address.path).format is Format.GEOJSON
+    is_prescribed = project.dataset(product.address.path).format in ALWAYS_IN_DEGREES
     if not (same_system(ours.system, theirs.system) or is_prescribed):
         message = f"{prefix(node)}the output is in {theirs.system.name}, not {ours.system.name}"
         yield Fault("geometry_changed", View.CARRIED, node, message, False)
