@@ -78,5 +78,5 @@ def _view_problems(project: Project, index: int, view: View) -> Iterator[Problem
     if has_language and view.archetype not in (None, *_ARCHETYPES):
         yield manifest.unknown((*key, "archetype"), view.archetype, "an archetype", _ARCHETYPES)
     for place, reason in view_manifest(project, view).set_aside.items():
-        if place[0] == "presentation" and place[1] in (view.presentation or ()):
+        if place[:2] in [("presentation", name) for name in view.presentation or ()]:
             yield manifest.problem((*key, *place), reason)

@@ -38,6 +38,10 @@ def test_a_faulty_view_fails_before_any_page_is_opened(control_of, change, expec
     assert project.set(change).check("views.declaration_valid") == project.check(NAME) == expected
 
 
+def test_a_fault_of_the_shared_presentation_is_not_a_views(control_of):
+    assert control_of("views").set({"presentation": 5}).check("views.declaration_valid") == PASSED
+
+
 def test_a_later_design_language_is_untested(project):
     project.set({"presentation.design_language": "openmapstack-views/0.2"})
     assert project.check(NAME) == ("not_testable", "check_unavailable")
