@@ -142,6 +142,9 @@ def _with_sidecars(project: Project, pin: Pin) -> PinStatus:
         reason = f"the {listing(changed)} of {pin.path} changed since it was pinned or first used"
         return PinStatus(State.NOT_REPRODUCIBLE, reason, "sidecar_changed")
     loose = f", but nothing pins its {listing(sidecars.unpinned)}" if sidecars.unpinned else ""
+    if loose and pin.sidecars:
+        reason = f"{pin.path} has a {listing(sidecars.unpinned)} that its pin does not list"
+        return PinStatus(State.UNVERIFIED, reason, fix="remove it, or see `oms source repin`")
     return PinStatus(State.PINNED, f"{pin.path} matches its pinned digest{loose}")
 
 

@@ -15,6 +15,7 @@ from oms_checks.core.secrets import (
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import READABLE, SIDECARS, Format, by_name
 from oms_checks.datasets.model import Dataset, Layer
+from oms_checks.datasets.rewriting import can_rewrite
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.project import inventory
 from oms_checks.project.folder import Folder, Project
@@ -30,7 +31,8 @@ def scrub_text(manifest: Path, hide: Redactor) -> None:
         data |= hide.document(data)
     project = Project(manifest)
     for name in project.files("."):
-        is_data = name.lower().endswith(SIDECARS) or _dataset(project, name)
+        dataset = _dataset(project, name)
+        is_data = name.lower().endswith(SIDECARS) or (dataset and can_rewrite(dataset))
         content = b"\0" if is_data else project.file(name).read_bytes()
         if b"\0" in content or name == manifest.name:
             continue

@@ -25,6 +25,7 @@ def test_init_run_and_rerun(tmp_path, name):
     assert project.verify("--only", "differential")["status"] == "failed"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", ["stops.gdb", "stops.parquet"])
 def test_a_folder_is_pinned_stored_restored_and_repinned(tmp_path, name):
     project = init(tmp_path, "--source", write(tmp_path, name), *FACTS)

@@ -77,6 +77,7 @@ def test_it_is_read_and_left_alone(tmp_path, name):
     assert tree(tmp_path) == before
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.endswith((".db", "t.sqlite"))])
 def test_one_that_is_cut_short_is_refused(tmp_path, name):
     path = write(tmp_path, name)
@@ -152,6 +153,7 @@ KML = """<kml xmlns="http://www.opengis.net/kml/2.2"><Document>
 <Point><coordinates>26,58</coordinates></Point></Placemark></Document></kml>"""
 
 
+@pytest.mark.integration
 def test_gml_fetches_nothing_and_leaves_no_gfs(tmp_path, listener):
     url, asked = listener
     (path := tmp_path / "a.gml").write_text(GML.format(url=url, name="own"))
@@ -163,6 +165,7 @@ def test_gml_fetches_nothing_and_leaves_no_gfs(tmp_path, listener):
     assert cells(path, "name") == ["own"] and asked == []
 
 
+@pytest.mark.integration
 def test_a_network_link_is_not_followed(tmp_path, listener):
     url, asked = listener
     text = KML.format(url=url, other=write(tmp_path / "outside", "stops.kml"), name="own")

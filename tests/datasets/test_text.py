@@ -65,6 +65,7 @@ def baltic(folder, suffix):
     return folder / "a.csv"
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("suffix", ["csv", "shp"])
 def test_an_assumed_encoding_is_said_once_and_a_declared_one_is_used(tmp_path, suffix):
     called = oms("init", tmp_path / "new", "--source", baltic(tmp_path, suffix), *FACTS)

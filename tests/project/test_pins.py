@@ -26,6 +26,7 @@ def delete_rows(database):
     database.execute(f'DELETE FROM "{table}" WHERE fid > 1')
 
 
+@pytest.mark.integration
 def test_a_source_with_edits_in_its_log_is_not_pinned(project_in, tmp_path):
     project = project_in("gpkg")
     with open_in_qgis(path := project.source()):
@@ -81,6 +82,11 @@ def test_a_changed_sidecar_is_not_pinned_and_not_stored(project_in, tmp_path, is
     assert "refused" in stored.stdout
     held = [path.read_bytes() for path in (tmp_path / "store").glob("objects/*/*")]
     assert held and table.read_bytes() not in held
+
+
+def test_a_sidecar_that_the_pin_does_not_list_leaves_it_unverified(project_in):
+    project = project_in("shp").pin().set({"sources.parcels.pin.sidecars.cpg": DELETE})
+    assert project.verdict(PINNED, "parcels") == ("not_testable", "pin_unverified")
 
 
 def test_a_pin_that_differs_only_in_line_ends_says_so(project_in):

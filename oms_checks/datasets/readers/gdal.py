@@ -109,20 +109,16 @@ def plain_stem(path: PurePath) -> str:
 
 def knows_encoding(opener: Opener, **options: Any) -> bool:
     """Whether GDAL will turn a Shapefile's text into UTF-8."""
-    with opener() as source, _own_errors():
+    with opener() as source, _unsupported_geometry():
         return bool(read_info(source.name, **options)["encoding"] == "UTF-8")
 
 
 @contextmanager
-def _own_errors() -> Iterator[None]:
+def _unsupported_geometry() -> Iterator[None]:
     try:
         yield
     except GeometryError as error:
         raise UnsupportedFormat(f"pyogrio cannot read it: {error}") from error
-    except DataSourceError as error:
-        if "not recognized" not in str(error):
-            raise
-        raise DatasetUnreadable("GDAL cannot open it") from error
 
 
 def layers(
@@ -132,9 +128,11 @@ def layers(
     found: list[Layer] = []
     for index in count():  # pyogrio's own list of layers takes no options for the driver
         try:
-            with opener() as source, _own_errors():
+            with opener() as source, _unsupported_geometry():
                 options = {"layer": index, "force_feature_count": True, **source.options}
                 info = read_info(source.name, **options)
+        except DataSourceError as error:  # which proves no fault: another reader may well manage
+            raise UnsupportedFormat("GDAL cannot open it") from error
         except DataLayerError as error:
             if "could not be opened" not in str(error):
                 raise
@@ -148,7 +146,7 @@ def layers(
 
 def layer(opener: Opener, name: str, *, counted: bool = True, **options: Any) -> Layer:
     """The file's one layer. If `counted`, reading fewer rows than its header states is an error."""
-    with opener() as source, _own_errors():
+    with opener() as source, _unsupported_geometry():
         info = read_info(source.name, **options)
     return _layer(opener, name, info, info["features"] if counted else -1, options)
 
