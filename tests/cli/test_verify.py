@@ -19,7 +19,8 @@ def test_exit_codes(project, monkeypatch):
 
 
 def test_the_record_adds_up(project, tmp_path):
-    project.attest("geodata.row_count", equals=0).set({"findings": {"output": "result"}})
+    project.attest("geodata.row_count", equals=0)
+    project.set({"findings.schema": "openmapstack-findings/v2"})
     declare(project, relation(ORDER))
     called = oms("verify", project.root, "--json", "--output", tmp_path / "new/out.json")
     report = called.json

@@ -13,7 +13,8 @@ def reports(project, tmp_path, monkeypatch):
     """Two reports: a healthy one, then one with other data, code and libraries, and a fault."""
     monkeypatch.setenv("OMS_REPORTS", str(folder := tmp_path / "reports"))
     readme = (project.root / "README.md").rename(tmp_path / "README.md")
-    kept.keep(folder, "test_parcels", "aaaaaaaa", project.set({"findings": {"a": 1}}).verify())
+    project.set({"findings.schema": "openmapstack-findings/v2"})
+    kept.keep(folder, "test_parcels", "aaaaaaaa", project.verify())
     readme.rename(project.root / "README.md")
     write_layer(read_layer(project.source()).drop(index=3), project.source())
     project.pin().add_code("pass").run()

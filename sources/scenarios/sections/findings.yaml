@@ -10,7 +10,7 @@ given:
       findings: {schema: openmapstack-findings/v1, output: findings}
       runtime.implementation.dependencies: [write_findings.py]
   - rerun
-  - rehash
+  - rehash # the script writes after the run is recorded, so this project has no clean rerun
 contracts:
   - id: of-this-run
 mutations:

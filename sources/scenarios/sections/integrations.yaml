@@ -22,7 +22,7 @@ given:
             steps: [large]
             steps_sha256: sha256:11a691f19daf4ff303add62127a871c177a2c67fdf30f9d44ae0e82ecc623645
   - rerun
-  - rehash
+  - rehash # the script writes after the run is recorded, so this project has no clean rerun
 contracts:
   - id: bound
 mutations:
