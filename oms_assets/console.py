@@ -24,8 +24,11 @@ class _Brief(logging.Formatter):
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """The run's own failure repeats that of its first failed step."""
-    event = getattr(record, "dagster_meta", {}).get("dagster_event")
+    """A run's failure repeats that of its first failed step, and Pipes greets each project."""
+    meta = getattr(record, "dagster_meta", {})
+    if str(meta.get("orig_message")).startswith("[pipes] external process successfully opened"):
+        return False
+    event = meta.get("dagster_event")
     return not getattr(
         getattr(event, "event_specific_data", None), "first_step_failure_event", None
     )

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from dagster._utils.schedules import is_valid_cron_schedule
+import dagster as dg
 
 from oms_checks.core.errors import OmsError
 
@@ -21,6 +21,9 @@ def cron(variable: str, default: str) -> str:
 
 
 def checked_cron(name: str, given: str) -> str:
-    if not is_valid_cron_schedule(given):
-        raise OmsError(f"{name} is {given!r}", fix="give five cron fields, as in 0 3 * * *")
+    try:
+        dg.ScheduleDefinition(name="trial", cron_schedule=given, job_name="trial")
+    except dg.DagsterInvalidDefinitionError:
+        fix = "give five cron fields, as in 0 3 * * *"
+        raise OmsError(f"{name} is {given!r}", fix=fix) from None
     return given

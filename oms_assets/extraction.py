@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 import dagster as dg
 from pydantic import Field
 
-from oms_assets.discovery import Found
-from oms_assets.naming import slug
-from oms_assets.translator import Graph
+from oms_assets.graph import Graph
 from oms_checks.connectors.model import Limits
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
+from oms_checks.job.naming import slug
+from oms_checks.job.outline import Asset
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 
 
@@ -33,12 +33,12 @@ class Extractions(dg.Config):
 
 @dataclass
 class Extracted:
-    facts: dict[dg.AssetKey, Json] = field(default_factory=dict)  # metadata, by snapshot
+    facts: dict[Asset, Json] = field(default_factory=dict)  # metadata, by snapshot
     faults: list[str] = field(default_factory=list)
 
 
 def extract(
-    context: dg.AssetExecutionContext, found: Found, graph: Graph, config: Extractions
+    context: dg.AssetExecutionContext, graph: Graph, selected: list[Asset], config: Extractions
 ) -> Extracted:
     done = Extracted()
     for wish in config.extract:
@@ -47,11 +47,11 @@ def extract(
             continue
         hide = Redactor()
         try:
-            hide = (project := Project(found.manifest_path)).redactor
-            if graph.snapshots.get(wish.source) not in context.selected_asset_keys:
-                fix = f"name a source, and select its asset below {found.name}/snapshot"
+            hide = (project := Project(graph.manifest)).redactor
+            if (asset := graph.outline.snapshots.get(wish.source)) is None or asset not in selected:
+                fix = f"name a source, and select its asset below {graph.name}/snapshot"
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
-            done.facts[graph.snapshots[wish.source]] = hide.document(_take(project, wish))
+            done.facts[asset] = hide.document(_take(project, wish))
         except (OmsError, OSError) as error:
             said = error.one_line() if isinstance(error, OmsError) else str(error)
             code = getattr(error, "code", "not_materialized")

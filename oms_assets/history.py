@@ -7,7 +7,10 @@ import dagster as dg
 import duckdb
 from dagster_duckdb import DuckDBResource
 
+from oms_assets.engines import Context
+from oms_assets.resource import engine_settings
 from oms_assets.settings import Settings
+from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.history import index
@@ -37,8 +40,18 @@ def update(settings: Settings, database: DuckDBResource, log: Logger) -> Json | 
         "projects": projects,
         "dagster/row_count": reports,
         "dagster/column_schema": schema,
-        "arm": dg.MetadataValue.json(settings.arm()),
     }
+
+
+def _with_arm(settings: Settings, facts: Json) -> Json:
+    arm = arm_tuple(engine_settings(settings.resource).arm_file)
+    return facts | {"arm": dg.MetadataValue.json(arm)}
+
+
+def after_report(settings: Settings, context: Context, has_failed: bool) -> None:
+    """One failed verdict makes Dagster skip `history`, so each report is indexed at once."""
+    if (facts := update(settings, resource(settings), context.log)) and has_failed:
+        context.log_event(dg.AssetMaterialization(KEY, metadata=_with_arm(settings, facts)))
 
 
 def history_asset(reports: Iterable[dg.AssetKey], settings: Settings) -> dg.AssetsDefinition:
@@ -54,6 +67,6 @@ def history_asset(reports: Iterable[dg.AssetKey], settings: Settings) -> dg.Asse
         context: dg.AssetExecutionContext, duckdb: DuckDBResource
     ) -> Iterator[dg.MaterializeResult[None]]:
         if facts := update(settings, duckdb, context.log):
-            yield dg.MaterializeResult(metadata=facts)
+            yield dg.MaterializeResult(metadata=_with_arm(settings, facts))
 
     return history

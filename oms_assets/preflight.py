@@ -5,7 +5,7 @@ import sys
 
 import dagster as dg
 
-from oms_assets.discovery import discover
+from oms_assets import internals
 from oms_assets.settings import Settings
 from oms_checks.core.errors import OmsError
 from oms_checks.core.secrets import environment_redactor
@@ -31,21 +31,20 @@ def close_abandoned_runs() -> None:
     going = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
     with dg.DagsterInstance.get() as instance:
         for run in instance.get_runs(dg.RunsFilter(statuses=going)):
-            if run.remote_job_origin and not os.environ.get("OMS_POSTGRES_URL"):
+            if internals.was_launched(run) and not os.environ.get("OMS_POSTGRES_URL"):
                 instance.report_run_failed(run, "It was going when oms ui stopped.")
 
 
 def main() -> int:
     try:
         settings = Settings.from_environment()
-        settings.arm()
         require_postgres()
     except OmsError as error:
         hide = environment_redactor()
         print(f"oms: error: {hide.text(error.one_line())}", file=sys.stderr)
         return 2
     close_abandoned_runs()
-    if not any(found.manifest_path.exists() for found in discover(settings)):
+    if not any(found.manifest_path.exists() for found in settings.discover()):
         print(
             "There is no project.yaml in these folders yet; they will be watched.", file=sys.stderr
         )

@@ -1,78 +1,110 @@
-"""One project's share of a run: have its work done, and tell Dagster what was found."""
+"""One project's share of a run: have the engine do it, and tell Dagster what was found."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import dagster as dg
-from dagster_duckdb import DuckDBResource
 
-from oms_assets import history, results
-from oms_assets.discovery import Found
+from oms_assets import events
+from oms_assets.engines import Context
 from oms_assets.extraction import Extracted
-from oms_assets.keeping import done_apart
-from oms_assets.settings import Settings
-from oms_assets.translator import Graph
-from oms_assets.work import Order, carry_out
-from oms_checks.core.findings import Json
-from oms_checks.render.text import counts_text
+from oms_assets.graph import Graph
+from oms_assets.resource import OmsVerifyResource, engine_settings, engines_of, may_run_unattended
+from oms_checks.core.errors import OmsError
+from oms_checks.history.kept import has_reported
+from oms_checks.job.keeping import keep_loss
+from oms_checks.job.messages import AssetResult, CheckResult, Finished, Lost, RunRequest
+from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset, CheckId
+
+AfterReport = Callable[[Context, bool], None]  # it is told whether the verdict failed
+_AUTOMATIC = {"dagster/sensor_name", "dagster/schedule_name", "dagster/auto_materialize"}
 
 
-def events(
-    context: dg.AssetExecutionContext,
-    found: Found,
-    settings: Settings,
-    database: DuckDBResource,
-    extracted: Extracted,
-) -> Iterator[Any]:
-    graph, checks = Graph(found.name, None), context.selected_asset_check_keys
-    order = Order(
-        replace(found, project=None),
-        settings,
-        context.run.run_id,
-        frozenset(context.selected_asset_keys),
-        frozenset(checks),
-        _may_run_code(context, found, settings),
-    )
-    owes_report = graph.report in order.assets
-    done = done_apart(partial(carry_out, order), settings, found, order.run_id, owes_report)
-    if graph.report in done.materialised:
-        _announce(context, found, done.report, settings, database)
-    for source, seen in done.observed.items():
-        tags = {"dagster/data_version": seen.version or ""}
-        context.log_event(dg.AssetObservation(source, metadata=seen.facts, tags=tags))
-    arm = dg.MetadataValue.json(settings.arm())
-    for asset, made in done.materialised.items():
-        yield dg.MaterializeResult(
-            asset_key=asset,
-            data_version=dg.DataVersion(made.version) if made.version else None,
-            metadata={**made.facts, **extracted.facts.get(asset, {}), "arm": arm},
-            tags=made.tags,
+@dataclass(frozen=True)
+class Selection:
+    """What a run selected of one project."""
+
+    assets: list[Asset] = field(default_factory=list)
+    checks: list[CheckId] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, graph: Graph, definition: dg.AssetsDefinition) -> Self:
+        assets, checks = definition.keys, definition.check_keys
+        return cls(
+            [asset for asset in graph.outline.assets if graph.key(asset) in assets],
+            [check for key, check in graph.checks.items() if key in checks],
         )
-    for key in sorted(checks - {graph.verdict}):
-        yield results.check_result(key, done.records.get(key, results.unplanned(done.crashed)))
-    if graph.verdict in checks:
-        yield results.verdict(graph.verdict, done.report)
-    if faults := [*extracted.faults, *done.faults]:
+
+
+def request_for(
+    context: Context, oms: OmsVerifyResource, graph: Graph, selection: Selection
+) -> RunRequest:
+    """A rerun brings with it the snapshots that it reads, and the report that it changes."""
+    chosen = set(selection.assets)
+    # A sensor chose its assets by name, and by now a name may mean another folder.
+    is_automatic = not _AUTOMATIC.isdisjoint(context.run.tags)
+    may_rerun = not is_automatic or may_run_unattended(oms, graph.manifest)
+    return RunRequest(
+        settings=engine_settings(oms),
+        name=graph.name,
+        manifest=graph.manifest,
+        run_id=context.run.run_id,
+        rerun=RERUN in chosen and may_rerun,
+        everything=RERUN in chosen or chosen == set(graph.outline.assets) - {RERUN},
+        assets=selection.assets,
+        checks=selection.checks,
+    )
+
+
+def verify_project(
+    context: Context,
+    oms: OmsVerifyResource,
+    graph: Graph,
+    request: RunRequest,
+    extracted: Extracted,
+    after_report: AfterReport | None,
+) -> Iterator[Any]:
+    """Whatever the engine did is recorded, also if the run did not select it."""
+    if RERUN in request.assets and not request.rerun:
+        context.log.warning(f"{graph.name} is not rerun: its folder may not run code unattended")
+    made: set[Asset] = set()
+    finished = None
+    for message in engines_of(oms).messages(context, request):
+        if isinstance(message, AssetResult) and message.asset not in made:  # after a crash, twice
+            made.add(message.asset)
+            yield _asset_event(graph, request, message, extracted)
+        elif isinstance(message, CheckResult):
+            yield events.evaluation(graph, message, is_selected=message.check in request.checks)
+        elif isinstance(message, Finished):
+            finished = message
+        elif isinstance(message, Lost) and not finished:
+            raise _lost(request, OmsError(message.cause, fix=message.fix))
+    if not finished:
+        raise _lost(request, OmsError("its process gave no result", fix="see the run's stderr"))
+    if REPORT in made:
+        context.log.info(f"{graph.name}: {finished.summary}")
+        if after_report:
+            after_report(context, finished.has_failed)
+    faults = [*extracted.faults, *finished.faults]
+    if finished.has_failed and VERDICT not in request.checks and request.everything:
+        faults.insert(0, f"{graph.name} {finished.summary}")  # no blocking check will say so
+    if faults:
         raise dg.Failure("; ".join(dict.fromkeys(faults)))
 
 
-def _may_run_code(context: dg.AssetExecutionContext, found: Found, settings: Settings) -> bool:
-    """A sensor chose its assets by name, and by now a name may mean another folder."""
-    is_automatic = bool({"dagster/sensor_name", "dagster/schedule_name"} & {*context.run.tags})
-    return not is_automatic or settings.may_run_code(found.manifest_path)
+def _asset_event(graph: Graph, request: RunRequest, made: AssetResult, extracted: Extracted) -> Any:
+    if made.asset.kind == "source":
+        return events.observation(graph, made)
+    more = extracted.facts.get(made.asset, {})
+    return events.materialisation(graph, made, more, is_selected=made.asset in request.assets)
 
 
-def _announce(
-    context: dg.AssetExecutionContext,
-    found: Found,
-    report: Json,
-    settings: Settings,
-    database: DuckDBResource,
-) -> None:
-    context.log.info(f"{found.name}: {report['status']} ({counts_text(report['counts'])})")
-    # One failed verdict makes Dagster skip `history`, so each report is indexed here too.
-    indexed = history.update(settings, database, context.log)
-    if indexed and report["counts"]["failed"]:
-        context.log_event(dg.AssetMaterialization(history.KEY, metadata=indexed))
+def _lost(request: RunRequest, error: OmsError) -> dg.Failure:
+    reports, name, run_id = request.settings.reports, request.name, request.run_id
+    owes_report = request.everything or REPORT in request.assets
+    if owes_report and not has_reported(reports, run_id, name):
+        with suppress(OSError):
+            keep_loss(reports, name, request.manifest, run_id, str(error))
+    return dg.Failure(f"{name} was not finished: {error.one_line()}")

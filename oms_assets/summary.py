@@ -6,17 +6,17 @@ STARTED is when the job began, in seconds since 1970. An older report is not sho
 import sys
 from pathlib import Path
 
-from oms_assets.discovery import discover
 from oms_assets.settings import Settings
 from oms_checks.core.files import read_json
 from oms_checks.core.text import printable
+from oms_checks.history.kept import LATEST
 from oms_checks.render.text import counts_text
 
 
 def table(settings: Settings, started: float) -> str:
     rows = [("PROJECT", "STATUS", "CHECKS", "REPORT")]
-    for found in discover(settings):
-        path = settings.latest_report(found.name)
+    for found in settings.discover():
+        path = settings.reports / found.name / LATEST
         if path.is_file() and path.stat().st_mtime >= started:
             report = read_json(path)
             shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

@@ -14,31 +14,23 @@ from typing import Any
 
 from celery import signals
 from celery.worker import state
-from dagster_celery.config import DEFAULT_CONFIG
-from dagster_celery.make_app import make_app
-from dagster_celery.tasks import create_task
 from redis import RedisError
 
+from oms_assets import internals
 from oms_assets.settings import worker_lease_s
 from oms_assets.workers import lease_key
 
 # Each project gets a fresh child process, which need not import these again.
-for _module in (
-    *("oms_assets.definitions", "oms_checks.render.page"),
-    *("dagster_postgres", "pyarrow.parquet", "pyogrio", "upath.core"),
-):
+for _module in ("oms_assets.definitions", "dagster_postgres", "pyogrio", "upath.core"):
     import_module(_module)
 
 _LEASE_S = worker_lease_s()
-_URL = os.environ["OMS_CELERY_URL"]
-app = make_app({"broker": _URL, "backend": _URL})
+app = internals.celery_application(os.environ["OMS_CELERY_URL"])
 app.conf.update(
-    DEFAULT_CONFIG,
     worker_concurrency=1,
     worker_disable_prefetch=True,  # so that it holds no project but the one that it works on
     worker_max_tasks_per_child=1,  # so that each project is verified with fresh definitions
 )
-create_task(app)
 gc.freeze()  # or each child's collector would visit, and so copy, all that it inherits
 
 

@@ -6,19 +6,15 @@ fails and its report says that it was not verified.
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import dagster as dg
 from celery.exceptions import WorkerLostError
-from dagster._core.execution.plan.objects import StepFailureData
-from dagster._core.execution.retries import RetryMode
-from dagster._serdes import serialize_value
-from dagster_celery.core_execution_loop import core_celery_execution_loop
-from dagster_celery.executor import CeleryExecutor, _submit_task
-from dagster_shared.error import SerializableErrorInfo
+
+from oms_assets import internals
 
 ATTEMPTS = 2
 OnLost = Callable[[str, str, str], None]  # given the step's key, the run's id and the cause
@@ -66,14 +62,15 @@ class _Task:
         self._submit()
 
     def _submit(self) -> None:
-        self.result, self.lease = _submit_task(*self.arguments), _Steady()
+        self.result, self.lease = internals.submit_celery_task(*self.arguments), _Steady()
         self.attempts += 1
 
     def ready(self) -> bool:
         if self.result.ready():
             is_lost = isinstance(self.result.result, WorkerLostError)
             if not is_lost:
-                self.cause = f"its worker raised {self.result.result!r}" * self.result.failed()
+                if self.result.failed():
+                    self.cause = f"its worker raised {self.result.result!r}"
                 return True
         elif renewed := self.app.backend.client.get(lease_key(self.result.id)):
             is_lost = self.lease.seconds(renewed) > self.pool.lease_s
@@ -95,28 +92,17 @@ class _Task:
             return list(self.result.get())
         with suppress(OSError):
             self.on_lost(self.step.key, self.context.run_id, self.cause)
-        error = SerializableErrorInfo(f"Failure: not verified, since {self.cause}", [], "Failure")
-        failure = StepFailureData(error, user_failure_data=None)  # type: ignore[no-untyped-call]
-        step_context = self.context.for_step(self.step)
-        return [serialize_value(dg.DagsterEvent.step_failure_event(step_context, failure))]
+        message = f"not verified, since {self.cause}"
+        return [internals.step_failure(self.context, self.step, message)]
 
     def revoke(self) -> None:
         self.result.revoke()
 
 
-class _Executor(CeleryExecutor):  # type: ignore[misc]
-    def __init__(self, patience_s: float, lease_s: float, on_lost: OnLost) -> None:
-        url = os.environ["OMS_CELERY_URL"]  # not configuration, which is stored with each run
-        super().__init__(RetryMode.DISABLED, broker=url, backend=url)
-        self.submit = partial(_Task, _Pool(patience_s, lease_s), on_lost)
-
-    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
-        yield from core_celery_execution_loop(plan_context, execution_plan, self.submit)
-
-
 def executor(patience_s: float, lease_s: float, on_lost: OnLost) -> dg.ExecutorDefinition:
     @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
     def on_workers(_: dg.InitExecutorContext) -> dg.Executor:
-        return _Executor(patience_s, lease_s, on_lost)
+        url = os.environ["OMS_CELERY_URL"]  # not configuration, which is stored with each run
+        return internals.celery_executor(url, partial(_Task, _Pool(patience_s, lease_s), on_lost))
 
     return on_workers

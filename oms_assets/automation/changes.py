@@ -13,13 +13,12 @@ import dagster as dg
 
 from oms_assets.automation.fingerprints import fingerprint
 from oms_assets.automation.jobs import Jobs
-from oms_assets.discovery import Found, discover, manifests
-from oms_assets.keeping import keep_loss
 from oms_assets.settings import Settings
-from oms_assets.translator import Graph
 from oms_checks.history.kept import has_reported
+from oms_checks.job.discovery import DiscoveredProject, manifests
+from oms_checks.job.keeping import keep_loss
 
-_RELOAD_S = 90  # the daemon's own reload comes every minute
+_RELOAD_S = 20  # after that the project is verified without its definitions
 _RELOAD = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"}).encode()
 _ATTEMPTS = 2
 
@@ -50,13 +49,15 @@ def change_sensor(jobs: Jobs) -> dg.SensorDefinition:
     def project_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:
         """Verifies a project once when its files have changed and settled. Finds new ones."""
         cursor, settings, due = json.loads(context.cursor or "{}"), jobs.settings, []
-        states = {path: _Watched(**cursor.get(str(path), {})) for path in manifests(settings)}
+        states = {
+            path: _Watched(**cursor.get(str(path), {})) for path in manifests(settings.projects)
+        }
         for path, state in states.items():
             _follow_up(context.instance, path, state, settings)
             if state.is_due(fingerprint(path.parent, settings.own_folders), settings.settle_s):
                 due.append(path)
         before = {path: state.reloaded for path, state in states.items()}
-        changed = [x for x in discover(settings) if x.manifest_path in due] if due else []
+        changed = [x for x in settings.discover() if x.manifest_path in due] if due else []
         requests = [_request(jobs, found, states[found.manifest_path]) for found in changed]
         is_gone = any(str(path) in cursor for path in jobs.graphs.keys() - states.keys())
         if settings.ui_url and (is_gone or any(states[p].reloaded != before[p] for p in due)):
@@ -67,11 +68,11 @@ def change_sensor(jobs: Jobs) -> dg.SensorDefinition:
     return project_changed
 
 
-def _request(jobs: Jobs, found: Found, state: _Watched) -> dg.RunRequest | None:
+def _request(jobs: Jobs, found: DiscoveredProject, state: _Watched) -> dg.RunRequest | None:
     """None while the definitions are expected to catch up with the project's assets and checks."""
     settings, path = jobs.settings, found.manifest_path
-    loaded, now = jobs.graphs.get(path), Graph(found.name, found.project, settings.always_requested)
-    if not loaded or loaded.outline != now.outline:
+    loaded, now = jobs.graphs.get(path), settings.graph_of(found)
+    if not loaded or loaded.definition != now.definition:
         state.reloaded = state.seen
         # `dagster dev` reloads only when it is asked to; a daemon of its own does so by itself.
         will_reload = settings.ui_url or not (loaded or os.environ.get("DAGSTER_IS_DEV_CLI"))
@@ -79,7 +80,7 @@ def _request(jobs: Jobs, found: Found, state: _Watched) -> dg.RunRequest | None:
             return None
     state.verified, state.attempts = state.seen, state.attempts + 1
     state.awaited = key = f"{state.seen}-{state.since}-{state.attempts}"
-    can_select = loaded and loaded.assets <= now.assets
+    can_select = loaded and loaded.name == now.name and {*loaded.specs} <= {*now.specs}
     return jobs.request(path, key) if can_select else jobs.request_unlisted(path, key)
 
 
@@ -98,8 +99,9 @@ def _follow_up(
         state.verified = ""
         return
     with suppress(OSError):  # which may be why the runs wrote nothing
-        for found in (found for found in discover(settings) if found.manifest_path == path):
-            keep_loss(settings, found, run_id, f"{_ATTEMPTS} runs ended without a report")
+        for found in (found for found in settings.discover() if found.manifest_path == path):
+            cause = f"{_ATTEMPTS} runs ended without a report"
+            keep_loss(settings.reports, found.name, path, run_id, cause)
 
 
 def _reload(url: str) -> None:

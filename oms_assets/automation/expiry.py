@@ -7,8 +7,8 @@ from pathlib import Path
 import dagster as dg
 
 from oms_assets.automation.jobs import Jobs
-from oms_assets.discovery import Found, reopen
 from oms_checks.core.findings import Json
+from oms_checks.job.discovery import reopen
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import days_left, is_expiring
 
@@ -36,11 +36,12 @@ def expiry_sensor(jobs: Jobs) -> dg.SensorDefinition:
 
 def _flags(jobs: Jobs) -> Iterator[tuple[str, Path, dg.AssetObservation]]:
     for path, graph in jobs.graphs.items():
-        project = reopen(Found(graph.name, path, None))
+        project = reopen(path)
         for key, source in project.document.sources.items() if isinstance(project, Project) else ():
-            if source.pin and key in graph.sources and is_expiring(days := days_left(source)):
+            known = graph.outline.sources.get(key)
+            if source.pin and known and is_expiring(days := days_left(source)):
                 state = "expired" if (days or 0) <= 0 else "expiring"
                 facts: Json = {"pin_state": state, "pin_days_left": round(days or 0, 1)}
-                asset, until = graph.sources[key], source.pin.retention_until
+                asset, until = graph.key(known), source.pin.retention_until
                 text = f"{asset.to_user_string()} is {state}: it is kept until {until}"
                 yield text, path, dg.AssetObservation(asset, metadata=facts)

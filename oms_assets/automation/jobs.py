@@ -1,21 +1,20 @@
 """The jobs that sensors and the schedule launch, and the requests that launch them."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
-from dagster_duckdb import DuckDBResource
 
 from oms_assets import history
-from oms_assets.discovery import Found, discover, reopen
-from oms_assets.keeping import done_apart, keep_report
+from oms_assets.assets import RESOURCE_KEY
+from oms_assets.extraction import Extracted
+from oms_assets.graph import Graph
 from oms_assets.settings import Settings
-from oms_assets.translator import Graph
-from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
-from oms_checks.verify.report import unreadable_report
-from oms_checks.verify.verification import verify
+from oms_assets.step import Selection, request_for, verify_project
+from oms_checks.job import standing
+from oms_checks.job.outline import RERUN
 
 _OP = "report_on_new_project"
 
@@ -37,13 +36,25 @@ class Jobs:
     def request(
         self, path: Path, key: str | None = None, *, run_code: bool = True
     ) -> dg.RunRequest:
-        graph = self.graphs[path]
-        skipped = set() if run_code and self.settings.may_run_code(path) else {graph.rerun}
+        """Without a rerun, the checks that need one are left out, so Dagster shows them as not run.
+
+        The rerun's own are selected if it was run before, so that a result that has lapsed is gone.
+        """
+        graph, outline = self.graphs[path], self.graphs[path].outline
+        reruns = run_code and self.settings.may_run_code(path)
+        was_rerun = (self.settings.reports / graph.name / standing.FILE).exists()
+        assets = [graph.key(asset) for asset in outline.assets if reruns or asset != RERUN]
+        checks = [
+            key
+            for key, check in graph.checks.items()
+            if reruns or not outline.runs_code(check) or (was_rerun and check.asset == RERUN)
+        ]
         return dg.RunRequest(
             key,
             tags={"oms/project": graph.name},
             job_name=self.verify.name,
-            asset_selection=[*sorted(graph.assets - skipped), history.KEY],
+            asset_selection=[*sorted(assets), history.KEY],
+            asset_check_keys=checks,
         )
 
     def request_unlisted(self, path: Path, key: str) -> dg.RunRequest:
@@ -51,26 +62,18 @@ class Jobs:
         return dg.RunRequest(key, config, job_name=self.new_project.name)
 
 
-def _report(found: Found, settings: Settings, run_id: str) -> Json:
-    opened = reopen(found)
-    if isinstance(opened, OmsError):
-        project, record = None, unreadable_report(found.manifest_path, opened)
-    else:
-        project, record = opened, verify(opened, settings.options(found.name, frozenset()))
-    keep_report(settings, found.name, run_id, project, record)
-    return record
-
-
 def _new_project_job(settings: Settings) -> dg.JobDefinition:
-    @dg.op(name=_OP)
-    def report(context: dg.OpExecutionContext, config: Unlisted, duckdb: DuckDBResource) -> None:
-        for found in (x for x in discover(settings) if str(x.manifest_path) == config.manifest):
-            run_id = context.run.run_id
-            work = partial(_report, replace(found, project=None), settings, run_id)
-            record = done_apart(work, settings, found, run_id)
-            history.update(settings, duckdb, context.log)
-            if record["counts"]["failed"]:
-                raise dg.Failure(f"{found.name} failed; reload the definitions to see its assets")
+    @dg.op(name=_OP, required_resource_keys={RESOURCE_KEY}, out={})
+    def report(context: dg.OpExecutionContext, config: Unlisted) -> Iterator[Any]:
+        """Its events wait under the project's asset keys until the definitions have those."""
+        oms = getattr(context.resources, RESOURCE_KEY)
+        for found in (x for x in settings.discover() if str(x.manifest_path) == config.manifest):
+            graph = settings.graph_of(found)
+            request = request_for(context, oms, graph, Selection())
+            rerun = bool(found.project) and settings.may_run_code(graph.manifest)
+            request = request.model_copy(update={"everything": True, "rerun": rerun})
+            after_report = partial(history.after_report, settings)
+            yield from verify_project(context, oms, graph, request, Extracted(), after_report)
 
     @dg.job(description="Verify a project whose assets the loaded definitions do not have yet.")
     def new_project() -> None:

@@ -38,7 +38,7 @@ _STOP_S = 30
 
 @click.command()
 @click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=FOLDER)
-@click.option("--port", type=click.IntRange(1, 65535), help="Default 3000, or any free one.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Dagster's. Default 3000, or any free.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option(
     "--run-code",
@@ -50,7 +50,7 @@ _STOP_S = 30
 def ui(
     folders: tuple[Path, ...], port: int | None, no_browser: bool, run_code: tuple[Path, ...]
 ) -> int:
-    """Open the Dagster UI on your projects, and verify each whenever it changes.
+    """List your projects' verdicts beside the Dagster UI, and verify each whenever it changes.
 
     Each FOLDER is a project, or is searched for projects; by default OMS_PROJECTS, else the current
     folder. No project's code runs until you materialise its rerun, or give --run-code.
@@ -64,6 +64,7 @@ def ui(
     command += ["--host", _HOST, "--port", str(port), "--log-level", "warning"]
     with (home / "ui.lock").open("a+") as lock:
         _claim(lock, address)
+        environment["OMS_PAGES_URL"] = _serve_pages(environment, port + 1)
         # In a process of its own, so that a bad setting is one clear line and not a broken page.
         probe = [sys.executable, "-P", "-m", "oms_assets.preflight"]
         if subprocess.run(probe, cwd=home, env=environment).returncode:
@@ -135,6 +136,19 @@ def _free_port(wanted: int | None) -> int:
     raise OmsError(f"port {wanted} is in use", fix="choose another, or leave out --port")
 
 
+def _serve_pages(environment: dict[str, str], wanted_port: int) -> str:
+    """Their address. The links that Dagster keeps go on working if the port is the same again."""
+    from oms_checks.job.overview.server import serve_pages
+
+    folders = list(map(Path, environment["OMS_PROJECTS"].split(os.pathsep)))
+    about = folders, Path(environment["OMS_REPORTS"]), environment["OMS_UI_URL"]
+    try:
+        server = serve_pages((_HOST, wanted_port), *about)
+    except (OSError, OverflowError):
+        server = serve_pages((_HOST, 0), *about)
+    return f"http://{_HOST}:{server.server_port}"
+
+
 def _claim(lock: IO[str], address: str) -> None:
     """Two daemons on one instance would both act on its sensors."""
     if not locks.take(lock.fileno(), wait=False):
@@ -168,12 +182,13 @@ def _serve(
         while server.poll() is None and not _is_listening(int(address.rpartition(":")[2])):
             time.sleep(0.2)
         if server.poll() is None:
-            click.echo(f"Open {address}/asset-groups and press Ctrl+C to stop.")
+            click.echo(f"Open {environment['OMS_PAGES_URL']} and press Ctrl+C to stop.")
+            click.echo(f"Dagster is at {address}/asset-groups")
             click.echo(f"Reports go to {environment['OMS_REPORTS']}")
             if browse:
                 import webbrowser
 
-                webbrowser.open(f"{address}/asset-groups")
+                webbrowser.open(environment["OMS_PAGES_URL"])
         server.wait()
         raise OmsError("Dagster has stopped", fix=f"see why in {log.name}")
     except KeyboardInterrupt:

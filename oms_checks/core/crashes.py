@@ -1,8 +1,8 @@
 """Survive a native reader that crashes, by doing a command's work in a child process.
 
 The child notes which file it is reading, in memory that it shares with its parent. If it dies, the
-parent starts another that leaves that file alone. The parent loads nothing and has no threads, so
-forking it is safe and takes a millisecond. Windows cannot fork, so there a crash ends the command.
+parent starts another that leaves that file alone. The parent does no work and starts no thread, so
+forking it is safe and quick. Windows cannot fork, so there a crash ends the command.
 """
 
 import gc
@@ -37,6 +37,11 @@ def about_to_read(name: str) -> None:
 
 def crashed_files() -> list[str]:
     return list(map(os.fsdecode, _crashed))
+
+
+def forget_crashes() -> None:
+    """Before the next project, whose files may have the same names."""
+    _crashed.clear()
 
 
 def supervised(work: Callable[[], int]) -> int:

@@ -8,7 +8,7 @@ one clears it up.
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -40,8 +40,13 @@ def empty_workspace() -> Iterator[Path]:
         yield folder
 
 
-def populate(project: Project, workspace: Path) -> list[str]:
-    """Copy what a rerun may have, and return the names of what was copied."""
+def populate(
+    project: Project, workspace: Path, stored: Mapping[str, Path] | None = None
+) -> list[str]:
+    """Copy what a rerun may have, and return the names of what was copied.
+
+    A file that is among `stored` is copied from there, and not from the project.
+    """
     dependencies = project.document.runtime.implementation.dependencies
     for name in [
         *dependencies,
@@ -64,7 +69,7 @@ def populate(project: Project, workspace: Path) -> list[str]:
         for file in project.files(name):
             is_record = is_within(file, records.RUNS_FOLDER) and file.endswith(".json")
             if file not in results and not is_record:
-                _copy(project.file(file), workspace / file)
+                _copy(project.file(file), workspace / file, (stored or {}).get(file))
     _copy(project.manifest_path, workspace / project.manifest.name)
     make_output_folders(project, workspace)
     return sorted({*names, project.manifest.name} - results)
@@ -85,7 +90,7 @@ def _refuse_links(project: Project, name: str) -> None:
                 raise CannotPrepare(f"{link} is a symbolic link", fix="put the file itself there")
 
 
-def _copy(original: Path, copy: Path) -> None:
+def _copy(original: Path, copy: Path, content: Path | None = None) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(original, copy)
+    shutil.copyfile(content or original, copy)
     copy.chmod(stat.S_IMODE(original.stat().st_mode) & 0o777 | stat.S_IWUSR)

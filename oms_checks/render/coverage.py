@@ -49,6 +49,14 @@ def not_checked(report: Json) -> str | None:
     return f"{named} {'were' if is_plural or phrases[1:] else 'was'} not checked"
 
 
+def share(outputs: list[Json]) -> str:
+    """Such as "7 of 9 parts checked", for some entries of `outputs_checked`."""
+    parts = [part for output in outputs for part in output["parts"]]
+    if not parts:
+        return "nothing checked"
+    return f"{len(parts) - len(unchecked(parts)):,} of {plural(len(parts), 'part')} checked"
+
+
 def result(part: Json) -> str:
     if "agrees" not in part:
         return "not checked"

@@ -94,6 +94,7 @@ _PART = {
     "agrees?": bool,
     "uncertain_rows?": COUNT,
     "beside?": [str],
+    "from?": [str],
 }
 _REPORT = add(
     "openmapstack-verify-result/v1",
@@ -116,7 +117,7 @@ _REPORT = add(
                 "kind?": one_of(*map(str, EvidenceKind)),
                 **fields(dict, "args? evidence? data?"),
                 **_FINDING,
-                "next?": str,
+                **fields(str, "next? as_of?"),
             }
         ],
         **fields(mapping(COUNTS), "counts_by_dimension? counts_by_kind?"),
@@ -134,6 +135,15 @@ _REPORT = add(
         **fields(dict, "verifier? project? provenance?"),
         "narrowed?": {"only": [str], "skip?": [str], "left_out": COUNT},
         "clean_rerun?": _RERUN,
+    },
+)
+add(
+    "oms-evidence/v1",
+    {
+        **fields(str, "made_at run"),
+        "basis": mapping(DIGEST),
+        "clean_rerun": _RERUN,
+        "results": [{"check": list, "declaration": DIGEST, "records": [dict]}],
     },
 )
 add("oms-verify-batch/v1", {"status": STATUS, "counts": COUNTS, "reports": [_REPORT]})

@@ -21,7 +21,7 @@ def provenance(project: Project) -> Json:
         "provenance": {
             "sources": {key: _source(project, key) for key in document.sources},
             "code": _code(project),
-            "manifest": _sections(project),
+            "manifest": section_digests(project),
             "environment": records.recorded_environment(project),
             "outputs": {
                 key: {
@@ -44,7 +44,7 @@ def _source(project: Project, key: str) -> Json:
     return facts
 
 
-def _sections(project: Project) -> Json:
+def section_digests(project: Project) -> Json:
     """A digest of each part that states a rule or a step. A pipeline's run changes none of them."""
     raw = project.manifest.raw
     parts = {name: raw.get(name) for name in ("overrides", "processing", "outputs", "runtime")}

@@ -67,22 +67,44 @@ def project_report(
     rerun: Json | None,
     totals: list[Json],
 ) -> Json:
-    possible = {Request.RERUN: "the clean rerun"}
-    if relations := project.document.validation.metamorphic:
-        possible[Request.RELATIONS] = f"the metamorphic relations ({len(relations)} declared)"
     about = _untested(project) | {"rows_and_totals": totals} | provenance(project)
     return {
         **_summary(project.manifest_path, checks),
-        "not_requested": [
-            {"what": what, "command": command(project.manifest.name, request.value)}
-            for request, what in possible.items()
-            if request not in requested
-        ],
+        "not_requested": _not_requested(project, requested),
         **project.redactor.document(jsonable(about)),
         "outputs_checked": [_checked(item) for item in checks if item["check"] == coverage.NAME],
         "checks": list(checks),
         **({"clean_rerun": rerun} if rerun else {}),
     }
+
+
+def with_earlier(
+    project: Project,
+    report: Json,
+    checks: Sequence[Json],
+    rerun: Json | None,
+    complete: Collection[Request],
+) -> Json:
+    """Add results that still stand. `complete` are the requests of which no result is missing."""
+    everything = [*report["checks"], *checks]
+    return {
+        **report,
+        **_summary(project.manifest_path, everything),
+        "not_requested": _not_requested(project, complete),
+        "checks": everything,
+        **({"clean_rerun": rerun} if rerun else {}),
+    }
+
+
+def _not_requested(project: Project, requested: Collection[Request]) -> list[Json]:
+    possible = {Request.RERUN: "the clean rerun"}
+    if relations := project.document.validation.metamorphic:
+        possible[Request.RELATIONS] = f"the metamorphic relations ({len(relations)} declared)"
+    return [
+        {"what": what, "command": command(project.manifest.name, request.value)}
+        for request, what in possible.items()
+        if request not in requested
+    ]
 
 
 def _checked(record: Json) -> Json:

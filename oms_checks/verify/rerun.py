@@ -1,6 +1,7 @@
 """Drive a clean rerun through its stages, and write the `openmapstack-clean-rerun/v1` record."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ def clean_rerun(
     *,
     vary: bool = False,
     watch: bool = True,
+    stored: Mapping[str, Path] | None = None,
 ) -> Json:
     """Rebuild the project in `workspace`. The record is returned, and left there for the checks."""
     record: Json = {
@@ -46,6 +48,7 @@ def clean_rerun(
         "excluded_artifact_classes": LEFT_OUT,
     }
     try:
+        record["preserved_paths"] = populate(project, workspace, stored)
         _advance(project, workspace, timeout_s, python, record, watch)
         record |= {"status": "passed", "stage": "complete"}
         if vary:
@@ -83,7 +86,6 @@ def _advance(
     is_watched: bool,
 ) -> None:
     """Go through the stages, noting each in `record`. The first that fails raises."""
-    record["preserved_paths"] = populate(project, workspace)
     command = resolve_command(project, python)
     environment, removed = clean_environment(project)
     copied = inventory.immutable_files(Folder(workspace))

@@ -1,7 +1,7 @@
 """Verify a project: plan, run, rerun if asked, and report."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from oms_checks.attestation.signatures import trusted_file
@@ -30,6 +30,7 @@ class Options:
     allow_remote: bool = False  # whether QGIS and the browser may contact servers
     among_others: bool = False  # then a check that only another project plans can be named
     on_rebuilt: Callable[[Path, Json], None] | None = None  # called before the workspace goes
+    stored: Mapping[str, Path] = field(default_factory=dict)  # a rerun takes these files from here
     watch: bool = True  # whether a rerun loads the watcher into the pipeline
 
 
@@ -116,7 +117,13 @@ def _after_rerun(
     vary = any(entry.check.needs is Request.VARY for entry in entries)
     with empty_workspace() as workspace:
         rerun = clean_rerun(
-            project, workspace, options.timeout_s, options.python, vary=vary, watch=options.watch
+            project,
+            workspace,
+            options.timeout_s,
+            options.python,
+            vary=vary,
+            watch=options.watch,
+            stored=options.stored,
         )
         results = run(project, entries, {"rerun_workspace": str(workspace)})
         results += [Result(x.entry, other) for x in results for other in x.outcome.others]

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from oms_checks.job.keeping import keep_report
 from tests.faults import is_alive, nest_deeply
 from tests.support import Report, spawn, tree, wait_for
 
@@ -36,11 +37,7 @@ def test_a_crash_and_a_kill_harm_no_other_project(job, project, tmp_path):
 
 def test_no_earlier_page_stands_beside_a_new_report(project, tmp_path, monkeypatch):
     """Looked at when the new page is about to be drawn, since a kill runs no cleanup."""
-    from oms_assets.keeping import keep_report
-    from oms_assets.settings import Settings
-
-    monkeypatch.setenv("OMS_REPORTS", str(tmp_path))
-    settings, report, seen = Settings.from_environment(), project.verify(), []
+    report, seen = project.verify(), []
 
     def render_page(*_):
         seen.append(sorted(path.name for path in tmp_path.glob("p/verify.*")))
@@ -48,7 +45,7 @@ def test_no_earlier_page_stands_beside_a_new_report(project, tmp_path, monkeypat
 
     monkeypatch.setattr("oms_checks.render.page.render_page", render_page)
     for run in ("first", "second"):
-        keep_report(settings, "p", run, None, report)
+        keep_report(tmp_path, "p", run, None, report)
     assert seen == [["verify.json"]] * 2 and (tmp_path / "p/verify.html").exists()
 
 

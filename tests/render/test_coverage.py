@@ -3,10 +3,10 @@
 import geopandas as gpd
 import numpy as np
 import pytest
-from dagster import AssetCheckKey, AssetKey
 
-from oms_assets.results import check_result
 from oms_checks import schemas
+from oms_checks.job.outline import VERDICT
+from oms_checks.job.results import check_result
 from oms_checks.render import for_ci, summary
 from oms_checks.render.page import render_page
 from oms_checks.render.text import render_report
@@ -101,11 +101,11 @@ def test_a_sample_leads_with_its_key_and_may_have_no_row(project, sample, line):
     shown = views(report)
     assert [name for name in ("text", "github", "junit") if line not in shown[name]] == []
     assert sample["reason"] in shown["page"]
-    facts = check_result(AssetCheckKey(AssetKey("a"), "b"), check).metadata
-    [record] = facts["offending_rows"].records
-    assert (record.data["row"], record.data["reason"] in line) == (sample.get("row"), True)
-    parts = {item.data["part"]: item.data["result"] for item in facts["parts_checked"].records}
-    assert (parts["area_m2"], facts["unchecked_parts"].value) == ("agrees", 0)
+    facts = check_result(VERDICT, [check]).metadata
+    [record] = facts["offending_rows"]["raw_value"]["records"]
+    assert (record["row"], record["reason"] in line) == (sample.get("row"), True)
+    parts = {x["part"]: x["result"] for x in facts["parts_checked"]["raw_value"]["records"]}
+    assert (parts["area_m2"], facts["unchecked_parts"]) == ("agrees", 0)
 
 
 def test_the_expected_rows_are_written_beside_the_delivered_ones(project):

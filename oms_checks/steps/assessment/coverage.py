@@ -1,6 +1,6 @@
 """How each part of an output was checked: its rows, its geometry and each column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from oms_checks.core.findings import Json
@@ -30,6 +30,7 @@ class Cover:
     agrees: bool = True
     uncertain: int = 0  # rows that could have gone either way
     beside: tuple[str, ...] = ()  # bounds, totals, invariants and relations that bear on it
+    origins: tuple[str, ...] = ()  # the source columns that it is made from, as `parcels.use`
 
     @property
     def is_checked(self) -> bool:
@@ -40,6 +41,7 @@ class Cover:
             "step": self.node and self.node.name,
             "uncertain_rows": self.uncertain,
             "beside": list(self.beside),
+            "from": list(self.origins),
         }
         return {
             "part": self.kind,
@@ -62,7 +64,10 @@ def blocked(kind: str, name: str, obstacle: Obstacle) -> Cover:
 
 
 def covers_of(found: Comparison) -> list[Cover]:
-    covers = {name: _of_part(found, part) for name, part in found.parts.items()}
+    covers = {
+        name: replace(_of_part(found, part), origins=_origins(part))
+        for name, part in found.parts.items()
+    }
     for name in found.unmatched:
         is_shape = name == GEOMETRY and name not in found.delivered.columns
         known = found.expected.columns.get(found.expected.find(name) or "")
@@ -72,6 +77,11 @@ def covers_of(found: Comparison) -> list[Cover]:
         covers[name] = blocked(kind, name, obstacle) if obstacle else undeclared
     order = [GEOMETRY, *found.delivered.columns]
     return [_of_rows(found), *(covers[name] for name in dict.fromkeys(order) if name in covers)]
+
+
+def _origins(part: Part) -> tuple[str, ...]:
+    sources = {trail.source or "" for trail in (part.trail, *part.trail.ancestors)}
+    return tuple(sorted(source for source in sources if "." in source))
 
 
 def _of_rows(found: Comparison) -> Cover:

@@ -1,40 +1,39 @@
-"""Find the projects that `OMS_PROJECTS` names, and give each a name of its own."""
+"""Find the projects in some folders, and give each a name of its own."""
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from oms_assets.naming import distinct, slug
-from oms_assets.settings import Settings
 from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.history.kept import last_name
+from oms_checks.job.naming import distinct, slug
 from oms_checks.project.folder import MANIFEST_NAME, Project, manifest_path
 
 _SKIPPED = ("node_modules", "__pycache__")
 
 
 @dataclass(frozen=True)
-class Found:
+class DiscoveredProject:
     name: str
     manifest_path: Path
     project: Project | None  # as it was at load; None if its manifest could not be read
 
 
-def manifests(settings: Settings) -> list[Path]:
+def manifests(folders: Iterable[Path]) -> list[Path]:
     """A folder that is missing or holds no project is listed too, to get a failing report."""
-    return list(dict.fromkeys(path for entry in settings.projects for path in _manifests(entry)))
+    return list(dict.fromkeys(path for entry in folders for path in _manifests(entry)))
 
 
-def discover(settings: Settings) -> list[Found]:
-    paths = manifests(settings)
+def discover(searched: Iterable[Path], reports: Path) -> list[DiscoveredProject]:
+    paths = manifests(searched)
     projects = [_open(path) for path in paths]
     folders = [slug(path.parent.name, "project") for path in paths]
     # A manifest that breaks keeps its name, so that its failure replaces its last report.
     ids = [
         slug(
-            (project and project.document.project.id) or last_name(settings.reports, path) or "",
+            (project and project.document.project.id) or last_name(reports, path) or "",
             folder,
         )
         for path, project, folder in zip(paths, projects, folders, strict=True)
@@ -44,13 +43,13 @@ def discover(settings: Settings) -> list[Found]:
         name if uses[name.lower()] == 1 else f"{name}_{folder}"
         for name, folder in zip(ids, folders, strict=True)
     )
-    return [Found(*fields) for fields in zip(names, paths, projects, strict=True)]
+    return [DiscoveredProject(*fields) for fields in zip(names, paths, projects, strict=True)]
 
 
-def reopen(found: Found) -> Project | OmsError:
+def reopen(manifest: Path) -> Project | OmsError:
     """The project as it is now, which may not be as it was when the definitions were loaded."""
     try:
-        return Project(found.manifest_path)
+        return Project(manifest)
     except OmsError as error:
         return error
     except OSError as error:

@@ -1,34 +1,31 @@
 """What each kind of asset shows about itself. Text from a project is redacted first."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-
-import dagster as dg
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.history.kept import PAGE
+from oms_checks.job import values
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import pin_record
-from oms_checks.render import summary
+from oms_checks.render import coverage, summary
 
 
 def pins(project: Project, keys: Iterable[str]) -> Json:
     records = {key: _pin(project, key) for key in keys}
     shown = ("source", "class", "state", "sha256", "captured_at")
-    rows = [dg.TableRecord({name: pin[name] for name in shown}) for pin in records.values()]
-    schema = dg.TableSchema([dg.TableColumn(name) for name in shown])
     return {
-        "pinned_sources": dg.MetadataValue.table(rows, schema),
-        "pins": dg.MetadataValue.json(records),
+        "pinned_sources": values.table(shown, records.values()),
+        "pins": values.structured(records),
     }
 
 
-def source_observation(project: Project, key: str) -> tuple[dg.DataVersion, Json]:
+def source_observation(project: Project, key: str) -> tuple[str, Json]:
     """A source's version is that of its bytes on disk, so that a changed file shows as changed."""
     source, pin = project.document.sources[key], _pin(project, key)
     version = _digest(project, source.local_path) or pin["identifier"] or "unpinned"
@@ -46,13 +43,12 @@ def source_observation(project: Project, key: str) -> tuple[dg.DataVersion, Json
     if layer := addresses.source_layer(project, key):
         with suppress(OmsError):
             found = [[item.name, str(item.type)] for item in layer.layer.schema]
-            columns = [dg.TableColumn(*column) for column in project.redactor.document(found)]
-            shown["dagster/column_schema"] = dg.TableSchema(columns)
-    return dg.DataVersion(version), shown | pins(project, [key])
+            shown["dagster/column_schema"] = values.columns(project.redactor.document(found))
+    return version, shown | pins(project, [key])
 
 
 def stored(files: list[Json]) -> Json:
-    return {"stored_files": len(files), "stored": dg.MetadataValue.json(files)}
+    return {"stored_files": len(files), "stored": values.structured(files)}
 
 
 def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] | None:
@@ -64,28 +60,40 @@ def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] |
     return digest, facts | pins(project, upstream)
 
 
-def rerun(project: Project, record: Json) -> Json:
-    execution = record["execution"]
+def rerun(project: Project, record: Json, from_store: Collection[str]) -> Json:
+    execution, inputs = record["execution"], record["source_hashes"]
+    rows = [
+        {
+            "path": name,
+            "sha256": digest,
+            "from": "the store" if name in from_store else "the project",
+        }
+        for name, digest in inputs.items()
+    ]
     return {
         "status": record["status"],
         "command": shlex.join(execution["command"]),
+        "inputs": values.table(("path", "from", "sha256"), project.redactor.document(rows)),
         "duration_s": execution["duration_s"],
         "log": execution["stdout"] + execution["stderr"],
-        "library_versions": dg.MetadataValue.json({"recorded": record.get("environment")}),
+        "library_versions": values.structured({"recorded": record.get("environment")}),
         **pins(project, project.document.sources),
     }
 
 
-def report(project: Project | None, record: Json, path: Path) -> Json:
+def report(project: Project | None, record: Json, path: Path, pages_url: str | None) -> Json:
+    served = pages_url and values.url(f"{pages_url}/{path.parent.name}/{PAGE}")
     nested = ("counts", "coverage", "counts_by_kind", "counts_by_dimension")
     return {
         "status": record["status"],
         "verdict": summary.verdict(record),
+        **({"open_the_page": served, "all_projects": values.url(pages_url)} if pages_url else {}),
+        "answer_checked": coverage.share(record.get("outputs_checked", [])),
         "independent_evidence": summary.independence(record),
-        "page": dg.MetadataValue.path(path.with_name(PAGE)),
-        "path": dg.MetadataValue.path(path),
+        "page": values.path(path.with_name(PAGE)),
+        "path": values.path(path),
         **{f"checks {status}": number for status, number in record["counts"].items()},
-        **{name: dg.MetadataValue.json(record[name]) for name in nested},
+        **{name: values.structured(record[name]) for name in nested},
         "not_requested": listing(item["what"] for item in record["not_requested"]) or "nothing",
         **(pins(project, project.document.sources) if project else {}),
     }

@@ -1,0 +1,90 @@
+"""One page that lists every project's verdict, coverage and first finding."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.status import MOST_URGENT_FIRST
+from oms_checks.core.text import printable, shorten
+from oms_checks.history.kept import LATEST, PAGE, last_name, read_report
+from oms_checks.job.discovery import manifests
+from oms_checks.render import coverage, summary
+from oms_checks.render.text import counts_text, label
+
+_LONGEST_TEXT = 300
+
+
+@dataclass(frozen=True)
+class Row:
+    """Until a project has a report, only its folder is known."""
+
+    title: str
+    name: str | None = None
+    status: str | None = None
+    checks: str = ""
+    coverage: str = ""
+    finding: str = ""
+    more_findings: int = 0
+    rerun: str = ""
+    written: str = ""
+
+    @property
+    def rank(self) -> int:
+        return MOST_URGENT_FIRST.index(self.status) if self.status else len(MOST_URGENT_FIRST)
+
+
+def rows(folders: Iterable[Path], reports: Path) -> list[Row]:
+    """The most urgent first."""
+    found = [_row(manifest, reports) for manifest in manifests(folders)]
+    return sorted(found, key=lambda row: (row.rank, row.title.lower()))
+
+
+def render_overview(listed: list[Row], dagster_url: str) -> bytes:
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: shorten(printable(" ".join(str(value).split())), _LONGEST_TEXT),
+        trim_blocks=True,
+    )
+    environment.filters["label"] = label
+    page = environment.get_template("overview.html")
+    return page.render(rows=listed, dagster=dagster_url, page=PAGE).encode("utf-8", "replace")
+
+
+def _row(manifest: Path, reports: Path) -> Row:
+    if name := last_name(reports, manifest):
+        with suppress(OmsError, OSError):
+            path = reports / name / LATEST
+            report, written = read_report(path), datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            if report["project_file"] == str(manifest):  # the name may have passed to another
+                return _reported(name, report, written)
+    return Row(manifest.parent.name)
+
+
+def _reported(name: str, report: Json, written: datetime) -> Row:
+    groups = summary.findings(report["checks"])
+    return Row(
+        report.get("project", {}).get("title") or name,
+        name,
+        report["status"],
+        counts_text(report["counts"]),
+        coverage.share(report.get("outputs_checked", [])),
+        groups[0][0]["message"] if groups else "",
+        max(len(groups) - 1, 0),
+        _rerun(report),
+        f"{written:%Y-%m-%d %H:%M} UTC",
+    )
+
+
+def _rerun(report: Json) -> str:
+    if "clean_rerun" not in report:
+        return "not rerun"
+    as_of = next((check["as_of"] for check in report["checks"] if "as_of" in check), None)
+    return f"rerun on {as_of[:10]}" if as_of else "rerun included"

@@ -1,0 +1,140 @@
+"""Keep what a rerun and the relations found, for as long as what they examined is unchanged.
+
+Only the job does this. Plain `oms verify` uses no earlier verdict.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from oms_checks.core.digests import bytes_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.files import json_bytes, read_json, write_atomically
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.job.outline import RERUN, CheckId, Outline
+from oms_checks.project import inventory, records
+from oms_checks.project.folder import Project
+from oms_checks.verify.provenance import section_digests
+
+FILE = "evidence.json"
+_DESCRIPTIVE = ("provider", "dataset", "source_url", "rationale", "license", "description", "notes")
+_JUDGED_ANEW = ("validation.expectations", "validation.metamorphic", "validation.suites")
+
+
+class _Result(BaseModel):
+    check: CheckId
+    declaration: str  # the digest of the manifest entry that asks for it
+    records: list[Json]  # its result, and then any further findings
+
+
+class _Evidence(BaseModel):
+    format: Literal["oms-evidence/v1"] = Field("oms-evidence/v1", alias="schema")
+    made_at: str
+    run: str
+    basis: dict[str, str]
+    clean_rerun: Json
+    results: list[_Result]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Each record has `as_of`, the time at which it was made."""
+
+    records: dict[CheckId, list[Json]] = field(default_factory=dict)
+    clean_rerun: Json | None = None
+
+
+def keep(
+    folder: Path,
+    project: Project,
+    outline: Outline,
+    results: Mapping[CheckId, list[Json]],
+    clean_rerun: Json,
+    run_id: str,
+) -> None:
+    """Nothing is kept if a file changed meanwhile, since we cannot say which version was run."""
+    (folder / FILE).unlink(missing_ok=True)
+    try:
+        basis = _basis(project, clean_rerun)
+    except (OmsError, OSError):
+        return
+    if project.changed():
+        return
+    evidence = _Evidence(
+        made_at=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        run=run_id,
+        basis=basis,
+        clean_rerun=clean_rerun,
+        results=[
+            _Result(check=check, declaration=_declaration(project, outline, check), records=found)
+            for check, found in results.items()
+            if outline.runs_code(check)
+        ],
+    )
+    write_atomically(folder / FILE, json_bytes(evidence.model_dump(by_alias=True)))
+
+
+def standing(folder: Path, project: Project, outline: Outline) -> Standing:
+    """The rerun's checks stand or lapse together. A relation also lapses when it is edited."""
+    try:
+        evidence = _Evidence.model_validate(read_json(folder / FILE))
+        if evidence.basis != _basis(project, evidence.clean_rerun):
+            return Standing()
+    except (OmsError, OSError, ValueError):
+        return Standing()
+    found = {
+        result.check: [record | {"as_of": evidence.made_at} for record in result.records]
+        for result in evidence.results
+        if outline.runs_code(result.check)
+        and result.declaration == _declaration(project, outline, result.check)
+    }
+    if all(check in found for check in outline.checks if check.asset == RERUN):
+        return Standing(found, evidence.clean_rerun)
+    return Standing({check: item for check, item in found.items() if check.asset != RERUN})
+
+
+def _basis(project: Project, clean_rerun: Json) -> dict[str, str]:
+    """The digests of all that could change what a rerun finds."""
+    names = {*inventory.required_inputs(project), *inventory.output_files(project)}
+    files = {name: project.digest(name) for name in filter(project.is_file, sorted(names))}
+    sections = {
+        name: digest
+        for name, digest in section_digests(project).items()
+        if name not in _JUDGED_ANEW
+    }
+    others: Json = {"path": str(project.manifest_path), "aoi": project.document.project.aoi}
+    others["sources"] = {
+        key: source.model_dump(exclude=set(_DESCRIPTIVE), warnings=False)
+        for key, source in project.document.sources.items()
+    }
+    with suppress(OmsError):
+        report = records.read_report(project, records.report_path(project))
+        others["report"] = [[entry.get("id"), entry.get("status")] for entry in report.checks]
+    if clean_rerun.get("stage") == "artifact_validation":  # any fault of the manifest fails that
+        others |= {"whole": project.manifest.raw, "readme": project.is_file("README.md")}
+    return {
+        **{f"file {project.redactor.text(name)}": digest for name, digest in files.items()},
+        **{f"manifest {name}": digest for name, digest in sections.items()},
+        **{f"manifest {name}": _digest(project, value) for name, value in others.items()},
+    }
+
+
+def _declaration(project: Project, outline: Outline, check: CheckId) -> str:
+    entry = outline.checks[check]
+    declared: Any = project.manifest.raw if check.asset != RERUN else None
+    with suppress(LookupError, TypeError):
+        for part in entry.target.key:
+            declared = declared[part]
+    return _digest(project, [entry.name, declared])
+
+
+def _digest(project: Project, value: object) -> str:
+    hidden = project.redactor.document(jsonable(value))  # a digest would give a weak secret away
+    return bytes_digest(json.dumps(hidden, sort_keys=True).encode())
