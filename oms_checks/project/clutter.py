@@ -11,8 +11,10 @@ def is_clutter(folder: Folder, name: str) -> bool:
         return True
     if name.lower().endswith(INDEXES):
         return True
-    if name.endswith("-wal"):
-        return folder.is_file(name) and not unsaved_edits(folder.root / name.removesuffix("-wal"))
+    if name.endswith("-wal") and folder.is_file(name):
+        if folder.is_file(database := name.removesuffix("-wal")):
+            return not unsaved_edits(folder.path(database))
+        return not folder.path(name).stat().st_size
     # One that holds more than statistics is among the parts of its raster.
     return name.endswith(".aux.xml") and name not in folder.parts(name.removesuffix(".aux.xml"))
 

@@ -32,7 +32,7 @@ def opening_fault(project: Project, path: str) -> OmsError | None:
 
 def is_loose_text(project: Project, path: str) -> bool:
     """A more lenient reader than ours may well read these, so our failure to proves no fault."""
-    return identify(project.data_path(path)) in (Format.CSV, Format.JSON, Format.SPREADSHEET)
+    return identify(project.data_path(path)) in (Format.CSV, Format.JSON)
 
 
 def _is_json(project: Project, path: str) -> bool:

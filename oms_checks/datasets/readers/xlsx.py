@@ -81,14 +81,10 @@ def _layer(path: Path, title: str) -> Layer:
     @cache
     def table() -> Any:
         index, names = head()
-        cells: dict[int, list[Any]] = {number: [] for number in names}
-        for row in islice(_rows(path, title), index + 1, None):
-            if any(cell is not None and n not in names for n, cell in enumerate(row)):
-                fix = "give the sheet one row that names every column"
-                raise DatasetUnreadable(f"sheet {title!r} has a cell outside its table", fix=fix)
-            for number, column in cells.items():
-                column.append(row[number] if number < len(row) else None)
-        return pa.Table.from_arrays(_typed(list(cells.values())), names=list(names.values()))
+        rows = list(islice(_rows(path, title), index + 1, None))
+        used = sorted({*names, *(n for row in rows for n, x in enumerate(row) if x is not None)})
+        cells = [[row[n] if n < len(row) else None for row in rows] for n in used]
+        return pa.Table.from_arrays(_typed(cells), [names.get(n, _unnamed(n)) for n in used])
 
     def batches(_: Sequence[str]) -> Iterator[Any]:
         yield from table().to_batches(BATCH_ROWS)
@@ -120,4 +116,8 @@ def _header(rows: list[list[Any]]) -> tuple[int, dict[int, str]]:
     used = [n for n, column in enumerate(zip(*texts, strict=True)) if any(column)]
     index = header_index([[row[n] for n in used] for row in texts])
     used = [n for n in used if any(row[n] for row in texts[index:])]
-    return index, {n: texts[index][n] or f"(column {n + 1})" for n in used}
+    return index, {n: texts[index][n] or _unnamed(n) for n in used}
+
+
+def _unnamed(number: int) -> str:
+    return f"(column {number + 1})"

@@ -17,7 +17,30 @@ mutations:
   - id: attributes-changed-under-the-pin
     steps: [{tamper: sources.parcels, defect: overwrite, column: LANDUSE, by: marsh}, rehash]
     expect: {check: provenance.pin_covers_source, code: sidecar_changed}
-    also: [differential.carried_values]
+    also: [differential.carried_values, provenance.source_pinned, provenance.every_source_pinned]
+  - id: encoding-not-declared
+    given:
+      - {write: data/source/towns.csv, from: towns-windows-1257.csv}
+      - edit:
+          sources.towns:
+            provider: synthetic
+            dataset: two towns
+            source_url: https://data.example/towns
+            rationale: Its names are not Western European.
+            selection: {filter: the whole file}
+            license: {name: CC0-1.0, url: "https://spdx.org/licenses/CC0-1.0.html"}
+            access: {method: download, retrieved_at: "2026-01-05T00:00:00Z"}
+            version: {identifier: "1"}
+            schema: {columns: [town]}
+            encoding: windows-1257
+            pin:
+              class: local_snapshot
+              path: data/source/towns.csv
+              sha256: ${sha256:data/source/towns.csv}
+              captured_at: "2026-01-05T00:00:00Z"
+      - rerun
+    steps: [{remove: [sources.towns.encoding]}]
+    expect: {check: provenance.text_encoding_known, code: encoding_assumed}
   - id: password-in-the-manifest
     steps: [{edit: {sources.roads.access.password: made-up-1}}]
     expect: {check: provenance.no_inline_credentials, code: inline_credentials}
