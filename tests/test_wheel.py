@@ -10,9 +10,40 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import FIXTURES, REPOSITORY, RESULT_ROWS, spawn
+from tests.support import FIXTURES, REPOSITORY, RESULT_ROWS, Sample, spawn
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("wheel")]
+TEAM_PROJECT = """
+[project]
+name = "team"
+version = "1"
+
+[tool.dg]
+directory_type = "project"
+
+[tool.dg.project]
+root_module = "team"
+"""
+TEAM_DEFINITIONS = """
+from pathlib import Path
+import dagster as dg
+
+@dg.definitions
+def defs():
+    return dg.load_from_defs_folder(path_within_project=Path(__file__).parent)
+"""
+TEAM_ASSETS = """
+from pathlib import Path
+import dagster as dg
+
+@dg.asset(deps=[dg.AssetKey(["sound", "report"])])
+def publish_sound():
+    Path("sound.published").touch()
+
+@dg.asset(deps=[dg.AssetKey(["spoilt", "report"])])
+def publish_spoilt():
+    Path("spoilt.published").touch()
+"""
 
 
 @pytest.fixture(scope="module")
@@ -90,3 +121,22 @@ def test_both_drivers_run_from_the_wheel(python, tmp_path, project, monkeypatch)
         json.loads((tmp_path / "reports/test_parcels/verify.json").read_bytes())["status"]
         == "passed"
     )
+
+
+def test_a_teams_project_adds_the_component_and_waits_on_the_verdict(python, tmp_path, project):
+    team = Sample(tmp_path / "team")
+    team.write("pyproject.toml", TEAM_PROJECT)
+    team.write("team/__init__.py", "")
+    team.write("team/definitions.py", TEAM_DEFINITIONS)
+    team.write("team/defs/__init__.py", "")
+    team.write("team/defs/publish.py", TEAM_ASSETS)
+    component = "type: oms_assets.OmsVerifyComponent\nattributes:\n  projects: [analyses]\n"
+    team.write("team/defs/verification/defs.yaml", component)
+    project.copy(team.root / "analyses/sound").set({"project.id": "sound"})
+    project.copy(team.root / "analyses/spoilt").set({"project.id": "spoilt"}).spoil()
+    (team.root / "home").mkdir()
+    job = ("-m", "dagster", "asset", "materialize", "-m", "team.definitions", "--select")
+    selection = 'key:"*/report" or key:"publish_*"'
+    called = spawn(python, *job, selection, cwd=team.root, DAGSTER_HOME=team.root / "home")
+    assert called.code == 1 and "spoilt/report: verdict" in called.stderr
+    assert [path.name for path in team.root.glob("*.published")] == ["sound.published"]

@@ -1,15 +1,14 @@
 """The sensor that verifies a project when it has changed."""
 
 import json
-import os
 import threading
 import time
 import urllib.request
 from contextlib import suppress
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import dagster as dg
+from pydantic import BaseModel
 
 from oms_assets.automation.fingerprints import fingerprint
 from oms_assets.automation.jobs import Jobs
@@ -18,20 +17,20 @@ from oms_checks.history.kept import has_reported
 from oms_checks.job.discovery import DiscoveredProject, manifests
 from oms_checks.job.keeping import keep_loss
 
-_RELOAD_S = 20  # after that the project is verified without its definitions
 _RELOAD = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"}).encode()
 _ATTEMPTS = 2
+_LAUNCH_S = 120  # after which a run that was requested and never made is requested again
 
 
-@dataclass
-class _Watched:
+class _Watched(BaseModel):
     """One project's part of the cursor."""
 
     seen: str = ""  # the fingerprint at the last look
     since: float = 0  # when it was first seen
     verified: str = ""
-    reloaded: str = ""  # the fingerprint for which the definitions were reloaded
+    needs_reload: bool = False
     awaited: str = ""  # the key of the run whose report has not been seen yet
+    requested_at: float = 0
     attempts: int = 0
 
     def is_due(self, now_seen: str, settle_s: float) -> bool:
@@ -56,32 +55,30 @@ def change_sensor(jobs: Jobs) -> dg.SensorDefinition:
             _follow_up(context.instance, path, state, settings)
             if state.is_due(fingerprint(path.parent, settings.own_folders), settings.settle_s):
                 due.append(path)
-        before = {path: state.reloaded for path, state in states.items()}
+        # A tick after the request, so that the reload cannot get in the way of the launch.
+        is_gone = any(str(path) in cursor for path in jobs.graphs.keys() - states.keys())
+        if settings.ui_url and (is_gone or any(state.needs_reload for state in states.values())):
+            threading.Thread(target=_reload, args=[settings.ui_url], daemon=True).start()
+        for state in states.values():
+            state.needs_reload = False
         changed = [x for x in settings.discover() if x.manifest_path in due] if due else []
         requests = [_request(jobs, found, states[found.manifest_path]) for found in changed]
-        is_gone = any(str(path) in cursor for path in jobs.graphs.keys() - states.keys())
-        if settings.ui_url and (is_gone or any(states[p].reloaded != before[p] for p in due)):
-            threading.Thread(target=_reload, args=[settings.ui_url], daemon=True).start()
-        written = json.dumps({str(path): asdict(state) for path, state in states.items()})
-        return dg.SensorResult(list(filter(None, requests)), cursor=written)
+        written = json.dumps({str(path): state.model_dump() for path, state in states.items()})
+        return dg.SensorResult(requests, cursor=written)
 
     return project_changed
 
 
-def _request(jobs: Jobs, found: DiscoveredProject, state: _Watched) -> dg.RunRequest | None:
-    """None while the definitions are expected to catch up with the project's assets and checks."""
-    settings, path = jobs.settings, found.manifest_path
-    loaded, now = jobs.graphs.get(path), settings.graph_of(found)
-    if not loaded or loaded.definition != now.definition:
-        state.reloaded = state.seen
-        # `dagster dev` reloads only when it is asked to; a daemon of its own does so by itself.
-        will_reload = settings.ui_url or not (loaded or os.environ.get("DAGSTER_IS_DEV_CLI"))
-        if will_reload and time.time() - state.since < settings.settle_s + _RELOAD_S:
-            return None
+def _request(jobs: Jobs, found: DiscoveredProject, state: _Watched) -> dg.RunRequest:
+    """No verdict waits for a reload: if the definitions are behind, the run does without them."""
+    loaded = jobs.graphs.get(found.manifest_path)
+    state.needs_reload = not loaded or loaded.definition != jobs.settings.graph_of(found).definition
     state.verified, state.attempts = state.seen, state.attempts + 1
     state.awaited = key = f"{state.seen}-{state.since}-{state.attempts}"
-    can_select = loaded and loaded.name == now.name and {*loaded.specs} <= {*now.specs}
-    return jobs.request(path, key) if can_select else jobs.request_unlisted(path, key)
+    state.requested_at = time.time()
+    if state.needs_reload:
+        return jobs.request_unlisted(found, key)
+    return jobs.request(found.manifest_path, key)
 
 
 def _follow_up(
@@ -90,6 +87,8 @@ def _follow_up(
     """A run that ended without a report is repeated once. Then a report says that it was lost."""
     tags = {"dagster/run_key": state.awaited}
     runs = instance.get_runs(dg.RunsFilter(tags=tags), limit=1) if state.awaited else []
+    if state.awaited and not runs and time.time() - state.requested_at > _LAUNCH_S:
+        state.awaited = state.verified = ""
     if not (runs and runs[0].is_finished):
         return
     state.awaited, run_id = "", runs[0].run_id

@@ -14,6 +14,7 @@ from oms_assets.graph import Graph
 from oms_assets.settings import Settings
 from oms_assets.step import Selection, request_for, verify_project
 from oms_checks.job import standing
+from oms_checks.job.discovery import DiscoveredProject
 from oms_checks.job.outline import RERUN
 
 _OP = "report_on_new_project"
@@ -57,9 +58,10 @@ class Jobs:
             asset_check_keys=checks,
         )
 
-    def request_unlisted(self, path: Path, key: str) -> dg.RunRequest:
-        config = dg.RunConfig({_OP: Unlisted(manifest=str(path))})
-        return dg.RunRequest(key, config, job_name=self.new_project.name)
+    def request_unlisted(self, found: DiscoveredProject, key: str) -> dg.RunRequest:
+        config = dg.RunConfig({_OP: Unlisted(manifest=str(found.manifest_path))})
+        tags = {"oms/project": found.name}
+        return dg.RunRequest(key, config, tags=tags, job_name=self.new_project.name)
 
 
 def _new_project_job(settings: Settings) -> dg.JobDefinition:
@@ -75,7 +77,7 @@ def _new_project_job(settings: Settings) -> dg.JobDefinition:
             after_report = partial(history.after_report, settings)
             yield from verify_project(context, oms, graph, request, Extracted(), after_report)
 
-    @dg.job(description="Verify a project whose assets the loaded definitions do not have yet.")
+    @dg.job(description="Verify a project that is new, or whose assets or checks have changed.")
     def new_project() -> None:
         report()
 

@@ -11,6 +11,7 @@ import pytest
 
 from oms_assets.definitions import all_definitions
 from tests.jobs import Job
+from tests.relations import REPEATS, declare, relation
 from tests.support import REPOSITORY
 
 pytestmark = pytest.mark.integration
@@ -90,15 +91,42 @@ def test_an_automatic_run_checks_the_opt_in_for_itself(load, project, tmp_path):
         assert (tmp_path / "ran").exists() == ran
 
 
-def test_without_a_reload_a_new_project_still_gets_its_report(load, ticker, project, tmp_path):
-    definitions = load(DAGSTER_IS_DEV_CLI=1)
+def test_a_new_project_gets_its_events_before_the_definitions_have_it(
+    load, ticker, instance, project, tmp_path
+):
+    definitions = load(OMS_SNAPSHOTS=tmp_path / "store")
     (tick := ticker(definitions, "project_changed"))()
     project.copy(tmp_path / "new").set({"project.id": "new"})
     [request] = tick().run_requests
-    assert (
-        definitions.resolve_job_def(request.job_name).execute_in_process(request.run_config).success
-    )
+    job = definitions.resolve_job_def(request.job_name)
+    result = job.execute_in_process(request.run_config, instance=instance)
     assert (project.root / "reports/new/verify.html").is_file()
+    assert instance.get_latest_materialization_event(dg.AssetKey(["new", "layer", "result"]))
+    assert [
+        x.passed for x in result.get_asset_check_evaluations() if x.check_name == "verdict"
+    ] == [True]
+
+
+def test_a_check_that_needs_a_rerun_is_not_selected_without_one(load, ticker, project):
+    declare(project, relation(REPEATS))
+    [request] = ticker(load(), "project_changed")().run_requests
+    families = {key.name.partition(".")[0] for key in request.asset_check_keys}
+    assert {"geodata", "verdict"} < families and not families & {"rerun", "metamorphic"}
+
+
+def test_a_cursor_of_an_earlier_release_is_read(load, instance, project):
+    state = {
+        "seen": "a",
+        "since": 1,
+        "verified": "a",
+        "reloaded": "a",
+        "awaited": "",
+        "attempts": 1,
+    }
+    cursor, definitions = json.dumps({str(project.root / "project.yaml"): state}), load()
+    with dg.build_sensor_context(instance, cursor=cursor, definitions=definitions) as context:
+        sensor = definitions.resolve_sensor_def("project_changed")
+        assert len(sensor.evaluate_tick(context).run_requests) == 1
 
 
 def test_an_expiring_pin_is_flagged_once_and_again_when_it_has_expired(

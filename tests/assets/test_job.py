@@ -1,11 +1,12 @@
 """The main job, as `make verify` runs it."""
 
 import json
+import re
 
 import dagster as dg
 
 from oms_checks.core.digests import file_digest
-from tests.relations import REPEATS, declare, relation
+from tests.relations import ORDER, REPEATS, declare, relation
 from tests.support import EXAMPLES, REPOSITORY, Report, Sample, spawn, tree
 
 SOHO = REPOSITORY / "sources/projects/soho-cholera"
@@ -65,6 +66,16 @@ def test_pins_arm_and_lineage_are_read_back_from_the_instance(job, project):
     assert list(metadata["test_parcels/layer/roads_shown"]["pins"]) == ["roads"]
     assert list(metadata["test_parcels/layer/result"]["pins"]) == ["parcels", "roads"]
     assert metadata["test_parcels/layer/result"]["dagster/row_count"] == 12
+    layer = metadata["test_parcels/layer/result"]
+    origins = layer["dagster/column_lineage"].deps_by_column["area_m2"]
+    assert [(x.asset_key.path[-1], x.column_name) for x in origins] == [("parcels", "geometry")]
+    assert re.fullmatch(r"(\d+) of \1 parts checked", layer["coverage"])
+    assert (
+        len(layer["first_rows"].records) == 4 and "land_use" in layer["first_rows"].records[0].data
+    )
+    assert {x.data["from"] for x in metadata["test_parcels/rerun"]["inputs"].records} == {
+        "the store"
+    }
     assert len(metadata) == 7
     for facts in metadata.values():
         assert facts["arm"]["model"] == {"provider": None, "id": "synthetic-1", "revision": None}
@@ -127,12 +138,21 @@ def test_without_the_rerun_no_code_runs_and_nothing_untested_is_green(job, proje
     declare(project.seal(), relation(REPEATS, id="a-b"))
     assert job.run(project.root, select='group:test_parcels and not key:"*/rerun"').code == 0
     assert not marker.exists() and len(job.report("test_parcels")["not_requested"]) == 2
-    amber = job.checks()["test_parcels/layer/result", "metamorphic.a_b"]
-    assert (amber.passed, amber.severity.value, amber.metadata["code"].value) == (
-        False,
-        "WARN",
-        "not_requested",
-    )
+    assert ("test_parcels/layer/result", "metamorphic.a_b") not in job.checks()  # so, "Skipped"
+
+
+def test_a_rerun_alone_runs_the_relations_and_reaches_the_verdict(job, project):
+    declare(project, relation(ORDER, id="a-b"))
+    other = project.copy(job.folder / "other").set({"project.id": "other"})
+    other.write("pipeline.py", f"open({str(job.folder / 'ran')!r}, 'w')")
+    select = 'key:"test_parcels/rerun" or key:"other/report"'
+    assert job.run(project.root, other.seal().root, select=select).code == 0
+    checks = job.checks()
+    assert checks["test_parcels/layer/result", "metamorphic.a_b"].passed
+    assert checks["test_parcels/report", "verdict"].passed
+    made = [key.partition("/")[2] for key in job.metadata() if key.startswith("test_parcels/")]
+    assert (made[:2], made[-2:]) == (["snapshot/parcels", "snapshot/roads"], ["rerun", "report"])
+    assert not (job.folder / "ran").exists()
 
 
 def test_a_selection_that_matches_nothing_runs_nothing(job, project):

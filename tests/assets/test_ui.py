@@ -5,16 +5,34 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
 from tests.jobs import instance_at
-from tests.support import BIN, MARKUP, Sample, build, free_port, oms, running, spawn, wait_for
+from tests.support import (
+    BIN,
+    MARKUP,
+    Report,
+    Sample,
+    build,
+    free_port,
+    oms,
+    running,
+    spawn,
+    wait_for,
+)
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("ui")]
 LAYER = "/assets/test_parcels/layer"
+# A code server that is started while this file exists does not come up.
+SLOW_RELOAD = """
+import os, sys, time
+while "grpc" in sys.orig_argv and os.path.exists({!r}):
+    time.sleep(0.1)
+"""
 
 
 @dataclass
@@ -41,6 +59,20 @@ class Ui:
         watched = json.loads(states["project_changed"].instigator_data.cursor).values()
         return all(item["seen"] == item["verified"] and not item["awaited"] for item in watched)
 
+    def has_loaded(self, key):
+        query = json.dumps({"query": "{ assetNodes { assetKey { path } } }"}).encode()
+        asked = Request(f"{self.address}/graphql", query, {"Content-Type": "application/json"})
+        with build_opener(ProxyHandler({})).open(asked) as answer:
+            nodes = json.load(answer)["data"]["assetNodes"]
+        return key in ("/".join(node["assetKey"]["path"]) for node in nodes)
+
+    @property
+    def overview(self):
+        return re.search(r"Open (\S+)", (self.folder / "log").read_text())[1]
+
+    def report(self, name):
+        return Report(json.loads((self.state / "reports" / name / "verify.json").read_bytes()))
+
     def rows(self):
         return oms("history", "--reports", self.state / "reports", "--json").json["reports"]
 
@@ -53,8 +85,10 @@ def ui(tmp_path_factory):
     for name in ("pipeline.py", "../dagster.py", "../oms_assets.py"):
         project.write(name, marks)
     project.write("../.env", f"OMS_RUN_CODE={folder}\n")
+    Sample(folder).write("site/sitecustomize.py", SLOW_RELOAD.format(str(folder / "slow")))
     command = [BIN / "oms", "ui", "--no-browser", "--port", port]
     settings = {"XDG_STATE_HOME": folder / "state", "DAGSTER_HOME": "", "OMS_SETTLE": 8}
+    settings["PYTHONPATH"] = folder / "site"
     with running(command, folder / "log", cwd=folder / "projects", **settings) as server:
         wait_for(lambda: "Open http" in (folder / "log").read_text() or server.poll(), 180)
         assert server.poll() is None, (folder / "log").read_text()
@@ -71,7 +105,8 @@ def page(ui, browser):
     page.set_default_timeout(60_000)
     expect.set_options(timeout=60_000)
     outside = []
-    page.route(lambda url: not url.startswith(ui.address), lambda r: outside.append(r.abort() or r))
+    own = ui.address, ui.overview
+    page.route(lambda url: not url.startswith(own), lambda r: outside.append(r.abort() or r))
     page.add_locator_handler(page.get_by_role("button", name="Skip"), lambda skip: skip.click())
     yield page
     assert outside == []
@@ -137,15 +172,52 @@ def test_an_edit_is_one_run_and_one_row_and_runs_no_code(ui):
     assert not (ui.folder / "ran").exists()
 
 
-def test_a_new_folder_gets_its_assets_without_a_restart(ui, page):
+def test_a_new_project_gets_its_verdict_however_slow_the_reload(ui, page):
     runs = len(ui.runs())
-    second = ui.project.copy(ui.folder / "second").set({"project.id": "second"})
-    second.root.rename(ui.folder / "projects/second")
-    ui.settled(runs + 1)
+    second = build(ui.folder / "second").set({"project.id": "second", "project.title": "Second"})
+    second.add_code("raise SystemExit('no such tool')").seal()
+    (ui.folder / "slow").touch()
+    try:
+        second.root.rename(ui.folder / "projects/second")
+        ui.settled(runs + 1)
+        page.goto(ui.overview)
+        expect(page.get_by_role("row").filter(has_text="Second")).to_contain_text("PASSED")
+    finally:
+        (ui.folder / "slow").unlink()
     assert [run.tags["oms/project"] for run in ui.runs()[:-runs]] == ["second"]
+    wait_for(lambda: time.sleep(0.5) or ui.has_loaded("second/rerun"), 120)
     page.goto("/assets/second/layer/result")
     expect(page.get_by_text("[Show Markdown]")).to_be_visible()
     assert not (ui.folder / "ran").exists()
+
+
+def test_a_failed_rerun_fails_its_run_and_outlasts_a_touched_file(ui, page):
+    runs = len(ui.runs())
+    page.goto("/assets/second/rerun")
+    page.get_by_role("button", name="Materialize", exact=True).click()
+    ui.settled(runs + 1)
+    assert (ui.runs()[0].is_failure, ui.report("second")["status"]) == (True, "failed")
+    (ui.folder / "projects/second/README.md").touch()
+    ui.settled(runs + 2)
+    check = ui.report("second").one("rerun.clean_execution_succeeded")
+    assert (check["status"], "as_of" in check, ui.runs()[0].is_failure) == ("failed", True, True)
+    page.goto("/assets/second/report")
+    expect(page.get_by_text("FAILED rerun.clean_execution_succeeded")).to_be_visible()
+
+
+def test_one_screen_has_every_verdict_and_leads_to_each_page(ui, page):
+    page.goto(ui.overview)
+    first = page.get_by_role("row").filter(has_text=MARKUP)
+    for text in ("FAILED", "parts checked", "not rerun", "more"):
+        expect(first).to_contain_text(text)
+    assert page.evaluate("!window.ran") and not page.locator("b").count()
+    first.get_by_role("link", name="in Dagster").click()
+    address = f"{ui.overview}/test_parcels/verify.html"
+    expect(page.get_by_role("link", name=address)).to_have_attribute("href", address)
+    assert "FAILED" in page.request.get(address).text().upper()
+    for path in ("test_parcels/verify.json", "history.duckdb", "%2e%2e/verify.html"):
+        assert page.request.get(f"{ui.overview}/{path}").status == 404
+    assert page.request.get(ui.overview, headers={"Host": "reports.example"}).status == 403
 
 
 def test_what_keeps_it_from_starting_is_one_line(ui, tmp_path):

@@ -5,6 +5,7 @@ import inspect
 
 import click
 
+import oms_assets
 from oms_checks import api, schemas
 from oms_checks.checks.registry import all_checks
 from oms_checks.cli import oms
@@ -19,7 +20,20 @@ def _parameters(name, function):
         yield f"{name} {item.name} {place} {default}"
 
 
+def _dagster():
+    for name in oms_assets.__all__:
+        label, value = f"dagster {name}", getattr(oms_assets, name)
+        yield from _parameters(label, value) if inspect.isfunction(value) else [label]
+        for part in vars(value).get("__annotations__", ()):
+            if part[0] != "_":
+                yield f"{label} field {part}"
+        for part, member in vars(value).items():
+            if part.startswith("get_"):
+                yield from _parameters(f"{label}.{part}", member)
+
+
 def _python():
+    yield from _dagster()
     for name in api.__all__:
         label, value = f"python {name}", getattr(api, name)
         yield from _parameters(label, value) if inspect.isfunction(value) else [label]
