@@ -11,9 +11,10 @@ from oms_checks.datasets.formats import VECTOR, Format, by_name, identify, is_na
 
 def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]:
     """A file that has not been built yet is known only by its suffix."""
-    kind, found = identify(file) if file.is_file() else by_name(name), None
+    exists = file.is_file() or is_named_data_folder(file)
+    kind, found = identify(file) if exists else by_name(name), None
     with suppress(*[DatasetUnreadable] * (kind is Format.JSON)):  # not every JSON file is a table
-        is_read = (file.is_file() or is_named_data_folder(file)) and kind is not Format.SPREADSHEET
+        is_read = exists and kind is not Format.SPREADSHEET
         found = next(iter(survey(file)), None) if is_read else None
     entry: Json = {"path": name, "format": format_name(file), "generated_by": step}
     if found and found.is_spatial and not found.coordinates:

@@ -19,6 +19,7 @@ from oms_checks.project import inventory, records
 from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Folder, Project
 from oms_checks.views.receipts import receipt_keys, tool_log_key
+from oms_checks.views.run_marks import differ_only_in_their_runs
 
 if TYPE_CHECKING:
     from oms_checks.datasets.compare.terms import Terms
@@ -73,8 +74,9 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     """The rebuilt output has the same values as the delivered one, in any row order.
 
     Limits: numbers may differ by a relative 1e-9, and vertices by a micrometre. A format that we
-    cannot read by value passes on equal bytes, and is otherwise untested. A receipt is compared
-    without its digests of other outputs, and an integration's `run_evidence` is not compared.
+    cannot read by value passes on equal bytes, and is otherwise untested. A document may quote
+    its own run's id, times and digests of outputs. A receipt is compared without its digests of
+    other outputs, and an integration's `run_evidence` is not compared.
     """
     from oms_checks.datasets.compare.terms import Terms
 
@@ -155,6 +157,8 @@ def compare_output(project: Folder, rebuilt: Folder, name: str, terms: "Terms") 
     # The same words for equal bytes as for equal values: which it is can vary from run to run.
     same = passed(f"{name} is reproduced ({terms})")
     if digests[0] == digests[1]:
+        return same
+    if isinstance(project, Project) and differ_only_in_their_runs(project, rebuilt, name):
         return same
     try:
         files = project.data_path(name), rebuilt.data_path(name)

@@ -57,7 +57,9 @@ def _difference(case: Case, first: Folder, second: Folder) -> tuple[Address, Dif
     for path, output in {output.path: output for output in case.outputs}.items():
         for folder in (first, second):
             counterpart(output, folder)
-        if found := compare_files(first.file(path), second.file(path), path, case.terms(output)):
+        if found := compare_files(
+            first.data_path(path), second.data_path(path), path, case.terms(output)
+        ):
             layer = found.data.get("layer")
             named = (o for o in case.outputs if (o.path, o.layer.name) == (path, layer))
             return next(named, output), found

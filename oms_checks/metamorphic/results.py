@@ -26,7 +26,7 @@ COUNT = "$count"
 
 def counterpart(output: Address, folder: Folder) -> Address:
     """The same layer, as another run wrote it."""
-    layers = folder.dataset(output.path).layers if folder.is_file(output.path) else ()
+    layers = folder.dataset(output.path).layers if folder.is_data(output.path) else ()
     for layer in layers:
         if layer.name == output.layer.name or (output.alone and len(layers) == 1):
             return replace(output, layer=layer, columns=tuple(layer.columns))

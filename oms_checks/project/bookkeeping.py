@@ -6,6 +6,7 @@ All three are put on disk under temporary names first, and the manifest is moved
 import os
 import platform
 import sys
+from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,7 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.editing import edited
 from oms_checks.project import inventory, records
+from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.project.starting import CHANGED, RunStart
 
@@ -40,16 +42,37 @@ def find_project(location: Path) -> Project:
 
 
 def output_stamps(project: Project) -> dict[str, int]:
-    """When each output file was last changed."""
-    names = filter(project.is_file, inventory.declared_outputs(project))
-    return {name: project.path(name).stat().st_ctime_ns for name in names}
+    """When each output was last changed. A folder is as new as its newest file."""
+    files = {x: files_without_clutter(project, x) for x in inventory.declared_outputs(project)}
+    return {
+        name: max(project.path(part).stat().st_ctime_ns for part in parts)
+        for name, parts in files.items()
+        if parts
+    }
+
+
+def conclude(
+    project: Project, start: RunStart, checks: dict[str, Json], overrides: dict[str, Json]
+) -> Json:
+    """What the records will say of a run, as far as that does not depend on its outputs."""
+    entries = _report_checks(project, checks, overrides)
+    base = f"run-{start.time:%Y%m%d-%H%M%S}"
+    ids = (base if number == 1 else f"{base}-{number}" for number in count(1))
+    return {
+        "run_id": next(i for i in ids if not project.exists(f"{records.RUNS_FOLDER}/{i}.json")),
+        "status": records.report_status(item["status"] for item in entries).value,
+        "started_at": f"{start.time:%Y-%m-%dT%H:%M:%SZ}",
+        "completed_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "inputs_hash": project.set_digest(inventory.inputs_to_record(project)),
+        "checks": entries,
+    }
 
 
 def write_records(
     project: Project,
     start: RunStart,
     values: dict[str, Any],
-    checks: dict[str, Json],
+    conclusion: Callable[[], Json],
     overrides: dict[str, Json],
     realized: Json,
 ) -> str:
@@ -61,8 +84,8 @@ def write_records(
             f"Not recorded: {listing(varied)} did not have its canonical value. "
             "The outputs now differ from the recorded run; run again without it to restore them."
         )
-    entries = _report_checks(project, checks, overrides)
-    record = _record(project, start, records.report_status(item["status"] for item in entries))
+    concluded = conclusion()
+    entries, record = concluded["checks"], _record(project, start, concluded)
     record_name = f"{records.RUNS_FOLDER}/{record['run_id']}.json"
     record_file = project.path(record_name)
     if bound or os.environ.get("OPENMAPSTACK_RUN_MODE") == "sampled":
@@ -124,20 +147,15 @@ def _report_checks(
     return [reported.get(name, {"id": name, **silent}) for name in names]
 
 
-def _record(project: Project, start: RunStart, status: Status) -> Json:
+def _record(project: Project, start: RunStart, concluded: Json) -> Json:
     if absent := [name for name in inventory.declared_outputs(project) if not project.files(name)]:
         fix = "write each declared output, at `run.output(key)`"
         raise OmsError(f"the run did not write {listing(absent)}", fix=fix)
     inputs, outputs = inventory.inputs_to_record(project), inventory.output_files(project)
-    started, changed = start.time, start.changed()
-    base = f"run-{started:%Y%m%d-%H%M%S}"
-    ids = (base if number == 1 else f"{base}-{number}" for number in count(1))
+    changed = start.changed()
     record: Json = {
         "schema": "oms-run-record/v1",
-        "run_id": next(i for i in ids if not project.exists(f"{records.RUNS_FOLDER}/{i}.json")),
-        "status": status.value,
-        "started_at": f"{started:%Y-%m-%dT%H:%M:%SZ}",
-        "completed_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        **{name: concluded[name] for name in ("run_id", "status", "started_at", "completed_at")},
         "environment": _environment(),
         "inputs_hash": project.set_digest(inputs),
         "outputs_hash": project.set_digest(outputs),

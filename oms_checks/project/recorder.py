@@ -15,6 +15,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,12 +36,15 @@ class Run:
 
     def __init__(self, project: "Project", argv: list[str]) -> None:
         from oms_checks.project.parameters import bound_values
+        from oms_checks.project.starting import RunStart
 
         self._project = project
         self._values = bound_values(project, argv, os.environ)
         self._checks: dict[str, Json] = {}
         self._overrides: dict[str, Json] = {}
         self._realized: Json = {}
+        self._start = RunStart.of(project)
+        self._conclusion: Json | None = None
 
     @property
     def root(self) -> Path:
@@ -93,6 +97,7 @@ class Run:
 
     def check(self, name: str, result: object, /, **evidence: object) -> None:
         """Report a check: true or false, or a status by name. Give its numbers as keywords."""
+        self._refuse_if_concluded(f"check {name!r}")
         if getattr(result, "shape", None) == ():  # NumPy's own Boolean
             result = jsonable(result)
         if isinstance(result, bool):
@@ -107,6 +112,7 @@ class Run:
 
     def override(self, name: str, status: str = "applied") -> None:
         """Report what became of a declared override: applied, rejected or not_testable."""
+        self._refuse_if_concluded(f"override {name!r}")
         _declared("override", name, {item.id: item for item in self._project.document.overrides})
         if status not in _OVERRIDE_STATUSES:
             fix = f"use one of {listing(_OVERRIDE_STATUSES)}"
@@ -116,6 +122,23 @@ class Run:
     def realized(self, **counts: object) -> None:
         """Say what a sampled run really used, such as `rows=500`. Other runs ignore this."""
         self._realized.update(jsonable(counts))
+
+    def conclude(self) -> Json:
+        """End the analysis, so that a page, findings or a receipt can quote this run.
+
+        It gives the `run_id`, `started_at`, `completed_at`, `status`, `checks` and `inputs_hash`
+        that will be recorded. Outputs can still be written afterwards, but no check reported.
+        """
+        from oms_checks.project.bookkeeping import conclude
+
+        if self._conclusion is None:
+            self._conclusion = conclude(self._project, self._start, self._checks, self._overrides)
+        return deepcopy(self._conclusion)
+
+    def _refuse_if_concluded(self, what: str) -> None:
+        if self._conclusion is not None:
+            fix = "report every check and override before `run.conclude()`"
+            raise OmsError(f"{what} is reported after the run's status was settled", fix=fix)
 
 
 @contextmanager
@@ -131,18 +154,17 @@ def record_run(
     A fault in the project or in how it is used ends the program with a one-line message.
     """
     from oms_checks.project.bookkeeping import find_project, output_stamps, write_records
-    from oms_checks.project.starting import RunStart
 
     try:
         run = Run(find_project(Path(location)), sys.argv[1:] if argv is None else argv)
-        started, before = RunStart.of(run._project), output_stamps(run._project).items()
+        before = output_stamps(run._project).items()
         try:
             yield run
         except SystemExit as stop:
             if stop.code not in (0, None):
                 raise
         said = write_records(
-            run._project, started, run._values, run._checks, run._overrides, run._realized
+            run._project, run._start, run._values, run.conclude, run._overrides, run._realized
         )
     except OmsError as error:
         raise SystemExit(f"error: {error.one_line()}") from error

@@ -1,5 +1,7 @@
 """Keep the records for a script that knows nothing of them: `recorded_by: oms`."""
 
+from functools import partial
+
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
@@ -39,4 +41,5 @@ class Recording:
         values = {
             str(p.id): p.canonical for p in project.document.runtime.implementation.parameters
         }
-        bookkeeping.write_records(project, self.start, values, checks, {}, {})
+        conclusion = partial(bookkeeping.conclude, project, self.start, checks, {})
+        bookkeeping.write_records(project, self.start, values, conclusion, {}, {})

@@ -20,7 +20,7 @@ from oms_checks.views.qgis import read_qgis
 BLOCK, FIELD = "data-openmapstack-credits", "data-oms-credit"
 QGIS_SUFFIXES = (".qgz", ".qgs")
 _AFTER_A_RUN, _BEFORE_ANY_RUN = "runs.latest.completed_at", "project.updated_at"
-_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)")
+TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Credits:
 
     def has_time(self, text: str) -> bool:
         """Whether the text has this instant, at any offset, and no other."""
-        return {_instant(found) for found in _TIME.findall(text)} == {self.time}
+        return {_instant(found) for found in TIME.findall(text)} == {self.time}
 
     def has_clock(self, stated: str | None, text: str) -> bool:
         """A view that does not state its clock must say in words if there is no run."""

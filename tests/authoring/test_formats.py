@@ -4,6 +4,9 @@ import runpy
 
 import pytest
 
+from oms_checks.core.errors import CannotRewrite
+from oms_checks.datasets.readers import open_dataset
+from oms_checks.datasets.rewriting import rewrite
 from tests.authoring.test_init import init
 from tests.datasets.test_formats import NAMES, PLACES, write
 from tests.support import FACTS, oms, tree
@@ -69,3 +72,29 @@ def test_a_script_that_reads_one_is_adopted(tmp_path, monkeypatch, name):
     assert project.source("stops").name == name
     assert oms("run", project.root).code == 0
     assert {code for *_, code in project.verify("--rerun").findings} <= {"output_unchecked"}
+
+
+@pytest.mark.integration
+def test_a_script_that_writes_a_geodatabase_is_adopted(tmp_path, monkeypatch):
+    write(work := tmp_path / "work", "stops.geojsonl")
+    script = work / "go.py"
+    script.write_text(
+        "import geopandas\nstops = geopandas.read_file('stops.geojsonl')[['name', 'geometry']]\n"
+        "stops.to_crs(3301).to_file('out.gdb', driver='OpenFileGDB')\n"
+    )
+    monkeypatch.chdir(work)
+    runpy.run_path("go.py")
+    tried = oms("try", "go.py", "--json").json
+    assert (tried["sources"], tried["outputs"]) == (["stops.geojsonl"], ["out.gdb"])
+    assert tried["init"].endswith("--output out.gdb")
+
+    script.write_text("import sys  # it no longer reads stops.geojsonl, and writes nothing\n")
+    assert oms("init", "--pipeline", "go.py", "--output", "out.gdb", *FACTS).code == 0
+    assert "File Geodatabase (EPSG:3301)" in (work / "project.yaml").read_text()
+    assert oms("run", "--json").json["status"] == "failed"
+
+
+def test_a_relation_says_that_it_cannot_vary_a_geodatabase(tmp_path):
+    source = write(tmp_path, "stops.gdb")
+    with pytest.raises(CannotRewrite, match="we do not write File Geodatabase files"):
+        rewrite(source, open_dataset(source), {}, tmp_path / "varied.gdb")

@@ -108,3 +108,19 @@ def test_a_digest_from_a_tool_that_reads_keys_as_numbers_is_accepted(project):
     step = yaml.safe_load((project.root / "project.yaml").read_text())["processing"]["steps"][2]
     theirs = bytes_digest(json.dumps([step], sort_keys=True, separators=(",", ":")).encode())
     assert theirs in meaning.steps_digests(Project(project.root), ["large"])
+
+
+@pytest.mark.parametrize(("count", "status"), [("12", "passed"), ("21", "not_testable")])
+def test_a_rebuilt_document_may_quote_its_own_run_and_differ_in_nothing_else(
+    written, tmp_path, count, status
+):
+    latest, rebuilt = written.manifest["runs"]["latest"], written.copy(tmp_path / "rebuilt")
+    rebuilt.set({"runs.latest.id": "run-2", "runs.latest.completed_at": "2099-01-05T10:00:00Z"})
+    rebuilt.output().write_bytes(b"the same rows, in other bytes")
+    text = (written.root / "findings.md").read_text()
+    written.write("findings.md", f"{text}Made at {latest['completed_at']}.")
+    text = text.replace(file_digest(written.output()), file_digest(rebuilt.output()))
+    text = text.replace(latest["id"], "run-2").replace("12 parcels", f"{count} parcels")
+    rebuilt.write("findings.md", f"{text}Made at 2099-01-05T12:00:00+02:00.")
+    arguments = {"paths": ["findings.md"], "rerun_workspace": str(rebuilt.root)}
+    assert written.check("rerun.outputs_semantically_equal", **arguments)[0] == status

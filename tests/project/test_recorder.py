@@ -3,6 +3,7 @@ import json
 import pytest
 
 from oms_checks.api import record_run
+from oms_checks.core.errors import OmsError
 from tests.support import read_layer, spawn, tree
 
 SAMPLING = {
@@ -128,3 +129,14 @@ def test_evidence_keeps_its_labels_and_a_password_spoils_no_path(project, monkey
     entry = json.loads(project.report.read_bytes())["checks"][-1]
     assert (entry["kinds"], entry["n"]["industrial"]) == (["farm", "forest", "industrial"], 1)
     assert project.verify()["status"] == "passed"
+
+
+def test_a_concluded_run_is_recorded_as_it_was_quoted_and_takes_no_more_checks(project):
+    with record_run(project.root, []) as run:
+        run.check("near_road", True)
+        quoted = run.conclude()
+    assert quoted.pop("checks") == json.loads(project.report.read_text())["checks"]
+    assert quoted.items() <= json.loads(project.record.read_text()).items()
+
+    with pytest.raises(OmsError, match="after the run's status was settled"):
+        run.check("geometry_valid", False)

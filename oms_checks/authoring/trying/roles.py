@@ -74,11 +74,9 @@ def whole_files(paths: Iterable[Path]) -> dict[Path, list[Path]]:
 def assign(read: Sequence[Path], written: Sequence[Path], read_back: set[Path]) -> Roles:
     """`written` is in the order of writing, and `read_back` has those that were then read."""
     roles = Roles()
-    read = [next(filter(is_named_data_folder, path.parents), path) for path in read]
-    for folder in filter(None, map(_dataset_folder, read)):
+    read = [path for path in map(dataset_of, read) if path not in written]
+    for folder in filter(None, map(_dataset_folder, [*read, *written])):
         roles.unreadable[folder] = "we do not read this format"
-    for folder in filter(None, map(_dataset_folder, written)):
-        roles.unreadable[folder] = "a folder is not examined as an output"
     read = [path for path in read if path not in roles.unreadable]
     written = [path for path in written if not _dataset_folder(path)]
     for path in whole_files(read):
@@ -99,6 +97,11 @@ def assign(read: Sequence[Path], written: Sequence[Path], read_back: set[Path]) 
     for path in roles.surplus:
         del roles.outputs[path]
     return roles
+
+
+def dataset_of(path: Path) -> Path:
+    """The file itself, or the folder such as `roads.gdb` that it is a part of."""
+    return next(filter(is_named_data_folder, path.parents), path)
 
 
 def _dataset_folder(path: Path) -> Path | None:

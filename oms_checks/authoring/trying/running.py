@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oms_checks.authoring.trying.copying import Copy, stamp
-from oms_checks.authoring.trying.roles import is_data
+from oms_checks.authoring.trying.roles import dataset_of, is_data
 from oms_checks.authoring.trying.starting import Start
 from oms_checks.core.scratch import MARK
 from oms_checks.core.secrets import Redactor
@@ -82,10 +82,11 @@ def run_in_copy(start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, w
     changed = list(dict.fromkeys([*changed, *copy.changed_originals()]))
     written = [*copy.written(), *filter(Path.is_file, changed)]
     written.sort(key=lambda path: path.stat().st_mtime_ns)
+    written = list(dict.fromkeys(map(dataset_of, written)))
     overwritten = [
         copy.original(path)
         for path in written
-        if path not in changed and copy.original(path) in copy.stamps and _read_first(path, calls)
+        if path not in changed and _was_copied(path, copy) and _read_first(path, calls)
     ]
     inside = [
         path
@@ -120,6 +121,15 @@ def _is_changed_outside(path: Path, start: Start, copy: Copy, started_ns: int) -
         return False
     found = stamp(path)
     return found is not None and found[2] >= started_ns and path.is_file()
+
+
+def _was_copied(path: Path, copy: Copy) -> bool:
+    original = copy.original(path)
+    return (
+        any(file.is_relative_to(original) for file in copy.stamps)
+        if path.is_dir()
+        else original in copy.stamps
+    )
 
 
 def _read_first(path: Path, calls: list[_Opening]) -> bool:

@@ -5,7 +5,7 @@ given:
   - {write: write_receipt.py, from: write_receipt.py}
   - {write: models/large.sql, text: select * from measured where area_m2 >= 2000}
   - {write: integration.json}
-  - {replace: 'run.check("near_road", True)', with: "run.check(\"near_road\", True)\nimport write_receipt"}
+  - {replace: 'run.check("near_road", True)', with: "run.check(\"near_road\", True)\n    from write_receipt import write\n    write(run.conclude())"}
   - edit:
       outputs.receipt: {path: integration.json, format: JSON, kind: document, generated_by: near}
       processing.steps.2.integration: models
@@ -22,7 +22,6 @@ given:
             steps: [large]
             steps_sha256: sha256:11a691f19daf4ff303add62127a871c177a2c67fdf30f9d44ae0e82ecc623645
   - rerun
-  - rehash # the script writes after the run is recorded, so this project has no clean rerun
 contracts:
   - id: bound
 mutations:
@@ -31,5 +30,5 @@ mutations:
     expect: {check: integration.bindings_valid, code: integration_binding_invalid}
     also: [integration.evidence_matches]
   - id: receipt-of-other-code
-    steps: [{replace: import write_receipt, with: ""}, rerun]
+    steps: [{replace: write(run.conclude()), with: ""}, rerun]
     expect: {check: integration.evidence_matches, code: integration_evidence_mismatch}
