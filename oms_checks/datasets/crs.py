@@ -119,8 +119,19 @@ def equivalent(first: CRS, second: CRS) -> bool:
         return True
     if first.is_projected != second.is_projected or not same_datum(first, second):
         return False
+    return _leaves_in_place(first, second)
+
+
+def is_shifted_between(first: CRS, second: CRS) -> bool:
+    """Whether they are equivalent, and yet PROJ moves points by a datum shift bound to one."""
+    ends = with_shift(first), with_shift(second)
+    is_bound = any(end.is_bound for end in ends) and first.srs != second.srs
+    return is_bound and equivalent(*ends) and not _leaves_in_place(*ends)
+
+
+def _leaves_in_place(first: CRS, second: CRS) -> bool:
     try:
-        x, y = _probes(first)
+        x, y = _probes(horizontal(first))
         moved = Transformer.from_crs(first, second, always_xy=True).transform(x, y)
     except ProjError:
         return False

@@ -48,9 +48,13 @@ def degrees_of(system: CRS) -> CRS:
     )
 
 
+def needs_moving(source: CRS, target: CRS) -> bool:
+    return not crs.equivalent(source, target) or crs.is_shifted_between(source, target)
+
+
 def mover(source: CRS, target: CRS) -> Move:
     """A function that takes whole arrays of geometries from one system to the other."""
-    if crs.equivalent(source, target):
+    if not needs_moving(source, target):
         return lambda geometries: geometries
     move = transformer(source, target).transform
     return lambda geometries: shapely.transform(geometries, lambda xy: np.column_stack(move(*xy.T)))
@@ -61,6 +65,8 @@ def slack_m(*systems: CRS) -> float:
 
     Degrees are often written to six places, and a datum shift has several published versions.
     """
+    if any(crs.is_shifted_between(systems[0], other) for other in systems[1:]):
+        return 10.0
     first, *others = map(crs.horizontal, systems)
     shifted = [other for other in others if not crs.same_datum(first, other)]
     radii = [item.ellipsoid.semi_major_metre for item in (first, *shifted) if item.ellipsoid]

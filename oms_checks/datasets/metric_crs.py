@@ -49,8 +49,14 @@ def propose(lonlat: Floats, preferred: Sequence[CRS], chosen: Sequence[CRS] = ()
             is_usual = code.startswith("EPSG:") and crs.metres_per_unit(system) == 1
             if is_usual and found.error <= _GOOD_ENOUGH:
                 return found
-    best = min((rated(code, lonlat) for code in _wide(lonlat)), key=lambda found: found.error)
+    best = min((rated(code, lonlat) for code in _wide(lonlat)), key=_cost)
     return best if best.error <= _WIDEST else rated(_WORLD, lonlat)
+
+
+def _cost(found: Proposal) -> float:
+    """Of two that are about as true, one on an old datum such as NAD27 is the worse."""
+    is_old = earth.slack_m(CRS(found.code), earth.LONLAT) > 2
+    return found.error + _GOOD_ENOUGH * is_old
 
 
 def _keeps_areas(system: CRS) -> bool:

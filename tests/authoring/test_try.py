@@ -145,11 +145,13 @@ def test_an_answer_that_nobody_examined_is_not_called_right(work):
 
 
 @pytest.mark.integration
-def test_the_command_that_it_prints_makes_a_project(work):
+def test_the_command_that_it_prints_makes_a_project(work, monkeypatch):
     work.write("2021/counts.csv", "n,m\n3,c\n")
     script = f"{READ}import sys\nopen('counts.csv').read(), open('2021/counts.csv').read()\n"
     record = attempt(work, script + "plots.to_file(sys.argv[1])", "--", work.root / "out.gpkg")
     assert record["sources"] == ["plots.gpkg", "counts.csv", "2021/counts.csv"]
+    assert record["init"].startswith(f"export OMS_PYTHON={shlex.quote(sys.executable)} && oms init")
+    monkeypatch.setenv("OMS_PYTHON", sys.executable)
     adopt_and_rerun(record, work.root)
 
 

@@ -113,10 +113,21 @@ def sheet(path, *rows):
         ([["a", "v"], ["x", date(2026, 1, 5)], ["y", None, "a note"]], ["2026-01-05", None]),
         ([["a", "v"], *[["x", 1]] * 200, ["y", 2, "a late note"]], [1] * 200 + [2]),
         ([["a", "v"]], []),
+        ([["Title"], [None, "Counts"], ["id", "v", "w"], [1, 3, 4], [2, 5, 6]], [3, 5]),
+        ([[None, "v"], ["NA", 1], [1, 2], [2, 3]], [1, 2, 3]),
     ],
 )
 def test_sheets_as_people_make_them(tmp_path, rows, expected):
     assert cells(sheet(tmp_path / "a.xlsx", *rows), "v") == expected
+
+
+def test_a_formula_that_gives_empty_text_is_an_empty_cell(tmp_path):
+    made = sheet(tmp_path / "a.xlsx", ["a", "v"], ["x", '=IF(1,"",1)'], ["y", 2])
+    with zipfile.ZipFile(made) as before, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as calculated:
+        for name in before.namelist():
+            calculated.writestr(name, before.read(name).replace(b'r="B2"', b'r="B2" t="str"'))
+    assert cells(tmp_path / "b.xlsx", "v") == [None, 2]
+    assert cells(made, "v") == ['=IF(1,"",1)', "2"]
 
 
 def test_init_points_out_a_row_of_totals(tmp_path):

@@ -6,6 +6,7 @@ import shapely
 from pyproj import CRS, Transformer
 
 from oms_checks.datasets import aoi, crs, earth, metric_crs
+from oms_checks.steps.replay import shapes
 from tests.support import FACTS, SQUARE, Sample, X, Y, layer, oms, write_layer
 
 EARTH_KM2 = 510_065_622
@@ -46,6 +47,16 @@ def test_a_datum_shift_is_kept_wherever_the_crs_is_written():
     assert not crs.equivalent(CRS(unshifted.replace("0,0,0", "-87,-98,-121")), CRS(25835))
 
 
+def test_a_shift_is_applied_towards_a_code_with_the_same_grid():
+    grid = "+proj=tmerc +lat_0=49 +lon_0=-2 +k=0.9996012717 +x_0=400000 +y_0=-100000 +ellps=airy"
+    own, known = CRS(f"{grid} +towgs84=375,-111,575"), CRS(27700)
+    expected = Transformer.from_crs(own, known, always_xy=True).transform(4e5, 3e5)
+    [moved] = earth.mover(own, known)(np.array([shapely.Point(4e5, 3e5)]))
+    assert (moved.x, moved.y) == pytest.approx(expected, abs=1e-6) != (4e5, 3e5)
+    assert not shapes.same_system(own, known)
+    assert (earth.slack_m(own, known), earth.slack_m(own, own)) == (10, 0.01)
+
+
 def test_an_aoi_may_run_east_across_180_degrees(project):
     russia = [19.6, 41.2, -169, 81.9]
     assert isinstance(aoi.parse(russia, "EPSG:4326"), aoi.Area)
@@ -62,7 +73,7 @@ def test_an_aoi_may_run_east_across_180_degrees(project):
 @pytest.mark.parametrize(
     ("box", "name"),
     [
-        ((-125, 24, -66, 49), "Conus Albers"),
+        ((-125, 24, -66, 49), "NAD83"),
         ((-168, 18, -66, 71), "National Atlas Equal Area"),
         ((-10, 35, 30, 70), "LAEA Europe"),
         ((-180, -90, 180, 84), "EASE-Grid 2.0 Global"),

@@ -106,7 +106,7 @@ def init_command(layout: Layout, python: str | None) -> str:
         words += ["--python", interpreter.as_posix()]
     line = " ".join(map(_quoted, words))
     if interpreter.is_absolute():  # it is this machine's, so it stays out of the manifest
-        line += f" && export OMS_PYTHON={_quoted(str(interpreter))}"
+        line = f"export OMS_PYTHON={_quoted(str(interpreter))} && {line}"
     return line if base == Path.cwd() else f"cd {_quoted(shown(base))} && {line}"
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from oms_checks.core.errors import DatasetUnreadable
+from oms_checks.datasets.readers.csv_styles import NO_VALUE
 
 _SEPARATORS = ",;\t|"
 _ROWS = 200
@@ -59,7 +60,20 @@ def header_index(rows: list[list[str]]) -> int:
     widths = Counter(map(len, rows))
     usual = max(widths, key=lambda width: (widths[width], width))
     index = next((i for i, cells in enumerate(rows) if _is_header(cells, usual)), 0)
-    return index if all(_is_title(cells, usual) for cells in rows[:index]) else 0
+    if not all(_is_title(cells, usual) for cells in rows[:index]):
+        return 0
+    return index + 1 if _is_above_the_header(rows[index:]) else index
+
+
+def _is_above_the_header(rows: list[list[str]]) -> bool:
+    """The first row may label groups of columns. Then a column of figures is named below it."""
+    if len(rows) < 4 or not all(rows[1]) or len(set(rows[1])) != len(rows[0]):
+        return False
+    return any(
+        not above and not _FIGURE.fullmatch(name) and all(map(_FIGURE.fullmatch, cells))
+        for above, name, *cells in zip(*rows, strict=False)
+        if name[0].isalpha() and not re.fullmatch(NO_VALUE, name)
+    )
 
 
 def _is_header(cells: list[str], width: int) -> bool:

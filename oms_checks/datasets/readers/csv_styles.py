@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from oms_checks.datasets import arrays
 
-_NO_VALUE = r"^(NA|N/A|n/a|#N/A|NaN|nan|NULL|null|None|\\N)$"
+NO_VALUE = r"^(NA|N/A|n/a|#N/A|NaN|nan|NULL|null|None|\\N)$"
 _INTEGER = r"[+-]?(0|[1-9]\d{0,17})"  # no leading zeros: those mark a code
 _SPACE = "[ \u00a0\u202f'\u2019]"
 _DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
@@ -113,4 +113,4 @@ def blank_where(cells: Any, pattern: str) -> Any:
 
 
 def _without_markers(cells: Any) -> Any:
-    return blank_where(arrays.plain(cells), _NO_VALUE)
+    return blank_where(arrays.plain(cells), NO_VALUE)

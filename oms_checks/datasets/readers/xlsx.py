@@ -27,6 +27,7 @@ from oms_checks.datasets.readers.records import infer_schema, to_columns
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it skips
 
 _HEAD_ROWS = 200
+_DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, AttributeError, TypeError, SyntaxError)
 
 
 def read(path: Path) -> Dataset:
@@ -45,7 +46,7 @@ def _workbook(path: Path, *, formulas: bool) -> Iterator[Any]:
                 openpyxl.load_workbook(stream, read_only=True, data_only=not formulas)
             ) as book:
                 yield book
-    except (zipfile.BadZipFile, zlib.error, KeyError, IndexError, TypeError, SyntaxError) as error:
+    except _DAMAGE as error:
         raise DatasetUnreadable(f"it is not a sound workbook: {error}") from error
 
 
@@ -55,12 +56,17 @@ def _rows(path: Path, title: str) -> Iterator[list[Any]]:
         sheets = [stack.enter_context(_workbook(path, formulas=f))[title] for f in (False, True)]
         for sheet in sheets:
             sheet.reset_dimensions()  # what the file states about its size is often wrong
-        for values, formulas in zip(*(sheet.values for sheet in sheets), strict=True):
-            cells = [_plain(f if v is None else v) for v, f in zip(values, formulas, strict=True)]
+        for results, formulas in zip(sheets[0].rows, sheets[1].values, strict=True):
+            cells = [_plain(_value(*pair)) for pair in zip(results, formulas, strict=True)]
             while cells and cells[-1] is None:
                 cells.pop()
             if cells:
                 yield cells
+
+
+def _value(cell: Any, formula: Any) -> Any:
+    """A formula whose result is empty text has no value either, but it has the type `str`."""
+    return formula if cell.value is None and cell.data_type != "str" else cell.value
 
 
 def _plain(value: Any) -> Any:

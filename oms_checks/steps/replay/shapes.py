@@ -14,7 +14,7 @@ import shapely
 from pyproj import CRS, Transformer
 
 from oms_checks.core.limits import BATCH_ROWS
-from oms_checks.datasets import arrays, crs, earth
+from oms_checks.datasets import arrays, earth
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.steps.replay.spool import drop_pages
 
@@ -184,7 +184,7 @@ def same_system(first: CRS | None, second: CRS | None) -> bool:
 @lru_cache(maxsize=256)
 def _transformer(source: str, target: str) -> Transformer | None:
     ends = CRS(source), CRS(target)
-    return None if crs.equivalent(*ends) else earth.transformer(*ends)
+    return earth.transformer(*ends) if earth.needs_moving(*ends) else None
 
 
 def coordinate_mover(source: CRS, target: CRS) -> Callable[[Floats], Floats]:
