@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from oms_checks.core.encodings import decoded
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, read_limited
 from oms_checks.core.findings import Json
@@ -95,9 +96,7 @@ def _members(root: Path) -> tuple[str, dict[str, Path]]:
 def _front_matter(folder: Path) -> Json:
     _refuse_link(path := folder / ENTRYPOINT)
     try:
-        found = (
-            _FRONT_MATTER.match(read_limited(path).decode("utf-8-sig")) if path.is_file() else None
-        )
+        found = _FRONT_MATTER.match(decoded(read_limited(path))) if path.is_file() else None
         stated = yaml.safe_load(found[1] if found else "")
         about = {
             "name": stated["name"],

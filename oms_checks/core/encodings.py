@@ -88,5 +88,9 @@ def telling_block(pieces: Iterable[bytes]) -> bytes:
 
 def read_text(path: Path) -> str:
     """A small text file, whatever its encoding and line ends."""
-    content = path.read_bytes()
+    return decoded(path.read_bytes())
+
+
+def decoded(content: bytes) -> str:
+    """The text of a whole file, with each line ending in LF."""
     return content.decode(encoding_in(content).name).replace("\r\n", "\n")

@@ -17,6 +17,7 @@ from oms_checks.datasets.arrays import Floats, Objects
 LONLAT = CRS("OGC:CRS84")
 GEOD = Geod(ellps="WGS84")
 _TURNED = re.compile("Transverse|Oblique")
+_ROUNDING = 1e-5  # degrees; world maps often end at 180.0000004 or at 179.999999
 _PIECES = 3600  # of an edge that follows the map
 Move = Callable[[Objects], Objects]
 
@@ -120,13 +121,14 @@ def _vertices(lines: Objects) -> tuple[Floats, Any]:
     """With the line that each is of. An edge that cannot be a geodesic follows the map instead.
 
     That is an edge of exactly 180°, and a longer one in a shape that was cut along the 180th
-    meridian, such as the box from -180 to 180.
+    meridian, such as the box from -180 to 180, or along the 360th.
     """
     xy, line = shapely.get_coordinates(lines, return_index=True)
     east, is_edge = np.abs(np.diff(xy[:, 0])), np.diff(line) == 0
     if not (is_edge & (east >= 180)).any():
         return xy, line
-    is_seam = is_edge & (east == 0) & (np.abs(xy[1:, 0]) == 180) & (np.diff(xy[:, 1]) != 0)
+    is_at_cut = (np.abs(np.abs(xy[:, :1]) - [180, 360]) < _ROUNDING).any(axis=1)
+    is_seam = is_edge & is_at_cut[1:] & is_at_cut[:-1] & (east < 180) & (np.diff(xy[:, 1]) != 0)
     is_cut = np.isin(line[1:], line[1:][is_seam])
     is_long = is_edge & ((east == 180) | (is_cut & (east > 180)))
     edges = np.repeat(np.flatnonzero(is_long), _PIECES - 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from oms_checks.core.encodings import read_text
 from oms_checks.core.errors import CannotRewrite, OmsError
 from oms_checks.core.secrets import (
     REDACTED,
@@ -97,7 +98,7 @@ def redactor_for(*projects: Project) -> Redactor:
         with suppress(OmsError):
             known += (secret.text for *_, secret in inventory.secrets_in_code(project))
         if project.is_file(".env"):
-            text = project.file(".env").read_text("utf-8", "replace")
+            text = read_text(project.file(".env"))
             known += (secret.text for secret in find_in_text(text))
     return projects[0].redactor.knowing(known)
 

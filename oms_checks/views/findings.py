@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from pydantic import Field, ValidationError
 
+from oms_checks.core.encodings import decoded
 from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Place
@@ -79,7 +80,7 @@ def read_findings(project: Project, name: str) -> tuple[FrontMatter, str]:
     """The front matter, and the Markdown below it."""
     place = Place(name)
     try:
-        text = read_limited(project.file(name)).decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = decoded(read_limited(project.file(name)))
         if not (parts := _FRONT_MATTER.fullmatch(text)):
             raise FindingsUnreadable(f"{name} does not start with YAML between `---`", place=place)
         parsed = parse(f"\n{parts[1]}\n", name)  # so that its lines have the file's numbers

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from oms_checks.core.encodings import encoding_in
+from oms_checks.core.encodings import decoded
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.text import parse_time
@@ -16,7 +16,7 @@ from oms_checks.views.credits import TIME
 def differ_only_in_their_runs(project: Project, rebuilt: Folder, name: str) -> bool:
     if identify(project.data_path(name)) not in (Format.DOCUMENT, Format.JSON):
         return False
-    with suppress(OmsError, UnicodeError):
+    with suppress(OmsError):
         again = Project(rebuilt.root / project.manifest.name)
         return _without_marks(project, name) == _without_marks(again, name)
     return False
@@ -24,8 +24,7 @@ def differ_only_in_their_runs(project: Project, rebuilt: Folder, name: str) -> b
 
 def _without_marks(project: Project, name: str) -> str:
     """The document's text, with a label in the place of each thing that it quotes."""
-    content, latest = read_limited(project.file(name)), project.document.runs.latest
-    text = content.decode(encoding_in(content).name).replace("\r\n", "\n")
+    text, latest = decoded(read_limited(project.file(name))), project.document.runs.latest
     digests = {path: project.digest(path) for path in inventory.output_files(project)}
     for key in meaning.analytical_outputs(project):
         digests[f"outputs.{key}"] = meaning.output_digest(project, key)

@@ -118,3 +118,11 @@ def test_a_qgis_project_has_them_in_its_metadata(credited, old, new):
 def test_only_a_browser_sees_a_dead_tab_or_a_style_sheet(credited, chromium, old, new):
     assert credited.replace(old, new, "report.html").check(RENDERED) == PASSED
     assert credited.check(VISIBLE, dashboard="report.html") == ("failed", "credits_not_visible")
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_a_page_may_be_saved_in_another_encoding(credited, encoding):
+    page = credited.root / "report.html"
+    text = page.read_text().replace("Ann Example", "Jüri Example").replace("utf-8", encoding)
+    page.write_text(text, encoding)
+    assert credited.set({"project.author.name": "Jüri Example"}).check(RENDERED) == PASSED

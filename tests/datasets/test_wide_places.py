@@ -37,6 +37,15 @@ def test_the_whole_earth_its_equator_and_a_box_across_180_degrees():
     assert earth.true_size(band, 1) == pytest.approx(2 * 40_075_017)
 
 
+@pytest.mark.parametrize(
+    ("west", "east"), [(0, 360), (-180.0000004, 180.0000004), (-180, 179.999999)]
+)
+def test_a_belt_round_the_earth_has_one_area_wherever_it_is_cut(west, east):
+    belts = np.array([shapely.box(west, -23, east, 23), shapely.box(-180, -23, 180, 23)])
+    cut_elsewhere, usual = earth.true_size(belts, 2)
+    assert cut_elsewhere == pytest.approx(usual)
+
+
 def test_a_datum_shift_is_kept_wherever_the_crs_is_written():
     expected = Transformer.from_crs(SHIFTED, 4326, always_xy=True).transform(25, 58)
     for system in (CRS(SHIFTED), *crs.from_text(SHIFTED)):

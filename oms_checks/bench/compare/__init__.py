@@ -14,7 +14,7 @@ from oms_checks.bench.compare.properties import holds
 from oms_checks.bench.compare.rules import Item, Strict, Wanted
 from oms_checks.bench.compare.tables import Table, compare_tables
 from oms_checks.bench.compare.values import compare_json
-from oms_checks.core.encodings import encoding_of
+from oms_checks.core.encodings import decoded
 from oms_checks.core.errors import DatasetUnreadable, OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.datasets.model import Layer
@@ -29,8 +29,7 @@ class Artifact:
     name: str
 
     def text(self) -> str:
-        path = self.folder.file(self.name)
-        return read_limited(path).decode(encoding_of(path).name, "replace")
+        return decoded(read_limited(self.folder.file(self.name)))
 
     def value(self) -> Any:
         try:
