@@ -45,11 +45,16 @@ class Built:
     alarms: list[Seen]  # on the mutant, and not on the control
     differing: set[str]  # outputs
 
-    @property
-    def signature(self) -> object:
-        faults = {(seen.check, seen.code) for seen in self.control if seen.code}
-        alarms = {(seen.check, seen.code) for seen in self.alarms}
-        return faults, alarms, None if alarms else self.differing
+    def shows_the_same_as(self, first: "Built") -> bool:
+        """Its control may have lost a finding that needed the other rows, but gained none."""
+        has_no_new_fault = _codes(self.control) <= _codes(first.control)
+        has_same_alarms = _codes(self.alarms) == _codes(first.alarms)
+        differs_alike = bool(self.alarms) or self.differing == first.differing
+        return has_no_new_fault and has_same_alarms and differs_alike
+
+
+def _codes(results: list[Seen]) -> set[tuple[str, str]]:
+    return {(seen.check, seen.code) for seen in results if seen.code}
 
 
 class _OutOfTime(Exception):
@@ -111,7 +116,7 @@ class Specimen:
 
     def reduce(self, best: Built, start: Kept, budget_s: float) -> tuple[Built, Kept, bool]:
         """The smallest that was found, its rows, and whether the search ended in time."""
-        kept, signature, deadline = dict(start), best.signature, time.monotonic() + budget_s
+        kept, first, deadline = dict(start), best, time.monotonic() + budget_s
 
         def shows(part: Part, rows: Rows) -> bool:
             nonlocal best
@@ -120,10 +125,11 @@ class Specimen:
             self.guard()
             progress.tell(f"cutting {part[0]} to {len(rows):,} rows, trial {self.trials}")
             with suppress(OmsError):  # a pipeline may well fail on so few rows
-                if (built := self.build(kept | {part: np.sort(rows)})).signature == signature:
+                built = self.build(kept | {part: np.sort(rows)})
+                if is_same := built.shows_the_same_as(first):
                     built, best, kept[part] = best, built, np.sort(rows)
                 shutil.rmtree(built.home)
-                return built.signature == signature
+                return is_same
             return False
 
         sizes = self.sizes()

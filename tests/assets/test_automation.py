@@ -110,8 +110,9 @@ def test_a_new_project_gets_its_events_before_the_definitions_have_it(
 def test_a_check_that_needs_a_rerun_is_not_selected_without_one(load, ticker, project):
     declare(project, relation(REPEATS))
     [request] = ticker(load(), "project_changed")().run_requests
-    families = {key.name.partition(".")[0] for key in request.asset_check_keys}
-    assert {"geodata", "verdict"} < families and not families & {"rerun", "metamorphic"}
+    names = {key.name for key in request.asset_check_keys}
+    assert {"geodata.geometry_all_valid", "verdict"} < names
+    assert not names & {"rerun.clean_execution_succeeded", f"metamorphic.{REPEATS}"}
 
 
 def test_a_cursor_of_an_earlier_release_is_read(load, instance, project):

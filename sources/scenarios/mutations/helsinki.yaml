@@ -9,3 +9,4 @@ mutations:
     given: [{edit: {processing.steps.1.turn_costs: none}}]
     steps: [{replace: 'weight="length"', with: 'weight="metres"'}, rerun]
     expect: {check: geodata.network_costs_possible, code: shorter_than_straight_line}
+    also: [differential.values_explained]
