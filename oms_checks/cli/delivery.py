@@ -13,7 +13,7 @@ from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
 from oms_checks.core.findings import Json
-from oms_checks.core.limits import FINDING_ROWS, PAGE_ROWS, SAMPLE_SIZE
+from oms_checks.core.limits import FINDING_ROWS, MARKED_ROWS, SAMPLE_SIZE
 from oms_checks.core.sampling import trimmed
 from oms_checks.core.text import plural, printable
 from oms_checks.project.folder import Project, manifest_path
@@ -41,7 +41,9 @@ class Delivery:
 
     @property
     def samples(self) -> int:
-        return FINDING_ROWS if self.findings else PAGE_ROWS if self.form == "html" else SAMPLE_SIZE
+        return (
+            FINDING_ROWS if self.findings else MARKED_ROWS if self.form == "html" else SAMPLE_SIZE
+        )
 
     @property
     def document(self) -> Path | None:

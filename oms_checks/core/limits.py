@@ -34,5 +34,6 @@ CAPTURED_BYTES = 32 * 2**10  # kept from the end of each of a pipeline's two str
 
 BATCH_ROWS = 16_384
 SAMPLE_SIZE = 5  # offending rows shown with a finding
-PAGE_ROWS = 50  # and on a page, a map or a Dagster check
+PAGE_ROWS = 50  # and in a Dagster check
+MARKED_ROWS = 1000  # and on the maps of a page
 FINDING_ROWS = 10_000  # and in a GeoPackage of findings

@@ -103,14 +103,18 @@ def _totals(layers: list[Shown]) -> Iterator[tuple[str, float]]:
 
 
 def _map(project: Project, item: Shown) -> Iterator[str]:
+    from oms_checks.render.disputes import faults_in
     from oms_checks.render.maps.frame import subject_of
+    from oms_checks.render.maps.legend import faults_in_words, legend_in_words
     from oms_checks.render.maps.picture import preview
 
     if subject := subject_of(project, item.address):
-        yield picture("Map", preview(subject, item.offences))
-        marked = len({offence.row for offence in item.offences})
+        faults = faults_in(project, item.address, item.offences, (x.check for x in item.offences))
+        yield picture("Map", preview(subject, faults.rows))
         size = item.size if item.address.is_raster else plural(subject.rows, "feature")
-        notes = [f"{item.address}: {size}."]
-        notes += [f"Darker is more {subject.shading.column}."] if subject.shading.column else []
-        notes += [f"Red rings mark {plural(marked, 'feature')} with a finding."] if marked else []
-        yield literal(project.redactor.text(" ".join(notes)))
+        notes = [
+            f"{item.address}: {size}.",
+            legend_in_words(subject),
+            faults_in_words(subject, faults),
+        ]
+        yield literal(project.redactor.text(" ".join(filter(None, notes))))

@@ -17,17 +17,17 @@ from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.limits import FINDING_ROWS
 from oms_checks.core.scratch import held_folder
-from oms_checks.core.status import EvidenceKind, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.datasets import arrays, crs, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.model import Layer
 from oms_checks.project.folder import Project
+from oms_checks.render.disputes import comparison_of, disputed, missing_rows
 from oms_checks.render.offences import Offence, layer_of, offences
-from oms_checks.steps.assessment.outputs import assess
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison
-from oms_checks.steps.products import Product, products
+from oms_checks.steps.products import Product
 
 _SHOWN = ("check", "status", "code", "message", "fix")
 _KINDS = {"points": "MultiPoint", "lines": "MultiLineString", "polygons": "MultiPolygon"}
@@ -50,7 +50,7 @@ def write_findings(project: Project, report: Json, target: Path) -> int:
                 for suffix, table, kind in _tables(project, layer, part[0], found):
                     _add(draft, layer, suffix, table, kind, taken)
                 written += len(found)
-        for product in _disputed(project, checks):
+        for product in disputed(project, checks):
             with suppress(OmsError):
                 for suffix, table, kind in _expected_tables(project, product):
                     _add(draft, product.address.layer, f"expected_{suffix}", table, kind, taken)
@@ -66,21 +66,9 @@ def _add(
     _write(path, _free(name, taken), table, kind, _crs(layer) if kind else None)
 
 
-def _disputed(project: Project, checks: Sequence[Json]) -> list[Product]:
-    """The output layers that, in this report, disagree with our replay."""
-    paths = {
-        check.get("args", {}).get("path")
-        for check in checks
-        if check["kind"] == EvidenceKind.DIFFERENTIAL and check["status"] != Status.NOT_TESTABLE
-    }
-    found = products(project) if paths else []
-    return [item for item in found if project.redactor.text(item.address.path) in paths]
-
-
 def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, Any, str | None]]:
     """Our own rows where the output's differ or are missing, under its names and in its CRS."""
-    [assessment] = project.scanner.gather([assess(project, product)])
-    if not (found := assessment.comparison):
+    if not (found := comparison_of(project, product)):
         return
     ours, theirs, reasons = _expected_rows(found)
     if not len(ours):
@@ -102,7 +90,7 @@ def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, 
 def _expected_rows(found: Comparison) -> tuple[Rows, Rows, list[str]]:
     """Our rows, the output's row for each (-1 for none), and what is wrong with that."""
     parts = [x for x in found.parts.values() if len(x.differing) and found.is_decisive(x)]
-    missing = found.missing[: 0 if found.expected.trail.is_presumed else FINDING_ROWS]
+    missing = missing_rows(found)[:FINDING_ROWS]
     differing = np.unique(np.concatenate([missing[:0], *(part.differing for part in parts)]))
     differing = differing[: FINDING_ROWS - len(missing)]
     names = np.array([part.name for part in parts])

@@ -64,7 +64,7 @@ def render_markdown(reports: Shown) -> str:
             f"## {label(report['status'])}: {literal(shown)}",
             "",
             literal(summary.verdict(report)),
-            summary.independence(report),
+            literal(summary.independence(report)),
             "",
         ]
         executed = f"{ran['executed']} of {ran['applicable']} executed"

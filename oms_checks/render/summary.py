@@ -6,22 +6,55 @@ from oms_checks.checks.differential import FOLLOWS
 from oms_checks.core.findings import Json
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural
+from oms_checks.render.claims import claim_in_words, is_contradicted
 from oms_checks.render.coverage import not_checked
+
+# These compare the project with its own records, so nearly any fault in an output trips one.
+_BOOKKEEPING = (
+    "validation.run_record_matches",
+    "validation.report_evidence_recomputes",
+    "validation.warning_or_failed_propagates_to_status",
+    "project.status_agrees_with_validation_report",
+    "provenance.output_up_to_date",
+    "rerun.outputs_hash_stable",
+    "rerun.validation_report_reproducible",
+)
 
 
 def findings(checks: Iterable[Json]) -> list[list[Json]]:
     """The checks that did not pass, most urgent first. Those that say the same thing are one.
 
-    A failure that only follows from another is in that one's group, and has `follows`.
+    A failure that only follows from another is in that one's group, and has `follows`. Among those
+    of one status, bookkeeping comes last.
     """
     groups: dict[str, list[Json]] = {}
     troubled = (check for check in checks if check["status"] != Status.PASSED)
-    for check in sorted(troubled, key=lambda check: MOST_URGENT_FIRST.index(check["status"])):
+    for check in sorted(troubled, key=_rank):
         said = repr([check.get(field) for field in ("status", "code", "message", "where")])
         if check.get("code") == FOLLOWS.name:  # one fault may hide many steps of its output
             said = check["message"]
         groups.setdefault(said, []).append(check)
-    return _folded(list(groups.values()))
+    return _folded(_under_missing_files(list(groups.values())))
+
+
+def _rank(check: Json) -> tuple[int, bool]:
+    return MOST_URGENT_FIRST.index(check["status"]), check["check"] in _BOOKKEEPING
+
+
+def _under_missing_files(groups: list[list[Json]]) -> list[list[Json]]:
+    """A declared file that is not there fails every check that would have read it."""
+    cause = next((x for x in groups if x[0].get("code") == "declared_files_missing"), None)
+    if not cause:
+        return groups
+    missing = cause[0].get("data", {}).get("missing", [])
+    followers = [
+        group
+        for group in groups
+        if group[0].get("code") == "file_missing"
+        and any(place["file"] in missing for place in group[0].get("where", [])[:1])
+    ]
+    cause += [check | {"follows": True} for group in followers for check in group]
+    return [group for group in groups if group not in followers]
 
 
 def _folded(groups: list[list[Json]]) -> list[list[Json]]:
@@ -98,29 +131,35 @@ def narrowing(report: Json) -> str | None:
 
 
 def independence(report: Json) -> str:
-    """Only an attested claim comes from outside the project."""
-    attested, (signed, unsigned) = (
-        report["counts_by_kind"]["attested"],
-        signatures(report, Status.PASSED),
-    )
+    """Only an attested claim comes from outside the project. This quotes the project's claims."""
     claims = [c for c in report["checks"] if c.get("evidence", {}).get("class") == "attested"]
-    if against := sum(check["status"] == Status.FAILED for check in claims):
-        return (
-            "Independent evidence contradicts the answer: the outputs disagree with "
-            f"{plural(against, 'attested figure')}."
-        )
-    if attested["passed"]:
-        how = " and ".join(
-            f"{n} {word}" for n, word in ((signed, "signed"), (unsigned, "self-declared")) if n
-        )
-        return (
-            "Independent evidence bears on the answer: the outputs agree with "
-            f"{plural(attested['passed'], 'attested figure')} ({how}). "
-            "It covers only what those figures state."
-        )
-    declared = sum(attested.values())
-    why = f"of {plural(declared, 'expectation')} declared, none counts" if declared else None
+    if against := [check for check in claims if is_contradicted(check)]:
+        return f"Independent evidence contradicts the outputs. It says that {_stated(against)}."
+    held = [check for check in claims if check["status"] == Status.PASSED]
+    untried = plural(len(claims) - len(held), "attested figure")
+    untried += " could not be compared with the outputs"
+    if held:
+        counts = zip(signatures(report, Status.PASSED), ("signed", "self-declared"), strict=True)
+        how = " and ".join(f"{number} {word}" for number, word in counts if number)
+        said = [f"Independent evidence confirms only that {_stated(held)} ({how})."]
+        said += [f"Another {untried}."] if len(held) < len(claims) else []
+        said += ["That does not outweigh the faults."] if report["counts"]["failed"] else []
+        return " ".join(said)
+    if claims:
+        why = untried
+    elif declared := sum(report["counts_by_kind"]["attested"].values()):
+        why = f"of {plural(declared, 'expectation')} checked, none counts"
+    elif "narrowed" in report:
+        why = "only part of the plan ran, and no expectation was in it"
+    elif "project" not in report:
+        return "No independent evidence was examined, since the project could not be read."
+    else:
+        why = "no figure is attested"
     return (
-        f"No independent evidence bears on the answer: {why or 'no figure is attested'}. "
+        f"No independent evidence bears on the answer: {why}. "
         "The checks show only whether the project is consistent with itself."
     )
+
+
+def _stated(claims: list[Json]) -> str:
+    return listing((claim_in_words(x.get("args", {})) for x in claims), most=3, separator="; ")

@@ -1,6 +1,5 @@
 """Each output's rows, distinct keys and carried sums, beside those of its sources."""
 
-import re
 from collections.abc import Awaitable
 
 from oms_checks.core.errors import OmsError
@@ -9,11 +8,8 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.steps.amounts import declared_keys, is_amount
 from oms_checks.steps.products import products
-
-_NOT_AN_AMOUNT = re.compile(
-    r"(^|_)(f?id|key|code|no|nr|year|x|y|lat\w*|lon\w*)$|^\(|^__", re.IGNORECASE
-)
 
 
 def carried_sums(source: Address, output: Address) -> list[str]:
@@ -24,9 +20,7 @@ def carried_sums(source: Address, output: Address) -> list[str]:
         spelt = address.layer.spelling(name)
         return any(item.name == spelt and is_numeric(item.type) for item in address.layer.schema)
 
-    shared = [
-        name for name in source.columns if output.has(name) and not _NOT_AN_AMOUNT.search(name)
-    ]
+    shared = [name for name in source.columns if output.has(name) and is_amount(name)]
     return [name for name in shared if numeric(source, name) and numeric(output, name)]
 
 
@@ -34,13 +28,15 @@ async def ledger(project: Project) -> list[Json]:
     """An entry for each layer of each output. What cannot be read is left to the checks."""
     upstream, lines = sources_of_outputs(project.document), []
     declared = {id(x.address.layer): x.nodes[-1].sums for x in products(project)}
+    ids = declared_keys(project)
     for output in addresses.output_layers(project):
         sources = [s for key in upstream[output.key] if (s := addresses.source_layer(project, key))]
         keys = {source.key: addresses.source_key(project, source) for source in sources}
         pairs = declared.get(id(output.layer), [])
         try:
             sums = {
-                s.key: [n for n in carried_sums(s, output) if n != keys[s.key]] for s in sources
+                s.key: [n for n in carried_sums(s, output) if n.casefold() not in ids]
+                for s in sources
             }
         except OmsError:
             continue

@@ -5,37 +5,38 @@ features and their neighbours, so that the map is sharp where a finding leads.
 """
 
 import base64
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
 
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Objects, Rows
+from oms_checks.render.disputes import Faults
 from oms_checks.render.maps import picture
-from oms_checks.render.maps.frame import COLOURS, SIDE, Subject, simple_parts
+from oms_checks.render.maps.frame import SIDE, Subject
+from oms_checks.render.maps.paths import FAMILIES, VERTEX_BYTES, Path, fitted, paths_of
+from oms_checks.render.maps.shading import COLOURS
 from oms_checks.render.offences import Offence
 
 _MOST_PATHS = 20_000  # features
 _PICTURE_WIDTH = 2000
 _NEIGHBOURS = 4000
-_VERTEX_BYTES = 16
-_FAMILIES = ("points", "lines", "polygons")
-
-
-@dataclass(frozen=True)
-class Path:
-    family: str
-    data: str
-    colour: str = ""
+_ACROSS = 7  # about how many features lie across the view of one
 
 
 @dataclass(frozen=True)
 class Mark:
-    offence: Offence
+    """A feature that a finding lists."""
+
+    row: int
     paths: list[Path]
+    middle: list[float]
     view: list[float]  # what to show: x and y of the middle, and the size
-    at: list[float] | None
+    faults: list[list[float]]  # the points at which it is wrong
+    expected: list[Path]  # the shape that it should have
+    expected_middle: list[float] | None
 
 
 @dataclass
@@ -44,51 +45,91 @@ class Drawing:
     paths: list[Path] = field(default_factory=list)
     image: str | None = None  # base64 PNG, under the paths
     marks: list[Mark] = field(default_factory=list)
+    faulty: list[Path] = field(default_factory=list)
+    missing: list[Path] = field(default_factory=list)
+    spots: dict[int, list[float]] = field(default_factory=dict)  # of listed rows, on a picture
+
+    @property
+    def views(self) -> Floats:
+        return np.array([mark.view for mark in self.marks]).reshape(-1, 3)
 
 
-def drawing(subject: Subject, offences: Sequence[Offence], budget: int) -> Drawing:
-    """Half of the budget is for the layer, and the rest for marks and their surroundings."""
-    result = Drawing(subject, marks=_marks(subject, offences, budget // 4))
+def drawing(
+    subject: Subject,
+    offences: Sequence[Offence],
+    faults: Faults,
+    listed: Collection[int],
+    budget: int,
+) -> Drawing:
+    """Each `listed` row gets a path of its own. Half of the budget is for the layer itself."""
+    result = Drawing(subject, marks=_marks(subject, offences, faults, budget // 8))
+    missing = subject.frame.shapes(faults.missing)
+    result.missing = _simplest(missing, budget // 8, SIDE / 2000)
     if subject.rows <= _MOST_PATHS and not subject.address.is_raster:
         found = [(subject.frame.shapes(batch.geometry), n) for batch, n in subject.batches()]
         shapes, classes = (np.concatenate(side) for side in zip(*found, strict=True))
-        if (fitted := _fitted(shapes, budget // 2, coarsest=SIDE / 2000)) is not None:
-            result.paths = _coloured(fitted, classes)
+        room = int(budget / 2 / (1 + len(faults.rows) / len(shapes)))  # those are drawn twice
+        if (simple := fitted(shapes, room, coarsest=SIDE / 2000)) is not None:
+            result.paths = _coloured(subject, simple, classes, np.arange(len(simple)), listed)
+            result.faulty = paths_of(simple[faults.rows[faults.rows < len(simple)]])
             return result
-    width, room = _PICTURE_WIDTH, budget * 3 / 8  # base64 adds a third
+    width, room = _PICTURE_WIDTH, budget * 3 // 8  # base64 adds a third
     # Drawn again and not resized, which would lose features of one pixel.
-    while len(content := picture.png(picture.painted(subject, width), clear=True)) > room:
-        if (width := int(0.9 * width * (room / len(content)) ** 0.5)) < 32:
+    while len(png := picture.png(picture.painted(subject, width, faults.rows), clear=True)) > room:
+        if (width := int(0.9 * width * (room / len(png)) ** 0.5)) < 32:
             break
-    result.image = base64.b64encode(content).decode()
-    result.paths = _neighbours(subject, result.marks, budget // 4) if result.marks else []
+    result.image = base64.b64encode(png).decode()
+    result.spots = _spots(subject, listed)
+    if result.marks:
+        shapes, classes, rows = _neighbours(subject, result.views, budget // 4)
+        if (simple := fitted(shapes, budget // 4, coarsest=SIDE / 2000)) is not None:
+            result.paths = _coloured(subject, simple, classes, rows, listed)
+            result.faulty = paths_of(simple[np.isin(rows, faults.rows)])
     return result
 
 
-def _marks(subject: Subject, offences: Sequence[Offence], budget: int) -> list[Mark]:
-    if not offences:
-        return []
-    marks, frame = [], subject.frame
-    for batch in subject.address.layer.batches(geometry=True):
-        for offence in (x for x in offences if 0 <= x.row - batch.start < len(batch)):
-            shape = frame.shapes(batch.geometry[[offence.row - batch.start]])
-            at = frame.points(np.array(offence.at)).round(2).tolist() if offence.at else None
-            if shape[0] is not None:
-                west, south, east, north = shape[0].bounds
-                size = max(east - west, north - south)
-                fitted = _fitted(shape, budget // len(offences), coarsest=size / 20)
-                paths = _paths(shapely.envelope(shape) if fitted is None else fitted)
-                least = 4 if size else SIDE / 4 / np.sqrt(subject.rows)
-                view = [(west + east) / 2, (south + north) / 2, max(size * 5, least)]
-                marks.append(Mark(offence, paths, np.round(view, 2).tolist(), at))
+def _view(subject: Subject, box: Sequence[float]) -> list[float]:
+    """Wide enough to show the box among its neighbours."""
+    west, south, east, north = box
+    size = max(2.5 * max(east - west, north - south), SIDE * _ACROSS / np.sqrt(subject.rows))
+    size = min(size, 0.75 * SIDE)
+    return [round(float(x), 2) for x in ((west + east) / 2, (south + north) / 2, size)]
+
+
+def _middle(shape: shapely.Geometry) -> list[float]:
+    return list(np.reshape(shape.bounds, (2, 2)).mean(axis=0).round(2).tolist())
+
+
+def _simplest(shapes: Objects, budget: int, coarsest: float) -> list[Path]:
+    simple = fitted(shapes, budget, coarsest)
+    return paths_of(shapely.envelope(shapes) if simple is None else simple)
+
+
+def _marks(subject: Subject, offences: Sequence[Offence], faults: Faults, room: int) -> list[Mark]:
+    rows, marks, frame = sorted({offence.row for offence in offences}), [], subject.frame
+    for batch in subject.address.layer.batches(geometry=True) if rows else ():
+        for row in (row for row in rows if 0 <= row - batch.start < len(batch)):
+            pair = np.array([batch.geometry[row - batch.start], faults.expected.get(row)], object)
+            delivered, expected = pair = frame.shapes(pair)
+            if delivered is None and expected is None:
+                continue
+            view = _view(subject, shapely.total_bounds(pair))
+            own, other = (_simplest(pair[[n]], room // len(rows), view[2] / 200) for n in (0, 1))
+            places = [x.at for x in offences if x.row == row and len(x.at or ()) == 2]
+            points = frame.points(np.array(places, float).reshape(-1, 2)).round(2).tolist()
+            middle = _middle(expected if delivered is None else delivered)
+            beside = None if expected is None else _middle(expected)
+            marks.append(Mark(row, own, middle, view, points, other, beside))
+        if batch.start + len(batch) > rows[-1]:
+            break
     return marks
 
 
-def _neighbours(subject: Subject, marks: list[Mark], budget: int) -> list[Path]:
-    """For each mark, a fair share of the features nearest to it."""
-    x, y, size = np.array([mark.view for mark in marks]).T
+def _neighbours(subject: Subject, views: Floats, budget: int) -> tuple[Objects, Rows, Rows]:
+    """For each view, a fair share of the features nearest to it: their shapes, classes and rows."""
+    x, y, size = views.T
     windows = shapely.STRtree(shapely.box(x - size, y - size, x + size, y + size))
-    share = max(1, min(_NEIGHBOURS, budget // (8 * _VERTEX_BYTES)) // len(marks))
+    share = max(1, min(_NEIGHBOURS, budget // (8 * VERTEX_BYTES)) // len(views))
     kept: list[np.ndarray] = [np.empty(0, t) for t in (np.int64, float, np.int64, object, np.int64)]
     for batch, classes in subject.batches():
         corners = subject.frame.points(shapely.bounds(batch.geometry).reshape(-1, 2)).reshape(-1, 4)
@@ -101,46 +142,44 @@ def _neighbours(subject: Subject, marks: list[Mark], budget: int) -> list[Path]:
         order = np.lexsort((kept[1], kept[0]))
         rank = np.arange(len(order)) - np.searchsorted(kept[0][order], kept[0][order])
         kept = [item[order[rank < share]] for item in kept]
-    once = np.unique(kept[2], return_index=True)[1]
-    fitted = _fitted(subject.frame.shapes(kept[3][once]), budget, coarsest=SIDE / 2000)
-    return [] if fitted is None else _coloured(fitted, kept[4][once])
+    rows, once = np.unique(kept[2], return_index=True)
+    return subject.frame.shapes(kept[3][once]), kept[4][once], rows
 
 
-def _fitted(shapes: Objects, budget: int, coarsest: float) -> Objects | None:
-    """The shapes, simplified no more than the budget needs; None if that is not enough."""
-    for tolerance in (0, coarsest / 64, coarsest / 8, coarsest):
-        simple = (
-            shapely.simplify(shapes, tolerance, preserve_topology=False) if tolerance else shapes
+def _coloured(
+    subject: Subject, shapes: Objects, classes: Rows, rows: Rows, listed: Collection[int]
+) -> list[Path]:
+    """Polygons come first and large symbols before small ones, so that none hides another."""
+    is_listed = np.isin(rows, list(listed))
+    own = np.flatnonzero(is_listed & ~shapely.is_missing(shapes))
+    own = own[np.argsort(-shapely.area(shapes[own]), kind="stable")]
+    groups = [(n, paths_of(shapes[(classes == n) & ~is_listed])) for n in np.unique(classes)]
+    for n in own:
+        row, middle = int(rows[n]), _middle(shapes[n])
+        groups.append(
+            (classes[n], [replace(x, row=row, middle=middle) for x in paths_of(shapes[[n]])])
         )
-        simple = np.where(shapely.is_empty(simple), shapely.envelope(shapes), simple)
-        if (shapely.get_num_coordinates(simple).sum() + len(shapes)) * _VERTEX_BYTES <= budget:
-            return np.asarray(simple)
-    return None
-
-
-def _coloured(shapes: Objects, classes: Rows) -> list[Path]:
     paths = [
-        Path(path.family, path.data, COLOURS[number])
-        for number in np.unique(classes).tolist()
-        for path in _paths(shapes[classes == number])
+        replace(path, colour=COLOURS[n], width=subject.shading.width(COLOURS[n]))
+        for n, members in groups
+        for path in members
     ]
-    return sorted(paths, key=lambda path: -_FAMILIES.index(path.family))
+    return sorted(paths, key=_depth)
 
 
-def _paths(shapes: Objects) -> list[Path]:
-    """A point is a line of no length, which a round cap draws at one size however far one zooms."""
-    parts = simple_parts(shapes)[0]
-    dimensions, paths = shapely.get_dimensions(parts), []
-    for dimension in np.unique(dimensions).tolist():
-        strokes = parts[dimensions == dimension]
-        if dimension == 2:
-            strokes = shapely.get_rings(shapely.orient_polygons(strokes))
-        ends = np.cumsum(shapely.get_num_coordinates(strokes))[:-1]
-        close = ("h0", "", "z")[dimension]
-        pieces = np.split(shapely.get_coordinates(strokes), ends)
-        paths.append(Path(_FAMILIES[dimension], "".join(f"M{_text(xy)}{close}" for xy in pieces)))
-    return paths
+def _depth(path: Path) -> tuple[int, float]:
+    return -FAMILIES.index(path.family), -path.width if path.family == "points" else 0
 
 
-def _text(xy: Floats) -> str:
-    return " ".join(f"{number:.7g}" for number in xy.round(2).ravel().tolist())
+def _spots(subject: Subject, listed: Collection[int]) -> dict[int, list[float]]:
+    """The middle of each listed feature. Only their geometries are decoded."""
+    rows, found = np.array(sorted(listed), np.int64), {}
+    column = subject.address.layer.geometry
+    for batch in subject.address.layer.batches(geometry=True) if len(rows) else ():
+        if len(here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))]):
+            stored = arrays.take(batch.column(column.name), here - batch.start)
+            shapes = zip(
+                here.tolist(), subject.frame.shapes(column.decode(stored).geometries), strict=True
+            )
+            found |= {row: _middle(shape) for row, shape in shapes if shape is not None}
+    return found

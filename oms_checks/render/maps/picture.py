@@ -8,24 +8,19 @@ import shapely
 from PIL import Image, ImageColor, ImageDraw
 
 from oms_checks.datasets.arrays import Floats, Objects, Rows
-from oms_checks.render.maps.frame import (
-    COLOURS,
-    MARK,
-    OUTLINE,
-    SIDE,
-    Subject,
-    cells_under,
-    simple_parts,
-)
-from oms_checks.render.offences import Offence
+from oms_checks.render.maps.frame import SIDE, Subject, cells_under, simple_parts
+from oms_checks.render.maps.legend import with_legend
+from oms_checks.render.maps.shading import COLOURS, MARK, OUTLINE, POINT
 
 _PALETTE = ("#ffffff", *COLOURS, OUTLINE, MARK)
 _OUTLINE, _MARK = len(_PALETTE) - 2, len(_PALETTE) - 1
 _FEW = 5000  # rows; up to here, points are discs
+_RINGED = 50  # and up to here, marked features are ringed
+_SCREEN = 720  # the width, in pixels, at which symbols have their own size
 
 
-def painted(subject: Subject, width: int, marked: Sequence[Offence] = ()) -> Image.Image:
-    """A picture with a palette, in which colour 0 is the background."""
+def painted(subject: Subject, width: int, marked: Rows | Sequence[int] = ()) -> Image.Image:
+    """A picture with a palette, in which colour 0 is the background. The `marked` rows are red."""
     per_unit = width / SIDE
     image = Image.new("P", (width, max(1, round(subject.frame.height * width / SIDE))))
     image.putpalette([part for colour in _PALETTE for part in ImageColor.getrgb(colour)])
@@ -35,26 +30,31 @@ def painted(subject: Subject, width: int, marked: Sequence[Offence] = ()) -> Ima
             colours = np.where(np.isfinite(cells), subject.shading.classes_of(cells) + 1, 0)
             image.frombytes(colours.astype(np.uint8).tobytes())
         return image
-    radius = width / 220 if subject.rows <= _FEW else 0
-    rows, marks = np.unique(np.array([offence.row for offence in marked], np.int64)), []
+    widths = np.array([POINT, *map(subject.shading.width, COLOURS), POINT, POINT])
+    radii = widths / 2 * width / _SCREEN * (subject.rows <= _FEW)  # for each colour
+    rows, marks = np.array(marked, np.int64), []
     for batch, classes in subject.batches():
         bounds = shapely.bounds(batch.geometry)
         corners = subject.frame.points(bounds.reshape(-1, 2)).reshape(-1, 4) * per_unit
         size = np.abs(corners[:, 2:] - corners[:, :2]).max(axis=1)
-        tiny = (size < 2.5) & (not radius)
+        tiny = (size < 2.5) & (not radii.any())
         image = _with_dots(image, corners[tiny], classes[tiny] + 1)
         large = np.flatnonzero(np.isfinite(size) & ~tiny)
-        large = large[np.argsort(-size[large], kind="stable")]  # so that none hides a smaller one
+        reach = np.maximum(size, radii[classes + 1])[large]
+        large = large[np.argsort(-reach, kind="stable")]  # so that none hides a smaller one
         shapes = subject.frame.shapes(batch.geometry[large])
-        _draw(ImageDraw.Draw(image), shapes, per_unit, classes[large] + 1, radius)
+        _draw(ImageDraw.Draw(image), shapes, per_unit, classes[large] + 1, radii)
         here = rows[(rows >= batch.start) & (rows < batch.start + len(batch))] - batch.start
-        marks.append(subject.frame.shapes(batch.geometry[here]))
-    pen = ImageDraw.Draw(image)
-    shapes = np.concatenate(marks or [np.empty(0, object)])
-    _draw(pen, shapes, per_unit, np.full(len(shapes), _MARK), radius)
-    boxes = shapely.bounds(shapes[~shapely.is_missing(shapes)]).reshape(-1, 4)
-    for x, y in ((boxes[:, :2] + boxes[:, 2:]) / 2 * per_unit).tolist():
-        pen.circle((x, y), width / 55, outline=_MARK, width=max(1, width // 350))
+        here = here[np.isfinite(size[here])]
+        marks.append((corners[here], subject.frame.shapes(batch.geometry[here[~tiny[here]]])))
+    for corners, shapes in marks:  # last, so that no sound feature hides one
+        small = corners[np.abs(corners[:, 2:] - corners[:, :2]).max(axis=1) < 2.5]
+        image = _with_dots(image, small, np.full(len(small), _MARK))
+        pen = ImageDraw.Draw(image)
+        _draw(pen, shapes, per_unit, np.full(len(shapes), _MARK), radii)
+        if len(rows) <= _RINGED:
+            for x, y in ((corners[:, :2] + corners[:, 2:]) / 2).tolist():
+                pen.circle((x, y), width / 55, outline=_MARK, width=max(1, width // 350))
     return image
 
 
@@ -70,7 +70,7 @@ def _with_dots(image: Image.Image, corners: Floats, colours: Rows) -> Image.Imag
 
 
 def _draw(
-    pen: ImageDraw.ImageDraw, shapes: Objects, per_unit: float, colours: Rows, radius: float
+    pen: ImageDraw.ImageDraw, shapes: Objects, per_unit: float, colours: Rows, radii: Floats
 ) -> None:
     parts, owner = simple_parts(shapes)
     dimensions = shapely.get_dimensions(parts)
@@ -87,12 +87,12 @@ def _draw(
     for start, end, fill, dimension, size in zip(
         [0, *ends], ends, fills.tolist(), dimensions[stroke_of].tolist(), sizes, strict=False
     ):
-        xy = flat[start:end]
+        xy, radius = flat[start:end], float(radii[fill if dimension == 0 else 0])
         if dimension == 2:
             pen.polygon(xy, fill, _OUTLINE if size > 12 else fill)
         elif dimension == 1:
             pen.line(xy, fill, max(1, round(radius / 2)))
-        if radius and size < radius:
+        if fill and size < radius:
             pen.circle((xy[0], xy[1]), radius, fill, _OUTLINE)
         elif not dimension:
             pen.point(xy, fill)
@@ -104,6 +104,8 @@ def png(image: Image.Image, *, clear: bool = False) -> bytes:
     return stream.getvalue()
 
 
-def preview(subject: Subject, marked: Sequence[Offence], width: int = 720) -> bytes:
-    """A small, smooth picture with the offending features ringed in red."""
-    return png(painted(subject, 2 * width, marked).convert("RGB").reduce(2).quantize(64))
+def preview(subject: Subject, marked: Rows | Sequence[int], width: int = _SCREEN) -> bytes:
+    """A small, smooth picture with its legend, and with the `marked` rows in red."""
+    image = painted(subject, 2 * width, marked).convert("RGB")
+    image = with_legend(image, subject, bool(len(marked)), 2 * width / _SCREEN)
+    return png(image.reduce(2).quantize(128))

@@ -14,21 +14,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oms_checks.core.findings import Json, Place
-from oms_checks.core.limits import PAGE_ROWS
+from oms_checks.core.limits import MARKED_ROWS
 from oms_checks.core.sampling import trimmed
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
-from oms_checks.core.text import plural, printable, shorten
+from oms_checks.core.text import parse_time, plural, printable, shorten
 from oms_checks.project.folder import Project
-from oms_checks.render import coverage, layers, summary, text, watched
-from oms_checks.render.maps.drawing import drawing
-from oms_checks.render.maps.frame import SIDE, subject_of
-from oms_checks.render.offences import offences
+from oms_checks.render import coverage, summary, text, watched
+from oms_checks.render.claims import claim_in_words
+from oms_checks.render.disputes import lists_every_row
+from oms_checks.render.maps.frame import SIDE
+from oms_checks.render.maps.shading import NO_VALUE
+from oms_checks.render.page import declared
+from oms_checks.render.page.sections import Sections, sections_of
 
-_ALL_SAMPLES = 1000
-_MAP_BYTES = 3_200_000
-_TABLE_ROWS, _TABLE_COLUMNS = 12, 8
+_LISTED, _ALL_LISTED = 20, 400  # rows of one finding, and of all
 _LONGEST_TEXT = 2000
+_PLAIN_NUMBER = re.compile(r"[-\d,.]{0,12}")
 
 KINDS = {
     "deterministic": "Rules of the format and of geodata, tested on the files",
@@ -41,31 +43,14 @@ KINDS = {
 
 def render_page(project: Project | None, report: Json) -> bytes:
     """`project` is None if its manifest could not be read."""
-    sampled = sum(bool(check.get("data", {}).get("samples")) for check in report["checks"])
-    report = trimmed(report, max(1, min(PAGE_ROWS, _ALL_SAMPLES // max(sampled, 1))))
+    report = trimmed(report, MARKED_ROWS)
     groups = summary.findings(report["checks"])
-    style, script = (
-        (files(__name__) / name).read_text("utf-8") for name in ("page.css", "page.js")
-    )
-    hide = project.redactor if project else Redactor()
-
-    def plain(value: Any) -> Any:
-        if value is None or isinstance(value, Markup):
-            return value or ""
-        return shorten(printable(hide.text(re.sub(r"\s+", " ", str(value)))), _LONGEST_TEXT)
-
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=plain,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"label": text.label, "plural": plural, "figure": text.figure}
-    environment.filters["place"] = lambda place: Place(**place)
-    environment.filters |= {"reason": text.reason_text, "how": coverage.how}
-    environment.filters |= {"result": coverage.result, "unchecked": coverage.unchecked}
+    checks = [group[0] for group in groups]
+    samples = [found for check in checks if (found := check.get("data", {}).get("samples"))]
+    most = max(1, min(_LISTED, _ALL_LISTED // max(len(samples), 1)))
+    listed = [sample for found in samples for sample in found[:most]]
+    script = "\n".join(map(_resource, ("tables.js", "maps.js", "page.js")))
+    environment = _environment(project.redactor if project else Redactor())
     page = environment.get_template("page.html").render(
         report=report,
         identity=report.get("project", {}),
@@ -77,46 +62,63 @@ def render_page(project: Project | None, report: Json) -> bytes:
         watched=watched.about(report),
         calls=watched.calls(report),
         independence=summary.independence(report),
+        earlier=sorted({check["as_of"] for check in report["checks"] if "as_of" in check}),
         findings=[group for group in groups if group[0]["status"] != Status.NOT_TESTABLE],
         untested=[group for group in groups if group[0]["status"] == Status.NOT_TESTABLE],
+        most_listed=most,
         document=project and project.document,
+        sections=sections_of(project, report, checks, listed) if project else Sections(),
+        method=declared.method(project) if project else [],
+        overrides=declared.overrides(project) if project else [],
+        unrun=declared.unrun_expectations(project, report) if project else [],
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         kinds=KINDS,
         side=SIDE,
-        style=Markup(style),
+        no_value=NO_VALUE,
+        style=Markup(_resource("page.css") + _resource("layers.css")),
         script=Markup(script),
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **_layers(project, report, [group[0] for group in groups]),
     )
     return page.encode("utf-8", "replace")
 
 
-def _layers(project: Project | None, report: Json, checks: list[Json]) -> Json:
-    """Each layer with its map, and for each sample that is on a map, the id of its mark."""
-    if not project:
-        return {"layers": [], "mark_of": lambda _: None}
-    found = offences(project, checks)
-    outputs = layers.output_layers(project, report, found)
-    shown = [*outputs, *layers.faulty_sources(project, found)]
-    subjects = [subject_of(project, item.address) for item in shown]
-    sections: list[Json] = []
-    marks: dict[int, str] = {}
-    budget = _MAP_BYTES // max(1, sum(map(bool, subjects)))
-    for item, subject in zip(shown, subjects, strict=True):
-        drawn = drawing(subject, item.offences, budget) if subject else None
-        for mark in drawn.marks if drawn else ():
-            marks[id(mark.offence.sample)] = f"mark-{len(marks)}"
-        is_output = any(item is output for output in outputs)
-        table = None if item.address.is_vector else _first_rows(item)
-        sections.append({"shown": item, "drawn": drawn, "is_output": is_output, "table": table})
-    return {"layers": sections, "mark_of": lambda sample: marks.get(id(sample))}
+def _resource(name: str) -> str:
+    return (files(__name__) / name).read_text("utf-8")
 
 
-def _first_rows(item: layers.Shown) -> Json | None:
-    layer = item.address.layer
-    names = [name for name in layer.columns if layer.columns.count(name) == 1][:_TABLE_COLUMNS]
-    if not (batch := next(layer.batches(names), None)):
-        return None
-    columns = (batch.column(name)[:_TABLE_ROWS].to_pylist() for name in names)
-    cells = [["" if cell is None else shorten(str(cell), 60) for cell in c] for c in columns]
-    return {"names": names, "rows": list(zip(*cells, strict=True))}
+def _environment(hide: Redactor) -> Environment:
+    def plain(value: Any) -> Any:
+        if value is None or isinstance(value, Markup):
+            return value or ""
+        if _PLAIN_NUMBER.fullmatch(said := str(value)):  # most cells are, so this is made quick
+            return hide.known_hidden(said)
+        return shorten(printable(hide.text(re.sub(r"\s+", " ", said))), _LONGEST_TEXT)
+
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=plain,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "label": text.label,
+        "plural": plural,
+        "figure": text.figure,
+        "place": lambda place: Place(**place),
+        "reason": text.reason_text,
+        "how": coverage.how,
+        "result": coverage.result,
+        "unchecked": coverage.unchecked,
+        "claim": claim_in_words,
+        "words": lambda value: declared.in_words(hide.document(value)),
+        "moment": _moment,
+        "lists_every_row": lists_every_row,
+    }
+    return environment
+
+
+def _moment(written: str) -> str:
+    moment = parse_time(written)
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else written

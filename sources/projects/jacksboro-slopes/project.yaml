@@ -81,7 +81,7 @@ outputs:
     table:
       key: slope_class
       columns:
-        - {name: slope_class, type: integer}
+        - {name: slope_class, type: integer, description: "1 is gentle (below 5°), 2 is moderate, and 3 is steep (15° or more)."}
         - {name: cells, type: integer}
         - {name: area_km2, type: number, unit: km2}
 

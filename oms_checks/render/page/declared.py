@@ -1,0 +1,66 @@
+"""What the manifest declares, in words: the method, the overrides, and the claims not checked."""
+
+from oms_checks.core.findings import Json
+from oms_checks.manifest.sources import Override
+from oms_checks.project.folder import Project
+from oms_checks.render.claims import claim_in_words
+from oms_checks.steps.drafting.sentences import sentence_of
+from oms_checks.steps.graph import graph_of
+
+
+def in_words(value: object) -> str:
+    """A free-form entry, which may be a list or a mapping."""
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {in_words(item)}" for name, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(map(in_words, value))
+    return "null" if value is None else str(value)
+
+
+def method(project: Project) -> list[Json]:
+    return [
+        {
+            "name": node.name,
+            "sentence": sentence_of(node),
+            "gives": node.step.writes,
+            "is_drafted": node.is_drafted,
+        }
+        for node in graph_of(project).nodes
+    ]
+
+
+def overrides(project: Project) -> list[Json]:
+    return [
+        {"entry": item, "does": _what_it_does(project, item)} for item in project.document.overrides
+    ]
+
+
+def _what_it_does(project: Project, item: Override) -> str:
+    def spelt(value: object) -> str:
+        """As it is written under the column's name, which may show that it is a secret."""
+        [shown] = project.redactor.document({item.change.field or "value": value}).values()
+        return in_words(shown)
+
+    said = [(item.action or "no action is given").replace("_", " ").capitalize()]
+    if features := [name for name in item.features if name is not None]:
+        said.append(f"feature {in_words(features)}")
+    if layer := item.target.source or item.layer:
+        said.append(f"in {layer}")
+    if item.change.field:
+        change = item.change
+        said.append(f"{change.field} goes from {spelt(change.before)} to {spelt(change.after)}")
+    if item.geometry_file.path:
+        said.append(f"with the shapes of {item.geometry_file.path}")
+    return f"{said[0]}: {', '.join(said[1:])}." if said[1:] else f"{said[0]}."
+
+
+def unrun_expectations(project: Project, report: Json) -> list[str]:
+    """The claims of the expectations that have no result in this report."""
+    if "narrowed" not in report:
+        return []
+    ran = {check["check"] for check in report["checks"]}
+    return [
+        claim_in_words(project.redactor.document({**(item.args or {}), "check": item.check}))
+        for item in project.document.validation.expectations
+        if f"expectation.{item.id}" not in ran
+    ]
