@@ -244,6 +244,7 @@ def test_the_cause_comes_first_and_missing_rows_are_drawn(device):
     page = device.open("moved")
     cause, bookkeeping = page.locator("#findings h3").all_inner_texts()
     assert "323 of 324 rows" in cause and "changed since the run" in bookkeeping
+    assert "address_id 2: it is 36.06 m from where it should be" in page.inner_text("#findings")
     assert "323 of 324 rows" in page.inner_text("#first-finding")
 
     page = device.open("short")
@@ -381,7 +382,7 @@ def test_a_large_layer_is_a_picture_that_is_sharp_at_a_finding(project, device):
     assert path.stat().st_size < 2_500_000
     page = device.open(path)
     assert "Of 200,000 rows, the table holds" in page.inner_text("#answer .left-out")
-    assert "others may be wrong too" in page.inner_text("#answer .marked-note")
+    assert "Others may be wrong too" in page.inner_text("#answer .marked-note")
     assert not page.locator(".features path").first.is_visible()
     highest = page.locator(f"#answer .spots [data-row='{big.dist_m.argmax()}']")
     device.press_at(*highest.evaluate("e => (b => [b.x, b.y])(e.getBoundingClientRect())"))

@@ -173,7 +173,8 @@ def _depth(path: Path) -> tuple[int, float]:
 
 def _spots(subject: Subject, listed: Collection[int]) -> dict[int, list[float]]:
     """The middle of each listed feature. Only their geometries are decoded."""
-    rows, found = np.array(sorted(listed), np.int64), {}
+    rows = np.array(sorted(listed), np.int64)
+    found: dict[int, list[float]] = {}
     column = subject.address.layer.geometry
     for batch in subject.address.layer.batches(geometry=True) if len(rows) else ():
         if len(here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))]):

@@ -15,8 +15,8 @@ def faults_in_words(subject: Subject, faults: Faults) -> str | None:
         return None
     said = f"Red marks {len(faults.rows):,} of {plural(subject.rows, 'feature')}"
     if faults.is_complete:
-        return f"{said}: all that a finding points to."
-    return f"{said}. A finding gives only its first rows, so others may be wrong too."
+        return f"{said}: those with a finding."
+    return f"{said}: the first of those with a finding. Others may be wrong too."
 
 
 def legend_in_words(subject: Subject) -> str | None:

@@ -117,6 +117,10 @@ def _shape_difference(pair: ShapePair, ours: int, theirs: int) -> str:
     )
     if expected is None or delivered is None or delivered.is_empty:
         return "it has a shape, and should have none" if expected is None else "it has no shape"
+    is_planar = pair.delivered.system and pair.delivered.system.is_projected
+    if is_planar and expected.geom_type == delivered.geom_type == "Point":
+        away = round(expected.distance(delivered) * pair.delivered.metres, 2)
+        return f"it is {figure(away)} m from where it should be"
     own = "the source's" if pair.expected.trail.node is None else "that expected"
     facts = [] if expected.is_valid else ["it is invalid in the source"]
     expected = shapely.make_valid(expected)
