@@ -91,6 +91,7 @@ def init(
     """
     from oms_checks import schemas
     from oms_checks.authoring import scaffold
+    from oms_checks.core import line_ends
     from oms_checks.project.folder import Project
     from oms_checks.project.open_items import open_items
 
@@ -128,6 +129,11 @@ def init(
     ]
     if python and Path(python).is_absolute():
         lines.append(f"  {python} is a path of this machine; --requirements also serves others.")
+    if not line_ends.are_kept_by_git(folder):
+        lines.append(
+            f"  Add the line `* -text` to your {line_ends.ATTRIBUTES_FILE}. "
+            "Without it, Git may convert line ends, which changes the digests."
+        )
     here = "" if folder == Path() else f" {shlex.quote(str(folder))}"
     lines += [*open_lines(project), f"Next: oms run{here}, then oms verify{here} --rerun"]
     print_text("\n".join(map(printable, lines)))

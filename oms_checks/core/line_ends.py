@@ -1,6 +1,7 @@
 """Tell a file whose line ends were converted, as Git does on Windows, from one that was edited."""
 
 import hashlib
+import re
 from pathlib import Path
 
 from oms_checks.core.digests import CHUNK
@@ -11,6 +12,12 @@ FIX = (
     f"Git's core.autocrlf does that: put the line `* -text` in the project's {ATTRIBUTES_FILE}, "
     "commit it, and check the files out again"
 )
+
+
+def are_kept_by_git(root: Path) -> bool:
+    """Whether the folder's attributes turn the conversion off for all files."""
+    path = root / ATTRIBUTES_FILE
+    return path.is_file() and bool(re.search(rb"(?m)^\*\s+(-text|binary)\b", path.read_bytes()))
 
 
 def differs_only_in_line_ends(path: Path, digest: str | None) -> bool:

@@ -98,3 +98,10 @@ def test_a_relation_says_that_it_cannot_vary_a_geodatabase(tmp_path):
     source = write(tmp_path, "stops.gdb")
     with pytest.raises(CannotRewrite, match="we do not write File Geodatabase files"):
         rewrite(source, open_dataset(source), {}, tmp_path / "varied.gdb")
+
+
+@pytest.mark.parametrize(("rule", "is_told"), [("* text=auto", True), ("* -text", False)])
+def test_init_keeps_the_users_git_attributes_and_says_what_they_lack(tmp_path, rule, is_told):
+    (attributes := tmp_path / ".gitattributes").write_text(rule)
+    said = oms("init", tmp_path, "--source", write(tmp_path, "stops.geojsonl"), *FACTS).stdout
+    assert ("`* -text`" in said, attributes.read_text()) == (is_told, rule)

@@ -107,8 +107,8 @@ def _typed(columns: list[list[Any]]) -> list[Any]:
     texts = {n: pc.utf8_trim_whitespace(x) for n, x in enumerate(found) if arrays.is_text(x.type)}
     styles = csv_styles.choose([list(texts.values())], len(texts), ",")
     for (number, text), style in zip(texts.items(), styles, strict=True):
-        has_numbers = any(isinstance(cell, int | float) for cell in columns[number])
-        if style and not (has_numbers and style in (csv_styles.COMMA, csv_styles.COMMA_GROUPED)):
+        has_points = any(isinstance(cell, float) for cell in columns[number])
+        if style and not (has_points and style in (csv_styles.COMMA, csv_styles.COMMA_GROUPED)):
             found[number] = style.read(text)
     return found
 
