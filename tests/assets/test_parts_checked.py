@@ -8,7 +8,9 @@ pytestmark = pytest.mark.integration
 
 
 def test_a_layer_and_the_verdict_name_a_column_that_nothing_checked(project, tmp_path):
-    project.change_output(lambda frame: frame.assign(risk=[(n * 37 % 11) / 7 for n in range(len(frame))]))
+    project.change_output(
+        lambda frame: frame.assign(risk=[(n * 37 % 11) / 7 for n in range(len(frame))])
+    )
     job = Job(tmp_path / "job")
     assert job.run(project.root, select='not key:"*/rerun"').code == 0
     layer = job.metadata()["test_parcels/layer/result"]

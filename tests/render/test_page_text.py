@@ -1,6 +1,8 @@
 """What the page and the summary say, where no browser is needed to read it."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import shapely
 
@@ -34,6 +36,13 @@ def test_it_says_what_independent_evidence_there_is(project, equals, said):
 def test_a_claim_is_written_in_words(check, args, said):
     common = {"check": f"geodata.{check}", "path": "t.csv", "field": "n"}
     assert said in claim_in_words(common | args)
+
+
+def test_a_value_that_cannot_be_read_is_named_and_the_rest_are_shown(project):
+    texts = pa.array([b"\xff", *[b"readable"] * 11]).view(pa.string())
+    pq.write_table(pq.read_table(project.output()).append_column("note", texts), project.output())
+    page = written(project, "--only", "project.parses").read_text()
+    assert (page.count("(cannot be shown)"), page.count(">readable<")) == (1, 11)
 
 
 def test_a_secret_is_hidden_even_where_a_cell_is_cut(project, monkeypatch):

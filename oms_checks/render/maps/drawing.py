@@ -79,7 +79,8 @@ def drawing(
         if (width := int(0.9 * width * (room / len(png)) ** 0.5)) < 32:
             break
     result.image = base64.b64encode(png).decode()
-    result.spots = _spots(subject, listed)
+    spots = _shapes_of(subject, listed).items()
+    result.spots = {row: _middle(shape) for row, shape in spots if shape is not None}
     if result.marks:
         shapes, classes, rows = _neighbours(subject, result.views, budget // 4)
         if (simple := fitted(shapes, budget // 4, coarsest=SIDE / 2000)) is not None:
@@ -105,23 +106,34 @@ def _simplest(shapes: Objects, budget: int, coarsest: float) -> list[Path]:
     return paths_of(shapely.envelope(shapes) if simple is None else simple)
 
 
-def _marks(subject: Subject, offences: Sequence[Offence], faults: Faults, room: int) -> list[Mark]:
-    rows, marks, frame = sorted({offence.row for offence in offences}), [], subject.frame
-    for batch in subject.address.layer.batches(geometry=True) if rows else ():
-        for row in (row for row in rows if 0 <= row - batch.start < len(batch)):
-            pair = np.array([batch.geometry[row - batch.start], faults.expected.get(row)], object)
-            delivered, expected = pair = frame.shapes(pair)
-            if delivered is None and expected is None:
-                continue
-            view = _view(subject, shapely.total_bounds(pair))
-            own, other = (_simplest(pair[[n]], room // len(rows), view[2] / 200) for n in (0, 1))
-            places = [x.at for x in offences if x.row == row and len(x.at or ()) == 2]
-            points = frame.points(np.array(places, float).reshape(-1, 2)).round(2).tolist()
-            middle = _middle(expected if delivered is None else delivered)
-            beside = None if expected is None else _middle(expected)
-            marks.append(Mark(row, own, middle, view, points, other, beside))
-        if batch.start + len(batch) > rows[-1]:
+def _shapes_of(subject: Subject, wanted: Collection[int]) -> dict[int, shapely.Geometry | None]:
+    """By row, in the frame's units. No other geometry is decoded."""
+    rows, column = np.array(sorted(wanted), np.int64), subject.address.layer.geometry
+    found: dict[int, shapely.Geometry | None] = {}
+    for batch in subject.address.layer.batches(geometry=True) if len(rows) else ():
+        if len(here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))]):
+            stored = arrays.take(batch.column(column.name), here - batch.start)
+            shapes = subject.frame.shapes(column.decode(stored).geometries)
+            found |= zip(here.tolist(), shapes, strict=True)
+        if len(found) == len(rows):
             break
+    return found
+
+
+def _marks(subject: Subject, offences: Sequence[Offence], faults: Faults, room: int) -> list[Mark]:
+    shapes, marks = _shapes_of(subject, {offence.row for offence in offences}), []
+    for row, delivered in shapes.items():
+        [expected] = subject.frame.shapes(arrays.objects([faults.expected.get(row)]))
+        if delivered is None and expected is None:
+            continue
+        pair = arrays.objects([delivered, expected])
+        view = _view(subject, shapely.total_bounds(pair))
+        own, other = (_simplest(pair[[n]], room // len(shapes), view[2] / 200) for n in (0, 1))
+        places = [x.at for x in offences if x.row == row and len(x.at or ()) == 2]
+        points = subject.frame.points(np.array(places, float).reshape(-1, 2)).round(2).tolist()
+        middle = _middle(expected if delivered is None else delivered)
+        beside = None if expected is None else _middle(expected)
+        marks.append(Mark(row, own, middle, view, points, other, beside))
     return marks
 
 
@@ -169,18 +181,3 @@ def _coloured(
 
 def _depth(path: Path) -> tuple[int, float]:
     return -FAMILIES.index(path.family), -path.width if path.family == "points" else 0
-
-
-def _spots(subject: Subject, listed: Collection[int]) -> dict[int, list[float]]:
-    """The middle of each listed feature. Only their geometries are decoded."""
-    rows = np.array(sorted(listed), np.int64)
-    found: dict[int, list[float]] = {}
-    column = subject.address.layer.geometry
-    for batch in subject.address.layer.batches(geometry=True) if len(rows) else ():
-        if len(here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))]):
-            stored = arrays.take(batch.column(column.name), here - batch.start)
-            shapes = zip(
-                here.tolist(), subject.frame.shapes(column.decode(stored).geometries), strict=True
-            )
-            found |= {row: _middle(shape) for row, shape in shapes if shape is not None}
-    return found

@@ -1,6 +1,5 @@
 """The classes of a map: which value gets which colour and symbol, and what its legend says."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -106,14 +105,17 @@ def of_raster(project: Project, address: Address, cells: Floats) -> Shading:
 
 
 def _by_kind(project: Project, address: Address, name: str) -> Shading:
-    counts: Counter[str | None] = Counter()
+    seen: set[str | None] = set()
     for batch in address.layer.batches([name]):
-        counts.update(pc.unique(batch.column(name)).to_pylist())
-        if len(counts.keys() - {None}) > len(KINDS):
+        try:
+            seen.update(pc.unique(batch.column(name)).to_pylist())
+        except UnicodeDecodeError:
             return Shading()
-    kinds = tuple(sorted(kind for kind in counts if kind is not None))
+        if len(seen - {None}) > len(KINDS):
+            return Shading()
+    kinds = tuple(sorted(kind for kind in seen if kind is not None))
     labels = (shorten(project.redactor.text(kind), 40) or "(empty)" for kind in kinds)
-    legend = [*map(Entry, KINDS, labels), *[Entry(NO_VALUE, "no value")] * (None in counts)]
+    legend = [*map(Entry, KINDS, labels), *[Entry(NO_VALUE, "no value")] * (None in seen)]
     return Shading(name, name, tuple(legend), kinds=kinds) if kinds else Shading()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -100,12 +101,23 @@ def _read(
         here = rows[(rows >= batch.start) & (rows < batch.start + len(batch))]
         for name in names if len(here) else ():
             cells = arrays.take(batch.column(name), here - batch.start)
-            texts = values.as_text(cells).to_pylist()
-            for row, text, is_null in zip(here.tolist(), texts, arrays.nulls(cells), strict=True):
+            for row, text, is_null in zip(
+                here.tolist(), _texts(cells), arrays.nulls(cells), strict=True
+            ):
                 found[row][name] = None if is_null else _spelt(project, text, name in amounts)
         if batch.start + len(batch) > rows[-1]:
             break
     return found
+
+
+def _texts(cells: Any) -> list[str]:
+    """A value may be one that Python cannot hold, such as text that is not UTF-8."""
+    try:
+        return list(values.as_text(cells).to_pylist())
+    except (ValueError, OverflowError, NotImplementedError):
+        if len(cells) == 1:
+            return ["(cannot be shown)"]
+        return [text for row in range(len(cells)) for text in _texts(cells[row : row + 1])]
 
 
 def _spelt(project: Project, text: str, is_amount: bool) -> str:
