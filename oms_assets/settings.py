@@ -34,7 +34,7 @@ class Settings:
         return cls(
             projects=_folders("OMS_PROJECTS") or (absolute("sources/projects"),),
             resource=_resource(),
-            settle_s=_number("OMS_SETTLE", 5),
+            settle_s=_number("OMS_SETTLE", 3),
             rerun_cron=cron("OMS_RERUN_CRON", "0 3 * * *"),
             ui_url=os.environ.get("OMS_UI_URL", "").rstrip("/") or None,
             on_workers=_on_workers(),

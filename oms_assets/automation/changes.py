@@ -42,7 +42,7 @@ class _Watched(BaseModel):
 def change_sensor(jobs: Jobs) -> dg.SensorDefinition:
     @dg.sensor(
         jobs=[jobs.verify, jobs.new_project],
-        minimum_interval_seconds=5,
+        minimum_interval_seconds=2,  # at 5, the daemon's own pace, it misses every other turn
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def project_changed(context: dg.SensorEvaluationContext) -> dg.SensorResult:

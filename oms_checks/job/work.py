@@ -10,7 +10,7 @@ from oms_checks.core import crashes, sampling
 from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
-from oms_checks.core.limits import PAGE_ROWS
+from oms_checks.core.limits import MARKED_ROWS, PAGE_ROWS
 from oms_checks.job import metadata, results, standing, values
 from oms_checks.job.discovery import reopen
 from oms_checks.job.keeping import keep_report
@@ -50,7 +50,7 @@ class _Work:
         """The report is written before any map is drawn, so that no later fault can lose it."""
         if self.project:
             self._take_snapshots(self.project)
-        with sampling.keeping(PAGE_ROWS):
+        with sampling.keeping(MARKED_ROWS):
             report = self._verify()
         if REPORT in self.selected:
             self._write(report)
@@ -59,14 +59,18 @@ class _Work:
         for made in sorted(self.made, key=lambda item: self.outline.assets.index(item.asset)):
             own = [found for check, found in self.records.items() if check.asset == made.asset]
             checks = report["checks"] if made.asset == REPORT else list(chain(*own))
-            self._announce(made, results.not_passed(checks))
+            findings = results.not_passed(checks)
+            is_report = made.asset == REPORT  # which leads with its verdict and its page
+            self._announce(
+                made, made.metadata | findings if is_report else findings | made.metadata
+            )
         self._announce_checks(report)
         summary = f"{report['status']} ({counts_text(report['counts'])})"
         has_failed = self.is_whole and bool(report["counts"]["failed"])
         self.send(Finished(summary=summary, has_failed=has_failed, faults=self.faults))
 
-    def _announce(self, made: AssetResult, more: Json) -> None:
-        self.send(made.model_copy(update={"metadata": {**made.metadata, **more, "arm": self.arm}}))
+    def _announce(self, made: AssetResult, facts: Json) -> None:
+        self.send(made.model_copy(update={"metadata": facts | {"arm": self.arm}}))
 
     def _announce_checks(self, report: Json) -> None:
         """A check that runs the project's code gets no result unless it ran, now or earlier."""
@@ -91,7 +95,7 @@ class _Work:
                     AssetResult(asset=self.outline.sources[key], version=version, metadata=facts)
                 )
                 made = AssetResult(asset=asset, version=version, metadata=facts)
-                self._announce(made, metadata.stored(files))
+                self._announce(made, facts | metadata.stored(files))
 
     def _verify(self) -> Json:
         """A report always covers the whole plan. Without one, only the selected checks are run."""
@@ -103,7 +107,8 @@ class _Work:
         totals = self.is_whole or not self.selected.isdisjoint(outline.layers.values())
         entries = [outline.checks[check] for check in now]
         report = run_entries(project, entries, self._options(project), totals=totals)
-        planned, further = report["checks"][: len(now)], report["checks"][len(now) :]
+        brief = sampling.trimmed(report, PAGE_ROWS)["checks"]  # only the page's map needs more
+        planned, further = brief[: len(now)], brief[len(now) :]
         for check, record in zip(now, planned, strict=True):
             self.records[check] = [record, *(x for x in further if x["check"] == record["check"])]
         if rerun:

@@ -194,7 +194,7 @@ def test_a_new_project_gets_its_verdict_however_slow_the_reload(ui, page):
 def test_a_failed_rerun_fails_its_run_and_outlasts_a_touched_file(ui, page):
     runs = len(ui.runs())
     page.goto("/assets/second/rerun")
-    page.get_by_role("button", name="Materialize", exact=True).click()
+    page.get_by_text("Materialize", exact=True).click()
     ui.settled(runs + 1)
     assert (ui.runs()[0].is_failure, ui.report("second")["status"]) == (True, "failed")
     (ui.folder / "projects/second/README.md").touch()
