@@ -233,7 +233,7 @@ def validation_report_reproducible(project: Project, args: ReportRerunArgs) -> O
     from oms_checks.datasets.compare.terms import Terms
 
     reports = [records.read_report(side, args.report_path) for side in (project, args.rebuilt)]
-    before, after = (_steady(report) for report in reports)
+    before, after = (comparable_report(report) for report in reports)
     if difference := compare_documents(
         before, after, Terms(ignored_fields=frozenset(args.ignored_fields))
     ):
@@ -246,7 +246,8 @@ def validation_report_reproducible(project: Project, args: ReportRerunArgs) -> O
     return passed("the rerun's report has the same checks and evidence")
 
 
-def _steady(report: records.Report) -> Json:
+def comparable_report(report: records.Report) -> Json:
+    """Without the id, times and digests of its run, and with its checks by name."""
     checks: Json = {}
     for entry in report.checks:
         name = str(entry.get("id"))

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from oms_checks.checks.rerun_outputs import comparable_report
 from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
@@ -116,7 +117,7 @@ def _basis(project: Project, clean_rerun: Json) -> dict[str, str]:
     }
     with suppress(OmsError):
         report = records.read_report(project, records.report_path(project))
-        others["report"] = [[entry.get("id"), entry.get("status")] for entry in report.checks]
+        others["report"] = comparable_report(report)
     if clean_rerun.get("stage") == "artifact_validation":  # any fault of the manifest fails that
         others |= {"whole": project.manifest.raw, "readme": project.is_file("README.md")}
     return {

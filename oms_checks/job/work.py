@@ -1,6 +1,7 @@
 """Do what a Dagster run selected of one project, and tell Dagster about it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,8 @@ from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import MARKED_ROWS, PAGE_ROWS
+from oms_checks.core.text import listing
+from oms_checks.history.kept import Kept, kept_reports
 from oms_checks.job import metadata, results, standing, values
 from oms_checks.job.discovery import reopen
 from oms_checks.job.keeping import keep_report
@@ -27,12 +30,25 @@ from oms_checks.verify.verification import Options, run_entries
 
 
 def verify_selection(request: RunRequest, send: Callable[[Message], None]) -> None:
-    _Work(request, send).do()
+    try:
+        _Work(request, send).do()
+    except _Overtaken as error:
+        again = _Work(request.model_copy(update={"rerun": False}), send, may_start_again=False)
+        if request.rerun:
+            again.faults.append(f"{error} changed during the rerun; materialise it again")
+        again.do()
+
+
+class _Overtaken(Exception):
+    """The project has changed, and has a newer report, which ours must not replace."""
 
 
 class _Work:
-    def __init__(self, request: RunRequest, send: Callable[[Message], None]) -> None:
+    def __init__(
+        self, request: RunRequest, send: Callable[[Message], None], *, may_start_again: bool = True
+    ) -> None:
         self.request, self.settings, self.send = request, request.settings, send
+        self.may_start_again, self.report_at_start = may_start_again, self._latest_report()
         self.opened = reopen(request.manifest)
         self.project = self.opened if isinstance(self.opened, Project) else None
         self.outline = Outline(self.project, self.settings.always_requested)
@@ -107,6 +123,7 @@ class _Work:
         totals = self.is_whole or not self.selected.isdisjoint(outline.layers.values())
         entries = [outline.checks[check] for check in now]
         report = run_entries(project, entries, self._options(project), totals=totals)
+        self._stop_if_overtaken(project)
         brief = sampling.trimmed(report, PAGE_ROWS)["checks"]  # only the page's map needs more
         planned, further = brief[: len(now)], brief[len(now) :]
         for check, record in zip(now, planned, strict=True):
@@ -122,6 +139,16 @@ class _Work:
         unrun = {outline.checks[check].check.needs for check in wanted if check not in self.records}
         added = [record for found in kept.values() for record in found]
         return reports.with_earlier(project, report, added, earlier.clean_rerun, WITH_RERUN - unrun)
+
+    def _latest_report(self) -> Kept | None:
+        with suppress(OSError):  # writing the report will say what is wrong with the folder
+            return max(kept_reports(self.settings.reports, self.request.name), default=None)
+        return None
+
+    def _stop_if_overtaken(self, project: Project) -> None:
+        changed = project.changed()
+        if self.may_start_again and changed and self._latest_report() != self.report_at_start:
+            raise _Overtaken(project.redactor.text(listing(changed)))
 
     def _options(self, project: Project) -> Options:
         settings = self.settings

@@ -9,7 +9,7 @@ from oms_checks.core.files import read_json
 from oms_checks.job.messages import AssetResult, CheckResult, EngineSettings, RunRequest
 from oms_checks.job.work import verify_selection
 from tests.relations import ORDER, declare, relation
-from tests.support import REPOSITORY, Report, Sample, build, spawn
+from tests.support import REPOSITORY, Report, Sample, build, editing_json, spawn
 
 RAN, RELATION = "rerun.clean_execution_succeeded", f"metamorphic.{ORDER}"
 
@@ -23,6 +23,11 @@ def verified(project, *, rerun=False, on_message=lambda _: None):
     )
     verify_selection(request, on_message)
     return Report(read_json(folder / "reports/p/verify.json"))
+
+
+def _edit_report(project, field, value):
+    with editing_json(project.report) as report:
+        report["checks"][0][field] = value
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +59,8 @@ def rerun(_rerun):
         (lambda p: p.change_output(lambda frame: frame.iloc[1:]), set()),
         (lambda p: p.source().write_bytes(b"changed"), set()),
         (lambda p: p.set({"processing.analysis_crs": "EPSG:3035"}), set()),
+        (lambda p: _edit_report(p, "figure", 7), set()),
+        (lambda p: p.run(), {RAN, RELATION}),
     ],
 )
 def test_a_result_stands_until_what_it_examined_changes(rerun, edit, stands):
@@ -69,6 +76,20 @@ def test_a_result_stands_until_what_it_examined_changes(rerun, edit, stands):
     assert bool(re.match(r"PASSED as of 20\d\d-", told.get(RAN, ""))) == (RAN in stands)
     assert schemas.faults(report, report["schema"]) == []
     assert "as_of" not in str(rerun.verify("--only", "project")) + str(rerun.verify()["checks"])
+
+
+def test_a_slow_rerun_does_not_replace_the_verdict_on_a_later_edit(project):
+    messages = []
+
+    def edit_and_verify(message):
+        messages.append(message)
+        if len(messages) == 1:
+            project.attest("geodata.row_count", equals=1)
+            assert verified(project)["status"] == "failed"
+
+    assert verified(project, rerun=True, on_message=edit_and_verify)["status"] == "failed"
+    assert messages[-1].has_failed
+    assert "project.yaml" in messages[-1].faults[0]
 
 
 def test_a_rerun_reads_the_snapshot_that_was_stored_before_it(project):
