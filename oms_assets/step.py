@@ -88,7 +88,7 @@ def verify_project(
         if after_report:
             after_report(context, finished.has_failed)
     faults = [*extracted.faults, *finished.faults]
-    if finished.has_failed and VERDICT not in request.checks and request.everything:
+    if finished.has_failed and VERDICT not in request.checks:
         faults.insert(0, f"{graph.name} {finished.summary}")  # no blocking check will say so
     if faults:
         raise dg.Failure("; ".join(dict.fromkeys(faults)))

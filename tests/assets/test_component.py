@@ -40,6 +40,24 @@ def test_a_teams_asset_follows_a_verdict_under_the_teams_own_keys(project, tmp_p
     assert result.asset_materializations_for_node("published")
 
 
+def test_a_failed_verdict_stops_a_teams_asset_in_a_run_without_checks(project, tmp_path):
+    @dg.asset(deps=[dg.AssetKey(["test_parcels", "report"])])
+    def published():
+        return None
+
+    resource = OmsVerifyResource(reports=str(tmp_path / "r"), snapshots=str(tmp_path / "s"))
+    ours = build_oms_definitions([project.spoil().root], resource)
+    selection = dg.AssetSelection.assets("test_parcels/report", "published").without_checks()
+    result = dg.materialize(
+        [*ours.assets, published],
+        resources=ours.resources,
+        selection=selection,
+        raise_on_error=False,
+    )
+    assert not result.success
+    assert not result.asset_materializations_for_node("published")
+
+
 def test_a_component_repeats_reruns_only_if_their_code_may_run(project):
     def definitions(**settings):
         component = OmsVerifyComponent(projects=[str(project.root)], **settings)
