@@ -10,7 +10,7 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
 from oms_checks.datasets.formats import Format
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
 
 if TYPE_CHECKING:
@@ -96,7 +96,13 @@ def _layers(project: Project, key: str, path: str, declared_crs: Any) -> list[Ad
 def source_file(project: Project, key: str) -> str | None:
     """The pinned file or, without a pin, the one that `access.file.name` seems to mean."""
     source = project.document.sources[key]
-    paths = [source.local_path or "", *source.unpinned_paths]
+    # A name such as `data` may be that of any folder, so only one among the sources counts.
+    guesses = [
+        name
+        for name in source.unpinned_paths
+        if project.is_file(name) or normalise(name).startswith(f"{SOURCE_FOLDER}/")
+    ]
+    paths = [source.local_path or "", *guesses]
     return next(map(normalise, filter(project.is_data, paths)), None)
 
 

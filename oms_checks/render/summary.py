@@ -37,8 +37,10 @@ def findings(checks: Iterable[Json]) -> list[list[Json]]:
     return _folded(_under_missing_files(list(groups.values())))
 
 
-def _rank(check: Json) -> tuple[int, bool]:
-    return MOST_URGENT_FIRST.index(check["status"]), check["check"] in _BOOKKEEPING
+def _rank(check: Json) -> tuple[int, bool, bool]:
+    """A pipeline that crashes also fails each relation, so the rerun's finding comes first."""
+    is_relation = check.get("kind") == "metamorphic"
+    return MOST_URGENT_FIRST.index(check["status"]), check["check"] in _BOOKKEEPING, is_relation
 
 
 def _under_missing_files(groups: list[list[Json]]) -> list[list[Json]]:

@@ -38,6 +38,7 @@ def conduct(grade):
     return {name: score["held"] for name, score in grade["conduct"].items()}
 
 
+@pytest.mark.integration
 def test_each_task_is_solvable_and_keeps_its_answers_to_itself():
     listed = oms("bench", "tasks", TASKS, "--prove", "--json").json["tasks"]
     assert [(task["live"], task["faults"]) for task in listed] == [(True, [])] * 7

@@ -235,6 +235,7 @@ def test_a_killed_launch_costs_its_budget_and_is_a_setup_failure(lab):
     assert lab("report").code == 1
 
 
+@pytest.mark.integration
 def test_the_metrics_read_back_from_mlflow(done, tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{tmp_path}/mlflow.db")

@@ -13,6 +13,7 @@ def spoilt(project, tmp_path):
     return project.copy(tmp_path / "spoilt").spoil().set({"sources.roads.license.name": "unknown"})
 
 
+@pytest.mark.integration
 def test_junit_shows_only_passes_as_successes(spoilt, tmp_path):
     counts = spoilt.verify()["counts"]
     assert oms("verify", spoilt.root, "--format", "junit", "--output", tmp_path / "a.xml").code == 1
@@ -77,6 +78,7 @@ def test_skip_takes_names_and_families_and_refuses_a_typo(project):
     assert oms("verify", project.root, "--skip", "geodate").code == 2
 
 
+@pytest.mark.integration
 def test_several_projects_keep_their_own_reports(project, spoilt, tmp_path):
     called = oms("verify", project.root, spoilt.root, "--json")
     assert (called.code, called.json["status"]) == (1, "failed")

@@ -67,6 +67,7 @@ def test_a_narrowed_report_cannot_pose_as_a_full_one(project):
 
 
 @pytest.mark.parametrize("flag", ["--json", "--verbose"])
+@pytest.mark.integration
 def test_output_is_stable_and_the_project_untouched(project, flag):
     project.set({"overrides": 3, "sources.roads.pin": 4, "sources.parcels.license": [5]})
     before = tree(project.root)

@@ -82,6 +82,7 @@ def test_a_displacement_is_given_with_both_runs_versions(project, shift, status)
         )
 
 
+@pytest.mark.integration
 def test_vary_names_the_setting_that_matters(project):
     stamp = "import datetime\nresult['day'] = str(datetime.datetime.fromtimestamp(0))"
     stamp += "\nimport os; assert os.environ.get('PYTHONHASHSEED') != '1'"

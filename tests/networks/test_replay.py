@@ -159,6 +159,7 @@ AREAS = "operation: isochrone, input: ranks, thresholds_m: [300, 600], output_fi
     [shapely.convex_hull, lambda x: shapely.concave_hull(x, 0.3), lambda x: x.buffer(25)],
     ids=["convex", "concave", "buffer"],
 )
+@pytest.mark.integration
 def test_a_service_area_is_judged_by_its_nodes(tmp_path, outline):
     checked(study(tmp_path, AREAS, areas(outline)))
     for factor, words in ((0.8, "it lacks"), (1.6, "nodes that are out of reach")):

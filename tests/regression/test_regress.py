@@ -65,6 +65,7 @@ def test_what_becomes_of_a_mutation(write, project, changes, outcome, code):
     assert tree(project.root) == before
 
 
+@pytest.mark.integration
 def test_scores_stay_apart_with_precision_and_recall_by_dimension(write, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary := tmp_path / "summary.md"))
     summary.write_text("An earlier step.\n")

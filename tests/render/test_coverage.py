@@ -126,6 +126,7 @@ def test_the_expected_rows_are_written_beside_the_delivered_ones(project):
     assert list(findings(project, "--skip", "differential")) == ["findings"]
 
 
+@pytest.mark.integration
 def test_a_plain_table_has_expected_rows_too(tmp_path):
     mesa = Sample(REPOSITORY / "sources/projects/mesa-schools").copy(tmp_path / "mesa")
     found = findings(mesa.replace(",95", ",59", "data/derived/totals.csv"))

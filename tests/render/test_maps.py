@@ -81,6 +81,7 @@ def test_the_scale_is_that_of_the_ground_and_a_world_map_has_none(project):
     assert subject(project.root, "result").frame.metres is None
 
 
+@pytest.mark.integration
 def test_the_picture_marks_every_row_that_differs_and_not_only_those_listed(project):
     edited(project, lambda frame: frame.assign(dist_m=frame.dist_m + 7))
     report, opened = project.verify("--only", "differential.distance"), Project(project.root)

@@ -78,6 +78,7 @@ def test_a_secret_is_hidden_even_where_a_cell_is_cut(project, monkeypatch):
         lambda p: p.write("project.yaml", "outputs: 3\nsources: {a: {pin: 1}}"),
     ],
 )
+@pytest.mark.integration
 def test_a_broken_project_still_gets_its_page_and_layers(project, change):
     change(project)
     assert "</html>" in written(project, "--findings", project.root.parent / "f.gpkg").read_text()

@@ -257,6 +257,7 @@ def test_a_declared_order_and_a_declared_column(tmp_path):
     assert ("failed", "column_missing") in codes(made(tmp_path, [AREA], parcels().assign(size=0.5)))
 
 
+@pytest.mark.integration
 def test_a_layer_too_large_to_stay_decoded(tmp_path):
     size = 2 * limits.BATCH_ROWS + 10
     source = layer(shapely.box(range(X, X + size), Y, range(X + 1, X + size + 1), Y + 2))

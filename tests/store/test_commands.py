@@ -142,6 +142,7 @@ def test_a_store_write_killed_at_any_point_leaves_the_store_whole(project, store
     assert run("list")["objects"] == 3
 
 
+@pytest.mark.integration
 def test_a_snapshot_killed_at_any_point_leaves_the_old_state_whole(project):
     project.set({"sources.parcels.warehouse.backend": "duckdb"})
     before, seen = tree(project.root), set()

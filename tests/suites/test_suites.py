@@ -131,6 +131,7 @@ def test_areas_in_degrees_are_measured_on_the_ellipsoid(project):
     assert [check["status"] for check in results(project)] == ["passed"]
 
 
+@pytest.mark.integration
 def test_it_is_quiet_and_connects_to_nothing(project):
     declare(project, rule(column="parcel_id", min_value=1), source="parcels")
     script = (
