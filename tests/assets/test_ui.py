@@ -154,6 +154,7 @@ def test_a_check_can_be_run_alone(ui, page):
     runs, rows = len(ui.runs()), len(ui.rows())
     page.goto(f"{LAYER}/result?view=checks&checkDetail=geodata.geometry_all_valid")
     page.get_by_text("Execute", exact=True).click()
+    expect(page.get_by_text("Launched run")).to_be_visible()
     ui.settled(runs + 1)
     assert [key.name for key in ui.runs()[0].asset_check_selection] == [
         "geodata.geometry_all_valid"
@@ -195,6 +196,7 @@ def test_a_failed_rerun_fails_its_run_and_outlasts_a_touched_file(ui, page):
     runs = len(ui.runs())
     page.goto("/assets/second/rerun")
     page.get_by_text("Materialize", exact=True).click()
+    expect(page.get_by_text("Launched run")).to_be_visible()
     ui.settled(runs + 1)
     assert (ui.runs()[0].is_failure, ui.report("second")["status"]) == (True, "failed")
     (ui.folder / "projects/second/README.md").touch()
