@@ -5,7 +5,7 @@ import sqlite3
 import struct
 import zipfile
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
 
 import geopandas as gpd
 import openpyxl
@@ -129,6 +129,16 @@ def test_a_formula_that_gives_empty_text_is_an_empty_cell(tmp_path):
             calculated.writestr(name, before.read(name).replace(b'r="B2"', b'r="B2" t="str"'))
     assert cells(tmp_path / "b.xlsx", "v") == [None, 2]
     assert cells(made, "v") == ['=IF(1,"",1)', "2"]
+
+
+def test_midnight_is_read_like_the_other_times_in_its_column(tmp_path):
+    def read(*hours):
+        rows = (["x", datetime(2026, 3, 1, hour)] for hour in hours)
+        return [str(x) for x in cells(sheet(tmp_path / f"{hours}.xlsx", ["a", "v"], *rows), "v")]
+
+    midnight, morning = read(0, 9)
+    assert morning == read(9)[0] and midnight == morning.replace("09:", "00:")
+    assert read(0) == ["2026-03-01"]
 
 
 def test_init_points_out_a_row_of_totals(tmp_path):

@@ -1,5 +1,6 @@
 """An Excel workbook: each sheet is a table, with its header below any titles as in a CSV file."""
 
+import re
 import warnings
 import zipfile
 import zlib
@@ -27,6 +28,7 @@ from oms_checks.datasets.readers.records import infer_schema, to_columns
 warnings.filterwarnings("ignore", module="openpyxl")  # about styles and extensions that it skips
 
 _HEAD_ROWS = 200
+_DAY, _MOMENT = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, LookupError, AttributeError, TypeError, SyntaxError)
 
 
@@ -101,7 +103,7 @@ def _layer(path: Path, title: str) -> Layer:
 def _typed(columns: list[list[Any]]) -> list[Any]:
     """Numbers and dates that were typed as text are read as in a CSV file."""
     found = []
-    for cells in columns:
+    for cells in map(_with_midnights, columns):
         records = [{"": cell} for cell in cells] or [{"": None}]
         found.append(to_columns(records, infer_schema([records]), [""])[""][: len(cells)])
     texts = {n: pc.utf8_trim_whitespace(x) for n, x in enumerate(found) if arrays.is_text(x.type)}
@@ -111,6 +113,13 @@ def _typed(columns: list[list[Any]]) -> list[Any]:
         if style and not (has_points and style in (csv_styles.COMMA, csv_styles.COMMA_GROUPED)):
             found[number] = style.read(text)
     return found
+
+
+def _with_midnights(cells: list[Any]) -> list[Any]:
+    """Among times of day, a day alone is that day's midnight."""
+    if not any(isinstance(cell, str) and _MOMENT.fullmatch(cell) for cell in cells):
+        return cells
+    return [f"{x}T00:00:00" if isinstance(x, str) and _DAY.fullmatch(x) else x for x in cells]
 
 
 def _header(rows: list[list[Any]]) -> tuple[int, dict[int, str]]:
