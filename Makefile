@@ -32,7 +32,7 @@ test-integration: $(READY)
 
 # Fails if a code was seen in the latest run of neither, and no scenario pins it.
 test-codes: $(READY)
-	$(BIN)/python -m tests.codes $(CODES)/quick $(CODES)/integration
+	$(BIN)/python -m tests.helpers.codes $(CODES)/quick $(CODES)/integration
 
 lint: $(READY)
 	$(BIN)/ruff check .

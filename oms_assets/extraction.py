@@ -7,7 +7,7 @@ import dagster as dg
 from pydantic import Field
 
 from oms_assets.graph import Graph
-from oms_checks.connectors.model import Limits
+from oms_checks.connectors.model import QueryLimits
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
@@ -21,10 +21,10 @@ class Extraction(dg.Config):
     approve: bool = Field(False, description="Query the database, write the file and pin it.")
     query: str | None = Field(None, description="By default, the source's recorded query.")
     destination: str | None = Field(None, description="By default, named by source and time.")
-    timeout_s: float = Limits.timeout_s
-    max_rows: int = Limits.max_rows
-    max_bytes: int = Limits.max_bytes
-    max_scan_bytes: int = Limits.max_scan_bytes
+    timeout_s: float = QueryLimits.timeout_s
+    max_rows: int = QueryLimits.max_rows
+    max_bytes: int = QueryLimits.max_bytes
+    max_scan_bytes: int = QueryLimits.max_scan_bytes
 
 
 class Extractions(dg.Config):
@@ -68,7 +68,7 @@ def _take(project: Project, wish: Extraction) -> Json:
     if not (query := wish.query or recorded_query(project.document.sources[wish.source])):
         raise OmsError("it has no recorded query", fix="give `query` in the run's config")
     name = f"{SOURCE_FOLDER}/{slug(wish.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
-    limits = Limits(wish.timeout_s, wish.max_rows, wish.max_bytes, wish.max_scan_bytes)
+    limits = QueryLimits(wish.timeout_s, wish.max_rows, wish.max_bytes, wish.max_scan_bytes)
     order = Order(
         wish.source, query, wish.destination or name, limits, approve=True, write_manifest=True
     )

@@ -11,8 +11,9 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
-from oms_checks.verify.runner import Result
-from tests import codes, forking, support
+from oms_checks.verify.runner import CheckResult
+from tests import support
+from tests.helpers import codes, forking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -24,7 +25,7 @@ gc.set_threshold(200_000)  # as `sitecustomize` there does for child processes
 # Or each `oms regress` of a test, those meant to fail too, would write to the summary of a CI job.
 os.environ.pop("GITHUB_STEP_SUMMARY", None)
 
-SLOW_FIRST = ("assets/", "metamorphic/", "bench/", "regression/", "execution/")
+SLOW_FIRST = ("assets/", "metamorphic/", "evaluation/", "execution/")
 INTEGRATION_FIXTURES = {"chromium", "job", "_postgis"}
 
 
@@ -72,14 +73,14 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _codes_noted():
-    """Each outcome of a check in this process becomes a `Result`. `Report` notes the others."""
-    create = Result.__init__
+    """Each outcome in this process becomes a `CheckResult`. `Report` notes those of others."""
+    create = CheckResult.__init__
 
     def noting(result, entry, outcome):
         codes.note(outcome.code)
         create(result, entry, outcome)
 
-    with mock.patch.object(Result, "__init__", noting):
+    with mock.patch.object(CheckResult, "__init__", noting):
         yield
 
 
@@ -143,7 +144,7 @@ def _pipelines_forked(request, monkeypatch):
 
 @pytest.fixture
 def job(tmp_path):
-    from tests.jobs import Job
+    from tests.helpers.jobs import Job
 
     return Job(tmp_path)
 

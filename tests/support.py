@@ -25,10 +25,10 @@ from oms_checks.api import record_run, run_check
 from oms_checks.cli import main
 from oms_checks.core.digests import expectation_digest, file_digest
 from oms_checks.datasets.formats import companions
+from oms_checks.evaluation.regression.generated import FORMATS as FORMATS
+from oms_checks.evaluation.regression.generated import Generated, generate
 from oms_checks.execution import observation
-from oms_checks.regression.generated import FORMATS as FORMATS
-from oms_checks.regression.generated import Generated, generate
-from tests import codes
+from tests.helpers import codes
 
 REPOSITORY = Path(__file__).parent.parent
 FIXTURES = Path(__file__).parent / "fixtures"

@@ -1,7 +1,7 @@
 import re
 
-from oms_checks.regression.coverage import Coverage
-from oms_checks.render.reference import pages
+from oms_checks.evaluation.regression.coverage import Coverage
+from oms_checks.render.manual.reference import pages
 from oms_checks.schemas import FOLDER
 from oms_checks.schemas.__main__ import files
 from tests.support import REPOSITORY, oms

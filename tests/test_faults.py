@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from oms_checks.datasets import validity
-from tests.faults import is_alive, nest_deeply
-from tests.relations import ORDER, declare, relation
+from tests.helpers.faults import is_alive, nest_deeply
+from tests.helpers.relations import ORDER, declare, relation
 from tests.support import BIN, FORMATS, Report, running, spawn, tree, wait_for
 
 pytestmark = pytest.mark.integration

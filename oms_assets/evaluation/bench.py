@@ -7,14 +7,15 @@ from typing import Any
 
 import dagster as dg
 
-from oms_checks.bench import harness, judge, publishing, trials
-from oms_checks.bench.ledger import of_kind
-from oms_checks.bench.study import Study
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.evaluation.bench import harness, publishing, trials
+from oms_checks.evaluation.bench.judging import judge
+from oms_checks.evaluation.bench.ledger import of_kind
+from oms_checks.evaluation.bench.study import Study
 from oms_checks.render import markdown
-from oms_checks.render.bench import sections
-from oms_checks.render.bench.text import launch_text
+from oms_checks.render.evaluation.bench import sections
+from oms_checks.render.evaluation.bench.text import launch_text
 
 RUN, GRADE, REPORT = (dg.AssetKey(["bench", name]) for name in ("run", "grade", "report"))
 GROUP = "evaluation"
@@ -65,7 +66,7 @@ class Bench:
             """Each finished run that has no grade yet, added to the ledger."""
             key = context.multi_partition_key
             with self.study() as study:
-                waiting = trials.pending(study, study.ledger.read())
+                waiting = trials.ungraded_runs(study, study.ledger.read())
                 trials.record(study, [x for x in waiting if self.key(x.task, x.arm) == key])
                 listed = of_kind(study.ledger.read(), "trial")
             own = [trial for trial in listed if self.key(trial["task"], trial["arm"]) == key]
@@ -118,7 +119,7 @@ def _launch_facts(end: Json) -> Json:
 
 def _report_facts(record: Json, root: Path) -> Json:
     lines = [f"{markdown.literal(text)}\n" for text in sections.cautions(record)]
-    for part in (sections.excluded(record), *sections.results(record)):
+    for part in (sections.excluded_section(record), *sections.results(record)):
         lines += [f"### {part.title}", *(markdown.table(part.table) if part.table else ()), ""]
         lines += (f"{markdown.literal(note)}\n" for note in part.notes)
     lines += map(markdown.literal, sections.conclusions(record))

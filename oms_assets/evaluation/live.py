@@ -7,10 +7,10 @@ import dagster as dg
 
 from oms_assets.environment import absolute, checked_cron
 from oms_assets.evaluation.bench import GRADE, REPORT, Bench
-from oms_checks.bench import trials
-from oms_checks.bench.ledger import digest_of, of_kind
-from oms_checks.bench.study import Study
-from oms_checks.bench.tasks import TaskSet
+from oms_checks.evaluation.bench import trials
+from oms_checks.evaluation.bench.ledger import digest_of, of_kind
+from oms_checks.evaluation.bench.study import Study
+from oms_checks.evaluation.bench.tasks import TaskSet
 
 
 def definitions() -> dg.Definitions:
@@ -54,7 +54,7 @@ def definitions() -> dg.Definitions:
             if not of_kind(entries := study.ledger.read(), "design"):
                 return dg.SkipReason("the study's arms are not frozen")
             waiting = defaultdict(list)
-            for item in trials.pending(study, entries):
+            for item in trials.ungraded_runs(study, entries):
                 waiting[bench.key(item.task, item.arm)].append(f"{item.folder} {item.task}")
             tags = {"oms/synthetic": str(study.plan.synthetic).lower()}
         requests = [

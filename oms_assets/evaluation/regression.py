@@ -12,15 +12,15 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
-from oms_checks.regression import suite
-from oms_checks.regression.scenario import SCORES, Mode
+from oms_checks.evaluation.regression import suite
+from oms_checks.evaluation.regression.scenario import SCORES, Mode
 from oms_checks.render import markdown
-from oms_checks.render import regression as render
+from oms_checks.render.evaluation import regression as render
 
 KEY = dg.AssetKey("regression")
 
 
-class Selection(dg.Config):
+class RegressionConfig(dg.Config):
     """As the flags of `oms regress`. Mode agent is added when an arm is given."""
 
     only: list[str] = []  # noqa: RUF012 - pydantic copies a default
@@ -34,7 +34,7 @@ class Selection(dg.Config):
     description="The regression scenarios, replayed against the engine.",
     check_specs=[dg.AssetCheckSpec(name, asset=KEY, blocking=True) for name in SCORES],
 )
-def regression(context: dg.AssetExecutionContext, config: Selection) -> Iterator[Any]:
+def regression(context: dg.AssetExecutionContext, config: RegressionConfig) -> Iterator[Any]:
     arm, delivered = (Path(name) if name else None for name in (config.arm, config.delivered))
     modes = [*suite.DEFAULT_MODES, *([Mode.AGENT] if arm or delivered else [])]
     scenarios = folder("OMS_SCENARIOS", "sources/scenarios")

@@ -37,7 +37,7 @@ class NoKeygen(OmsError):
     fix = "install OpenSSH 8.7 or newer (Debian: openssh-client)"
 
 
-class State(StrEnum):
+class SignatureState(StrEnum):
     SELF_DECLARED = "self_declared"  # there is no signature
     UNCHECKED = "unchecked"  # there is one, but no file of allowed signers was given
     SIGNED = "signed"
@@ -46,19 +46,21 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Signature:
-    state: State
+    state: SignatureState
     detail: str = ""  # the signer, or why it was rejected
 
     def to_json(self) -> Json:
-        name = "signer" if self.state is State.SIGNED else "reason"
+        name = "signer" if self.state is SignatureState.SIGNED else "reason"
         return {"state": self.state.value, **({name: self.detail} if self.detail else {})}
 
     def __str__(self) -> str:
         return {
-            State.SELF_DECLARED: "self-declared",
-            State.UNCHECKED: "self-declared: its signature is checked only with --allowed-signers",
-            State.SIGNED: f"signed by {self.detail}",
-            State.REJECTED: f"its signature does not count: {self.detail}",
+            SignatureState.SELF_DECLARED: "self-declared",
+            SignatureState.UNCHECKED: (
+                "self-declared: its signature is checked only with --allowed-signers"
+            ),
+            SignatureState.SIGNED: f"signed by {self.detail}",
+            SignatureState.REJECTED: f"its signature does not count: {self.detail}",
         }[self.state]
 
 
@@ -131,9 +133,9 @@ def signature_of(
     """Whether a trusted key has signed this attestation, for the present claim and inputs."""
     name = signature_path(expectation)
     if not project.is_file(name):
-        return Signature(State.SELF_DECLARED)
+        return Signature(SignatureState.SELF_DECLARED)
     if not signers:
-        return Signature(State.UNCHECKED)
+        return Signature(SignatureState.UNCHECKED)
     try:
         envelope = json.loads(read_limited(project.file(name), _LARGEST))
         payload, *signatures = (
@@ -141,13 +143,17 @@ def signature_of(
             for text in (envelope["payload"], *(item["sig"] for item in envelope["signatures"]))
         )
     except (OmsError, ValueError, KeyError, TypeError, RecursionError):
-        return Signature(State.REJECTED, f"{name} is not a DSSE envelope")
+        return Signature(SignatureState.REJECTED, f"{name} is not a DSSE envelope")
     tried = [_verified(_framed(payload), item, signers) for item in signatures[:_MOST_SIGNATURES]]
-    found = next((item for item in tried if item.state is State.SIGNED), None)
+    found = next((item for item in tried if item.state is SignatureState.SIGNED), None)
     if not found or envelope.get("payloadType") != _PAYLOAD_TYPE:
-        return tried[0] if tried and not found else Signature(State.REJECTED, "it is malformed")
+        return (
+            tried[0]
+            if tried and not found
+            else Signature(SignatureState.REJECTED, "it is malformed")
+        )
     if others := _differences(payload, statement(project, expectation, inputs_hash)):
-        return Signature(State.REJECTED, f"{found.detail} signed it for {listing(others)}")
+        return Signature(SignatureState.REJECTED, f"{found.detail} signed it for {listing(others)}")
     return found
 
 
@@ -161,17 +167,17 @@ def _verified(message: bytes, signature: bytes, signers: str) -> Signature:
         (file := Path(folder, "signature")).write_bytes(signature)
         given = ("-f", signers, "-s", str(file))
         if _keygen("check-novalidate", *given[2:], "-n", NAMESPACE, message=message).returncode:
-            return Signature(State.REJECTED, "it is not a signature of this statement")
+            return Signature(SignatureState.REJECTED, "it is not a signature of this statement")
         found = _keygen("find-principals", *given)
         first = found.stdout.decode(errors="replace").splitlines()
         for principal in chain(first, _principals_of_each_line(Path(signers), file)):
             done = _keygen("verify", *given, "-I", principal, "-n", NAMESPACE, message=message)
             if not done.returncode:
-                return Signature(State.SIGNED, principal)
+                return Signature(SignatureState.SIGNED, principal)
     if b"expired" in found.stderr:
-        return Signature(State.REJECTED, "its key has expired")
+        return Signature(SignatureState.REJECTED, "its key has expired")
     return Signature(
-        State.REJECTED, "its key is not, or not now, an allowed signer of attestations"
+        SignatureState.REJECTED, "its key is not, or not now, an allowed signer of attestations"
     )
 
 

@@ -9,7 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from oms_checks.attestation.signatures import Signature, State, signature_of, signature_path
+from oms_checks.attestation.signatures import (
+    Signature,
+    SignatureState,
+    signature_of,
+    signature_path,
+)
 from oms_checks.core import line_ends
 from oms_checks.core.digests import expectation_digest, parse_digest
 from oms_checks.core.errors import OmsError
@@ -68,20 +73,22 @@ def current_inputs_hash(project: Project) -> str:
 
 
 @dataclass(frozen=True)
-class Standing:
+class AttestationStatus:
     objection: Outcome | None  # why the claim does not count as attested
     evidence: Json
     signature: Signature | None = None
     only_inputs_changed: bool = False
 
 
-def standing(project: Project, expectation: Expectation, signers: str | None = None) -> Standing:
+def attestation_status(
+    project: Project, expectation: Expectation, signers: str | None = None
+) -> AttestationStatus:
     """`signers` is the verifier's file of allowed signers. The first objection gives the code."""
     attestation = expectation.attestation
     claim = expectation_digest(str(expectation.check), expectation.args or {})
     evidence: Json = {"class": "attested", "expected_expectation_sha256": claim}
-    if objection := unverified(project, attestation):
-        return Standing(objection, evidence | {"class": "unverified"})
+    if objection := why_not_independent(project, attestation):
+        return AttestationStatus(objection, evidence | {"class": "unverified"})
     inputs = current_inputs_hash(project)
     signature = signature_of(project, expectation, inputs, signers)
     evidence |= {name: getattr(attestation, name) for name in _SHOWN}
@@ -93,11 +100,11 @@ def standing(project: Project, expectation: Expectation, signers: str | None = N
     }
     changed = {name: item for name, item in found.items() if item}
     objections = list(changed.values())
-    if signature.state is State.REJECTED:
+    if signature.state is SignatureState.REJECTED:
         where, fix = [Place(signature_path(expectation))], "have an allowed signer attest it"
         objections.append(BAD_SIGNATURE.found(str(signature), fix=fix, where=where))
     if not objections:
-        return Standing(None, evidence, signature)
+        return AttestationStatus(None, evidence, signature)
     objection = replace(
         objections[0],
         message="; ".join(item.message for item in objections),
@@ -106,10 +113,10 @@ def standing(project: Project, expectation: Expectation, signers: str | None = N
     evidence["class"] = next(kind for code, kind in CLASSES.items() if code.name == objection.code)
     if evidence["class"] == "stale_attestation":
         evidence["changed"] = list(changed)
-    return Standing(objection, evidence, signature, list(changed) == ["inputs"])
+    return AttestationStatus(objection, evidence, signature, list(changed) == ["inputs"])
 
 
-def unverified(project: Project, attestation: Attestation) -> Outcome | None:
+def why_not_independent(project: Project, attestation: Attestation) -> Outcome | None:
     """Why this is not an independent review, whatever its digests."""
     if attestation.status != "verified":
         reason = f" ({attestation.reason})" if attestation.reason else ""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oms_checks.authoring.intake import main_file, parts_of
 from oms_checks.core.clutter import is_clutter_name
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.environments import is_environment
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
@@ -159,7 +159,7 @@ def text_of(path: Path) -> str:
         except ValueError as error:
             fix = "open it in Jupyter, and save it again"
             raise OmsError(f"{path} cannot be read as a notebook: {error}", fix=fix) from None
-    return decoded(read_limited(path))
+    return decode_text(read_limited(path))
 
 
 def _files(base: Path) -> Iterator[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from oms_checks.attestation import signatures
-from oms_checks.attestation.standing import current_inputs_hash, unverified
+from oms_checks.attestation.standing import current_inputs_hash, why_not_independent
 from oms_checks.checks.expectations import KEY, declaration_fault
 from oms_checks.core.digests import expectation_digest, file_digest, parse_digest
 from oms_checks.core.errors import OmsError
@@ -16,14 +16,14 @@ from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.secrets import find_in_document
 from oms_checks.core.text import SLUG, is_present, listing, now
-from oms_checks.manifest.editing import edited
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.evidence import Attestation, Expectation
 from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project
 
 
 @dataclass(frozen=True)
-class Claim:
+class AttestableClaim:
     """A well-formed expectation, of a project whose inputs are those of its latest run."""
 
     project: Project
@@ -36,7 +36,7 @@ class Claim:
         return self.project.document.validation.expectations[self.index]
 
 
-def find_claim(location: str, name: str) -> Claim:
+def find_claim(location: str, name: str) -> AttestableClaim:
     project = Project(location)
     content, declared = project.manifest_path.read_bytes(), project.document.validation.expectations
     ids = [str(item.id) for item in declared]
@@ -62,10 +62,10 @@ def find_claim(location: str, name: str) -> Claim:
     if inputs != parse_digest(project.document.runs.latest.inputs_hash):
         message = "the inputs on disk are not those of the latest run"
         raise OmsError(message, fix="run the pipeline, then attest")
-    return Claim(project, index, inputs, content)
+    return AttestableClaim(project, index, inputs, content)
 
 
-def draft(claim: Claim, by: str, against: str, evidence: Path) -> Json:
+def draft(claim: AttestableClaim, by: str, against: str, evidence: Path) -> Json:
     """The attestation that would be written. Evidence outside the project is not retained."""
     project, expectation = claim.project, claim.expectation
     if not evidence.exists() and project.is_file(str(evidence)):
@@ -92,16 +92,16 @@ def draft(claim: Claim, by: str, against: str, evidence: Path) -> Json:
         raise OmsError("the attestation would hold a credential", fix="cite the source without it")
     if real == project.manifest_path.resolve():
         raise OmsError("the manifest cannot be its own evidence", fix="give an independent source")
-    if objection := unverified(project, Attestation.model_validate(fields)):
+    if objection := why_not_independent(project, Attestation.model_validate(fields)):
         raise OmsError(objection.message, fix=objection.fix)
     return fields
 
 
-def record(claim: Claim, fields: Json, key: Path | None) -> str | None:
+def record(claim: AttestableClaim, fields: Json, key: Path | None) -> str | None:
     """Write the attestation, and its signature if there is a key. Returns the signature's path."""
     project, name = claim.project, signatures.signature_path(claim.expectation)
     files = {
-        project.manifest_path.resolve(): edited(
+        project.manifest_path.resolve(): edit_manifest(
             claim.content, {(*KEY, claim.index, "attestation"): fields}, project.manifest.name
         )
     }

@@ -16,9 +16,9 @@ from oms_checks.core.files import staged, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.text import listing, spelling
-from oms_checks.datasets import crs
 from oms_checks.datasets.formats import Format, identify
-from oms_checks.manifest.editing import edited
+from oms_checks.datasets.location import crs
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.sources import Source
 from oms_checks.project import inventory
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
@@ -29,7 +29,7 @@ Changes = dict[tuple[str, ...], Any]
 
 
 def _edited(project: Project, changes: Changes) -> bytes:
-    return edited(project.manifest_path.read_bytes(), changes, project.manifest.name)
+    return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)
 
 
 def _attested(project: Project) -> list[str]:

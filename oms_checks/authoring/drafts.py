@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
-from oms_checks.manifest.editing import edited
+from oms_checks.execution.watcher.events import Events
+from oms_checks.execution.workspace import empty_workspace
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
@@ -20,13 +22,15 @@ from oms_checks.steps.explanation.search import assessments_of, explained
 from oms_checks.steps.explanation.setting import Hints, Setting
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.graph import Node, Origin, graph_of
+from oms_checks.verify.rerun import clean_rerun
+from oms_checks.verify.verification import Options
 
 _ATTEMPTS = 3
 Refused = dict[Subject, set[str]]
 
 
 @dataclass(frozen=True)
-class Draft:
+class DraftedSteps:
     steps: list[Json]
     generated_by: dict[str, str]
     covers: dict[str, list[Cover]]  # of each drafted output, after the draft's replay
@@ -35,11 +39,6 @@ class Draft:
 
 
 def hints_from_a_rerun(project: Project, python: str | None) -> Hints:
-    from oms_checks.execution.watcher.events import Events
-    from oms_checks.execution.workspace import empty_workspace
-    from oms_checks.verify.rerun import clean_rerun
-    from oms_checks.verify.verification import Options
-
     with empty_workspace() as workspace:
         record = clean_rerun(project, workspace, Options().timeout_s, python)
     if "watched" not in record or "error" in record:
@@ -48,7 +47,7 @@ def hints_from_a_rerun(project: Project, python: str | None) -> Hints:
     return Hints.of(Events.model_validate(record["watched"]))
 
 
-def draft(project: Project, hints: Hints) -> Draft:
+def draft(project: Project, hints: Hints) -> DraftedSteps:
     """A step whose replay does not give what was delivered is replaced by a `custom` one."""
     if project.manifest.set_aside:
         raise OmsError(f"{project.manifest.name} has invalid entries", fix="see `oms validate`")
@@ -66,7 +65,7 @@ def draft(project: Project, hints: Hints) -> Draft:
             refused[subject] |= parts
     covers = {subject.name: found.covers for subject, found in replayed.items()}
     suspicions = {x.name: found for x in setting.subjects if (found := x.explanation().suspicions)}
-    return Draft(steps, generated_by, covers, suspicions, manifest)
+    return DraftedSteps(steps, generated_by, covers, suspicions, manifest)
 
 
 def is_reproduced(cover: Cover) -> bool:
@@ -120,7 +119,7 @@ def _manifest(project: Project, steps: list[Json], generated_by: dict[str, str])
     changes |= {("outputs", key, "generated_by"): step for key, step in generated_by.items()}
     if all(step.drafted or step.operation == "custom" for step in processing.steps):
         changes["processing", "language"] = LANGUAGE
-    return edited(content, changes, project.manifest.name)
+    return edit_manifest(content, changes, project.manifest.name)
 
 
 def _replayed(project: Project, subjects: list[Subject]) -> dict[Subject, Assessment]:
@@ -130,5 +129,5 @@ def _replayed(project: Project, subjects: list[Subject]) -> dict[Subject, Assess
     return {subject: at[place] for subject, place in places.items() if place in at}
 
 
-def write(project: Project, found: Draft) -> None:
+def write(project: Project, found: DraftedSteps) -> None:
     write_atomically(project.manifest_path.resolve(), found.manifest)

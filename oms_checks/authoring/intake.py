@@ -15,9 +15,9 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_text
 from oms_checks.core.text import now, plural
-from oms_checks.datasets import crs
 from oms_checks.datasets.folders import members
 from oms_checks.datasets.formats import READABLE, SIDECARS, companions, identify
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.unsaved import refuse_unsaved
 from oms_checks.project.folder import SOURCE_FOLDER
 

@@ -12,8 +12,8 @@ from oms_checks.authoring.survey import Survey
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import shorten
-from oms_checks.datasets import crs, metric_crs
 from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.location import crs, metric_crs
 
 
 def place_of(
@@ -25,7 +25,7 @@ def place_of(
     if placed := list(_placed(sources)):
         found, lonlat = placed[0]
         chosen = (
-            metric_crs.rated(_code(given), lonlat)
+            metric_crs.rate_crs(_code(given), lonlat)
             if given
             else metric_crs.propose(lonlat, [*preferred, found.system], of_outputs)
         )

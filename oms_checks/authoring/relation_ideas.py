@@ -9,10 +9,10 @@ import shapely
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
-from oms_checks.datasets import aoi, crs, earth
+from oms_checks.datasets.location import aoi, crs, earth
 from oms_checks.datasets.rewriting import can_rewrite
 from oms_checks.manifest.evidence import Relation
-from oms_checks.metamorphic.case import Case, geometries
+from oms_checks.metamorphic.case import RelationCase, geometries
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
@@ -46,8 +46,8 @@ def slug(*words: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", "-".join(words)).strip("-").lower() or "unnamed"
 
 
-def _case(project: Project, output: Address) -> Case:
-    return Case(project, Relation(outputs=[output.key]))
+def _case(project: Project, output: Address) -> RelationCase:
+    return RelationCase(project, Relation(outputs=[output.key]))
 
 
 def totals(project: Project, output: Address) -> list[str]:
@@ -82,7 +82,9 @@ def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
         yield entry | fields, reason
 
 
-def _of_steps(case: Case, output: Address) -> Iterator[tuple[tuple[str, ...], str, Json, str]]:
+def _of_steps(
+    case: RelationCase, output: Address
+) -> Iterator[tuple[tuple[str, ...], str, Json, str]]:
     steps = {node.step.id: node for node in case.steps}
     declared = case.project.document.runtime.implementation.parameters
     reaches = [p for p in declared if p.step in steps and steps[p.step].distance and not p.role]
@@ -118,7 +120,7 @@ def _predicate(own: Node, steps: list[Node]) -> str | None:
 
 
 def _of_source(
-    case: Case, output: Address, source: Address
+    case: RelationCase, output: Address, source: Address
 ) -> Iterator[tuple[str, str, Json, str]]:
     steps, key = list(case.steps_from(source.key)), addresses.source_key(case.project, source)
     tie = next((node.name for node in steps if node.does(*_TIES)), None)
@@ -141,7 +143,7 @@ def _of_source(
         yield "crs", "crs_round_trip_stability", other, reason
 
 
-def _summed(case: Case, output: Address, source: Address, steps: list[Node]) -> list[str]:
+def _summed(case: RelationCase, output: Address, source: Address, steps: list[Node]) -> list[str]:
     """The totals that this source's rows are the terms of, as opposed to the groups."""
     conserved = case.project.document.outputs[output.key].invariants.conserves
     names = [item.field for item in conserved if item.source == source.key]
@@ -153,12 +155,12 @@ def _summed(case: Case, output: Address, source: Address, steps: list[Node]) -> 
     return [str(name) for name in dict.fromkeys(names) if output.has(name)]
 
 
-def _other_crs(case: Case, source: Address, steps: list[Node]) -> Json | None:
+def _other_crs(case: RelationCase, source: Address, steps: list[Node]) -> Json | None:
     degrees = earth.degrees_of(source.crs)
     analysis = case.project.document.processing.analysis_crs
     other = crs.from_text(analysis)[0] if source.crs.is_geographic else degrees
     extent = shapely.total_bounds(geometries(source))
-    box = aoi.transformed(tuple(extent), source.crs, degrees)
+    box = aoi.transform_box(tuple(extent), source.crs, degrees)
     measures = any(len(node.inputs) > 1 or node.does(Measuring, Buffer) for node in steps)
     if not (box and measures and crs.code(other) and crs.code(degrees)):
         return None

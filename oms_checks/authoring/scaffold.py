@@ -14,13 +14,13 @@ from oms_checks.authoring import adoption, intake, outputs
 from oms_checks.authoring.intake import Ask, Intake
 from oms_checks.authoring.placing import place_of
 from oms_checks.authoring.survey import Survey
-from oms_checks.authoring.writing import adding, merged
+from oms_checks.authoring.writing import adding, merge_files
 from oms_checks.core import line_ends
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import now, shorten
-from oms_checks.datasets import crs
 from oms_checks.datasets.formats import FORMATS_READ
+from oms_checks.datasets.location import crs
 from oms_checks.manifest.splicing import inline
 from oms_checks.project.folder import MANIFEST_NAME, SOURCE_FOLDER
 from oms_checks.project.open_items import MAKER
@@ -30,7 +30,7 @@ SCHEMA_FILE = "project.schema.json"
 
 
 @dataclass(frozen=True)
-class Wish:
+class InitOptions:
     root: Path
     sources: Sequence[Path]
     script: Path | None = None
@@ -42,7 +42,7 @@ class Wish:
     studied: adoption.Script | None = None  # in place of `script`, if its files are known
 
 
-def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
+def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
     """Everything is read and asked before anything is written."""
     if (wish.root / MANIFEST_NAME).exists():
         fix = "choose another folder, or add to it with `oms source add`"
@@ -76,7 +76,7 @@ def create(wish: Wish, ask: Ask, schema: bytes) -> list[Intake]:
     facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
     requirements = _requirements(wish, script)
     facts["implementation"] |= {"requirements": min(requirements)} if requirements else {}
-    copies = merged(
+    copies = merge_files(
         requirements,
         *(item.copies for item in sources),
         {script.name: script.base / script.name, **script.needs} if script else {},
@@ -112,7 +112,7 @@ def _assume_encodings(sources: list[Intake]) -> Iterator[Json]:
             }
 
 
-def _requirements(wish: Wish, script: adoption.Script | None) -> dict[str, Path]:
+def _requirements(wish: InitOptions, script: adoption.Script | None) -> dict[str, Path]:
     """The file that the user names, or else the usual one beside an adopted script."""
     if file := wish.requirements:
         if not file.is_file():
@@ -141,7 +141,7 @@ def _rendered(name: str, facts: Json) -> bytes:
     return templates.get_template(f"{name}.j2").render(facts).encode()
 
 
-def _afresh(sources: list[Intake], wish: Wish) -> Json:
+def _afresh(sources: list[Intake], wish: InitOptions) -> Json:
     """The first layer becomes the result, cleaned and projected. The analysis goes in between."""
     if not (readable := [item for item in sources if item.found]):
         fix = f"adopt a script that reads it with --pipeline, or convert it to {FORMATS_READ}"
@@ -184,7 +184,7 @@ def _afresh(sources: list[Intake], wish: Wish) -> Json:
     }
 
 
-def _around(script: adoption.Script, sources: list[Intake], wish: Wish) -> Json:
+def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -> Json:
     entries, stored, taken = dict[str, Json](), [], [item.key for item in sources]
     for name in script.outputs:
         entry, found = outputs.output_entry(script.base / name, name, "analysis")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, read_limited
 from oms_checks.core.findings import Json
@@ -19,7 +19,7 @@ _COLLECTION_SCHEMA = "openmapstack-collection/v1"
 _NAME, _VERSION = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*"), re.compile(r"\d+\.\d+\.\d+")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)\n---", re.DOTALL)
 
-OUR_SKILL = Path(__file__).parents[1] / "skill"
+OUR_SKILL = Path(__file__).with_name("skill")
 
 Files = dict[str, bytes]
 
@@ -96,7 +96,7 @@ def _members(root: Path) -> tuple[str, dict[str, Path]]:
 def _front_matter(folder: Path) -> Json:
     _refuse_link(path := folder / ENTRYPOINT)
     try:
-        found = _FRONT_MATTER.match(decoded(read_limited(path))) if path.is_file() else None
+        found = _FRONT_MATTER.match(decode_text(read_limited(path))) if path.is_file() else None
         stated = yaml.safe_load(found[1] if found else "")
         about = {
             "name": stated["name"],

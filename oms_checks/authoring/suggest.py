@@ -14,7 +14,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import IDENTIFIER
 from oms_checks.datasets import keyed
 from oms_checks.manifest.evidence import Relation
-from oms_checks.metamorphic.case import Case
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import design
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
@@ -63,7 +63,7 @@ def _relation_identity(relation: Relation) -> tuple[object, ...]:
 
 def _suits(project: Project, relation: Relation) -> bool:
     with suppress(OmsError):
-        case = Case(project, relation)
+        case = RelationCase(project, relation)
         return bool(case.outputs and design(case))
     return False
 

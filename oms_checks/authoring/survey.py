@@ -12,9 +12,10 @@ import shapely
 from oms_checks.core.encodings import Encoding
 from oms_checks.core.errors import ColumnUnusable, CrsUnresolved, UnsupportedFormat
 from oms_checks.core.text import IDENTIFIER
-from oms_checks.datasets import crs, keyed
+from oms_checks.datasets import keyed
 from oms_checks.datasets.cell_types import summary_rows
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify, raster_format
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.measures import CENSUS, ROWS, Box
 from oms_checks.datasets.model import Layer
 from oms_checks.datasets.points import as_points

@@ -55,7 +55,7 @@ def _is_there(path: Path, content: bytes | Path) -> bool:
     )
 
 
-def merged(*groups: Mapping[str, Path]) -> dict[str, Path]:
+def merge_files(*groups: Mapping[str, Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for name, path in (item for group in groups for item in group.items()):
         if not files.setdefault(name, path).samefile(path):

@@ -1,1 +1,1 @@
-"""Every check, one module per family. A check is declared once, with `registry.check`."""
+"""Every check, grouped by family. A check is declared once, with `registry.check`."""

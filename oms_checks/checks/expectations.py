@@ -6,8 +6,13 @@ from typing import cast
 
 from pydantic import ValidationError
 
-from oms_checks.attestation.signatures import FOLDER, NoKeygen, State, signature_path
-from oms_checks.attestation.standing import CLASSES, Standing, current_inputs_hash, standing
+from oms_checks.attestation.signatures import FOLDER, NoKeygen, SignatureState, signature_path
+from oms_checks.attestation.standing import (
+    CLASSES,
+    AttestationStatus,
+    attestation_status,
+    current_inputs_hash,
+)
 from oms_checks.checks.registry import Args, Request, Target, all_checks, check
 from oms_checks.checks.shared import Delegated
 from oms_checks.core.digests import parse_digest
@@ -83,7 +88,7 @@ async def expectation_holds(project: Project, args: ExpectationArgs) -> Outcome:
     item = declared[args.index]
     if fault := _malformed(item, declared[: args.index]):
         return replace(fault, evidence={"class": "invalid"})
-    found = standing(project, item, args.allowed_signers)
+    found = attestation_status(project, item, args.allowed_signers)
     fault, evidence = _bad_arguments(project, item), found.evidence
     if objection := found.objection:
         if found.only_inputs_changed and not fault:
@@ -124,8 +129,10 @@ async def _with_forecast(project: Project, item: Expectation, stale: Outcome) ->
     return replace(stale, message=f"{stale.message}; {forecast}", data={"would_be": status.value})
 
 
-def _is_signed(found: Standing) -> bool:
-    return bool(not found.objection and found.signature and found.signature.state is State.SIGNED)
+def _is_signed(found: AttestationStatus) -> bool:
+    return bool(
+        not found.objection and found.signature and found.signature.state is SignatureState.SIGNED
+    )
 
 
 @check(
@@ -156,7 +163,9 @@ def signatures_hold(project: Project, args: SignerArgs) -> Outcome:
     if not verified:
         return UNSIGNED.found("no expectation is attested, so none is signed", fix=_SIGN)
     if lacking := [
-        x.id for x in verified if not _is_signed(standing(project, x, args.allowed_signers))
+        x.id
+        for x in verified
+        if not _is_signed(attestation_status(project, x, args.allowed_signers))
     ]:
         return UNSIGNED.found(f"not signed, or no longer as signed: {listing(lacking)}", fix=_SIGN)
     return passed(f"{plural(len(verified), 'attestation')} signed by an allowed signer")

@@ -9,7 +9,7 @@ from oms_checks.core.findings import Code, Json
 from oms_checks.core.status import Status
 from oms_checks.project import records
 from oms_checks.project.folder import Project
-from oms_checks.project.outputs import Kind, outputs_of_kind
+from oms_checks.project.outputs import OutputKind, outputs_of_kind
 
 MISSING_ARGUMENT = Code(
     "missing_argument", Status.NOT_TESTABLE, "There is nothing to test against."
@@ -51,7 +51,7 @@ def with_report(project: Project) -> Iterator[Target]:
     yield Target(report_arguments(project))
 
 
-def each_output(project: Project, *kinds: Kind) -> Iterator[Target]:
+def each_output(project: Project, *kinds: OutputKind) -> Iterator[Target]:
     for key, output in outputs_of_kind(project, *kinds).items():
         yield Target({"path": output.path}, ("outputs", key))
 

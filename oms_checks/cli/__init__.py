@@ -1,4 +1,4 @@
-"""The `oms` command: arguments and exit codes. Commands import the engine only when they run."""
+"""The `oms` command: arguments and exit codes."""
 
 import errno
 import os
@@ -7,31 +7,13 @@ import threading
 from collections.abc import Callable, Sequence
 
 import click
+from click.shell_completion import CompletionItem
 
 from oms_checks import __version__
-from oms_checks.cli.attest import attest
-from oms_checks.cli.audit import inspect, validate
-from oms_checks.cli.bench import bench
-from oms_checks.cli.catalogue import api_info, check, checks, schema
-from oms_checks.cli.declare import output
-from oms_checks.cli.describe import describe
-from oms_checks.cli.explain import completion, explain
-from oms_checks.cli.history import diff, history
-from oms_checks.cli.init import init
+from oms_checks.cli.commands import COMMANDS, LazyCommands
 from oms_checks.cli.output import print_error
-from oms_checks.cli.regress import mutate, promote, regress
-from oms_checks.cli.replay import replay
-from oms_checks.cli.run import run
-from oms_checks.cli.services import home, ui, worker
-from oms_checks.cli.skills import skill_snapshot
-from oms_checks.cli.source import source
-from oms_checks.cli.steps import steps
-from oms_checks.cli.store import store
-from oms_checks.cli.suggest import suggest
-from oms_checks.cli.trial import try_
-from oms_checks.cli.verify import verify
 from oms_checks.core.compatibility import PACKAGE_VERSION
-from oms_checks.core.crashes import supervised
+from oms_checks.core.crashes import run_supervised
 from oms_checks.core.errors import OmsError
 
 CANNOT_RUN = 2
@@ -57,8 +39,21 @@ class _Commands(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit fails again
             return PIPE_CLOSED
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Click's own listing would import every command."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in sorted(COMMANDS.items())])
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """So would its own completion."""
+        names = [name for name in sorted(COMMANDS) if name.startswith(incomplete)]
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [CompletionItem(name, help=COMMANDS[name][1]) for name in names] + flags
+
+
+@click.group(
+    cls=_Commands, commands=LazyCommands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.option(
     "--version",
     is_flag=True,
@@ -69,15 +64,6 @@ class _Commands(click.Group):
 )
 def oms() -> None:
     """Verify GIS analyses in the openmapstack-project/v1 format."""
-
-
-for command in (
-    *(try_, init, output, verify, explain, describe, suggest, attest, replay, source, store),
-    *(steps, validate, run, inspect, checks, check, api_info, schema, skill_snapshot),
-    *(mutate, regress, promote, bench),
-    *(ui, history, diff, home, worker, completion),
-):
-    oms.add_command(command)
 
 
 def _spelt_out(error: click.ClickException, words: Sequence[str]) -> list[str] | None:
@@ -100,7 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         and sys.argv[1] in _READ_ONLY
         and threading.active_count() == 1
     ):
-        return _reported(lambda: supervised(lambda: main(sys.argv[1:])), argv)
+        return _reported(lambda: run_supervised(lambda: main(sys.argv[1:])), argv)
     return _reported(lambda: int(oms.main(argv, standalone_mode=False) or 0), argv)
 
 

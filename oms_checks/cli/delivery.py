@@ -14,9 +14,10 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import FINDING_ROWS, MARKED_ROWS, SAMPLE_SIZE
-from oms_checks.core.sampling import trimmed
+from oms_checks.core.sampling import limit_samples
 from oms_checks.core.text import plural, printable
 from oms_checks.project.folder import Project, manifest_path
+from oms_checks.render import for_ci
 from oms_checks.render.text import closing_line, render_report
 from oms_checks.verify.report import batch_report, unreadable_report
 
@@ -32,7 +33,7 @@ class Verified:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class ReportDelivery:
     form: str
     output: Path | None
     findings: Path | None
@@ -68,7 +69,7 @@ class Delivery:
 
     def deliver(self, verified: Sequence[Verified]) -> None:
         """The reports are shown even if a file cannot be written."""
-        reports, content, notes = [trimmed(item.report) for item in verified], b"", []
+        reports, content, notes = [limit_samples(item.report) for item in verified], b"", []
         record = batch_report(reports) if reports[1:] else reports[0]
         try:
             with showing_progress():
@@ -110,9 +111,7 @@ class Delivery:
             from oms_checks.render.page import render_page
 
             return render_page(verified[0].project, verified[0].report)
-        from oms_checks.render import for_ci
-
-        shown = [(item.shown_path, trimmed(item.report)) for item in verified]
+        shown = [(item.shown_path, limit_samples(item.report)) for item in verified]
         if self.form == "junit":
             return for_ci.render_junit(shown, strict=self.strict).encode()
         render = for_ci.render_markdown if self.form == "markdown" else for_ci.render_github

@@ -3,17 +3,16 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from oms_checks.authoring.intake import QUESTIONS, Ask
 from oms_checks.cli.output import print_error
 from oms_checks.core.errors import OmsError
 from oms_checks.core.text import plural, printable
-
-if TYPE_CHECKING:
-    from oms_checks.authoring.intake import Ask
-    from oms_checks.project.folder import Project
+from oms_checks.datasets.location import crs
+from oms_checks.project.folder import Project
+from oms_checks.project.open_items import open_items
 
 Command = Callable[..., int]
 _FLAGS = {
@@ -33,7 +32,7 @@ def fact_options(command: Command) -> Command:
     return command
 
 
-def asking(given: Mapping[str, Sequence[str]], *, as_json: bool) -> "Ask":
+def question_asker(given: Mapping[str, Sequence[str]], *, as_json: bool) -> Ask:
     """One value of a flag serves every file. Of several, each file takes the one at its place."""
     files: list[Path | None] = []
 
@@ -55,9 +54,6 @@ def asking(given: Mapping[str, Sequence[str]], *, as_json: bool) -> "Ask":
 
 
 def _prompt(name: str, file: Path | None) -> str:
-    from oms_checks.authoring.intake import QUESTIONS
-    from oms_checks.datasets import crs
-
     question = (
         printable(f"{file.name}: " if file else "") + f"{QUESTIONS[name]}? (Enter leaves it open)"
     )
@@ -72,9 +68,7 @@ def _prompt(name: str, file: Path | None) -> str:
     return said
 
 
-def open_lines(project: "Project") -> Iterator[str]:
-    from oms_checks.project.open_items import open_items
-
+def open_lines(project: Project) -> Iterator[str]:
     if items := open_items(project):
         yield f"{plural(len(items), 'entry is', 'entries are')} still open:"
     for key, question in items.items():

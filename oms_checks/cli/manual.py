@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from oms_checks.regression.coverage import Coverage
-from oms_checks.render.reference import pages
+from oms_checks.evaluation.regression.coverage import Coverage
+from oms_checks.render.manual.reference import pages
 
 if __name__ == "__main__":
     written = pages(Coverage(Path()).evidence)

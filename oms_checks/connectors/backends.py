@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from oms_checks.connectors import references
-from oms_checks.connectors.model import Clock, Connector, Limits, SourceError
+from oms_checks.connectors.model import Clock, Connector, QueryLimits, SourceError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.sources import Source
@@ -34,8 +34,8 @@ def backend_of(project: Project, key: str) -> str:
 
 
 @contextmanager
-def connected(project: Project, key: str, limits: Limits) -> Iterator[Connector]:
-    backend, reference = backend_of(project, key), references.declared(project, key)
+def connected(project: Project, key: str, limits: QueryLimits) -> Iterator[Connector]:
+    backend, reference = backend_of(project, key), references.declared_reference(project, key)
     try:
         module = import_module(f"oms_checks.connectors.{backend}")
     except ImportError as error:
@@ -45,7 +45,7 @@ def connected(project: Project, key: str, limits: Limits) -> Iterator[Connector]
         yield connector
 
 
-def discover(project: Project, key: str, limits: Limits) -> Json:
+def discover(project: Project, key: str, limits: QueryLimits) -> Json:
     record = {"schema": "openmapstack-source-discovery/v1", "backend": backend_of(project, key)}
     with connected(project, key, limits) as connector:
         try:

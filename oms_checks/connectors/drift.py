@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from oms_checks.connectors.model import Connector, Limits, NameMissing, Plan, SourceError
+from oms_checks.connectors.model import Connector, NameMissing, QueryLimits, QueryPlan, SourceError
 from oms_checks.core import progress
 from oms_checks.core.digests import parse_digest, query_digest, schema_digest
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Layer
 from oms_checks.manifest.sources import Source, Warehouse
 
@@ -32,12 +32,12 @@ def recorded_query(source: Source) -> str | None:
 
 
 def drift(
-    connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: Limits
+    connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: QueryLimits
 ) -> Json | None:
     """What differs, as `what` (schema or rows) and a `reason`. None if nothing does."""
     before = _hashes(pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)]))
     # The pinned rows were approved once, so a probe may always read as many again.
-    limits = Limits(**vars(limits) | {"max_rows": max(limits.max_rows, 2 * len(before))})
+    limits = QueryLimits(**vars(limits) | {"max_rows": max(limits.max_rows, 2 * len(before))})
     try:
         plan = connector.plan(query, limits)
     except NameMissing as error:
@@ -61,7 +61,7 @@ def drift(
     return {"what": "rows", "reason": reason, "rows_new": new, "rows_gone": gone}
 
 
-def _schema_change(plan: Plan, warehouse: Warehouse, pinned: Layer) -> str | None:
+def _schema_change(plan: QueryPlan, warehouse: Warehouse, pinned: Layer) -> str | None:
     was, now = {*pinned.columns, *(c.name for c in pinned.geometries)}, set(plan.schema.names)
     changes = [f"column {name} is new" for name in sorted(now - was)]
     changes += [f"column {name} is gone" for name in sorted(was - now)]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import shapely
 
-from oms_checks.connectors.model import Limits, Plan, SourceError
+from oms_checks.connectors.model import QueryLimits, QueryPlan, SourceError
 from oms_checks.core import progress
 from oms_checks.core.findings import Json
 
@@ -18,7 +18,7 @@ _SINGLE = ("Point", "LineString", "Polygon")
 _TYPES = dict(enumerate([*_SINGLE, *(f"Multi{name}" for name in _SINGLE), "GeometryCollection"], 1))
 
 
-def write(stream: BinaryIO, plan: Plan, batches: Iterable[Any], limits: Limits) -> int:
+def write(stream: BinaryIO, plan: QueryPlan, batches: Iterable[Any], limits: QueryLimits) -> int:
     """Returns the number of rows. Equal rows give equal bytes, under one version of Arrow."""
     rows, codes = 0, {name: set[int]() for name in plan.shapes}
     others = [name for name in plan.schema.names if name not in plan.shapes]
@@ -71,7 +71,7 @@ def _hides_curves(column: Any, head: bytes) -> bool:
     return False
 
 
-def _geo(plan: Plan, codes: dict[str, set[int]]) -> Json:
+def _geo(plan: QueryPlan, codes: dict[str, set[int]]) -> Json:
     columns = {}
     for name, shape in plan.shapes.items():
         types = [_TYPES[code % 1000] + " Z" * (code > 1000) for code in sorted(codes[name])]

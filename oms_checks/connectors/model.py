@@ -28,7 +28,7 @@ class NameMissing(SourceError):
 
 
 @dataclass(frozen=True)
-class Limits:
+class QueryLimits:
     timeout_s: float = 60.0
     max_rows: int = 100_000
     max_bytes: int = 256 * 2**20
@@ -88,7 +88,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Plan:
+class QueryPlan:
     """What a query would return. Nothing has been fetched yet."""
 
     columns: list[tuple[str, str]]  # each name, with the backend's own name for its type
@@ -108,10 +108,10 @@ class Connector(Protocol):
     def discover(self) -> Json:
         """The `identity`, `tables` and `notes` of a discovery record."""
 
-    def plan(self, query: str, limits: Limits) -> Plan:
+    def plan(self, query: str, limits: QueryLimits) -> QueryPlan:
         """Refuses a query that is over the scan or the row limit."""
 
-    def fetch(self, plan: Plan) -> Iterator[Any]:
+    def fetch(self, plan: QueryPlan) -> Iterator[Any]:
         """Arrow tables or batches."""
 
     def holds_snapshot(self, identifier: str) -> bool:

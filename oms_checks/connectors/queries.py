@@ -48,7 +48,9 @@ class Token:
         return self.kind == "other" and self.value == mark
 
 
-def rejected(cause: str, fix: str = "give one SELECT, which only reads tables") -> SourceError:
+def query_rejected(
+    cause: str, fix: str = "give one SELECT, which only reads tables"
+) -> SourceError:
     return SourceError("query_rejected", f"the query is refused: {cause}", fix=fix)
 
 
@@ -57,7 +59,7 @@ def tokens(sql: str) -> Iterator[Token]:
     while found := _TOKEN.match(sql, position):
         kind, value, position = str(found.lastgroup), found[0], found.end()
         if kind == "open":
-            raise rejected("a quotation is not closed", "close it")
+            raise query_rejected("a quotation is not closed", "close it")
         if kind == "comment":
             position = _comment_end(sql, position)
         elif kind != "space":
@@ -75,40 +77,40 @@ def _comment_end(sql: str, position: int) -> int:
     for mark in _COMMENT_MARK.finditer(sql, position):
         if not (depth := depth + (1 if mark[0] == "/*" else -1)):
             return mark.end()
-    raise rejected("a comment is not closed", "close it")
+    raise query_rejected("a comment is not closed", "close it")
 
 
-def guarded(sql: str) -> str:
+def checked_select(sql: str) -> str:
     """The bare query, if it is one SELECT that neither writes nor reaches out."""
     if re.search("[\0\ud800-\udfff]", sql):
-        raise rejected("it is not text", "save it as UTF-8")
+        raise query_rejected("it is not text", "save it as UTF-8")
     found = list(tokens(sql))
     while found and found[-1].is_mark(";"):
         found.pop()
     first = next((token for token in found if not token.is_mark("(")), None)
     if not (first and first.is_word("select", "with")):
-        raise rejected("it does not start with SELECT or WITH")
+        raise query_rejected("it does not start with SELECT or WITH")
     selecting: dict[int, bool] = {}  # by depth; FROM also occurs inside extract() and trim()
     for before, token, after in zip([first, *found], found, [*found[1:], first], strict=False):
         if token.is_mark(";"):
-            raise rejected("it holds a second statement")
+            raise query_rejected("it holds a second statement")
         if token.depth < 0 or found[-1].depth or found[-1].is_mark("("):
-            raise rejected("its brackets do not match", "correct them")
+            raise query_rejected("its brackets do not match", "correct them")
         if token.is_word(*_WRITES):
             fix = "only read; put double quotes around a column of that name"
-            raise rejected(f"{token.value.upper()} writes to the database", fix)
+            raise query_rejected(f"{token.value.upper()} writes to the database", fix)
         if (
             token.kind != "text"
             and after.is_mark("(")
             and _REACHES_OUT.fullmatch(token.value.lower())
         ):
-            raise rejected(f"{token.value}() reaches beyond the source's tables")
+            raise query_rejected(f"{token.value}() reaches beyond the source's tables")
         if token.is_word("select") or token.is_mark(")"):
             selecting[token.depth + token.is_mark(")")] = token.kind == "word"
         is_table = selecting.get(token.depth) and not before.is_word("distinct")
         if token.is_word("from", "join") and after.kind == "text" and is_table:
             fix = 'write its name in double quotes, as in FROM "parcels.gpkg"'
-            raise rejected("it gives a path as a table", fix)
+            raise query_rejected("it gives a path as a table", fix)
     while len(found) > 2 and found[0].is_mark("(") and all(token.depth for token in found[1:-1]):
         found = [replace(token, depth=token.depth - 1) for token in found[1:-1]]
     return sql[found[0].start : found[-1].end]
@@ -140,5 +142,5 @@ def picks_any_rows(sql: str) -> bool:
     return "order" not in words and not words.isdisjoint(("limit", "fetch"))
 
 
-def quoted(name: str) -> str:
+def sql_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from oms_checks.connectors.model import SourceError
 from oms_checks.core.encodings import read_text
-from oms_checks.project.connections import Reference, reference
+from oms_checks.project.connections import ConnectionReference, reference
 from oms_checks.project.folder import Project
 
 
-def declared(project: Project, key: str) -> Reference | None:
+def declared_reference(project: Project, key: str) -> ConnectionReference | None:
     if (connection := project.document.sources[key].access.connection) is None:
         return None
     if not (found := reference(project, connection)) or found.scheme == "keyring":
@@ -23,7 +23,7 @@ def invalid(message: str) -> SourceError:
     return SourceError("connection_reference_invalid", message, fix=fix)
 
 
-def resolved(found: Reference) -> str:
+def resolve_reference(found: ConnectionReference) -> str:
     if found.scheme == "service":
         return f"service={found.target}"
     if found.scheme == "env":

@@ -8,15 +8,15 @@ from typing import Any
 
 from oms_checks.connectors import geoparquet, queries
 from oms_checks.connectors.backends import backend_of, connected
-from oms_checks.connectors.model import Limits, Plan, SourceError
+from oms_checks.connectors.model import QueryLimits, QueryPlan, SourceError
 from oms_checks.core import progress
 from oms_checks.core.digests import query_digest, schema_digest
 from oms_checks.core.files import drafted, staged
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import is_present, now
-from oms_checks.datasets import crs
-from oms_checks.manifest.editing import edited
+from oms_checks.datasets.location import crs
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import is_alias
 
@@ -32,14 +32,14 @@ class Order:
     source: str
     query: str
     destination: str
-    limits: Limits
+    limits: QueryLimits
     approve: bool = False
     write_manifest: bool = False
 
 
 def snapshot(project: Project, order: Order) -> Json:
     """The source-snapshot record. The project is changed only at the very end, if at all."""
-    backend, query = backend_of(project, order.source), queries.guarded(order.query)
+    backend, query = backend_of(project, order.source), queries.checked_select(order.query)
     name, limits = _destination(project, order), order.limits
     record: Json = {
         "schema": "openmapstack-source-snapshot/v1",
@@ -110,7 +110,7 @@ def _if_taken(project: Project, name: str) -> str:
     return f", under another name, since {name} exists" if project.exists(name) else ""
 
 
-def _plan_record(query: str, plan: Plan) -> Json:
+def _plan_record(query: str, plan: QueryPlan) -> Json:
     return {
         "columns": [{"name": name, "type": kind} for name, kind in plan.columns],
         "row_count": plan.rows,
@@ -123,7 +123,7 @@ def _plan_record(query: str, plan: Plan) -> Json:
     }
 
 
-def _notes(project: Project, order: Order, plan: Plan, is_secret: bool) -> list[str]:
+def _notes(project: Project, order: Order, plan: QueryPlan, is_secret: bool) -> list[str]:
     unknown = [name for name, shape in plan.shapes.items() if not shape.crs]
     notes = [
         *plan.notes,
@@ -139,7 +139,9 @@ def _notes(project: Project, order: Order, plan: Plan, is_secret: bool) -> list[
     return notes
 
 
-def _provenance(project: Project, plan: Plan, record: Json, time: str, text: str | None) -> Json:
+def _provenance(
+    project: Project, plan: QueryPlan, record: Json, time: str, text: str | None
+) -> Json:
     origin = {name: value for name, value in plan.origin.items() if value}
     declared = project.document.sources[record["source"]].warehouse
     account = declared and declared.extra("account")
@@ -156,7 +158,7 @@ def _provenance(project: Project, plan: Plan, record: Json, time: str, text: str
     }
 
 
-def _edited_manifest(project: Project, plan: Plan, record: Json) -> bytes:
+def _edited_manifest(project: Project, plan: QueryPlan, record: Json) -> bytes:
     at, source = ("sources", record["source"]), project.document.sources[record["source"]]
     file = {
         "name": PurePosixPath(record["destination"]).name,
@@ -173,4 +175,4 @@ def _edited_manifest(project: Project, plan: Plan, record: Json) -> bytes:
         old = project.manifest.raw["sources"][record["source"]].get(part)
         kept = {k: v for k, v in old.items() if k not in replaced} if isinstance(old, dict) else {}
         changes[*at, part] = kept | record[part]
-    return edited(project.manifest_path.read_bytes(), changes, project.manifest.name)
+    return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)

@@ -3,15 +3,15 @@
 from oms_checks.connectors import queries
 from oms_checks.connectors.backends import SUPPORTED, backend_of, connected, declared_source
 from oms_checks.connectors.drift import drift, recorded_query
-from oms_checks.connectors.model import Limits, SourceError
+from oms_checks.connectors.model import QueryLimits, SourceError
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.text import now
-from oms_checks.manifest.editing import edited
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.sources import Source
 from oms_checks.project.folder import Project
-from oms_checks.project.pins import State, days_left, is_expiring, pin_record
+from oms_checks.project.pins import PinState, days_left, is_expiring, pin_record
 
 SOUND = ("pinned", "expiring")
 _BY_CAUSE = {
@@ -24,7 +24,7 @@ _BY_CAUSE = {
 }
 
 
-def status(project: Project, key: str, limits: Limits, *, probe: bool) -> Json:
+def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> Json:
     source, pin = declared_source(project, key), pin_record(project, key)
     state, reason = _BY_CAUSE.get(pin["cause"], pin["state"]), pin["reason"]
     upstream = _probe(project, key, pin, limits) if probe else _unprobed("it was not asked")
@@ -59,13 +59,14 @@ def _unprobed(reason: str) -> Json:
     return {"state": "not_probed", "reason": reason}
 
 
-def _probe(project: Project, key: str, pin: Json, limits: Limits) -> Json:
+def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Json:
     try:
         backend_of(project, key)
     except SourceError as error:
         return _unprobed(str(error)) | {"code": error.code}
     is_live = (
-        pin["state"] in (State.PINNED, State.UNVERIFIED) or pin["cause"] == "snapshot_inaccessible"
+        pin["state"] in (PinState.PINNED, PinState.UNVERIFIED)
+        or pin["cause"] == "snapshot_inaccessible"
     )
     try:
         if is_live and pin["class"] == "backend_snapshot":
@@ -84,14 +85,14 @@ def _probe(project: Project, key: str, pin: Json, limits: Limits) -> Json:
     return _unprobed("there is no sound pin to compare with")
 
 
-def _backend_snapshot(project: Project, key: str, name: str, limits: Limits) -> Json:
+def _backend_snapshot(project: Project, key: str, name: str, limits: QueryLimits) -> Json:
     with connected(project, key, limits) as connector:
         if connector.holds_snapshot(name):
             return {"state": "accessible", "reason": f"snapshot {name!r} can be read", "at": now()}
     return {"state": "inaccessible", "reason": f"the backend has no snapshot {name!r}", "at": now()}
 
 
-def _local_snapshot(project: Project, key: str, path: str, limits: Limits) -> Json:
+def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) -> Json:
     warehouse = project.document.sources[key].warehouse
     if not (warehouse and (query := recorded_query(project.document.sources[key]))):
         return _unprobed(
@@ -99,7 +100,7 @@ def _local_snapshot(project: Project, key: str, path: str, limits: Limits) -> Js
         )
     pinned = project.dataset(path).layers[0]
     with connected(project, key, limits) as connector:
-        found = drift(connector, queries.guarded(query), warehouse, pinned, limits)
+        found = drift(connector, queries.checked_select(query), warehouse, pinned, limits)
     if found:
         return {
             "state": "drifted",
@@ -121,5 +122,5 @@ def record_probes(project: Project, statuses: list[Json]) -> bool:
     }
     if changes:
         path = project.manifest_path.resolve()
-        write_atomically(path, edited(path.read_bytes(), changes, project.manifest.name))
+        write_atomically(path, edit_manifest(path.read_bytes(), changes, project.manifest.name))
     return bool(changes)

@@ -16,10 +16,10 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from oms_checks.core.errors import OmsError, ReaderCrashed
-from oms_checks.core.signals import known, signals_unwind
+from oms_checks.core.signals import available_signals, signals_unwind
 
-_PASSED_ON = known("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-_CRASHES = known("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
+_PASSED_ON = available_signals("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+_CRASHES = available_signals("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _NOTE_BYTES, _MOST_CRASHES = 4096, 20
 _note: mmap.mmap | None = None
 _crashed: dict[bytes, str] = {}  # the signal, by the file's name
@@ -44,7 +44,7 @@ def forget_crashes() -> None:
     _crashed.clear()
 
 
-def supervised(work: Callable[[], int]) -> int:
+def run_supervised(work: Callable[[], int]) -> int:
     """The exit code of `work`, which must be safe to start again."""
     global _note
     if sys.platform == "win32":

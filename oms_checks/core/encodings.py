@@ -50,10 +50,10 @@ def encoding_in(content: bytes) -> Encoding:
     name = codec_name(found.encoding)
     if name.startswith("utf"):
         return Encoding("utf-8-sig" if found.bom and name == "utf-8" else name)
-    return assumed(name, content)
+    return assumed_encoding(name, content)
 
 
-def assumed(name: str, content: bytes) -> Encoding:
+def assumed_encoding(name: str, content: bytes) -> Encoding:
     word = _FOREIGN_WORD.search(content.decode(name, "replace"))
     return Encoding(name, word[0] if word else None)
 
@@ -88,9 +88,9 @@ def telling_block(pieces: Iterable[bytes]) -> bytes:
 
 def read_text(path: Path) -> str:
     """A small text file, whatever its encoding and line ends."""
-    return decoded(path.read_bytes())
+    return decode_text(path.read_bytes())
 
 
-def decoded(content: bytes) -> str:
+def decode_text(content: bytes) -> str:
     """The text of a whole file, with each line ending in LF."""
     return content.decode(encoding_in(content).name).replace("\r\n", "\n")

@@ -50,7 +50,7 @@ def staged(path: Path, content: bytes | BinaryIO) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Draft:
+class TemporaryFile:
     stream: BinaryIO
     _path: Path  # by which the system knows it
 
@@ -85,7 +85,7 @@ def _link(source: Path, path: Path) -> None:
 
 
 @contextmanager
-def drafted(folder: Path) -> Iterator[Draft]:
+def drafted(folder: Path) -> Iterator[TemporaryFile]:
     """A large file in the making. On Linux it has no name, so not even a kill leaves it behind."""
     named, handle = folder / f".{uuid.uuid4().hex}.tmp", None
     with suppress(OSError):
@@ -93,7 +93,9 @@ def drafted(folder: Path) -> Iterator[Draft]:
             handle = os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
     try:
         with named.open("x+b") if handle is None else os.fdopen(handle, "r+b") as stream:
-            yield Draft(stream, named if handle is None else Path(f"/proc/self/fd/{handle}"))
+            yield TemporaryFile(
+                stream, named if handle is None else Path(f"/proc/self/fd/{handle}")
+            )
     finally:
         named.unlink(missing_ok=True)
 

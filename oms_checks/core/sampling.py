@@ -26,7 +26,7 @@ def keeping(rows: int) -> Iterator[None]:
         _limit = before
 
 
-def trimmed(report: Json, rows: int = SAMPLE_SIZE) -> Json:
+def limit_samples(report: Json, rows: int = SAMPLE_SIZE) -> Json:
     """The report with no more than so many samples in each check."""
 
     def cut(check: Json) -> Json:

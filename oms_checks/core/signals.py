@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 
-def known(*names: str) -> tuple[signal.Signals, ...]:
+def available_signals(*names: str) -> tuple[signal.Signals, ...]:
     """Those of these signals that this system has."""
     return tuple(getattr(signal, name) for name in names if hasattr(signal, name))
 
@@ -36,7 +36,7 @@ def signals_unwind() -> Iterator[None]:
         raise SystemExit(128 + number)
 
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = known("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if is_main else ()
+    numbers = available_signals("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK") if is_main else ()
     taken = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in taken:
         signal.signal(number, unwind)

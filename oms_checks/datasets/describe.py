@@ -3,9 +3,9 @@
 from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
-from oms_checks.datasets import crs
 from oms_checks.datasets.formats import Format
-from oms_checks.datasets.measures import CENSUS, ROWS, Census
+from oms_checks.datasets.location import crs
+from oms_checks.datasets.measures import CENSUS, ROWS, GeometryCounts
 from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.scanning import Scanner
 
@@ -31,7 +31,7 @@ async def describe(dataset: Dataset, scanner: Scanner) -> list[Json]:
     ]
 
 
-def _geometry(layer: Layer, census: Census) -> Json:
+def _geometry(layer: Layer, census: GeometryCounts) -> Json:
     try:
         system = crs.from_file(layer.geometry.crs)
         code, name = (crs.code(system) or "custom", system.name) if system else (None, None)

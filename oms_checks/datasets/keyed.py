@@ -63,9 +63,10 @@ class Collected(Summed):
 def collect(
     take: Callable[[Batch], dict[str, Any]], columns: Sequence[str] = (), *, geometry: bool = False
 ) -> Measure[Collected]:
-    return Measure(
-        lambda batch: Collected((take(batch),)), Collected(), (), tuple(columns), geometry
-    )
+    def chunk(batch: Batch) -> Collected:
+        return Collected((take(batch),))
+
+    return Measure(chunk, Collected(), (), tuple(columns), geometry, reusable=False)
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Keys(Summed):
         return Offenders(len(rows), tuple(samples))
 
 
-def mixed(prints: Sequence[Rows]) -> Rows:
+def combine_fingerprints(prints: Sequence[Rows]) -> Rows:
     """One fingerprint from those of several columns."""
     found = prints[0]
     for column in prints[1:]:
@@ -115,7 +116,7 @@ def _keys(batch: Batch, *names: str) -> Keys:
     columns = [fingerprints(batch.column(name)) for name in names]
     blank = np.any(np.equal(columns, BLANK), axis=0)
     blanks = Offenders.of(batch, blank, f"{' or '.join(names)} is blank")
-    return Keys((np.where(blank, BLANK, mixed(columns)),), blanks)
+    return Keys((np.where(blank, BLANK, combine_fingerprints(columns)),), blanks)
 
 
 def keys(*names: str) -> Measure[Keys]:
@@ -159,7 +160,7 @@ class Index:
         ), counts
 
 
-def rounding(numbers: Any) -> float:
+def rounding_error(numbers: Any) -> float:
     """Half a unit in the last decimal place that any of these numbers uses."""
     finite = np.asarray(numbers, float)[np.isfinite(numbers)]
     if not finite.any():  # zeros show nothing about rounding

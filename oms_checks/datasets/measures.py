@@ -81,7 +81,7 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Census(Summed):
+class GeometryCounts(Summed):
     """The geometries of a layer. No row is in two of `invalid`, `null`, `empty` and `unjudged`."""
 
     rows: int = 0
@@ -101,7 +101,7 @@ class Census(Summed):
         return self.points, self.lines, self.polygons
 
 
-def _census(batch: Batch) -> Census:
+def _census(batch: Batch) -> GeometryCounts:
     geometries = batch.geometry
     null = shapely.is_missing(geometries)
     null[list(batch.shapes().broken)] = False
@@ -114,7 +114,7 @@ def _census(batch: Batch) -> Census:
     empty = shapely.is_empty(geometries)
     dimensions = np.where(empty, -1, shapely.get_dimensions(geometries))
     kinds = np.bincount(shapely.get_type_id(geometries) + 1)[1:].tolist()
-    return Census(
+    return GeometryCounts(
         len(batch),
         invalid,
         Offenders.of(batch, null, "no geometry"),
@@ -154,7 +154,7 @@ def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]
     return Offenders(len(rows), tuple(samples)), Offenders.of(batch, unjudged, doubt)
 
 
-CENSUS = Measure(_census, Census(), geometry=True)
+CENSUS = Measure(_census, GeometryCounts(), geometry=True)
 ROWS = Measure(len, 0)
 
 

@@ -7,7 +7,7 @@ total that can be added to another, so memory stays flat and batches run side by
 
 import os
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
@@ -40,6 +40,12 @@ class Measure(Generic[T]):
     arguments: tuple[Any, ...] = ()
     columns: tuple[str, ...] = ()
     geometry: bool = False
+    reusable: bool = True  # False if `take` was made for one caller. The scanner then forgets it.
+
+    @property
+    def identity(self) -> Hashable:
+        """What makes two measures equal. `repr` tells 1, 1.0 and True apart, as `==` does not."""
+        return (self.take, repr(self.arguments), self.columns, self.geometry)
 
 
 class Pending(Generic[T]):
@@ -60,14 +66,13 @@ class Pending(Generic[T]):
 
 class Scanner:
     def __init__(self) -> None:
-        self._asked: dict[Layer, dict[str, Pending[Any]]] = {}
+        self._asked: dict[Layer, dict[Hashable, Pending[Any]]] = {}
         self._decoded: dict[Layer, dict[tuple[int, int], Any]] = {}
         self._room = _KEPT_BYTES
 
     def measure(self, layer: "Layer", measure: Measure[T]) -> Pending[T]:
         """Ask for a measure. Ask for all that a check needs before awaiting the first."""
-        identity = f"{id(measure.take)} {measure.arguments!r}"  # repr tells 1, 1.0 and True apart
-        return self._asked.setdefault(layer, {}).setdefault(identity, Pending(measure))
+        return self._asked.setdefault(layer, {}).setdefault(measure.identity, Pending(measure))
 
     def gather(self, tasks: Sequence[Coroutine[None, None, R]]) -> list[R]:
         """Run the tasks, scanning whenever all the unfinished ones wait. Results are in order."""
@@ -83,11 +88,9 @@ class Scanner:
                 for layer, asked in self._asked.items():
                     if waiting := [pending for pending in asked.values() if not pending.done]:
                         _scan(self._batches(layer, waiting), waiting)
-                    # A closure cannot be asked for again, and may hold a great deal.
-                    for name in [
-                        n for n, p in asked.items() if getattr(p.measure.take, "__closure__", None)
-                    ]:
-                        del asked[name]
+                    for pending in waiting:
+                        if not pending.measure.reusable:  # its total may be large
+                            del asked[pending.measure.identity]
         finally:
             for task in tasks:
                 task.close()

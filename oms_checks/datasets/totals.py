@@ -35,7 +35,7 @@ def _figures(batch: Batch, name: str) -> Figures:
     if not len(numbers):
         return Figures()
     ends = float(numbers.min()), float(numbers.max())
-    return Figures(len(numbers), float(numbers.sum()), *ends, keyed.rounding(numbers))
+    return Figures(len(numbers), float(numbers.sum()), *ends, keyed.rounding_error(numbers))
 
 
 def figures(name: str) -> Measure[Figures]:

@@ -20,7 +20,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.execution.watcher.probe.notebooks import code_cells
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")
@@ -60,7 +60,7 @@ def run_notebook(python: str, path: Path) -> str | None:
     """What went wrong, if anything did."""
     try:
         cells = code_cells(content := path.read_bytes())
-        notebook = nbformat.reads(decoded(content), 4)  # type: ignore[no-untyped-call]
+        notebook = nbformat.reads(decode_text(content), 4)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         return f"{path} cannot be read as a notebook: {error}"
     language = notebook.metadata.get("kernelspec", {}).get("language", "python")

@@ -19,7 +19,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.scratch import held_folder
 from oms_checks.datasets.formats import READABLE, Format, by_name, identify
-from oms_checks.execution.sockets import Connections, unescaped
+from oms_checks.execution.sockets import Connections, unescape
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
@@ -88,7 +88,7 @@ class Watch:
         with self.log.open(errors="replace") as lines:
             for line in lines:
                 if (found := _OPENED.search(line)) and not re.search("DIRECTORY|PATH", found[2]):
-                    path, when = unescaped(found[3]), float(found[1])
+                    path, when = unescape(found[3]), float(found[1])
                     if "RDONLY" not in found[2]:
                         last_written[path] = when
                         writing.add(path)
@@ -97,9 +97,9 @@ class Watch:
                             streamed.add(path)
                         first_read.setdefault(path, when)
                 elif found := _CLOSED.search(line):
-                    writing.discard(unescaped(found[1]))
+                    writing.discard(unescape(found[1]))
                 elif found := _STARTED.search(line):
-                    self.programs.append(Path(unescaped(found[1])).name)
+                    self.programs.append(Path(unescape(found[1])).name)
                 else:
                     connections.note(line)
         self.written = [

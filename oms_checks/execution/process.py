@@ -25,7 +25,7 @@ _DRAIN_S = 0.5
 
 
 @dataclass(frozen=True)
-class Finished:
+class CompletedProcess:
     returncode: int | None  # None after a timeout
     duration_s: float
     stdout: str
@@ -107,7 +107,7 @@ def run(
     stop: threading.Event | None = None,
     echo: Echo | None = None,
     stdin: int | None = subprocess.DEVNULL,
-) -> Finished:
+) -> CompletedProcess:
     """Run without a shell. Only the end of the output is kept, redacted.
 
     Setting `stop` from another thread ends it as a timeout would. `echo` gets each line as it
@@ -146,7 +146,7 @@ def run(
     stdout, stderr = (_shown(tail, hide) for tail in tails)
     printed = (find_in_text(tail.decode("utf-8", "replace")) for tail in tails)
     shapes = sorted({secret.shape for found in printed for secret in found})
-    return Finished(returncode, round(ended - started, 3), stdout, stderr, shapes)
+    return CompletedProcess(returncode, round(ended - started, 3), stdout, stderr, shapes)
 
 
 def _shown(tail: bytearray, hide: Redactor) -> str:

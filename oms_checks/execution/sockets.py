@@ -11,7 +11,7 @@ _LOOPBACK = re.compile(r"(::ffff:)?127\..*|::1|0\.0\.0\.0|::")
 _SYSTEM_SERVICE = re.compile(r"nscd|/systemd/|dbus|/bus$|/sss/|^/dev/log$|\.(X11|ICE)-unix|wayland")
 
 
-def unescaped(text: str) -> str:
+def unescape(text: str) -> str:
     return os.fsdecode(bytes.fromhex(text.replace("\\x", "")))
 
 
@@ -26,9 +26,9 @@ class Connections:
         if not (call := _CALL.search(line)):
             return
         if found := _INTERNET.search(line):
-            address = unescaped(found[2]), found[1]
+            address = unescape(found[2]), found[1]
         elif found := _UNIX.search(line):
-            address = found[1] + unescaped(found[2]), ""
+            address = found[1] + unescape(found[2]), ""
         else:
             return
         if call[1] == "connect":

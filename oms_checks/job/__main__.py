@@ -57,7 +57,7 @@ def _serve(line: str, requests: int, answers: TextIO) -> None:
             return 0
 
         try:
-            if code := crashes.supervised(work):
+            if code := crashes.run_supervised(work):
                 raise OmsError(f"its process ended with code {code}", fix="see the run's stderr")
         except OmsError as error:
             answers.write("\n")  # the child may have died in the middle of a message

@@ -7,7 +7,7 @@ from oms_checks.core.arm import library_versions
 from oms_checks.core.errors import WorkerLost
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
-from oms_checks.core.sampling import trimmed
+from oms_checks.core.sampling import limit_samples
 from oms_checks.history import kept
 from oms_checks.project.folder import Project
 from oms_checks.verify.report import unreadable_report
@@ -23,7 +23,7 @@ def keep_report(
     report = report | {"verifier": report["verifier"] | versions}
     page = reports / name / kept.PAGE
     page.unlink(missing_ok=True)  # if we are stopped in between, it would show an earlier verdict
-    latest = kept.keep(reports, name, run_id, trimmed(report))
+    latest = kept.keep(reports, name, run_id, limit_samples(report))
     write_atomically(page, render_page(project, report))
     return latest
 

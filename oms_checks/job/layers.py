@@ -12,7 +12,11 @@ from oms_checks.job.messages import AssetResult
 from oms_checks.job.outline import Asset, Outline
 from oms_checks.job.results import parts_checked
 from oms_checks.project.folder import Project
+from oms_checks.render.disputes import faults_in
 from oms_checks.render.layers import Shown, output_layers
+from oms_checks.render.maps.frame import subject_of
+from oms_checks.render.maps.legend import faults_in_words, legend_in_words
+from oms_checks.render.maps.picture import preview
 from oms_checks.render.markdown import literal, picture
 from oms_checks.render.offences import offences
 
@@ -103,11 +107,6 @@ def _totals(layers: list[Shown]) -> Iterator[tuple[str, float]]:
 
 
 def _map(project: Project, item: Shown) -> Iterator[str]:
-    from oms_checks.render.disputes import faults_in
-    from oms_checks.render.maps.frame import subject_of
-    from oms_checks.render.maps.legend import faults_in_words, legend_in_words
-    from oms_checks.render.maps.picture import preview
-
     if subject := subject_of(project, item.address):
         faults = faults_in(project, item.address, item.offences, (x.check for x in item.offences))
         yield picture("Map", preview(subject, faults.rows))

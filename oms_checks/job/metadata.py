@@ -47,7 +47,7 @@ def source_observation(project: Project, key: str) -> tuple[str, Json]:
     return version, shown | pins(project, [key])
 
 
-def stored(files: list[Json]) -> Json:
+def stored_files_metadata(files: list[Json]) -> Json:
     return {"stored_files": len(files), "stored": values.structured(files)}
 
 

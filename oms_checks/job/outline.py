@@ -7,7 +7,7 @@ from oms_checks.checks.registry import Request
 from oms_checks.job.naming import check_name, distinct, slug
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
-from oms_checks.verify.plan import Entry, plan
+from oms_checks.verify.plan import PlannedCheck, plan
 
 WITH_RERUN = frozenset({Request.RERUN, Request.RELATIONS})
 
@@ -42,7 +42,7 @@ class Outline:
     def runs_code(self, check: CheckId) -> bool:
         return check in self.checks and self.checks[check].check.needs in WITH_RERUN
 
-    def _checks(self, entries: list[Entry]) -> dict[CheckId, Entry]:
+    def _checks(self, entries: list[PlannedCheck]) -> dict[CheckId, PlannedCheck]:
         """One id for each entry, in the plan's order."""
         names: dict[Asset, list[str]] = defaultdict(list)
         assets = [self._asset_of(entry) for entry in entries]
@@ -55,7 +55,7 @@ class Outline:
         ids = (CheckId(asset, next(chosen[asset])) for asset in assets)
         return dict(zip(ids, entries, strict=True))
 
-    def _asset_of(self, entry: Entry) -> Asset:
+    def _asset_of(self, entry: PlannedCheck) -> Asset:
         if entry.check.needs is Request.RERUN:
             return RERUN
         if not entry.subject:

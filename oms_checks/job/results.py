@@ -18,7 +18,7 @@ _NOT_PLANNED: Json = {
 _MOST_LISTED = 12
 
 
-def unplanned(crashed: list[str]) -> Json:
+def unplanned_result(crashed: list[str]) -> Json:
     """The record of a check that Dagster has, and the project's plan no longer does."""
     if not crashed:
         return _NOT_PLANNED
@@ -77,14 +77,14 @@ def parts_checked(layers: list[Json]) -> Json:
     names = [*["layer"] * (len(layers) > 1), "part", "result", "basis", "how"]
     rows = [
         {"layer": layer.get("layer"), "part": part["name"], "basis": part["basis"]}
-        | {"result": coverage.result(part), "how": coverage.how(part)}
+        | {"result": coverage.part_result(part), "how": coverage.how(part)}
         for layer in layers
         for part in layer["parts"]
     ]
     return {
         "coverage": coverage.share(layers),
         "parts_checked": values.table(names, rows),
-        "unchecked_parts": sum(len(coverage.unchecked(layer["parts"])) for layer in layers),
+        "unchecked_parts": sum(len(coverage.unchecked_parts(layer["parts"])) for layer in layers),
     }
 
 

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from oms_checks.checks.rerun_outputs import comparable_report
+from oms_checks.checks.rerun.outputs import comparable_report
 from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
@@ -45,7 +45,7 @@ class _Evidence(BaseModel):
 
 
 @dataclass(frozen=True)
-class Standing:
+class EarlierResults:
     """Each record has `as_of`, the time at which it was made."""
 
     records: dict[CheckId, list[Json]] = field(default_factory=dict)
@@ -82,14 +82,14 @@ def keep(
     write_atomically(folder / FILE, json_bytes(evidence.model_dump(by_alias=True)))
 
 
-def standing(folder: Path, project: Project, outline: Outline) -> Standing:
+def still_valid_results(folder: Path, project: Project, outline: Outline) -> EarlierResults:
     """The rerun's checks stand or lapse together. A relation also lapses when it is edited."""
     try:
         evidence = _Evidence.model_validate(read_json(folder / FILE))
         if evidence.basis != _basis(project, evidence.clean_rerun):
-            return Standing()
+            return EarlierResults()
     except (OmsError, OSError, ValueError):
-        return Standing()
+        return EarlierResults()
     found = {
         result.check: [record | {"as_of": evidence.made_at} for record in result.records]
         for result in evidence.results
@@ -97,8 +97,8 @@ def standing(folder: Path, project: Project, outline: Outline) -> Standing:
         and result.declaration == _declaration(project, outline, result.check)
     }
     if all(check in found for check in outline.checks if check.asset == RERUN):
-        return Standing(found, evidence.clean_rerun)
-    return Standing({check: item for check, item in found.items() if check.asset != RERUN})
+        return EarlierResults(found, evidence.clean_rerun)
+    return EarlierResults({check: item for check, item in found.items() if check.asset != RERUN})
 
 
 def _basis(project: Project, clean_rerun: Json) -> dict[str, str]:

@@ -96,7 +96,7 @@ class _Work:
         crashed = list(map(self.project.redactor.text, crashed)) if self.project else crashed
         for check in self.request.checks:
             if check not in self.outline.checks and check != VERDICT:
-                self.send(results.check_result(check, [results.unplanned(crashed)]))
+                self.send(results.check_result(check, [results.unplanned_result(crashed)]))
         if self.is_whole:
             self.send(results.verdict(report))
 
@@ -111,7 +111,7 @@ class _Work:
                     AssetResult(asset=self.outline.sources[key], version=version, metadata=facts)
                 )
                 made = AssetResult(asset=asset, version=version, metadata=facts)
-                self._announce(made, facts | metadata.stored(files))
+                self._announce(made, facts | metadata.stored_files_metadata(files))
 
     def _verify(self) -> Json:
         """A report always covers the whole plan. Without one, only the selected checks are run."""
@@ -124,7 +124,9 @@ class _Work:
         entries = [outline.checks[check] for check in now]
         report = run_entries(project, entries, self._options(project), totals=totals)
         self._stop_if_overtaken(project)
-        brief = sampling.trimmed(report, PAGE_ROWS)["checks"]  # only the page's map needs more
+        brief = sampling.limit_samples(report, PAGE_ROWS)[
+            "checks"
+        ]  # only the page's map needs more
         planned, further = brief[: len(now)], brief[len(now) :]
         for check, record in zip(now, planned, strict=True):
             self.records[check] = [record, *(x for x in further if x["check"] == record["check"])]
@@ -133,7 +135,7 @@ class _Work:
             return report
         if len(now) == len(wanted):
             return report
-        earlier = standing.standing(self.folder, project, outline)
+        earlier = standing.still_valid_results(self.folder, project, outline)
         kept = {check: found for check, found in earlier.records.items() if check in wanted}
         self.records |= kept
         unrun = {outline.checks[check].check.needs for check in wanted if check not in self.records}
@@ -192,7 +194,9 @@ class _Work:
             copy = Folder(workspace)
             outputs = inventory.declared_outputs(self.project)
             files = self._keep("rerun", copy, [n for path in outputs for n in copy.parts(path)])
-            facts = metadata.rerun(self.project, record, self.stored) | metadata.stored(files)
+            facts = metadata.rerun(
+                self.project, record, self.stored
+            ) | metadata.stored_files_metadata(files)
             self.made.append(AssetResult(asset=RERUN, metadata=facts))
 
     def _keep(self, name: str, folder: Folder, names: list[str]) -> list[Json]:

@@ -16,12 +16,12 @@ from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.core.secrets import Key
 from oms_checks.manifest.loading import dotted
 from oms_checks.manifest.parsing import decode, parse
-from oms_checks.manifest.splicing import can_be_plain, spliced
+from oms_checks.manifest.splicing import can_be_plain, splice_value
 
 Changes = Mapping[Any, Any]  # by key; a value is text, a number, or a list or mapping of those
 
 
-def edited(content: bytes, changes: Changes, name: str) -> bytes:
+def edit_manifest(content: bytes, changes: Changes, name: str) -> bytes:
     """The manifest with each key set to its value, in the same encoding and line ends."""
     original, encoding = decode(content)
     text = original.replace("\r\n", "\n")
@@ -64,7 +64,7 @@ def _spelt(data: Any) -> Any:
 def _in_place(text: str, changes: Changes) -> str | None:
     result: str | None = text
     for key, value in changes.items():
-        result = result and spliced(result, key, value)
+        result = result and splice_value(result, key, value)
     return result
 
 

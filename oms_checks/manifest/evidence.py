@@ -4,11 +4,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from oms_checks.manifest.fields import KEY, ClosedEntry, Entry, S, Text, V, Word, Words
+from oms_checks.manifest.fields import (
+    ClosedManifestModel,
+    KeyRequired,
+    ManifestModel,
+    NoPlaceholder,
+    Required,
+    Text,
+    Word,
+    Words,
+)
 
 
-class DomainCheck(Entry):
-    name: Annotated[Text, V] = None
+class DomainCheck(ManifestModel):
+    name: Annotated[Text, NoPlaceholder] = None
     expression: Any = None
 
 
@@ -16,8 +25,8 @@ ATTESTED_TEXTS = ("verified_by", "verified_against", "verified_at")
 ATTESTED_DIGESTS = ("evidence_sha256", "expectation_sha256", "inputs_hash")
 
 
-class Attestation(ClosedEntry):
-    status: Annotated[Literal["unverified", "verified"] | None, S] = None
+class Attestation(ClosedManifestModel):
+    status: Annotated[Literal["unverified", "verified"] | None, Required] = None
     reason: Text = None
     verified_by: Text = None
     verified_against: Text = None
@@ -28,22 +37,22 @@ class Attestation(ClosedEntry):
     evidence_path: Text = None
 
 
-class Expectation(ClosedEntry):
-    id: Annotated[Text, S] = None
-    check: Annotated[Text, S] = None
-    args: Annotated[dict[str, Any] | None, S] = None
-    attestation: Annotated[Attestation, S] = Field(default_factory=Attestation)
+class Expectation(ClosedManifestModel):
+    id: Annotated[Text, Required] = None
+    check: Annotated[Text, Required] = None
+    args: Annotated[dict[str, Any] | None, Required] = None
+    attestation: Annotated[Attestation, Required] = Field(default_factory=Attestation)
 
 
-class RelationSource(ClosedEntry):
-    path: Annotated[Text, S] = None
+class RelationSource(ClosedManifestModel):
+    path: Annotated[Text, Required] = None
     layer: Text = None
 
 
 Finite = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 
 
-class Variant(ClosedEntry):
+class VariantDeclaration(ClosedManifestModel):
     multiply: Finite | None = None
     add: Finite | None = None
     crs: Text = None
@@ -53,7 +62,7 @@ class Variant(ClosedEntry):
     parameters: Words = Field(default_factory=list)
 
 
-class Measures(ClosedEntry):
+class Measures(ClosedManifestModel):
     additive: Words = Field(default_factory=list)
     per: Literal["key", "total"] = "key"
     areas: Words = Field(default_factory=list)
@@ -61,7 +70,7 @@ class Measures(ClosedEntry):
     unchanged: Words = Field(default_factory=list)
 
 
-class Tolerance(ClosedEntry):
+class Tolerance(ClosedManifestModel):
     ignored_fields: list[Word] = Field(default_factory=list)
     round_numbers: int | None = Field(None, ge=0)
     absolute: Finite | None = Field(None, ge=0)
@@ -69,7 +78,7 @@ class Tolerance(ClosedEntry):
     metres: Finite | None = Field(None, gt=0)
 
 
-class RelationLimits(ClosedEntry):
+class RelationLimits(ClosedManifestModel):
     timeout_s: float = Field(600, gt=0)
     max_source_bytes: int = Field(64 * 2**20, gt=0)
 
@@ -84,11 +93,11 @@ RelationName = Literal[
 ]
 
 
-class Relation(ClosedEntry):
-    id: Annotated[Text, S] = None
-    relation: Annotated[RelationName | None, S] = None
-    outputs: Annotated[list[Word], S] = Field(default_factory=list)
-    key: Annotated[Text, S] = None
+class Relation(ClosedManifestModel):
+    id: Annotated[Text, Required] = None
+    relation: Annotated[RelationName | None, Required] = None
+    outputs: Annotated[list[Word], Required] = Field(default_factory=list)
+    key: Annotated[Text, Required] = None
     description: Text = None
     seed: int = 7
     tolerance: Tolerance = Field(default_factory=Tolerance)
@@ -96,29 +105,29 @@ class Relation(ClosedEntry):
     source: RelationSource | None = None
     sources: list[RelationSource] = Field(default_factory=list)
     parameter: Text = None
-    variant: Variant = Field(default_factory=Variant)
+    variant: VariantDeclaration = Field(default_factory=VariantDeclaration)
     measures: Measures = Field(default_factory=Measures)
     preconditions: dict[str, Any] = Field(default_factory=dict)
 
 
-class Suite(ClosedEntry):
-    id: Annotated[Text, S] = None
-    path: Annotated[Text, S] = None
+class Suite(ClosedManifestModel):
+    id: Annotated[Text, Required] = None
+    path: Annotated[Text, Required] = None
     output: Text = None
     source: Text = None
     layer: Text = None
 
 
-class AcceptedHazard(ClosedEntry):
-    code: Annotated[Text, S] = None
-    reason: Annotated[Text, S] = None
+class AcceptedHazard(ClosedManifestModel):
+    code: Annotated[Text, Required] = None
+    reason: Annotated[Text, Required] = None
     file: Text = None
     line: int | None = Field(None, ge=1)
 
 
-class Validation(Entry):
-    required: Annotated[list[Word], KEY, V] = Field(default_factory=list)
-    domain_checks: Annotated[list[DomainCheck], KEY] = Field(default_factory=list)
+class Validation(ManifestModel):
+    required: Annotated[list[Word], KeyRequired, NoPlaceholder] = Field(default_factory=list)
+    domain_checks: Annotated[list[DomainCheck], KeyRequired] = Field(default_factory=list)
     expectations: list[Expectation] = Field(default_factory=list)
     metamorphic: list[Relation] = Field(default_factory=list)
     suites: list[Suite] = Field(default_factory=list)
@@ -131,20 +140,20 @@ class Validation(Entry):
         return [name for name in names if name]
 
 
-class FileReference(Entry):
+class FileReference(ManifestModel):
     path: Text = None
 
 
-class LatestRun(Entry):
-    id: Annotated[Text, KEY] = None
-    started_at: Annotated[Text, KEY] = None
-    completed_at: Annotated[Text, KEY] = None
-    status: Annotated[Text, KEY] = None
-    inputs_hash: Annotated[Text, KEY] = None
-    outputs_hash: Annotated[Text, KEY] = None
-    validation_report: Annotated[FileReference, KEY] = Field(default_factory=FileReference)
+class LatestRun(ManifestModel):
+    id: Annotated[Text, KeyRequired] = None
+    started_at: Annotated[Text, KeyRequired] = None
+    completed_at: Annotated[Text, KeyRequired] = None
+    status: Annotated[Text, KeyRequired] = None
+    inputs_hash: Annotated[Text, KeyRequired] = None
+    outputs_hash: Annotated[Text, KeyRequired] = None
+    validation_report: Annotated[FileReference, KeyRequired] = Field(default_factory=FileReference)
     record: FileReference = Field(default_factory=FileReference)
 
 
-class Runs(Entry):
-    latest: Annotated[LatestRun, S] = Field(default_factory=LatestRun)
+class Runs(ManifestModel):
+    latest: Annotated[LatestRun, Required] = Field(default_factory=LatestRun)

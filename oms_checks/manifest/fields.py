@@ -1,7 +1,7 @@
 """The building blocks of the manifest's models.
 
 Every field has a default, so a model can be built from what is sound in a faulty manifest. What
-must be there is marked instead: `S` for structure and `V` for a value that must be filled in.
+must be there is marked instead, as `Required`, `KeyRequired` or `NoPlaceholder`.
 """
 
 from collections.abc import Iterator
@@ -18,13 +18,15 @@ from oms_checks.core.secrets import Key
 from oms_checks.core.text import is_present
 
 
-class Need(Enum):
-    S = "the key must exist, and not be empty"
-    KEY = "the key must exist, but may be empty"
-    V = "the value must be present: not empty and not a placeholder"
+class Requirement(Enum):
+    REQUIRED = "the key must exist, and not be empty"
+    KEY_REQUIRED = "the key must exist, but may be empty"
+    NO_PLACEHOLDER = "the value must be present: not empty and not a placeholder"
 
 
-S, KEY, V = Need.S, Need.KEY, Need.V
+Required = Requirement.REQUIRED
+KeyRequired = Requirement.KEY_REQUIRED
+NoPlaceholder = Requirement.NO_PLACEHOLDER
 
 
 def _as_text(value: object) -> object:
@@ -51,7 +53,7 @@ Digest = Annotated[Word, AfterValidator(_check_digest)] | None
 EncodingName = Annotated[Word, AfterValidator(codec_name)] | None
 
 
-class Entry(BaseModel):
+class ManifestModel(BaseModel):
     """A mapping of the manifest. Unknown keys are kept, in `model_extra`."""
 
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
@@ -76,7 +78,7 @@ class Entry(BaseModel):
         return (self.model_extra or {}).get(name)
 
 
-class ClosedEntry(Entry):
+class ClosedManifestModel(ManifestModel):
     """A mapping in which an unknown key is a fault, since it is probably a misspelt known one."""
 
     model_config = ConfigDict(extra="forbid")
@@ -85,24 +87,28 @@ class ClosedEntry(Entry):
 @dataclass(frozen=True)
 class Gap:
     key: Key
-    need: Need
+    need: Requirement
     absent: bool
 
 
 def gaps(value: object, raw: Any, key: Key = ()) -> Iterator[Gap]:
     """Every marked field that the manifest leaves out, empty or as a placeholder."""
-    if isinstance(value, Entry) and isinstance(raw, dict):
+    if isinstance(value, ManifestModel) and isinstance(raw, dict):
         for name, field in type(value).model_fields.items():
             written = field.alias or name
             item = raw.get(written)
-            for need in (mark for mark in field.metadata if isinstance(mark, Need)):
-                empty = {S: item in (None, "", [], {}), KEY: False, V: not is_present(item)}[need]
+            for need in (mark for mark in field.metadata if isinstance(mark, Requirement)):
+                empty = {
+                    Required: item in (None, "", [], {}),
+                    KeyRequired: False,
+                    NoPlaceholder: not is_present(item),
+                }[need]
                 if written not in raw or empty:
                     yield Gap((*key, written), need, written not in raw)
             yield from gaps(getattr(value, name), item, (*key, written))
     elif isinstance(value, dict) and isinstance(raw, dict):
         for name, item in value.items():
-            if isinstance(item, Entry):
+            if isinstance(item, ManifestModel):
                 yield from gaps(item, raw.get(name), (*key, name))
     elif isinstance(value, list) and isinstance(raw, list):
         for index, (item, original) in enumerate(zip(value, raw, strict=False)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from oms_checks.core.secrets import Key
-from oms_checks.manifest.fields import Entry, Need
+from oms_checks.manifest.fields import ManifestModel, Requirement
 from oms_checks.manifest.processing import Step
 from oms_checks.manifest.sources import Source
 
@@ -23,7 +23,7 @@ class Misspelling:
 
 
 def misspellings(value: object, raw: Any, key: Key = ()) -> Iterator[Misspelling]:
-    if isinstance(value, Entry) and isinstance(raw, dict):
+    if isinstance(value, ManifestModel) and isinstance(raw, dict):
         fields = {field.alias or name: name for name, field in type(value).model_fields.items()}
         for written, item in raw.items():
             if written in fields:
@@ -41,12 +41,14 @@ def misspellings(value: object, raw: Any, key: Key = ()) -> Iterator[Misspelling
             yield from misspellings(item, original, (*key, index))
 
 
-def _unknown(entry: Entry, key: Key, raw: dict[Any, Any]) -> Iterator[Misspelling]:
+def _unknown(entry: ManifestModel, key: Key, raw: dict[Any, Any]) -> Iterator[Misspelling]:
     fields = {field.alias or name: field for name, field in type(entry).model_fields.items()}
     written, absent = str(key[-1]).lower(), fields.keys() - raw.keys()
     meant = next(iter(difflib.get_close_matches(written, sorted(absent), 1, _LIKELY)), None)
     is_closed = entry.model_config.get("extra") == "forbid"
-    if meant and (is_closed or any(isinstance(mark, Need) for mark in fields[meant].metadata)):
+    if meant and (
+        is_closed or any(isinstance(mark, Requirement) for mark in fields[meant].metadata)
+    ):
         yield Misspelling(key, meant, False)
     elif isinstance(entry, Step):
         yield from _slips(key, absent | (_SETTINGS - raw.keys()))

@@ -4,27 +4,27 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from oms_checks.manifest.fields import Entry, S, Text, V, Word, Words
+from oms_checks.manifest.fields import ManifestModel, NoPlaceholder, Required, Text, Word, Words
 
 _BROWSER_ONLY = ("local_storage", "session_storage", "browser_local")
 
 
-class Basemap(Entry):
-    id: Annotated[Text, S] = None
-    attribution: Annotated[Text, S] = None
+class Basemap(ManifestModel):
+    id: Annotated[Text, Required] = None
+    attribution: Annotated[Text, Required] = None
     tiles: list[Word] = Field(default_factory=list)
     url: Text = None
     kind: Literal["raster-xyz", "raster-wms", "vector-style"] | None = None
     default_visible: bool | None = None
 
 
-class LayerGroup(Entry):
+class LayerGroup(ManifestModel):
     id: Text = None
     title: Text = None
 
 
-class MapLayer(Entry):
-    source: Annotated[Text, V] = None
+class MapLayer(ManifestModel):
+    source: Annotated[Text, NoPlaceholder] = None
     semantic_role: Text = None
     group: Text = None
     geometry: Text = None
@@ -35,13 +35,13 @@ class MapLayer(Entry):
         return self.persistence not in _BROWSER_ONLY
 
 
-class Map(Entry):
-    basemap: Annotated[Basemap | None, S] = None
+class Map(ManifestModel):
+    basemap: Annotated[Basemap | None, Required] = None
     layer_groups: list[LayerGroup] = Field(default_factory=list)
     layers: list[MapLayer] = Field(default_factory=list)
 
 
-class Filter(Entry):
+class FilterControl(ManifestModel):
     id: Text = None
     field: Words = Field(default_factory=list)
     fields: Any = None
@@ -53,12 +53,12 @@ class Filter(Entry):
         return [*self.field, *(name for name in more if isinstance(name, str))]
 
 
-class Scenario(Entry):
+class ScenarioControl(ManifestModel):
     id: Text = None
     override: Words = Field(default_factory=list)
 
 
-class VariantControl(Entry):
+class VariantControl(ManifestModel):
     id: Text = None
     options: list[Any] = Field(default_factory=list)
     canonical: Any = None
@@ -66,39 +66,39 @@ class VariantControl(Entry):
     fields: Any = None
 
 
-class Controls(Entry):
-    filters: list[Filter] = Field(default_factory=list)
-    scenarios: list[Scenario] = Field(default_factory=list)
+class Controls(ManifestModel):
+    filters: list[FilterControl] = Field(default_factory=list)
+    scenarios: list[ScenarioControl] = Field(default_factory=list)
     variants: list[VariantControl] = Field(default_factory=list)
     views: list[VariantControl] = Field(default_factory=list)
 
 
-class EditTarget(Entry):
+class EditTarget(ManifestModel):
     source: Text = None
 
 
-class Editing(Entry):
+class Editing(ManifestModel):
     targets: dict[str, EditTarget] = Field(default_factory=dict)
 
 
-class TableView(Entry):
+class TableView(ManifestModel):
     output: Text = None
     downloads: list[Word] = Field(default_factory=list)
 
 
-class Presentation(Entry):
-    intent: Annotated[Any, V] = None
-    primary_view: Annotated[Any, V] = None
-    layout: Annotated[Any, V] = None
-    provenance_ui: Annotated[Any, V] = None
-    map: Annotated[Map, V] = Field(default_factory=Map)
+class Presentation(ManifestModel):
+    intent: Annotated[Any, NoPlaceholder] = None
+    primary_view: Annotated[Any, NoPlaceholder] = None
+    layout: Annotated[Any, NoPlaceholder] = None
+    provenance_ui: Annotated[Any, NoPlaceholder] = None
+    map: Annotated[Map, NoPlaceholder] = Field(default_factory=Map)
     controls: Controls = Field(default_factory=Controls)
     editing: Editing = Field(default_factory=Editing)
     tables: list[TableView] = Field(default_factory=list)
     design_language: Any = None
 
 
-class DeliveryTarget(Entry):
+class DeliveryTarget(ManifestModel):
     id: Text = None
     kind: Text = None
     mode: Text = "local"
@@ -110,5 +110,5 @@ class DeliveryTarget(Entry):
     retrieved_at: Text = None
 
 
-class Delivery(Entry):
+class Delivery(ManifestModel):
     targets: list[DeliveryTarget] = Field(default_factory=list)

@@ -8,13 +8,13 @@ from pydantic import Field
 
 from oms_checks.core.paths import normalise
 from oms_checks.manifest.fields import (
-    KEY,
-    ClosedEntry,
+    ClosedManifestModel,
     EncodingName,
-    Entry,
-    S,
+    KeyRequired,
+    ManifestModel,
+    NoPlaceholder,
+    Required,
     Text,
-    V,
     Word,
     Words,
 )
@@ -38,9 +38,9 @@ INPUT_SETTINGS = (
 )
 
 
-class Step(Entry):
-    id: Annotated[Text, V] = None
-    operation: Annotated[Text, V] = None
+class Step(ManifestModel):
+    id: Annotated[Text, NoPlaceholder] = None
+    operation: Annotated[Text, NoPlaceholder] = None
     input: Words = Field(default_factory=list)
     source: Words = Field(default_factory=list)
     target: Words = Field(default_factory=list)
@@ -72,41 +72,41 @@ class Step(Entry):
         return [*self.override, *self.overrides]
 
 
-class Processing(Entry):
-    analysis_crs: Annotated[Text, S, V] = None
-    storage_crs: Annotated[Text, V] = None
+class Processing(ManifestModel):
+    analysis_crs: Annotated[Text, Required, NoPlaceholder] = None
+    storage_crs: Annotated[Text, NoPlaceholder] = None
     language: Text = None
-    steps: Annotated[list[Step], S] = Field(default_factory=list)
+    steps: Annotated[list[Step], Required] = Field(default_factory=list)
 
 
-class Table(Entry):
+class TableDeclaration(ManifestModel):
     columns: list[Any] = Field(default_factory=list)
     key: Words = Field(default_factory=list)
 
 
-class Conserved(ClosedEntry):
-    field: Annotated[Text, S] = None
-    source: Annotated[Text, S] = None
+class Conserved(ClosedManifestModel):
+    field: Annotated[Text, Required] = None
+    source: Annotated[Text, Required] = None
     source_field: Text = None
     tolerance: float | None = Field(None, ge=0)
     relative_tolerance: float | None = Field(None, ge=0)
 
 
-class Invariants(ClosedEntry):
+class Invariants(ClosedManifestModel):
     keeps_rows_of: Text = None
     unique_key: Words = Field(default_factory=list)
     conserves: list[Conserved] = Field(default_factory=list)
 
 
-class Output(Entry):
-    path: Annotated[Text, V] = None
-    format: Annotated[Text, V] = None
-    generated_by: Annotated[Text, V] = None
+class Output(ManifestModel):
+    path: Annotated[Text, NoPlaceholder] = None
+    format: Annotated[Text, NoPlaceholder] = None
+    generated_by: Annotated[Text, NoPlaceholder] = None
     role: Text = None
     crs: Text = None
     encoding: EncodingName = None
     kind: Literal["geodata", "table", "document"] | None = None
-    table: Table | None = None
+    table: TableDeclaration | None = None
     invariants: Invariants = Field(default_factory=Invariants)
     downloads: list[Word] = Field(default_factory=list)
 
@@ -125,16 +125,16 @@ class Output(Entry):
         return [(path.parent / f"{path.stem}.{suffix}").as_posix() for suffix in self.downloads]
 
 
-class Binding(ClosedEntry):
+class Binding(ClosedManifestModel):
     argument: Text = None
     environment: Text = None
 
 
-class Parameter(ClosedEntry):
-    id: Annotated[Text, S] = None
-    type: Annotated[Literal["integer", "number", "string"] | None, S] = None
-    canonical: Annotated[Any, KEY] = None
-    binding: Annotated[Binding, S] = Field(default_factory=Binding)
+class Parameter(ClosedManifestModel):
+    id: Annotated[Text, Required] = None
+    type: Annotated[Literal["integer", "number", "string"] | None, Required] = None
+    canonical: Annotated[Any, KeyRequired] = None
+    binding: Annotated[Binding, Required] = Field(default_factory=Binding)
     step: Text = None
     field: Text = None
     role: Literal["sample_area", "sample_rows", "sample_fraction"] | None = None
@@ -142,7 +142,7 @@ class Parameter(ClosedEntry):
     description: Text = None
 
 
-class Implementation(Entry):
+class Implementation(ManifestModel):
     pipeline: Text = None
     command: str | list[Word] | None = None
     interpreter_path: Text = None
@@ -152,6 +152,6 @@ class Implementation(Entry):
     parameters: list[Parameter] = Field(default_factory=list)
 
 
-class Runtime(Entry):
-    implementation: Annotated[Implementation, S] = Field(default_factory=Implementation)
+class Runtime(ManifestModel):
+    implementation: Annotated[Implementation, Required] = Field(default_factory=Implementation)
     environment: dict[str, Any] = Field(default_factory=dict)

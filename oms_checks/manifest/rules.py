@@ -8,7 +8,7 @@ from oms_checks.core.findings import Problem
 from oms_checks.core.secrets import Key
 from oms_checks.core.text import IDENTIFIER, SLUG
 from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS
-from oms_checks.manifest.fields import Gap, V
+from oms_checks.manifest.fields import Gap, NoPlaceholder
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.processing import Parameter
 
@@ -49,19 +49,19 @@ def _gaps(manifest: Manifest) -> list[Gap]:
     return [gap for gap in manifest.gaps if gap.key not in unused]
 
 
-def unfilled(manifest: Manifest, *section: str | int) -> list[Problem]:
+def unfilled_values(manifest: Manifest, *section: str | int) -> list[Problem]:
     """Values below `section` that must be filled in, but are absent or placeholders."""
     return [
         manifest.problem(gap.key, "is missing" if gap.absent else "is empty or a placeholder")
         for gap in _gaps(manifest)
-        if gap.need is V and gap.key[: len(section)] == section
+        if gap.need is NoPlaceholder and gap.key[: len(section)] == section
     ]
 
 
 def typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
     faults = dict(manifest.set_aside)
     for gap in _gaps(manifest):
-        if gap.need is not V:
+        if gap.need is not NoPlaceholder:
             faults.setdefault(gap.key, "is missing" if gap.absent else "is empty")
     for key, reason in faults.items():
         if key[: len(section)] == section:

@@ -5,7 +5,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from oms_checks.core.text import is_present
-from oms_checks.manifest.fields import Digest, EncodingName, Entry, S, Text, V
+from oms_checks.manifest.fields import (
+    Digest,
+    EncodingName,
+    ManifestModel,
+    NoPlaceholder,
+    Required,
+    Text,
+)
 
 SOURCE_FOLDER = "data/source"
 _BOUNDED_METHODS = ("wfs", "api", "feature", "arcgis")
@@ -32,7 +39,7 @@ GEOMETRY_ACTIONS = frozenset(
 )
 
 
-class Access(Entry):
+class Access(ManifestModel):
     method: Text = None
     retrieved_at: Text = None
     downloaded_at: Text = None
@@ -44,33 +51,33 @@ class Access(Entry):
         return next(filter(is_present, (self.retrieved_at, self.downloaded_at)), None)
 
 
-class Version(Entry):
+class Version(ManifestModel):
     identifier: Text = None
     published_at: Text = None
 
 
-class License(Entry):
+class License(ManifestModel):
     name: Text = None
     url: Text = None
     status: Text = None
 
 
-class Warehouse(Entry):
-    backend: Annotated[Text, S] = None
+class Warehouse(ManifestModel):
+    backend: Annotated[Text, Required] = None
     query_sha256: Digest = None
     schema_sha256: Digest = None
 
 
-class Verification(Entry):
+class Verification(ManifestModel):
     at: Text = None
     status: Literal["accessible", "inaccessible"] | None = None
 
 
-class Pin(Entry):
-    kind: Annotated[Literal["local_snapshot", "backend_snapshot"] | None, S] = Field(
+class Pin(ManifestModel):
+    kind: Annotated[Literal["local_snapshot", "backend_snapshot"] | None, Required] = Field(
         None, alias="class"
     )
-    captured_at: Annotated[Text, S] = None
+    captured_at: Annotated[Text, Required] = None
     path: Text = None
     sha256: Digest = None
     identifier: Text = None
@@ -79,12 +86,12 @@ class Pin(Entry):
     sidecars: dict[str, Digest] = Field(default_factory=dict)
 
 
-class Source(Entry):
-    provider: Annotated[Text, V] = None
-    dataset: Annotated[Any, V] = None
-    source_url: Annotated[Any, V] = None
-    rationale: Annotated[Text, V] = None
-    selection: Annotated[Any, V] = None
+class Source(ManifestModel):
+    provider: Annotated[Text, NoPlaceholder] = None
+    dataset: Annotated[Any, NoPlaceholder] = None
+    source_url: Annotated[Any, NoPlaceholder] = None
+    rationale: Annotated[Text, NoPlaceholder] = None
+    selection: Annotated[Any, NoPlaceholder] = None
     role: Text = None
     access: Access = Field(default_factory=Access)
     version: Version = Field(default_factory=Version)
@@ -139,27 +146,27 @@ class Source(Entry):
         return self.layout.get(name) if isinstance(self.layout, dict) else None
 
 
-class OverrideTarget(Entry):
+class OverrideTarget(ManifestModel):
     source: Text = None
     feature_id: Any = None
 
 
-class Change(Entry):
+class Change(ManifestModel):
     field: Text = None
     before: Any = Field(None, alias="from")
     after: Any = Field(None, alias="to")
 
 
-class GeometryFile(Entry):
+class GeometryFile(ManifestModel):
     path: Text = None
 
 
-class Override(Entry):
-    id: Annotated[Text, V] = None
-    action: Annotated[Text, V] = None
-    rationale: Annotated[Text, V] = None
-    created_at: Annotated[Text, V] = None
-    created_by: Annotated[Any, V] = None
+class Override(ManifestModel):
+    id: Annotated[Text, NoPlaceholder] = None
+    action: Annotated[Text, NoPlaceholder] = None
+    rationale: Annotated[Text, NoPlaceholder] = None
+    created_at: Annotated[Text, NoPlaceholder] = None
+    created_by: Annotated[Any, NoPlaceholder] = None
     evidence: Any = None
     target: OverrideTarget = Field(default_factory=OverrideTarget)
     change: Change = Field(default_factory=Change)

@@ -19,13 +19,13 @@ def can_be_plain(value: str) -> bool:
     return bool(dumped == f"- {value}\n")
 
 
-def spliced(text: str, key: Key, value: Any) -> str | None:
+def splice_value(text: str, key: Key, value: Any) -> str | None:
     """The text with the value at `key` set, or None if its place cannot be found."""
     parsed = parse(text, "the manifest")
     parent: Any = parsed.node(key[:-1]) if key[1:] else parsed.root
     if not isinstance(parent, yaml.MappingNode) or not parent.value:
         is_new = key[1:] and isinstance(key[-1], str) and isinstance(key[-2], str)
-        return spliced(text, key[:-1], {key[-1]: value}) if is_new else None
+        return splice_value(text, key[:-1], {key[-1]: value}) if is_new else None
     pair = next((pair for pair in reversed(parent.value) if pair[0].value == key[-1]), None)
     if pair is None:
         return _added(text, parent, str(key[-1]), value)
@@ -144,7 +144,7 @@ def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
     old = _value_at(parse(text, "the manifest").data, key)
     for name, item in value.items():
         if name not in old or repr(old[name]) != repr(item):
-            result = result and spliced(result, (*key, name), item)
+            result = result and splice_value(result, (*key, name), item)
     node = result and parse(result, "the manifest").node(key)
     if not result or not isinstance(node, yaml.MappingNode):
         return None

@@ -11,10 +11,10 @@ from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case, column, row_count
+from oms_checks.metamorphic.case import RelationCase, column, row_count
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
-from oms_checks.metamorphic.results import Result, measures_drift, with_measures
+from oms_checks.metamorphic.results import RunOutput, measures_drift, with_measures
 from oms_checks.project import lineage
 from oms_checks.project.addresses import Address, source_key
 from oms_checks.project.folder import Folder
@@ -26,7 +26,7 @@ _FIX = (
 _IMMATERIAL = 0.001  # the share of a measure that its rounding may account for
 
 
-def design(case: Case) -> Experiment:
+def design(case: RelationCase) -> Experiment:
     layers, relation = case.sources(), case.relation
     if len(layers) > 1:
         fix = f"name one in source.layer: {listing(item.layer.name for item in layers)}"
@@ -34,7 +34,7 @@ def design(case: Case) -> Experiment:
     [layer], count, measures = layers, relation.variant.parts, relation.measures.additive
     _refuse_added_features(case)
     for output, names in with_measures(case, measures):
-        result = Result.of(output, case.project, case.key)
+        result = RunOutput.of(output, case.project, case.key)
         if idle := [name for name in names if not np.nan_to_num(result.measure(name)).any()]:
             raise Unmet(f"{listing(idle)} is zero or null throughout {output}")
     groups = _groups(case, layer)
@@ -52,7 +52,7 @@ def design(case: Case) -> Experiment:
     )
 
 
-def _refuse_added_features(case: Case) -> None:
+def _refuse_added_features(case: RelationCase) -> None:
     applied = lineage.overrides_of_outputs(case.project.document)
     for override in case.project.document.overrides:
         reaches = any(override.id in applied[name] for name in case.relation.outputs)
@@ -61,7 +61,7 @@ def _refuse_added_features(case: Case) -> None:
             raise Unmet(f"override {override.id} adds a feature, which every part would count")
 
 
-def _groups(case: Case, layer: Address) -> Rows:
+def _groups(case: RelationCase, layer: Address) -> Rows:
     """A number for each row, from 0. Rows with one key are one feature, and stay together."""
     rows = np.arange(row_count(layer))
     if layer.key and (key := source_key(case.project, layer)) and len(rows):
@@ -70,10 +70,10 @@ def _groups(case: Case, layer: Address) -> Rows:
     return np.unique(rows, return_inverse=True)[1]
 
 
-def _judge(case: Case, change: str, baseline: Folder, folders: Sequence[Folder]) -> Outcome:
+def _judge(case: RelationCase, change: str, baseline: Folder, folders: Sequence[Folder]) -> Outcome:
     totals, spread = [], False
     for output, names in with_measures(case, case.relation.measures.additive):
-        results = [Result.of(output, folder, case.key) for folder in (baseline, *folders)]
+        results = [RunOutput.of(output, folder, case.key) for folder in (baseline, *folders)]
         for name in names:
             series = [np.nan_to_num(result.measure(name), nan=0) for result in results]
             if broken := _broken(case, f"with {change}", name, results, series):
@@ -88,7 +88,7 @@ def _judge(case: Case, change: str, baseline: Folder, folders: Sequence[Folder])
 
 
 def _broken(
-    case: Case, opening: str, name: str, results: list[Result], series: list[Floats]
+    case: RelationCase, opening: str, name: str, results: list[RunOutput], series: list[Floats]
 ) -> Outcome | None:
     by_key, whole = case.relation.measures.per == "key", results[0]
     prints = np.concatenate([item.prints for item in results]) * by_key
@@ -98,7 +98,7 @@ def _broken(
     terms = case.terms()
     gap = np.where(terms.close(expected, summed), 0, np.abs(expected - summed))
     gap[gap <= terms.absolute] = 0
-    unit, counts = 0 if whole.is_exact(name) else keyed.rounding(values), np.bincount(slots)
+    unit, counts = 0 if whole.is_exact(name) else keyed.rounding_error(values), np.bincount(slots)
     if not len(wrong := np.flatnonzero(~(gap <= unit * counts))):
         likely = unit < 0.5 and (gap <= 3 * unit * np.sqrt(counts)).all()
         if gap.any() and not (likely and gap.sum() <= _IMMATERIAL * np.abs(expected).sum()):

@@ -11,10 +11,10 @@ import pyarrow as pa
 from oms_checks.core.errors import LimitExceeded
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import listing
-from oms_checks.datasets import crs
 from oms_checks.datasets.arrays import Objects
-from oms_checks.datasets.compare.terms import Terms
+from oms_checks.datasets.compare.terms import ComparisonRules
 from oms_checks.datasets.formats import Format
+from oms_checks.datasets.location import crs
 from oms_checks.manifest.evidence import Relation, RelationSource
 from oms_checks.manifest.processing import Parameter
 from oms_checks.metamorphic.errors import BaselineMissing, Unmet
@@ -39,7 +39,7 @@ def geometries(address: Address) -> Objects:
 
 
 @dataclass(frozen=True)
-class Case:
+class RelationCase:
     project: Project
     relation: Relation
 
@@ -144,14 +144,19 @@ class Case:
                 fix="store the key in a column of its own",
             )
 
-    def terms(self, address: Address | None = None, relative: float = Terms.relative) -> Terms:
+    def terms(
+        self, address: Address | None = None, relative: float = ComparisonRules.relative
+    ) -> ComparisonRules:
         """The declared tolerances. `round_numbers` also counts for coordinates, up to a metre."""
         tolerance, decimals = self.relation.tolerance, self.relation.tolerance.round_numbers
         rounding = 0 if decimals is None else 0.999999 * 10.0 ** -min(decimals, 99)
         unit = crs.metres_per_unit(address.crs) if address and address.is_placed else 1
-        return Terms(
-            max(Terms.relative, relative if tolerance.relative is None else tolerance.relative),
-            max(Terms.absolute, tolerance.absolute or 0, rounding),
-            tolerance.metres or max(Terms.metres, min(1, rounding * unit)),
+        return ComparisonRules(
+            max(
+                ComparisonRules.relative,
+                relative if tolerance.relative is None else tolerance.relative,
+            ),
+            max(ComparisonRules.absolute, tolerance.absolute or 0, rounding),
+            tolerance.metres or max(ComparisonRules.metres, min(1, rounding * unit)),
             frozenset(tolerance.ignored_fields),
         )

@@ -17,10 +17,10 @@ from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within
 from oms_checks.metamorphic import declarations
-from oms_checks.metamorphic.case import Case, row_count
+from oms_checks.metamorphic.case import RelationCase, row_count
 from oms_checks.metamorphic.experiment import Variant, design, part
 from oms_checks.metamorphic.lab import lab_for, write_sources
-from oms_checks.metamorphic.settings import Settings
+from oms_checks.metamorphic.settings import RelationSettings
 from oms_checks.metamorphic.shrinking import Shrunk
 from oms_checks.metamorphic.trial import on_subset, require_originals
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
@@ -43,7 +43,7 @@ class Record(BaseModel):
     layers: list[_Layer]
 
 
-def save(case: Case, shrunk: Shrunk, below: Path) -> Json:
+def save(case: RelationCase, shrunk: Shrunk, below: Path) -> Json:
     """Write the counterexample, in place of an earlier one of this relation, and describe it."""
     project, relation = case.project, case.relation
     name = re.sub(r"[^\w-]+", "_", project.document.project.id or project.root.name)[:80]
@@ -85,11 +85,11 @@ def save(case: Case, shrunk: Shrunk, below: Path) -> Json:
     return summary
 
 
-def replay(project: Project, folder: Path, settings: Settings) -> Outcome:
+def replay(project: Project, folder: Path, settings: RelationSettings) -> Outcome:
     """Run the project's present code on a counterexample's rows."""
     record = read(folder)
     declared = project.document.validation.metamorphic[_index(project, record)]
-    case = Case(project, declared.model_copy(update={"seed": record.seed}))
+    case = RelationCase(project, declared.model_copy(update={"seed": record.seed}))
     experiment = design(case)
     sizes = {part(layer): row_count(layer) for layer in experiment.subjects}
     for item in record.layers:

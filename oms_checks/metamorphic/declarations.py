@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.findings import Problem
 from oms_checks.core.paths import is_within, normalise
 from oms_checks.core.text import IDENTIFIER, SLUG, is_present, listing
@@ -102,7 +103,7 @@ def _monotonicity(project: Project, relation: Relation) -> Faults:
 
 
 def _round_trip(_: Project, relation: Relation) -> Faults:
-    from oms_checks.datasets import aoi
+    from oms_checks.datasets.location import aoi
 
     yield from _source(relation)
     yield from _crs("variant.crs", relation.variant.crs)
@@ -136,8 +137,7 @@ def _scale(project: Project, relation: Relation) -> Faults:
 
 
 def _crs(name: str, written: Any, *, projected: bool = False) -> Faults:
-    from oms_checks.core.errors import CrsUnresolved
-    from oms_checks.datasets import crs
+    from oms_checks.datasets.location import crs
 
     try:
         if len(systems := crs.from_text(written or "")) > 1:

@@ -6,7 +6,7 @@ from oms_checks.core.text import listing
 from oms_checks.datasets import keyed
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case, column
+from oms_checks.metamorphic.case import RelationCase, column
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
@@ -14,7 +14,7 @@ from oms_checks.steps.operations.layers import Interpolate, SummariseWithin
 from oms_checks.steps.operations.rows import Deduplicate
 
 
-def design(case: Case) -> Experiment:
+def design(case: RelationCase) -> Experiment:
     name, layers = case.relation.preconditions["dedup_key"], case.sources()
     if not (chosen := [layer for layer in layers if layer.has(name)]):
         fix = f"set dedup_key to one of its columns: {listing(layers[0].columns, most=12)}"
@@ -43,7 +43,7 @@ def design(case: Case) -> Experiment:
     )
 
 
-def _refuse_totals(case: Case, source: str) -> None:
+def _refuse_totals(case: RelationCase, source: str) -> None:
     """A total is a measure of a set only once a step has dropped the repeats."""
     for node in case.steps_from(source):
         if node.does(Deduplicate):

@@ -9,16 +9,16 @@ import numpy as np
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.text import listing
 from oms_checks.datasets.compare import compare_files
-from oms_checks.datasets.compare.terms import Difference
-from oms_checks.metamorphic.case import Case
+from oms_checks.datasets.compare.terms import OutputDifference
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import Experiment, Variant
-from oms_checks.metamorphic.results import Result, counterpart
+from oms_checks.metamorphic.results import RunOutput, counterpart
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Folder
 
 
 def equal_outputs(
-    case: Case,
+    case: RelationCase,
     variants: Sequence[Variant],
     subjects: Sequence[Address],
     evidence: Json,
@@ -48,12 +48,14 @@ def equal_outputs(
     return Experiment(variants, judge, partial(_drift, case), subjects, evidence)
 
 
-def _drift(case: Case, first: Folder, second: Folder) -> str | None:
+def _drift(case: RelationCase, first: Folder, second: Folder) -> str | None:
     found = _difference(case, first, second)
     return found and f"{found[0].path} differs: {found[1].summary}"
 
 
-def _difference(case: Case, first: Folder, second: Folder) -> tuple[Address, Difference] | None:
+def _difference(
+    case: RelationCase, first: Folder, second: Folder
+) -> tuple[Address, OutputDifference] | None:
     for path, output in {output.path: output for output in case.outputs}.items():
         for folder in (first, second):
             counterpart(output, folder)
@@ -67,13 +69,17 @@ def _difference(case: Case, first: Folder, second: Folder) -> tuple[Address, Dif
 
 
 def _with_keys(
-    case: Case, output: Address, baseline: Folder, result: Folder, difference: Difference
+    case: RelationCase,
+    output: Address,
+    baseline: Folder,
+    result: Folder,
+    difference: OutputDifference,
 ) -> list[Json]:
     """The rows that differ, by key. One that only the variant has gets no row number."""
     samples = difference.data.get("samples", [])
     if difference.data.get("layer") != output.layer.name:
         return list(samples)
-    before, after = (Result.of(output, folder, case.key) for folder in (baseline, result))
+    before, after = (RunOutput.of(output, folder, case.key) for folder in (baseline, result))
     if not samples:  # the columns differ, as they do when a run loses every row
         lost = np.flatnonzero(~np.isin(before.prints, after.prints)).tolist()
         return before.samples(lost, case.key, repeat("is not in the variant"))

@@ -14,7 +14,7 @@ from oms_checks.project.addresses import Address, Part
 from oms_checks.project.folder import Folder
 
 if TYPE_CHECKING:
-    from oms_checks.metamorphic.case import Case
+    from oms_checks.metamorphic.case import RelationCase
 
 Kept = Mapping[Part, Rows]
 
@@ -62,7 +62,7 @@ class Experiment:
     evidence: Json
 
 
-def design(case: "Case") -> Experiment:
+def design(case: "RelationCase") -> Experiment:
     """Raises `Unmet` if the manifest or the sources refute a precondition."""
     module = import_module(f"{__package__}.{_MODULES[str(case.relation.relation)]}")
     experiment: Experiment = module.design(case)

@@ -18,16 +18,16 @@ from pathlib import Path
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.rewriting import rewrite
 from oms_checks.execution import process
 from oms_checks.execution.command import clean_environment, resolve_command
 from oms_checks.execution.observation import watching
 from oms_checks.execution.workspace import empty_workspace, populate
-from oms_checks.manifest.editing import edited
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.parsing import decode
 from oms_checks.metamorphic.experiment import Variant
-from oms_checks.metamorphic.settings import Settings
+from oms_checks.metamorphic.settings import RelationSettings
 from oms_checks.project import addresses, inventory
 from oms_checks.project.folder import Folder, Project
 from oms_checks.project.parameters import binding
@@ -36,12 +36,12 @@ _WORKERS = min(4, os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
-class Run:
+class VariantRun:
     variant: Variant
     folder: Folder
     command: list[str]
     preserved: list[str]
-    finished: process.Finished
+    finished: process.CompletedProcess
     seen: Json  # what was observed of the files that it opened
     shares_files: bool | None  # whether it wrote outside its own folder; None if unobserved
 
@@ -50,12 +50,12 @@ class Run:
 
 
 class Lab:
-    def __init__(self, project: Project, settings: Settings, root: Path) -> None:
+    def __init__(self, project: Project, settings: RelationSettings, root: Path) -> None:
         self.project, self.settings, self.root = project, settings, root
         self.environment, self.removed = clean_environment(project)
         self.pool, self.stop = ThreadPoolExecutor(_WORKERS), threading.Event()
-        self._names, self._started = count(), list[Future[Run]]()
-        self._controls: dict[float, Future[Run]] = {}
+        self._names, self._started = count(), list[Future[VariantRun]]()
+        self._controls: dict[float, Future[VariantRun]] = {}
         files = filter(project.is_file, inventory.immutable_files(project))
         originals = (name for name in files if os.access(project.path(name), os.R_OK))
         self._digests = {name: project.digest(name) for name in originals}
@@ -63,19 +63,19 @@ class Lab:
         with suppress(OmsError):  # a command that cannot be split, which each run reports
             self._hide = inventory.redactor_for_runs(project)
 
-    def submit(self, variant: Variant, timeout_s: float) -> Future[Run]:
+    def submit(self, variant: Variant, timeout_s: float) -> Future[VariantRun]:
         home = self.root / str(next(self._names))
         self._started = [future for future in self._started if not future.done()]
         self._started.append(self.pool.submit(self._run, variant, home, timeout_s))
         return self._started[-1]
 
-    def control(self, timeout_s: float) -> Future[Run]:
+    def control(self, timeout_s: float) -> Future[VariantRun]:
         """A run with nothing changed, shared by all relations."""
         if timeout_s not in self._controls:
             self._controls[timeout_s] = self.submit(Variant(), timeout_s)
         return self._controls[timeout_s]
 
-    def alone(self, variant: Variant, timeout_s: float) -> Run:
+    def alone(self, variant: Variant, timeout_s: float) -> VariantRun:
         wait(self._started)
         return self.submit(variant, timeout_s).result()
 
@@ -84,7 +84,7 @@ class Lab:
         digests = self._digests.items()
         return [name for name, old in digests if not now.is_file(name) or now.digest(name) != old]
 
-    def _run(self, variant: Variant, home: Path, timeout_s: float) -> Run:
+    def _run(self, variant: Variant, home: Path, timeout_s: float) -> VariantRun:
         project, workspace = self.project, home / "project"
         for folder in (workspace, home / "tmp"):
             folder.mkdir(parents=True)
@@ -101,7 +101,7 @@ class Lab:
             seen = watch.findings({path: path for path in variant.paths})
         shares = any(not name.startswith(f"{home}/") for name in watch.written)
         observed = shares if seen["level"] == "observed" else None
-        return Run(variant, Folder(workspace), command, preserved, done, seen, observed)
+        return VariantRun(variant, Folder(workspace), command, preserved, done, seen, observed)
 
 
 def write_sources(project: Project, variant: Variant, root: Path) -> None:
@@ -136,7 +136,9 @@ def _repin(project: Project, variant: Variant, copy: Folder) -> None:
                 stated = (source.described if place[0] == "schema" else source.stated)(place[-1])
                 with suppress(OmsError):  # behind an anchor that other entries share
                     if value is not None and stated is not None:
-                        content = edited(content, {("sources", key, *place): value}, manifest.name)
+                        content = edit_manifest(
+                            content, {("sources", key, *place): value}, manifest.name
+                        )
     manifest.write_bytes(content)
 
 
@@ -144,13 +146,13 @@ _open: ContextVar[Lab | None] = ContextVar("lab", default=None)
 
 
 @contextmanager
-def lab_for(project: Project, settings: Settings | None = None) -> Iterator[Lab]:
+def lab_for(project: Project, settings: RelationSettings | None = None) -> Iterator[Lab]:
     """The lab that is open for this project, or a new one."""
     if (lab := _open.get()) and lab.project is project:
         yield lab
         return
     with empty_workspace() as root:
-        lab = Lab(project, settings or Settings(), root)
+        lab = Lab(project, settings or RelationSettings(), root)
         token = _open.set(lab)
         try:
             yield lab

@@ -8,17 +8,18 @@ import numpy as np
 
 from oms_checks.core.findings import Outcome, Place, passed
 from oms_checks.core.text import listing, plural
+from oms_checks.datasets.location import crs
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant
-from oms_checks.metamorphic.results import Result, measures_drift
+from oms_checks.metamorphic.results import RunOutput, measures_drift
 from oms_checks.project.addresses import source_layer
 from oms_checks.project.folder import Folder
 from oms_checks.project.parameters import binding
 
 
-def design(case: Case) -> Experiment:
+def design(case: RelationCase) -> Experiment:
     relation, parameter = case.relation, case.parameter(case.relation.parameter)
     old, name = parameter.canonical, str(parameter.id)
     new = old * (relation.variant.multiply or 1) + (relation.variant.add or 0)
@@ -43,7 +44,7 @@ def design(case: Case) -> Experiment:
     )
 
 
-def _refuse_exclusion(case: Case, step_id: str | None) -> None:
+def _refuse_exclusion(case: RelationCase, step_id: str | None) -> None:
     """Look at the parameter's own step, and at any that takes its buffer as a mask."""
     masks: set[str] = set()
     for node in case.steps:
@@ -53,9 +54,7 @@ def _refuse_exclusion(case: Case, step_id: str | None) -> None:
         masks |= set(node.step.writes if is_own else ())
 
 
-def _metric(case: Case) -> str:
-    from oms_checks.datasets import crs
-
+def _metric(case: RelationCase) -> str:
     plane, stated = case.project.document.processing.analysis_crs, case.relation.preconditions
     if stated.get("metric") in ("planar", "euclidean") and crs.from_text(plane)[0].is_geographic:
         fix = "measure in a projected CRS, or declare `metric: geodesic`"
@@ -63,9 +62,9 @@ def _metric(case: Case) -> str:
     return str(stated.get("metric") or f"that of the analysis CRS, {plane}")
 
 
-def _judge(case: Case, change: str, baseline: Folder, results: Sequence[Folder]) -> Outcome:
+def _judge(case: RelationCase, change: str, baseline: Folder, results: Sequence[Folder]) -> Outcome:
     pairs = [
-        (Result.of(output, baseline, case.key), Result.of(output, results[0], case.key))
+        (RunOutput.of(output, baseline, case.key), RunOutput.of(output, results[0], case.key))
         for output in case.outputs
     ]
     counts = {

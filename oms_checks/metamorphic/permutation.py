@@ -9,14 +9,14 @@ import numpy as np
 from oms_checks.core.text import listing
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case, column, geometries, row_count
+from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
 from oms_checks.project.addresses import Address
 
 
-def design(case: Case) -> Experiment:
+def design(case: RelationCase) -> Experiment:
     layers = case.sources()
     if not (varied := [layer for layer in layers if _has_unlike_rows(layer)]):
         raise Unmet(f"{listing(layers)} has no two different rows, so a shuffle changes nothing")

@@ -13,9 +13,10 @@ from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import listing
-from oms_checks.datasets import earth, keyed, values
+from oms_checks.datasets import keyed, values
 from oms_checks.datasets.arrays import Floats, Rows
-from oms_checks.metamorphic.case import Case, column, geometries, row_count
+from oms_checks.datasets.location import earth
+from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
 from oms_checks.metamorphic.errors import OutputMissing, Unmet
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Folder
@@ -37,7 +38,7 @@ def offers(output: Address, measure: str) -> bool:
     return output.is_vector if measure in SIZES else measure == COUNT or output.has(measure)
 
 
-def with_measures(case: Case, measures: Sequence[str]) -> list[tuple[Address, list[str]]]:
+def with_measures(case: RelationCase, measures: Sequence[str]) -> list[tuple[Address, list[str]]]:
     """Each output, with those of the measures that it has."""
     found = [(item, [m for m in measures if offers(item, m)]) for item in case.outputs]
     if absent := [m for m in measures if not any(m in names for _, names in found)]:
@@ -48,7 +49,7 @@ def with_measures(case: Case, measures: Sequence[str]) -> list[tuple[Address, li
 
 
 @dataclass(frozen=True)
-class Result:
+class RunOutput:
     """A run may write an empty layer without its columns, so those read as empty."""
 
     address: Address
@@ -56,7 +57,7 @@ class Result:
     prints: Rows
 
     @classmethod
-    def of(cls, output: Address, folder: Folder, key: str) -> "Result":
+    def of(cls, output: Address, folder: Folder, key: str) -> "RunOutput":
         address = counterpart(output, folder)
         labels = _cells(address, key)
         return cls(address, labels, keyed.fingerprints(labels) if len(labels) else np.empty(0, int))
@@ -103,20 +104,20 @@ def _cells(address: Address, name: str) -> Any:
     return column(address, name) if address.has(name) else np.empty(0)
 
 
-def require_unique_keys(case: Case) -> None:
+def require_unique_keys(case: RelationCase) -> None:
     for output in case.outputs:
-        prints = Result.of(output, case.project, case.key).prints
+        prints = RunOutput.of(output, case.project, case.key).prints
         if len(np.unique(prints)) < len(prints) or keyed.BLANK in prints:
             fix = "set `key` to a column that identifies each row"
             raise Unmet(f"{case.key} is repeated or blank in {output}", fix=fix)
 
 
 def measures_drift(
-    case: Case, measures: Sequence[str], first: Folder, second: Folder
+    case: RelationCase, measures: Sequence[str], first: Folder, second: Folder
 ) -> str | None:
     """How two runs differ in their keys and these measures, if they do."""
     for output in case.outputs:
-        one, other = (Result.of(output, folder, case.key) for folder in (first, second))
+        one, other = (RunOutput.of(output, folder, case.key) for folder in (first, second))
         order, other_order = (np.argsort(item.prints, kind="stable") for item in (one, other))
         if not np.array_equal(one.prints[order], other.prints[other_order]):
             return f"{output} has other values of {case.key}"

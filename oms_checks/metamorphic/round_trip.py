@@ -9,11 +9,11 @@ from pyproj import CRS
 
 from oms_checks.core.findings import Outcome
 from oms_checks.core.text import listing
-from oms_checks.datasets import aoi, crs, earth
 from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.location import aoi, crs, earth
 from oms_checks.datasets.rewriting.edits import Edit, Move
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case, geometries
+from oms_checks.metamorphic.case import RelationCase, geometries
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
@@ -23,7 +23,7 @@ from oms_checks.project.folder import Folder
 _MARGIN_DEGREES = 3  # a national grid or a UTM zone is in ordinary use this far past its bounds
 
 
-def between(source: CRS, target: CRS) -> tuple[Move, Move]:
+def round_trip_functions(source: CRS, target: CRS) -> tuple[Move, Move]:
     """Functions that take coordinates there, and back by the same operation."""
     transform = earth.transformer(source, target).transform
     return (
@@ -32,7 +32,7 @@ def between(source: CRS, target: CRS) -> tuple[Move, Move]:
     )
 
 
-def placed(layers: Sequence[Address]) -> list[Address]:
+def layers_with_crs(layers: Sequence[Address]) -> list[Address]:
     if not (vectors := [layer for layer in layers if layer.is_vector]):
         raise Unmet(f"{listing(layers)} has no geometry")
     if unplaced := [layer for layer in vectors if not layer.is_placed]:
@@ -40,8 +40,8 @@ def placed(layers: Sequence[Address]) -> list[Address]:
     return vectors
 
 
-def design(case: Case) -> Experiment:
-    layers, other = placed(case.sources()), crs.from_text(case.relation.variant.crs)[0]
+def design(case: RelationCase) -> Experiment:
+    layers, other = layers_with_crs(case.sources()), crs.from_text(case.relation.variant.crs)[0]
     mode, name = case.relation.variant.mode, crs.label(other)
     edits, error_m = {}, 0.0
     for layer in layers:
@@ -73,14 +73,14 @@ def design(case: Case) -> Experiment:
     return replace(experiment, judge=judge)
 
 
-def _edit(case: Case, layer: Address, other: CRS) -> tuple[Edit, float]:
+def _edit(case: RelationCase, layer: Address, other: CRS) -> tuple[Edit, float]:
     """The change to one layer, and how far the round trip alone moves a vertex."""
     if crs.equivalent(layer.crs, other):
         raise Unmet(f"{layer} is already in {crs.label(other)}", fix="name another variant.crs")
     if not len(vertices := shapely.get_coordinates(geometries(layer))):
         raise Unmet(f"{layer} has no coordinates")
     _require_inside(case, layer, vertices, other)
-    there, back = between(layer.crs, other)
+    there, back = round_trip_functions(layer.crs, other)
     error = float(np.abs(back(there(vertices)) - vertices).max()) * crs.metres_per_unit(layer.crs)
     if not error <= case.terms().metres:
         raise Unmet(
@@ -98,10 +98,10 @@ def _edit(case: Case, layer: Address, other: CRS) -> tuple[Edit, float]:
     return Edit(move=there, crs=other), float(f"{error:.2g}")
 
 
-def _require_inside(case: Case, layer: Address, vertices: Floats, other: CRS) -> None:
+def _require_inside(case: RelationCase, layer: Address, vertices: Floats, other: CRS) -> None:
     stated = case.relation.preconditions["validity_area"]
     area = aoi.parse(stated["bbox"], stated["crs"])
-    assert isinstance(area, aoi.Area)
+    assert isinstance(area, aoi.AreaOfInterest)
     if outside := _outside(vertices, layer.crs, area.system, area.box):
         raise Unmet(
             f"{outside:,} of {len(vertices):,} vertices of {layer} are outside its validity area",
@@ -116,6 +116,6 @@ def _require_inside(case: Case, layer: Address, vertices: Floats, other: CRS) ->
 
 def _outside(vertices: Floats, system: CRS, frame: CRS, box: Sequence[float]) -> int:
     west, south, east, north = box
-    points = between(system, frame)[0](vertices)
+    points = round_trip_functions(system, frame)[0](vertices)
     bounds = (west, south, east + 360 * (east < west), north)
     return int((~aoi.touches(np.hstack([points, points]), bounds, frame.is_geographic)).sum())

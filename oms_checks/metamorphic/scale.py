@@ -14,17 +14,18 @@ from pyproj import CRS
 
 from oms_checks.core.findings import Outcome, Place, passed
 from oms_checks.core.text import listing, plural
-from oms_checks.datasets import crs, earth, keyed
+from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.formats import Format, identify
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.rewriting.edits import Edit, Move
 from oms_checks.manifest.evidence import RelationSource
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import Case, geometries
+from oms_checks.metamorphic.case import RelationCase, geometries
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
-from oms_checks.metamorphic.results import Result, measures_drift, with_measures
-from oms_checks.metamorphic.round_trip import between, placed
+from oms_checks.metamorphic.results import RunOutput, measures_drift, with_measures
+from oms_checks.metamorphic.round_trip import layers_with_crs, round_trip_functions
 from oms_checks.project import addresses, lineage
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Folder
@@ -34,7 +35,7 @@ _RELATIVE = 1e-6  # by default: what transforming coordinates there and back can
 _SAMPLED = 2000
 
 
-def design(case: Case) -> Experiment:
+def design(case: RelationCase) -> Experiment:
     relation, factor = case.relation, float(case.relation.variant.scale or 1)
     stated = relation.preconditions.get("crs") or case.project.document.processing.analysis_crs
     plane, model = crs.from_text(stated)[0], relation.preconditions["projection_model"]
@@ -44,7 +45,7 @@ def design(case: Case) -> Experiment:
     with_measures(case, list(powers))
     layers, values = _layers(case), _parameters(case, factor)
 
-    moves = [between(layer.crs, plane) for layer in layers]
+    moves = [round_trip_functions(layer.crs, plane) for layer in layers]
     clouds = [
         there(shapely.get_coordinates(geometries(layer)))
         for layer, (there, _) in zip(layers, moves, strict=True)
@@ -80,7 +81,7 @@ def design(case: Case) -> Experiment:
     )
 
 
-def _layers(case: Case) -> list[Address]:
+def _layers(case: RelationCase) -> list[Address]:
     """Every geometry that reaches the outputs. One that stayed as it was would shift the rest."""
     project, relation = case.project, case.relation
     named = [*filter(None, [relation.source]), *relation.sources]
@@ -104,10 +105,10 @@ def _layers(case: Case) -> list[Address]:
             chosen += layers
     if not chosen:
         raise Unmet("no source with geometry reaches its outputs")
-    return placed(list({part(layer): layer for layer in chosen}.values()))
+    return layers_with_crs(list({part(layer): layer for layer in chosen}.values()))
 
 
-def _parameters(case: Case, factor: float) -> dict[str, Any]:
+def _parameters(case: RelationCase, factor: float) -> dict[str, Any]:
     """Distances that are parameters grow with the geometry. A buffer's width has to."""
     values, bound = {}, set()
     for parameter in map(case.parameter, case.relation.variant.parameters):
@@ -126,10 +127,10 @@ def _parameters(case: Case, factor: float) -> dict[str, Any]:
 
 
 def _require_even_distortion(
-    case: Case, plane: CRS, before: Floats, after: Floats, dimensions: set[int]
+    case: RelationCase, plane: CRS, before: Floats, after: Floats, dimensions: set[int]
 ) -> None:
     """Sizes on the ellipsoid follow the plane's only as far as its distortion stays the same."""
-    degrees = between(plane, earth.degrees_of(plane))[0]
+    degrees = round_trip_functions(plane, earth.degrees_of(plane))[0]
     for dimension in dimensions:
         old, new = (earth.distortion(plane, degrees(xy), dimension) for xy in (before, after))
         change = float(np.abs(new / old - 1).max()) if len(old) == len(new) else np.inf
@@ -142,7 +143,7 @@ def _require_even_distortion(
 
 
 def _judge(
-    case: Case,
+    case: RelationCase,
     powers: dict[str, int],
     plane: CRS | None,
     baseline: Folder,
@@ -151,7 +152,7 @@ def _judge(
     factor, terms = float(case.relation.variant.scale or 1), case.terms(relative=_RELATIVE)
     opening, compared, rows = f"with the sources scaled by {factor:g}", set(), 0
     for output, names in with_measures(case, list(powers)):
-        before, after = (Result.of(output, folder, case.key) for folder in (baseline, *folders))
+        before, after = (RunOutput.of(output, folder, case.key) for folder in (baseline, *folders))
         partners, found = keyed.Index(after.prints).find(before.prints)
         shared = np.flatnonzero(found)
         rows += len(shared)
@@ -159,7 +160,7 @@ def _judge(
             old, new = before.measure(name, plane)[shared], after.measure(name, plane)
             new, ratio = new[partners[shared]], factor ** powers[name]
             # A size may have been rounded, in both runs. What is unchanged is rounded alike.
-            unit = keyed.rounding(np.append(old, new)) if powers[name] else 0
+            unit = keyed.rounding_error(np.append(old, new)) if powers[name] else 0
             near = np.abs(old * ratio - new) <= unit * (1 + ratio) + terms.absolute
             if len(wrong := np.flatnonzero(~terms.close(old * ratio, new) & ~near)):
                 reasons = (f"had {old[n]:,.10g} and has {new[n]:,.10g}" for n in wrong)

@@ -7,7 +7,7 @@ DEFAULT_SHRINK_S = 300.0
 
 
 @dataclass(frozen=True)
-class Settings:
+class RelationSettings:
     python: str | None = None
     shrink_to: Path | None = None  # the folder for counterexamples; None for no shrinking
     shrink_s: float = DEFAULT_SHRINK_S  # for each broken relation

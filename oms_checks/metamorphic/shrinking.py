@@ -18,9 +18,10 @@ import shapely
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Outcome
-from oms_checks.datasets import earth, values
+from oms_checks.datasets import values
 from oms_checks.datasets.arrays import Rows
-from oms_checks.metamorphic.case import Case, column, geometries, row_count
+from oms_checks.datasets.location import earth
+from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
 from oms_checks.metamorphic.experiment import Experiment, part
 from oms_checks.metamorphic.lab import Lab
 from oms_checks.metamorphic.trial import on_subset
@@ -40,7 +41,7 @@ class _OutOfTime(Exception):
     pass
 
 
-def shrink(lab: Lab, case: Case, experiment: Experiment, broken: Outcome) -> Shrunk:
+def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome) -> Shrunk:
     if (number := broken.data.get("variant")) is not None:
         experiment = replace(experiment, variants=[experiment.variants[number]])
     everything = {part(layer): np.arange(row_count(layer)) for layer in experiment.subjects}
@@ -91,7 +92,7 @@ def reduce_rows(candidates: Rows, breaks: Callable[[Rows], bool]) -> Rows:
     return needed
 
 
-def _nearest_first(case: Case, layer: Address, broken: Outcome) -> Rows:
+def _nearest_first(case: RelationCase, layer: Address, broken: Outcome) -> Rows:
     """The layer's rows: any with the key that differed, then the rest by distance from it."""
     count = row_count(layer)
     sample = next((item for item in broken.data.get("samples", ()) if "key" in item), None)

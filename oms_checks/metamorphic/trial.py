@@ -15,9 +15,9 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, shorten
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure
 from oms_checks.metamorphic import errors
-from oms_checks.metamorphic.case import Case, row_count
+from oms_checks.metamorphic.case import RelationCase, row_count
 from oms_checks.metamorphic.experiment import Experiment, Kept, Variant, design
-from oms_checks.metamorphic.lab import Lab, Run
+from oms_checks.metamorphic.lab import Lab, VariantRun
 from oms_checks.metamorphic.results import counterpart, require_unique_keys
 from oms_checks.project import inventory
 
@@ -32,7 +32,7 @@ class _Turn:
         yield
 
 
-async def decide(lab: Lab, case: Case, evidence: Json) -> tuple[Outcome, Experiment]:
+async def decide(lab: Lab, case: RelationCase, evidence: Json) -> tuple[Outcome, Experiment]:
     """`evidence` is filled in as far as the trial gets."""
     require_unique_keys(case)
     experiment, timeout_s = design(case), case.relation.limits.timeout_s
@@ -40,7 +40,7 @@ async def decide(lab: Lab, case: Case, evidence: Json) -> tuple[Outcome, Experim
     started = [lab.control(timeout_s), *(lab.submit(v, timeout_s) for v in experiment.variants)]
     await _Turn()
     progress.tell(f"running the variants of relation {case.relation.id}")
-    runs: list[Run] = []
+    runs: list[VariantRun] = []
     try:
         runs += [future.result() for future in started]
         evidence |= _how_it_ran(lab, runs[1:])
@@ -66,7 +66,7 @@ def require_originals(lab: Lab) -> None:
 
 
 def on_subset(
-    lab: Lab, case: Case, experiment: Experiment, kept: Kept, timeout_s: float
+    lab: Lab, case: RelationCase, experiment: Experiment, kept: Kept, timeout_s: float
 ) -> Outcome:
     """The relation on sources that have only these rows, against a control on the same."""
     variants = [variant.keeping(kept) for variant in (Variant(), *experiment.variants)]
@@ -90,7 +90,7 @@ def on_subset(
             run.discard()
 
 
-def _how_it_ran(lab: Lab, runs: Sequence[Run]) -> Json:
+def _how_it_ran(lab: Lab, runs: Sequence[VariantRun]) -> Json:
     failed = [run.finished.stderr[-_TAIL:] for run in runs if run.finished.returncode != 0]
     return {
         "preserved_paths": runs[0].preserved,
@@ -101,7 +101,9 @@ def _how_it_ran(lab: Lab, runs: Sequence[Run]) -> Json:
     }
 
 
-def _conclude(lab: Lab, case: Case, experiment: Experiment, runs: Sequence[Run]) -> Outcome:
+def _conclude(
+    lab: Lab, case: RelationCase, experiment: Experiment, runs: Sequence[VariantRun]
+) -> Outcome:
     (control, *variants), timeout_s = runs, case.relation.limits.timeout_s
     for run in (control, *variants) if control.finished.returncode else (*variants, control):
         _require_success(case, run, timeout_s)
@@ -123,7 +125,7 @@ def _conclude(lab: Lab, case: Case, experiment: Experiment, runs: Sequence[Run])
     raise errors.BaselineStale(f"a run with nothing changed is not what was delivered; {drift}")
 
 
-def _require_success(case: Case, run: Run, timeout_s: float) -> None:
+def _require_success(case: RelationCase, run: VariantRun, timeout_s: float) -> None:
     done, project = run.finished, case.project
     what = "on the variant" if run.variant.edits or run.variant.values else "with nothing changed"
     if done.returncode is None:
@@ -145,7 +147,7 @@ def _require_success(case: Case, run: Run, timeout_s: float) -> None:
     )
 
 
-def _holds_digest(case: Case, variant: Variant) -> str | None:
+def _holds_digest(case: RelationCase, variant: Variant) -> str | None:
     project = case.project
     parts = [name for path in variant.paths for name in project.parts(path)]
     digests = [project.digest(name).removeprefix("sha256:").encode() for name in parts]
@@ -158,7 +160,7 @@ def _holds_digest(case: Case, variant: Variant) -> str | None:
     return None
 
 
-def _require_effect(case: Case, run: Run) -> None:
+def _require_effect(case: RelationCase, run: VariantRun) -> None:
     """A relation holds trivially for a pipeline that never saw the change."""
     paths = run.variant.paths
     if bypassed := [name for name in run.seen.get("original_files", ()) if name in paths]:

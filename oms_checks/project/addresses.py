@@ -11,7 +11,7 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
 from oms_checks.datasets.formats import Format
 from oms_checks.project.folder import SOURCE_FOLDER, Project
-from oms_checks.project.outputs import Kind, outputs_of_kind, outputs_shown_as
+from oms_checks.project.outputs import OutputKind, outputs_of_kind, outputs_shown_as
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -49,7 +49,7 @@ class Address:
     @cached_property
     def crs(self) -> "CRS":
         """The layer's own CRS or, if it has none, the one declared for it."""
-        from oms_checks.datasets import crs
+        from oms_checks.datasets.location import crs
 
         if system := crs.from_file(self.layer.geometry.crs):
             return crs.with_shift(system)
@@ -158,7 +158,7 @@ def output_layers(project: Project) -> list[Address]:
 
 def _output_layers(project: Project) -> list[Address]:
     """Without workbooks: one that is made to be read has totals and notes among its rows."""
-    outputs = outputs_of_kind(project, Kind.VECTOR, Kind.TABLE).items()
+    outputs = outputs_of_kind(project, OutputKind.VECTOR, OutputKind.TABLE).items()
     layers = (a for key, x in outputs for a in _layers(project, key, str(x.path), x.declared_crs))
     return [a for a in layers if project.dataset(a.path).format is not Format.SPREADSHEET]
 
@@ -200,7 +200,7 @@ def output_rasters(project: Project) -> list[Address]:
 
 
 def _output_rasters(project: Project) -> list[Address]:
-    outputs = outputs_of_kind(project, Kind.RASTER).items()
+    outputs = outputs_of_kind(project, OutputKind.RASTER).items()
     return [a for key, x in outputs for a in rasters_of(project, key, str(x.path), x.declared_crs)]
 
 

@@ -18,7 +18,7 @@ from oms_checks.core.files import json_bytes, staged, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
-from oms_checks.manifest.editing import edited
+from oms_checks.manifest.editing import edit_manifest
 from oms_checks.project import inventory, records
 from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import MANIFEST_NAME, Project
@@ -100,7 +100,7 @@ def write_records(
     report = {"schema": "oms-validation-report/v1", **report, "checks": entries}
     if overrides and records.OVERRIDES_CHECK not in project.document.validation.declared_ids:
         report["overrides"] = list(overrides.values())
-    manifest = edited(
+    manifest = edit_manifest(
         project.manifest_path.read_bytes(),
         _manifest_changes(project, record, record_name),
         project.manifest.name,

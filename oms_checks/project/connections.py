@@ -11,12 +11,12 @@ _REFERENCE = re.compile(r"env:[A-Za-z_]\w*|(service|keyring):[\w./@:-]+|file:(?P
 
 
 @dataclass(frozen=True)
-class Reference:
+class ConnectionReference:
     scheme: str
     target: str
 
 
-def reference(project: Project, connection: object) -> Reference | None:
+def reference(project: Project, connection: object) -> ConnectionReference | None:
     """None if it is not a reference, or names a file inside the project."""
     text = connection.get("ref") if isinstance(connection, dict) else connection
     if not (found := _REFERENCE.fullmatch(text.strip()) if isinstance(text, str) else None):
@@ -25,4 +25,4 @@ def reference(project: Project, connection: object) -> Reference | None:
         target = os.path.realpath(os.path.expanduser(found["path"]))  # noqa: PTH111
         if PurePath(target).is_relative_to(project.root):
             return None
-    return Reference(*found[0].split(":", 1))
+    return ConnectionReference(*found[0].split(":", 1))

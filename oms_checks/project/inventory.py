@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.secrets import Redactor, Secret, find_in_code
@@ -108,4 +108,4 @@ def secrets_in_code(project: Project) -> Iterator[tuple[str, int, Secret]]:
         if by_name(name) in READABLE - {Format.JSON} or path.stat().st_size > _LARGEST_SCRIPT:
             continue
         if b"\0" not in (content := path.read_bytes()):
-            yield from ((name, *found) for found in find_in_code(decoded(content)))
+            yield from ((name, *found) for found in find_in_code(decode_text(content)))

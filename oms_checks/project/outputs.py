@@ -18,7 +18,7 @@ _UNREAD_WORDS = re.compile(r"raster|point cloud|topojson|esri json", re.IGNORECA
 _SIBLING = re.compile(r"_(geojson|parquet|gpkg|geoparquet|fgb|csv|pmtiles|json)$")
 
 
-class Kind(Enum):
+class OutputKind(Enum):
     VECTOR = "vector"
     TABLE = "table"
     RASTER = "raster"
@@ -26,17 +26,17 @@ class Kind(Enum):
     UNSUPPORTED = "unsupported"  # a point cloud, a folder: maybe geodata, but not read
 
 
-def kind_of(project: Project, output: Output) -> Kind:
+def kind_of(project: Project, output: Output) -> OutputKind:
     """`kind` wins. A file that is declared or named as vector data is held to that."""
     if output.kind in ("table", "document"):
-        return Kind(output.kind)
+        return OutputKind(output.kind)
     path = output.path or ""
     if project.is_folder(path) and is_named_data_folder(project.path(path)):
-        return Kind.VECTOR if _may_have_geometry(project, path) else Kind.UNSUPPORTED
+        return OutputKind.VECTOR if _may_have_geometry(project, path) else OutputKind.UNSUPPORTED
     if project.is_folder(path):
-        return Kind.UNSUPPORTED
+        return OutputKind.UNSUPPORTED
     if project.is_raster(path):
-        return Kind.RASTER
+        return OutputKind.RASTER
     found = named = by_name(path)
     if project.is_file(path):
         with suppress(OSError):
@@ -44,22 +44,26 @@ def kind_of(project: Project, output: Output) -> Kind:
     declared = bool(_VECTOR_WORDS.match(output.format or ""))
     words = output.format or ""
     if _UNREAD_WORDS.search(words) and not declared and found not in (*VECTOR, Format.DOCUMENT):
-        return Kind.UNSUPPORTED
+        return OutputKind.UNSUPPORTED
     if found in VECTOR or named in VECTOR:
-        return Kind.VECTOR
+        return OutputKind.VECTOR
     if Format.PARQUET in (found, named):
         claimed = declared or output.kind or (output.declared_crs and "table" not in words.lower())
-        return Kind.VECTOR if claimed or _may_have_geometry(project, path) else Kind.TABLE
+        return (
+            OutputKind.VECTOR if claimed or _may_have_geometry(project, path) else OutputKind.TABLE
+        )
     if found is Format.UNKNOWN:
-        return Kind.UNSUPPORTED if project.is_file(path) or not declared else Kind.VECTOR
+        return (
+            OutputKind.UNSUPPORTED if project.is_file(path) or not declared else OutputKind.VECTOR
+        )
     if declared:
-        return Kind.VECTOR
+        return OutputKind.VECTOR
     if output.kind and found is not Format.DOCUMENT:
-        return Kind.UNSUPPORTED
-    return Kind.TABLE if found in (Format.CSV, Format.SPREADSHEET) else Kind.DOCUMENT
+        return OutputKind.UNSUPPORTED
+    return OutputKind.TABLE if found in (Format.CSV, Format.SPREADSHEET) else OutputKind.DOCUMENT
 
 
-def outputs_of_kind(project: Project, *kinds: Kind) -> dict[str, Output]:
+def outputs_of_kind(project: Project, *kinds: OutputKind) -> dict[str, Output]:
     """The outputs that have a path and are of one of these kinds."""
     outputs = project.document.outputs.items()
     return {key: item for key, item in outputs if item.path and kind_of(project, item) in kinds}

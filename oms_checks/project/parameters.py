@@ -28,7 +28,7 @@ def bound_values(
         text = given.get(
             item.binding.argument or "", environment.get(item.binding.environment or "")
         )
-        values[str(item.id)] = item.canonical if text is None else typed(item, text)
+        values[str(item.id)] = item.canonical if text is None else parse_value(item, text)
     return values
 
 
@@ -57,7 +57,7 @@ def _attached(argv: list[str], arguments: list[str]) -> list[str]:
     return words
 
 
-def typed(parameter: Parameter, text: str) -> Any:
+def parse_value(parameter: Parameter, text: str) -> Any:
     if parameter.type == "string":
         return text
     for kind in (int, float) if parameter.type == "number" else (int,):

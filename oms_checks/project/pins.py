@@ -19,7 +19,7 @@ _ALIASES = ("latest", "current", "head", "now", "master", "main", "live", "today
 EXPIRY_DAYS = 14  # how long before a snapshot expires we warn of it
 
 
-class State(StrEnum):
+class PinState(StrEnum):
     INVALID = "invalid"
     NOT_REPRODUCIBLE = "not_reproducible"
     UNPINNED = "unpinned"
@@ -29,7 +29,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class PinStatus:
-    state: State
+    state: PinState
     reason: str
     cause: str | None = None
     fix: str | None = None  # if the usual one for its state would mislead
@@ -39,14 +39,14 @@ def pin_status(project: Project, key: str) -> PinStatus:
     source = project.document.sources[key]
     version = source.version.identifier or source.version.published_at
     if is_alias(version):
-        return PinStatus(State.UNPINNED, f"its version is {version!r}, which moves")
+        return PinStatus(PinState.UNPINNED, f"its version is {version!r}, which moves")
     if source.pin is None:
         return _by_version(source)
     if source.pin.kind == "local_snapshot":
         return _local(project, source.pin)
     if source.pin.kind == "backend_snapshot":
         return _backend(source.pin)
-    return PinStatus(State.INVALID, "its pin's class is not local_snapshot or backend_snapshot")
+    return PinStatus(PinState.INVALID, "its pin's class is not local_snapshot or backend_snapshot")
 
 
 def pin_record(project: Project, key: str) -> Json:
@@ -70,7 +70,7 @@ def pin_record(project: Project, key: str) -> Json:
 def pinned_files(project: Project, key: str) -> list[str]:
     """The files behind a local pin that holds, sidecars included. Otherwise none."""
     path = project.document.sources[key].local_path
-    return project.parts(path) if path and pin_status(project, key).state is State.PINNED else []
+    return project.parts(path) if path and pin_status(project, key).state is PinState.PINNED else []
 
 
 def days_left(source: Source) -> float | None:
@@ -92,12 +92,14 @@ def _by_version(source: Source) -> PinStatus:
     identifier = source.version.identifier if is_present(source.version.identifier) else None
     version = identifier or source.version.published_at
     if not is_present(version) or is_alias(version):
-        return PinStatus(State.UNPINNED, "it has neither a pin nor a version")
+        return PinStatus(PinState.UNPINNED, "it has neither a pin nor a version")
     if source.warehouse and (not identifier or parse_time(identifier)):
-        return PinStatus(State.UNPINNED, "it is a warehouse table, which a date alone does not pin")
+        return PinStatus(
+            PinState.UNPINNED, "it is a warehouse table, which a date alone does not pin"
+        )
     if source.warehouse:
-        return PinStatus(State.UNVERIFIED, f"nothing shows that the warehouse keeps {version!r}")
-    return PinStatus(State.PINNED, f"it names version {version!r}; no bytes were checked")
+        return PinStatus(PinState.UNVERIFIED, f"nothing shows that the warehouse keeps {version!r}")
+    return PinStatus(PinState.PINNED, f"it names version {version!r}; no bytes were checked")
 
 
 def _local(project: Project, pin: Pin) -> PinStatus:
@@ -105,17 +107,19 @@ def _local(project: Project, pin: Pin) -> PinStatus:
     if not project.is_safe(path, strict=True) or not normalise(path).startswith(
         SOURCE_FOLDER + "/"
     ):
-        return PinStatus(State.INVALID, f"its pin's path is not a safe one below {SOURCE_FOLDER}/")
+        return PinStatus(
+            PinState.INVALID, f"its pin's path is not a safe one below {SOURCE_FOLDER}/"
+        )
     if not digest:
-        return PinStatus(State.INVALID, "its pin has no valid sha256")
+        return PinStatus(PinState.INVALID, "its pin has no valid sha256")
     if not parse_time(pin.captured_at):
-        return PinStatus(State.INVALID, "its pin's captured_at is not an ISO 8601 time")
+        return PinStatus(PinState.INVALID, "its pin's captured_at is not an ISO 8601 time")
     if not project.is_data(path):
-        return PinStatus(State.NOT_REPRODUCIBLE, f"{path} is missing", "snapshot_missing")
+        return PinStatus(PinState.NOT_REPRODUCIBLE, f"{path} is missing", "snapshot_missing")
     if edits := unsaved_edits(project.path(path)):
         reason = f"{path} is not what a program reads from it, since {edits}"
         fix = f"{FileInUse.fix}; then restore it, or pin it anew"
-        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_in_use", fix)
+        return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_in_use", fix)
     if (actual := project.pin_digest(path)) != digest:
         if project.is_file(path) and line_ends.differs_only_in_line_ends(
             project.file(path), digest
@@ -125,7 +129,7 @@ def _local(project: Project, pin: Pin) -> PinStatus:
         reason = (
             f"{path} is not the {kind} that was pinned (now {actual[:19]}, pinned {digest[:19]})"
         )
-        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
+        return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
     return _with_sidecars(project, pin)
 
 
@@ -140,36 +144,36 @@ def _with_sidecars(project: Project, pin: Pin) -> PinStatus:
         ):
             return _converted(f"the {listing(changed)} of {pin.path}", "sidecar_changed")
         reason = f"the {listing(changed)} of {pin.path} changed since it was pinned or first used"
-        return PinStatus(State.NOT_REPRODUCIBLE, reason, "sidecar_changed")
+        return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "sidecar_changed")
     loose = f", but nothing pins its {listing(sidecars.unpinned)}" if sidecars.unpinned else ""
     if loose and pin.sidecars:
         reason = f"{pin.path} has a {listing(sidecars.unpinned)} that its pin does not list"
-        return PinStatus(State.UNVERIFIED, reason, fix="remove it, or see `oms source repin`")
-    return PinStatus(State.PINNED, f"{pin.path} matches its pinned digest{loose}")
+        return PinStatus(PinState.UNVERIFIED, reason, fix="remove it, or see `oms source repin`")
+    return PinStatus(PinState.PINNED, f"{pin.path} matches its pinned digest{loose}")
 
 
 def _converted(what: str, cause: str) -> PinStatus:
     reason = f"only the line ends of {what} have changed since it was pinned"
-    return PinStatus(State.NOT_REPRODUCIBLE, reason, cause, line_ends.FIX)
+    return PinStatus(PinState.NOT_REPRODUCIBLE, reason, cause, line_ends.FIX)
 
 
 def _backend(pin: Pin) -> PinStatus:
     retention = parse_time(pin.retention_until)
     seen = pin.verification.status if pin.verification else None
     if not is_present(pin.identifier):
-        return PinStatus(State.INVALID, "its pin has no identifier")
+        return PinStatus(PinState.INVALID, "its pin has no identifier")
     if is_alias(pin.identifier):
-        return PinStatus(State.UNPINNED, f"its snapshot is {pin.identifier!r}, which moves")
+        return PinStatus(PinState.UNPINNED, f"its snapshot is {pin.identifier!r}, which moves")
     if not retention or not parse_time(pin.captured_at):
         return PinStatus(
-            State.INVALID, "its captured_at or retention_until is not an ISO 8601 time"
+            PinState.INVALID, "its captured_at or retention_until is not an ISO 8601 time"
         )
     if retention <= datetime.now(UTC):
         reason = f"its snapshot was kept only until {pin.retention_until}"
-        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_expired")
+        return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_expired")
     if seen == "inaccessible":
         reason = "its snapshot is recorded as inaccessible"
-        return PinStatus(State.NOT_REPRODUCIBLE, reason, "snapshot_inaccessible")
+        return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_inaccessible")
     if seen != "accessible":
-        return PinStatus(State.UNVERIFIED, "nothing shows that its snapshot can be reached")
-    return PinStatus(State.PINNED, f"snapshot {pin.identifier!r} is recorded as accessible")
+        return PinStatus(PinState.UNVERIFIED, "nothing shows that its snapshot can be reached")
+    return PinStatus(PinState.PINNED, f"snapshot {pin.identifier!r} is recorded as accessible")

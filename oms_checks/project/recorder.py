@@ -70,8 +70,8 @@ class Run:
         of a file that states none, and the `x_field` and `y_field` that make a table points.
         """
         from oms_checks.core.errors import CrsUnresolved
-        from oms_checks.datasets import crs
         from oms_checks.datasets.frames import to_frame
+        from oms_checks.datasets.location import crs
         from oms_checks.project.addresses import source_layer
 
         self.source(name)

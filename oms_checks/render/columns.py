@@ -24,7 +24,7 @@ def readable(address: Address) -> list[str]:
     return [name for name in names if names.count(name) == 1] if not address.is_raster else []
 
 
-def naming(project: Project, address: Address) -> list[str]:
+def identifying_columns(project: Project, address: Address) -> list[str]:
     """Its name, if it has one, and its key: the declared one, or else what looks like one."""
     names, declared = readable(address), declared_keys(project)
     own: list[str] = []
@@ -36,7 +36,7 @@ def naming(project: Project, address: Address) -> list[str]:
     return list(dict.fromkeys([*[*filter(is_name, names)][:1], *(keys or guesses[:1])]))
 
 
-def computed(project: Project, address: Address) -> list[str]:
+def computed_columns(project: Project, address: Address) -> list[str]:
     """The columns that its steps write, other than ids and coordinates. The last comes first."""
     product = product_at(project, address.path, address.layer.name)
     nodes = product.nodes if product else graph_of(project).nodes
@@ -53,11 +53,11 @@ def amounts(project: Project, address: Address, among: list[str]) -> list[str]:
 
 def results(project: Project, address: Address) -> list[str]:
     """The amounts that its steps compute or, if there are none, those that it carries."""
-    own = amounts(project, address, computed(project, address))
+    own = amounts(project, address, computed_columns(project, address))
     return own or amounts(project, address, readable(address))
 
 
-def described(project: Project, address: Address) -> dict[str, str]:
+def column_descriptions(project: Project, address: Address) -> dict[str, str]:
     """What the manifest says of each column: its description, and its unit."""
     output = project.document.outputs.get(address.key)
     entries: list[Json] = output.table.columns if output and output.table else []

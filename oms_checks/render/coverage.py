@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oms_checks.checks.coverage import NAME, parts_in_words
+from oms_checks.checks.differential.coverage import NAME, parts_in_words
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
 
@@ -24,7 +24,7 @@ def named_outputs(report: Json) -> list[tuple[str, Json]]:
     ]
 
 
-def unchecked(parts: list[Json]) -> list[Json]:
+def unchecked_parts(parts: list[Json]) -> list[Json]:
     """Only a part that was compared with something says whether it agrees."""
     return [part for part in parts if "agrees" not in part]
 
@@ -35,7 +35,7 @@ def not_checked(report: Json) -> str | None:
         return LEFT_OUT
     phrases, is_plural = [], False
     for name, output in named_outputs(report):
-        parts = unchecked(output["parts"])
+        parts = unchecked_parts(output["parts"])
         if len(parts) == len(output["parts"]):
             phrases.append(f"the output {name}")
         elif parts:
@@ -54,10 +54,10 @@ def share(outputs: list[Json]) -> str:
     parts = [part for output in outputs for part in output["parts"]]
     if not parts:
         return "nothing checked"
-    return f"{len(parts) - len(unchecked(parts)):,} of {plural(len(parts), 'part')} checked"
+    return f"{len(parts) - len(unchecked_parts(parts)):,} of {plural(len(parts), 'part')} checked"
 
 
-def result(part: Json) -> str:
+def part_result(part: Json) -> str:
     if "agrees" not in part:
         return "not checked"
     return "agrees" if part["agrees"] else "differs"

@@ -33,7 +33,7 @@ class Faults:
     missing_count: int = 0
 
 
-def disputed(project: Project, checks: Iterable[Json]) -> list[Product]:
+def disputed_layers(project: Project, checks: Iterable[Json]) -> list[Product]:
     """The output layers that, in this report, disagree with our replay."""
     paths = {
         check.get("args", {}).get("path")
@@ -69,7 +69,7 @@ def faults_in(
 ) -> Faults:
     named = np.unique(np.array([offence.row for offence in offences], np.int64))
     faults, found = Faults(named), None
-    for product in disputed(project, checks):
+    for product in disputed_layers(project, checks):
         if product.address.layer is address.layer and not address.is_raster:
             with suppress(OmsError):
                 found = comparison_of(project, product)

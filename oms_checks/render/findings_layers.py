@@ -19,11 +19,12 @@ from oms_checks.core.limits import FINDING_ROWS
 from oms_checks.core.scratch import held_folder
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
-from oms_checks.datasets import arrays, crs, values
+from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Layer
 from oms_checks.project.folder import Project
-from oms_checks.render.disputes import comparison_of, disputed, missing_rows
+from oms_checks.render.disputes import comparison_of, disputed_layers, missing_rows
 from oms_checks.render.offences import Offence, layer_of, offences
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison
@@ -50,7 +51,7 @@ def write_findings(project: Project, report: Json, target: Path) -> int:
                 for suffix, table, kind in _tables(project, layer, part[0], found):
                     _add(draft, layer, suffix, table, kind, taken)
                 written += len(found)
-        for product in disputed(project, checks):
+        for product in disputed_layers(project, checks):
             with suppress(OmsError):
                 for suffix, table, kind in _expected_tables(project, product):
                     _add(draft, product.address.layer, f"expected_{suffix}", table, kind, taken)

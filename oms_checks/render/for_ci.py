@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from oms_checks.checks import hazards
+from oms_checks.checks.rerun import hazards
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
@@ -21,7 +21,7 @@ Shown = Sequence[tuple[str, Json]]  # each report, with its project as the user 
 
 
 def _left_out(report: Json) -> Iterator[tuple[str, str]]:
-    if text := summary.narrowing(report):
+    if text := summary.narrowing_notice(report):
         yield "Narrowed", text
     if asked := report["not_requested"]:
         yield "Not requested", listing(item["what"] for item in asked)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from oms_checks.checks.differential import FOLLOWS
+from oms_checks.checks.differential.replay import FOLLOWS
 from oms_checks.core.findings import Json
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural
@@ -121,7 +121,7 @@ def verdict(report: Json) -> str:
     return f"No fault was found in {total}."
 
 
-def narrowing(report: Json) -> str | None:
+def narrowing_notice(report: Json) -> str | None:
     if not (cut := report.get("narrowed")):
         return None
     parts = [

@@ -107,7 +107,7 @@ def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
     )
     yield from _field("Checked", list(coverage.lines(report, verbose=verbose)), 15, "")
     yield from _field("Watched", list(watched.lines(report, verbose=verbose)), 15, "")
-    accepted = watched.about(report).get("accepted", [])
+    accepted = watched.watching_details(report).get("accepted", [])
     yield from _field("Accepted", list(map(watched.accepted_text, accepted)), 15, "")
     kinds = report["counts_by_kind"]
     found = [
@@ -126,7 +126,7 @@ def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
         yield from _field(
             "Steps", [f"not recomputed: {listing(steps)}", *(why if verbose else why[:3])], 15, ""
         )
-    if text := summary.narrowing(report):
+    if text := summary.narrowing_notice(report):
         yield from _field("Narrowed", [text], 15, "")
 
 

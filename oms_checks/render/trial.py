@@ -42,7 +42,7 @@ def _scope(record: Json) -> Iterator[str]:
     checked, explained, unchecked = list[str](), list[str](), list[str]()
     by_file = [output | {"output": output["path"]} for output in record["outputs_checked"]]
     for name, output in coverage.named_outputs({"outputs_checked": by_file}):
-        left = coverage.unchecked(output["parts"])
+        left = coverage.unchecked_parts(output["parts"])
         if done := [part for part in output["parts"] if part not in left]:
             checked.append(f"{name}: {coverage.in_brief(done)}")
         rules = _explained(left)
@@ -94,7 +94,7 @@ def _verdict(record: Json) -> Iterator[str]:
     warnings = len(summary.findings(record["findings"]))
     parts = [part for output in record["outputs_checked"] for part in output["parts"]]
     explained = len(_explained(parts))
-    missed = len(coverage.unchecked(parts)) - explained
+    missed = len(coverage.unchecked_parts(parts)) - explained
     if missed == len(parts):
         rest = "no value of the answer could be checked"
     elif missed:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oms_checks.checks.hazards import NAME
+from oms_checks.checks.rerun.hazards import NAME
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.text import plural
 from oms_checks.render.tables import aligned
@@ -11,7 +11,7 @@ _MOST_LINES = 12
 _SIZES = {"rows": "", "cells": " cells", "edges": " edges"}
 
 
-def about(report: Json) -> Json:
+def watching_details(report: Json) -> Json:
     """The check's `scope` and its `accepted` hazards. Empty if the pipeline was not watched."""
     found = (check.get("data", {}) for check in report["checks"] if check["check"] == NAME)
     return next((data for data in found if "scope" in data), {})
@@ -56,7 +56,7 @@ def accepted_text(hazard: Json) -> str:
 
 def lines(report: Json, *, verbose: bool) -> Iterator[str]:
     """Without `verbose`, only the first calls that changed the number of rows."""
-    if not (scope := about(report).get("scope")):
+    if not (scope := watching_details(report).get("scope")):
         return
     yield scope
     every = calls(report)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from oms_checks.core.findings import Json
 from oms_checks.manifest.document import Document
-from oms_checks.manifest.fields import KEY, Entry, S, Word, Words
+from oms_checks.manifest.fields import KeyRequired, ManifestModel, Required, Word, Words
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.schemas import steps
 from oms_checks.schemas.notation import shape
@@ -29,14 +29,18 @@ def manifest_schema() -> Json:
     return schema
 
 
-def _entry(model: type[Entry]) -> Json:
+def _entry(model: type[ManifestModel]) -> Json:
     properties, required = {}, []
     for name, field in model.model_fields.items():
         found = _value(field.annotation, field.metadata)
-        if S not in field.metadata and found:  # a key with nothing after it is as good as absent
+        if (
+            Required not in field.metadata and found
+        ):  # a key with nothing after it is as good as absent
             found = {"anyOf": [found, {"type": "null"}]}
         properties[field.alias or name] = found
-        required += [field.alias or name] * (S in field.metadata or KEY in field.metadata)
+        required += [field.alias or name] * (
+            Required in field.metadata or KeyRequired in field.metadata
+        )
     schema = {
         "type": "object",
         "properties": properties,
@@ -65,4 +69,4 @@ def _value(kind: Any, marks: Any = ()) -> Json:
         return {"type": "object", "additionalProperties": _value(parts[1])}
     if kind is Any:
         return {}
-    return _entry(kind) if issubclass(kind, Entry) else shape(kind)
+    return _entry(kind) if issubclass(kind, ManifestModel) else shape(kind)

@@ -4,7 +4,12 @@ from oms_checks.core.findings import Json
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.settings import takes_distance
-from oms_checks.verify.language import any_step, described, outline, shared_settings
+from oms_checks.verify.language import (
+    any_step,
+    describe_operation,
+    operation_outline,
+    shared_settings,
+)
 
 
 def hints() -> Json:
@@ -19,7 +24,7 @@ def hints() -> Json:
 
 
 def _hints(kind: type[Operation]) -> Json:
-    record = described(kind)
+    record = describe_operation(kind)
     settings = {item["name"]: _hint(item) for item in record["settings"]}
     for name in list(settings):
         if name in kind.model_fields and takes_distance(kind, name):
@@ -27,7 +32,7 @@ def _hints(kind: type[Operation]) -> Json:
     named = {"pattern": f"^({'|'.join([kind.name, *record['aliases']])})$"}
     return {
         "if": {"properties": {"operation": named}, "required": ["operation"]},
-        "then": {"description": outline(kind)["text"], "properties": settings},
+        "then": {"description": operation_outline(kind)["text"], "properties": settings},
     }
 
 

@@ -236,7 +236,7 @@ class StepGraph:
 
     def working_crs(self, node: Node) -> "CRS | None":
         """The one projected CRS in which a step is declared to work."""
-        from oms_checks.datasets import crs
+        from oms_checks.datasets.location import crs
 
         try:
             systems = crs.from_text(node.step.crs or self.project.document.processing.analysis_crs)

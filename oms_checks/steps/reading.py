@@ -33,10 +33,10 @@ from oms_checks.steps.operations.rows import (
     TopN,
 )
 from oms_checks.steps.settings import (
-    about,
     name_by_value,
     name_like,
     setting_names,
+    setting_property,
     takes_distance,
     word_like,
 )
@@ -238,7 +238,7 @@ def _without_prose(kinds: tuple[type[Operation], ...], settings: Json) -> str | 
             is_free = name in _FREE_CHOICES and kind.model_fields[name].default is None
             is_sentence = is_free and isinstance(value, str) and " " in value.strip()
             is_sentence = is_sentence and value[0] not in "[("  # which is an interval
-            if is_sentence and snake(value) not in about(kind, str(name), "words"):
+            if is_sentence and snake(value) not in setting_property(kind, str(name), "words"):
                 found = f"its `{key}` is a sentence, and not one of the values that we know"
                 del settings[key]
     return found
@@ -291,7 +291,7 @@ def _is_meant_for_another(kind: type[Operation], name: str, key: str, value: obj
 
 
 def _respelt(value: Any, kind: type[Operation], name: str) -> Any:
-    words = about(kind, name, "words") or {}
+    words = setting_property(kind, name, "words") or {}
     is_choice = "Literal" in str(kind.model_fields[name].annotation)
     if isinstance(value, dict) and is_choice:
         return {key: _respelt(item, kind, name) for key, item in value.items()}

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets import aoi, values
+from oms_checks.datasets import values
 from oms_checks.datasets.arrays import Mask
+from oms_checks.datasets.location import aoi
 from oms_checks.datasets.model import Batch
 from oms_checks.manifest.sources import Source
 from oms_checks.project.addresses import Address
@@ -40,7 +41,7 @@ def one_of(batch: Batch, name: str, options: list[Any]) -> Mask:
     )
 
 
-def selection_area(source: Source, address: Address) -> aoi.Area | None:
+def selection_area(source: Source, address: Address) -> aoi.AreaOfInterest | None:
     """Without a CRS of its own, a box is in degrees if it can be, and else in the layer's CRS."""
     bbox, stated = source.selected("bbox"), source.selected("bbox_crs") or source.selected("crs")
     if not address.is_placed:
@@ -49,7 +50,7 @@ def selection_area(source: Source, address: Address) -> aoi.Area | None:
         aoi.parse(bbox, name)
         for name in ([stated] if stated else ["OGC:CRS84", address.crs.to_wkt()])
     )
-    return next((area for area in readings if isinstance(area, aoi.Area)), None)
+    return next((area for area in readings if isinstance(area, aoi.AreaOfInterest)), None)
 
 
 def selected_rows(project: Project, address: Address, table: "Table", with_aoi: bool) -> Mask:
@@ -70,8 +71,8 @@ def selected_rows(project: Project, address: Address, table: "Table", with_aoi: 
     areas: list[object] = [selection_area(source, address)]
     if with_aoi and isinstance(declared, dict) and address.is_placed:
         areas.append(aoi.parse(declared.get("bbox"), declared.get("crs")))
-    for area in (item for item in areas if isinstance(item, aoi.Area)):
-        if box := aoi.transformed(area.box, area.system, address.crs):
+    for area in (item for item in areas if isinstance(item, aoi.AreaOfInterest)):
+        if box := aoi.transform_box(area.box, area.system, address.crs):
             boxes = table.shapes.boxes
             inside &= aoi.touches(boxes, box, address.crs.is_geographic) | np.isnan(boxes[:, 0])
     return inside

@@ -29,11 +29,11 @@ _SAY_NOTHING = frozenset(
 def setting_names(kind: type[Operation]) -> dict[str, str]:
     """The field that each name of a setting means."""
     fields = kind.model_fields
-    others = {alias: name for name in fields for alias in about(kind, name, "also")}
+    others = {alias: name for name in fields for alias in setting_property(kind, name, "also")}
     return others | {name: name for name in fields}
 
 
-def about(kind: type[Operation], name: str, what: str) -> Any:
+def setting_property(kind: type[Operation], name: str, what: str) -> Any:
     extra = kind.model_fields[name].json_schema_extra
     return extra[what] if isinstance(extra, dict) else ()
 
@@ -71,7 +71,7 @@ def name_like(kind: type[Operation], key: str, value: object) -> str | None:
 def word_like(kind: type[Operation], name: str, value: str) -> tuple[Any, ...]:
     """The value of this setting that has the same words, if there is one such."""
     own = {word: word for word in choices(kind.model_fields[name].annotation)}
-    known = own | dict(about(kind, name, "words") or {})
+    known = own | dict(setting_property(kind, name, "words") or {})
     found = {meant for word, meant in known.items() if _gist(str(word)) == _gist(snake(value))}
     return tuple(found) if len(found) == 1 else ()
 

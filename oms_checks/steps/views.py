@@ -11,7 +11,7 @@ from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.products import Product, products
 
 
-class View(StrEnum):
+class StepCheck(StrEnum):
     MEASURE = "measured_field"
     DISTANCE = "distance"
     BUFFER = "buffer_width"
@@ -26,15 +26,15 @@ class View(StrEnum):
 
 
 _SIZE = re.compile(r"(?i)(\$|st_|\w+\.)?(area|length|perimeter)(\(\$?\w+\))?( ?/ ?[\d.e_]+)?")
-_VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
-    View.RASTER: (rasters.OnRaster,),
-    View.NETWORK: (networks.OnNetwork,),
-    View.DISTANCE: (layers.Nearest,),
-    View.MEASURE: (geometry.Measuring,),
-    View.BUFFER: (geometry.Buffer,),
-    View.FILTER: (rows.Filter,),
-    View.JOIN: (tables.Matching,),
-    View.TOTALS: (tables.Summarising, tables.Pivot, layers.Overlay, layers.Interpolate),
+_VIEWS: dict[StepCheck | None, tuple[type[Operation], ...]] = {
+    StepCheck.RASTER: (rasters.OnRaster,),
+    StepCheck.NETWORK: (networks.OnNetwork,),
+    StepCheck.DISTANCE: (layers.Nearest,),
+    StepCheck.MEASURE: (geometry.Measuring,),
+    StepCheck.BUFFER: (geometry.Buffer,),
+    StepCheck.FILTER: (rows.Filter,),
+    StepCheck.JOIN: (tables.Matching,),
+    StepCheck.TOTALS: (tables.Summarising, tables.Pivot, layers.Overlay, layers.Interpolate),
     None: (
         *(
             rows.Read,
@@ -51,14 +51,14 @@ _VIEWS: dict[View | None, tuple[type[Operation], ...]] = {
 }
 
 
-def view_of(operation: Operation | None) -> View | None:
+def view_of(operation: Operation | None) -> StepCheck | None:
     """None where the checks of carried values and of rows speak for it."""
     if operation is None:
         return None
     if isinstance(operation, columns.Calculate) and _SIZE.fullmatch(operation.formulas[0].text):
-        return View.MEASURE
+        return StepCheck.MEASURE
     return next(
-        (view for view, kinds in _VIEWS.items() if isinstance(operation, kinds)), View.COMPUTED
+        (view for view, kinds in _VIEWS.items() if isinstance(operation, kinds)), StepCheck.COMPUTED
     )
 
 
@@ -77,16 +77,16 @@ def _shows(product: Product, node: Node) -> bool:
     return any(map(product.address.has, node.writes))
 
 
-def planned_views(product: Product) -> Iterator[tuple[View, Node]]:
+def planned_views(product: Product) -> Iterator[tuple[StepCheck, Node]]:
     for node in product.nodes:
         if not node.obstacle and node not in product.after_a_draft and _shows(product, node):
             views = dict.fromkeys(map(view_of, node.operations))
             yield from ((view, node) for view in views if view)
     is_followed = product.is_followed_after(None) and not product.after_a_draft
     if product.origin.node and is_followed and not product.address.is_raster:
-        yield View.ROWS, product.origin.node
+        yield StepCheck.ROWS, product.origin.node
         if not any(x.regroups for o in product.main_line if o.node for x in o.node.operations):
-            yield View.CARRIED, product.origin.node
+            yield StepCheck.CARRIED, product.origin.node
 
 
 def recomputed_steps(project: Project) -> set[Node]:

@@ -24,12 +24,12 @@ class RuleError(OmsError):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ExpectationResult:
     success: bool
     result: Json  # as GX gives it; rows are positions in the table
 
 
-def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
+def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> ExpectationResult:
     """`table` is an Arrow table. Whatever GX cannot run raises `RuleError`."""
     with _quiet():
         batches = _batches()
@@ -50,7 +50,7 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Verdict:
         raise _error(kind, message)
     if found.success is None:
         raise _error(kind, "it gave no verdict")
-    return Verdict(bool(found.success), dict(found.result))
+    return ExpectationResult(bool(found.success), dict(found.result))
 
 
 class _OutOfTime(BaseException):

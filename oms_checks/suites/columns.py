@@ -10,8 +10,9 @@ from pyproj import CRS
 
 from oms_checks.core.errors import ColumnMissing
 from oms_checks.core.text import listing
-from oms_checks.datasets import arrays, earth
+from oms_checks.datasets import arrays
 from oms_checks.datasets.keyed import Collected
+from oms_checks.datasets.location import earth
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure, Scanner
 from oms_checks.project.addresses import Address

@@ -27,7 +27,7 @@ class SuiteInvalid(OmsError):
 
 
 @dataclass(frozen=True)
-class Rule:
+class SuiteExpectation:
     """One expectation of a suite."""
 
     kind: str
@@ -62,11 +62,11 @@ class Rule:
         return None
 
 
-def rules(project: Project, path: str) -> list[Rule]:
+def rules(project: Project, path: str) -> list[SuiteExpectation]:
     return project.remembered(_rules, path)
 
 
-def _rules(project: Project, path: str) -> list[Rule]:
+def _rules(project: Project, path: str) -> list[SuiteExpectation]:
     try:
         document = json.loads(read_limited(project.file(path), MANIFEST_BYTES))
     except (ValueError, RecursionError) as error:
@@ -83,7 +83,9 @@ def _rules(project: Project, path: str) -> list[Rule]:
             raise SuiteInvalid(message, place=Place(path))
         severity = str(item.get("severity") or given.get("severity") or "critical").lower()
         found.append(
-            Rule(kind, {k: v for k, v in given.items() if k not in _OURS_TO_SET}, severity)
+            SuiteExpectation(
+                kind, {k: v for k, v in given.items() if k not in _OURS_TO_SET}, severity
+            )
         )
     return found
 

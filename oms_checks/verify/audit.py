@@ -16,9 +16,9 @@ from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project, manifest_path
 from oms_checks.project.open_items import open_items, was_made_by_init
 from oms_checks.verify import audit_table
-from oms_checks.verify.audit_table import Row
+from oms_checks.verify.audit_table import AuditRow
 from oms_checks.verify.failures import MALFORMED
-from oms_checks.verify.plan import Entry
+from oms_checks.verify.plan import PlannedCheck
 from oms_checks.verify.runner import run
 
 _MENDED_BY_A_RUN = ("hash_mismatch", "sampled_run_promoted", "run_record_unreadable")
@@ -131,7 +131,7 @@ def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
         yield Check(CONSISTENCY, Status.FAILED.value, message, "project.status", {"checks": doubts})
 
 
-def _judged(project: Project, rows: Iterable[Row]) -> list[Check]:
+def _judged(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
     """Each check runs once, however many rows draw on it. Neighbours of one id and path are one."""
     rows = list(rows)
     entries = {_identity(entry): entry for row in rows for entry in row.entries}
@@ -149,11 +149,11 @@ def _judged(project: Project, rows: Iterable[Row]) -> list[Check]:
     return checks
 
 
-def _identity(entry: Entry) -> tuple[object, str]:
+def _identity(entry: PlannedCheck) -> tuple[object, str]:
     return entry.check.function, repr(entry.target.args)
 
 
-def _share(row: Row, outcome: Outcome) -> Outcome | None:
+def _share(row: AuditRow, outcome: Outcome) -> Outcome | None:
     """The part of an outcome that concerns this row."""
     if not (row.within or row.outside):
         return outcome
@@ -170,7 +170,7 @@ def _share(row: Row, outcome: Outcome) -> Outcome | None:
     return replace(outcome, message=message, where=[item.place for item in mine], problems=mine)
 
 
-def _concerns(row: Row, place: str) -> bool:
+def _concerns(row: AuditRow, place: str) -> bool:
     def below(name: str, top: str) -> bool:
         return name == top or name.startswith((f"{top}.", f"{top}[", f"{top}/"))
 
@@ -178,7 +178,7 @@ def _concerns(row: Row, place: str) -> bool:
     return is_inside and not any(below(place, top) for top in row.outside)
 
 
-def _check(project: Project, row: Row, shares: list[Outcome]) -> Check:
+def _check(project: Project, row: AuditRow, shares: list[Outcome]) -> Check:
     worst = most_urgent(shares or [passed(row.about or "nothing is wrong here")])
     faults = [share for share in shares if share.code and share.status is worst.status]
     errors, seen = list[str](), set[Place]()

@@ -1,11 +1,11 @@
 """The rules that only `validate` has. They judge declarations and records, and read no data."""
 
-from oms_checks.checks.declarations import INCOMPLETE, dependencies_exist
-from oms_checks.checks.geodata_crs import FORBIDDEN, NOT_METRIC, MetricArgs, analysis_crs_is_metric
-from oms_checks.checks.project import UNDERSTATED
+from oms_checks.checks.geodata.crs import FORBIDDEN, NOT_METRIC, MetricArgs, analysis_crs_is_metric
+from oms_checks.checks.project.completeness import INCOMPLETE, dependencies_exist
+from oms_checks.checks.project.manifest import UNDERSTATED
 from oms_checks.checks.registry import Args
-from oms_checks.checks.run_records import MISMATCH
 from oms_checks.checks.shared import RUN_AGAIN, ReportArgs
+from oms_checks.checks.validation.run_records import MISMATCH
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.status import Status

@@ -4,25 +4,25 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from oms_checks.checks import declarations
-from oms_checks.checks.pin_coverage import opened_copy_is_pinned
-from oms_checks.checks.qgis import DEFAULT as QGIS_PROJECT
+from oms_checks.checks.project import completeness
+from oms_checks.checks.provenance.pin_coverage import opened_copy_is_pinned
 from oms_checks.checks.registry import Target, all_checks
 from oms_checks.checks.shared import report_arguments
+from oms_checks.checks.views.qgis import DEFAULT as QGIS_PROJECT
 from oms_checks.core.findings import Outcome
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 from oms_checks.verify import audit_rules
-from oms_checks.verify.plan import Entry, entries_of
+from oms_checks.verify.plan import PlannedCheck, entries_of
 
 _UNFILLED, _STRUCTURE = "project.declarations_valid", "project.conforms_to_schema"
 
 
 @dataclass(frozen=True)
-class Row:
+class AuditRow:
     id: str
     path: str
-    entries: list[Entry]
+    entries: list[PlannedCheck]
     within: tuple[
         str, ...
     ] = ()  # of the faults that a check lists, only those at these places count
@@ -33,24 +33,26 @@ class Row:
 
 def _named(
     name: str, rule: Callable[[Project, Any], Outcome] | None = None, **args: object
-) -> Entry:
+) -> PlannedCheck:
     """A check; or one rule, run with that check's codes."""
     check = all_checks()[name]
-    return Entry(replace(check, function=rule) if rule else check, Target(args))
+    return PlannedCheck(replace(check, function=rule) if rule else check, Target(args))
 
 
-def _planned(project: Project, *names: str, **args: object) -> list[Entry]:
+def _planned(project: Project, *names: str, **args: object) -> list[PlannedCheck]:
     found = (entry for name in names for entry in entries_of(project, all_checks()[name]))
     return [entry for entry in found if entry.error or args.items() <= entry.target.args.items()]
 
 
-def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
+def declaration_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
     document, filled = project.document, [_named(_UNFILLED), _named(_STRUCTURE)]
 
-    def section(name: str, key: str, *more: Entry, quiet: bool = False) -> Row:
-        return Row(name, key, [*filled, *more], (key,), quiet=quiet, about=f"{key} is filled in")
+    def section(name: str, key: str, *more: PlannedCheck, quiet: bool = False) -> AuditRow:
+        return AuditRow(
+            name, key, [*filled, *more], (key,), quiet=quiet, about=f"{key} is filled in"
+        )
 
-    yield Row(
+    yield AuditRow(
         "manifest.json_schema",
         project.manifest.name,
         _planned(project, _STRUCTURE, "project.keys_unique"),
@@ -73,7 +75,7 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
         ("processing.analysis_crs", "processing.storage_crs"),
         _named("project.graph_resolves"),
     )
-    yield Row(
+    yield AuditRow(
         "processing.declaration",
         "processing",
         filled,
@@ -81,8 +83,8 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
         (*systems, "processing.steps"),
         quiet=True,
     )
-    yield Row("processing.crs", "processing", [*crs, *filled], systems)
-    yield Row(
+    yield AuditRow("processing.crs", "processing", [*crs, *filled], systems)
+    yield AuditRow(
         "processing.graph",
         "processing.steps",
         [graph, *filled],
@@ -100,7 +102,7 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
     yield section("presentation.declaration", "presentation", *roles)
     yield section("warnings.declaration", "warnings", quiet=not document.warnings)
     yield from _runtime_rows(project, lenient=lenient)
-    yield Row(
+    yield AuditRow(
         "validation.declaration",
         "validation",
         filled,
@@ -113,14 +115,14 @@ def declaration_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
 _JUDGED_BY_VERIFY = ("validation.expectations", "validation.metamorphic", "validation.suites")
 
 
-def _source_rows(project: Project) -> Iterator[Row]:
+def _source_rows(project: Project) -> Iterator[AuditRow]:
     sources, secrets = project.document.sources, [_named("provenance.no_inline_credentials")]
     if not sources:
-        yield Row("sources.provenance", "sources", [_named("provenance.rationale_present")])
+        yield AuditRow("sources.provenance", "sources", [_named("provenance.rationale_present")])
     for key, source in sources.items():
         at, described = f"sources.{key}", _named("provenance.source_described", source=key)
         access = _named("provenance.every_source_has_provider_and_access")
-        yield Row(
+        yield AuditRow(
             "source.provenance",
             at,
             [described, access],
@@ -129,9 +131,11 @@ def _source_rows(project: Project) -> Iterator[Row]:
             about=f"source {key} is fully described",
         )
         copy = _named("provenance.pin_covers_source", opened_copy_is_pinned, source=key)
-        yield Row("source.pin", f"{at}.pin", [_named("provenance.source_pinned", source=key), copy])
+        yield AuditRow(
+            "source.pin", f"{at}.pin", [_named("provenance.source_pinned", source=key), copy]
+        )
         named = source.access.connection is not None
-        yield Row(
+        yield AuditRow(
             "source.credentials",
             f"{at}.access.connection" if named else at,
             secrets,
@@ -140,11 +144,11 @@ def _source_rows(project: Project) -> Iterator[Row]:
             about="the connection is a reference",
         )
         licence = _named("provenance.license_present_where_required", required_for=[key])
-        yield Row("source.license", f"{at}.license", [licence, described], (f"{at}.license",))
+        yield AuditRow("source.license", f"{at}.license", [licence, described], (f"{at}.license",))
         if counted := _planned(project, "provenance.bounded_api_completeness", source=key):
-            yield Row("source.completeness", at, counted)
+            yield AuditRow("source.completeness", at, counted)
     if sources:
-        yield Row(
+        yield AuditRow(
             "source.credentials",
             project.manifest.name,
             secrets,
@@ -153,10 +157,10 @@ def _source_rows(project: Project) -> Iterator[Row]:
         )
 
 
-def _override_rows(project: Project) -> Iterator[Row]:
+def _override_rows(project: Project) -> Iterator[AuditRow]:
     overrides = project.document.overrides
     each = tuple(f"overrides[{index}]" for index in range(len(overrides)))
-    yield Row(
+    yield AuditRow(
         "overrides.declaration", "overrides", [_named(_STRUCTURE)], ("overrides",), each, quiet=True
     )
     described = _planned(
@@ -165,8 +169,8 @@ def _override_rows(project: Project) -> Iterator[Row]:
     formed = _planned(project, "overrides.declarations_valid")
     for at, override in zip(each, overrides, strict=True):
         about = f"override {override.id} is attributed and evidenced"
-        yield Row("override.declaration", at, described, (at,), about=about)
-        yield Row(
+        yield AuditRow("override.declaration", at, described, (at,), about=about)
+        yield AuditRow(
             "override.declaration",
             at,
             formed,
@@ -174,8 +178,8 @@ def _override_rows(project: Project) -> Iterator[Row]:
             (f"{at}.id", f"{at}.geometry_file"),
             about=about,
         )
-        yield Row("override.geometry_file", at, formed, (f"{at}.geometry_file",), quiet=True)
-    yield Row(
+        yield AuditRow("override.geometry_file", at, formed, (f"{at}.geometry_file",), quiet=True)
+    yield AuditRow(
         "overrides.ids",
         "overrides",
         formed,
@@ -184,35 +188,37 @@ def _override_rows(project: Project) -> Iterator[Row]:
     )
 
 
-def _runtime_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
+def _runtime_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
     at, declared = "runtime.implementation", project.document.runtime.implementation
-    yield Row(
+    yield AuditRow(
         "runtime.pipeline", f"{at}.pipeline", _planned(project, "project.one_canonical_pipeline")
     )
     if declared.dependencies or (declared.has("dependencies") and not lenient):
-        yield Row(
+        yield AuditRow(
             "runtime.dependencies",
             f"{at}.dependencies",
             [_named("project.runtime_declared", audit_rules.dependencies_listed)],
         )
     if parameters := _planned(project, "project.parameters_match_steps"):
-        yield Row("runtime.parameters", f"{at}.parameters", parameters)
-    yield Row(
+        yield AuditRow("runtime.parameters", f"{at}.parameters", parameters)
+    yield AuditRow(
         "runtime.environment",
         "runtime.environment",
-        [_named("project.runtime_declared", declarations.environment_recorded)],
+        [_named("project.runtime_declared", completeness.environment_recorded)],
     )
 
 
-def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
+def artifact_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
     report, strays = records.report_path(project), [_named("project.no_undeclared_files")]
     if project.document.outputs:
-        yield Row("outputs.files", "outputs", _planned(project, "project.declared_files_exist"))
+        yield AuditRow(
+            "outputs.files", "outputs", _planned(project, "project.declared_files_exist")
+        )
     for name, folder in (
         ("outputs.undeclared_derived_files", "data/derived"),
         ("overrides.undocumented_files", "data/overrides"),
     ):
-        yield Row(
+        yield AuditRow(
             name,
             folder,
             strays,
@@ -220,9 +226,9 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
             quiet=not project.is_folder(folder),
             about=f"{folder} holds only declared files",
         )
-    yield Row("project.readme", "README.md", [_named("project.has_readme")])
+    yield AuditRow("project.readme", "README.md", [_named("project.has_readme")])
     if wanted := _planned(project, "qgis.project_present"):
-        yield Row("qgis.project", QGIS_PROJECT, wanted)
+        yield AuditRow("qgis.project", QGIS_PROJECT, wanted)
     for name, check in (
         ("qgis.layer_crs", "qgis.every_layer_declares_crs"),
         ("qgis.datasource_formats", "qgis.datasources_portable"),
@@ -231,7 +237,7 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
         for entry in (
             _planned(project, check) if project.document.presentation.primary_view == "map" else ()
         ):
-            yield Row(name, entry.target.args.get("path", QGIS_PROJECT), [entry])
+            yield AuditRow(name, entry.target.args.get("path", QGIS_PROJECT), [entry])
     names = (
         "report_passed",
         "required_all_present",
@@ -251,18 +257,18 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
                 **report_arguments(project),
             )
         )
-    yield Row("validation.report", report, reported)
+    yield AuditRow("validation.report", report, reported)
     if project.is_file(report) and (applied := _planned(project, "overrides.reported_applied")):
-        yield Row("overrides.application", report, applied)
+        yield AuditRow("overrides.application", report, applied)
     record = "runs.latest" if lenient else audit_rules.latest_record(project)  # a copy's varies
-    yield Row(
+    yield AuditRow(
         "runs.latest",
         record,
         _planned(project, "validation.run_record_matches"),
     )
     yield from _sample_rows(project)
     if project.document.project.status != "failed" or lenient:
-        yield Row(
+        yield AuditRow(
             "project.status_consistency",
             "project.status",
             _planned(project, "project.status_is_final"),
@@ -270,9 +276,9 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[Row]:
         )
 
 
-def preflight_rows(project: Project) -> Iterator[Row]:
+def preflight_rows(project: Project) -> Iterator[AuditRow]:
     if project.is_file(name := audit_rules.latest_record(project)):
-        yield Row(
+        yield AuditRow(
             "runs.present_files",
             name,
             [_named("validation.run_record_matches", audit_rules.present_files_match)],
@@ -280,9 +286,9 @@ def preflight_rows(project: Project) -> Iterator[Row]:
     yield from _sample_rows(project)
 
 
-def _sample_rows(project: Project) -> Iterator[Row]:
+def _sample_rows(project: Project) -> Iterator[AuditRow]:
     if any(name.endswith(".json") for name in project.files(records.RUNS_FOLDER)):
-        yield Row(
+        yield AuditRow(
             "runs.sample_isolation",
             records.RUNS_FOLDER,
             [_named("validation.sample_run_not_promoted")],

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from oms_checks.checks.project import declared_entrypoint
+from oms_checks.checks.project.manifest import declared_entrypoint
 from oms_checks.checks.registry import Check, Target, all_checks
 from oms_checks.checks.shared import report_arguments
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
@@ -16,7 +16,7 @@ from oms_checks.core.text import listing
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.verify.catalogue import CheckAPIError, CheckDescriptor, describe_check
 from oms_checks.verify.failures import outcome_of
-from oms_checks.verify.plan import Entry
+from oms_checks.verify.plan import PlannedCheck
 from oms_checks.verify.runner import run, unless_changed
 
 
@@ -38,7 +38,7 @@ def run_check(
         values = {key: _as_meant(project, name, key, value) for key, value in values.items()}
         if "other_project_dir" in values:
             values["other_project_dir"] = str(base / values["other_project_dir"])
-        entry = Entry(check, Target(_declared(project, check) | values))
+        entry = PlannedCheck(check, Target(_declared(project, check) | values))
         [result] = unless_changed(project, run(project, [entry]))
         outcome = result.outcome
     except Exception as error:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from oms_checks.checks.geodata_crs import UNRESOLVED
+from oms_checks.checks.geodata.crs import UNRESOLVED
 from oms_checks.checks.registry import Check, all_checks
 from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED, Delegated
 from oms_checks.core import errors

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from oms_checks.checks.hazards import judged, scope
+from oms_checks.checks.rerun.hazards import hazard_findings, scope
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import find_in_arguments
@@ -17,10 +17,10 @@ from oms_checks.execution import process
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure, resolve_command
 from oms_checks.execution.requirements import build_environment
 from oms_checks.execution.watcher.events import Events
-from oms_checks.execution.watcher.session import seen, watched
+from oms_checks.execution.watcher.session import read_events, watched
 from oms_checks.project import bookkeeping, inventory, records
 from oms_checks.project.folder import Project
-from oms_checks.project.parameters import binding, typed
+from oms_checks.project.parameters import binding, parse_value
 from oms_checks.project.starting import CHANGED
 from oms_checks.verify.adopted import Recording
 from oms_checks.verify.audit import validate_before_run, validate_project
@@ -31,7 +31,7 @@ _MODE = "OPENMAPSTACK_RUN_MODE"
 
 
 @dataclass(frozen=True)
-class Wish:
+class RunOptions:
     dry_run: bool = False
     arguments: Sequence[str] = ()
     sample: bool = False  # use the declared sample values
@@ -46,7 +46,7 @@ class Wish:
         return self.sample or bool(self.values)
 
 
-def run_in_place(location: str, wish: Wish) -> Json:
+def run_in_place(location: str, wish: RunOptions) -> Json:
     """The run-result record. It has an `error` if the pipeline could not be started."""
     record: Json = {
         "schema": "openmapstack-run-result/v1",
@@ -93,7 +93,7 @@ def run_in_place(location: str, wish: Wish) -> Json:
                 command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
             )
             if wish.watch:
-                record |= _hazards(project, seen(project, session, done, hide))
+                record |= _hazards(project, read_events(project, session, done, hide))
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
         return dict(hide.document(record | {"error": said}))
@@ -129,7 +129,7 @@ def _output_stamps(project: Project) -> dict[str, int]:
 
 
 def _hazards(project: Project, events: Events) -> Json:
-    findings, accepted = judged(project, events)
+    findings, accepted = hazard_findings(project, events)
     hazards = [
         {"code": x.code, "message": x.message, "where": [x.where[0].to_json()], "fix": x.fix}
         for x in findings
@@ -151,7 +151,7 @@ def _environment(project: Project, sample: Json) -> dict[str, str]:
     return {**inherited, "PWD": str(project.root), **mode, **sample["environment"]}
 
 
-def _sample(project: Project, wish: Wish) -> Json:
+def _sample(project: Project, wish: RunOptions) -> Json:
     roles = {str(p.role): p for p in project.document.runtime.implementation.parameters if p.role}
     fix = "declare a parameter with that `role` under runtime.implementation.parameters"
     if undeclared := sorted(wish.values.keys() - roles.keys()):
@@ -159,7 +159,7 @@ def _sample(project: Project, wish: Wish) -> Json:
     requested = {
         role: p.sample for role, p in roles.items() if wish.sample and p.sample is not None
     }
-    requested |= {role: typed(roles[role], text) for role, text in wish.values.items()}
+    requested |= {role: parse_value(roles[role], text) for role, text in wish.values.items()}
     if wish.sample and not requested:
         fix = "give a sampling parameter a `sample` value, or use a flag such as --sample-rows"
         raise OmsError("no sample is declared", fix=fix)

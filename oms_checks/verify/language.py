@@ -21,15 +21,15 @@ def in_groups() -> list[type[Operation]]:
     return [kind for group in Group for kind in OPERATIONS if kind.group is group]
 
 
-def outline(kind: type[Operation]) -> Json:
+def operation_outline(kind: type[Operation]) -> Json:
     summary = " ".join(kind.doc().partition("\n\n")[0].split())
     return {"name": kind.name, "group": kind.group.value, "text": summary}
 
 
-def described(kind: type[Operation]) -> Json:
+def describe_operation(kind: type[Operation]) -> Json:
     fewest, most = kind.inputs
     inputs = f"{fewest} or more" if most == MANY else " or ".join(map(str, range(fewest, most + 1)))
-    return outline(kind) | {
+    return operation_outline(kind) | {
         "text": kind.doc(),
         "inputs": inputs,
         "example": f"{{operation: {kind.name}, {kind.example}}}".replace(", }", "}"),
@@ -52,7 +52,7 @@ def _setting(kind: type[Operation], name: str) -> Json:
     written = found[1] if (found := _WRITTEN_AS.match(meaning)) else name
     words: dict[str, list[str]] = {}
     for word, value in extra.get("words", {}).items():
-        words.setdefault(spelt(value), []).append(word)
+        words.setdefault(yaml_text(value), []).append(word)
     has_default = isinstance(field.default, bool | int | float | str) and field.default != ""
     return {
         "name": written,
@@ -65,7 +65,7 @@ def _setting(kind: type[Operation], name: str) -> Json:
     }
 
 
-def spelt(value: object) -> str:
+def yaml_text(value: object) -> str:
     """As YAML has it."""
     return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
 

@@ -31,7 +31,7 @@ _FAMILIES = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlannedCheck:
     """One planned check."""
 
     check: Check
@@ -80,7 +80,7 @@ def is_known(pattern: str, requested: Collection[Request] | None = None) -> bool
     )
 
 
-def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:
+def plan(project: Project, requested: Collection[Request] = ()) -> list[PlannedCheck]:
     entries = [
         entry
         for check in all_checks().values()
@@ -90,16 +90,18 @@ def plan(project: Project, requested: Collection[Request] = ()) -> list[Entry]:
     return sorted(entries, key=_position)
 
 
-def entries_of(project: Project, check: Check) -> Iterator[Entry]:
+def entries_of(project: Project, check: Check) -> Iterator[PlannedCheck]:
     try:
         yield from (
-            (Entry(check, target) for target in check.applies(project)) if check.applies else ()
+            (PlannedCheck(check, target) for target in check.applies(project))
+            if check.applies
+            else ()
         )
     except Exception as error:
-        yield Entry(check, Target(), error)
+        yield PlannedCheck(check, Target(), error)
 
 
-def _position(entry: Entry) -> tuple[bool, int]:
+def _position(entry: PlannedCheck) -> tuple[bool, int]:
     family = entry.check.name.partition(".")[0]
     after_rerun = entry.needs_rerun
     return after_rerun, _FAMILIES.index("rerun" if after_rerun else family)

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from oms_checks import __version__
-from oms_checks.checks import coverage
-from oms_checks.checks.claims import claims
-from oms_checks.checks.differential import not_recomputed
+from oms_checks.checks.differential import coverage
+from oms_checks.checks.differential.replay import not_recomputed
 from oms_checks.checks.registry import Request, Target, all_checks
+from oms_checks.checks.validation.recomputed import reported_checks
 from oms_checks.core.compatibility import VERIFY_RESULT_SCHEMA
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
@@ -21,12 +21,12 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Dimension, EvidenceKind, Status, aggregate, count
 from oms_checks.project.folder import MANIFEST_NAME, Project
 from oms_checks.verify.failures import outcome_of
-from oms_checks.verify.plan import Entry
+from oms_checks.verify.plan import PlannedCheck
 from oms_checks.verify.provenance import provenance
-from oms_checks.verify.runner import Result
+from oms_checks.verify.runner import CheckResult
 
 
-def check_record(result: Result, manifest_name: str, hide: Redactor) -> Json:
+def check_record(result: CheckResult, manifest_name: str, hide: Redactor) -> Json:
     """One entry of `checks`. Optional fields are left out when they are empty."""
     entry, outcome = result.entry, result.outcome
     name = Redactor().text(entry.name)
@@ -123,7 +123,7 @@ def _untested(project: Project) -> Json:
     """The project's own checks, and its steps, that no planned check recomputes."""
     declared = project.document.validation.declared_ids
     try:
-        done, steps = [claim.id for claim in claims(project)], not_recomputed(project)
+        done, steps = [claim.id for claim in reported_checks(project)], not_recomputed(project)
     except Exception:  # the checks that depend on these have reported it, as check_error
         done, steps = [], [{"step": step.id} for step in project.document.processing.steps]
     return {
@@ -132,8 +132,8 @@ def _untested(project: Project) -> Json:
     }
 
 
-def narrowed(
-    report: Json, only: Sequence[str], skip: Sequence[str], left_out: Sequence[Entry]
+def mark_as_narrowed(
+    report: Json, only: Sequence[str], skip: Sequence[str], left_out: Sequence[PlannedCheck]
 ) -> Json:
     """Mark a report that covers part of the plan. It says so, and is never `passed`."""
     status = Status.WARNING.value if report["status"] == Status.PASSED else report["status"]
@@ -157,8 +157,8 @@ def batch_report(reports: Sequence[Json]) -> Json:
 
 def unreadable_report(manifest_path: Path, error: OmsError) -> Json:
     """The report of a project that was not verified, such as one whose manifest cannot be read."""
-    entry = Entry(all_checks()["project.parses"], Target())
-    result = Result(entry, outcome_of(error, entry.check))
+    entry = PlannedCheck(all_checks()["project.parses"], Target())
+    result = CheckResult(entry, outcome_of(error, entry.check))
     checks = [check_record(result, manifest_path.name, Redactor())]
     return {
         **_summary(manifest_path, checks),

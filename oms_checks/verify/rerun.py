@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from oms_checks.checks.rerun import EVIDENCE_FILE, WORKSPACE
+from oms_checks.checks.rerun.execution import EVIDENCE_FILE, WORKSPACE
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
@@ -20,7 +20,7 @@ from oms_checks.execution.command import (
     resolve_command,
 )
 from oms_checks.execution.observation import watching
-from oms_checks.execution.watcher.session import seen, watched
+from oms_checks.execution.watcher.session import read_events, watched
 from oms_checks.execution.workspace import LEFT_OUT, populate
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Folder, Project
@@ -102,7 +102,7 @@ def _advance(
         done = process.run(watch.wrapped(command), workspace, environment, timeout_s, hide)
         record["isolation"] = hide.document(watch.findings())
         if is_watched:
-            record["watched"] = seen(project, session, done, hide, watch.programs).record()
+            record["watched"] = read_events(project, session, done, hide, watch.programs).record()
     if done.secrets:
         record["secrets_in_output"] = done.secrets
     record["execution"] = {

@@ -13,36 +13,38 @@ from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project
 from oms_checks.steps.ledger import ledger
 from oms_checks.verify.failures import MALFORMED, outcome_of
-from oms_checks.verify.plan import Entry
+from oms_checks.verify.plan import PlannedCheck
 
 
 @dataclass(frozen=True)
-class Result:
-    entry: Entry
+class CheckResult:
+    entry: PlannedCheck
     outcome: Outcome
 
 
-def run(project: Project, entries: Sequence[Entry], supplied: Json | None = None) -> list[Result]:
+def run(
+    project: Project, entries: Sequence[PlannedCheck], supplied: Json | None = None
+) -> list[CheckResult]:
     """The results, in order. `supplied` has the arguments that only the caller knows."""
     return project.scanner.gather([_run(project, entry, supplied or {}) for entry in entries])
 
 
 def run_with_ledger(
-    project: Project, entries: Sequence[Entry], supplied: Json
-) -> tuple[list[Result], list[Json]]:
+    project: Project, entries: Sequence[PlannedCheck], supplied: Json
+) -> tuple[list[CheckResult], list[Json]]:
     """The results, and each output's rows and totals, from the same scans."""
     tasks: list[Any] = [*(_run(project, entry, supplied) for entry in entries), _ledger(project)]
     *results, totals = project.scanner.gather(tasks)
     return results, totals
 
 
-def unless_changed(project: Project, results: list[Result]) -> list[Result]:
+def unless_changed(project: Project, results: list[CheckResult]) -> list[CheckResult]:
     """If a file changed meanwhile, checks saw different versions of it, and no pass stands."""
     if not (changed := project.changed()):
         return results
     error = FileChanged(f"{listing(changed)} changed while it was read", place=Place(changed[0]))
     return [
-        item if item.outcome.code else Result(item.entry, outcome_of(error, item.entry.check))
+        item if item.outcome.code else CheckResult(item.entry, outcome_of(error, item.entry.check))
         for item in results
     ]
 
@@ -54,7 +56,7 @@ async def _ledger(project: Project) -> list[Json]:
         return []
 
 
-async def _run(project: Project, entry: Entry, supplied: Json) -> Result:
+async def _run(project: Project, entry: PlannedCheck, supplied: Json) -> CheckResult:
     given = {name: supplied.get(name, value) for name, value in entry.target.args.items()}
     try:
         if entry.error:
@@ -63,10 +65,10 @@ async def _run(project: Project, entry: Entry, supplied: Json) -> Result:
         outcome = await found if inspect.isawaitable(found) else found
     except Exception as error:
         outcome = outcome_of(error, entry.check)
-    return Result(entry, _located(project, entry, _unless_malformed(project, entry, outcome)))
+    return CheckResult(entry, _located(project, entry, _unless_malformed(project, entry, outcome)))
 
 
-def _unless_malformed(project: Project, entry: Entry, outcome: Outcome) -> Outcome:
+def _unless_malformed(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
     """A pass that was reached without seeing all that the check judges is not one."""
     scopes = [(section,) for section in entry.check.reads] + [entry.target.key]
     unseen = [
@@ -83,7 +85,7 @@ def _unless_malformed(project: Project, entry: Entry, outcome: Outcome) -> Outco
     )
 
 
-def _located(project: Project, entry: Entry, outcome: Outcome) -> Outcome:
+def _located(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
     """Add the manifest entry that a finding comes from, unless it already names a line."""
     has_line = any(place.line for place in outcome.where)
     if outcome.status is Status.PASSED or not entry.target.key or has_line:

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from oms_checks.checks.rerun_outputs import compare_output
+from oms_checks.checks.rerun.outputs import compare_output
 from oms_checks.core import progress
 from oms_checks.core.findings import Json, Outcome, most_urgent, passed
 from oms_checks.core.status import Status
@@ -80,9 +80,12 @@ def variations(project: Project, timeout_s: float, python: str | None) -> Json:
 
 
 def _compared(project: Project, baseline: Folder, copy: Folder) -> Outcome:
-    from oms_checks.datasets.compare.terms import Terms
+    from oms_checks.datasets.compare.terms import ComparisonRules
 
     names = [name for path in inventory.declared_outputs(project) for name in baseline.files(path)]
     return most_urgent(
-        [passed("same"), *(compare_output(baseline, copy, name, Terms()) for name in names)]
+        [
+            passed("same"),
+            *(compare_output(baseline, copy, name, ComparisonRules()) for name in names),
+        ]
     )

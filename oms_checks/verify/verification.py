@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oms_checks.attestation.signatures import trusted_file
-from oms_checks.checks import hazards
 from oms_checks.checks.registry import Request
+from oms_checks.checks.rerun import hazards
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
-from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, Settings
+from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, RelationSettings
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
-from oms_checks.verify.plan import Entry, is_known, plan
-from oms_checks.verify.runner import Result, run, run_with_ledger, unless_changed
+from oms_checks.verify.plan import PlannedCheck, is_known, plan
+from oms_checks.verify.runner import CheckResult, run, run_with_ledger, unless_changed
 
 DEFAULT_TIMEOUT_S = 1800.0
 
@@ -63,11 +63,11 @@ def verify(
     record = run_entries(project, entries, options, totals=not only)
     chosen = set(map(id, entries))
     left_out = [entry for entry in planned if id(entry) not in chosen]
-    return report.narrowed(record, only, skip, left_out) if left_out else record
+    return report.mark_as_narrowed(record, only, skip, left_out) if left_out else record
 
 
 def run_entries(
-    project: Project, entries: Sequence[Entry], options: Options, *, totals: bool
+    project: Project, entries: Sequence[PlannedCheck], options: Options, *, totals: bool
 ) -> Json:
     """The report of these entries, whose `checks` are in their order.
 
@@ -96,20 +96,22 @@ def run_entries(
     return record
 
 
-def _relations(project: Project, entries: list[Entry], options: Options) -> list[Json]:
+def _relations(project: Project, entries: list[PlannedCheck], options: Options) -> list[Json]:
     """All relations share one lab, so that their variants run side by side."""
     if not entries:
         return []
     from oms_checks.metamorphic.lab import lab_for
     from oms_checks.verify.rerun import without_workspace
 
-    with lab_for(project, Settings(options.python, options.shrink_to, options.shrink_s)) as lab:
+    with lab_for(
+        project, RelationSettings(options.python, options.shrink_to, options.shrink_s)
+    ) as lab:
         results = unless_changed(project, run(project, entries))
         return list(without_workspace(_records(project, results), lab.root))
 
 
 def _after_rerun(
-    project: Project, entries: list[Entry], options: Options
+    project: Project, entries: list[PlannedCheck], options: Options
 ) -> tuple[list[Json], Json]:
     from oms_checks.execution.workspace import empty_workspace
     from oms_checks.verify.rerun import clean_rerun, without_workspace
@@ -126,12 +128,12 @@ def _after_rerun(
             stored=options.stored,
         )
         results = run(project, entries, {"rerun_workspace": str(workspace)})
-        results += [Result(x.entry, other) for x in results for other in x.outcome.others]
+        results += [CheckResult(x.entry, other) for x in results for other in x.outcome.others]
         found = _records(project, unless_changed(project, results))
         if options.on_rebuilt:
             options.on_rebuilt(workspace, rerun)
     return without_workspace(found, workspace), rerun
 
 
-def _records(project: Project, results: list[Result]) -> list[Json]:
+def _records(project: Project, results: list[CheckResult]) -> list[Json]:
     return [report.check_record(item, project.manifest.name, project.redactor) for item in results]

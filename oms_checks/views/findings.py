@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import Field, ValidationError
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.errors import ManifestUnreadable, OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Place
@@ -34,14 +34,14 @@ class FindingsUnreadable(OmsError):
     fix = "have the pipeline write the findings again"
 
 
-class Verdict(ClosedSection):
+class CheckVerdict(ClosedSection):
     id: Word
     status: Status
 
 
-class Validation(ClosedSection):
+class ValidationSummary(ClosedSection):
     status: Status
-    checks: list[Verdict]
+    checks: list[CheckVerdict]
 
 
 class Claim(ClosedSection):
@@ -67,7 +67,7 @@ class FrontMatter(ClosedSection):
     question: Word
     run_id: Word
     scope: Filled
-    validation: Validation
+    validation: ValidationSummary
     validation_report: Word
     context_sha256: Sha256
     assumptions: list[dict[str, Any]]
@@ -80,7 +80,7 @@ def read_findings(project: Project, name: str) -> tuple[FrontMatter, str]:
     """The front matter, and the Markdown below it."""
     place = Place(name)
     try:
-        text = decoded(read_limited(project.file(name)))
+        text = decode_text(read_limited(project.file(name)))
         if not (parts := _FRONT_MATTER.fullmatch(text)):
             raise FindingsUnreadable(f"{name} does not start with YAML between `---`", place=place)
         parsed = parse(f"\n{parts[1]}\n", name)  # so that its lines have the file's numbers

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Place
@@ -46,7 +46,7 @@ class Markup(HTMLParser):
         self._current = Element("", {})
         self._open: Counter[str] = Counter()
         self._can_be_opened: dict[Element, bool] = {}
-        self.feed(decoded(read_limited(project.file(name))))
+        self.feed(decode_text(read_limited(project.file(name))))
         self.close()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

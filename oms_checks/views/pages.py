@@ -4,7 +4,7 @@ import posixpath
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.files import read_limited
 from oms_checks.core.paths import normalise
 from oms_checks.project import inventory
@@ -33,7 +33,7 @@ class _Contents(HTMLParser):
 
 def _parsed(project: Project, page: str) -> _Contents:
     parser = _Contents()
-    parser.feed(decoded(read_limited(project.file(page))))
+    parser.feed(decode_text(read_limited(project.file(page))))
     return parser
 
 

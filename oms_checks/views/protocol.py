@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from oms_checks.core.text import listing
-from oms_checks.manifest.presentation import Filter, Scenario, VariantControl
+from oms_checks.manifest.presentation import FilterControl, ScenarioControl, VariantControl
 from oms_checks.views import pictures
 from oms_checks.views.browser import Fault
 from oms_checks.views.dashboard import Reader, css_text
 from oms_checks.views.reaching import reach
 
-Control = Filter | Scenario | VariantControl
+Control = FilterControl | ScenarioControl | VariantControl
 _LABEL, _RESET = "[data-oms-exploratory]", "[data-oms-reset]"
 _OWN_PARTS = f"{_LABEL}, {_RESET}, [data-oms-control]"
 _WITHOUT_OWN_PARTS = f"""{_LABEL}, {_RESET} {{ display: none !important }}

@@ -54,20 +54,20 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Opened:
+class LoadedProject:
     document: QgisProject
     layers: list[Loaded]
     picture: bytes | None = field(repr=False)  # None if drawing failed
 
 
-def opened(project: Project, name: str, allow_remote: bool) -> Opened:
+def load_in_qgis(project: Project, name: str, allow_remote: bool) -> LoadedProject:
     """QGIS is started once for all checks, also when it fails."""
     if isinstance(found := project.remembered(_attempt, name, "remote" * allow_remote), OmsError):
         raise found
     return found
 
 
-def _attempt(project: Project, name: str, remote: str) -> Opened | OmsError:
+def _attempt(project: Project, name: str, remote: str) -> LoadedProject | OmsError:
     try:
         with held_folder("qgis") as folder:
             return _open(project, name, bool(remote), folder)
@@ -75,7 +75,7 @@ def _attempt(project: Project, name: str, remote: str) -> Opened | OmsError:
         return error
 
 
-def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> Opened:
+def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> LoadedProject:
     document = read_qgis(project, name)
     layers = document.layers
     untried = [_untried(project, layer, allow_remote) for layer in layers]
@@ -98,7 +98,7 @@ def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> Open
             pictures.change(*((folder / file).read_bytes() for file in pair)) for pair in pairs
         )
         found.append(Loaded(layer, **facts, untried=reason, change=max(changes, default=None)))
-    return Opened(document, found, (folder / drawn["map"]).read_bytes() if drawn else None)
+    return LoadedProject(document, found, (folder / drawn["map"]).read_bytes() if drawn else None)
 
 
 def _untried(project: Project, layer: QgisLayer, allow_remote: bool) -> str | None:

@@ -56,6 +56,6 @@ def reach(page: Any, selector: str) -> Any:
     return element and element.element_handle()
 
 
-def shown(element: Any) -> dict[str, Any]:
+def describe_element(element: Any) -> dict[str, Any]:
     """Its `tag`, its `attributes`, and the `text` that is neither hidden nor transparent."""
     return dict(element.evaluate(_SHOWN))

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from oms_checks.core.encodings import decoded
+from oms_checks.core.encodings import decode_text
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.text import parse_time
@@ -24,7 +24,7 @@ def differ_only_in_their_runs(project: Project, rebuilt: Folder, name: str) -> b
 
 def _without_marks(project: Project, name: str) -> str:
     """The document's text, with a label in the place of each thing that it quotes."""
-    text, latest = decoded(read_limited(project.file(name))), project.document.runs.latest
+    text, latest = decode_text(read_limited(project.file(name))), project.document.runs.latest
     digests = {path: project.digest(path) for path in inventory.output_files(project)}
     for key in meaning.analytical_outputs(project):
         digests[f"outputs.{key}"] = meaning.output_digest(project, key)

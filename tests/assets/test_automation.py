@@ -10,8 +10,8 @@ import duckdb
 import pytest
 
 from oms_assets.definitions import all_definitions
-from tests.jobs import Job
-from tests.relations import REPEATS, declare, relation
+from tests.helpers.jobs import Job
+from tests.helpers.relations import REPEATS, declare, relation
 from tests.support import REPOSITORY
 
 pytestmark = pytest.mark.integration

@@ -8,7 +8,7 @@ from oms_checks import schemas
 from oms_checks.core.files import read_json
 from oms_checks.job.messages import AssetResult, CheckResult, EngineSettings, RunRequest
 from oms_checks.job.work import verify_selection
-from tests.relations import ORDER, declare, relation
+from tests.helpers.relations import ORDER, declare, relation
 from tests.support import REPOSITORY, Report, Sample, build, editing_json, spawn
 
 RAN, RELATION = "rerun.clean_execution_succeeded", f"metamorphic.{ORDER}"

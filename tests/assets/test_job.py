@@ -6,7 +6,7 @@ import re
 import dagster as dg
 
 from oms_checks.core.digests import file_digest
-from tests.relations import ORDER, REPEATS, declare, relation
+from tests.helpers.relations import ORDER, REPEATS, declare, relation
 from tests.support import EXAMPLES, REPOSITORY, Report, Sample, spawn, tree
 
 SOHO = REPOSITORY / "sources/projects/soho-cholera"

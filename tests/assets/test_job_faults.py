@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from oms_checks.job.keeping import keep_report
-from tests.faults import is_alive, nest_deeply
+from tests.helpers.faults import is_alive, nest_deeply
 from tests.support import Report, spawn, tree, wait_for
 
 

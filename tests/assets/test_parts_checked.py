@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.jobs import Job
+from tests.helpers.jobs import Job
 
 pytestmark = pytest.mark.integration
 

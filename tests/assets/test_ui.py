@@ -11,7 +11,7 @@ import dagster as dg
 import pytest
 from playwright.sync_api import expect
 
-from tests.jobs import instance_at
+from tests.helpers.jobs import instance_at
 from tests.support import (
     BIN,
     MARKUP,

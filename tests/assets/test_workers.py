@@ -9,9 +9,9 @@ from contextlib import ExitStack, contextmanager, suppress
 import dagster as dg
 import pytest
 
-from tests import postgres
-from tests.jobs import Job, instance_at
-from tests.postgres import PASSWORD
+from tests.helpers import postgres
+from tests.helpers.jobs import Job, instance_at
+from tests.helpers.postgres import PASSWORD
 from tests.support import BIN, free_port, running, tree, wait_for
 
 pytestmark = [pytest.mark.integration, pytest.mark.xdist_group("workers")]

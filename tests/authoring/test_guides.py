@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from tests.manual import blocks, follow, patch, shell
+from tests.helpers.manual import blocks, follow, patch, shell
 from tests.support import REPOSITORY, Sample, needs_ssh_keygen, oms
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.relations import CRS, ORDER, REACH, REPEATS, SCALE
+from tests.helpers.relations import CRS, ORDER, REACH, REPEATS, SCALE
 from tests.support import EXAMPLES, oms, tree
 
 

@@ -13,7 +13,7 @@ from shapely import Point, box
 from oms_checks.authoring.trying import copying
 from oms_checks.execution import observation
 from oms_checks.project.folder import Project
-from tests.manual import blocks, follow
+from tests.helpers.manual import blocks, follow
 from tests.support import BOW_TIE, FACTS, REPOSITORY, Sample, layer, oms, tree, write_layer
 
 PLOTS = [box(659000 + 100 * n, 6474000, 659010 + 105 * n, 6474020) for n in range(3)]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from timing import timed
 
-from tests.relations import ORDER, declare, relation
+from tests.helpers.relations import ORDER, declare, relation
 from tests.support import build
 
 BIN = Path(sys.executable).parent

@@ -46,8 +46,8 @@ BUILDERS = {
 if __name__ == "__main__":
     import geopandas
 
+    from oms_checks.evaluation.regression import copies, generated
     from oms_checks.project.folder import Project
-    from oms_checks.regression import copies, generated
 
     root = Path(sys.argv[2])
     generated.generate(generated.Generated(origin=(X, Y)), root)

@@ -67,7 +67,7 @@ def main():
     args = parser.parse_args()
     if "BENCHMARK" in os.environ:
         return compare(args)
-    from tests import postgres
+    from tests.helpers import postgres
 
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with postgres.server(postgis=True) as server:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from oms_checks.regression import steps
-from oms_checks.regression.scenario import discover
+from oms_checks.evaluation.regression import steps
+from oms_checks.evaluation.regression.scenario import discover
 from tests.support import SCENARIOS
 
 

@@ -124,6 +124,6 @@ def test_a_refused_font_excuses_no_script_error(shown, listener):
 
 
 def test_a_script_that_never_returns_is_stopped(shown, monkeypatch):
-    monkeypatch.setattr("oms_checks.checks.visual.TIMEOUT_S", 3)
+    monkeypatch.setattr("oms_checks.checks.views.visual.TIMEOUT_S", 3)
     shown.replace("// more", "a.onchange = () => { for (;;); }", "dashboard.html")
     assert check(shown) == ("not_testable", "browser_error")

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 
-from tests.mini import found, study
+from tests.helpers.mini import found, study
 from tests.support import SQUARE, X, Y, layer
 
 MODEL = [{"operation": "model"}]

@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 
-from tests import relations
-from tests.mini import found, study
+from tests.helpers import relations
+from tests.helpers.mini import found, study
 from tests.support import DELETE, SCENARIOS, assign, editing_json, layer, write_layer
 
 F, W, N = "failed", "warning", "not_testable"

@@ -5,7 +5,7 @@ import yaml
 
 from oms_checks import api, schemas
 from oms_checks.manifest.processing import Step
-from oms_checks.render.explain import explanation
+from oms_checks.render.manual.explain import explanation
 from oms_checks.steps import naming, reading
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.verify import language
@@ -38,7 +38,7 @@ def test_a_misspelt_operation_gets_a_hint():
 
 def test_each_example_is_a_step_that_we_can_read():
     for kind in OPERATIONS:
-        written = yaml.safe_load(language.described(kind)["example"])
+        written = yaml.safe_load(language.describe_operation(kind)["example"])
         needs_target = kind.inputs[0] > 1 + ("network" in written)
         inputs = {"input": "a", **({"target": "b"} if needs_target else {})}
         found = reading.read(

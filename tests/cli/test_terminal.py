@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from oms_checks.render.explain import known_names
+from oms_checks.render.manual.explain import known_names
 from tests.support import BIN, oms, spawn
 
 pytestmark = pytest.mark.integration

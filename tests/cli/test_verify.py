@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.relations import ORDER, declare, relation
+from tests.helpers.relations import ORDER, declare, relation
 from tests.support import BOW_TIE, SQUARE, layer, oms, spawn, tree, write_layer
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests import postgres
+from tests.helpers import postgres
 
 PARCELS = """
 DROP TABLE IF EXISTS parcels CASCADE;

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from oms_checks.connectors import queries
+from tests.helpers.warehouses import NEW, discovered, refusal, snapshot, standing, taken
 from tests.support import FORMATS, SQUARE, layer, oms, read_layer, write_layer
-from tests.warehouses import NEW, discovered, refusal, snapshot, standing, taken
 
 ALL = 'SELECT * FROM "parcels.parquet"'
 BACKEND = {"sources.parcels.warehouse.backend": "duckdb"}
@@ -139,7 +139,7 @@ def test_a_database_file_is_read_and_not_changed(local, tmp_path):
 def test_duckdb_reaches_no_file_even_without_our_own_guard(local, tmp_path, monkeypatch, query):
     (outside := tmp_path / "outside.csv").write_text("a\ncanary\n")
     assert refusal(local, query.format(outside)) == "query_rejected"
-    monkeypatch.setattr(queries, "guarded", lambda sql: sql)
+    monkeypatch.setattr(queries, "checked_select", lambda sql: sql)
     assert refusal(local, query.format(outside)) == "query_rejected"
     assert outside.read_text() == "a\ncanary\n"
 

@@ -14,11 +14,11 @@ import yaml
 
 from oms_checks.connectors import queries
 from oms_checks.core.digests import file_digest, query_digest, schema_digest
-from tests.jobs import Job
-from tests.manual import blocks, shell
-from tests.postgres import PASSWORD
+from tests.helpers.jobs import Job
+from tests.helpers.manual import blocks, shell
+from tests.helpers.postgres import PASSWORD
+from tests.helpers.warehouses import NEW, discovered, refusal, snapshot, standing, taken
 from tests.support import BIN, REPOSITORY, Sample, oms, tree, wait_for
-from tests.warehouses import NEW, discovered, refusal, snapshot, standing, taken
 
 pytestmark = pytest.mark.xdist_group("postgis")
 ALL = "SELECT * FROM parcels"
@@ -173,7 +173,7 @@ WRITES = [
 def test_a_write_is_refused_even_without_our_own_guard(linked, database, monkeypatch, query):
     database.sql(WRITERS)
     assert refusal(linked, query) == "query_rejected"
-    monkeypatch.setattr(queries, "guarded", lambda sql: sql)
+    monkeypatch.setattr(queries, "checked_select", lambda sql: sql)
     assert refusal(linked, query) in ("query_rejected", "query_failed")
     assert database.sql("SELECT count(*), to_regclass('copied') FROM parcels") == [(30, None)]
 

@@ -1,7 +1,7 @@
 import pytest
 
 from oms_checks.connectors.model import SourceError
-from oms_checks.connectors.queries import guarded
+from oms_checks.connectors.queries import checked_select
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from oms_checks.connectors.queries import guarded
     ],
 )
 def test_a_plain_query_passes_without_what_trails_it(sql):
-    assert guarded(f"-- update\n({sql}) ;; -- done\n") == sql
+    assert checked_select(f"-- update\n({sql}) ;; -- done\n") == sql
 
 
 @pytest.mark.parametrize(
@@ -39,5 +39,5 @@ def test_a_plain_query_passes_without_what_trails_it(sql):
 )
 def test_anything_else_is_rejected(sql):
     with pytest.raises(SourceError) as raised:
-        guarded(sql)
+        checked_select(sql)
     assert raised.value.code == "query_rejected"

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oms_checks.datasets.compare import compare_files, rows
-from oms_checks.datasets.compare.terms import Terms
+from oms_checks.datasets.compare.terms import ComparisonRules
 from tests.support import FORMATS, X, Y, layer, write_layer
 
 
@@ -26,7 +26,7 @@ def difference(folder, before, after, suffix="parquet", **terms):
         write_layer(f, folder / side / f"a.{suffix}")
         for side, f in (("old", before), ("new", after))
     ]
-    return compare_files(*paths, "a", Terms(**terms))
+    return compare_files(*paths, "a", ComparisonRules(**terms))
 
 
 def moved(frame, by):
@@ -135,7 +135,7 @@ def test_tables_and_documents(tmp_path, name, before, after, same):
     for path, content in zip(paths, (before, after), strict=True):
         path.parent.mkdir()
         path.write_text(content)
-    assert (compare_files(*paths, name, Terms()) is None) is same
+    assert (compare_files(*paths, name, ComparisonRules()) is None) is same
 
 
 ROW = st.fixed_dictionaries(
@@ -150,7 +150,7 @@ def test_any_order_is_equal_and_any_one_change_is_not(tmp_path_factory, table, o
         for path, content in zip(paths, (table, after), strict=True):
             path.parent.mkdir(exist_ok=True)
             path.write_text(json.dumps(content))
-        return compare_files(*paths, "t", Terms()) is not None
+        return compare_files(*paths, "t", ComparisonRules()) is not None
 
     shuffled = [
         row | {"v": row["v"] and row["v"] * (1 + 1e-12)} for row in random.sample(table, len(table))
@@ -168,7 +168,7 @@ def test_an_index_that_holds_labels_counts(tmp_path, indexes):
     for path, index in zip(paths, indexes, strict=True):
         path.parent.mkdir()
         pd.DataFrame({"n": [266, 3]}, index=index).to_parquet(path)
-    assert compare_files(*paths, "a", Terms())
+    assert compare_files(*paths, "a", ComparisonRules())
 
 
 def test_an_unregistered_table_of_a_geopackage_counts(tmp_path):
@@ -176,4 +176,4 @@ def test_an_unregistered_table_of_a_geopackage_counts(tmp_path):
     for number, path in enumerate(paths):
         with closing(sqlite3.connect(path)) as database:
             database.execute(f"CREATE TABLE summary AS SELECT {number} AS n")
-    assert compare_files(*paths, "a", Terms()).data["layer"] == "summary"
+    assert compare_files(*paths, "a", ComparisonRules()).data["layer"] == "summary"

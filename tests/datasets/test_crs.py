@@ -2,7 +2,7 @@ import pytest
 from pyproj import CRS
 
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_what_a_query_may_not_do(text):
 
 def test_text_stays_text_in_the_sql_that_we_write():
     found = syntax.formula("""t = 'x''); DROP TABLE t; --{0}' /* */ OR "a""b" > 1""")
-    names = {"t": ("t", binding.Kind.TEXT), 'a"b': ("a", binding.Kind.NUMBER)}
+    names = {"t": ("t", binding.ValueType.TEXT), 'a"b': ("a", binding.ValueType.NUMBER)}
     cells = {"t": pa.array(["x'); DROP TABLE t; --{0}", "x"]), "a": pa.array([0.0, 0.0])}
     rows = database.select(f"SELECT {binding.to_sql(found.tree, names)} AS v FROM t", t=cells)
     assert rows["v"].to_pylist() == [True, False]

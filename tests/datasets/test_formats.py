@@ -15,7 +15,8 @@ import pytest
 import shapely
 from pyogrio import raw
 
-from oms_checks.datasets.readers import open_dataset, spatialite_blobs
+from oms_checks.datasets.readers import open_dataset
+from oms_checks.datasets.readers.databases import spatialite_blobs
 from tests.datasets.test_readers import cells, described, refusal
 from tests.support import SQUARE, layer, oms, tree, write_layer
 

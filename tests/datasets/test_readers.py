@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyogrio import raw
 
-from oms_checks.datasets.readers import json_stream, open_dataset, text
+from oms_checks.datasets.readers import open_dataset, text
+from oms_checks.datasets.readers.json import json_stream
 from tests.support import BOW_TIE, FORMATS, SQUARE, layer, oms, tree, write_layer
 
 FACTS = ("kind", "rows", "crs", "invalid", "null", "empty")

@@ -5,7 +5,7 @@ import pytest
 import shapely
 from pyproj import CRS, Transformer
 
-from oms_checks.datasets import aoi, crs, earth, metric_crs
+from oms_checks.datasets.location import aoi, crs, earth, metric_crs
 from oms_checks.steps.replay import shapes
 from tests.support import FACTS, SQUARE, Sample, X, Y, layer, oms, write_layer
 
@@ -68,7 +68,7 @@ def test_a_shift_is_applied_towards_a_code_with_the_same_grid():
 
 def test_an_aoi_may_run_east_across_180_degrees(project):
     russia = [19.6, 41.2, -169, 81.9]
-    assert isinstance(aoi.parse(russia, "EPSG:4326"), aoi.Area)
+    assert isinstance(aoi.parse(russia, "EPSG:4326"), aoi.AreaOfInterest)
     assert isinstance(aoi.parse([X + 1, Y, X, Y + 1], "EPSG:3301"), str)
     assert isinstance(aoi.parse([27, 58, 26, 59], "EPSG:4326"), str)
     assert (

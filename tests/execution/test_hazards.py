@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 import rasterio
 
-from oms_checks.checks.hazards import CODES, NAME
 from oms_checks.checks.registry import Request
-from oms_checks.checks.rerun import EVIDENCE_FILE
+from oms_checks.checks.rerun.execution import EVIDENCE_FILE
+from oms_checks.checks.rerun.hazards import CODES, NAME
 from oms_checks.core.secrets import Redactor
 from oms_checks.execution import process
 from oms_checks.execution.watcher.session import watched
@@ -21,7 +21,7 @@ from oms_checks.project.folder import Project
 from oms_checks.verify import runner
 from oms_checks.verify.by_name import run_check
 from oms_checks.verify.plan import plan
-from tests import codes
+from tests.helpers import codes
 
 SCRIPTS = Path(__file__).with_name("scripts")
 SHOWN_BY = {

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from oms_checks.checks.hazards import NAME, scope
+from oms_checks.checks.rerun.hazards import NAME, scope
 from oms_checks.core.secrets import Redactor
 from oms_checks.execution import process
 from oms_checks.execution.watcher.events import Events, parse

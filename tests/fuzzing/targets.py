@@ -13,7 +13,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.datasets.expressions import syntax
 from oms_checks.datasets.expressions.measure import truth
 from oms_checks.datasets.model import Batch
-from oms_checks.datasets.readers.csv_dialect import sniff
+from oms_checks.datasets.readers.tables.csv_dialect import sniff
 from oms_checks.manifest.processing import Step
 from oms_checks.steps.graph import Node
 from oms_checks.steps.reading import read
@@ -36,10 +36,10 @@ def sql_guard(data):
     import duckdb
 
     try:
-        query = queries.guarded(data.decode("utf-8", "surrogateescape"))
+        query = queries.checked_select(data.decode("utf-8", "surrogateescape"))
     except OmsError:
         return
-    assert queries.guarded(query) == query
+    assert queries.checked_select(query) == query
     queries.names(query), queries.with_ties_broken(query, [1]), queries.picks_any_rows(query)
     with suppress(duckdb.Error):
         kinds = [statement.type for statement in duckdb.extract_statements(query)]

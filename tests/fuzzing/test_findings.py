@@ -2,7 +2,7 @@
 
 import pytest
 
-from oms_checks.connectors.queries import guarded
+from oms_checks.connectors.queries import checked_select
 from oms_checks.core.errors import OmsError
 from tests.fuzzing import targets
 
@@ -18,4 +18,4 @@ def test_what_must_hold_for_any_input(target, data):
 @pytest.mark.parametrize("query", ["((SELECT", "(SELECT 1", "SELECT ("])
 def test_an_open_bracket_is_refused(query):
     with pytest.raises(OmsError, match="brackets"):
-        guarded(query)
+        checked_select(query)

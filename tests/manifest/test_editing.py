@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oms_checks.core.errors import OmsError
-from oms_checks.manifest.editing import edited
+from oms_checks.manifest.editing import edit_manifest
 
 TEXT = """\
 # Tõrva 🗺
@@ -25,11 +25,11 @@ CHANGES = {("project", "status"): "validated", ("runs", "latest", "id"): "2026-0
 def test_only_the_values_change(encoding, newline):
     expected = TEXT.replace("draft", "validated").replace("id: ", 'id: "2026-01-05" ')
     before, after = (text.replace("\n", newline).encode(encoding) for text in (TEXT, expected))
-    assert edited(before, CHANGES, "project.yaml") == after
+    assert edit_manifest(before, CHANGES, "project.yaml") == after
 
 
 def test_a_new_key_keeps_comments_and_anchors():
-    result = edited(TEXT.encode(), {("runs", "latest", "record", "path"): "a"}, "p").decode()
+    result = edit_manifest(TEXT.encode(), {("runs", "latest", "record", "path"): "a"}, "p").decode()
     assert yaml.safe_load(result)["runs"]["latest"]["record"] == {"path": "a"}
     assert all(
         part in result for part in ("# Tõrva", "# spaced", "# not yet", "*open", "answer: no")
@@ -38,13 +38,17 @@ def test_a_new_key_keeps_comments_and_anchors():
 
 def test_an_aliased_value_is_changed_alone():
     text = b"project:\n  created_at: &t 2026-01-05\n  updated_at: *t\n"
-    project = yaml.safe_load(edited(text, {("project", "updated_at"): "later"}, "p"))["project"]
+    project = yaml.safe_load(edit_manifest(text, {("project", "updated_at"): "later"}, "p"))[
+        "project"
+    ]
     assert (str(project["created_at"]), project["updated_at"]) == ("2026-01-05", "later")
 
 
 def test_an_edit_that_would_change_more_is_refused():
     with pytest.raises(OmsError, match="without changing other entries"):
-        edited(b"project: &p {status: draft}\ncopy: *p\n", {("project", "status"): "failed"}, "p")
+        edit_manifest(
+            b"project: &p {status: draft}\ncopy: *p\n", {("project", "status"): "failed"}, "p"
+        )
 
 
 NEW = {"status": "verified", "by": "A: b, c"}
@@ -73,7 +77,10 @@ NEW = {"status": "verified", "by": "A: b, c"}
 )
 def test_a_mapping_in_a_list_is_replaced_in_place(before, after):
     head = "old: &old {status: x}\nitems:\n"
-    assert edited((head + before).encode(), {("items", 0, "a"): NEW}, "p").decode() == head + after
+    assert (
+        edit_manifest((head + before).encode(), {("items", 0, "a"): NEW}, "p").decode()
+        == head + after
+    )
 
 
 VALUES = (
@@ -89,7 +96,7 @@ KEYS = st.sampled_from(
 
 @given(KEYS, VALUES)
 def test_any_edit_keeps_the_rest(key, value):
-    result = edited(TEXT.encode(), {key: value}, "project.yaml").decode()
+    result = edit_manifest(TEXT.encode(), {key: value}, "project.yaml").decode()
     expected = node = yaml.safe_load(TEXT)
     for part in key[:-1]:
         node = node.setdefault(part, {})

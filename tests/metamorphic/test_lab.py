@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from oms_checks.core.digests import file_digest
-from tests.relations import ORDER, REACH, READ, declare, relation, tried, verdict
+from tests.helpers.relations import ORDER, REACH, READ, declare, relation, tried, verdict
 from tests.support import BIN, needs_strace, wait_for
 
 pytestmark = pytest.mark.integration

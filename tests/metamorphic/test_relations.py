@@ -3,7 +3,7 @@
 import pytest
 import shapely
 
-from tests.relations import (
+from tests.helpers.relations import (
     AREA,
     CAREFUL,
     CRS,

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from oms_checks.metamorphic.shrinking import reduce_rows
-from tests.relations import ORDER, REPEATS, tried, verdict
+from tests.helpers.relations import ORDER, REPEATS, tried, verdict
 from tests.support import X, Y, layer, oms, read_layer, tree, write_layer
 
 JOIN = """\

@@ -35,7 +35,7 @@ def test_the_pump_with_most_deaths_stands_out_in_the_picture_and_has_a_legend():
     pumps = subject(REPOSITORY / "sources/projects/soho-cholera", "pumps")
     *_, second, first = pumps.shading.legend
     assert (first.label, second.label) == ("266", "36 to 37")
-    drawn = picture.painted(pumps, 720)
+    drawn = picture.paint_layer(pumps, 720)
     assert pixels(drawn, first.colour) > pixels(drawn, second.colour) > 0  # one pump, and two
     whole = Image.open(io.BytesIO(picture.preview(pumps, ()))).convert("RGB")
     strip = np.array(whole)[drawn.height :].astype(int)
@@ -70,7 +70,7 @@ def test_a_computed_text_with_few_values_gets_a_colour_for_each(project):
     edited(project, lambda frame: frame.assign(kind=["wet", "dry", None] * 4))
     found = subject(project.root, "result")
     assert [entry.label for entry in found.shading.legend] == ["dry", "wet", "no value"]
-    assert all(pixels(picture.painted(found, 200), x.colour) for x in found.shading.legend)
+    assert all(pixels(picture.paint_layer(found, 200), x.colour) for x in found.shading.legend)
 
 
 def test_the_scale_is_that_of_the_ground_and_a_world_map_has_none(project):

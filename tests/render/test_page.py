@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapely
 
-from oms_checks.checks.coverage import NAME as COVERAGE
+from oms_checks.checks.differential.coverage import NAME as COVERAGE
 from oms_checks.project.folder import Project
 from oms_checks.render.page import render_page
 from tests import support

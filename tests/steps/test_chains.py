@@ -9,8 +9,8 @@ import warnings
 import psycopg
 import pytest
 
-from tests import postgres
-from tests.mini import study
+from tests.helpers import postgres
+from tests.helpers.mini import study
 from tests.steps import chains
 from tests.support import write_layer
 

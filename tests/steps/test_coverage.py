@@ -6,7 +6,7 @@ import shapely
 from pyproj import Transformer
 
 from oms_checks.core import limits
-from tests.mini import bases, strict, study, verdicts
+from tests.helpers.mini import bases, strict, study, verdicts
 from tests.steps.test_differential import parcels, points, squares
 from tests.support import X, Y, layer, write_layer
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from tests.mini import agreed, found, study
+from tests.helpers.mini import agreed, found, study
 from tests.support import BOW_TIE, X, Y, layer
 
 NEW_YORK = shapely.Point(1_000_000, 200_000)  # in EPSG:2263, which is in US survey feet

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from tests.mini import bases, strict, study, verdicts
+from tests.helpers.mini import bases, strict, study, verdicts
 from tests.steps.test_operations import TABLES, analysed
 from tests.support import X, Y, layer
 

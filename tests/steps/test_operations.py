@@ -16,7 +16,7 @@ from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.operations.base import Group
 from oms_checks.steps.replay import engine
 from oms_checks.steps.replay.run import execute
-from tests.mini import strict, study, verdicts
+from tests.helpers.mini import strict, study, verdicts
 from tests.steps.chains import sources
 from tests.support import BOW_TIE, X, Y, layer
 

@@ -9,8 +9,8 @@ import pytest
 
 from oms_checks.core.digests import file_digest
 from oms_checks.store.objects import Store
+from tests.helpers.warehouses import NEW
 from tests.support import DELETE, oms, tree
-from tests.warehouses import NEW
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ _OUTSIDE = "outside"  # the project's folder for results that were written to an
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     """A run's files, by their names in a project."""
 
     start: Start
@@ -45,7 +45,7 @@ class Layout:
         }
 
 
-def adopt(layout: Layout, root: Path, python: str | None, hide: Redactor) -> Project:
+def adopt(layout: FileLayout, root: Path, python: str | None, hide: Redactor) -> Project:
     """One `custom` step reads all the sources and writes all the outputs."""
     start, copy, base = layout.start, layout.copy, layout.copy.of(layout.base)
     outputs = layout.output_names()
@@ -68,7 +68,7 @@ def adopt(layout: Layout, root: Path, python: str | None, hide: Redactor) -> Pro
         helpers,
     )
     command = start.declared_command(layout.base)
-    wish = scaffold.Wish(
+    wish = scaffold.InitOptions(
         root,
         script.sources,
         command=command and hide.text(command),
@@ -87,7 +87,7 @@ def _copy_dataset(path: Path, root: Path, name: str) -> None:
         shutil.copyfile(file, root / part)
 
 
-def init_command(layout: Layout, python: str | None) -> str:
+def init_command(layout: FileLayout, python: str | None) -> str:
     """To be run where the user is. It adds a manifest beside the script, unless one is there."""
     start, base = layout.start, layout.base
     words = ["oms", "init"]
@@ -107,7 +107,7 @@ def init_command(layout: Layout, python: str | None) -> str:
     line = " ".join(map(_quoted, words))
     if interpreter.is_absolute():  # it is this machine's, so it stays out of the manifest
         line = f"export OMS_PYTHON={_quoted(str(interpreter))} && {line}"
-    return line if base == Path.cwd() else f"cd {_quoted(shown(base))} && {line}"
+    return line if base == Path.cwd() else f"cd {_quoted(display_path(base))} && {line}"
 
 
 def _quoted(word: str) -> str:
@@ -115,7 +115,7 @@ def _quoted(word: str) -> str:
     return f'"{word}"' if "'" in word and set(word).isdisjoint('"$`\\!') else shlex.quote(word)
 
 
-def shown(path: Path) -> str:
+def display_path(path: Path) -> str:
     """From the current folder, unless that is a long way round."""
     relative = os.path.relpath(path)
     is_near = not relative.startswith("../../") and os.path.commonpath([path, Path.cwd()]) != "/"

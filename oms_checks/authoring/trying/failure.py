@@ -3,19 +3,21 @@
 import re
 from pathlib import Path
 
-from oms_checks.authoring.trying.adopting import shown
+from oms_checks.authoring.trying.adopting import display_path
 from oms_checks.authoring.trying.copying import Copy
 from oms_checks.authoring.trying.starting import Start
 from oms_checks.core.findings import Json
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure
-from oms_checks.execution.process import Finished
+from oms_checks.execution.process import CompletedProcess
 
 _LOG_LINES = 8
 _FRAME = re.compile(r'  File "(.+)", line \d+')
 _NOT_FOUND = re.compile(r"no such file|not found|does not exist|cannot open|no files found", re.I)
 
 
-def describe_failure(start: Start, copy: Copy, finished: Finished, timeout_s: float) -> Json:
+def describe_failure(
+    start: Start, copy: Copy, finished: CompletedProcess, timeout_s: float
+) -> Json:
     """The fields `error`, `fix` and `log` of the record."""
     error, fix = f"the script exited with code {finished.returncode}", "mend it, then try again"
     log = _without_library_frames(finished.stderr.strip() or finished.stdout.strip(), copy)
@@ -23,7 +25,7 @@ def describe_failure(start: Start, copy: Copy, finished: Finished, timeout_s: fl
     if finished.returncode is None:
         error, fix = f"the script was stopped after {timeout_s:g} s", "raise --timeout"
     elif absent := next((path for path in copy.left_out if path.name in finished.stderr), None):
-        fix = f"it may need a file that we did not copy, so add --copy {shown(absent)}"
+        fix = f"it may need a file that we did not copy, so add --copy {display_path(absent)}"
     elif isinstance(cause, RuntimeUnavailable):
         error = str(cause).replace("the pipeline", "the script")
         fix = "install it, or activate the environment that has it"

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets.readers.sqlite import Database, quoted
+from oms_checks.datasets.readers.databases.sqlite import Database, sql_name
 
 
 def drop_old_layers(copy: Path, original: Path) -> list[str]:
@@ -21,7 +21,7 @@ def drop_old_layers(copy: Path, original: Path) -> list[str]:
                 with suppress(sqlite3.OperationalError):  # a file of plain tables has no such list
                     query = "DELETE FROM gpkg_geometry_columns WHERE table_name = ?"
                     connection.execute(query, [name])
-                connection.execute(f"DROP TABLE IF EXISTS {quoted(name)}")
+                connection.execute(f"DROP TABLE IF EXISTS {sql_name(name)}")
         return old
     return []
 

@@ -18,15 +18,15 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.execution import process
 from oms_checks.execution.observation import watching
 from oms_checks.execution.watcher.events import Events
-from oms_checks.execution.watcher.session import seen, watched
+from oms_checks.execution.watcher.session import read_events, watched
 
 _CACHES = {".cache", ".config", ".duckdb", ".local", ".matplotlib", "Caches", "__pycache__"}
 _OPEN_CALL = re.compile(r"(\d+) .* open.*?(O_[A-Z_|]+).* = \d+<((?:\\x..)+)>")
 
 
 @dataclass(frozen=True)
-class Run:
-    finished: process.Finished
+class ScriptRun:
+    finished: process.CompletedProcess
     events: Events | None  # None if watching was turned off
     seen_by: list[str]
     read: list[Path]  # as they were before the run: in the copy, or else the originals
@@ -43,7 +43,9 @@ class _Opening:
     process_id: str | None = None
 
 
-def run_in_copy(start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, watch: bool) -> Run:
+def run_in_copy(
+    start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, watch: bool
+) -> ScriptRun:
     folder = copy.of(start.folder)
     code_root = copy.of(Path(os.path.commonpath([start.folder, start.script.parent])))
     environment = {"MPLBACKEND": "Agg", **os.environ}  # so that no plot waits to be closed
@@ -61,7 +63,9 @@ def run_in_copy(start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, w
         environment = session.environment if watch else environment
         finished = process.run(tracer.wrapped(start.command), folder, environment, timeout_s, hide)
         traced, outside = list(_traced(tracer.log)), tracer.findings({}).get("outside_files", [])
-        events = seen(start.project, session, finished, hide, tracer.programs) if watch else None
+        events = (
+            read_events(start.project, session, finished, hide, tracer.programs) if watch else None
+        )
     calls = [
         _Opening((code_root / use.path).resolve(), use.mode == "write")
         for use in (events.files if events else ())
@@ -100,7 +104,7 @@ def run_in_copy(start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, w
     read = [path if path.is_file() else copy.original(path) for path in read]  # it removed those
     read = [*filter(Path.is_file, read), *overwritten]
     back = {path for path in written if _is_read_back(path, calls, traced, start)}
-    return Run(finished, events, seen_by, read, written, back, changed, overwritten)
+    return ScriptRun(finished, events, seen_by, read, written, back, changed, overwritten)
 
 
 def _traced(log: Path) -> Iterator[_Opening]:

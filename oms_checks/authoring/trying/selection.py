@@ -10,17 +10,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from oms_checks.authoring.survey import Survey
-from oms_checks.checks import hazards
 from oms_checks.checks.registry import Target, all_checks
+from oms_checks.checks.rerun import hazards
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.execution.watcher.events import Events
 from oms_checks.project.folder import Project
 from oms_checks.verify import verification
-from oms_checks.verify.plan import Entry, plan
+from oms_checks.verify.plan import PlannedCheck, plan
 from oms_checks.verify.report import check_record
-from oms_checks.verify.runner import Result
+from oms_checks.verify.runner import CheckResult
 
 CHECKS = (
     "differential",
@@ -105,9 +105,9 @@ def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Sur
 
 def hazards_seen(project: Project, events: Events) -> Iterator[Json]:
     """The findings of `rerun.no_hazard_seen`, from the one run that there was."""
-    entry = Entry(all_checks()[hazards.NAME], Target())
-    for outcome in hazards.judged(project, events)[0]:
-        result = Result(entry, outcome)
+    entry = PlannedCheck(all_checks()[hazards.NAME], Target())
+    for outcome in hazards.hazard_findings(project, events)[0]:
+        result = CheckResult(entry, outcome)
         yield _as_finding(check_record(result, project.manifest.name, project.redactor))
 
 

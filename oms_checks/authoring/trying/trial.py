@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from oms_checks.authoring.trying import roles, selection
-from oms_checks.authoring.trying.adopting import Layout, adopt, init_command, shown
+from oms_checks.authoring.trying.adopting import FileLayout, adopt, display_path, init_command
 from oms_checks.authoring.trying.copying import Copy, make_copy
 from oms_checks.authoring.trying.failure import describe_failure
 from oms_checks.authoring.trying.old_layers import drop_old_layers
-from oms_checks.authoring.trying.running import Run, run_in_copy
+from oms_checks.authoring.trying.running import ScriptRun, run_in_copy
 from oms_checks.authoring.trying.starting import Start, plan_start
-from oms_checks.checks import hazards
+from oms_checks.checks.rerun import hazards
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
@@ -56,10 +56,12 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> Json:
         record: Json = {
             "schema": SCHEMA,
             "script": str(request.script),
-            "folder": shown(start.folder),
+            "folder": display_path(start.folder),
             "returncode": run.finished.returncode,
             "seen_by": run.seen_by,
-            "changed_outside": [shown(path) for path in roles.whole_files(run.changed_outside)],
+            "changed_outside": [
+                display_path(path) for path in roles.whole_files(run.changed_outside)
+            ],
             "sources": [],
             "intermediates": [],
             "outputs": [],
@@ -96,10 +98,10 @@ def _refuse_bad_paths(request: TrialRequest) -> None:
 
 
 def _examined(
-    request: TrialRequest, start: Start, copy: Copy, run: Run, root: Path, hide: Redactor
+    request: TrialRequest, start: Start, copy: Copy, run: ScriptRun, root: Path, hide: Redactor
 ) -> Json:
     def name(path: Path) -> str:
-        return shown(copy.original(path))
+        return display_path(copy.original(path))
 
     notes = [
         f"we left out the layers of {name(path)} that this run did not write: {listing(old)}"
@@ -125,7 +127,7 @@ def _examined(
             "error": "the script wrote no file that we can examine",
             "fix": "have it write its result to a file, even if an earlier run has left one",
         }
-    layout = Layout(start, copy, found)
+    layout = FileLayout(start, copy, found)
     project = adopt(layout, request.keep or root, request.python, hide)
     outputs = {inside: found.outputs[path] for path, inside in layout.output_names().items()}
     if run.events:
@@ -147,7 +149,7 @@ def _examined(
     else:
         record["init"] = init_command(layout, request.python)
         files = (*found.sources, *found.outputs)
-        if fixed := [shown(path) for path in files if not path.is_relative_to(copy.root)]:
+        if fixed := [display_path(path) for path in files if not path.is_relative_to(copy.root)]:
             record["notes"].append(
                 f"it opens {listing(fixed, most=3)} by an absolute path; "
                 "a project needs relative ones to pass `oms verify --rerun`"
@@ -160,17 +162,17 @@ def _pinned(project: Project) -> list[str]:
     return list(dict.fromkeys(str(item.local_path) for item in project.document.sources.values()))
 
 
-def _obstacle_to_init(layout: Layout, run: Run) -> str | None:
+def _obstacle_to_init(layout: FileLayout, run: ScriptRun) -> str | None:
     if not layout.roles.sources:
         return "a project needs a source, so have the script read its data from a file"
-    if changed := [shown(path) for path in run.overwritten if path in layout.roles.sources]:
+    if changed := [display_path(path) for path in run.overwritten if path in layout.roles.sources]:
         return f"a project never changes a source, so write to another file than {listing(changed)}"
     if not any(map(layout.name, layout.roles.outputs)):
         return "a project holds its outputs, so have the script write them by a relative path"
     return None
 
 
-def _limits(start: Start, copy: Copy, run: Run) -> Iterator[str]:
+def _limits(start: Start, copy: Copy, run: ScriptRun) -> Iterator[str]:
     """What we could not see."""
     if run.events is None:
         yield "its calls were not watched, because of --no-watch"

@@ -14,12 +14,12 @@ import pyarrow as pa
 
 from oms_checks.connectors import queries, references
 from oms_checks.connectors.duckdb.edges import is_spherical
-from oms_checks.connectors.duckdb.files import Files, View, srid
+from oms_checks.connectors.duckdb.files import Files, LayerView, srid
 from oms_checks.connectors.model import (
     Clock,
-    Limits,
     NameMissing,
-    Plan,
+    QueryLimits,
+    QueryPlan,
     Shape,
     SourceError,
     refuse_repeated,
@@ -28,8 +28,8 @@ from oms_checks.connectors.model import (
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import BATCH_ROWS
-from oms_checks.datasets import crs
-from oms_checks.project.connections import Reference
+from oms_checks.datasets.location import crs
+from oms_checks.project.connections import ConnectionReference
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 
 _SETTINGS: dict[str, Any] = {
@@ -47,7 +47,9 @@ WHERE NOT (internal OR temporary) ORDER BY 1, 2"""
 
 
 @contextmanager
-def connect(project: Project, reference: Reference | None, clock: Clock) -> Iterator["DuckDB"]:
+def connect(
+    project: Project, reference: ConnectionReference | None, clock: Clock
+) -> Iterator["DuckDB"]:
     root = _root(project, reference)
     with tempfile.TemporaryDirectory(prefix="oms-duckdb-") as spill:
         settings = _SETTINGS | {"temp_directory": spill}
@@ -69,7 +71,7 @@ def connect(project: Project, reference: Reference | None, clock: Clock) -> Iter
             yield DuckDB(connection, root, clock)
 
 
-def _root(project: Project, reference: Reference | None) -> Path:
+def _root(project: Project, reference: ConnectionReference | None) -> Path:
     if not reference:
         return Path(os.path.realpath(project.path(SOURCE_FOLDER)))
     if reference.scheme == "service":
@@ -77,7 +79,7 @@ def _root(project: Project, reference: Reference | None) -> Path:
     is_itself = reference.scheme == "file" and (
         reference.target.endswith(".duckdb") or Path(reference.target).expanduser().is_dir()
     )
-    named = reference.target if is_itself else references.resolved(reference)
+    named = reference.target if is_itself else references.resolve_reference(reference)
     with suppress(OSError, ValueError, RuntimeError):
         if (path := Path(named).expanduser().resolve()).is_dir() or path.is_file():
             return path
@@ -89,7 +91,7 @@ class DuckDB:
     def __init__(self, connection: Any, root: Path, clock: Clock) -> None:
         self.connection, self.root, self.clock = connection, root, clock
         self.files = None if root.is_file() else Files(root, clock)
-        self.views: dict[str, View] = {}
+        self.views: dict[str, LayerView] = {}
         self.password = ""
 
     def discover(self) -> Json:
@@ -101,11 +103,11 @@ class DuckDB:
             identity = {"root": None, "database": self.root.name}
         return {"identity": identity, "tables": tables, "notes": notes}
 
-    def plan(self, query: str, limits: Limits) -> Plan:
+    def plan(self, query: str, limits: QueryLimits) -> QueryPlan:
         origin, scan_bytes = self._prepare(query, limits)
         columns = [(row[0], row[1]) for row in self._rows(f"DESCRIBE {query}")]
         refuse_repeated([name for name, _ in columns])
-        forms = {(n := queries.quoted(name)): _exact_form(n, kind) for name, kind in columns}
+        forms = {(n := queries.sql_name(name)): _exact_form(n, kind) for name, kind in columns}
         ordered = queries.with_ties_broken(query, range(1, len(columns) + 1))
         bounded = f"(SELECT * FROM (\n{ordered or query}\n) LIMIT {limits.max_rows + 1})"
         tests = (
@@ -124,7 +126,7 @@ class DuckDB:
             name: Shape(system, is_spherical(query, name, system, self.views))
             for name, system in systems.items()
         }
-        return Plan(
+        return QueryPlan(
             [
                 (name, _type_name(shapes[name]) if name in shapes else kind)
                 for name, kind in columns
@@ -137,7 +139,7 @@ class DuckDB:
             scan_bytes,
         )
 
-    def fetch(self, plan: Plan) -> Iterator[Any]:
+    def fetch(self, plan: QueryPlan) -> Iterator[Any]:
         with self._running():
             for batch in self.connection.sql(plan.statement).to_arrow_reader(BATCH_ROWS):
                 columns = [getattr(column, "storage", column) for column in batch.columns]
@@ -146,12 +148,12 @@ class DuckDB:
     def holds_snapshot(self, identifier: str) -> bool:
         return False  # DuckDB keeps none
 
-    def _prepare(self, query: str, limits: Limits) -> tuple[dict[str, str], int | None]:
+    def _prepare(self, query: str, limits: QueryLimits) -> tuple[dict[str, str], int | None]:
         """Show DuckDB the files that the query names, then let nothing be changed."""
         with self._running():
             kinds = [statement.type for statement in self.connection.extract_statements(query)]
         if kinds != [duckdb.StatementType.SELECT]:
-            raise queries.rejected("DuckDB does not read it as one SELECT")
+            raise queries.query_rejected("DuckDB does not read it as one SELECT")
         names, scan_bytes = queries.names(query), None
         if self.files:
             with self._running():
@@ -169,7 +171,7 @@ class DuckDB:
             schemas, listed = (", ".join(dict.fromkeys(row[n] for row in tables)) for n in (0, 1))
             origin = {"database": self.root.name, "schema": schemas, "table": listed}
         # Beyond this a sort goes to disk.
-        self._rows(f"SET memory_limit = '{max(limits.max_bytes, Limits.max_bytes)}B'")
+        self._rows(f"SET memory_limit = '{max(limits.max_bytes, QueryLimits.max_bytes)}B'")
         self._rows("SET allowed_configs = ['max_execution_time']; SET lock_configuration = true")
         self._rows("BEGIN TRANSACTION READ ONLY")
         return origin, scan_bytes
@@ -177,7 +179,7 @@ class DuckDB:
     def _table(self, schema: str, name: str, kind: str, rows: int | None) -> Json:
         fields = []
         with suppress(SourceError):  # a view over a file, which DuckDB may not open here
-            fields = self._schema(f"FROM {queries.quoted(schema)}.{queries.quoted(name)}")
+            fields = self._schema(f"FROM {queries.sql_name(schema)}.{queries.sql_name(name)}")
         shape = next(filter(_is_geometry, fields), None)
         return table_record(
             schema, name, kind, shape and shape.name, shape and srid(_crs(shape)), None, rows
@@ -230,7 +232,7 @@ def _translated(error: Exception) -> SourceError:
             "byte_limit_exceeded", "the query needs more memory than it may use", fix=fix
         )
     if isinstance(error, duckdb.PermissionException) or "read-only" in said:
-        return queries.rejected(
+        return queries.query_rejected(
             f"DuckDB stopped it ({said})", "name what `oms source discover` lists"
         )
     if re.search("Table with name .* does not exist|Referenced column .* not found", said):

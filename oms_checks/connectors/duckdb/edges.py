@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from oms_checks.connectors.duckdb.files import View
+from oms_checks.connectors.duckdb.files import LayerView
 from oms_checks.connectors.model import SourceError
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import GeometryColumn
 
 
-def is_spherical(query: str, column: str, system: Any, views: Mapping[str, View]) -> bool:
+def is_spherical(query: str, column: str, system: Any, views: Mapping[str, LayerView]) -> bool:
     """As the columns that it is made from. `system` is its CRS: projecting makes edges planar."""
     given = [shape for view in views.values() for shape in view.shapes.values()]
     if not any(shape.spherical for shape in given):
@@ -32,7 +32,9 @@ def _has_crs(shape: GeometryColumn, system: Any) -> bool:
     return bool(own and system and own.equals(system, ignore_axis_order=True)) or own is system
 
 
-def _origins(query: str, column: str, views: Mapping[str, View]) -> list[GeometryColumn] | None:
+def _origins(
+    query: str, column: str, views: Mapping[str, LayerView]
+) -> list[GeometryColumn] | None:
     """The files' geometry columns that reach it. None if the query cannot be traced."""
     from sqlglot import exp
     from sqlglot.errors import SqlglotError

@@ -11,17 +11,18 @@ import shapely
 from oms_checks.connectors.model import Clock, table_record
 from oms_checks.core.errors import DatasetUnreadable, OmsError
 from oms_checks.core.findings import Json
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import READABLE, Format, by_name
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Batch, GeometryColumn, Layer
-from oms_checks.datasets.readers import wkb
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.project.folder import Folder
 
 MOST_FILES = 500
 _NAMES_ITS_GEOMETRY = (Format.PARQUET, Format.GEOPACKAGE)
 
 
-class View:
+class LayerView:
     """One layer. DuckDB keeps only the text of an error in a scan, so it is also kept here."""
 
     def __init__(self, layer: Layer, kind: Format, clock: Clock) -> None:
@@ -107,11 +108,11 @@ class Files:
             and not any(part.startswith(".") for part in name.split("/"))
         ]
 
-    def views(self, file: str) -> dict[str, View]:
+    def views(self, file: str) -> dict[str, LayerView]:
         """A file's name stands for its first layer, and `file:layer` for any of several."""
         dataset = self.folder.dataset(file)
         layers = sorted(dataset.layers, key=lambda layer: not layer.geometries)
-        views = [View(layer, dataset.format, self.clock) for layer in layers]
+        views = [LayerView(layer, dataset.format, self.clock) for layer in layers]
         return {file: views[0], **{f"{file}:{view.layer.name}": view for view in views}}
 
     def named(self, names: set[str]) -> list[str]:

@@ -32,7 +32,7 @@ _TIMES = {
 
 
 @dataclass(frozen=True)
-class Column:
+class QueryColumn:
     name: str
     kind: str  # the type's name in pg_type
     modifier: int
@@ -78,7 +78,7 @@ class Column:
         return f'{self.alias}::text COLLATE "C"' if stored == pa.string() else self.alias
 
 
-def parsed(chunk: bytearray, schema: Any) -> Any:
+def parse_copy_rows(chunk: bytearray, schema: Any) -> Any:
     """Rows of COPY's CSV, in which every value but NULL is quoted, as an Arrow table."""
     table = csv.read_csv(
         pa.py_buffer(chunk),

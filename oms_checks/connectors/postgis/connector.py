@@ -11,19 +11,19 @@ import pyarrow as pa
 from oms_checks.connectors import queries, references
 from oms_checks.connectors.model import (
     Clock,
-    Limits,
-    Plan,
+    QueryLimits,
+    QueryPlan,
     Shape,
     SourceError,
     refuse_repeated,
     table_record,
 )
-from oms_checks.connectors.postgis.columns import SHAPES, Column, parsed
-from oms_checks.connectors.postgis.session import Session, opened
+from oms_checks.connectors.postgis.columns import SHAPES, QueryColumn, parse_copy_rows
+from oms_checks.connectors.postgis.session import DatabaseSession, opened
 from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.findings import Json
-from oms_checks.datasets import crs
-from oms_checks.project.connections import Reference
+from oms_checks.datasets.location import crs
+from oms_checks.project.connections import ConnectionReference
 from oms_checks.project.folder import Project
 
 _LAYERS = """
@@ -48,15 +48,17 @@ _COSTS = {
 
 
 @contextmanager
-def connect(project: Project, reference: Reference | None, clock: Clock) -> Iterator["PostGIS"]:
+def connect(
+    project: Project, reference: ConnectionReference | None, clock: Clock
+) -> Iterator["PostGIS"]:
     if not reference:
         raise references.invalid("the source has no access.connection")
-    with opened(references.resolved(reference), clock) as session:
+    with opened(references.resolve_reference(reference), clock) as session:
         yield PostGIS(session)
 
 
 class PostGIS:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: DatabaseSession) -> None:
         self.session, self.password = session, session.password
 
     def discover(self) -> Json:
@@ -74,7 +76,7 @@ class PostGIS:
         named = dict(zip(("database", "user", "server_version"), identity, strict=True))
         return {"identity": named, "tables": tables, "notes": notes}
 
-    def plan(self, query: str, limits: Limits) -> Plan:
+    def plan(self, query: str, limits: QueryLimits) -> QueryPlan:
         columns, origin = self._columns(query), self._origin(query)
         limits.allow_scan(scan_bytes := self._scan_bytes(query))
         aliases = ", ".join(column.alias for column in columns)
@@ -97,7 +99,7 @@ class PostGIS:
             by = ", ".join(str(n + 1) for n in order)
             select = f"SELECT {values} FROM {bounded(query)} ORDER BY {by}"
         [(snapshot,)] = self.session.rows("SELECT txid_current_snapshot()::text")
-        return Plan(
+        return QueryPlan(
             [(column.name, column.kind) for column in columns],
             pa.schema([(column.name, kind) for column, kind in stored.items()]),
             {c.name: self._shape(c, answers[c]) for c in columns if c.kind in SHAPES},
@@ -118,10 +120,10 @@ class PostGIS:
             ],
         )
 
-    def fetch(self, plan: Plan) -> Iterator[Any]:
+    def fetch(self, plan: QueryPlan) -> Iterator[Any]:
         for chunk in self.session.copied(plan.statement):
             try:
-                table = parsed(chunk, plan.schema)
+                table = parse_copy_rows(chunk, plan.schema)
             except pa.ArrowInvalid:
                 message = "the query returned other kinds of value when it was run again"
                 raise SourceError("query_failed", message, fix="cast its columns") from None
@@ -140,14 +142,14 @@ class PostGIS:
             return False
         return True
 
-    def _columns(self, query: str) -> list[Column]:
+    def _columns(self, query: str) -> list[QueryColumn]:
         described = self.session.describe(query)
         refuse_repeated([name for name, *_ in described])
         listed = "{" + ",".join(str(kind) for _, kind, _ in described) + "}"
         known = self.session.rows("SELECT oid, typname FROM pg_type WHERE oid = ANY($1)", listed)
         names = {kind: name for kind, name in known}  # noqa: C416 - the rows are not typed as pairs
         return [
-            Column(name, names[kind], modifier, f"c{number}")
+            QueryColumn(name, names[kind], modifier, f"c{number}")
             for number, (name, kind, modifier) in enumerate(described)
         ]
 
@@ -174,7 +176,7 @@ class PostGIS:
             [([explained],)] = self.session.rows(f"EXPLAIN (FORMAT JSON) (\n{query}\n)")
         return int(explained["Plan"]["Total Cost"] * page)
 
-    def _sortable(self, query: str, columns: list[Column]) -> list[int]:
+    def _sortable(self, query: str, columns: list[QueryColumn]) -> list[int]:
         """The positions of the columns whose type has an order. json and xml have none."""
         ordered = self.session.rows(
             "SELECT typname FROM pg_type t WHERE typtype IN ('e', 'r', 'm') "
@@ -188,9 +190,9 @@ class PostGIS:
     def _refuse_writes(self) -> None:
         """Before version 16 a function can undo READ ONLY. The rollback undoes its writes."""
         if self.session.rows("SELECT txid_current_if_assigned() IS NOT NULL")[0][0]:
-            raise queries.rejected("it writes, so its transaction has been rolled back")
+            raise queries.query_rejected("it writes, so its transaction has been rolled back")
 
-    def _shape(self, column: Column, srids: Sequence[int | None]) -> Shape:
+    def _shape(self, column: QueryColumn, srids: Sequence[int | None]) -> Shape:
         if srids[0] != srids[1]:
             message = f"column {column.name} mixes the SRIDs {srids[0]} and {srids[1]}"
             raise SourceError("query_failed", message, fix="bring it into one with ST_Transform")

@@ -11,7 +11,7 @@ from psycopg import errors, pq
 from psycopg.conninfo import conninfo_to_dict
 
 from oms_checks.connectors.model import Clock, NameMissing, SourceError
-from oms_checks.connectors.queries import rejected
+from oms_checks.connectors.queries import query_rejected
 from oms_checks.core.secrets import REDACTED
 
 _CHUNK_BYTES = 8 * 2**20
@@ -41,7 +41,7 @@ _CAUSES = {
 }
 
 
-class Session:
+class DatabaseSession:
     def __init__(self, connection: "psycopg.Connection[Any]", clock: Clock) -> None:
         self.connection, self.clock = connection, clock
         self._pq, self.password = connection.pgconn, connection.info.password
@@ -105,7 +105,9 @@ class Session:
         except errors.QueryCanceled:
             raise self.clock.expired() from None
         except errors.ReadOnlySqlTransaction as error:
-            raise rejected(f"it writes, which the server stopped ({self._said(error)})") from None
+            raise query_rejected(
+                f"it writes, which the server stopped ({self._said(error)})"
+            ) from None
         except (errors.UndefinedTable, errors.UndefinedColumn) as error:
             raise NameMissing(f"the query failed: {self._said(error)}") from None
         except psycopg.Error as error:
@@ -143,7 +145,7 @@ class Session:
 
 
 @contextmanager
-def opened(secret: str, clock: Clock) -> Iterator[Session]:
+def opened(secret: str, clock: Clock) -> Iterator[DatabaseSession]:
     try:
         given: dict[str, Any] = conninfo_to_dict(secret)
     except (psycopg.Error, UnicodeError):
@@ -166,7 +168,7 @@ def opened(secret: str, clock: Clock) -> Iterator[Session]:
         except psycopg.Error:
             raise _unreachable("the server does not start a read-only transaction") from None
         try:
-            yield Session(connection, clock)
+            yield DatabaseSession(connection, clock)
         finally:
             if connection.info.transaction_status == pq.TransactionStatus.ACTIVE:
                 with suppress(psycopg.Error):

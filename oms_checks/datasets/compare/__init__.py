@@ -6,14 +6,14 @@ from oms_checks.core.errors import DatasetUnreadable
 from oms_checks.core.files import read_json
 from oms_checks.datasets.compare.documents import compare_documents
 from oms_checks.datasets.compare.layers import compare_datasets
-from oms_checks.datasets.compare.terms import Difference, Terms
+from oms_checks.datasets.compare.terms import ComparisonRules, OutputDifference
 from oms_checks.datasets.formats import Format, identify
 from oms_checks.datasets.readers import open_dataset
 
 
 def compare_files(
-    delivered: Path, rebuilt: Path, name: str, terms: Terms, encoding: str | None = None
-) -> Difference | None:
+    delivered: Path, rebuilt: Path, name: str, terms: ComparisonRules, encoding: str | None = None
+) -> OutputDifference | None:
     """How `rebuilt` differs from `delivered`, or None if they hold the same.
 
     A format that we cannot read by value raises `UnsupportedFormat`.

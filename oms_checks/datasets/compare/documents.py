@@ -5,18 +5,18 @@ from typing import Any
 
 from oms_checks.core.limits import SAMPLE_SIZE
 from oms_checks.core.text import listing, plural, shorten
-from oms_checks.datasets.compare.terms import Difference, Terms
+from oms_checks.datasets.compare.terms import ComparisonRules, OutputDifference
 
 
-def compare_documents(before: Any, after: Any, terms: Terms) -> Difference | None:
+def compare_documents(before: Any, after: Any, terms: ComparisonRules) -> OutputDifference | None:
     changes = list(_changes(before, after, "", terms))
     if not changes:
         return None
     summary = f"{plural(len(changes), 'value')} changed: {listing(changes, most=3, separator='; ')}"
-    return Difference(summary, {"changed": len(changes), "changes": changes[:SAMPLE_SIZE]})
+    return OutputDifference(summary, {"changed": len(changes), "changes": changes[:SAMPLE_SIZE]})
 
 
-def _changes(before: Any, after: Any, where: str, terms: Terms) -> Iterator[str]:
+def _changes(before: Any, after: Any, where: str, terms: ComparisonRules) -> Iterator[str]:
     if isinstance(before, dict) and isinstance(after, dict):
         for name in sorted((before.keys() | after.keys()) - terms.ignored_fields):
             inner = f"{where}.{name}" if where else name
@@ -32,7 +32,7 @@ def _changes(before: Any, after: Any, where: str, terms: Terms) -> Iterator[str]
         yield f"{where or 'the document'} was {shown[0]} and is now {shown[1]}"
 
 
-def _same(before: Any, after: Any, terms: Terms) -> bool:
+def _same(before: Any, after: Any, terms: ComparisonRules) -> bool:
     kinds = {type(before), type(after)}
     if float in kinds and kinds <= {int, float}:
         return bool(terms.close(float(before), float(after)))

@@ -11,8 +11,8 @@ from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.datasets import arrays
 from oms_checks.datasets.compare.matching import Side, same_shapes
-from oms_checks.datasets.compare.rows import Layout
-from oms_checks.datasets.compare.terms import Difference, Terms
+from oms_checks.datasets.compare.rows import RowLayout
+from oms_checks.datasets.compare.terms import ComparisonRules, OutputDifference
 
 Cells = list[list[str | None]]
 
@@ -23,9 +23,9 @@ def explain(
     after: Any,
     totals: list[int],
     lost: list[int],
-    layout: Layout,
-    terms: Terms,
-) -> Difference:
+    layout: RowLayout,
+    terms: ComparisonRules,
+) -> OutputDifference:
     """`before` and `after` hold rows with no equal on the other side: all `lost`, or the first."""
     before, after = before.sort_by("row"), after.sort_by("row")
     cells = [[layout.exact_values(key) for key in t["key"].to_pylist()] for t in (before, after)]
@@ -60,7 +60,7 @@ def explain(
         "largest_displacement_m": moved,
         "samples": samples[: sample_size()],
     }
-    return Difference(summary, data)
+    return OutputDifference(summary, data)
 
 
 def _pairs(
@@ -85,8 +85,8 @@ def _changes(
     after: Any,
     cells: list[Cells],
     pairs: list[tuple[int, int]],
-    layout: Layout,
-    terms: Terms,
+    layout: RowLayout,
+    terms: ComparisonRules,
 ) -> tuple[list[dict[str, str]], float | None]:
     """For each pair, what changed in which column; and the largest displacement in metres."""
     changes: list[dict[str, str]] = [{} for _ in pairs]

@@ -6,25 +6,30 @@ import pyarrow as pa
 
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
 from oms_checks.core.text import listing
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
 from oms_checks.datasets.compare.documents import compare_documents
 from oms_checks.datasets.compare.explain import explain
-from oms_checks.datasets.compare.matching import unmatched
-from oms_checks.datasets.compare.rows import Layout, buckets, value_fields
-from oms_checks.datasets.compare.terms import Difference, Terms
+from oms_checks.datasets.compare.matching import unmatched_rows
+from oms_checks.datasets.compare.rows import RowLayout, buckets, value_fields
+from oms_checks.datasets.compare.terms import ComparisonRules, OutputDifference
 from oms_checks.datasets.formats import Format
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, Layer
 
 _UNORDERED_COLUMNS = (Format.GEOJSON, Format.JSON, Format.CSV)  # and with no declared types
 _EXPLAINED_ROWS = 50_000  # unmatched rows kept, on each side, to say what changed
 
 
-def compare_datasets(before: Dataset, after: Dataset, terms: Terms) -> Difference | None:
+def compare_datasets(
+    before: Dataset, after: Dataset, terms: ComparisonRules
+) -> OutputDifference | None:
     if before.format != after.format:
-        return Difference(f"it was {before.format.value} and is now {after.format.value}")
+        return OutputDifference(f"it was {before.format.value} and is now {after.format.value}")
     names = [sorted(layer.name for layer in dataset.layers) for dataset in (before, after)]
     if names[0] != names[1]:
-        return Difference(f"its layers were {listing(names[0])} and are now {listing(names[1])}")
+        return OutputDifference(
+            f"its layers were {listing(names[0])} and are now {listing(names[1])}"
+        )
     rebuilt = {layer.name: layer for layer in after.layers}
     for old in before.layers:
         new = rebuilt[old.name]
@@ -34,14 +39,16 @@ def compare_datasets(before: Dataset, after: Dataset, terms: Terms) -> Differenc
         found = _columns(old, new, terms, typed) or _systems(old, new) or _rows(old, new, terms)
         if found:
             prefix = f"in layer {old.name}, " if len(rebuilt) > 1 else ""
-            return Difference(prefix + found.summary, {"layer": old.name, **found.data})
+            return OutputDifference(prefix + found.summary, {"layer": old.name, **found.data})
     found = compare_documents(before.members, after.members, terms)
     if not found and before.unread != after.unread:
         raise UnsupportedFormat("parts that we cannot read differ")
     return found
 
 
-def _columns(old: Layer, new: Layer, terms: Terms, typed: bool) -> Difference | None:
+def _columns(
+    old: Layer, new: Layer, terms: ComparisonRules, typed: bool
+) -> OutputDifference | None:
     before, after = (
         {item.name: _type_name(item.type) for item in value_fields(layer, terms)}
         | {column.name: "geometry" for column in layer.geometries}
@@ -57,7 +64,7 @@ def _columns(old: Layer, new: Layer, terms: Terms, typed: bool) -> Difference | 
         ]
     if typed and not changes and list(before) != list(after):
         changes = ["the columns are in another order"]
-    return Difference(listing(changes, separator="; ")) if changes else None
+    return OutputDifference(listing(changes, separator="; ")) if changes else None
 
 
 def _type_name(kind: Any) -> str:
@@ -67,26 +74,26 @@ def _type_name(kind: Any) -> str:
     return str(kind).replace("large_", "").replace("_view", "")
 
 
-def _systems(old: Layer, new: Layer) -> Difference | None:
+def _systems(old: Layer, new: Layer) -> OutputDifference | None:
     rebuilt = {column.name: column for column in new.geometries}
     for column in old.geometries:
         other = rebuilt[column.name]
         if column.spherical != other.spherical:
-            return Difference("its edges changed between planar and spherical")
+            return OutputDifference("its edges changed between planar and spherical")
         if column.crs != other.crs:
             before, after = crs.from_file(column.crs), crs.from_file(other.crs)
             if not (before and after and crs.equivalent(before, after)):
                 was, now = (crs.label(item) if item else "absent" for item in (before, after))
-                return Difference(f"its CRS was {was} and is now {now}")
+                return OutputDifference(f"its CRS was {was} and is now {now}")
     return None
 
 
-def _rows(old: Layer, new: Layer, terms: Terms) -> Difference | None:
-    layout = Layout.of(old, new, terms)
+def _rows(old: Layer, new: Layer, terms: ComparisonRules) -> OutputDifference | None:
+    layout = RowLayout.of(old, new, terms)
     totals, lost = [0, 0], [0, 0]
     kept: tuple[list[Any], list[Any]] = ([], [])
     for tables in buckets(old, new, layout):
-        for side, rows in enumerate(unmatched(*tables, layout, terms)):
+        for side, rows in enumerate(unmatched_rows(*tables, layout, terms)):
             room = max(0, _EXPLAINED_ROWS - lost[side])
             kept[side].append(arrays.take(tables[side], rows[:room]))
             totals[side] += tables[side].num_rows

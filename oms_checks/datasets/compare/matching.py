@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.errors import LimitExceeded
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
-from oms_checks.datasets.compare.rows import Layout
-from oms_checks.datasets.compare.terms import Terms
-from oms_checks.datasets.readers import wkb
+from oms_checks.datasets.compare.rows import RowLayout
+from oms_checks.datasets.compare.terms import ComparisonRules
+from oms_checks.datasets.location import crs
+from oms_checks.datasets.readers.geometry import wkb
 
 _ROUNDS = 256
 
@@ -31,7 +32,7 @@ class Side:
     malformed: list[Mask]
 
     @classmethod
-    def of(cls, table: Any, layout: Layout) -> Self:
+    def of(cls, table: Any, layout: RowLayout) -> Self:
         numbers = np.empty((table.num_rows, len(layout.numbers)))
         for index in range(len(layout.numbers)):
             numbers[:, index] = arrays.floats(arrays.plain(table[f"number{index}"]))
@@ -42,7 +43,7 @@ class Side:
             [np.isin(np.arange(table.num_rows), list(shapes.broken)) for shapes in decoded],
         )
 
-    def metres_per_unit(self, layout: Layout) -> float:
+    def metres_per_unit(self, layout: RowLayout) -> float:
         """With no CRS, small coordinates might be degrees, which is the stricter reading."""
         if layout.metres_per_unit:
             return layout.metres_per_unit
@@ -50,7 +51,9 @@ class Side:
         return 1 if large else crs.METRES_PER_DEGREE
 
 
-def unmatched(before: Any, after: Any, layout: Layout, terms: Terms) -> tuple[Rows, Rows]:
+def unmatched_rows(
+    before: Any, after: Any, layout: RowLayout, terms: ComparisonRules
+) -> tuple[Rows, Rows]:
     old, new = _cancel(*_codes(_identity(before), _identity(after)))
     if not (len(old) and len(new) and (layout.numbers or layout.shapes)):
         return old, new
@@ -166,7 +169,9 @@ def _cancel(first: Rows, second: Rows) -> tuple[Rows, Rows]:
     )
 
 
-def _positions(side: Side, groups: Rows, tolerance: float, terms: Terms) -> tuple[Any, float]:
+def _positions(
+    side: Side, groups: Rows, tolerance: float, terms: ComparisonRules
+) -> tuple[Any, float]:
     """A sortable position for each row, and how far apart the positions of equal rows can be."""
     scale = terms.absolute / terms.relative
     with np.errstate(over="ignore"):
@@ -178,7 +183,12 @@ def _positions(side: Side, groups: Rows, tolerance: float, terms: Terms) -> tupl
 
 
 def _pair_nearby(
-    old: Side, new: Side, old_groups: Rows, new_groups: Rows, layout: Layout, terms: Terms
+    old: Side,
+    new: Side,
+    old_groups: Rows,
+    new_groups: Rows,
+    layout: RowLayout,
+    terms: ComparisonRules,
 ) -> tuple[Rows, Rows]:
     tolerance = terms.metres / old.metres_per_unit(layout)
     here, reach = _positions(old, old_groups, tolerance, terms)

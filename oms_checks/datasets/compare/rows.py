@@ -18,24 +18,25 @@ import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.scratch import held_folder
-from oms_checks.datasets import arrays, crs, values
-from oms_checks.datasets.compare.terms import Terms
+from oms_checks.datasets import arrays, values
+from oms_checks.datasets.compare.terms import ComparisonRules
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Batch, GeometryColumn, Layer
-from oms_checks.datasets.readers import wkb
+from oms_checks.datasets.readers.geometry import wkb
 
 IN_MEMORY_BYTES = 24 * 2**20  # per side; above this, rows are spread over buckets on disk
 _BUCKETS = 64
 Column = tuple[str, ...]  # a column's name, then the names of any struct fields inside it
 
 
-def value_fields(layer: Layer, terms: Terms) -> list[Any]:
+def value_fields(layer: Layer, terms: ComparisonRules) -> list[Any]:
     """The columns whose values count."""
     skipped = {layer.row_id, *terms.ignored_fields}
     return [item for item in layer.schema if item.name not in skipped]
 
 
 @dataclass(frozen=True)
-class Layout:
+class RowLayout:
     """The comparable form: `row`, `key` (all exact values), `number0`…, and `shape0`… as WKB."""
 
     exact: list[Column]
@@ -44,7 +45,7 @@ class Layout:
     metres_per_unit: float | None
 
     @classmethod
-    def of(cls, old: Layer, new: Layer, terms: Terms) -> Self:
+    def of(cls, old: Layer, new: Layer, terms: ComparisonRules) -> Self:
         before, after = (dict(_leaves(value_fields(layer, terms))) for layer in (old, new))
         numbers = [
             column
@@ -97,7 +98,7 @@ class Layout:
         return pc.binary_join_element_wise(*parts, nothing, null_handling="replace")
 
 
-def buckets(old: Layer, new: Layer, layout: Layout) -> Iterator[tuple[Any, Any]]:
+def buckets(old: Layer, new: Layer, layout: RowLayout) -> Iterator[tuple[Any, Any]]:
     """Pairs of tables. Rows that could be equal are in the same pair."""
     streams = [layout.records(layer) for layer in (old, new)]
     heads: list[list[Any]] = [[], []]

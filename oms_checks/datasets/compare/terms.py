@@ -9,7 +9,7 @@ from oms_checks.core.findings import Json
 
 
 @dataclass(frozen=True)
-class Terms:
+class ComparisonRules:
     """What still counts as equal. The defaults admit rounding noise and nothing that matters."""
 
     relative: float = 1e-9
@@ -32,6 +32,6 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Difference:
+class OutputDifference:
     summary: str
     data: Json = field(default_factory=dict)

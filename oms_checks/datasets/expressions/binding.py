@@ -11,7 +11,7 @@ from oms_checks.core.errors import ColumnMissing
 from oms_checks.core.limits import TEXT_CHARACTERS
 from oms_checks.core.text import did_you_mean, listing, spelling
 from oms_checks.datasets import arrays
-from oms_checks.datasets.expressions.functions import FUNCTIONS, Kind
+from oms_checks.datasets.expressions.functions import FUNCTIONS, ValueType
 from oms_checks.datasets.expressions.syntax import (
     ARITHMETIC,
     COMPARISONS,
@@ -23,19 +23,19 @@ from oms_checks.datasets.expressions.syntax import (
     call,
 )
 
-_NUMBERS = (Kind.INTEGER, Kind.NUMBER)
+_NUMBERS = (ValueType.INTEGER, ValueType.NUMBER)
 _NOISE = 1e-12  # relative: fractions this close are equal
 
 
-def kind_of(arrow_type: Any) -> Kind:
+def kind_of(arrow_type: Any) -> ValueType:
     if pa.types.is_boolean(arrow_type):
-        return Kind.BOOLEAN
+        return ValueType.BOOLEAN
     if arrays.is_numeric(arrow_type):
-        return Kind.INTEGER if pa.types.is_integer(arrow_type) else Kind.NUMBER
-    return Kind.TEXT if arrays.is_text(arrow_type) else Kind.OTHER
+        return ValueType.INTEGER if pa.types.is_integer(arrow_type) else ValueType.NUMBER
+    return ValueType.TEXT if arrays.is_text(arrow_type) else ValueType.OTHER
 
 
-def resolved(expression: Expression, known: list[str]) -> Expression:
+def resolve_columns(expression: Expression, known: list[str]) -> Expression:
     """With each column spelt as in `known`. `"farm"` is text where it names no column."""
     tree = exp.Paren(this=expression.tree.copy())
     for node in list(tree.find_all(exp.Column)):
@@ -64,7 +64,7 @@ def is_text(node: Node) -> bool:
 
 def to_sql(
     tree: Node,
-    columns: Mapping[str, tuple[str, Kind]] | None,
+    columns: Mapping[str, tuple[str, ValueType]] | None,
     *,
     nulls_as_in_pandas: bool = False,
     numbers_as_in_pandas: bool = False,
@@ -94,33 +94,35 @@ def to_sql(
     return DIALECT.generate(top.this, copy=False, identify=True, comments=False)
 
 
-def _of(node: Node) -> Kind:
-    kind: Kind = node.meta.get("kind", Kind.OTHER)
+def _of(node: Node) -> ValueType:
+    kind: ValueType = node.meta.get("kind", ValueType.OTHER)
     return kind
 
 
-def _kind(node: Node) -> Kind:
+def _kind(node: Node) -> ValueType:
     if isinstance(node, (*CONDITIONS, exp.Boolean)):
-        return Kind.BOOLEAN
+        return ValueType.BOOLEAN
     if isinstance(node, exp.Literal):
-        return Kind.TEXT if node.is_string else Kind.INTEGER
+        return ValueType.TEXT if node.is_string else ValueType.INTEGER
     if isinstance(node, exp.Cast):
         if node.to.is_type(*exp.DataType.TEXT_TYPES):
-            return Kind.TEXT
+            return ValueType.TEXT
         if node.to.is_type(*exp.DataType.INTEGER_TYPES):
-            return Kind.INTEGER
-        return Kind.NUMBER if node.to.is_type(*exp.DataType.REAL_TYPES) else Kind.OTHER
+            return ValueType.INTEGER
+        return ValueType.NUMBER if node.to.is_type(*exp.DataType.REAL_TYPES) else ValueType.OTHER
     if isinstance(node, exp.Anonymous):
         return FUNCTIONS[node.name].gives or _of(node.expressions[0])
     if isinstance(node, ARITHMETIC):
         kinds = {_of(item) for item in node.iter_expressions()}
-        if Kind.OTHER in kinds:
-            return Kind.OTHER
-        is_whole = kinds == {Kind.INTEGER} and not isinstance(node, exp.Div)
-        return Kind.INTEGER if is_whole else Kind.NUMBER
+        if ValueType.OTHER in kinds:
+            return ValueType.OTHER
+        is_whole = kinds == {ValueType.INTEGER} and not isinstance(node, exp.Div)
+        return ValueType.INTEGER if is_whole else ValueType.NUMBER
     if isinstance(node, exp.Case):
         return _of(node.args["ifs"][0].args["true"])
-    return _of(node.this) if isinstance(node, exp.Paren | exp.Window | exp.Filter) else Kind.OTHER
+    return (
+        _of(node.this) if isinstance(node, exp.Paren | exp.Window | exp.Filter) else ValueType.OTHER
+    )
 
 
 def _cast(node: Node, to: str) -> Node:
@@ -130,13 +132,13 @@ def _cast(node: Node, to: str) -> Node:
 
 
 def _as_number(node: Node) -> Node:
-    if _of(node) is Kind.BOOLEAN:
+    if _of(node) is ValueType.BOOLEAN:
         return _cast(node, "BIGINT")
-    return _cast(node, "DOUBLE") if _of(node) is Kind.TEXT else node
+    return _cast(node, "DOUBLE") if _of(node) is ValueType.TEXT else node
 
 
 def _as_text(node: Node) -> Node:
-    return node if _of(node) is Kind.TEXT else _cast(node, "TEXT")
+    return node if _of(node) is ValueType.TEXT else _cast(node, "TEXT")
 
 
 def _capped(text: Node) -> Node:
@@ -144,7 +146,9 @@ def _capped(text: Node) -> Node:
     return call("left", text, exp.Literal.number(TEXT_CHARACTERS))
 
 
-def _converted(node: Node, columns: Mapping[str, tuple[str, Kind]] | None, nudge: float) -> Node:
+def _converted(
+    node: Node, columns: Mapping[str, tuple[str, ValueType]] | None, nudge: float
+) -> Node:
     if isinstance(node, exp.Column) and columns is not None:
         name, kind = columns[node.name]
         found = exp.column(name)
@@ -156,7 +160,9 @@ def _converted(node: Node, columns: Mapping[str, tuple[str, Kind]] | None, nudge
         return exp.DataType.build("DOUBLE")
     operands = list(node.iter_expressions())
     kinds = [_of(item) for item in operands]
-    if isinstance(node, exp.DPipe) or (isinstance(node, exp.Add) and set(kinds) == {Kind.TEXT}):
+    if isinstance(node, exp.DPipe) or (
+        isinstance(node, exp.Add) and set(kinds) == {ValueType.TEXT}
+    ):
         return _capped(exp.DPipe(this=_as_text(node.this), expression=_as_text(node.expression)))
     if isinstance(node, ARITHMETIC):
         _convert_operands(node, _as_number)
@@ -182,11 +188,11 @@ def _convert_operands(node: Node, convert: Any) -> None:
 def _converted_call(node: Node, nudge: float) -> Node:
     first, takes = node.expressions[0], FUNCTIONS[node.name].takes
     if takes and not isinstance(first, exp.Distinct):
-        first = _as_text(first) if takes is Kind.TEXT else _as_number(first)
+        first = _as_text(first) if takes is ValueType.TEXT else _as_number(first)
     if nudge and node.name == "round" and _of(first) in _NUMBERS:
         factor = _cast(exp.Literal.string(repr(1 + nudge)), "DOUBLE")
         first = exp.Mul(this=exp.Paren(this=first), expression=factor)
-        first.meta["kind"] = Kind.NUMBER
+        first.meta["kind"] = ValueType.NUMBER
     node.set("expressions", first, 0)
     return _capped(node) if node.name in ("concat", "replace") else node
 
@@ -205,7 +211,7 @@ def _forgiving(node: Node) -> Node:
     left, right = node.this, node.expression
     kinds = {_of(left), _of(right)}
     is_flat = not (left.find(*COMPARISONS) or right.find(*COMPARISONS))
-    if Kind.NUMBER not in kinds or not kinds <= set(_NUMBERS) or not is_flat:
+    if ValueType.NUMBER not in kinds or not kinds <= set(_NUMBERS) or not is_flat:
         return node
     near = call("abs", left - right) <= call("abs", right.copy()) * _NOISE
     fractions = reduce(exp.or_, (call("trunc", side.copy()).neq(side) for side in (left, right)))

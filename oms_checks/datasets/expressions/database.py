@@ -43,7 +43,7 @@ def _connection(process: int) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def widened(column: Any) -> Any:
+def widen_numbers(column: Any) -> Any:
     """Numbers as 64 bits and NaN as null, so that no result depends on how a file stores them."""
     column = arrays.plain(column)
     kind = column.type
@@ -78,7 +78,7 @@ def select(sql: str, seconds: float = limits.STEP_SECONDS, /, **tables: Columns)
             timer.cancel()
     found: dict[str, Any] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
-        found[f"{name}_{len(found)}" if name in found else name] = widened(column)
+        found[f"{name}_{len(found)}" if name in found else name] = widen_numbers(column)
     return found
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 
-class Kind(Enum):
+class ValueType(Enum):
     INTEGER = "whole number"
     NUMBER = "number"
     TEXT = "text"
@@ -17,12 +17,17 @@ class Function:
     sql: str  # {0} is the first argument, and {all} is all of them. None is used twice.
     fewest: int = 1
     most: int = 1
-    takes: Kind | None = None  # what its first argument is converted to
-    gives: Kind | None = None  # None for the kind of its first argument
+    takes: ValueType | None = None  # what its first argument is converted to
+    gives: ValueType | None = None  # None for the kind of its first argument
     aggregates: bool = False
 
 
-_NUMBER, _TEXT, _BOOLEAN, _INTEGER = Kind.NUMBER, Kind.TEXT, Kind.BOOLEAN, Kind.INTEGER
+_NUMBER, _TEXT, _BOOLEAN, _INTEGER = (
+    ValueType.NUMBER,
+    ValueType.TEXT,
+    ValueType.BOOLEAN,
+    ValueType.INTEGER,
+)
 _POSITIVE = "nullif(greatest({0}, 0), 0)"  # the logarithm of anything else is null
 _MANY = 64
 
@@ -31,7 +36,7 @@ def _maths(sql: str, arguments: int = 1) -> Function:
     return Function(sql, arguments, arguments, _NUMBER, _NUMBER)
 
 
-def _text(sql: str, fewest: int = 1, most: int = 1, gives: Kind = _TEXT) -> Function:
+def _text(sql: str, fewest: int = 1, most: int = 1, gives: ValueType = _TEXT) -> Function:
     return Function(sql, fewest, most, _TEXT, gives)
 
 
@@ -93,11 +98,11 @@ FUNCTIONS = {
         name: Function(name + "(CAST({0} AS TIMESTAMP))", gives=_INTEGER)
         for name in ("year", "quarter", "month", "day", "hour", "minute")
     },
-    "date": Function("CAST(CAST({0} AS TIMESTAMP) AS DATE)", gives=Kind.OTHER),
+    "date": Function("CAST(CAST({0} AS TIMESTAMP) AS DATE)", gives=ValueType.OTHER),
     "date_diff": Function(
         "date_diff({0}, CAST({1} AS TIMESTAMP), CAST({2} AS TIMESTAMP))", 3, 3, gives=_INTEGER
     ),
-    "date_trunc": Function("date_trunc({0}, CAST({1} AS TIMESTAMP))", 2, 2, gives=Kind.OTHER),
+    "date_trunc": Function("date_trunc({0}, CAST({1} AS TIMESTAMP))", 2, 2, gives=ValueType.OTHER),
     "strftime": Function("strftime(CAST({0} AS TIMESTAMP), left({1}, 100))", 2, 2, gives=_TEXT),
     "arg_max": Function("arg_max({0}, {1})", 2, 2, aggregates=True),
     "arg_min": Function("arg_min({0}, {1})", 2, 2, aggregates=True),

@@ -24,7 +24,7 @@ class Truths(Summed):
 
 def truth(condition: Expression, batch: Batch) -> Floats:
     """For each row: 1, 0, or NaN where nulls or a division by zero leave the condition unknown."""
-    columns = [database.widened(batch.column(name)) for name in condition.columns]
+    columns = [database.widen_numbers(batch.column(name)) for name in condition.columns]
     bound = {
         name: (f"c{index}", binding.kind_of(columns[index].type))
         for index, name in enumerate(condition.columns)
@@ -51,7 +51,7 @@ def truths(node: Expression) -> Measure[Truths]:
 
 
 @dataclass(frozen=True)
-class Total(Summed):
+class ExpressionTotal(Summed):
     rows: int = 0
     parts: tuple[float, ...] = ()
     noise: float = 0  # how far the binary form of the values may have moved their sum
@@ -66,15 +66,15 @@ def _sum(numbers: Any) -> float:
     return math.fsum(numbers) if np.isfinite(np.sum(numbers)) else float(np.sum(numbers))
 
 
-def _total(batch: Batch, name: str, node: Expression | None) -> Total:
+def _total(batch: Batch, name: str, node: Expression | None) -> ExpressionTotal:
     numbers, chosen = values.as_numbers(batch.column(name), name), np.ones(len(batch), bool)
     if node:
         chosen = truth(node, batch) == 1
     null = Offenders.of(batch, chosen & np.isnan(numbers), f"{name} is null")
     numbers = numbers[chosen & ~np.isnan(numbers)]
     noise = 1e-15 * float(np.abs(numbers[np.isfinite(numbers)]).sum())
-    return Total(int(chosen.sum()), (_sum(numbers),), noise, null)
+    return ExpressionTotal(int(chosen.sum()), (_sum(numbers),), noise, null)
 
 
-def total(name: str, node: Expression | None) -> Measure[Total]:
-    return Measure(_total, Total(), (name, node), (name, *(node.columns if node else ())))
+def total(name: str, node: Expression | None) -> Measure[ExpressionTotal]:
+    return Measure(_total, ExpressionTotal(), (name, node), (name, *(node.columns if node else ())))

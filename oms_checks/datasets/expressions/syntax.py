@@ -20,7 +20,7 @@ from oms_checks.datasets.expressions.functions import (
     GEOMETRY_NAMES,
     MEASURES,
     SPELLINGS,
-    Kind,
+    ValueType,
 )
 
 Node = Any  # of sqlglot's tree
@@ -164,7 +164,7 @@ class Expression:
     @property
     def is_condition(self) -> bool:
         top = self.tree.unnest()
-        is_call = isinstance(top, exp.Anonymous) and FUNCTIONS[top.name].gives is Kind.BOOLEAN
+        is_call = isinstance(top, exp.Anonymous) and FUNCTIONS[top.name].gives is ValueType.BOOLEAN
         return is_call or isinstance(top, CONDITIONS)
 
     @property
@@ -192,7 +192,7 @@ def call(name: str, *arguments: Node) -> Node:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
-def quoted(name: str) -> str:
+def quote_column(name: str) -> str:
     """A column's name, as an expression spells it."""
     return '"' + name.replace('"', '""') + '"'
 

@@ -20,11 +20,11 @@ _FILLS = {sign * (10**n - 1) for n in range(3, 10) for sign in (1, -1)} - {999}
 _FILLS |= {-32768, -32767, 32767, 65535, -(2**31), 1 - 2**31, 2**31 - 1, 2**32 - 1}
 _HUGE = 1e19
 _CELLS_AT_ONCE = 2**21
-_taken: WeakKeyDictionary["Raster", dict[int, "Census"]] = WeakKeyDictionary()
+_taken: WeakKeyDictionary["Raster", dict[int, "CellCounts"]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class Census:
+class CellCounts:
     """Of the values as they are stored, before any scale."""
 
     count: int = 0  # of the cells with data
@@ -33,11 +33,11 @@ class Census:
     suspects: Counter[float] = field(default_factory=Counter)  # usual fills, and the type's limits
     classes: frozenset[float] | None = frozenset()  # None if there are many
 
-    def __add__(self, other: Self) -> "Census":
+    def __add__(self, other: Self) -> "CellCounts":
         both = (
             None if self.classes is None or other.classes is None else self.classes | other.classes
         )
-        return Census(
+        return CellCounts(
             self.count + other.count,
             min(self.low, other.low),
             max(self.high, other.high),
@@ -83,7 +83,7 @@ def _limits(band: "Band") -> list[int]:
     return [end for end in (ends.max, ends.min) if end]
 
 
-def census(raster: "Raster", band: "Band") -> Census:
+def census(raster: "Raster", band: "Band") -> CellCounts:
     known = _taken.setdefault(raster, {})
     if band.number not in known:
         rows, columns = raster.block
@@ -94,7 +94,7 @@ def census(raster: "Raster", band: "Band") -> Census:
     return known[band.number]
 
 
-def _count(raster: "Raster", band: "Band", window: Window) -> Census:
+def _count(raster: "Raster", band: "Band", window: Window) -> CellCounts:
     values, absent = raster.stored(band, window)
     values = values.ravel() if absent is None or not absent.any() else values[~absent]
     if len(values) and np.isnan(values.min()):
@@ -104,10 +104,10 @@ def _count(raster: "Raster", band: "Band", window: Window) -> Census:
         ends = [values.min(), values.max()]
         odd = [x for x in ends if x.item() in (*_FILLS, *_limits(band)) or abs(float(x)) > _HUGE]
         if not odd or len(suspects) > 4:
-            return Census(count, float(ends[0]), float(ends[1]), suspects, classes)
+            return CellCounts(count, float(ends[0]), float(ends[1]), suspects, classes)
         rest = values[values != odd[0]]
         suspects[float(odd[0])], values = len(values) - len(rest), rest
-    return Census(count, suspects=suspects, classes=classes)
+    return CellCounts(count, suspects=suspects, classes=classes)
 
 
 def _classes(values: Any) -> frozenset[float] | None:

@@ -9,8 +9,8 @@ import shapely
 from affine import Affine
 from pyproj import CRS
 
-from oms_checks.datasets import crs, earth
 from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.measures import Box
 
 _TILE = 256
@@ -61,7 +61,7 @@ class Window(NamedTuple):
                 yield Window(row, column, height, width).overlap(self)
 
 
-def applied(transform: Affine, xy: Floats) -> Floats:
+def apply_transform(transform: Affine, xy: Floats) -> Floats:
     matrix = np.reshape(tuple(transform)[:6], (2, 3))
     return np.asarray(xy @ matrix[:, :2].T + matrix[:, 2])
 
@@ -107,7 +107,7 @@ class Grid:
     def outline(self) -> shapely.Polygon:
         box = shapely.box(0, 0, self.width, self.height)
         box = shapely.segmentize(box, max(self.width, self.height) / 16)
-        return shapely.transform(box, lambda xy: applied(self.transform, xy))
+        return shapely.transform(box, lambda xy: apply_transform(self.transform, xy))
 
     @property
     def box(self) -> Box:
@@ -125,10 +125,10 @@ class Grid:
 
     def cells_at(self, xy: Floats) -> Floats:
         """The column and row of each point, with their fractions."""
-        return applied(~self.transform, xy)
+        return apply_transform(~self.transform, xy)
 
     def centres(self, rows: Floats, columns: Floats) -> Floats:
-        return applied(self.transform, np.column_stack([columns + 0.5, rows + 0.5]))
+        return apply_transform(self.transform, np.column_stack([columns + 0.5, rows + 0.5]))
 
     def around(self, xy: Floats, margin: int = 0) -> Window:
         """The cells around these points, as far as they are in the grid or within the margin."""
@@ -157,7 +157,7 @@ class Grid:
     def shift_of(self, other: "Grid") -> tuple[float, float] | None:
         """Where the other's corner is, in our rows and columns. None if its cells differ."""
         corners = np.array([[0, 0], [other.width, 0], [0, other.height]], float)
-        moves = self.cells_at(applied(other.transform, corners)) - corners
+        moves = self.cells_at(apply_transform(other.transform, corners)) - corners
         is_alike = np.abs(moves - moves[0]).max() <= _ALIGNED
         return (float(moves[0, 1]), float(moves[0, 0])) if is_alike else None
 

@@ -11,7 +11,8 @@ import pyarrow as pa
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format, identify
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
-from oms_checks.datasets.readers import open_dataset, wkb
+from oms_checks.datasets.readers import open_dataset
+from oms_checks.datasets.readers.geometry import wkb
 
 if TYPE_CHECKING:
     from oms_checks.datasets.rasters.reading import Raster

@@ -22,9 +22,9 @@ from rasterio.enums import MaskFlags
 from oms_checks.core import limits
 from oms_checks.core.errors import DatasetUnreadable, LimitExceeded, UnsupportedFormat
 from oms_checks.core.scratch import held_folder
-from oms_checks.datasets import crs
 from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.formats import HDF5, TIFF, companions, raster_format
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.datasets.readers import naming_errors
 
@@ -76,7 +76,7 @@ class Raster:
         part = rasterio.windows.Window(window.column, row, window.width, window.height)
         with _naming_errors(self.name, self.format), rasterio.Env():
             if not hasattr(self._own, "file"):  # GDAL needs one for each thread
-                self._own.file = opened(self.path, self.variable, companions(self.path))
+                self._own.file = open_with_rasterio(self.path, self.variable, companions(self.path))
             values = self._own.file.read(band.number, window=part)
             if band.has_mask:
                 absent = self._own.file.read_masks(band.number, window=part) == 0
@@ -118,7 +118,7 @@ def _naming_errors(name: str, kind: str) -> Iterator[None]:
             raise ValueError(f"it is cut short or corrupt ({cause})") from error
 
 
-def opened(path: Path, variable: str | None, sidecars: Mapping[str, Path]) -> Any:
+def open_with_rasterio(path: Path, variable: str | None, sidecars: Mapping[str, Path]) -> Any:
     driver, suffix = _DRIVERS[raster_format(path)]
     _refuse_links_out(path, sidecars)
     with held_folder("link") as folder, rasterio.Env():
@@ -161,13 +161,15 @@ def open_rasters(path: Path, name: str) -> list[Raster]:
     """The file's one raster, or one for each variable of a NetCDF file."""
     with _naming_errors(name, raster_format(path)):
         sidecars = companions(path)
-        file = opened(path, None, sidecars)
+        file = open_with_rasterio(path, None, sidecars)
         if file.count:
             return [_raster(file, path, name, None)]
         variables = [item.rpartition(":")[2] for item in file.subdatasets[: limits.VARIABLES]]
         if not (grids := [x for x in variables if not x.endswith(("_bnds", "_bounds"))]):
             raise UnsupportedFormat("it holds no grid")
-        return [_raster(opened(path, item, sidecars), path, name, item) for item in grids]
+        return [
+            _raster(open_with_rasterio(path, item, sidecars), path, name, item) for item in grids
+        ]
 
 
 def _raster(file: Any, path: Path, name: str, variable: str | None) -> Raster:
@@ -228,9 +230,9 @@ def contradictions(raster: Raster) -> Iterator[str]:
     if not sidecars:
         return
     with _naming_errors(raster.name, raster.format):
-        own = opened(raster.path, raster.variable, {})
+        own = open_with_rasterio(raster.path, raster.variable, {})
         for end, sidecar in sidecars.items():
-            other = opened(raster.path, raster.variable, {end: sidecar})
+            other = open_with_rasterio(raster.path, raster.variable, {end: sidecar})
             transform = other.transform
             if end in (".tfw", ".tifw", ".wld"):
                 with suppress(ValueError):  # GDAL ignores one that it cannot read, too

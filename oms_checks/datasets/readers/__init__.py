@@ -27,22 +27,22 @@ from oms_checks.datasets.unsaved import refuse_unsaved
 # Each module is imported only when needed: GDAL alone takes longer to load than a small project.
 _READERS = {
     Format.PARQUET: "parquet",
-    Format.GEOPACKAGE: "geopackage",
-    Format.GEOJSON: "geojson",
+    Format.GEOPACKAGE: "databases.geopackage",
+    Format.GEOJSON: "json.geojson",
     Format.FLATGEOBUF: "gdal",
     Format.SHAPEFILE: "shapefile",
     Format.ZIPPED_SHAPEFILE: "shapefile",
     Format.GEODATABASE: "geodatabase",
-    Format.SPATIALITE: "spatialite",
-    Format.GEOJSON_LINES: "geojson_lines",
-    Format.GML: "gml",
-    Format.KML: "kml",
-    Format.KMZ: "kml",
-    Format.GPX: "gpx",
+    Format.SPATIALITE: "databases.spatialite",
+    Format.GEOJSON_LINES: "json.geojson_lines",
+    Format.GML: "xml.gml",
+    Format.KML: "xml.kml",
+    Format.KMZ: "xml.kml",
+    Format.GPX: "xml.gpx",
     Format.PARQUET_PARTS: "parquet_parts",
-    Format.CSV: "csv",
-    Format.JSON: "json_table",
-    Format.SPREADSHEET: "xlsx",
+    Format.CSV: "tables.csv",
+    Format.JSON: "json.json_table",
+    Format.SPREADSHEET: "tables.xlsx",
 }
 # What the libraries raise on bad bytes. GDAL's errors are RuntimeErrors, and Arrow's ValueErrors.
 _CORRUPTION = (OSError, ValueError, RuntimeError, EOFError)

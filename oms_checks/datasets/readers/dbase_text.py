@@ -4,7 +4,7 @@ from typing import IO
 
 from oms_checks.core.encodings import (
     Encoding,
-    assumed,
+    assumed_encoding,
     blocks,
     codec_name,
     encoding_in,
@@ -33,4 +33,4 @@ def table_encoding(
     text = b" ".join([*names, telling_block(blocks(table))]).replace(b"\0", b" ")
     if not is_known_to_gdal and encoding_in(text).name == "utf-8":
         return Encoding("utf-8")
-    return assumed(_AS_GEOPANDAS, text)
+    return assumed_encoding(_AS_GEOPANDAS, text)

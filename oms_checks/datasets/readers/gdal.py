@@ -24,16 +24,16 @@ from oms_checks.core.scratch import held_folder
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import INDEXES, SIDECARS, Format, companions
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
-from oms_checks.datasets.readers import curves, wkb
+from oms_checks.datasets.readers.geometry import curves, wkb
 
 
 @dataclass(frozen=True)
-class Opened:
+class GdalSource:
     name: str  # as GDAL knows the file
     options: dict[str, str] = field(default_factory=dict)  # for its driver
 
 
-Opener = Callable[[], AbstractContextManager[Opened]]
+Opener = Callable[[], AbstractContextManager[GdalSource]]
 
 _UNNAMED_GEOMETRY = "wkb_geometry"
 _URI_MARKS = set("!;?\t\n{}")
@@ -56,7 +56,7 @@ def read(path: Path) -> Dataset:
 
 
 @contextmanager
-def spelt(path: Path, suffix: str) -> Iterator[str]:
+def gdal_safe_path(path: Path, suffix: str) -> Iterator[str]:
     """A name by which GDAL opens `path`: a link, if the real one would be taken for a URI.
 
     Also if a pipe or a link stands where GDAL would look for a sidecar.
@@ -76,14 +76,14 @@ def spelt(path: Path, suffix: str) -> Iterator[str]:
 
 
 @contextmanager
-def opening(path: Path, suffix: str, inside: str | None = None) -> Iterator[Opened]:
+def opening(path: Path, suffix: str, inside: str | None = None) -> Iterator[GdalSource]:
     """A file where it is; or what is `inside` it, if it is a zip archive."""
-    with spelt(path, suffix) as name:
-        yield Opened(name if inside is None else f"/vsizip/{{{name}}}/{inside}")
+    with gdal_safe_path(path, suffix) as name:
+        yield GdalSource(name if inside is None else f"/vsizip/{{{name}}}/{inside}")
 
 
 @contextmanager
-def set_apart(files: Mapping[str, Path | bytes], main: str) -> Iterator[Opened]:
+def set_apart(files: Mapping[str, Path | bytes], main: str) -> Iterator[GdalSource]:
     """`main` in a folder that has only these files, so that GDAL touches no other."""
     with held_folder("link") as folder:
         for name, content in files.items():
@@ -92,7 +92,7 @@ def set_apart(files: Mapping[str, Path | bytes], main: str) -> Iterator[Opened]:
                 path.write_bytes(content)
             else:
                 _link(path, content.absolute())
-        yield Opened(str(folder / main))
+        yield GdalSource(str(folder / main))
 
 
 def _link(path: Path, original: Path) -> None:
@@ -184,5 +184,5 @@ def _stream(opener: Opener, **options: Any) -> Iterator[Any]:
 
 def _linear(records: Any, geometry: str) -> Any:
     """The batch with any curves drawn as line segments."""
-    column = curves.linearised(arrays.plain(records.column(geometry)))
+    column = curves.linearise(arrays.plain(records.column(geometry)))
     return records.set_column(records.schema.get_field_index(geometry), geometry, column)

@@ -15,7 +15,7 @@ from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer, stated_box
-from oms_checks.datasets.readers import geoarrow, wkb
+from oms_checks.datasets.readers.geometry import geoarrow, wkb
 
 DEFAULT_CRS = "OGC:CRS84"
 USUAL_NAMES = ("geom", "geometry", "geometry_col", "the_geom", "wkb_geometry", "shape")

@@ -11,9 +11,10 @@ from typing import Any
 import pyarrow as pa
 
 from oms_checks.core.errors import DatasetUnreadable
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
 from oms_checks.datasets.folders import parquet_parts
 from oms_checks.datasets.formats import Format
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, GeometryColumn, Layer
 from oms_checks.datasets.readers import naming_errors, parquet
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from oms_checks.core.errors import CannotRewrite
 from oms_checks.datasets.model import Dataset
-from oms_checks.datasets.readers.csv_dialect import sniff
+from oms_checks.datasets.readers.tables.csv_dialect import sniff
 from oms_checks.datasets.readers.text import CHUNK
 from oms_checks.datasets.rewriting.edits import Edit
 

@@ -10,7 +10,7 @@ _ENTRY = 32  # the size of the file's header, and of each column's description
 
 
 @dataclass(frozen=True)
-class Column:
+class DbaseColumn:
     name: str
     start: int
     width: int
@@ -29,7 +29,7 @@ class Column:
         return row[: self.start] + cell + row[self.start + self.width :]
 
 
-def column(header: bytes, code_page: bytes, name: str) -> Column:
+def column(header: bytes, code_page: bytes, name: str) -> DbaseColumn:
     """`code_page` is the content of the `.cpg` file. Without one, GDAL takes Latin-1."""
     try:
         encoding = codecs.lookup(code_page.decode("latin-1").strip()).name
@@ -39,6 +39,6 @@ def column(header: bytes, code_page: bytes, name: str) -> Column:
     for at in range(_ENTRY, len(header) - _ENTRY + 1, _ENTRY):
         label, width, decimals = header[at : at + 11], header[at + 16], header[at + 17]
         if label.partition(b"\0")[0].decode(encoding, "replace").strip() == name:
-            return Column(name, start, width, decimals, encoding)
+            return DbaseColumn(name, start, width, decimals, encoding)
         start += width
     raise CannotRewrite(f"its .dbf file has no column {name!r}")

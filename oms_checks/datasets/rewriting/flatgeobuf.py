@@ -11,7 +11,8 @@ from pyogrio import list_layers, raw
 
 from oms_checks.datasets import arrays
 from oms_checks.datasets.model import Dataset
-from oms_checks.datasets.readers import gdal, wkb
+from oms_checks.datasets.readers import gdal
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.datasets.rewriting.edits import Edit
 
 warnings.filterwarnings("ignore", "'crs' was not provided")  # the original has none either
@@ -19,7 +20,7 @@ warnings.filterwarnings("ignore", "'crs' was not provided")  # the original has 
 
 def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path) -> None:
     [layer], [edit] = dataset.layers, edits.values()
-    with gdal.spelt(path, ".fgb") as source:
+    with gdal.gdal_safe_path(path, ".fgb") as source:
         info, table = raw.read_arrow(source)
         name = list_layers(source)[0][0]
     table = edit.with_cells(table)

@@ -12,9 +12,9 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.core.errors import CannotRewrite
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, Layer
-from oms_checks.datasets.readers.sqlite import quoted
+from oms_checks.datasets.readers.databases.sqlite import sql_name
 from oms_checks.datasets.rewriting.edits import Edit
 
 _OWN_SRS_ID = 987_654  # for a CRS without an EPSG code
@@ -43,9 +43,9 @@ def _drop_triggers_and_index(database: sqlite3.Connection, layer: Layer) -> None
     """The triggers call functions that only GDAL has."""
     query = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"
     for (name,) in database.execute(query, [layer.name]).fetchall():
-        database.execute(f"DROP TRIGGER {quoted(name)}")
+        database.execute(f"DROP TRIGGER {sql_name(name)}")
     for column in layer.geometries:
-        database.execute(f"DROP TABLE IF EXISTS {quoted(f'rtree_{layer.name}_{column.name}')}")
+        database.execute(f"DROP TABLE IF EXISTS {sql_name(f'rtree_{layer.name}_{column.name}')}")
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
     mine = "table_name = ? COLLATE NOCASE"
     if "gpkg_extensions" in tables:
@@ -58,7 +58,7 @@ def _drop_triggers_and_index(database: sqlite3.Connection, layer: Layer) -> None
 
 
 def _row_ids(database: sqlite3.Connection, layer: Layer) -> list[int]:
-    query = f"SELECT _rowid_ FROM {quoted(layer.name)} ORDER BY _rowid_"
+    query = f"SELECT _rowid_ FROM {sql_name(layer.name)} ORDER BY _rowid_"
     return [number for (number,) in database.execute(query)]
 
 
@@ -66,7 +66,7 @@ def _set_cells(database: sqlite3.Connection, layer: Layer, edit: Edit) -> None:
     numbers = _row_ids(database, layer) if edit.cells else []
     for name, changes in edit.cells.items():
         database.executemany(
-            f"UPDATE {quoted(layer.name)} SET {quoted(name)} = ? WHERE _rowid_ = ?",
+            f"UPDATE {sql_name(layer.name)} SET {sql_name(name)} = ? WHERE _rowid_ = ?",
             ((value, numbers[row]) for row, value in changes.items()),
         )
 
@@ -78,8 +78,8 @@ def _choose_rows(database: sqlite3.Connection, layer: Layer, edit: Edit) -> None
     own = [name for name, is_key in keys.items() if is_key and name != layer.row_id]
     if own and not edit.keeps_order:
         raise CannotRewrite(f"its primary key, {own[0]}, fixes its rows' order and forbids repeats")
-    table = quoted(layer.name)
-    kept = ", ".join(quoted(name) for name in keys if edit.keeps_order or name != layer.row_id)
+    table = sql_name(layer.name)
+    kept = ", ".join(sql_name(name) for name in keys if edit.keeps_order or name != layer.row_id)
     database.execute("CREATE TEMP TABLE oms_wanted (oms_id INTEGER)")
     chosen = edit.pick(_row_ids(database, layer))
     database.executemany("INSERT INTO oms_wanted VALUES (?)", ([number] for number in chosen))
@@ -110,7 +110,7 @@ def _move(database: sqlite3.Connection, layer: Layer, edit: Edit) -> None:
         for body, empty in zip(encoded, shapely.is_empty(shapes).tolist(), strict=True)
     )
     database.executemany(
-        f"UPDATE {quoted(layer.name)} SET {quoted(layer.geometry.name)} = ? WHERE _rowid_ = ?",
+        f"UPDATE {sql_name(layer.name)} SET {sql_name(layer.geometry.name)} = ? WHERE _rowid_ = ?",
         zip(blobs, _row_ids(database, layer), strict=True),
     )
     unknown = "min_x = NULL, min_y = NULL, max_x = NULL, max_y = NULL"

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from oms_checks.core.errors import CannotRewrite
-from oms_checks.datasets import crs
 from oms_checks.datasets.formats import Format
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset
 from oms_checks.datasets.rewriting.edits import Edit
 

@@ -11,7 +11,8 @@ import shapely
 
 from oms_checks.core.errors import CannotRewrite
 from oms_checks.core.findings import Json
-from oms_checks.datasets import arrays, crs
+from oms_checks.datasets import arrays
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, GeometryColumn
 from oms_checks.datasets.rewriting.edits import Edit
 

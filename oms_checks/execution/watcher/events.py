@@ -39,7 +39,7 @@ class _AtLine(_Record):
     call: str
 
 
-class Call(_AtLine):
+class RecordedCall(_AtLine):
     library: str
     code: str = ""  # the statement, as it is written
     arguments: Json = Field(default_factory=dict)  # those that were given, by parameter name
@@ -55,7 +55,7 @@ class FileUse(_AtLine):
     layer: str | int | None = None
 
 
-class Hazard(_AtLine):
+class RecordedHazard(_AtLine):
     code: str
     effect: str
     fix: str
@@ -70,9 +70,11 @@ class Library(_Record):
 class Events(_Record):
     python: str | None = None  # None if no interpreter loaded the watcher
     libraries: list[Library] = Field(default_factory=list)
-    calls: list[Call] = Field(default_factory=list)  # in order; none from threads or workers
+    calls: list[RecordedCall] = Field(
+        default_factory=list
+    )  # in order; none from threads or workers
     files: list[FileUse] = Field(default_factory=list)
-    hazards: list[Hazard] = Field(default_factory=list)
+    hazards: list[RecordedHazard] = Field(default_factory=list)
     commands: list[str] = Field(default_factory=list)  # the names of the programs started
     unexamined: list[str] = Field(default_factory=list)  # the observers that met an error
     cut_short: bool = False
@@ -133,23 +135,25 @@ def _hide_by_column(event: Json, hide: Redactor) -> Any:
     }
 
 
-def _calls(by_kind: dict[str, list[Json]]) -> Iterator[Call]:
+def _calls(by_kind: dict[str, list[Json]]) -> Iterator[RecordedCall]:
     times: dict[tuple[str, int, str], int] = {}
     for event in by_kind.get("times", []):
         with suppress(ValueError, TypeError, KeyError):
             if not event["worker"]:
                 times |= {(file, line, call): int(n) for file, line, call, n in event["sites"]}
-    for call in _valid(Call, (x for x in by_kind.get("call", []) if not x.get("worker"))):
+    for call in _valid(RecordedCall, (x for x in by_kind.get("call", []) if not x.get("worker"))):
         yield call.model_copy(update={"times": times.get((call.file, call.line, call.call), 1)})
 
 
-def _hazards(by_kind: dict[str, list[Json]]) -> list[Hazard]:
+def _hazards(by_kind: dict[str, list[Json]]) -> list[RecordedHazard]:
     """One for each line and code, in the order of the lines."""
     withdrawn = [
         (x.get("file"), x.get("line"), x.get("code")) for x in by_kind.get("withdrawn", [])
     ]
-    found: dict[tuple[str, int, str], Hazard] = {}
-    for item in sorted(_valid(Hazard, by_kind.get("hazard", [])), key=lambda item: item.effect):
+    found: dict[tuple[str, int, str], RecordedHazard] = {}
+    for item in sorted(
+        _valid(RecordedHazard, by_kind.get("hazard", [])), key=lambda item: item.effect
+    ):
         found.setdefault((item.file, item.line, item.code), item)
     return [found[key] for key in sorted(found) if key not in withdrawn]
 

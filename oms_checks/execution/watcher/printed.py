@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oms_checks.core.text import shorten
-from oms_checks.execution.watcher.events import Hazard
+from oms_checks.execution.watcher.events import RecordedHazard
 
 # Warnings that are given only when the data was affected, with what to do about each.
 _TELLING = {
@@ -26,11 +26,11 @@ _TELLING = {
 }
 
 
-def printed_hazards(output: str, script: str) -> Iterator[Hazard]:
+def printed_hazards(output: str, script: str) -> Iterator[RecordedHazard]:
     """`output` is already redacted. Such a warning names no line, so the line is 0."""
     for pattern, fix in _TELLING.items():
         if found := re.search(pattern, output):
             effect = f"the pipeline printed this: {shorten(found[0], 200)}"
-            yield Hazard(
+            yield RecordedHazard(
                 file=script, line=0, call="warning", code="warning_printed", effect=effect, fix=fix
             )

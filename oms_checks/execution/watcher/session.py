@@ -8,7 +8,7 @@ from pathlib import Path
 
 from oms_checks.core.scratch import held_folder
 from oms_checks.core.secrets import Redactor
-from oms_checks.execution.process import Finished
+from oms_checks.execution.process import CompletedProcess
 from oms_checks.execution.watcher.events import Events, parse
 from oms_checks.execution.watcher.printed import printed_hazards
 from oms_checks.project.folder import Project
@@ -37,7 +37,7 @@ if __name__ == "sitecustomize" and sys.version_info >= (3,):
 
 
 @dataclass(frozen=True)
-class Session:
+class WatchSession:
     environment: dict[str, str]  # to run the pipeline with
     log: Path
 
@@ -52,7 +52,7 @@ class Session:
 
 
 @contextmanager
-def watched(root: Path, environment: Mapping[str, str]) -> Iterator[Session]:
+def watched(root: Path, environment: Mapping[str, str]) -> Iterator[WatchSession]:
     """`root` is the folder whose code counts as the project's own."""
     with held_folder("events") as folder:
         log = folder / "events.jsonl"
@@ -62,11 +62,15 @@ def watched(root: Path, environment: Mapping[str, str]) -> Iterator[Session]:
         text = _SITECUSTOMIZE.format(**{name: str(path) for name, path in names.items()})
         (folder / "sitecustomize.py").write_text(text, "ascii")
         path = os.pathsep.join(filter(None, [str(folder), environment.get("PYTHONPATH")]))
-        yield Session({**environment, "PYTHONPATH": path}, log)
+        yield WatchSession({**environment, "PYTHONPATH": path}, log)
 
 
-def seen(
-    project: Project, session: Session, done: Finished, hide: Redactor, programs: Sequence[str] = ()
+def read_events(
+    project: Project,
+    session: WatchSession,
+    done: CompletedProcess,
+    hide: Redactor,
+    programs: Sequence[str] = (),
 ) -> Events:
     """The events of a finished run, with the warnings that it printed.
 

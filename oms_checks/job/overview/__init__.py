@@ -21,7 +21,7 @@ _LONGEST_TEXT = 300
 
 
 @dataclass(frozen=True)
-class Row:
+class ProjectRow:
     """Until a project has a report, only its folder is known."""
 
     title: str
@@ -39,13 +39,13 @@ class Row:
         return MOST_URGENT_FIRST.index(self.status) if self.status else len(MOST_URGENT_FIRST)
 
 
-def rows(folders: Iterable[Path], reports: Path) -> list[Row]:
+def rows(folders: Iterable[Path], reports: Path) -> list[ProjectRow]:
     """The most urgent first."""
     found = [_row(manifest, reports) for manifest in manifests(folders)]
     return sorted(found, key=lambda row: (row.rank, row.title.lower()))
 
 
-def render_overview(listed: list[Row], dagster_url: str) -> bytes:
+def render_overview(listed: list[ProjectRow], dagster_url: str) -> bytes:
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -58,19 +58,19 @@ def render_overview(listed: list[Row], dagster_url: str) -> bytes:
     return page.render(rows=listed, dagster=dagster_url, page=PAGE).encode("utf-8", "replace")
 
 
-def _row(manifest: Path, reports: Path) -> Row:
+def _row(manifest: Path, reports: Path) -> ProjectRow:
     if name := last_name(reports, manifest):
         with suppress(OmsError, OSError):
             path = reports / name / LATEST
             report, written = read_report(path), datetime.fromtimestamp(path.stat().st_mtime, UTC)
             if report["project_file"] == str(manifest):  # the name may have passed to another
                 return _reported(name, report, written)
-    return Row(manifest.parent.name)
+    return ProjectRow(manifest.parent.name)
 
 
-def _reported(name: str, report: Json, written: datetime) -> Row:
+def _reported(name: str, report: Json, written: datetime) -> ProjectRow:
     groups = summary.findings(report["checks"])
-    return Row(
+    return ProjectRow(
         report.get("project", {}).get("title") or name,
         name,
         report["status"],

@@ -8,14 +8,14 @@ import numpy as np
 import shapely
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Objects
+from oms_checks.datasets.location import earth
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
-from oms_checks.render.maps.frame import SIDE, Subject
-from oms_checks.render.maps.paths import Path, fitted, paths_of
+from oms_checks.render.maps.frame import SIDE, MapLayer
+from oms_checks.render.maps.paths import Path, paths_of, simplify_to_budget
 
 _TINTS = ("#8b939c", "#c79a4a", "#a07fb5", "#6aa89a")
 _MOST = 10_000  # features of one source
@@ -30,7 +30,9 @@ class Backdrop:
     is_partial: bool  # it is drawn only around the findings
 
 
-def backdrops(project: Project, subject: Subject, views: Floats, budget: int) -> Iterator[Backdrop]:
+def backdrops(
+    project: Project, subject: MapLayer, views: Floats, budget: int
+) -> Iterator[Backdrop]:
     """`views` are the x, y and size of what each finding shows. What does not fit is left out."""
     keys = sources_of_outputs(project.document).get(subject.address.key, [])
     sources = [x for key in keys if (x := addresses.source_layer(project, key)) and x.is_placed]
@@ -41,13 +43,15 @@ def backdrops(project: Project, subject: Subject, views: Floats, budget: int) ->
             with suppress(OmsError, shapely.errors.GEOSException):
                 shapes = _within(source, subject, windows)
                 if shapes is not None and len(shapes):
-                    shapes = fitted(shapes, budget // len(sources), coarsest=SIDE / 1000)
+                    shapes = simplify_to_budget(
+                        shapes, budget // len(sources), coarsest=SIDE / 1000
+                    )
                 if shapes is not None and (paths := paths_of(shapes)):
                     yield Backdrop(source.key, colour, paths, windows is views)
                     break
 
 
-def _within(source: Address, subject: Subject, views: Floats) -> Objects | None:
+def _within(source: Address, subject: MapLayer, views: Floats) -> Objects | None:
     """Its features in these views, in the frame's units. None if there are too many."""
     frame, reach = subject.frame, views[:, 2:] * 0.6
     corners = [frame.places(views[:, :2] + side * reach) for side in (-1, 1)]

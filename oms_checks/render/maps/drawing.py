@@ -15,8 +15,8 @@ from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Objects, Rows
 from oms_checks.render.disputes import Faults
 from oms_checks.render.maps import picture
-from oms_checks.render.maps.frame import SIDE, Subject
-from oms_checks.render.maps.paths import FAMILIES, VERTEX_BYTES, Path, fitted, paths_of
+from oms_checks.render.maps.frame import SIDE, MapLayer
+from oms_checks.render.maps.paths import FAMILIES, VERTEX_BYTES, Path, paths_of, simplify_to_budget
 from oms_checks.render.maps.shading import COLOURS
 from oms_checks.render.offences import Offence
 
@@ -41,7 +41,7 @@ class Mark:
 
 @dataclass
 class Drawing:
-    subject: Subject
+    subject: MapLayer
     paths: list[Path] = field(default_factory=list)
     image: str | None = None  # base64 PNG, under the paths
     marks: list[Mark] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Drawing:
 
 
 def drawing(
-    subject: Subject,
+    subject: MapLayer,
     offences: Sequence[Offence],
     faults: Faults,
     listed: Collection[int],
@@ -69,13 +69,15 @@ def drawing(
         found = [(subject.frame.shapes(batch.geometry), n) for batch, n in subject.batches()]
         shapes, classes = (np.concatenate(side) for side in zip(*found, strict=True))
         room = int(budget / 2 / (1 + len(faults.rows) / len(shapes)))  # those are drawn twice
-        if (simple := fitted(shapes, room, coarsest=SIDE / 2000)) is not None:
+        if (simple := simplify_to_budget(shapes, room, coarsest=SIDE / 2000)) is not None:
             result.paths = _coloured(subject, simple, classes, np.arange(len(simple)), listed)
             result.faulty = paths_of(simple[faults.rows[faults.rows < len(simple)]])
             return result
     width, room = _PICTURE_WIDTH, budget * 3 // 8  # base64 adds a third
     # Drawn again and not resized, which would lose features of one pixel.
-    while len(png := picture.png(picture.painted(subject, width, faults.rows), clear=True)) > room:
+    while (
+        len(png := picture.png(picture.paint_layer(subject, width, faults.rows), clear=True)) > room
+    ):
         if (width := int(0.9 * width * (room / len(png)) ** 0.5)) < 32:
             break
     result.image = base64.b64encode(png).decode()
@@ -83,13 +85,13 @@ def drawing(
     result.spots = {row: _middle(shape) for row, shape in spots if shape is not None}
     if result.marks:
         shapes, classes, rows = _neighbours(subject, result.views, budget // 4)
-        if (simple := fitted(shapes, budget // 4, coarsest=SIDE / 2000)) is not None:
+        if (simple := simplify_to_budget(shapes, budget // 4, coarsest=SIDE / 2000)) is not None:
             result.paths = _coloured(subject, simple, classes, rows, listed)
             result.faulty = paths_of(simple[np.isin(rows, faults.rows)])
     return result
 
 
-def _view(subject: Subject, box: Sequence[float]) -> list[float]:
+def _view(subject: MapLayer, box: Sequence[float]) -> list[float]:
     """Wide enough to show the box among its neighbours."""
     west, south, east, north = box
     size = max(2.5 * max(east - west, north - south), SIDE * _ACROSS / np.sqrt(subject.rows))
@@ -102,11 +104,11 @@ def _middle(shape: shapely.Geometry) -> list[float]:
 
 
 def _simplest(shapes: Objects, budget: int, coarsest: float) -> list[Path]:
-    simple = fitted(shapes, budget, coarsest)
+    simple = simplify_to_budget(shapes, budget, coarsest)
     return paths_of(shapely.envelope(shapes) if simple is None else simple)
 
 
-def _shapes_of(subject: Subject, wanted: Collection[int]) -> dict[int, shapely.Geometry | None]:
+def _shapes_of(subject: MapLayer, wanted: Collection[int]) -> dict[int, shapely.Geometry | None]:
     """By row, in the frame's units. No other geometry is decoded."""
     rows, column = np.array(sorted(wanted), np.int64), subject.address.layer.geometry
     found: dict[int, shapely.Geometry | None] = {}
@@ -120,7 +122,7 @@ def _shapes_of(subject: Subject, wanted: Collection[int]) -> dict[int, shapely.G
     return found
 
 
-def _marks(subject: Subject, offences: Sequence[Offence], faults: Faults, room: int) -> list[Mark]:
+def _marks(subject: MapLayer, offences: Sequence[Offence], faults: Faults, room: int) -> list[Mark]:
     shapes, marks = _shapes_of(subject, {offence.row for offence in offences}), []
     for row, delivered in shapes.items():
         [expected] = subject.frame.shapes(arrays.objects([faults.expected.get(row)]))
@@ -137,7 +139,7 @@ def _marks(subject: Subject, offences: Sequence[Offence], faults: Faults, room: 
     return marks
 
 
-def _neighbours(subject: Subject, views: Floats, budget: int) -> tuple[Objects, Rows, Rows]:
+def _neighbours(subject: MapLayer, views: Floats, budget: int) -> tuple[Objects, Rows, Rows]:
     """For each view, a fair share of the features nearest to it: their shapes, classes and rows."""
     x, y, size = views.T
     windows = shapely.STRtree(shapely.box(x - size, y - size, x + size, y + size))
@@ -159,7 +161,7 @@ def _neighbours(subject: Subject, views: Floats, budget: int) -> tuple[Objects, 
 
 
 def _coloured(
-    subject: Subject, shapes: Objects, classes: Rows, rows: Rows, listed: Collection[int]
+    subject: MapLayer, shapes: Objects, classes: Rows, rows: Rows, listed: Collection[int]
 ) -> list[Path]:
     """Polygons come first and large symbols before small ones, so that none hides another."""
     is_listed = np.isin(rows, list(listed))

@@ -11,8 +11,8 @@ import shapely
 from pyproj import Geod
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets import places
 from oms_checks.datasets.arrays import Floats, Objects, Rows
+from oms_checks.datasets.location import places
 from oms_checks.datasets.measures import CENSUS, Box
 from oms_checks.datasets.model import Batch
 from oms_checks.project.addresses import Address
@@ -24,7 +24,7 @@ _EVEN_SCALE = 1.15  # how far the scale may vary over a map that has a scale bar
 
 
 @dataclass(frozen=True)
-class Frame:
+class MapFrame:
     """The layer's own CRS, north up, with y downwards. Degrees are squared for their latitude."""
 
     middle: Floats
@@ -81,12 +81,12 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Subject:
+class MapLayer:
     """A layer that has something to draw."""
 
     address: Address
     rows: int
-    frame: Frame
+    frame: MapFrame
     shading: Shading
 
     @cached_property
@@ -100,7 +100,9 @@ class Subject:
             yield batch, self.shading.classes(batch)
 
 
-def subject_of(project: Project, address: Address, beside: Sequence[object] = ()) -> Subject | None:
+def subject_of(
+    project: Project, address: Address, beside: Sequence[object] = ()
+) -> MapLayer | None:
     """Its frame also holds the shapes `beside`, which are in its CRS."""
 
     async def census() -> tuple[int, Box | None]:
@@ -115,17 +117,17 @@ def subject_of(project: Project, address: Address, beside: Sequence[object] = ()
             box = (*boxes[:, :2].min(axis=0, initial=np.inf), *boxes[:, 2:].max(0, initial=-np.inf))
         if (
             box
-            and np.isfinite((frame := Frame.around(box, address)).scale).all()
+            and np.isfinite((frame := MapFrame.around(box, address)).scale).all()
             and frame.scale.all()
         ):
             if address.is_raster:
                 cells = cells_under(address, frame, 200)
-                return Subject(address, rows, frame, of_raster(project, address, cells))
-            return Subject(address, rows, frame, of_layer(project, address))
+                return MapLayer(address, rows, frame, of_raster(project, address, cells))
+            return MapLayer(address, rows, frame, of_layer(project, address))
     return None
 
 
-def cells_under(address: Address, frame: Frame, width: int) -> Floats:
+def cells_under(address: Address, frame: MapFrame, width: int) -> Floats:
     """The first band's value at each pixel of a picture."""
     raster = address.layer.raster
     assert raster

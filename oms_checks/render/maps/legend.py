@@ -4,13 +4,13 @@ from PIL import Image, ImageDraw, ImageFont
 
 from oms_checks.core.text import plural, printable, shorten
 from oms_checks.render.disputes import Faults
-from oms_checks.render.maps.frame import Subject
-from oms_checks.render.maps.shading import MARK, NO_VALUE, OUTLINE, Entry
+from oms_checks.render.maps.frame import MapLayer
+from oms_checks.render.maps.shading import MARK, NO_VALUE, OUTLINE, LegendItem
 
 _INK = "#1c2430"
 
 
-def faults_in_words(subject: Subject, faults: Faults) -> str | None:
+def faults_in_words(subject: MapLayer, faults: Faults) -> str | None:
     if not len(faults.rows):
         return None
     said = f"Red marks {len(faults.rows):,} of {plural(subject.rows, 'feature')}"
@@ -19,15 +19,15 @@ def faults_in_words(subject: Subject, faults: Faults) -> str | None:
     return f"{said}: the first of those with a finding. Others may be wrong too."
 
 
-def legend_in_words(subject: Subject) -> str | None:
+def legend_in_words(subject: MapLayer) -> str | None:
     shading = subject.shading
     classes = "; ".join(entry.label for entry in shading.legend)
     return f"Shaded by {shading.title}: {classes}." if shading.column else None
 
 
-def with_legend(image: Image.Image, subject: Subject, is_marked: bool, zoom: float) -> Image.Image:
+def with_legend(image: Image.Image, subject: MapLayer, is_marked: bool, zoom: float) -> Image.Image:
     """`zoom` is how many pixels of the image make one of the screen."""
-    entries = [*subject.shading.legend, *[Entry(MARK, "has a finding")] * is_marked]
+    entries = [*subject.shading.legend, *[LegendItem(MARK, "has a finding")] * is_marked]
     if not entries:
         return image
     font, gap = ImageFont.load_default(14 * zoom), 8 * zoom

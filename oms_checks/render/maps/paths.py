@@ -22,7 +22,7 @@ class Path:
     middle: list[float] | None = None  # of that feature
 
 
-def fitted(shapes: Objects, budget: int, coarsest: float) -> Objects | None:
+def simplify_to_budget(shapes: Objects, budget: int, coarsest: float) -> Objects | None:
     """The shapes, simplified no more than the budget needs; None if that is not enough."""
     for tolerance in (0, coarsest / 64, coarsest / 8, coarsest):
         simple = (

@@ -8,7 +8,7 @@ import shapely
 from PIL import Image, ImageColor, ImageDraw
 
 from oms_checks.datasets.arrays import Floats, Objects, Rows
-from oms_checks.render.maps.frame import SIDE, Subject, cells_under, simple_parts
+from oms_checks.render.maps.frame import SIDE, MapLayer, cells_under, simple_parts
 from oms_checks.render.maps.legend import with_legend
 from oms_checks.render.maps.shading import COLOURS, MARK, OUTLINE, POINT
 
@@ -19,7 +19,7 @@ _RINGED = 50  # and up to here, marked features are ringed
 _SCREEN = 720  # the width, in pixels, at which symbols have their own size
 
 
-def painted(subject: Subject, width: int, marked: Rows | Sequence[int] = ()) -> Image.Image:
+def paint_layer(subject: MapLayer, width: int, marked: Rows | Sequence[int] = ()) -> Image.Image:
     """A picture with a palette, in which colour 0 is the background. The `marked` rows are red."""
     per_unit = width / SIDE
     image = Image.new("P", (width, max(1, round(subject.frame.height * width / SIDE))))
@@ -104,8 +104,8 @@ def png(image: Image.Image, *, clear: bool = False) -> bytes:
     return stream.getvalue()
 
 
-def preview(subject: Subject, marked: Rows | Sequence[int], width: int = _SCREEN) -> bytes:
+def preview(subject: MapLayer, marked: Rows | Sequence[int], width: int = _SCREEN) -> bytes:
     """A small, smooth picture with its legend, and with the `marked` rows in red."""
-    image = painted(subject, 2 * width, marked).convert("RGB")
+    image = paint_layer(subject, 2 * width, marked).convert("RGB")
     image = with_legend(image, subject, bool(len(marked)), 2 * width / _SCREEN)
     return png(image.reduce(2).quantize(128))

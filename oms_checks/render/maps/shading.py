@@ -24,7 +24,7 @@ POINT = 8.0  # the width of the smallest symbol, in pixels
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendItem:
     """One line of a legend."""
 
     colour: str
@@ -38,7 +38,7 @@ class Shading:
 
     column: str | None = None
     title: str = ""
-    legend: tuple[Entry, ...] = ()
+    legend: tuple[LegendItem, ...] = ()
     tops: tuple[float, ...] = ()  # the greatest value of each class
     kinds: tuple[str, ...] = ()
 
@@ -74,7 +74,7 @@ def short_figure(number: float) -> str:
 
 def of_layer(project: Project, address: Address) -> Shading:
     """By the last column that its steps compute and that has something to show."""
-    computed, hide = columns.computed(project, address), project.redactor
+    computed, hide = columns.computed_columns(project, address), project.redactor
     numeric = columns.amounts(project, address, computed)
     texts = {item.name for item in address.layer.schema if arrays.is_text(item.type)}
     for name in [name for name in computed if name in numeric or name in texts][:3]:
@@ -115,14 +115,14 @@ def _by_kind(project: Project, address: Address, name: str) -> Shading:
             return Shading()
     kinds = tuple(sorted(kind for kind in seen if kind is not None))
     labels = (shorten(project.redactor.text(kind), 40) or "(empty)" for kind in kinds)
-    legend = [*map(Entry, KINDS, labels), *[Entry(NO_VALUE, "no value")] * (None in seen)]
+    legend = [*map(LegendItem, KINDS, labels), *[LegendItem(NO_VALUE, "no value")] * (None in seen)]
     return Shading(name, name, tuple(legend), kinds=kinds) if kinds else Shading()
 
 
 def by_number(name: str, numbers: Floats, absent: str) -> Shading:
     """A few distinct values get a colour each, however rare one is."""
     known = np.sort(numbers[np.isfinite(numbers)])
-    nulls = [Entry(NO_VALUE, absent)] * (len(known) < len(numbers))
+    nulls = [LegendItem(NO_VALUE, absent)] * (len(known) < len(numbers))
     if len(tops := np.unique(known)) > len(RAMP):
         tops = _natural_breaks(known)
     if not len(tops):
@@ -134,7 +134,7 @@ def by_number(name: str, numbers: Floats, absent: str) -> Shading:
     growth = float(np.clip(42 / np.sqrt(max(crowd, 1)), 4, 30))
     widths = (POINT + growth * np.sqrt(shares)).round(1)
     labels = [" to ".join(dict.fromkeys(map(short_figure, x))) for x in np.c_[bottoms, tops]]
-    legend = map(Entry, (RAMP[n] for n in _ramp(len(tops))), labels, widths.tolist())
+    legend = map(LegendItem, (RAMP[n] for n in _ramp(len(tops))), labels, widths.tolist())
     return Shading(name, name, (*legend, *nulls), tuple(tops.tolist()))
 
 

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.limits import MARKED_ROWS
-from oms_checks.core.sampling import trimmed
+from oms_checks.core.sampling import limit_samples
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
 from oms_checks.core.text import parse_time, plural, printable, shorten
@@ -43,7 +43,7 @@ KINDS = {
 
 def render_page(project: Project | None, report: Json) -> bytes:
     """`project` is None if its manifest could not be read."""
-    report = trimmed(report, MARKED_ROWS)
+    report = limit_samples(report, MARKED_ROWS)
     groups = summary.findings(report["checks"])
     checks = [group[0] for group in groups]
     samples = [found for check in checks if (found := check.get("data", {}).get("samples"))]
@@ -55,11 +55,11 @@ def render_page(project: Project | None, report: Json) -> bytes:
         report=report,
         identity=report.get("project", {}),
         origin=report.get("provenance", {}),
-        narrowing=summary.narrowing(report),
+        narrowing=summary.narrowing_notice(report),
         verdict=summary.verdict(report),
         checked=coverage.named_outputs(report),
         coverage_left_out=coverage.LEFT_OUT if coverage.is_left_out(report) else None,
-        watched=watched.about(report),
+        watched=watched.watching_details(report),
         calls=watched.calls(report),
         independence=summary.independence(report),
         earlier=sorted({check["as_of"] for check in report["checks"] if "as_of" in check}),
@@ -109,8 +109,8 @@ def _environment(hide: Redactor) -> Environment:
         "place": lambda place: Place(**place),
         "reason": text.reason_text,
         "how": coverage.how,
-        "result": coverage.result,
-        "unchecked": coverage.unchecked,
+        "result": coverage.part_result,
+        "unchecked": coverage.unchecked_parts,
         "claim": claim_in_words,
         "words": lambda value: declared.in_words(hide.document(value)),
         "moment": _moment,

@@ -36,7 +36,7 @@ def overrides(project: Project) -> list[Json]:
 
 
 def _what_it_does(project: Project, item: Override) -> str:
-    def spelt(value: object) -> str:
+    def shown(value: object) -> str:
         """As it is written under the column's name, which may show that it is a secret."""
         [shown] = project.redactor.document({item.change.field or "value": value}).values()
         return in_words(shown)
@@ -48,7 +48,7 @@ def _what_it_does(project: Project, item: Override) -> str:
         said.append(f"in {layer}")
     if item.change.field:
         change = item.change
-        said.append(f"{change.field} goes from {spelt(change.before)} to {spelt(change.after)}")
+        said.append(f"{change.field} goes from {shown(change.before)} to {shown(change.after)}")
     if item.geometry_file.path:
         said.append(f"with the shapes of {item.geometry_file.path}")
     return f"{said[0]}: {', '.join(said[1:])}." if said[1:] else f"{said[0]}."

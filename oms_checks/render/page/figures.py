@@ -12,7 +12,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.render import columns
 from oms_checks.render.layers import Shown
 from oms_checks.render.maps.shading import short_figure
-from oms_checks.render.page.rows import Table
+from oms_checks.render.page.rows import PageTable
 
 _FEW = 4  # rows, which their table shows better than a median does
 _UNITS = {"m": "m", "km": "km", "m2": "m²", "km2": "km²", "ha": "ha", "ft": "ft", "pct": "%"}
@@ -32,7 +32,7 @@ def extremes(numbers: dict[str, Floats]) -> set[int]:
 
 
 def figures_of(
-    item: Shown, table: Table, numbers: dict[str, Floats], hide: Redactor
+    item: Shown, table: PageTable, numbers: dict[str, Floats], hide: Redactor
 ) -> Iterator[Figure]:
     """A total is given only where the steps or the sources show that the column adds up."""
     size, sums = item.facts["rows"], item.totals.get("sums", {})
@@ -79,7 +79,7 @@ def _words_and_unit(name: str) -> tuple[str, str]:
     return name.replace("_", " "), ""
 
 
-def _called(table: Table, row: int, hide: Redactor) -> str:
+def _called(table: PageTable, row: int, hide: Redactor) -> str:
     """By its name or, without one, as in "pump 7"."""
     cells = table.rows.get(row, {})
     if not (known := [name for name in table.naming if cells.get(name)]):
@@ -91,6 +91,6 @@ def _called(table: Table, row: int, hide: Redactor) -> str:
     )
 
 
-def _who(value: float, column: Floats, table: Table, hide: Redactor) -> str:
+def _who(value: float, column: Floats, table: PageTable, hide: Redactor) -> str:
     first, *tied = np.flatnonzero(column == value).tolist()
     return _called(table, first, hide) + (f", and {plural(len(tied), 'other')}" if tied else "")

@@ -21,7 +21,7 @@ Cells = dict[str, str | None]  # by column; None for null
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     names: list[str]  # those that identify a row come first, then the results
     naming: list[str]
     numeric: set[str]
@@ -55,11 +55,16 @@ def numbers_of(address: Address, names: list[str]) -> dict[str, Floats]:
 
 def table_of(
     project: Project, item: Shown, numbers: dict[str, Floats], needed: Collection[int], budget: int
-) -> Table:
+) -> PageTable:
     """It is sorted by the first of `numbers`, highest first, and always has the `needed` rows."""
     address, size = item.address, item.facts["rows"]
-    naming = columns.naming(project, address)
-    wanted = [*naming, *numbers, *columns.computed(project, address), *columns.readable(address)]
+    naming = columns.identifying_columns(project, address)
+    wanted = [
+        *naming,
+        *numbers,
+        *columns.computed_columns(project, address),
+        *columns.readable(address),
+    ]
     names = sorted(
         dict.fromkeys(wanted), key=lambda x: x == address.layer.row_id and x not in naming
     )
@@ -88,7 +93,7 @@ def table_of(
             f"It leaves out {plural(len(absent), 'column')}: {listing(absent, most=20)}."
         )
     numeric = {field.name for field in address.layer.schema if arrays.is_numeric(field.type)}
-    return Table(names, naming, numeric, rows, by, left_out)
+    return PageTable(names, naming, numeric, rows, by, left_out)
 
 
 def _read(

@@ -18,7 +18,7 @@ from oms_checks.render.maps.shading import short_figure
 from oms_checks.render.offences import Offence, offences
 from oms_checks.render.page.figures import Figure, extremes, figures_of
 from oms_checks.render.page.labels import Label, Placer
-from oms_checks.render.page.rows import Table, numbers_of, table_of
+from oms_checks.render.page.rows import PageTable, numbers_of, table_of
 
 _MAP_BYTES, _TABLE_BYTES = 3_000_000, 700_000
 _MOST_RESULTS = 2  # columns that get key figures
@@ -26,11 +26,11 @@ _LABELLED = 15  # up to so many features, each has its value beside it
 
 
 @dataclass
-class Section:
+class LayerSection:
     shown: Shown
     is_output: bool
     faults: Faults = field(default_factory=Faults)
-    table: Table | None = None
+    table: PageTable | None = None
     figures: list[Figure] = field(default_factory=list)
     described: dict[str, str] = field(default_factory=dict)
     drawn: Drawing | None = None
@@ -42,7 +42,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Feature:
+class SampledFeature:
     """The row that a finding's sample is about."""
 
     label: str
@@ -52,13 +52,13 @@ class Feature:
 
 @dataclass
 class Sections:
-    answer: list[Section] = field(default_factory=list)
-    others: list[Section] = field(default_factory=list)
+    answer: list[LayerSection] = field(default_factory=list)
+    others: list[LayerSection] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)  # the outputs that are not shown
     is_declared: bool = False  # the manifest says which output is the main result
-    features: dict[int, Feature] = field(default_factory=dict)  # by the identity of a sample
+    features: dict[int, SampledFeature] = field(default_factory=dict)  # by the identity of a sample
 
-    def feature_of(self, sample: Json) -> Feature | None:
+    def feature_of(self, sample: Json) -> SampledFeature | None:
         return self.features.get(id(sample))
 
 
@@ -66,8 +66,8 @@ def sections_of(project: Project, report: Json, checks: list[Json], listed: list
     """`listed` are the samples that the page lists, in order. The others are only marked."""
     found, place = offences(project, checks), {id(x): n for n, x in enumerate(listed)}
     outputs = layers.output_layers(project, report, found)
-    sections = [Section(item, True) for item in outputs]
-    sections += [Section(item, False) for item in layers.faulty_sources(project, found)]
+    sections = [LayerSection(item, True) for item in outputs]
+    sections += [LayerSection(item, False) for item in layers.faulty_sources(project, found)]
     result, maps = Sections(), sum(item.shown.address.is_vector for item in sections)
     marked = 0
     for section in sections:
@@ -91,7 +91,7 @@ def sections_of(project: Project, report: Json, checks: list[Json], listed: list
     return result
 
 
-def _answer(project: Project, outputs: list[Section], main: list[str]) -> list[Section]:
+def _answer(project: Project, outputs: list[LayerSection], main: list[str]) -> list[LayerSection]:
     """The main result and the tables that are declared as views. A raster needs some table."""
     tables = [view.output for view in project.document.presentation.tables]
     if not (main or any(tables)):
@@ -102,13 +102,13 @@ def _answer(project: Project, outputs: list[Section], main: list[str]) -> list[S
     return chosen
 
 
-def _feature(section: Section, row: int) -> Feature:
+def _feature(section: LayerSection, row: int) -> SampledFeature:
     assert section.table
     number = section.numbers[row].text if row in section.numbers else None
-    return Feature(section.table.label(row), section.table.values(row), number)
+    return SampledFeature(section.table.label(row), section.table.values(row), number)
 
 
-def _add_table(project: Project, section: Section, named: list[Offence], budget: int) -> None:
+def _add_table(project: Project, section: LayerSection, named: list[Offence], budget: int) -> None:
     item = section.shown
     if item.address.is_raster:
         return
@@ -116,11 +116,11 @@ def _add_table(project: Project, section: Section, named: list[Offence], budget:
     needed = {offence.row for offence in named} | extremes(numbers)
     section.table = table_of(project, item, numbers, needed, budget)
     section.figures = list(figures_of(item, section.table, numbers, project.redactor))
-    section.described = columns.described(project, item.address)
+    section.described = columns.column_descriptions(project, item.address)
 
 
 def _add_map(
-    project: Project, section: Section, named: list[Offence], budget: int, marked: int
+    project: Project, section: LayerSection, named: list[Offence], budget: int, marked: int
 ) -> None:
     """`marked` is how many marks the earlier maps have."""
     faults, rows = section.faults, section.table.rows if section.table else {}

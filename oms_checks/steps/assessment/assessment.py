@@ -8,7 +8,7 @@ from oms_checks.steps.assessment.fault import Fault
 from oms_checks.steps.compare.comparison import Comparison
 from oms_checks.steps.graph import Node
 from oms_checks.steps.replay.engine import Replay
-from oms_checks.steps.replay.run import Verdict
+from oms_checks.steps.replay.run import VariantKind
 
 Readings = list[tuple[Node | None, str]]
 
@@ -28,7 +28,7 @@ class Assessment:
 
 
 def remarks_of(replay: Replay) -> tuple[Readings, list[str]]:
-    usual = (x for x in replay.chosen if x.verdict is Verdict.USUAL and replay.is_in_force(x))
+    usual = (x for x in replay.chosen if x.verdict is VariantKind.USUAL and replay.is_in_force(x))
     readings: Readings = [(item.node, item.sentence) for item in usual]
     readings += [(x.node, x.text) for x in replay.remarks("reading")]
     return readings, [f"in step {x.node.name}, {x.text}" for x in replay.remarks("fact")]

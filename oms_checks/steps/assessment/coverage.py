@@ -57,7 +57,7 @@ def _kind(name: str, is_shape: bool) -> str:
     return GEOMETRY if is_shape else "column"
 
 
-def blocked(kind: str, name: str, obstacle: Obstacle) -> Cover:
+def blocked_part(kind: str, name: str, obstacle: Obstacle) -> Cover:
     node = obstacle.node
     why = f"we cannot follow step {node.name}: {obstacle.reason}" if node else obstacle.reason
     return Cover(kind, name, Basis.UNCHECKED, why, node)
@@ -74,7 +74,7 @@ def covers_of(found: Comparison) -> list[Cover]:
         obstacle = known.trail.obstacle if known else found.expected.more_columns
         kind = _kind(name, is_shape)
         undeclared = Cover(kind, name, Basis.UNCHECKED, "no step writes it")
-        covers[name] = blocked(kind, name, obstacle) if obstacle else undeclared
+        covers[name] = blocked_part(kind, name, obstacle) if obstacle else undeclared
     order = [GEOMETRY, *found.delivered.columns]
     return [_of_rows(found), *(covers[name] for name in dict.fromkeys(order) if name in covers)]
 
@@ -88,9 +88,9 @@ def _of_rows(found: Comparison) -> Cover:
     expected, trail = found.expected, found.expected.trail
     saved = [x.obstacle for x in (trail, *trail.ancestors) if x.obstacle and x.obstacle.is_saved]
     if trail.obstacle and (trail.is_presumed or trail.is_given or saved):
-        return blocked(ROWS, ROWS, trail.obstacle)
+        return blocked_part(ROWS, ROWS, trail.obstacle)
     if trail.unsure:
-        return blocked(ROWS, ROWS, trail.unsure)
+        return blocked_part(ROWS, ROWS, trail.unsure)
     doubt = expected.doubt
     uncertain = 0 if doubt is None else int(((doubt.group >= 0) & (doubt.fewest == 0)).sum())
     if uncertain > expected.size / 2:
@@ -110,11 +110,11 @@ def _of_part(found: Comparison, part: Part) -> Cover:
     obstacle = trail.obstacle or found.expected.trail.obstacle
     is_whole = not len(found.surplus) and found.is_identified
     if obstacle and (trail.is_given or not (found.is_decisive(part) or (agrees and is_whole))):
-        return blocked(kind, part.name, obstacle)
+        return blocked_part(kind, part.name, obstacle)
     if obstacle and found.expected.trail.is_presumed and agrees and not is_whole:
-        return blocked(kind, part.name, obstacle)
+        return blocked_part(kind, part.name, obstacle)
     if trail.unsure:
-        return blocked(kind, part.name, trail.unsure)
+        return blocked_part(kind, part.name, trail.unsure)
     if agrees and part.uncertain > found.delivered.size / 2:
         why = "most of its values depend on ties or borders, or are rounded too coarsely to compare"
         return Cover(kind, part.name, Basis.UNCHECKED, why, trail.node, uncertain=part.uncertain)

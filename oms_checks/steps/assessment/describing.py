@@ -20,7 +20,7 @@ from oms_checks.steps.compare.comparison import Comparison, Part
 from oms_checks.steps.compare.outlines import ShapePair
 from oms_checks.steps.operations.geometry import Buffer
 from oms_checks.steps.products import Product
-from oms_checks.steps.replay.loading import loaded
+from oms_checks.steps.replay.loading import load_table
 from oms_checks.steps.replay.table import SOURCE_ROW
 
 
@@ -84,7 +84,9 @@ def missing_rows(product: Product, found: Comparison, rows: Rows) -> list[Json]:
     return samples
 
 
-def differing(product: Product, found: Comparison, parts: list[Part], rows: Rows) -> list[Json]:
+def differing_samples(
+    product: Product, found: Comparison, parts: list[Part], rows: Rows
+) -> list[Json]:
     samples = []
     for row in first_few(rows.tolist()):
         own = int(found.pairing.partner[row])
@@ -210,7 +212,7 @@ def are_repeats(found: Comparison) -> bool:
     """Whether each surplus row has the key of another delivered row."""
     if not found.pairing.key:
         return False
-    prints = keyed.mixed([item.prints[1] for item in found.pairing.key])
+    prints = keyed.combine_fingerprints([item.prints[1] for item in found.pairing.key])
     return bool(np.isin(prints[found.surplus], np.delete(prints, found.surplus)).all())
 
 
@@ -222,5 +224,5 @@ def are_invented(product: Product, found: Comparison) -> bool:
     name, _, column = (key.expected.trail.source or "").partition(".")
     if not (source := addresses.source_layer(product.graph.project, name)):
         return False
-    known = keyed.fingerprints(loaded(product.graph.project, source)[column].values)
+    known = keyed.fingerprints(load_table(product.graph.project, source)[column].values)
     return not np.isin(key.prints[1][found.surplus], known).all()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from oms_checks.core.findings import Json
 from oms_checks.steps.graph import Node
 from oms_checks.steps.replay.table import Trail
-from oms_checks.steps.views import View
+from oms_checks.steps.views import StepCheck
 
 EITHER = "correct the pipeline, or declare what it really does"
 
@@ -13,7 +13,7 @@ EITHER = "correct the pipeline, or declare what it really does"
 @dataclass(frozen=True)
 class Fault:
     code: str
-    view: View
+    view: StepCheck
     node: Node | None  # the earliest step that differs; None if no step touches the part
     message: str
     is_proof: bool

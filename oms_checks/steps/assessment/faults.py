@@ -8,10 +8,11 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import arrays
+from oms_checks.datasets.expressions.syntax import formula
 from oms_checks.steps.assessment import describing
 from oms_checks.steps.assessment.fault import Fault, prefix
 from oms_checks.steps.assessment.search import Search
-from oms_checks.steps.assessment.undone import undone
+from oms_checks.steps.assessment.undone import steps_not_done
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison, Part
 from oms_checks.steps.graph import Node
@@ -20,9 +21,9 @@ from oms_checks.steps.operations.layers import Interpolate, Nearest, Overlay, Su
 from oms_checks.steps.operations.rows import Filter
 from oms_checks.steps.operations.tables import Aggregate, Matching
 from oms_checks.steps.products import Product
-from oms_checks.steps.replay.run import Variant, Verdict
+from oms_checks.steps.replay.run import StepVariant, VariantKind
 from oms_checks.steps.replay.table import Trail
-from oms_checks.steps.views import View, view_of
+from oms_checks.steps.views import StepCheck, view_of
 
 
 def faults_of(product: Product, search: Search) -> list[Fault]:
@@ -30,7 +31,7 @@ def faults_of(product: Product, search: Search) -> list[Fault]:
     own = [
         *_of_parts(product, found),
         *_of_rows(product, search),
-        *undone(product, found),
+        *steps_not_done(product, found),
     ]
     trails = {trail for fault in own for trail in fault.trails}
     first = [x for x in own if not any(t.ancestors & (trails - {*x.trails}) for t in x.trails)]
@@ -50,7 +51,7 @@ def faults_of(product: Product, search: Search) -> list[Fault]:
     return [*first, *_undeclared(product, search)]
 
 
-def _operation(variant: Variant) -> Operation:
+def _operation(variant: StepVariant) -> Operation:
     assert variant.node and isinstance(variant.place, int)
     return variant.node.operations[variant.place]
 
@@ -78,7 +79,7 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
     for (node, code), parts in groups.items():
         rows = np.unique(np.concatenate([part.differing for part in parts]))
         names = [part.name for part in parts]
-        view = view_of(_maker(parts[0]).operation) or View.CARRIED
+        view = view_of(_maker(parts[0]).operation) or StepCheck.CARRIED
         what = "the step gives" if node else "the source has"
         message = (
             f"{prefix(node)}{listing(names)} {'is' if len(names) == 1 else 'are'} not what {what} "
@@ -86,7 +87,7 @@ def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:
         )
         remark, data = describing.remark(found, parts[0])
         data |= {"columns": names, "rows": len(rows)}
-        data["samples"] = describing.differing(product, found, parts, rows)
+        data["samples"] = describing.differing_samples(product, found, parts, rows)
         is_proof = not any(part.is_guess for part in parts)
         trails = tuple(part.trail for part in parts)
         yield Fault(code, view, node, message + remark, is_proof, data, trails=trails)
@@ -109,7 +110,7 @@ def _code(part: Part, found: Comparison) -> str:
     if not isinstance(part.pair, ColumnPair):
         if isinstance(operation, Overlay) and not describing.is_size_kept(found, part):
             return "total_not_conserved"
-        return "buffer_width_disagrees" if view is View.BUFFER else "geometry_changed"
+        return "buffer_width_disagrees" if view is StepCheck.BUFFER else "geometry_changed"
     if (
         isinstance(operation, Matching | Overlay)
         and part.pair.expected.home
@@ -135,9 +136,9 @@ def _code(part: Part, found: Comparison) -> str:
     ):
         return "total_not_conserved"
     codes = {
-        View.MEASURE: "measure_disagrees",
-        View.DISTANCE: "distance_disagrees",
-        View.NETWORK: "distance_disagrees",
+        StepCheck.MEASURE: "measure_disagrees",
+        StepCheck.DISTANCE: "distance_disagrees",
+        StepCheck.NETWORK: "distance_disagrees",
     }
     return codes.get(view, "value_disagrees") if view else "attribute_changed"
 
@@ -161,7 +162,9 @@ def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
         message = f"{prefix(node)}{_rows_are(len(found.disordered))} out of the order {order}"
         samples = describing.delivered_rows(product, found, found.disordered, "is out of order")
         data: Json = {"rows": len(found.disordered), "samples": samples}
-        yield Fault("order_disagrees", View.ROWS, node, message, is_proof, data, trails=(trail,))
+        yield Fault(
+            "order_disagrees", StepCheck.ROWS, node, message, is_proof, data, trails=(trail,)
+        )
         return
     missing = found.missing if search.causes or not trail.is_presumed else found.missing[:0]
     code, view = _row_code(product, found, operation, len(missing), bool(cause))
@@ -187,34 +190,37 @@ def _rows_are(count: int) -> str:
 
 def _row_code(
     product: Product, found: Comparison, operation: Operation | None, missing: int, is_blamed: bool
-) -> tuple[str, View]:
+) -> tuple[str, StepCheck]:
     if len(found.surplus):
         if describing.are_repeats(found):
-            return "rows_multiplied", View.ROWS
+            return "rows_multiplied", StepCheck.ROWS
         if is_blamed and isinstance(operation, Nearest):
-            return "distance_limit_exceeded", View.DISTANCE
-        if is_blamed and isinstance(operation, Filter):
-            from oms_checks.datasets.expressions.syntax import formula
-
-            if product.address.has(*formula(operation.expression).columns):
-                return "filter_violated", View.FILTER
+            return "distance_limit_exceeded", StepCheck.DISTANCE
+        if (
+            is_blamed
+            and isinstance(operation, Filter)
+            and product.address.has(*formula(operation.expression).columns)
+        ):
+            return "filter_violated", StepCheck.FILTER
         if not is_blamed and describing.are_invented(product, found):
-            return "key_not_in_source", View.CARRIED
+            return "key_not_in_source", StepCheck.CARRIED
     if isinstance(operation, Aggregate | Interpolate) and operation.writes:
-        return "total_not_conserved", View.TOTALS
-    return "features_missing" if missing >= len(found.surplus) else "features_unexpected", View.ROWS
+        return "total_not_conserved", StepCheck.TOTALS
+    return "features_missing" if missing >= len(
+        found.surplus
+    ) else "features_unexpected", StepCheck.ROWS
 
 
 def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
     """The output is what the steps give only if they do something that they have to declare."""
     replay, before = search.best.replay, search.first.comparison
-    for item in (x for x in replay.chosen if x.verdict is Verdict.UNDECLARED):
+    for item in (x for x in replay.chosen if x.verdict is VariantKind.UNDECLARED):
         assert item.node and item.code and item.fix
         samples = [{"reason": "on a border", "at": at} for at in item.changes.get("at", ())]
         if not samples:
             samples = describing.delivered_rows(product, before, before.surplus, "is repeated")
             samples += describing.missing_rows(product, before, before.missing)
-        view = view_of(_operation(item)) or View.ROWS
+        view = view_of(_operation(item)) or StepCheck.ROWS
         message = f"step {item.node.name}: {item.sentence}, and the step does not say so"
         yield Fault(
             item.code,
@@ -226,6 +232,6 @@ def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
             item.fix,
         )
     for hazard in (x for result in replay.results.values() for x in result.hazards):
-        view = next(filter(None, map(view_of, hazard.node.operations[::-1])), View.ROWS)
+        view = next(filter(None, map(view_of, hazard.node.operations[::-1])), StepCheck.ROWS)
         message = f"step {hazard.node.name}: {hazard.message}"
         yield Fault(hazard.code, view, hazard.node, message, False, fix=hazard.fix)

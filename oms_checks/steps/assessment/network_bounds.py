@@ -20,7 +20,7 @@ from oms_checks.steps.operations.travel import seconds_in
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.geometry import plane_around
-from oms_checks.steps.replay.loading import loaded
+from oms_checks.steps.replay.loading import load_table
 from oms_checks.steps.replay.table import Table
 from oms_checks.steps.units import unit_in
 
@@ -42,13 +42,13 @@ _LIKE_A_THRESHOLD = re.compile(
 def breaches(product: Product, node: Node) -> tuple[list[str], list[Breach]]:
     """What was bounded, in words, and where that failed."""
     project = product.graph.project
-    output = loaded(project, product.address)
+    output = load_table(project, product.address)
     if output.geometry is None or output.geometry.system is None or not output.size:
         return [], []
     plane = plane_around(output.geometry)
     layers = (addresses.source_layer(project, key) for key in product.sources)
-    sources = {x.key: loaded(project, x) for x in layers if x and x.is_placed}
-    own = shapes.repaired(output.geometry.to(plane).get())
+    sources = {x.key: load_table(project, x) for x in layers if x and x.is_placed}
+    own = shapes.repair_shapes(output.geometry.to(plane).get())
     carried = {name for table in sources.values() for name in table.columns}
     numeric = [
         n for n, x in output.columns.items() if arrays.is_numeric(x.array.type) and n not in carried

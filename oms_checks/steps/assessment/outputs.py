@@ -41,7 +41,7 @@ async def assess(project: Project, product: Product) -> Assessment:
                 requests.append((address, loading.request(project, address)))
         for address, request in requests:
             with suppress(*[OmsError] * (address is not product.address)):
-                loading.loaded(project, address, await request)
+                loading.load_table(project, address, await request)
     if product not in known and product.address.is_raster:
         from oms_checks.steps.assessment.rasters import assess_raster
 
@@ -72,7 +72,7 @@ def _assessments(_: Project) -> dict[Product, Assessment]:
 
 def delivered_table(project: Project, address: Address) -> Table:
     """Without what its format adds: a row id, and GeoParquet's box around each shape."""
-    table, layer = loading.loaded(project, address), address.layer
+    table, layer = loading.load_table(project, address), address.layer
     if address.is_raster:
         return table
     boxes = [x.name for x in layer.schema if x.type.num_fields in (4, 6) and "bbox" in x.name]
@@ -145,7 +145,7 @@ def _with_carried(
         address = addresses.source_layer(project, key)
         if address and not all(item.is_checked for item in covers[1:]):
             with suppress(OmsError):
-                source = loading.loaded(project, address)
+                source = loading.load_table(project, address)
                 if source.size < delivered.size:  # then some rows have no partner in it
                     continue
                 found = compare(obstacles.after_unknown_work(source, Obstacle(None, "")), delivered)

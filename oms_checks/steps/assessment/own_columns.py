@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.expressions.database import row_numbers
+from oms_checks.datasets.expressions.syntax import formula
 from oms_checks.steps.assessment.search import Search
 from oms_checks.steps.graph import Node
 from oms_checks.steps.operations import columns, geometry, layers, raster_tables, rows
@@ -67,7 +68,7 @@ def _before_rounding(column: Column) -> Column:
     if not arrays.is_numeric(column.array.type):
         return column
     numbers = arrays.floats(column.values)
-    room = keyed.rounding(numbers) if (numbers % 1 > 0).any() else 0
+    room = keyed.rounding_error(numbers) if (numbers % 1 > 0).any() else 0
     return replace(column, limits=(numbers - room, numbers + room)) if room else column
 
 
@@ -79,8 +80,6 @@ def _is_sound(search: Search, start: Table, node: Node, later: list[Node]) -> bo
     is_chosen = any(item.chooses_rows for step in later for item in step.operations)
     made = [part.trail for part in found.comparison.parts.values() if part.trail.node]
     if any(item.chooses_rows for item in node.operations):
-        from oms_checks.datasets.expressions.syntax import formula
-
         filters = (item for item in node.operations if isinstance(item, rows.Filter))
         return all(formula(item.expression).is_row_by_row for item in filters)
     return not (is_chosen and any(start.trail in trail.ancestors for trail in made))

@@ -13,21 +13,21 @@ from oms_checks.datasets.rasters.census import census
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.datasets.totals import figure
 from oms_checks.steps.assessment.assessment import Assessment, remarks_of
-from oms_checks.steps.assessment.coverage import Basis, Cover, blocked
+from oms_checks.steps.assessment.coverage import Basis, Cover, blocked_part
 from oms_checks.steps.assessment.fault import Fault, prefix
 from oms_checks.steps.compare.rasters import BandDifference, RasterComparison, compare_rasters
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay.engine import Replay
-from oms_checks.steps.replay.loading import loaded
+from oms_checks.steps.replay.loading import load_table
 from oms_checks.steps.replay.rasters.cells import Cells
 from oms_checks.steps.replay.rasters.tallies import tally_of
-from oms_checks.steps.replay.run import Variant, Verdict
+from oms_checks.steps.replay.run import StepVariant, VariantKind
 from oms_checks.steps.replay.table import Obstacle
-from oms_checks.steps.views import View
+from oms_checks.steps.views import StepCheck
 
 
 @dataclass
-class Search:
+class RasterSearch:
     """A variant is tried on the first windows that differ, and then on the whole raster."""
 
     replay: Replay
@@ -42,7 +42,9 @@ class Search:
             return RasterComparison("it is not a raster")
         return compare_rasters(expected, file, self.delivered.grid, windows)
 
-    def better(self, verdict: Verdict) -> Iterator[tuple[Variant, Replay, RasterComparison]]:
+    def better(
+        self, verdict: VariantKind
+    ) -> Iterator[tuple[StepVariant, Replay, RasterComparison]]:
         """Each variant that leaves fewer cells wrong; for a mistake, none."""
         windows = self.found.windows
         before = self.compared(self.replay, windows).faults if windows else self.found.faults
@@ -51,16 +53,16 @@ class Search:
             if variant.verdict is not verdict or (variant.node, variant.sentence) in tried:
                 continue
             if time.monotonic() > self.deadline:
-                self.is_cut_short |= verdict is Verdict.USUAL
+                self.is_cut_short |= verdict is VariantKind.USUAL
                 return
             replay = self.replay.trying(variant)
             faults = self.compared(replay, windows).faults
-            if not faults or (verdict is Verdict.USUAL and faults < before):
+            if not faults or (verdict is VariantKind.USUAL and faults < before):
                 yield variant, replay, self.compared(replay)
 
     def improve(self) -> None:
         while self.found.faults:
-            options = (x for x in self.better(Verdict.USUAL) if x[2].faults < self.found.faults)
+            options = (x for x in self.better(VariantKind.USUAL) if x[2].faults < self.found.faults)
             best = None
             for option in options:
                 best = option if best is None or option[2].faults < best[2].faults else best
@@ -70,13 +72,15 @@ class Search:
                 return
             _, self.replay, self.found = best
 
-    def cause(self) -> Variant | None:
-        return next((x for x, _, found in self.better(Verdict.MISTAKE) if not found.faults), None)
+    def cause(self) -> StepVariant | None:
+        return next(
+            (x for x, _, found in self.better(VariantKind.MISTAKE) if not found.faults), None
+        )
 
 
 @np.errstate(all="ignore")
 def assess_raster(product: Product) -> Assessment:
-    table = loaded(product.graph.project, product.address)
+    table = load_table(product.graph.project, product.address)
     replay, delivered = Replay(product, product.origin, table), table.cells
     errors = [error for result in replay.results.values() for error in result.errors]
     expected, size = replay.table.raster, delivered.grid.whole.size
@@ -84,9 +88,9 @@ def assess_raster(product: Product) -> Assessment:
     if expected is None or expected.trail.is_given or expected.trail.unsure:
         obstacle = (expected and (expected.trail.unsure or expected.trail.obstacle)) or obstacle
         parts = [("grid", "grid"), *(("band", name) for name in delivered.bands)]
-        covers = [blocked(kind, name, obstacle) for kind, name in parts]
+        covers = [blocked_part(kind, name, obstacle) for kind, name in parts]
         return Assessment(size, 0, [], covers, [], errors, set(), set(), None)
-    search = Search(replay, delivered, RasterComparison(), time.monotonic() + SEARCH_SECONDS)
+    search = RasterSearch(replay, delivered, RasterComparison(), time.monotonic() + SEARCH_SECONDS)
     search.found = search.compared(replay)
     search.improve()
     expected, found = search.replay.table.cells, search.found
@@ -106,7 +110,7 @@ def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Itera
     )
     saved = [x.obstacle for x in trail.ancestors if x.obstacle and x.obstacle.is_saved]
     yield (
-        blocked("grid", "grid", saved[0])
+        blocked_part("grid", "grid", saved[0])
         if saved
         else Cover("grid", "grid", basis, how, node, not found.grid_fault)
     )
@@ -121,7 +125,7 @@ def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Itera
             yield Cover("band", name, basis, how, node, not band.faults)
 
 
-def _fault(search: Search, expected: Cells) -> Fault:
+def _fault(search: RasterSearch, expected: Cells) -> Fault:
     found, node = search.found, expected.trail.node
     data: Json = {}
     if found.grid_fault:
@@ -142,11 +146,16 @@ def _fault(search: Search, expected: Cells) -> Fault:
     message += "; not every usual reading was tried, for the raster's size" * search.is_cut_short
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
     return Fault(
-        code, View.RASTER, node or search.replay.goal.node, prefix(node) + message, is_proof, data
+        code,
+        StepCheck.RASTER,
+        node or search.replay.goal.node,
+        prefix(node) + message,
+        is_proof,
+        data,
     )
 
 
-def _remark(search: Search, expected: Cells, name: str, band: BandDifference) -> str:
+def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifference) -> str:
     file, number = search.delivered.file, list(search.delivered.bands).index(name)
     assert file
     own = file.bands[number]

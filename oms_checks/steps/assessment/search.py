@@ -13,7 +13,7 @@ from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison, compare
 from oms_checks.steps.graph import Node
 from oms_checks.steps.replay.engine import Replay
-from oms_checks.steps.replay.run import Leeway, Variant, Verdict
+from oms_checks.steps.replay.run import Leeway, StepVariant, VariantKind
 
 _ROWS = 12_000_000  # that all the attempts at one output may compare together
 _FEWEST, _MOST = 8, 300  # attempts
@@ -40,7 +40,7 @@ class Search:
         self.is_cut_short = False  # some usual reading was not tried
         self.is_close = False  # the output would agree if it were measured in another fit CRS
         self.cause: Attempt | None = None
-        self.causes: tuple[Variant, ...] = ()
+        self.causes: tuple[StepVariant, ...] = ()
 
     def _attempt(self, replay: Replay) -> Attempt:
         if replay.table.size > BATCH_ROWS:
@@ -48,7 +48,7 @@ class Search:
         found = compare(replay.table, replay.delivered, keeps_order=self._keeps_order)
         return Attempt(replay, found)
 
-    def trying(self, *variants: Variant, leeway: Leeway | None = None) -> Attempt | None:
+    def trying(self, *variants: StepVariant, leeway: Leeway | None = None) -> Attempt | None:
         """None when the budget is spent, or where the variant cannot be replayed."""
         if self._left <= 0 or time.monotonic() > self._deadline:
             return None
@@ -65,12 +65,12 @@ class Search:
         self._find_cause(lambda item: bool(item.changes.get("is_subtle")))
         if self.cause:  # a leeway, or another reading, would hide it
             return
-        self._improve(lambda x: x.about_ties or x.verdict is Verdict.UNDECLARED)
+        self._improve(lambda x: x.about_ties or x.verdict is VariantKind.UNDECLARED)
         if not self.best.is_equal:
             tolerant = self.trying(leeway=Leeway.TIES)
             self.is_cut_short |= tolerant is None and not self._has_budget
             self.best = plain = tolerant or self.best
-            self._improve(lambda x: x.verdict is not Verdict.MISTAKE)
+            self._improve(lambda x: x.verdict is not VariantKind.MISTAKE)
             is_quick = self._deadline - time.monotonic() > SEARCH_SECONDS - 2
             if self.best.is_equal and self.best is not plain and is_quick:
                 exact = self.trying(leeway=Leeway.NONE)
@@ -88,7 +88,7 @@ class Search:
                 self.best = loose
                 return
             self.is_close = loose.is_equal and is_tight
-        self._find_cause(lambda item: item.verdict is Verdict.MISTAKE)
+        self._find_cause(lambda item: item.verdict is VariantKind.MISTAKE)
         if not self.cause:
             self._find_cause_and_reading(plain)
         self.is_close &= not self.cause
@@ -97,7 +97,7 @@ class Search:
     def _has_budget(self) -> bool:
         return self._left > 0 and time.monotonic() <= self._deadline
 
-    def _improve(self, wanted: Callable[[Variant], bool]) -> None:
+    def _improve(self, wanted: Callable[[StepVariant], bool]) -> None:
         for _ in range(3):
             start = self.best
             for variants in self._candidates(wanted):
@@ -112,7 +112,7 @@ class Search:
                     and _covers(attempt.comparison, before)
                 ):
                     # What the step should have declared is only said if it explains the rows.
-                    is_usual = variants[0].verdict is Verdict.USUAL
+                    is_usual = variants[0].verdict is VariantKind.USUAL
                     explains_rows = (
                         self.best.comparison.row_faults and not attempt.comparison.row_faults
                     )
@@ -121,13 +121,15 @@ class Search:
             if self.best is start:
                 return
 
-    def _candidates(self, wanted: Callable[[Variant], bool]) -> Iterator[tuple[Variant, ...]]:
+    def _candidates(
+        self, wanted: Callable[[StepVariant], bool]
+    ) -> Iterator[tuple[StepVariant, ...]]:
         """A habit is likely to show in every step that offers it, and a mistake in one."""
         if self.best.is_equal:
             return
         replay, nodes = self.best.replay, self._suspects()
         chosen = {(x.node, x.place, x.sentence) for x in replay.chosen}
-        alike: dict[str, dict[object, Variant]] = defaultdict(dict)
+        alike: dict[str, dict[object, StepVariant]] = defaultdict(dict)
         for item in (*replay.variants, *self._roundings()):
             identity = (item.node, item.place, item.sentence)
             if wanted(item) and item.node in nodes and identity not in chosen:
@@ -135,7 +137,7 @@ class Search:
         for group in alike.values():
             together = [tuple(group.values())] * (len(group) > 1)
             alone = [(item,) for item in group.values()]
-            is_mistake = alone[0][0].verdict is Verdict.MISTAKE
+            is_mistake = alone[0][0].verdict is VariantKind.MISTAKE
             yield from [*alone, *together] if is_mistake else [*together, *alone]
         if replay.leeway is not Leeway.NONE and not self.best.is_equal:
             yield from ((item,) for item in replay.source_variants if wanted(item))
@@ -151,7 +153,7 @@ class Search:
         is_unexplained = any(len(x.differing) and not x.trail.node for x in found.parts.values())
         return nodes | (found.expected.trail.nodes if is_unexplained or nodes else set())
 
-    def _roundings(self) -> Iterator[Variant]:
+    def _roundings(self) -> Iterator[StepVariant]:
         """A column that is delivered rounded may have been so before later steps read it."""
         found = self.best.comparison
         trails = [found.expected.trail, *(part.trail for part in found.parts.values())]
@@ -163,7 +165,9 @@ class Search:
                 if places < 9 and not pair.is_exact:
                     changes = {f"round {pair.expected_name}": (pair.expected_name, places)}
                     sentence = "later steps read the values as they are rounded in the output"
-                    yield Variant(node, len(node.operations) - 1, Verdict.USUAL, sentence, changes)
+                    yield StepVariant(
+                        node, len(node.operations) - 1, VariantKind.USUAL, sentence, changes
+                    )
 
     def _is_widespread(self) -> bool:
         """Another projection changes most measures a little. One odd value is not excused."""
@@ -176,7 +180,7 @@ class Search:
     def _is_crs_declared(self) -> bool:
         return any(item.crs for node in self.best.replay.product.nodes for item in node.operations)
 
-    def _find_cause(self, wanted: Callable[[Variant], bool]) -> None:
+    def _find_cause(self, wanted: Callable[[StepVariant], bool]) -> None:
         score = self.best.comparison.score
         for variants in self._candidates(wanted):
             if not self._has_budget:
@@ -197,7 +201,8 @@ class Search:
         """A large mistake hides which usual reading the pipeline has, so try that first."""
         best, is_cut_short, self.best = self.best, self.is_cut_short, plain
         tried = [
-            (x, self.trying(*x)) for x in self._candidates(lambda x: x.verdict is Verdict.MISTAKE)
+            (x, self.trying(*x))
+            for x in self._candidates(lambda x: x.verdict is VariantKind.MISTAKE)
         ]
         closer = [
             (variants, found)
@@ -208,16 +213,16 @@ class Search:
         ]
         for variants, attempt in sorted(closer, key=lambda x: x[1].comparison.score.error)[:2]:
             self.best = attempt
-            self._improve(lambda item: item.verdict is Verdict.USUAL)
+            self._improve(lambda item: item.verdict is VariantKind.USUAL)
             is_kept = self.best.replay.is_in_force(variants[0])
             if self.best.is_equal and is_kept and _covers(self.best.comparison, best.comparison):
                 self.cause, self.causes = self.best, variants
                 break
         self.best, self.is_cut_short = best, is_cut_short
 
-    def admitting_step(self) -> Variant | None:
+    def admitting_step(self) -> StepVariant | None:
         """The step without which the output's surplus rows would belong."""
-        skips: Iterable[Variant] = [x for x in self.best.replay.variants if "skip" in x.changes]
+        skips: Iterable[StepVariant] = [x for x in self.best.replay.variants if "skip" in x.changes]
         for item in skips:
             assert item.node and isinstance(item.place, int)
             if item.node.operations[item.place].chooses_rows:

@@ -18,12 +18,12 @@ from oms_checks.steps.operations.tables import Matching
 from oms_checks.steps.products import Product, products
 from oms_checks.steps.replay.shapes import same_system
 from oms_checks.steps.replay.table import Column
-from oms_checks.steps.views import View, view_of
+from oms_checks.steps.views import StepCheck, view_of
 
 _WRITE_IT = "write it, or drop it in a `select` step"
 
 
-def undone(product: Product, found: Comparison) -> Iterator[Fault]:
+def steps_not_done(product: Product, found: Comparison) -> Iterator[Fault]:
     if not (found.delivered.size or found.delivered.columns):  # empty GeoJSON has no columns
         return
     yield from (absent := list(_absent_columns(product, found)))
@@ -64,7 +64,7 @@ def _absent_columns(product: Product, found: Comparison) -> Iterator[Fault]:
             others = [item for item in found.unmatched if item != GEOMETRY]
             message = f"{prefix(trail.node)}its column {name} is not in the output"
             message += f", which has {listing(others)} that no step writes" * bool(others)
-            view = view_of(trail.operation) or View.CARRIED
+            view = view_of(trail.operation) or StepCheck.CARRIED
             is_certain = is_computed and not (trail.is_guess or trail.obstacle)
             is_proof = is_certain and bool(others or is_listed_last)
             data = {"columns": [name]}
@@ -94,7 +94,7 @@ def _unseen_steps(product: Product, found: Comparison) -> Iterator[Fault]:
             for name, column in made.items()
         )
         if made and not (is_seen or is_dropped or is_shared or found.row_faults):
-            view = view_of(next(iter(made.values())).trail.operation) or View.CARRIED
+            view = view_of(next(iter(made.values())).trail.operation) or StepCheck.CARRIED
             message = f"{prefix(node)}none of the columns that it adds is in the output"
             fix = "write them, or remove the step"
             yield Fault("column_missing", view, node, message, False, {"columns": [*made]}, fix)
@@ -109,13 +109,15 @@ def _old_columns(product: Product, found: Comparison) -> Iterator[Fault]:
                 if name in delivered and name in expected.dropped and not expected.find(name):
                     message = f"{prefix(node)}it drops {name}, which is still in the output"
                     data = {"columns": [name]}
-                    yield Fault("column_unexpected", View.CARRIED, node, message, is_proof, data)
+                    yield Fault(
+                        "column_unexpected", StepCheck.CARRIED, node, message, is_proof, data
+                    )
             for old, new in operation.columns.items() if isinstance(operation, Rename) else ():
                 is_renamed = new in expected.columns and not expected.find(old)
                 if is_renamed and old in delivered and not found.delivered.find(new):
                     message = f"{prefix(node)}the output has {old}, which it renames to {new}"
                     data = {"columns": [new]}
-                    yield Fault("column_missing", View.CARRIED, node, message, is_proof, data)
+                    yield Fault("column_missing", StepCheck.CARRIED, node, message, is_proof, data)
 
 
 def _old_crs(product: Product, found: Comparison) -> Iterator[Fault]:
@@ -131,7 +133,7 @@ def _old_crs(product: Product, found: Comparison) -> Iterator[Fault]:
     is_prescribed = project.dataset(product.address.path).format in ALWAYS_IN_DEGREES
     if not (same_system(ours.system, theirs.system) or is_prescribed):
         message = f"{prefix(node)}the output is in {theirs.system.name}, not {ours.system.name}"
-        yield Fault("geometry_changed", View.CARRIED, node, message, False)
+        yield Fault("geometry_changed", StepCheck.CARRIED, node, message, False)
 
 
 def _lost_zeros(found: Comparison) -> Iterator[Fault]:
@@ -149,4 +151,4 @@ def _lost_zeros(found: Comparison) -> Iterator[Fault]:
                 )
                 fix = "read it as text, or declare a `cast` to a number"
                 data = {"columns": [part.name], "rows": len(padded)}
-                yield Fault("attribute_changed", View.CARRIED, None, message, False, data, fix)
+                yield Fault("attribute_changed", StepCheck.CARRIED, None, message, False, data, fix)

@@ -124,7 +124,7 @@ class ColumnPair:
 
     @cached_property
     def rounding(self) -> float:
-        shown, decimals = keyed.rounding(self.numbers[1][0]), self.expected.decimals
+        shown, decimals = keyed.rounding_error(self.numbers[1][0]), self.expected.decimals
         return shown if decimals is None else min(shown, 0.5001 * 10.0 ** -np.clip(decimals, 0, 9))
 
     @cached_property

@@ -166,7 +166,7 @@ def _with_written_geometry(delivered: Table, expected: Table) -> Table:
     for name, column in delivered.columns.items():
         if name.lower() in (*GEOMETRY_NAMES, "wkt") and arrays.is_text(column.array.type):
             found = shapely.from_wkt(arrays.objects(column.values.to_pylist()), on_invalid="ignore")
-            geometry = Geometry(shapes.Store.of([shapes.pack(found)]).open(), None, Trail())
+            geometry = Geometry(shapes.ShapeStore.of([shapes.pack(found)]).open(), None, Trail())
             others = {key: item for key, item in delivered.columns.items() if key != name}
             return replace(delivered, columns=others, geometry=geometry)
     return delivered

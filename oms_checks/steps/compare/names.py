@@ -13,7 +13,7 @@ from oms_checks.datasets.arrays import Rows
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.operations.raster_tables import Tabulate
-from oms_checks.steps.replay.measures import scaled
+from oms_checks.steps.replay.measures import scale_column
 from oms_checks.steps.replay.table import SOURCE_ROW, Column, Table
 from oms_checks.steps.units import unit_in, usual_units
 
@@ -83,9 +83,9 @@ def _in_each_unit(name: str, column: Column) -> Iterator[Column]:
     if not column.any_unit:
         yield column
     elif unit and unit.dimension == column.any_unit:
-        yield scaled(column, 1 / unit.metres)
+        yield scale_column(column, 1 / unit.metres)
     else:
-        yield from (scaled(column, 1 / item.metres) for item in usual_units(column.any_unit))
+        yield from (scale_column(column, 1 / item.metres) for item in usual_units(column.any_unit))
 
 
 def by_values(

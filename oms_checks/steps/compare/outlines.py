@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.limits import BATCH_ROWS
-from oms_checks.datasets import arrays, crs, earth, keyed
+from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.scanning import side_by_side
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry
@@ -33,7 +34,7 @@ class ShapePair:
         metres = crs.metres_per_unit(s) if (s := delivered.system or expected.system) else 1
         slack_m = max(expected.drift_m, earth.slack_m(s) if s else _LEAST_M) + expected.outline_m
         sample = delivered.get(np.arange(min(len(delivered), 50)))
-        rounding = keyed.rounding(shapely.get_coordinates(sample)[:1000])
+        rounding = keyed.rounding_error(shapely.get_coordinates(sample)[:1000])
         rounding = rounding if rounding * metres <= _COARSEST_M else 0
         return cls(expected, delivered, slack_m / metres + 1.5 * rounding)
 
@@ -105,7 +106,7 @@ def _same_extent(first: Objects, second: Objects, tolerance: float) -> Mask:
     Lines and points agree if each lies within the tolerance of the other. What is left of a lower
     dimension, where an overlay's shapes only touched, does not count.
     """
-    first, second = shapes.repaired(first), shapes.repaired(second)
+    first, second = shapes.repair_shapes(first), shapes.repair_shapes(second)
     dimensions = shapely.get_dimensions(first)
     is_alike = dimensions == shapely.get_dimensions(second)
     first, second = (shapes.of_dimension(side, dimensions) for side in (first, second))

@@ -103,7 +103,9 @@ def _key(expected: Table, delivered: Table, columns: Sequence[ColumnPair]) -> li
 def _groups(parts: Sequence[ColumnPair], ours: int, theirs: int) -> tuple[Rows, Rows]:
     if not parts:
         return np.zeros(ours, np.int64), np.zeros(theirs, np.int64)
-    return keyed.mixed([x.prints[0] for x in parts]), keyed.mixed([x.prints[1] for x in parts])
+    return keyed.combine_fingerprints([x.prints[0] for x in parts]), keyed.combine_fingerprints(
+        [x.prints[1] for x in parts]
+    )
 
 
 def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> None:

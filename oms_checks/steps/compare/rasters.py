@@ -9,8 +9,9 @@ import numpy as np
 
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
-from oms_checks.datasets import crs, keyed
+from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.datasets.scanning import side_by_side
 from oms_checks.datasets.totals import figure
@@ -169,7 +170,7 @@ def _room(ours: Floats, found: Floats, band: "Band") -> Floats:
         return np.where(np.abs(steps - steps.round()) < 1e-9, 1e-9, 1) * abs(band.scale)
     shown = found[np.isfinite(found)][:: max(1, found.size // 500)]
     places = (n for n in range(5) if np.allclose(shown, shown.round(n), rtol=2e-7, atol=0))
-    rounding = keyed.rounding(shown.round(next(places, 12))) if (known % 1 > 0).any() else 0
+    rounding = keyed.rounding_error(shown.round(next(places, 12))) if (known % 1 > 0).any() else 0
     return np.asarray(np.where((ours % 1 == 0) & (np.abs(ours) < 2**24), 1e-6, noise) + rounding)
 
 

@@ -16,12 +16,12 @@ class Planned(NamedTuple):
     step: Json
 
 
-class Plan(NamedTuple):
+class StepPlan(NamedTuple):
     start: NamedTable | Chain | str  # a name, where the declared steps give its rows already
     steps: list[Planned]
 
 
-def plan_of(setting: Setting, subject: Subject, refused: Collection[str]) -> Plan | None:
+def plan_of(setting: Setting, subject: Subject, refused: Collection[str]) -> StepPlan | None:
     """`refused` has the parts whose steps were drafted, and did not reproduce them."""
     is_anew = any(kind in ("rows", "grid") for kind, _ in subject.wanted)
     own = [(n, x) for n, x in enumerate(setting.drafted) if x.subject is subject]
@@ -40,13 +40,13 @@ def plan_of(setting: Setting, subject: Subject, refused: Collection[str]) -> Pla
     if not start or (subject.table.raster and refused) or not (is_anew or steps):
         return None
     if subject.table.raster:
-        return Plan(start, [])
+        return StepPlan(start, [])
     steps = _merged(steps)
     if isinstance(start, Chain) and subject.grouped:
         start, steps = _with_totals(start, steps, subject)
     steps = _with_custom_work(subject, steps, refused, is_anew)
     last = {"operation": "select", "columns": list(subject.table.columns)}
-    return Plan(start, [*steps, *[Planned(len(setting.drafted), last)] * bool(subject.columns)])
+    return StepPlan(start, [*steps, *[Planned(len(setting.drafted), last)] * bool(subject.columns)])
 
 
 def _after_their_keys(steps: list[tuple[int, Drafted]]) -> list[tuple[int, Drafted]]:

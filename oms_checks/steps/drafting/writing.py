@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from oms_checks.core.findings import Json
-from oms_checks.steps.drafting.plans import Plan
+from oms_checks.steps.drafting.plans import StepPlan
 from oms_checks.steps.explanation.subject import Chain, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.base import snake
@@ -16,7 +16,7 @@ _INPUTS = ("input", "target", "network")
 class Writer:
     """An output that another needs is written as far as it had been explained at that time."""
 
-    plans: Mapping[Subject, Plan]
+    plans: Mapping[Subject, StepPlan]
     taken: set[str]  # the ids and the names that the manifest has
     steps: list[Json] = field(default_factory=list)
     _results: dict[Subject, list[str]] = field(default_factory=dict)  # after each of its steps

@@ -8,7 +8,7 @@ from enum import IntEnum
 from oms_checks.core import limits
 
 
-class Work(IntEnum):
+class WorkCost(IntEnum):
     """What one of each costs, where comparing one value costs 1."""
 
     VALUE = 1
@@ -31,13 +31,13 @@ class Budget:
     left: float = field(default_factory=lambda: limits.EXPLANATION_WORK)
     refusals: int = 0
 
-    def allow(self, count: float, work: Work) -> None:
+    def allow(self, count: float, work: WorkCost) -> None:
         """Ask before preparing for work that could not be paid for."""
         if count * work > self.left:
             self.refusals += 1
             raise OutOfBudget
 
-    def spend(self, count: float, work: Work) -> None:
+    def spend(self, count: float, work: WorkCost) -> None:
         self.allow(count, work)
         self.left -= count * work
 

@@ -76,7 +76,7 @@ class ColumnSearch:
                 and rule.suggestion(x) == 2
                 and x not in self.counts
             }
-        for name in fitting.promising(rule, subject, names):
+        for name in fitting.promising_columns(rule, subject, names):
             fit = fitting.fit(rule, subject, name)
             if fit and not fit.is_exact:
                 self.near += [fit] * (not rule.mistake or bool(rule.dimension))

@@ -10,7 +10,7 @@ import numpy as np
 from oms_checks.core.text import spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.rule import Exceptions, Rule, Values, roundest
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import evenly
@@ -54,10 +54,12 @@ def rounding_of(rule: Rule, delivered: Floats) -> float:
     if len(stored) and (stored == stored.astype(np.float32)).all():  # widened from single precision
         places = (n for n in range(5) if np.allclose(stored, stored.round(n), rtol=_SINGLE, atol=0))
         delivered = delivered.round(next(places, 12))
-    return keyed.rounding(delivered)
+    return keyed.rounding_error(delivered)
 
 
-def agreeing(rule: Rule, values: Values, factor: float, delivered: Floats, rounding: float) -> Mask:
+def agreeing_rows(
+    rule: Rule, values: Values, factor: float, delivered: Floats, rounding: float
+) -> Mask:
     """Where the rule gives nothing, one value may stand for that. So may null for a total of 0."""
     middle, low, high = (side * factor if factor != 1 else side for side in values)
     room = room_of(rule, middle, rounding)
@@ -224,7 +226,7 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
     values, delivered = view.once(rule, lambda: rule.values(view)), subject.values(name, view)
     rounding = view.once((name, rule.is_text), lambda: rounding_of(rule, delivered))
     factors = list(_factors(rule, name, values.middle, delivered))
-    screened = [(agreeing(rule, values, x, delivered, rounding), x) for x in factors]
+    screened = [(agreeing_rows(rule, values, x, delivered, rounding), x) for x in factors]
     same, factor = max(screened, key=lambda item: item[0].sum())
     least = 1 if rule.exceptions is Exceptions.NONE or rule.mistake else _LEAST_SHARE
     is_near = same.mean() >= least and is_convincing(rule, name, values, factor, delivered, same)
@@ -238,27 +240,27 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
         return None
     if not view.is_whole:
         values, delivered = rule.values(subject.whole), subject.values(name, subject.whole)
-        subject.budget.spend(subject.size, Work.KEY)
+        subject.budget.spend(subject.size, WorkCost.KEY)
         rounding = rounding_of(rule, delivered)
-        same = agreeing(rule, values, factor, delivered, rounding)
+        same = agreeing_rows(rule, values, factor, delivered, rounding)
     for other in alike * (not same.all()):
-        subject.budget.spend(subject.size, Work.SORT)
+        subject.budget.spend(subject.size, WorkCost.SORT)
         is_one_set = _is_like_as_a_set(
             rule, values.middle * other, delivered, rounding, is_whole=True
         )
-        moved = np.flatnonzero(~agreeing(rule, values, other, delivered, rounding))
+        moved = np.flatnonzero(~agreeing_rows(rule, values, other, delivered, rounding))
         if is_one_set and _is_convincing_as_a_set(rule, name, values, delivered):
             return Fit(rule, name, other, moved, is_shuffled=True)
     return Fit(rule, name, factor, np.flatnonzero(~same)) if is_near else None
 
 
-def promising(rule: Rule, subject: Subject, names: list[str]) -> list[str]:
+def promising_columns(rule: Rule, subject: Subject, names: list[str]) -> list[str]:
     """A first look at all the columns at once, which spares most of them the full test."""
     if rule.dimension or rule.scales or not names:
         return names
     view = subject.sample
     middle, low, high = view.once(rule, lambda: rule.values(view))
-    subject.budget.spend(len(view) * len(names) + 2_000, Work.VALUE)
+    subject.budget.spend(len(view) * len(names) + 2_000, WorkCost.VALUE)
     columns = view.once(tuple(names), lambda: np.array([subject.values(n, view) for n in names]))
     room = 0.5001 * (not rule.is_text) + (rule.leeway + _SINGLE) * np.abs(middle)
     is_apart = (columns < low - room) | (columns > high + room)

@@ -13,10 +13,10 @@ from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.explanation import relations
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.rule import plain
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Chain, Frame, Subject, View
+from oms_checks.steps.explanation.subject import Chain, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay import relating
@@ -38,21 +38,21 @@ class Members(NamedTuple):
 class Grouping:
     other: NamedTable
     words: str  # such as "within it"
-    find: Callable[[View], Members]
+    find: Callable[[RowSelection], Members]
     steps: Steps | None  # that write a statistic of that table, or of a part of it
-    frame: Frame | None = None
-    cut: Callable[[View], Floats] | None = None  # the size of each member's part, in metres
+    frame: RowShapes | None = None
+    cut: Callable[[RowSelection], Floats] | None = None  # the size of each member's part, in metres
     is_overlay: bool = False  # its rows are zones, which the members may straddle
 
-    def members(self, view: View) -> Members:
+    def members(self, view: RowSelection) -> Members:
         return view.once(self, lambda: self.find(view))
 
-    def part_sizes(self, view: View) -> Floats:
+    def part_sizes(self, view: RowSelection) -> Floats:
         assert self.cut
         return view.once((self, "sizes"), partial(self.cut, view))
 
 
-def _in_view(subject: Subject, owners: Rows, view: View) -> Members:
+def _in_view(subject: Subject, owners: Rows, view: RowSelection) -> Members:
     """`owners` has, for each row of the other table, a row of the output or -1."""
     places = np.full(subject.size + 1, -1)
     places[view.rows] = np.arange(len(view))
@@ -75,7 +75,9 @@ def shared_keys(subject: Subject, other: NamedTable) -> Iterator[dict[str, str]]
     }
     for size in range(2, min(len(several), _MOST_KEY_COLUMNS) + 1):
         names = list(several)[:size]
-        prints = keyed.mixed([np.nan_to_num(subject.probed[n]).view(np.int64) for n in names])
+        prints = keyed.combine_fingerprints(
+            [np.nan_to_num(subject.probed[n]).view(np.int64) for n in names]
+        )
         if len(np.unique(prints)) == len(prints):
             yield {name: several[name] for name in names}
             return
@@ -85,8 +87,10 @@ def owners_by(subject: Subject, other: NamedTable, keys: dict[str, str]) -> Rows
     """For each row of the other table, the row of the output that has its key. Null is a key."""
 
     def prints(table: NamedTable, names: Sequence[str]) -> Rows:
-        table.budget.spend(table.size * len(names), Work.KEY)
-        return keyed.mixed([keyed.fingerprints(table.cells(name)) + 1 for name in names])
+        table.budget.spend(table.size * len(names), WorkCost.KEY)
+        return keyed.combine_fingerprints(
+            [keyed.fingerprints(table.cells(name)) + 1 for name in names]
+        )
 
     def found() -> Rows:
         index = keyed.Index(prints(subject, list(keys)))
@@ -106,22 +110,22 @@ def _by_keys(subject: Subject, other: NamedTable, keys: dict[str, str]) -> Group
         step = {"operation": "aggregate", "input": renamed_keys(table, keys), "target": subject}
         return [{**step, "group_by": list(keys), **statistic}]
 
-    def find(view: View) -> Members:
+    def find(view: RowSelection) -> Members:
         return _in_view(subject, owners_by(subject, other, keys), view)
 
     return Grouping(other, f"with its {listing(keys)}", find, steps)
 
 
 def _within(
-    setting: Setting, subject: Subject, frame: Frame, other: NamedTable, how: Json
+    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable, how: Json
 ) -> Grouping:
     reach_m, predicate = how.get("distance_m"), how.get("predicate", "intersects")
     system = subject.plane if reach_m else other.table.shapes.system
 
-    def find(view: View) -> Members:
+    def find(view: RowSelection) -> Members:
         zones, features = frame.shapes(view, system), other.shapes_in(system)
         if predicate == "centroid_within":
-            subject.budget.spend(other.size * other.weight, Work.SHAPE)
+            subject.budget.spend(other.size * other.weight, WorkCost.SHAPE)
             features = relations.centres(features)
         test = "within" if predicate == "within" else "intersects"
         reach = reach_m / relations.unit_of(system) if reach_m and system else None
@@ -129,7 +133,7 @@ def _within(
         has_borders = features.dimension == 0 and not reach and len(pairs.left)
         return Members(*pairs, relating.is_inside(features, zones, pairs) if has_borders else None)
 
-    def cut(view: View) -> Floats:
+    def cut(view: RowSelection) -> Floats:
         plane, members = subject.plane, grouping.members(view)
         assert plane
         features, zones = other.shapes_in(plane), frame.shapes(view, plane)
@@ -157,12 +161,14 @@ def _reaches_m(setting: Setting, subject: Subject) -> list[float]:
     return list(dict.fromkeys(plain(metres) for metres in found if metres and metres > 0))[:6]
 
 
-def _nearest_to(setting: Setting, subject: Subject, frame: Frame, other: NamedTable) -> Grouping:
+def _nearest_to(
+    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable
+) -> Grouping:
     def owners() -> Rows:
         places = frame.shapes(subject.whole, subject.plane)
         return relations.nearest(setting, subject, other.shapes_in(subject.plane), places)[0]
 
-    def find(view: View) -> Members:
+    def find(view: RowSelection) -> Members:
         return _in_view(subject, subject.sample.once((frame, other, "nearest"), owners), view)
 
     def steps(table: NamedTable | Chain, statistic: Json) -> list[Json]:
@@ -175,7 +181,7 @@ def _nearest_to(setting: Setting, subject: Subject, frame: Frame, other: NamedTa
 
 
 def _everything(other: NamedTable) -> Grouping:
-    def find(_: View) -> Members:
+    def find(_: RowSelection) -> Members:
         return Members(np.arange(other.size), np.zeros(other.size, np.int64))
 
     return Grouping(other, "in all", find, None)

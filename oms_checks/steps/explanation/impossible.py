@@ -12,13 +12,13 @@ from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation import names, relations
 from oms_checks.steps.explanation.attempts import attempt
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.origins import ANY_ID
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.routes import ALONG_A_NETWORK
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Subject, spelt
+from oms_checks.steps.explanation.subject import Subject, format_value
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, NamedTable, words_of
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.units import unit_in
@@ -41,7 +41,7 @@ def examine(setting: Setting, subject: Subject) -> None:
 def _flag(subject: Subject, code: str, name: str, message: str, fix: str, rows: object) -> None:
     found = np.flatnonzero(np.asarray(rows))
     subject.suspect(
-        code, name, message, fix, found, lambda row: f"{name} is {subject.spelt(name, row)}"
+        code, name, message, fix, found, lambda row: f"{name} is {subject.text_at(name, row)}"
     )
 
 
@@ -95,14 +95,16 @@ def _density(_: Setting, subject: Subject, name: str) -> None:
     amount, area, delivered = (subject.numbers(x) for x in (amounts[0], areas[0], name))
     with np.errstate(all="ignore"):
         right = amount / area
-        room = right * (0.02 + keyed.rounding(area) / area + keyed.rounding(amount) / amount)
-    rows = np.flatnonzero(np.abs(delivered - right) > room + keyed.rounding(delivered))
+        room = right * (
+            0.02 + keyed.rounding_error(area) / area + keyed.rounding_error(amount) / amount
+        )
+    rows = np.flatnonzero(np.abs(delivered - right) > room + keyed.rounding_error(delivered))
     if len(rows):
         message = f"{name} is not {amounts[0]} / {areas[0]} "
         message += f"in {len(rows):,} of {plural(subject.size, 'row')}"
 
         def say(row: int) -> str:
-            return f"{name} is {subject.spelt(name, row)}, and they give {right[row]:,.6g}"
+            return f"{name} is {subject.text_at(name, row)}, and they give {right[row]:,.6g}"
 
         fix = "divide the row's own amount by its own area"
         subject.suspect("values_break_rule", name, message, fix, rows, say)
@@ -179,7 +181,7 @@ def _raster_range(setting: Setting, subject: Subject, name: str) -> None:
     for raster in named[:1] if not unit or unit.metres == 1 else ():
         file, values = raster.table.cells.file, subject.numbers(name)
         assert file
-        subject.budget.spend(raster.table.cells.grid.whole.size * len(file.bands), Work.VALUE)
+        subject.budget.spend(raster.table.cells.grid.whole.size * len(file.bands), WorkCost.VALUE)
         ends = [(x.low, x.high, b) for b in file.bands for x in [census(file, b)]]
         scaled = [end * band.scale + band.offset for *pair, band in ends for end in pair]
         low, high = min(scaled), max(scaled)
@@ -216,7 +218,7 @@ def _short_route(setting: Setting, subject: Subject, name: str) -> None:
     links = relations.nearest(setting, subject, own, ends)[1]
     links = links + np.nanmax(relations.nearest(setting, subject, theirs, ends)[1])
     least: Floats = (straight - links) * relations.unit_of(plane) / unit.metres
-    delivered, rounding = subject.numbers(name), keyed.rounding(subject.probed[name])
+    delivered, rounding = subject.numbers(name), keyed.rounding_error(subject.probed[name])
     rows = np.flatnonzero(delivered < 0.95 * least - rounding)
     # The links are longer where only some lines were used, which excuses a few short routes.
     is_zero = (delivered[rows] == 0) & (least[rows] * unit.metres > _FAR_M)
@@ -228,7 +230,7 @@ def _short_route(setting: Setting, subject: Subject, name: str) -> None:
         fix = "give the search its weight, check the unit, and leave unreachable places null"
 
         def say(row: int) -> str:
-            return f"{name} is {subject.spelt(name, row)}, and must be at least {least[row]:,.4g}"
+            return f"{name} is {subject.text_at(name, row)}, and must be at least {least[row]:,.4g}"
 
         subject.suspect("route_too_short", name, message, fix, rows, say)
 
@@ -257,9 +259,9 @@ def _repeated_rows(_: Setting, subject: Subject) -> None:
         np.nan_to_num(subject.numbers(name), nan=0.5).view(np.int64) for name in subject.columns
     ]
     if subject.own:
-        subject.budget.spend(subject.size * subject.own.weight, Work.SHAPE)
+        subject.budget.spend(subject.size * subject.own.weight, WorkCost.SHAPE)
         prints += list(np.nan_to_num(subject.table.shapes.boxes).view(np.int64).T)
-    mixed = keyed.mixed(prints if ids else [*prints, rows])
+    mixed = keyed.combine_fingerprints(prints if ids else [*prints, rows])
     first = keyed.Index(mixed).find(mixed)[0]
     if len(repeats := np.flatnonzero(first != np.arange(subject.size))):
         message = (
@@ -289,7 +291,7 @@ def _other_outputs(setting: Setting, subject: Subject) -> None:
 
 def _compare(subject: Subject, other: NamedTable, name: str, theirs: Floats) -> None:
     own = subject.numbers(name)
-    room = keyed.rounding(own) + keyed.rounding(theirs) + 1e-6 * np.abs(own)
+    room = keyed.rounding_error(own) + keyed.rounding_error(theirs) + 1e-6 * np.abs(own)
     room = room * ((own % 1 > 0).any() or (theirs % 1 > 0).any())
     differing, is_known = np.abs(own - theirs) > room, np.isfinite(own + theirs)
     is_one_set = np.allclose(np.sort(own[is_known]), np.sort(theirs[is_known]))
@@ -299,9 +301,8 @@ def _compare(subject: Subject, other: NamedTable, name: str, theirs: Floats) -> 
         message += f"in {len(rows):,} of {plural(subject.size, 'row')}"
 
         def say(row: int) -> str:
-            return (
-                f"{name} is {subject.spelt(name, row)} here, and {spelt(float(theirs[row]))} there"
-            )
+            there = format_value(float(theirs[row]))
+            return f"{name} is {subject.text_at(name, row)} here, and {there} there"
 
         subject.suspect("outputs_disagree", name, message, "write both from one table", rows, say)
 

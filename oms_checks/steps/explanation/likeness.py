@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.steps.replay.table import Geometry
 
 _METRES_IN_A_DEGREE = 111_320

@@ -11,7 +11,7 @@ from oms_checks.steps.explanation.fitting import Fit
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.rule import Exceptions, Rule
-from oms_checks.steps.explanation.subject import Subject, spelt
+from oms_checks.steps.explanation.subject import Subject, format_value
 from oms_checks.steps.explanation.tables import MOST_CLASSES, MOST_COLUMNS
 from oms_checks.steps.units import unit_in, usual_units
 
@@ -42,12 +42,12 @@ def _expected(subject: Subject, fit: Fit) -> Floats:
 
 
 def _against(subject: Subject, fit: Fit, expected: Floats, verb: str, row: int) -> str:
-    ours = spelt(float(f"{expected[row]:.7g}"))
+    ours = format_value(float(f"{expected[row]:.7g}"))
     if fit.rule.copied and fit.rule.is_text:
         link, name = fit.rule.copied
-        ours = spelt(link.other.cells(name, link.rows(subject.whole)[[row]])[0].as_py())
+        ours = format_value(link.other.cells(name, link.rows(subject.whole)[[row]])[0].as_py())
     said = "another value" if fit.rule.is_text and not fit.rule.copied else ours
-    return f"{fit.column} is {subject.spelt(fit.column, row)}, {verb} {said}"
+    return f"{fit.column} is {subject.text_at(fit.column, row)}, {verb} {said}"
 
 
 def _suspect(
@@ -108,7 +108,7 @@ def _is_mistaken(subject: Subject, fit: Fit) -> bool:
             message,
             mistake.fix,
             rows,
-            lambda row: f"{name} is {subject.spelt(name, row)}",
+            lambda row: f"{name} is {subject.text_at(name, row)}",
         )
         return True
     rows = rows[np.argsort(-np.nan_to_num(np.abs(delivered - right)[rows]), kind="stable")]
@@ -250,7 +250,7 @@ def judge_constant(subject: Subject, name: str, count: Rule) -> None:
     delivered, counted = subject.numbers(name), count.values(subject.whole).middle
     if subject.size > 1 and np.ptp(delivered) == 0 and np.ptp(counted) > 0:
         message = (
-            f"{name} is {subject.spelt(name, 0)} in every row, while {count.sentence} goes "
+            f"{name} is {subject.text_at(name, 0)} in every row, while {count.sentence} goes "
             f"from {counted.min():,.0f} to {counted.max():,.0f}"
         )
         fix = "check that each row gets its own count, and that both layers are in one CRS"

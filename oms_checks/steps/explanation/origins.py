@@ -12,10 +12,10 @@ from oms_checks.core.text import spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.steps.explanation import likeness, relations
-from oms_checks.steps.explanation.budget import OutOfBudget, Work
+from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.rules.copies import key_links
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Link, Subject, View
+from oms_checks.steps.explanation.subject import Link, RowSelection, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable
 
 ANY_ID = re.compile(r"(?i)(ogc_)?f?id|object_?id|index|level_0|unnamed.*|gid|")
@@ -54,9 +54,9 @@ def _by_shape(setting: Setting, subject: Subject, other: NamedTable) -> Iterator
     if not (own and other.geometry is not None and other.geometry.is_present.any()):
         return
 
-    def find(view: View) -> Rows:
+    def find(view: RowSelection) -> Rows:
         theirs = other.shapes_in(own.geometry.system)
-        subject.budget.spend(other.size * other.weight + len(view) * own.weight, Work.SHAPE)
+        subject.budget.spend(other.size * other.weight + len(view) * own.weight, WorkCost.SHAPE)
         ends = [x if x.xy is not None else relations.centres(x) for x in (own.shapes(view), theirs)]
         return _spread(
             relations.nearest(setting, subject, ends[0], ends[1])[0], ends[1].boxes[:, :2]
@@ -69,7 +69,7 @@ def _spread(rows: Rows, places: Floats) -> Rows:
     """Rows that found one of several features at the same place get those features in turn."""
     if len(np.unique(rows)) == len(rows):
         return rows
-    prints = keyed.mixed(list(np.nan_to_num(places).view(np.int64).T))
+    prints = keyed.combine_fingerprints(list(np.nan_to_num(places).view(np.int64).T))
     order = np.argsort(prints, kind="stable")
     first, last = (np.searchsorted(prints[order], prints[rows], side) for side in ("left", "right"))
     by_place = np.argsort(first, kind="stable")
@@ -132,7 +132,7 @@ def _of_shapes(subject: Subject, link: Link) -> float:
     def weighed() -> float:
         assert subject.own
         own, other = subject.own.shapes(subject.sample), link.other
-        subject.budget.spend(len(own) * (other.weight + subject.own.weight), Work.SHAPE)
+        subject.budget.spend(len(own) * (other.weight + subject.own.weight), WorkCost.SHAPE)
         theirs = other.table.shapes.take(link.rows(subject.sample)).to(own.system)
         if likeness.same(own, theirs).mean() > 0.5:
             return 2 * _MOST

@@ -11,19 +11,19 @@ from pyproj import CRS
 
 from oms_checks.core.findings import Json
 from oms_checks.core.text import plural
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.steps.assessment.coverage import Basis
 from oms_checks.steps.explanation import likeness, relations
-from oms_checks.steps.explanation.budget import OutOfBudget, Work
+from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.near_fits import is_by_class, is_few
 from oms_checks.steps.explanation.rules.measures import crs_setting, planes
 from oms_checks.steps.explanation.rules.rule import plain, roundest
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Frame, Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.summaries import merged
+from oms_checks.steps.replay.summaries import union_by_group
 from oms_checks.steps.replay.table import Geometry
 
 GEOMETRY = "geometry"
@@ -33,11 +33,11 @@ _MOST_MERGED = 5_000
 
 
 @dataclass(frozen=True)
-class Drawing:
+class ShapeRecipe:
     """One way in which the shapes could have been made."""
 
     sentence: str
-    draw: Callable[[View], Geometry]
+    draw: Callable[[RowSelection], Geometry]
     steps: list[Json]
     share: float = _EXACT
     is_of_origin: bool = True
@@ -48,7 +48,9 @@ def explain_shapes(setting: Setting, subject: Subject, others: Sequence[NamedTab
     assert link
     if link.other.geometry is None:
         return _from_columns(setting, subject) if own else None
-    earlier = Frame(link.other.geometry.take(link.rows(subject.whole)), link.other, is_earlier=True)
+    earlier = RowShapes(
+        link.other.geometry.take(link.rows(subject.whole)), link.other, is_earlier=True
+    )
     if own is None:
         subject.earlier = earlier
         return None
@@ -62,9 +64,9 @@ def explain_shapes(setting: Setting, subject: Subject, others: Sequence[NamedTab
     return None
 
 
-def _is_carried(setting: Setting, subject: Subject, own: Frame, earlier: Frame) -> bool:
+def _is_carried(setting: Setting, subject: Subject, own: RowShapes, earlier: RowShapes) -> bool:
     for view in dict.fromkeys((subject.sample, subject.whole)):
-        subject.budget.spend(len(view) * (own.weight - 0.9), Work.SHAPE)
+        subject.budget.spend(len(view) * (own.weight - 0.9), WorkCost.SHAPE)
         if not likeness.same(own.shapes(view), earlier.shapes(view, own.geometry.system)).all():
             return False
     basis = Basis.CARRIED if earlier.owner in setting.sources else Basis.EXPLAINED
@@ -94,19 +96,21 @@ def _from_columns(setting: Setting, subject: Subject) -> None:
 
 
 def _drawings(
-    setting: Setting, subject: Subject, earlier: Frame, others: Sequence[NamedTable]
-) -> Iterator[Drawing]:
+    setting: Setting, subject: Subject, earlier: RowShapes, others: Sequence[NamedTable]
+) -> Iterator[ShapeRecipe]:
     system, name = subject.table.shapes.system, earlier.owner.name
 
-    def changed(change: Callable[[Objects], Objects], work: Work, view: View) -> Geometry:
+    def changed(
+        change: Callable[[Objects], Objects], work: WorkCost, view: RowSelection
+    ) -> Geometry:
         subject.budget.spend(len(view) * earlier.weight, work)
         return earlier.shapes(view, system).changed(lambda found, _: change(found))
 
-    def drawing(words: str, change: Callable[[Objects], Objects], *steps: Json) -> Drawing:
-        work = Work.NEAREST if steps and "target" in steps[0] else Work.SHAPE
+    def drawing(words: str, change: Callable[[Objects], Objects], *steps: Json) -> ShapeRecipe:
+        work = WorkCost.NEAREST if steps and "target" in steps[0] else WorkCost.SHAPE
         share = _DRAWN if words == "centroids of the" else _EXACT
         sentence = f"the {words} shapes of {name}".replace("  ", " ")
-        return Drawing(sentence, partial(changed, change, work), list(steps), share)
+        return ShapeRecipe(sentence, partial(changed, change, work), list(steps), share)
 
     before, after = earlier.geometry.dimension, subject.table.shapes.dimension
     if after == 0 < before:
@@ -117,11 +121,13 @@ def _drawings(
     if after != before:
         return
     yield drawing("", lambda found: found)
-    yield drawing("repaired", shapes.repaired, {"operation": "repair"})
+    yield drawing("repaired", shapes.repair_shapes, {"operation": "repair"})
     for other in (x for x in others if x.geometry is not None and x is not earlier.owner):
         if before and other.table.shapes.dimension == 2 and 0 < other.size <= _MOST_MERGED:
-            subject.budget.spend(other.size * other.weight, Work.NEAREST)
-            area = merged(relations.run_for(setting, subject), other.shapes_in(system)).get()[0]
+            subject.budget.spend(other.size * other.weight, WorkCost.NEAREST)
+            area = union_by_group(
+                relations.run_for(setting, subject), other.shapes_in(system)
+            ).get()[0]
             for operation, cut in (
                 ("clip", shapely.intersection),
                 ("difference", shapely.difference),
@@ -130,15 +136,17 @@ def _drawings(
                     "", partial(_cut, cut, area, before), {"operation": operation, "target": other}
                 )
                 words = "within" if operation == "clip" else "outside"
-                yield Drawing(f"the parts of {name} {words} {other.name}", found.draw, found.steps)
+                yield ShapeRecipe(
+                    f"the parts of {name} {words} {other.name}", found.draw, found.steps
+                )
     yield drawing("convex hulls of the", shapely.convex_hull, {"operation": "hull"})
 
 
 def _cut(cut: Callable[..., Objects], area: object, dimension: int, found: Objects) -> Objects:
-    return shapes.of_dimension(cut(shapes.repaired(found), area), dimension)
+    return shapes.of_dimension(cut(shapes.repair_shapes(found), area), dimension)
 
 
-def first_that_fits(setting: Setting, subject: Subject, drawings: Iterator[Drawing]) -> bool:
+def first_that_fits(setting: Setting, subject: Subject, drawings: Iterator[ShapeRecipe]) -> bool:
     """It may fit but for a constant offset, or on other rows. Then that is a finding."""
     assert subject.own
     for drawing in drawings:
@@ -151,10 +159,10 @@ def first_that_fits(setting: Setting, subject: Subject, drawings: Iterator[Drawi
     return False
 
 
-def _fits(subject: Subject, own: Frame, drawing: Drawing) -> bool:
+def _fits(subject: Subject, own: RowShapes, drawing: ShapeRecipe) -> bool:
     for view in dict.fromkeys((subject.sample, subject.whole)):
         delivered, drawn = own.shapes(view), drawing.draw(view).to(own.geometry.system)
-        subject.budget.spend(len(view) * own.weight, Work.SHAPE)
+        subject.budget.spend(len(view) * own.weight, WorkCost.SHAPE)
         theirs, ours = likeness.outline_figures(delivered), likeness.outline_figures(drawn)
         alike = partial(
             likeness.alike, slack=likeness.slack_of(delivered, drawn), share=drawing.share
@@ -190,8 +198,8 @@ def _fits(subject: Subject, own: Frame, drawing: Drawing) -> bool:
 
 def _is_shuffled(
     subject: Subject,
-    drawing: Drawing,
-    view: View,
+    drawing: ShapeRecipe,
+    view: RowSelection,
     theirs: Floats,
     ours: Floats,
     alike: Callable[..., Mask],
@@ -212,17 +220,17 @@ def _overlap(theirs: Floats, ours: Floats) -> bool:
     return bool((np.abs(middles[0] - middles[1]) <= np.nanstd(ours[:, 4:], axis=0)).all())
 
 
-def _growth(subject: Subject, earlier: Frame, system: CRS, view: View) -> Floats:
+def _growth(subject: Subject, earlier: RowShapes, system: CRS, view: RowSelection) -> Floats:
     """How far each shape has grown on each side. NaN unless that is about as far on all four."""
     assert subject.own
-    subject.budget.spend(len(view) * subject.own.weight, Work.SHAPE)
+    subject.budget.spend(len(view) * subject.own.weight, WorkCost.SHAPE)
     own, old = subject.own.shapes(view, system).boxes, earlier.shapes(view, system).boxes
     growth = (own - old) * [-1, -1, 1, 1]
     is_even = growth.min(axis=1) > 0.975 * np.abs(growth.max(axis=1))
     return np.where(is_even[:, None], growth, np.nan)
 
 
-def _is_buffer(setting: Setting, subject: Subject, earlier: Frame) -> bool:
+def _is_buffer(setting: Setting, subject: Subject, earlier: RowShapes) -> bool:
     """A circle is one on many maps. It was drawn on the one where its width is most even."""
     best, least = None, np.inf
     for system in planes(subject) if subject.table.shapes.dimension == 2 else ():
@@ -237,7 +245,7 @@ def _is_buffer(setting: Setting, subject: Subject, earlier: Frame) -> bool:
 
 
 def _as_buffer(
-    setting: Setting, subject: Subject, earlier: Frame, system: CRS, widths: Floats
+    setting: Setting, subject: Subject, earlier: RowShapes, system: CRS, widths: Floats
 ) -> None:
     name, usual = earlier.owner.name, float(np.nanmedian(widths))
     usual = roundest(usual * 0.9995, usual * 1.005)
@@ -266,18 +274,18 @@ def _as_buffer(
     step = {"operation": "buffer", "distance_m": plain(usual)} | crs_setting(system)
     unit = "degrees" if system.is_geographic else "m"
 
-    def draw(view: View) -> Geometry:
-        subject.budget.spend(len(view) * earlier.weight, Work.NEAREST)
+    def draw(view: RowSelection) -> Geometry:
+        subject.budget.spend(len(view) * earlier.weight, WorkCost.NEAREST)
         width = usual / relations.unit_of(system)
         return earlier.shapes(view, system).changed(lambda found, _: shapely.buffer(found, width))
 
     sentence = f"buffers of {usual:,g} {unit} around {name}"
     steps = [] if system.is_geographic else [step]
-    first_that_fits(setting, subject, iter([Drawing(sentence, draw, steps, _DRAWN)]))
+    first_that_fits(setting, subject, iter([ShapeRecipe(sentence, draw, steps, _DRAWN)]))
     subject.is_unchanged = False
 
 
-def _warn_if_distorted(subject: Subject, earlier: Frame, system: CRS, width: float) -> None:
+def _warn_if_distorted(subject: Subject, earlier: RowShapes, system: CRS, width: float) -> None:
     if earth.is_fit_to_measure_in(system):
         return
     boxes = earlier.shapes(subject.whole, earth.LONLAT).boxes

@@ -8,13 +8,13 @@ import shapely
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.datasets.arrays import Objects, Rows
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.groupings import owners_by, renamed_keys, shared_keys
-from oms_checks.steps.explanation.outlines import GEOMETRY, Drawing, first_that_fits
+from oms_checks.steps.explanation.outlines import GEOMETRY, ShapeRecipe, first_that_fits
 from oms_checks.steps.explanation.rules.measures import crs_setting
 from oms_checks.steps.explanation.rules.rule import plain
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Chain, Subject, View
+from oms_checks.steps.explanation.subject import Chain, RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry
@@ -42,11 +42,11 @@ def _as_groups(
     step |= {"dropna": True} if (is_blank & (owners < 0)).any() else {}
     if subject.own and other.geometry is not None:
 
-        def dissolved(view: View) -> Geometry:
+        def dissolved(view: RowSelection) -> Geometry:
             rows = np.flatnonzero(np.isin(owners, view.rows))
-            subject.budget.spend(len(rows) * other.weight, Work.NEAREST)
+            subject.budget.spend(len(rows) * other.weight, WorkCost.NEAREST)
             rows = rows[np.argsort(owners[rows], kind="stable")]
-            found = shapes.repaired(other.table.shapes.get(rows))
+            found = shapes.repair_shapes(other.table.shapes.get(rows))
             groups = np.split(found, np.flatnonzero(np.diff(owners[rows])) + 1)
             unions: Objects = np.array([shapely.union_all(item) for item in groups])
             firsts = other.table.shapes.take(rows[: len(unions)])
@@ -54,7 +54,7 @@ def _as_groups(
 
         sentence = f"those of {other.name}, merged by {listing(keys)}"
         if first_that_fits(
-            setting, subject, iter([Drawing(sentence, dissolved, [], is_of_origin=False)])
+            setting, subject, iter([ShapeRecipe(sentence, dissolved, [], is_of_origin=False)])
         ):
             step["operation"] = "dissolve"
     if subject.origin and step["operation"] != "dissolve":
@@ -76,7 +76,7 @@ def explain_grid(setting: Setting, subject: Subject, others: Sequence[NamedTable
         own.system and own.system.is_projected and np.allclose(own.measured(shapely.area), side**2)
     ):
         return
-    subject.budget.spend(subject.size, Work.SHAPE)
+    subject.budget.spend(subject.size, WorkCost.SHAPE)
     places = subject.table.shapes.boxes / side
     if (
         not np.allclose(places[:, 2:] - places[:, :2], 1)

@@ -8,29 +8,29 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Mask, Rows
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.datasets.location import earth
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Frame, Link, Subject, View
+from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable, weight_of
 from oms_checks.steps.graph import graph_of
 from oms_checks.steps.operations.layers import Custom
 from oms_checks.steps.replay import overlays, relating
 from oms_checks.steps.replay.relating import Pairs
-from oms_checks.steps.replay.run import Leeway, Run
+from oms_checks.steps.replay.run import Leeway, StepContext
 from oms_checks.steps.replay.table import Geometry
 
 
-def run_for(setting: Setting, subject: Subject) -> Run:
+def run_for(setting: Setting, subject: Subject) -> StepContext:
     """Replay's functions take one, to hold them to its limits."""
     node = graph_of(setting.project).nodes[0]
-    return Run(setting.project, node, 0, Custom(), {}, Leeway.NONE, (), subject.table)
+    return StepContext(setting.project, node, 0, Custom(), {}, Leeway.NONE, (), subject.table)
 
 
 def placed_pairs(
     subject: Subject, others: Sequence[NamedTable]
-) -> Iterator[tuple[Frame, NamedTable]]:
+) -> Iterator[tuple[RowShapes, NamedTable]]:
     layers = [item for item in others if item.geometry is not None and item.size]
     layers = [item for item in layers if not _is_twin(subject, item)]
     return ((frame, other) for frame in subject.frames for other in layers if subject.open)
@@ -56,9 +56,9 @@ def met(
     distance: float | None = None,
 ) -> Pairs:
     """Both are in one CRS."""
-    subject.budget.spend(len(left) + len(right), Work.PAIR)
-    pairs = relating.related(run_for(setting, subject), left, right, predicate, distance)
-    subject.budget.spend(len(pairs.left), Work.VALUE)
+    subject.budget.spend(len(left) + len(right), WorkCost.PAIR)
+    pairs = relating.related_pairs(run_for(setting, subject), left, right, predicate, distance)
+    subject.budget.spend(len(pairs.left), WorkCost.VALUE)
     return pairs
 
 
@@ -66,15 +66,15 @@ def part_sizes(
     setting: Setting, subject: Subject, left: Geometry, right: Geometry, pairs: Pairs
 ) -> Floats:
     """The area or the length that each pair has in common, in the unit of their CRS."""
-    subject.budget.spend(len(pairs.left), Work.OVERLAY)
-    subject.budget.spend(len(pairs.left) * (weight_of(left) + weight_of(right)), Work.VERTICES)
+    subject.budget.spend(len(pairs.left), WorkCost.OVERLAY)
+    subject.budget.spend(len(pairs.left) * (weight_of(left) + weight_of(right)), WorkCost.VERTICES)
     return overlays.overlap_sizes(run_for(setting, subject), left, right, pairs)
 
 
-def containing(
-    setting: Setting, subject: Subject, frame: Frame, other: NamedTable, predicate: str
+def containment_link(
+    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable, predicate: str
 ) -> Link:
-    def find(view: View) -> Rows:
+    def find(view: RowSelection) -> Rows:
         zones = other.table.shapes
         own = frame.shapes(view, zones.system)
         own = centres(own) if predicate == "centroid_within" else own
@@ -99,18 +99,20 @@ def nearest(
     `themselves` has, for each row, the target that is the row itself, and so does not count.
     """
     is_quick = own.xy is not None and targets.xy is not None and len(own) > 50_000
-    subject.budget.spend(len(own), Work.PAIR if is_quick else Work.NEAREST)
-    subject.budget.spend(len(targets), Work.PAIR if targets.xy is not None else Work.NEAREST)
+    subject.budget.spend(len(own), WorkCost.PAIR if is_quick else WorkCost.NEAREST)
+    subject.budget.spend(
+        len(targets), WorkCost.PAIR if targets.xy is not None else WorkCost.NEAREST
+    )
     if own.xy is None:
         subject.budget.spend(
-            len(own) * weight_of(own) * math.log2(weight_of(targets) + 1), Work.VERTICES
+            len(own) * weight_of(own) * math.log2(weight_of(targets) + 1), WorkCost.VERTICES
         )
-    subject.budget.spend(len(targets) * (weight_of(targets) - 1), Work.PAIR)
+    subject.budget.spend(len(targets) * (weight_of(targets) - 1), WorkCost.PAIR)
     run = run_for(setting, subject)
     if themselves is None:
         pairs, far = relating.nearest(run, own, targets)
     else:
-        subject.budget.spend(len(own) + len(targets), Work.NEAREST)
+        subject.budget.spend(len(own) + len(targets), WorkCost.NEAREST)
         pairs = relating.several_nearest(run, own, targets, 2)
         pairs = pairs.where(pairs.right != themselves[pairs.left])
         far = relating.distances(own, targets, pairs)
@@ -121,8 +123,8 @@ def nearest_on_earth(
     setting: Setting, subject: Subject, own: Geometry, targets: Geometry, themselves: Rows | None
 ) -> tuple[Rows, Floats]:
     """For points, in metres on the ellipsoid."""
-    subject.budget.spend(len(own), Work.NEAREST)
-    subject.budget.spend(len(targets), Work.PAIR)
+    subject.budget.spend(len(own), WorkCost.NEAREST)
+    subject.budget.spend(len(targets), WorkCost.PAIR)
     starts, ends = (np.asarray(item.to(earth.LONLAT).xy) for item in (own, targets))
     pairs, far = relating.nearest_on_earth(run_for(setting, subject), starts, ends, 1)
     kept = np.ones(len(far), bool) if themselves is None else pairs.right != themselves[pairs.left]
@@ -139,7 +141,7 @@ def _closest(size: int, pairs: Pairs, far: Floats) -> tuple[Rows, Floats]:
 
 def distances_to(subject: Subject, own: Geometry, targets: Geometry, rows: Rows) -> Floats:
     """From each shape to the target in that row, in metres."""
-    subject.budget.spend(len(own), Work.PAIR)
+    subject.budget.spend(len(own), WorkCost.PAIR)
     return relating.distances(own, targets, Pairs(np.arange(len(own)), rows)) * own.metres
 
 

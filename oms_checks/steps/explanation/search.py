@@ -8,7 +8,7 @@ import numpy as np
 from pyproj import CRS
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.steps.assessment.assessment import Assessment
@@ -21,7 +21,7 @@ from oms_checks.steps.explanation.findings import Explanation
 from oms_checks.steps.explanation.origins import origin_of
 from oms_checks.steps.explanation.outlines import GEOMETRY
 from oms_checks.steps.explanation.setting import Hints, Setting
-from oms_checks.steps.explanation.subject import Frame, Subject
+from oms_checks.steps.explanation.subject import RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.layers import Custom
 from oms_checks.steps.products import Product, products
@@ -75,7 +75,7 @@ def explained(
     for key in dict.fromkeys(key for product in assessments for key in product.sources):
         with suppress(OmsError):
             if address := addresses.source_data(project, key):
-                table = loading.loaded(project, address)
+                table = loading.load_table(project, address)
                 setting.sources.append(NamedTable(key, address, table, setting.budget))
     setting.sources.sort(key=lambda item: item.size // _LARGE)  # the costly ones come last
     setting.subjects = [_subject(setting, *item, for_a_draft) for item in assessments.items()]
@@ -194,5 +194,5 @@ def _presume_order(subject: Subject, others: Sequence[NamedTable]) -> None:
     """A table with no key may have a row for each feature of a layer, in the layer's order."""
     layers = [x for x in others if x.geometry is not None and x.size == subject.size > 1]
     if len(layers) == 1:
-        subject.earlier = Frame(layers[0].table.shapes, layers[0], is_earlier=True)
+        subject.earlier = RowShapes(layers[0].table.shapes, layers[0], is_earlier=True)
         subject.is_order_presumed = True

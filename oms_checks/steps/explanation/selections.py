@@ -13,11 +13,11 @@ from oms_checks.core.text import listing
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.steps.explanation import relations
-from oms_checks.steps.explanation.budget import OutOfBudget, Work
+from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.rule import plain, roundest
 from oms_checks.steps.explanation.setting import Choice, Setting, spelt_name
-from oms_checks.steps.explanation.subject import Frame, Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable
 from oms_checks.steps.replay import relating
 
@@ -87,8 +87,8 @@ def _conditions(
     if origin.geometry is None or not origin.geometry.system:
         return
     if dimension := origin.geometry.dimension:
-        frame, word = Frame(origin.geometry, origin), ("$length", "$area")[dimension - 1]
-        sizes = true_size(frame, dimension, View(np.arange(origin.size), True)).middle
+        frame, word = RowShapes(origin.geometry, origin), ("$length", "$area")[dimension - 1]
+        sizes = true_size(frame, dimension, RowSelection(np.arange(origin.size), True)).middle
         yield from _thresholds(word, sizes, kept)
     for other in others:
         if other is not origin and other.geometry is not None and other.size:
@@ -137,7 +137,7 @@ def _by_location(
     theirs = other.shapes_in(own.system)
     predicates = ["intersects"] + ["within"] * (own.dimension > 0 and theirs.dimension == 2)
     for predicate in predicates:
-        subject.budget.spend(origin.size + other.size, Work.PAIR)
+        subject.budget.spend(origin.size + other.size, WorkCost.PAIR)
         found = relating.has_any(run, own, theirs, predicate)
         step = {"operation": "select_by_location", "target": other, "predicate": predicate}
         words = "within" if predicate == "within" else "meeting"

@@ -12,22 +12,22 @@ from oms_checks.datasets.arrays import Mask
 from oms_checks.execution.watcher.events import Events
 from oms_checks.manifest.processing import Step
 from oms_checks.project.folder import Project
-from oms_checks.steps.explanation.budget import Budget, Work
+from oms_checks.steps.explanation.budget import Budget, WorkCost
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.graph import Node, Origin, StepGraph
-from oms_checks.steps.operations.formulas import literal, quoted
+from oms_checks.steps.operations.formulas import literal, quote_column
 from oms_checks.steps.products import Product
 from oms_checks.steps.reading import read
 from oms_checks.steps.replay.engine import Replay
-from oms_checks.steps.replay.run import Leeway, Variant, Verdict
+from oms_checks.steps.replay.run import Leeway, StepVariant, VariantKind
 from oms_checks.steps.replay.table import Table
 
 
 def spelt_name(column: str) -> str:
     """A column, as a formula names it."""
     is_plain = column.isidentifier() and column.isascii() and column.islower() and "_" in column
-    return column if is_plain else quoted(column)
+    return column if is_plain else quote_column(column)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Choice:
         return f"{spelt_name(self.column)} {test}"
 
     def rows_of(self, table: NamedTable) -> Mask:
-        table.budget.spend(table.size * len(self.values), Work.VALUE)
+        table.budget.spend(table.size * len(self.values), WorkCost.VALUE)
         cells = table.cells(self.column)
         return np.asarray(np.any([values.matches(cells, value) for value in self.values], axis=0))
 
@@ -105,13 +105,13 @@ class Setting:
 
     def replay(self, subject: Subject, step: Json, *inputs: Table, **options: Any) -> Replay:
         """One step on these tables. `options` are those that its executor offers."""
-        self.budget.spend(1, Work.STEP)
+        self.budget.spend(1, WorkCost.STEP)
         names = [f"(input {number})" for number in range(len(inputs))]
         parsed = Step.model_validate({**step, "inputs": names, "output": "(result)"})
         origins = tuple(Origin(None, name) for name in names)
         node = Node(0, parsed, read(parsed, None, any(x.raster for x in inputs)), origins)
         goal = Origin(node, "(result)")
         product = Product(StepGraph(self.project, (node,)), subject.address, goal, True)
-        chosen = (Variant(node, 0, Verdict.USUAL, "", options),)
+        chosen = (StepVariant(node, 0, VariantKind.USUAL, "", options),)
         start = dict(zip(origins, inputs, strict=True))
         return Replay(product, goal, subject.table, chosen, Leeway.NONE, start)

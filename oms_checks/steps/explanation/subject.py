@@ -12,11 +12,11 @@ from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.datasets.totals import figure
 from oms_checks.steps.assessment.coverage import Basis, Cover
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.findings import Explanation, Suspicion
 from oms_checks.steps.explanation.tables import NamedTable, evenly, weight_of
 from oms_checks.steps.products import Product
@@ -30,7 +30,7 @@ _WHOLE_ROWS = 400  # an output of no more is not sampled
 
 
 @dataclass(eq=False)
-class View:
+class RowSelection:
     """Some rows of an output, or all. Rules share through it what they work out."""
 
     rows: Rows
@@ -56,15 +56,15 @@ class Link:
     """For each row of an output, a row of another table, or -1."""
 
     other: NamedTable
-    find: Callable[[View], Rows]
+    find: Callable[[RowSelection], Rows]
     key: tuple[str, str] | None = None  # its name in the output, and in the other table
 
-    def rows(self, view: View) -> Rows:
+    def rows(self, view: RowSelection) -> Rows:
         return view.once(self, lambda: self.find(view))
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class RowShapes:
     """A shape for each row of an output: its own, or the one that it had in its source."""
 
     geometry: Geometry
@@ -75,13 +75,13 @@ class Frame:
     def weight(self) -> float:
         return weight_of(self.geometry)
 
-    def shapes(self, view: View, system: CRS | None = None) -> Geometry:
+    def shapes(self, view: RowSelection, system: CRS | None = None) -> Geometry:
         own = self.geometry if view.is_whole else self.geometry.take(view.rows)
         if system is None or shapes.same_system(own.system, system):
             return own
 
         def moved() -> Geometry:
-            self.owner.budget.spend(len(view) * self.weight, Work.SHAPE)
+            self.owner.budget.spend(len(view) * self.weight, WorkCost.SHAPE)
             return own.to(system)
 
         return view.once((self, system.srs), moved)
@@ -106,7 +106,7 @@ class Subject(NamedTable):
     origin: Link | None = None  # where each row is one of another table
     grouped: NamedTable | None = None  # where each row is a group of that table's
     start: "NamedTable | Chain | None" = None  # in a draft, what gives its rows
-    earlier: Frame | None = None
+    earlier: RowShapes | None = None
     width_m: float | None = None  # where its shapes are buffers
     renamed: dict[str, str] = field(default_factory=dict)  # the origin's columns, and their names
     joined: set[str] = field(default_factory=set)  # the columns that are those of other tables
@@ -140,27 +140,27 @@ class Subject(NamedTable):
         return [name for name in self.columns if name not in self.open]
 
     @cached_property
-    def whole(self) -> View:
-        return View(np.arange(self.size), True)
+    def whole(self) -> RowSelection:
+        return RowSelection(np.arange(self.size), True)
 
     @cached_property
-    def sample(self) -> View:
+    def sample(self) -> RowSelection:
         if self.size <= _WHOLE_ROWS:
             return self.whole
-        return View(evenly(self.size, _SAMPLED_ROWS), False)
+        return RowSelection(evenly(self.size, _SAMPLED_ROWS), False)
 
-    def values(self, name: str, view: View) -> Floats:
+    def values(self, name: str, view: RowSelection) -> Floats:
         if view is self.sample:
             return view.once((self, name), lambda: self.numbers(name, view.rows))
         return self.numbers(name)
 
     @cached_property
-    def own(self) -> Frame | None:
+    def own(self) -> RowShapes | None:
         is_drawn = self.geometry is not None and self.geometry.is_present.any()
-        return Frame(self.table.shapes, self) if is_drawn else None
+        return RowShapes(self.table.shapes, self) if is_drawn else None
 
     @property
-    def frames(self) -> list[Frame]:
+    def frames(self) -> list[RowShapes]:
         return [frame for frame in (self.own, self.earlier) if frame]
 
     @cached_property
@@ -187,18 +187,18 @@ class Subject(NamedTable):
     def is_suspected(self, part: str) -> bool:
         return any(item.part == part for item in self.suspicions)
 
-    def spelt(self, name: str, row: int) -> str:
-        return spelt(self.cells(name, np.array([row]))[0].as_py())
+    def text_at(self, name: str, row: int) -> str:
+        return format_value(self.cells(name, np.array([row]))[0].as_py())
 
     def _sample(self, row: int, said: str) -> Json:
         names = list(self.table.key) or self.keys[:1]
         key = {name: jsonable(self.cells(name, np.array([row]))[0].as_py()) for name in names}
-        label = ", ".join(f"{name} {self.spelt(name, row)}" for name in names)
+        label = ", ".join(f"{name} {self.text_at(name, row)}" for name in names)
         reason = f"{label}: {said}" if label else said
         return {"layer": self.address.layer.name, "row": row, "key": key, "reason": reason}
 
 
-def spelt(value: object) -> str:
+def format_value(value: object) -> str:
     if value is None or value != value:
         return "null"
     return figure(value) if isinstance(value, float) else shorten(repr(jsonable(value)))

@@ -8,18 +8,18 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import SEARCH_SECONDS
 from oms_checks.core.text import listing
-from oms_checks.datasets import crs
+from oms_checks.datasets.location import crs
 from oms_checks.datasets.rasters.grid import Window
-from oms_checks.steps.assessment.rasters import Search
+from oms_checks.steps.assessment.rasters import RasterSearch
 from oms_checks.steps.compare.rasters import RasterComparison
 from oms_checks.steps.explanation.attempts import attempt
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.cells import classes_of
 from oms_checks.steps.explanation.rules.rule import plain, roundest
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Chain, Subject
 from oms_checks.steps.explanation.tables import NamedTable
-from oms_checks.steps.replay.run import Verdict
+from oms_checks.steps.replay.run import VariantKind
 
 _SIDE = 96  # of the window on which a step is screened
 _LEAST_CELLS = 12
@@ -74,7 +74,7 @@ def _classes(subject: Subject, other: NamedTable) -> Iterator[Candidate]:
     window = _middle(subject, 1024)
     place = other.table.cells.grid.place_of(subject.table.cells.grid)
     assert place
-    subject.budget.spend(window.size, Work.KEY)
+    subject.budget.spend(window.size, WorkCost.KEY)
     classes = subject.table.cells.first(window, False)[0].ravel()
     values = other.table.cells.first(window.moved(place.row, place.column), False)[0].ravel()
     is_known = np.isfinite(classes + values)
@@ -106,22 +106,25 @@ def _fits(
     words, step = candidate
     inputs = [other.table, *([step["target"].table] if "target" in step else [])]
     replay = setting.replay(subject, {k: v for k, v in step.items() if k != "target"}, *inputs)
-    search = Search(
+    search = RasterSearch(
         replay, subject.table.cells, RasterComparison(), time.monotonic() + SEARCH_SECONDS
     )
     if replay.table.raster is None:
         return False
     variants = [
-        x for x in replay.variants if x.verdict is Verdict.USUAL or _MISTAKES.keys() & x.changes
+        x for x in replay.variants if x.verdict is VariantKind.USUAL or _MISTAKES.keys() & x.changes
     ]
-    for variant in [None, *sorted(variants, key=lambda item: item.verdict is not Verdict.USUAL)]:
-        subject.budget.spend(window[0].size, Work.KEY)
+    for variant in [
+        None,
+        *sorted(variants, key=lambda item: item.verdict is not VariantKind.USUAL),
+    ]:
+        subject.budget.spend(window[0].size, WorkCost.KEY)
         if layer := step.get("target"):
-            subject.budget.spend(layer.size * layer.weight, Work.VERTICES)
+            subject.budget.spend(layer.size * layer.weight, WorkCost.VERTICES)
         tried = replay.trying(variant) if variant else replay
         if tried.table.raster is None or search.compared(tried, window).faults:
             continue
-        subject.budget.spend(subject.table.cells.grid.whole.size, Work.KEY)
+        subject.budget.spend(subject.table.cells.grid.whole.size, WorkCost.KEY)
         found = search.compared(tried)
         window[:] = found.windows[:1] or window
         told = sum(band.cells - band.uncertain for band in found.bands.values())

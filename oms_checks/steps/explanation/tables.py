@@ -13,7 +13,7 @@ from pyproj import CRS
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.project.addresses import Address
-from oms_checks.steps.explanation.budget import Budget, Work
+from oms_checks.steps.explanation.budget import Budget, WorkCost
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay import shapes, spool
 from oms_checks.steps.replay.table import Geometry, Table
@@ -95,7 +95,7 @@ class NamedTable:
 
     def numbers(self, name: str, rows: Rows | None = None) -> Floats:
         """A negative row gives NaN."""
-        work = Work.VALUE if self.is_numeric(name) else Work.KEY
+        work = WorkCost.VALUE if self.is_numeric(name) else WorkCost.KEY
         self.budget.spend(self.size if rows is None else len(rows), work)
         return as_numbers(self.cells(name, rows))
 
@@ -130,9 +130,9 @@ class NamedTable:
     def rows_with(self, key: str, cells: Any) -> Rows:
         """For each value, the one row that has it as its key, or -1."""
         if key not in self._indexes:
-            self.budget.spend(self.size, Work.KEY)
+            self.budget.spend(self.size, WorkCost.KEY)
             self._indexes[key] = keyed.Index(keyed.fingerprints(self.cells(key)))
-        self.budget.spend(len(cells), Work.KEY)
+        self.budget.spend(len(cells), WorkCost.KEY)
         first, times = self._indexes[key].find(keyed.fingerprints(cells))
         return np.where(times == 1, first, -1)
 
@@ -141,7 +141,7 @@ class NamedTable:
         if system is None or shapes.same_system(geometry.system, system):
             return geometry
         if system.srs not in self._moved:
-            self.budget.spend(self.size * self.weight, Work.SHAPE)
+            self.budget.spend(self.size * self.weight, WorkCost.SHAPE)
             self._moved = {system.srs: geometry.to(system)}
         return self._moved[system.srs]
 

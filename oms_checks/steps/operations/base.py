@@ -161,7 +161,7 @@ def take(settings: Json, names: str) -> Any:
     return next((settings.pop(name) for name in names.split() if name in settings), None)
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 

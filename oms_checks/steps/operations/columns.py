@@ -13,8 +13,8 @@ from oms_checks.steps.operations.base import (
     Names,
     Operation,
     Value,
+    as_list,
     field_as_output,
-    listed,
     names_in,
     setting,
     take,
@@ -25,7 +25,7 @@ from oms_checks.steps.operations.formulas import (
     Formula,
     formulas_in,
     literal,
-    quoted,
+    quote_column,
 )
 
 _READS = "by on from of input_field input_column source_field source_column value_field"
@@ -79,7 +79,9 @@ class Calculate(WithFormulas):
             written = f"{top} / {bottom} * {literal(factor)}"
         elif written is None and isinstance(settings.get("weights"), dict):
             terms = settings.pop("weights").items()
-            written = " + ".join(f"{literal(weight)} * {quoted(key)}" for key, weight in terms)
+            written = " + ".join(
+                f"{literal(weight)} * {quote_column(key)}" for key, weight in terms
+            )
         elif written is None and "value" in settings:
             written = literal(settings.pop("value"))
         elif written is None and not name:
@@ -94,7 +96,7 @@ class Calculate(WithFormulas):
 
 
 def _operand(text: object) -> str:
-    return quoted(text) if str(text).isidentifier() else f"({text})"
+    return quote_column(text) if str(text).isidentifier() else f"({text})"
 
 
 class Select(Operation):
@@ -169,7 +171,7 @@ class Cast(Operation):
     @classmethod
     def prepare(cls, settings: Json) -> Json:
         if kind := take(settings, "type to to_type as_type"):
-            names = listed(names_in(take(settings, f"columns {FIELDS}")))
+            names = as_list(names_in(take(settings, f"columns {FIELDS}")))
             settings["types"] = dict.fromkeys(names, kind)
         return settings
 

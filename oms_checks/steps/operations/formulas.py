@@ -10,7 +10,7 @@ from oms_checks.datasets.expressions.functions import FUNCTIONS, SPELLINGS
 from oms_checks.steps.operations.base import (
     FIELD,
     OUTPUT_FIELD,
-    listed,
+    as_list,
     names_in,
     snake,
     take,
@@ -67,7 +67,7 @@ class SortKey(NamedTuple):
     descending: bool | None = None
 
 
-def quoted(name: object) -> str:
+def quote_column(name: object) -> str:
     return '"' + str(name).replace('"', '""') + '"'
 
 
@@ -119,13 +119,13 @@ def statistic_named(word: object) -> str | None:
 def statistics_in(settings: Json) -> tuple[Formula, ...]:
     """Remove each setting that states a statistic. `sum(*)` stands for every column of numbers."""
     name = take(settings, f"output_field {OUTPUT_FIELD}")
-    fields = listed(names_in(take(settings, f"field fields values value {FIELD}")))
+    fields = as_list(names_in(take(settings, f"field fields values value {FIELD}")))
     weight = take(settings, _WEIGHT)
     stated = [take(settings, EXPRESSION), *(take(settings, key) for key in _STATISTICS.split())]
     stated += [settings.pop("method")] if statistic_named(settings.get("method")) else []
     if fields and not any(stated):
         stated = ["weighted_mean" if weight else "sum"]
-    items = [item for value in stated for item in listed(value)]
+    items = [item for value in stated for item in as_list(value)]
     own = name if len(items) == 1 and len(fields) < 2 else None
     found = [formula for item in items for formula in _statistics(item, own, fields, weight)]
     for key in list(settings):
@@ -138,7 +138,7 @@ def statistics_in(settings: Json) -> tuple[Formula, ...]:
             pairs = columns if isinstance(columns, dict) else {}
             pairs = pairs or {None if found or not name else name: None}
             for given, column in pairs.items():
-                for field in listed(names_in(column or columns)):
+                for field in as_list(names_in(column or columns)):
                     found.append(_statistic(function, field, given, weight))
     if name and name not in [formula.name for formula in found]:
         found.append(Formula(name, "count()"))
@@ -147,11 +147,11 @@ def statistics_in(settings: Json) -> tuple[Formula, ...]:
 
 def _statistic(function: str, field: object, name: str | None, weight: object = None) -> Formula:
     if weight and function in ("mean", "weighted_mean"):
-        text = f"weighted_mean({quoted(field)}, {quoted(weight)})"
+        text = f"weighted_mean({quote_column(field)}, {quote_column(weight)})"
     elif field in (None, "*"):
         text = "count()" if function == "count" else f"{function}(*)"
     else:
-        text = f"{function}({quoted(field)})"
+        text = f"{function}({quote_column(field)})"
     return Formula(name or (None if field in (None, "*") else str(field)), text, bool(name))
 
 
@@ -188,7 +188,7 @@ def _named_statistics(key: str, value: Any, name: str | None) -> Iterator[Formul
         [(function, field)] = value.items()
         yield _statistic(str(statistic_named(function)), field, key)
     elif (function := statistic_named(key)) and not re.search(r"[({]", str(value)):
-        yield from (_statistic(function, field, name) for field in listed(names_in(value)))
+        yield from (_statistic(function, field, name) for field in as_list(names_in(value)))
     else:
         yield from _statistics(value, key, [], None)
 
@@ -239,9 +239,11 @@ def _comparisons(settings: Json) -> str | None:
         sign, value = _OPERATORS[key], settings.pop(key)
         if isinstance(value, list) or "IN" in sign:
             sign = "NOT IN" if sign in ("<>", "NOT IN") else "IN"
-            tests.append(f"{quoted(field)} {sign} ({', '.join(map(literal, listed(value)))})")
+            tests.append(
+                f"{quote_column(field)} {sign} ({', '.join(map(literal, as_list(value)))})"
+            )
         else:
-            tests.append(f"{quoted(field)} {sign} {literal(value)}")
+            tests.append(f"{quote_column(field)} {sign} {literal(value)}")
     return " AND ".join(tests)
 
 
@@ -266,10 +268,10 @@ def sort_keys_in(settings: Json, names: str = _SORT_BY) -> tuple[SortKey, ...]:
         return ()
     directions = [
         _is_descending(x)
-        for x in listed(take(settings, "order direction sort_order sort rank_order"))
+        for x in as_list(take(settings, "order direction sort_order sort rank_order"))
     ]
-    directions += [not flag for flag in listed(take(settings, "ascending"))]
-    directions += [bool(flag) for flag in listed(take(settings, "descending reverse"))]
+    directions += [not flag for flag in as_list(take(settings, "ascending"))]
+    directions += [bool(flag) for flag in as_list(take(settings, "descending reverse"))]
     directions = directions * len(keys) if len(directions) == 1 else directions
     for index, direction in enumerate(directions[: len(keys)]):
         if keys[index].descending is None:
@@ -279,7 +281,7 @@ def sort_keys_in(settings: Json, names: str = _SORT_BY) -> tuple[SortKey, ...]:
 
 
 def _sort_keys(written: Any) -> Iterator[SortKey]:
-    for item in listed(names_in(written)):
+    for item in as_list(names_in(written)):
         if isinstance(item, dict):
             entry = dict(item)
             keys = sort_keys_in(entry)

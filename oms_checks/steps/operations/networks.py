@@ -12,12 +12,12 @@ from oms_checks.steps.operations.base import (
     Length,
     Names,
     Operation,
-    listed,
+    as_list,
     setting,
     snake,
     take,
 )
-from oms_checks.steps.operations.formulas import literal, quoted
+from oms_checks.steps.operations.formulas import literal, quote_column
 from oms_checks.steps.operations.tables import Matching
 from oms_checks.steps.operations.travel import Amount, Speed, kmh_in, seconds_in
 from oms_checks.steps.units import unit_in
@@ -221,12 +221,14 @@ class BuildNetwork(Operation):
         ]:
             column = "highway" if "highway" in key else found.get("class_field", "highway")
             sign = "NOT IN" if re.match("exclude|drop", key) else "IN"
-            tests.append(f"{quoted(column)} {sign} ({', '.join(map(literal, found.pop(key)))})")
+            tests.append(
+                f"{quote_column(column)} {sign} ({', '.join(map(literal, found.pop(key)))})"
+            )
         found |= {"where": " AND ".join(tests)} if tests else {}
         for key in ("ignore_oneway", "two_way", "bidirectional", "undirected", "both_directions"):
             if isinstance(found.get(key), bool):
                 found["directed"] = not found.pop(key)
-        if len(ends := listed(take(found, "node_fields node_columns node_ids"))) == 2:
+        if len(ends := as_list(take(found, "node_fields node_columns node_ids"))) == 2:
             found["from_node"], found["to_node"] = ends
         return found
 
@@ -351,7 +353,7 @@ class NetworkCost(OnNetwork, Matching):
                 f"{role}_field": name for role, name in settings.pop("output_fields").items()
             }
         for key in [key for key in settings if _NAMES_A_TARGET.fullmatch(key)]:
-            settings["fields"] = [*listed(settings.get("fields")), settings.pop(key)]
+            settings["fields"] = [*as_list(settings.get("fields")), settings.pop(key)]
         return super().prepare(settings)
 
 
@@ -396,7 +398,7 @@ class ServiceArea(OnNetwork):
     aliases = "isochrone network_service_area catchment isodistance walkshed drive_time_area"
     regroups = reshapes = True
 
-    thresholds: Annotated[tuple[Amount, ...], BeforeValidator(listed)] = setting(
+    thresholds: Annotated[tuple[Amount, ...], BeforeValidator(as_list)] = setting(
         ..., "Such as `[400 m, 800 m]`, or `thresholds_min: [5, 10]`.", _LIMITS
     )
     output_field: str | None = setting(

@@ -11,7 +11,7 @@ from oms_checks.steps.operations.base import (
     OUTPUT_FIELD,
     Names,
     UnitName,
-    listed,
+    as_list,
     setting,
     take,
 )
@@ -44,8 +44,8 @@ class OfCells(OnRaster, Summarising):
             settings[key] = _spelt_out(settings[key])
         names = take(settings, "output_fields output_columns column_names names")
         key = next((key for key in _STATISTICS if isinstance(settings.get(key), list)), "")
-        if key and not names and len(listed(settings.get("columns"))) == len(settings[key]):
-            names = listed(settings.pop("columns"))
+        if key and not names and len(as_list(settings.get("columns"))) == len(settings[key]):
+            names = as_list(settings.pop("columns"))
         if "name" in settings:
             settings.setdefault("output_field", settings.pop("name"))
         if isinstance(names, dict):
@@ -178,7 +178,7 @@ class Polygonise(OnRaster):
     output_field: str | None = setting(
         None, "The column of values.", f"{FIELD} field {OUTPUT_FIELD}"
     )
-    keep: Annotated[tuple[float, ...], BeforeValidator(listed)] = setting(
+    keep: Annotated[tuple[float, ...], BeforeValidator(as_list)] = setting(
         (),
         "The values that get polygons. The default is all.",
         "value values only keep_value keep_values class classes mask_value",

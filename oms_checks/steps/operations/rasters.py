@@ -12,7 +12,7 @@ from oms_checks.steps.operations.base import (
     Length,
     Operation,
     Value,
-    listed,
+    as_list,
     setting,
     snake,
     take,
@@ -178,7 +178,7 @@ class Reclassify(MakingRaster, Classify):
     @classmethod
     def prepare(cls, settings: Json) -> Json:
         for key in ("ranges", "table", "rules", "classes"):
-            if rows := [x for x in listed(settings.get(key)) if isinstance(x, dict | list)]:
+            if rows := [x for x in as_list(settings.get(key)) if isinstance(x, dict | list)]:
                 del settings[key]
                 settings["ranges"] = [_range(x) if isinstance(x, dict) else x for x in rows]
         for key in ("classes", "ranges", "mapping"):

@@ -11,7 +11,7 @@ from oms_checks.steps.operations.base import (
     Names,
     Operation,
     Value,
-    listed,
+    as_list,
     setting,
 )
 from oms_checks.steps.operations.columns import WithFormulas
@@ -112,8 +112,10 @@ class Join(Matching):
             value = settings.get(name)
             if isinstance(value, dict):
                 sides = set(value) in ({"left", "right"}, {"input", "target"})
-                left = listed(value.get("left", value.get("input"))) if sides else list(value)
-                right = listed(value.get("right", value.get("target"))) if sides else value.values()
+                left = as_list(value.get("left", value.get("input"))) if sides else list(value)
+                right = (
+                    as_list(value.get("right", value.get("target"))) if sides else value.values()
+                )
             elif isinstance(value, str) and re.fullmatch(r"[\w. ]+==?[\w. ]+", value):
                 left, right = ([x.strip().rpartition(".")[2]] for x in re.split("==?", value))
             else:

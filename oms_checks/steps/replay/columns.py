@@ -22,9 +22,9 @@ from oms_checks.steps.operations.columns import (
     Round,
     Select,
 )
-from oms_checks.steps.operations.formulas import literal, quoted
+from oms_checks.steps.operations.formulas import literal, quote_column
 from oms_checks.steps.replay.formulas import evaluate
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, Unknowable
 
 _CASTS = {
@@ -40,7 +40,9 @@ def groups_of(table: Table, names: tuple[str, ...]) -> Rows:
     return database.group_numbers([table[name].values for name in names], table.size)
 
 
-def of_known_groups(run: Run, table: Table, keys: tuple[str, ...], column: Column) -> Column:
+def of_known_groups(
+    run: StepContext, table: Table, keys: tuple[str, ...], column: Column
+) -> Column:
     is_null = np.any([arrays.nulls(table[name].values) for name in keys], axis=0)
     if is_null.any():
         run.usual("a row whose group is null gets null, as in pandas", null_groups=True)
@@ -49,13 +51,13 @@ def of_known_groups(run: Run, table: Table, keys: tuple[str, ...], column: Colum
     return column.take(np.where(is_null, -1, np.arange(table.size)))
 
 
-def written(table: Table, name: str | None, column: Column, default: str = "value") -> Table:
+def write_column(table: Table, name: str | None, column: Column, default: str = "value") -> Table:
     column = replace(column, is_declared=bool(name), is_unnamed=not name)
     return table.with_columns({name or f"({default} {len(table.columns)})": column})
 
 
 @executes
-def _calculate(operation: Calculate, run: Run, table: Table) -> Table:
+def _calculate(operation: Calculate, run: StepContext, table: Table) -> Table:
     groups = groups_of(table, operation.group_by) if operation.group_by else None
     for formula in operation.formulas:
         try:
@@ -64,7 +66,7 @@ def _calculate(operation: Calculate, run: Run, table: Table) -> Table:
                 column = of_known_groups(run, table, operation.group_by, column)
         except Unknowable as error:
             column = Column(None, replace(run.trail(), obstacle=error.obstacle))
-        table = written(table, formula.name, column)
+        table = write_column(table, formula.name, column)
     return table
 
 
@@ -73,7 +75,7 @@ def _is_geometry(table: Table, name: str) -> bool:
 
 
 @executes
-def _select(operation: Select, run: Run, table: Table) -> Table:
+def _select(operation: Select, run: StepContext, table: Table) -> Table:
     def known(names: tuple[str, ...]) -> list[str]:
         there = (n for n in names if table.find(n) or not table.more_columns)
         return [table.name_of(name) for name in there if not _is_geometry(table, name)]
@@ -92,7 +94,7 @@ def _select(operation: Select, run: Run, table: Table) -> Table:
 
 
 @executes
-def _rename(operation: Rename, run: Run, table: Table) -> Table:
+def _rename(operation: Rename, run: StepContext, table: Table) -> Table:
     pairs = [
         (b, a) if table.find(b) and not table.find(a) else (a, b)
         for a, b in operation.columns.items()
@@ -105,17 +107,20 @@ def _rename(operation: Rename, run: Run, table: Table) -> Table:
     return replace(table, columns=columns, key=key, order=order)
 
 
-def _rewritten(run: Run, table: Table, name: str, formula: str) -> Table:
+def _rewritten(run: StepContext, table: Table, name: str, formula: str) -> Table:
     """A column changed in place. One that a step has made is still that step's."""
     name = table.name_of(name)
-    old, new = table.columns[name], evaluate(run, table, formula.replace("{}", quoted(name), 1))
+    old, new = (
+        table.columns[name],
+        evaluate(run, table, formula.replace("{}", quote_column(name), 1)),
+    )
     made_by = old.trail if old.trail.node else new.trail
     trail = new.trail.but(node=made_by.node, operation=made_by.operation)
     changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail, choices=None)
     return replace(table, columns={**table.columns, name: changed})
 
 
-def _chosen(run: Run, table: Table, named: tuple[str, ...]) -> list[str]:
+def _chosen(run: StepContext, table: Table, named: tuple[str, ...]) -> list[str]:
     """Without names: what the same step has made or brought, or all if there is no such."""
     if named:
         return list(named)
@@ -125,14 +130,14 @@ def _chosen(run: Run, table: Table, named: tuple[str, ...]) -> list[str]:
 
 
 @executes
-def _cast(operation: Cast, run: Run, table: Table) -> Table:
+def _cast(operation: Cast, run: StepContext, table: Table) -> Table:
     for name, kind in operation.types.items():
         table = _rewritten(run, table, name, _CASTS[kind])
     return table
 
 
 @executes
-def _fill(operation: FillNulls, run: Run, table: Table) -> Table:
+def _fill(operation: FillNulls, run: StepContext, table: Table) -> Table:
     value = operation.value
     fills = value if isinstance(value, dict) else None
     for name in fills or _chosen(run, table, operation.columns):
@@ -146,25 +151,25 @@ def _fill(operation: FillNulls, run: Run, table: Table) -> Table:
 
 
 @executes
-def _round(operation: Round, run: Run, table: Table) -> Table:
+def _round(operation: Round, run: StepContext, table: Table) -> Table:
     decimals = operation.decimals
     places = decimals if isinstance(decimals, dict) else None
     for name in places or _chosen(run, table, operation.columns):
         if pa.types.is_floating(table[name].values.type):
             own = decimals[name] if isinstance(decimals, dict) else decimals
-            table, name = rounded(run, table, name, own), table.name_of(name)
+            table, name = round_column(run, table, name, own), table.name_of(name)
             columns = {**table.columns, name: replace(table.columns[name], decimals=own)}
             table = replace(table, columns=columns)
     return table
 
 
-def rounded(run: Run, table: Table, name: str, decimals: object) -> Table:
+def round_column(run: StepContext, table: Table, name: str, decimals: object) -> Table:
     return _rewritten(run, table, name, f"round({{}}, {decimals})")
 
 
 @executes
-def _classify(operation: Classify, run: Run, table: Table) -> Table:
-    field = quoted(table.name_of(operation.field))
+def _classify(operation: Classify, run: StepContext, table: Table) -> Table:
+    field = quote_column(table.name_of(operation.field))
     if operation.mapping:
         tests = [(f"{field} = {literal(key)}", label) for key, label in operation.mapping.items()]
         otherwise = literal(operation.default)
@@ -178,10 +183,12 @@ def _classify(operation: Classify, run: Run, table: Table) -> Table:
     column = evaluate(run, table, f"CASE {cases} ELSE {otherwise} END")
     if operation.method != "breaks":
         column = replace(column, trail=run.trail(column.trail, table.trail))
-    return written(table, operation.output_field, column, "class")
+    return write_column(table, operation.output_field, column, "class")
 
 
-def classes(operation: Classify, run: Run, table: Table, field: str) -> list[tuple[str, Any]]:
+def classes(
+    operation: Classify, run: StepContext, table: Table, field: str
+) -> list[tuple[str, Any]]:
     edges, labels = list(operation.breaks), list(operation.labels)
     if operation.method != "breaks" and not edges:
         count = min(operation.classes or len(labels), 100)
@@ -227,14 +234,14 @@ def classes(operation: Classify, run: Run, table: Table, field: str) -> list[tup
 
 
 @executes
-def _normalise(operation: Normalise, run: Run, table: Table) -> Table:
+def _normalise(operation: Normalise, run: StepContext, table: Table) -> Table:
     groups = groups_of(table, operation.group_by) if operation.group_by else None
     if operation.method == "z_score":
         run.usual("the standard deviation is the population's", deviation="stddev_pop")
     run.mistake("the scale is the wrong way up", invert=not operation.invert)
     names = [*operation.output_field, *[None] * len(operation.field)]
     for field, name in zip(operation.field, names, strict=False):
-        x = quoted(table.name_of(field))
+        x = quote_column(table.name_of(field))
         formula = {
             "min_max": f"({x} - min({x})) / (max({x}) - min({x}))",
             "z_score": f"({x} - mean({x})) / {run.options.get('deviation', 'std')}({x})",
@@ -247,5 +254,5 @@ def _normalise(operation: Normalise, run: Run, table: Table) -> Table:
         column = of_known_groups(run, table, operation.group_by, column)
         if name is None:
             run.usual(f"{field} is rescaled in place", in_place=True)
-        table = written(table, field if run.options.get("in_place") else name, column, field)
+        table = write_column(table, field if run.options.get("in_place") else name, column, field)
     return table

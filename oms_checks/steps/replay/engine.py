@@ -22,9 +22,17 @@ from oms_checks.steps.operations.rows import ApplyOverride, Read
 from oms_checks.steps.products import Product, products
 from oms_checks.steps.reading import taker_of
 from oms_checks.steps.replay import obstacles
-from oms_checks.steps.replay.columns import rounded
-from oms_checks.steps.replay.loading import loaded
-from oms_checks.steps.replay.run import Hazard, Leeway, Remark, Run, Variant, Verdict, execute
+from oms_checks.steps.replay.columns import round_column
+from oms_checks.steps.replay.loading import load_table
+from oms_checks.steps.replay.run import (
+    Leeway,
+    Remark,
+    StepContext,
+    StepHazard,
+    StepVariant,
+    VariantKind,
+    execute,
+)
 from oms_checks.steps.replay.table import SOURCE_ROW, Column, Obstacle, Table, Trail, Unknowable
 from oms_checks.steps.selection import selected_rows
 
@@ -49,10 +57,10 @@ WHOLE_STEP = -1  # the place of a variant that is about a step, and not one of i
 
 
 @dataclass
-class Result:
+class StepResult:
     table: Table
-    variants: list[Variant] = field(default_factory=list)
-    hazards: list[Hazard] = field(default_factory=list)
+    variants: list[StepVariant] = field(default_factory=list)
+    hazards: list[StepHazard] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
     errors: list[tuple[Node, OmsError]] = field(default_factory=list)
     resumed: Table | None = None  # what later steps read, if not `table`
@@ -65,7 +73,7 @@ class Replay:
     product: Product
     goal: Origin
     delivered: Table
-    chosen: tuple[Variant, ...] = ()
+    chosen: tuple[StepVariant, ...] = ()
     leeway: Leeway = Leeway.NONE
     start: Mapping[Origin, Table] = field(default_factory=dict)
     earlier: "Replay | None" = None
@@ -74,7 +82,7 @@ class Replay:
     def project(self) -> Project:
         return self.product.graph.project
 
-    def trying(self, *variants: Variant, leeway: Leeway | None = None) -> Self:
+    def trying(self, *variants: StepVariant, leeway: Leeway | None = None) -> Self:
         is_alike = leeway in (None, self.leeway)
         chosen, earlier = (*self.chosen, *variants), self if is_alike else None
         return replace(self, chosen=chosen, leeway=leeway or self.leeway, earlier=earlier)
@@ -93,15 +101,15 @@ class Replay:
         return found
 
     @cached_property
-    def results(self) -> dict[Origin, Result]:
+    def results(self) -> dict[Origin, StepResult]:
         new = self.chosen[len(self.earlier.chosen) :] if self.earlier else ()
         touched = {item.node or item.place for item in new}
-        found: dict[Origin, Result] = {}
+        found: dict[Origin, StepResult] = {}
         changed: set[Origin] = set()
         for origin in sorted(self.later, key=lambda x: x.node.index if x.node else -1):
             inputs = origin.node.inputs_of(origin.name) if origin.node else ()
             if origin in self.start:
-                found[origin] = Result(self.start[origin])
+                found[origin] = StepResult(self.start[origin])
             elif (
                 self.earlier
                 and (origin.node or origin.name) not in touched
@@ -122,10 +130,10 @@ class Replay:
         return obstacles.after_unknown_work(found, Obstacle(self.goal.node, reason))
 
     @property
-    def variants(self) -> Iterator[Variant]:
+    def variants(self) -> Iterator[StepVariant]:
         return (variant for result in self.results.values() for variant in result.variants)
 
-    def is_in_force(self, variant: Variant) -> bool:
+    def is_in_force(self, variant: StepVariant) -> bool:
         """Whether a chosen variant is not replaced by a later one."""
         options = self._options(variant.node, variant.place)
         return all(options[name] is value for name, value in variant.changes.items())
@@ -138,23 +146,23 @@ class Replay:
         own = (item for item in self.chosen if (item.node, item.place) == (node, place))
         return {name: value for item in own for name, value in item.changes.items()}
 
-    def _source(self, origin: Origin) -> Result:
+    def _source(self, origin: Origin) -> StepResult:
         key = origin.name
         if not (address := addresses.source_data(self.project, key)):
             reason = f"source {key} is not one layer of a pinned file that we read"
-            return Result(obstacles.nothing_known(Obstacle(None, reason)))
+            return StepResult(obstacles.nothing_known(Obstacle(None, reason)))
         try:
-            table = loaded(self.project, address)
+            table = load_table(self.project, address)
         except OmsError as error:
-            return Result(obstacles.nothing_known(Obstacle(None, f"source {key}: {error}")))
+            return StepResult(obstacles.nothing_known(Obstacle(None, f"source {key}: {error}")))
         if table.raster:
-            return Result(table)
+            return StepResult(table)
         numbers = Column(row_numbers(table.size), Trail(source=key))
         table = replace(table, dropped={SOURCE_ROW: numbers})
         if how := self._options(None, key).get("outside"):
             inside = self._selected(key, table)
             table = table.where(inside, table.trail, ~inside if how == "optional" else None)
-        return Result(table)
+        return StepResult(table)
 
     def _selected(self, key: str, table: Table) -> Any:
         address = addresses.source_layer(self.project, key)
@@ -163,7 +171,7 @@ class Replay:
         return selected_rows(self.project, address, table, is_first)
 
     @cached_property
-    def source_variants(self) -> list[Variant]:
+    def source_variants(self) -> list[StepVariant]:
         """A pipeline may cut a source to its selection as it reads it."""
         found = []
         for origin, result in self.results.items():
@@ -176,11 +184,13 @@ class Replay:
                         f"rows of {origin.name} outside its selection or the AOI {verb} left out"
                     )
                     found.append(
-                        Variant(None, origin.name, Verdict.USUAL, sentence, {"outside": how})
+                        StepVariant(
+                            None, origin.name, VariantKind.USUAL, sentence, {"outside": how}
+                        )
                     )
         return found
 
-    def _step(self, origin: Origin, known: dict[Origin, Result]) -> Result:
+    def _step(self, origin: Origin, known: dict[Origin, StepResult]) -> StepResult:
         node = origin.node
         assert node
         inputs = node.inputs_of(origin.name)
@@ -199,7 +209,7 @@ class Replay:
         elif reason:
             obstacle = Obstacle(node, reason)
             first = tables[0] if tables else obstacles.nothing_known(obstacle)
-            result = Result(obstacles.after_step(first, node, obstacle))
+            result = StepResult(obstacles.after_step(first, node, obstacle))
         else:
             result = self._apply(origin, node, tables)
         own_obstacle = result.table.more_columns or (Obstacle(node, reason) if reason else None)
@@ -210,11 +220,11 @@ class Replay:
             is_alike = node.gives_raster == before.gives_raster == bool(tables[0].raster)
             if inputs[0] not in self.start and len(before.step.writes) == 1 and is_alike:
                 result.variants.append(
-                    Variant(node, WHOLE_STEP, Verdict.MISTAKE, sentence, {"first": True})
+                    StepVariant(node, WHOLE_STEP, VariantKind.MISTAKE, sentence, {"first": True})
                 )
         return result
 
-    def _inputs(self, origins: tuple[Origin, ...], known: dict[Origin, Result]) -> list[Table]:
+    def _inputs(self, origins: tuple[Origin, ...], known: dict[Origin, StepResult]) -> list[Table]:
         return [known[item].resumed or known[item].table for item in origins]
 
     def _saved(self, origin: Origin, obstacle: Obstacle) -> Table | None:
@@ -228,11 +238,11 @@ class Replay:
                 found = read(self.project, origin.name, path)
                 obstacle = replace(obstacle, is_saved=True)
             if found:
-                return obstacles.given(loaded(self.project, found[0]), obstacle)
+                return obstacles.delivered_result(load_table(self.project, found[0]), obstacle)
         return None
 
-    def _apply(self, origin: Origin, node: Node, tables: list[Table]) -> Result:
-        result, names = Result(tables[0]), tuple(x.name for x in node.inputs_of(origin.name))
+    def _apply(self, origin: Origin, node: Node, tables: list[Table]) -> StepResult:
+        result, names = StepResult(tables[0]), tuple(x.name for x in node.inputs_of(origin.name))
         tables = [
             self._overridden(node, *pair, result) for pair in zip(names, tables, strict=False)
         ]
@@ -245,7 +255,7 @@ class Replay:
                 name: options[name] for name in options if name in type(stated).model_fields
             }
             later = (*node.operations[place + 1 :], *self.later[origin])
-            run = Run(
+            run = StepContext(
                 self.project, node, place, stated.but(**settings), options, self.leeway, later,
                 self.delivered, tuple(tables[1:]) if stated is taker else (), names,
                 result.variants, result.hazards, result.remarks,
@@ -257,7 +267,7 @@ class Replay:
                 result.table = self._execute(run, result)
         return result
 
-    def _execute(self, run: Run, result: Result) -> Table:
+    def _execute(self, run: StepContext, result: StepResult) -> Table:
         table = result.table
         if table.size > BATCH_ROWS:
             arrays.release_unused()
@@ -267,7 +277,7 @@ class Replay:
             if found.raster and (nodata := getattr(run.operation, "nodata", None)) is not None:
                 found = found.raster.without(nodata).as_table()
             for name, places in (x for k, x in run.options.items() if k.startswith("round ")):
-                found = rounded(run, found, name, places) if found.find(name) else found
+                found = round_column(run, found, name, places) if found.find(name) else found
             return found
         except Unknowable as error:
             obstacle = error.obstacle
@@ -277,7 +287,7 @@ class Replay:
             obstacle = Obstacle(run.node, str(error))
         return obstacles.after_operation(table, run.operation, obstacle)
 
-    def _overridden(self, node: Node, name: str, table: Table, result: Result) -> Table:
+    def _overridden(self, node: Node, name: str, table: Table, result: StepResult) -> Table:
         """Overrides that no step applies are applied as their source is read."""
         graph, document = self.product.graph, self.project.document
         named = {item for step in document.processing.steps for item in step.override_ids}
@@ -289,5 +299,5 @@ class Replay:
         ):
             return table
         operation = ApplyOverride(overrides=tuple(own))
-        run = Run(self.project, node, 0, operation, {}, self.leeway, (), self.delivered)
-        return self._execute(run, Result(table, errors=result.errors))
+        run = StepContext(self.project, node, 0, operation, {}, self.leeway, (), self.delivered)
+        return self._execute(run, StepResult(table, errors=result.errors))

@@ -16,7 +16,7 @@ from oms_checks.datasets.expressions import binding, database, syntax
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
 from oms_checks.datasets.expressions.syntax import Expression, call
 from oms_checks.steps.replay import measures
-from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Column, Obstacle, Table, Trail, Unknowable, open_where
 from oms_checks.steps.units import unit_in
 
@@ -26,7 +26,9 @@ _MEASURE = re.compile(r"(?i)(?:\$|geom_|geometry_|piece_)?(area|length|perimeter
 _GROUP = "(group)"
 
 
-def bound(run: Run, table: Table, text: str | Expression) -> tuple[Expression, dict[str, Column]]:
+def bound(
+    run: StepContext, table: Table, text: str | Expression
+) -> tuple[Expression, dict[str, Column]]:
     """The formula with its columns spelt as the table has them, and those columns."""
     try:
         written = syntax.formula(text) if isinstance(text, str) else text
@@ -43,11 +45,11 @@ def bound(run: Run, table: Table, text: str | Expression) -> tuple[Expression, d
             node.replace(_measure(run, table, node.name, *measure.groups()))
         elif table.more_columns and not (node.name.startswith("$") or binding.is_text(node)):
             table.name_of(node.name)
-    found = binding.resolved(Expression(written.text, tree.this), list(table.columns))
+    found = binding.resolve_columns(Expression(written.text, tree.this), list(table.columns))
     return found, {name: _operand(run, table, name) for name in found.columns}
 
 
-def _measure(run: Run, table: Table, name: str, kind: str, unit_name: str | None) -> Any:
+def _measure(run: StepContext, table: Table, name: str, kind: str, unit_name: str | None) -> Any:
     """`area` or `length_km`, where no column has that name, is a measure of the geometry."""
     unit, dimension = unit_in(unit_name), 2 if kind.lower() == "area" else 1
     if (unit_name and not (unit and unit.dimension == dimension)) or (
@@ -58,13 +60,13 @@ def _measure(run: Run, table: Table, name: str, kind: str, unit_name: str | None
     return exp.Paren(this=column / unit.metres) if unit else column
 
 
-def _operand(run: Run, table: Table, name: str) -> Column:
+def _operand(run: StepContext, table: Table, name: str) -> Column:
     if name in table.columns:
         return table.columns[name]
     return measures.operand(run, table.shapes, name)
 
 
-def as_tried(run: Run, tree: Any) -> Any:
+def as_tried(run: StepContext, tree: Any) -> Any:
     """With the change that `offer_variants` has offered, if one is being tried."""
     if run.options.get("log10"):
         tree = tree.transform(lambda n: call("log10", *n.expressions) if _is(n, "log") else n)
@@ -73,7 +75,7 @@ def as_tried(run: Run, tree: Any) -> Any:
     return tree
 
 
-def _sql(run: Run, tree: Any, cells: Mapping[str, Any], nudge: float = 0) -> str:
+def _sql(run: StepContext, tree: Any, cells: Mapping[str, Any], nudge: float = 0) -> str:
     names = {
         name: (f"c{index}", binding.kind_of(cell.type))
         for index, (name, cell) in enumerate(cells.items())
@@ -109,7 +111,9 @@ def _over_all_rows(tree: Any, is_grouped: bool) -> Any:
     return top.this
 
 
-def evaluate(run: Run, table: Table, text: str | Expression, groups: Rows | None = None) -> Column:
+def evaluate(
+    run: StepContext, table: Table, text: str | Expression, groups: Rows | None = None
+) -> Column:
     expression, operands = bound(run, table, text)
     offer_variants(run, expression, operands)
     trails = [item.trail for item in operands.values()]
@@ -121,7 +125,9 @@ def evaluate(run: Run, table: Table, text: str | Expression, groups: Rows | None
     return found
 
 
-def offer_variants(run: Run, expression: Expression, operands: Mapping[str, Column]) -> None:
+def offer_variants(
+    run: StepContext, expression: Expression, operands: Mapping[str, Column]
+) -> None:
     tree = expression.tree
     is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes)
     if is_affected and operands:  # nulls may reach it only once an earlier step keeps them
@@ -134,7 +140,7 @@ def offer_variants(run: Run, expression: Expression, operands: Mapping[str, Colu
 
 
 def _evaluate(
-    run: Run,
+    run: StepContext,
     expression: Expression,
     operands: Mapping[str, Column],
     size: int,
@@ -193,7 +199,7 @@ def _limits(nominal: Any, others: list[list[Any]], is_open: Mask) -> tuple[Float
     return np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
 
 
-def truth(run: Run, table: Table, text: str) -> tuple[Mask, Mask | None, Trail]:
+def truth(run: StepContext, table: Table, text: str) -> tuple[Mask, Mask | None, Trail]:
     """Where a condition holds, and where it may go either way."""
     found = evaluate(run, table, text)
     if not (pa.types.is_boolean(found.array.type) or pa.types.is_null(found.array.type)):
@@ -201,7 +207,7 @@ def truth(run: Run, table: Table, text: str) -> tuple[Mask, Mask | None, Trail]:
     return arrays.mask(found.array.cast(pa.bool_())), found.is_open, found.trail
 
 
-def summarise(run: Run, table: Table, text: str, groups: Rows, count: int) -> Column:
+def summarise(run: StepContext, table: Table, text: str, groups: Rows, count: int) -> Column:
     """A formula of statistics, for each of `count` groups. A group may have no rows."""
     expression, operands = bound(run, table, text)
     offer_variants(run, expression, operands)
@@ -221,7 +227,12 @@ def summarise(run: Run, table: Table, text: str, groups: Rows, count: int) -> Co
 
 
 def _statistic(
-    run: Run, table: Table, node: Any, operands: Mapping[str, Column], groups: Rows, count: int
+    run: StepContext,
+    table: Table,
+    node: Any,
+    operands: Mapping[str, Column],
+    groups: Rows,
+    count: int,
 ) -> Column:
     called = node.this if isinstance(node, exp.Filter) else node
     used = {name: operands[name] for name in Expression("", node).columns}
@@ -261,7 +272,7 @@ def _statistic(
     return Column(nominal, Trail(), limits=_limits(nominal, others, open_groups))
 
 
-def chosen_function(run: Run, called: Any) -> str:
+def chosen_function(run: StepContext, called: Any) -> str:
     """Offer the statistics that are easily taken for this one, and apply the one being tried."""
     name: str = called.name
     if name == "std":

@@ -9,8 +9,9 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.datasets import arrays, crs, earth, values
+from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Floats, Objects, Rows
+from oms_checks.datasets.location import crs, earth
 from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.geometry import (
     Buffer,
@@ -27,8 +28,8 @@ from oms_checks.steps.operations.geometry import (
     Voronoi,
 )
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.run import APPROXIMATE, Leeway, Run, execute, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, execute, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Table
 from oms_checks.steps.units import unit_in, usual_units
 
@@ -37,7 +38,11 @@ _OTHER_SEGMENTS = {8: "PostGIS", 5: "QGIS", 30: "sf", 32: None, 64: None, 256: N
 
 
 def _reshaped(
-    run: Run, table: Table, geometry: Geometry, change: Callable[[Objects], Objects], **more: Any
+    run: StepContext,
+    table: Table,
+    geometry: Geometry,
+    change: Callable[[Objects], Objects],
+    **more: Any,
 ) -> Table:
     def each(found: Objects, _: Rows) -> Objects:
         run.spend()
@@ -47,7 +52,7 @@ def _reshaped(
 
 
 @executes
-def _reproject(operation: Reproject, run: Run, table: Table) -> Table:
+def _reproject(operation: Reproject, run: StepContext, table: Table) -> Table:
     geometry = table.shapes if table.geometry is None else table.geometry
     system = run.system(operation.crs) if operation.crs else run.analysis_crs
     if operation.from_crs and not geometry.system:
@@ -70,12 +75,12 @@ def _reproject(operation: Reproject, run: Run, table: Table) -> Table:
 
 
 @executes
-def _set_crs(operation: SetCrs, run: Run, table: Table) -> Table:
+def _set_crs(operation: SetCrs, run: StepContext, table: Table) -> Table:
     return replace(table, geometry=replace(table.shapes, system=run.system(operation.crs)))
 
 
 @executes
-def _points(operation: Points, run: Run, table: Table) -> Table:
+def _points(operation: Points, run: StepContext, table: Table) -> Table:
     run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
     axes = [table[name] for name in (operation.x, operation.y)]
     xy = np.column_stack([values.as_numbers(axis.values, operation.x) for axis in axes])
@@ -84,22 +89,22 @@ def _points(operation: Points, run: Run, table: Table) -> Table:
     if system is None and np.nanmax(np.abs(xy), initial=0) <= 180:
         system = earth.LONLAT
     trail = run.trail(*(axis.trail for axis in axes))
-    geometry = Geometry(Store.of_points(xy).open(), system or run.analysis_crs, trail)
+    geometry = Geometry(ShapeStore.of_points(xy).open(), system or run.analysis_crs, trail)
     if operation.to_crs:
         geometry = replace(geometry.to(run.system(operation.to_crs)), is_reprojected=True)
     return replace(table, geometry=geometry)
 
 
 @executes
-def _repair(operation: Repair, run: Run, table: Table) -> Table:
+def _repair(operation: Repair, run: StepContext, table: Table) -> Table:
     if not run.stated("method"):
         run.usual("shapes are repaired by their structure", method="structure")
     method = operation.method or "linework"
     geometry = table.shapes.to(run.plane(table.shapes))
-    return _reshaped(run, table, geometry, lambda found: shapes.repaired(found, method))
+    return _reshaped(run, table, geometry, lambda found: shapes.repair_shapes(found, method))
 
 
-def on_plane(run: Run, first: Geometry, *others: Geometry) -> list[Geometry]:
+def on_plane(run: StepContext, first: Geometry, *others: Geometry) -> list[Geometry]:
     """In a CRS to measure in. If none is declared, one that is true around the data's middle."""
     plane = run.plane(first, *others, measuring=True) or plane_around(first)
     return [item.to(plane) for item in (first, *others)]
@@ -118,7 +123,7 @@ def unit_of(geometry: Geometry) -> float:
     return 1.0 if geometry.system and geometry.system.is_geographic else geometry.metres
 
 
-def in_units(run: Run, distance: Distance, unit: float) -> float:
+def in_units(run: StepContext, distance: Distance, unit: float) -> float:
     """A distance in the unit of the coordinates, which is `unit` metres."""
     stated = distance.metres(unit)
     if not distance.unit and unit != 1:
@@ -131,7 +136,7 @@ def in_units(run: Run, distance: Distance, unit: float) -> float:
 
 
 @executes
-def _buffer(operation: Buffer, run: Run, table: Table) -> Table:
+def _buffer(operation: Buffer, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
     trails = [geometry.trail]
     if operation.distance:
@@ -163,7 +168,7 @@ def _buffer(operation: Buffer, run: Run, table: Table) -> Table:
         run.spend()
         return np.asarray(shapely.buffer(found, widths[rows], quad_segs=segments, **styles))
 
-    store = Store.of(geometry.each(lambda x, rows: shapes.pack(widened(x, rows)), 2048)).open()
+    store = ShapeStore.of(geometry.each(lambda x, rows: shapes.pack(widened(x, rows)), 2048)).open()
     made = replace(
         geometry, store=store, rows=None, trail=run.trail(*trails), outline_m=outline_m, judge=None
     )
@@ -171,7 +176,7 @@ def _buffer(operation: Buffer, run: Run, table: Table) -> Table:
 
 
 @executes
-def _centre(operation: Centroid | PointOnSurface, run: Run, table: Table) -> Table:
+def _centre(operation: Centroid | PointOnSurface, run: StepContext, table: Table) -> Table:
     is_centroid = isinstance(operation, Centroid)
     run.mistake(f"it is a {'point on the surface' if is_centroid else 'centroid'}", other=True)
     is_centroid ^= bool(run.options.get("other"))
@@ -182,7 +187,7 @@ def _centre(operation: Centroid | PointOnSurface, run: Run, table: Table) -> Tab
 
 
 @executes
-def _hull(operation: Hull, run: Run, table: Table) -> Table:
+def _hull(operation: Hull, run: StepContext, table: Table) -> Table:
     if operation.group_by:
         table = execute(Dissolve(group_by=operation.group_by), run, table)
     change = {"convex": shapely.convex_hull, "box": shapely.envelope, "boundary": shapely.boundary}
@@ -190,7 +195,7 @@ def _hull(operation: Hull, run: Run, table: Table) -> Table:
 
 
 @executes
-def _simplify(operation: Simplify, run: Run, table: Table) -> Table:
+def _simplify(operation: Simplify, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
     tolerance = in_units(run, operation.tolerance, unit_of(geometry))
     if run.stated("preserve_topology") is None:
@@ -209,10 +214,10 @@ def _simplify(operation: Simplify, run: Run, table: Table) -> Table:
 
 
 @executes
-def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
+def _voronoi(operation: Voronoi, run: StepContext, table: Table) -> Table:
     geometry, *targets = on_plane(run, table.shapes, *(item.shapes for item in run.others))
     sites = shapely.centroid(geometry.get())
-    masks = [shapely.union_all(shapes.repaired(item.get())) for item in targets]
+    masks = [shapely.union_all(shapes.repair_shapes(item.get())) for item in targets]
     whole = shapely.envelope(
         shapely.geometrycollections([*sites[~shapely.is_missing(sites)], *masks])
     )
@@ -224,12 +229,12 @@ def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
     unknown = None if masks else ~shapely.covered_by(found, whole)
     found = shapely.intersection(found, masks[0]) if masks else found
     trail = run.trail(table.trail, geometry.trail, *(item.trail for item in targets))
-    store = Store.of([shapes.pack(found)]).open()
+    store = ShapeStore.of([shapes.pack(found)]).open()
     hull = shapely.convex_hull(shapely.union_all(sites))
 
     def judge(rows: Rows, delivered: Geometry) -> list[str | None]:
         """Tools end the outer cells differently, but agree between the points."""
-        theirs = shapes.repaired(delivered.to(geometry.system).get())
+        theirs = shapes.repair_shapes(delivered.to(geometry.system).get())
         ours, theirs = (shapely.intersection(side, hull) for side in (found[rows], theirs))
         gaps = shapely.area(shapely.symmetric_difference(ours, theirs))
         is_same = ~(gaps > 1e-3 * shapely.area(ours)) & ~shapely.is_missing(theirs)
@@ -240,7 +245,7 @@ def _voronoi(operation: Voronoi, run: Run, table: Table) -> Table:
 
 
 @executes
-def _grid(operation: Grid, run: Run, table: Table) -> Table:
+def _grid(operation: Grid, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
     side, boxes = in_units(run, operation.cell_size, unit_of(geometry)), geometry.boxes
     low = np.nanmin(boxes[:, :2], axis=0, initial=np.inf)
@@ -265,7 +270,9 @@ def _grid(operation: Grid, run: Run, table: Table) -> Table:
     if operation.id_field:
         numbers = arrays.from_numpy(np.arange(len(cells)))
         columns[operation.id_field] = Column(numbers, trail, is_row_id=True)
-    made = replace(geometry, store=Store.of([shapes.pack(squares)]).open(), rows=None, trail=trail)
+    made = replace(
+        geometry, store=ShapeStore.of([shapes.pack(squares)]).open(), rows=None, trail=trail
+    )
     grid = Table(len(squares), columns, made, trail, key)
     if not run.stated("keep"):
         run.usual("cells that touch nothing are left out", keep="intersecting")

@@ -14,20 +14,20 @@ from oms_checks.steps.operations.layers import WithinDistance
 from oms_checks.steps.operations.rows import Deduplicate, TopN
 from oms_checks.steps.operations.tables import Aggregate, Join, Matching, Pivot, Sql
 from oms_checks.steps.replay.relating import Pairs
-from oms_checks.steps.replay.rows import concatenated, one_of_each
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.rows import concatenate, one_of_each
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Doubt, Table, Trail
 
 _SUMMARIES = (Aggregate, Pivot, Sql, Deduplicate, TopN)
 _REPEATS = "declare `cardinality: one_to_many` if that is meant, or keep one match"
 
 
-def _summary(run: Run) -> Operation | None:
+def _summary(run: StepContext) -> Operation | None:
     """The later step that makes one row again of the several that a join may give."""
     return next((item for item in run.later if isinstance(item, _SUMMARIES)), None)
 
 
-def _wants_all_matches(run: Run, left: Table, is_spatial: bool) -> bool:
+def _wants_all_matches(run: StepContext, left: Table, is_spatial: bool) -> bool:
     """It does if they are summarised later, unless a total would then count a row twice."""
     summary = _summary(run)
     if is_spatial or not isinstance(summary, Aggregate):
@@ -36,7 +36,7 @@ def _wants_all_matches(run: Run, left: Table, is_spatial: bool) -> bool:
     return not any(map(left.find, used)) and bool(used or all(map(left.find, summary.group_by)))
 
 
-def _does_match_matter(run: Run, right: Table) -> bool:
+def _does_match_matter(run: StepContext, right: Table) -> bool:
     """Where rows are regrouped later, it does only if a column of the match is still used."""
     used = set(re.findall(r"\w+", f"{run.later} {list(run.delivered.columns)}".lower()))
     is_used = any({name.lower(), f"{name.lower()}_right"} & used for name in right.columns)
@@ -44,7 +44,7 @@ def _does_match_matter(run: Run, right: Table) -> bool:
 
 
 def _one_match_each(
-    run: Run, operation: Matching, pairs: Pairs, right: Table
+    run: StepContext, operation: Matching, pairs: Pairs, right: Table
 ) -> tuple[Mask, Doubt | None]:
     is_first = np.diff(pairs.left, prepend=-1) != 0
     keep = operation.keep
@@ -56,7 +56,7 @@ def _one_match_each(
 
 
 def join(
-    run: Run,
+    run: StepContext,
     operation: Matching,
     left: Table,
     right: Table,
@@ -129,7 +129,7 @@ def join(
     return _with_columns_of(run, operation, table, brought, right, trail, shared, own < 0), numbers
 
 
-def _is_summarised_by_match(run: Run, left: Table) -> bool:
+def _is_summarised_by_match(run: StepContext, left: Table) -> bool:
     """As in a count for each zone, where what lies in no zone is plainly not counted."""
     summary = _summary(run)
     if not isinstance(summary, Aggregate | Pivot):
@@ -138,7 +138,7 @@ def _is_summarised_by_match(run: Run, left: Table) -> bool:
     return not (keys and all(map(left.find, keys)))
 
 
-def _offer_other_kind(run: Run, how: str, unmatched: int, *, is_free: bool) -> None:
+def _offer_other_kind(run: StepContext, how: str, unmatched: int, *, is_free: bool) -> None:
     rows = f"{plural(unmatched, 'row')} with no match {'is' if unmatched == 1 else 'are'}"
     other = "left" if how in ("inner", "right") else "inner"
     sentence = (
@@ -154,7 +154,7 @@ def _offer_other_kind(run: Run, how: str, unmatched: int, *, is_free: bool) -> N
 
 
 def _with_columns_of(
-    run: Run,
+    run: StepContext,
     operation: Matching,
     table: Table,
     brought: Table,
@@ -206,11 +206,11 @@ def _old_and_new(text: str) -> tuple[str, str]:
 
 def _either(own: Column, other: Column, use_other: Mask) -> Column:
     size = len(use_other)
-    both = concatenated([own.values, other.values])
+    both = concatenate([own.values, other.values])
     return replace(own, array=both, rows=np.arange(size) + size * use_other, limits=None)
 
 
-def _prints(run: Run, table: Table, names: tuple[str, ...]) -> tuple[Rows, Mask]:
+def _prints(run: StepContext, table: Table, names: tuple[str, ...]) -> tuple[Rows, Mask]:
     parts = []
     for cells in (table[name].values for name in names):
         if arrays.is_text(cells.type) and pc.any(pc.match_substring_regex(cells, r"^0\d")).as_py():
@@ -218,10 +218,10 @@ def _prints(run: Run, table: Table, names: tuple[str, ...]) -> tuple[Rows, Mask]
             if run.options.get("keys_as_numbers"):
                 cells = pc.replace_substring_regex(cells, r"^0+(\d+)$", r"\1")
         parts.append(keyed.fingerprints(cells))
-    return keyed.mixed(parts), np.any(np.equal(parts, keyed.BLANK), axis=0)
+    return keyed.combine_fingerprints(parts), np.any(np.equal(parts, keyed.BLANK), axis=0)
 
 
-def equal_keys(run: Run, left: tuple[Rows, Mask], right: tuple[Rows, Mask]) -> Pairs:
+def equal_keys(run: StepContext, left: tuple[Rows, Mask], right: tuple[Rows, Mask]) -> Pairs:
     known = np.flatnonzero(~right[1])
     order = known[np.argsort(right[0][known], kind="stable")]
     first = np.searchsorted(right[0][order], left[0])
@@ -233,12 +233,12 @@ def equal_keys(run: Run, left: tuple[Rows, Mask], right: tuple[Rows, Mask]) -> P
     )
 
 
-def key_pairs(run: Run, left: Table, right: Table, *keys: tuple[str, ...]) -> Pairs:
+def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...]) -> Pairs:
     return equal_keys(run, _prints(run, left, keys[0]), _prints(run, right, keys[1]))
 
 
 @executes
-def _join(operation: Join, run: Run, table: Table) -> Table:
+def _join(operation: Join, run: StepContext, table: Table) -> Table:
     for name, right in zip(run.names[1:], run.others, strict=True):
         common = tuple(n for n in table.columns if right.find(n) and n.lower() != "fid")
         own = operation.left_on or operation.key or operation.right_on or common

@@ -11,14 +11,14 @@ from pyproj import CRS
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
 from oms_checks.core.limits import STEP_ROWS
 from oms_checks.datasets import arrays
-from oms_checks.datasets.expressions.database import widened
+from oms_checks.datasets.expressions.database import widen_numbers
 from oms_checks.datasets.model import Batch
-from oms_checks.datasets.readers import wkb
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.datasets.scanning import Measure
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
-from oms_checks.steps.replay.shapes import Packed, Store, pack
+from oms_checks.steps.replay.shapes import Packed, ShapeStore, pack
 from oms_checks.steps.replay.spool import Spool
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
 
@@ -32,7 +32,7 @@ class Contents:
     size: int = 0
     chunks: list[dict[str, Any]] = field(default_factory=list)
     packed: Packed | None = None
-    store: Store = field(default_factory=Store)
+    store: ShapeStore = field(default_factory=ShapeStore)
     spool: Spool | None = None
 
     def __add__(self, batch: Self) -> Self:
@@ -62,10 +62,10 @@ def _contents(batch: Batch) -> Contents:
 def _cells(column: pa.Array) -> pa.Array:
     """Long binary values, such as photographs, are only ever compared, so a digest will do."""
     if not arrays.is_binary(column.type):
-        return widened(column)
+        return widen_numbers(column)
     blobs = column.to_pylist()
     short = [x if x is None or len(x) <= 1024 else sha256(x).digest() for x in blobs]
-    return widened(arrays.from_bytes(short))
+    return widen_numbers(arrays.from_bytes(short))
 
 
 def _names(layer: Any) -> list[str]:
@@ -114,7 +114,7 @@ def _system(address: Address) -> CRS | None:
     return system if system.geodetic_crs else None
 
 
-def loaded(project: Project, address: Address, contents: Contents | None = None) -> Table:
+def load_table(project: Project, address: Address, contents: Contents | None = None) -> Table:
     """Each layer is made into a table once."""
     tables: dict[Any, Table] = project.remembered(_tables)
     if address.layer not in tables and (raster := address.layer.raster):

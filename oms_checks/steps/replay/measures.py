@@ -6,18 +6,24 @@ import numpy as np
 import shapely
 
 from oms_checks.core.errors import ColumnMissing
-from oms_checks.datasets import arrays, crs, earth
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Objects
+from oms_checks.datasets.location import crs, earth
 from oms_checks.steps.operations.geometry import Area, Coordinates, LengthOf, Measuring
-from oms_checks.steps.replay.run import APPROXIMATE, Leeway, Run, executes
+from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, executes
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
 from oms_checks.steps.units import usual_units
 
 _ON_THE_ELLIPSOID = 3e-4  # between two ways of working out a large geodesic area
 
 
-def measured(
-    run: Run, metres: Floats, dimension: int, trail: Trail, share: float, margin: Floats | float
+def measurement_column(
+    run: StepContext,
+    metres: Floats,
+    dimension: int,
+    trail: Trail,
+    share: float,
+    margin: Floats | float,
 ) -> Column:
     """A column in metres or square metres. It may be off by a `share` of itself, and a `margin`."""
     if not run.is_tolerant:
@@ -28,7 +34,7 @@ def measured(
     return Column(arrays.from_floats(metres), trail, limits=limits, any_unit=dimension)
 
 
-def in_stated_unit(run: Run, operation: Measuring, column: Column) -> Column:
+def in_stated_unit(run: StepContext, operation: Measuring, column: Column) -> Column:
     """With no unit stated, a later step that reads the column may mean any usual one."""
     stated = operation.stated_unit
     for unit in usual_units(operation.dimension)[not stated :]:
@@ -38,16 +44,16 @@ def in_stated_unit(run: Run, operation: Measuring, column: Column) -> Column:
             run.mistake(f"it is in {unit.name}, not {stated.name}", per_unit=unit.metres)
     size = run.options.get("per_unit") or (stated and stated.metres)
     column = replace(column, is_declared=bool(operation.writes), is_unnamed=not operation.writes)
-    return scaled(column, 1 / size) if size else column
+    return scale_column(column, 1 / size) if size else column
 
 
-def scaled(column: Column, factor: float) -> Column:
+def scale_column(column: Column, factor: float) -> Column:
     limits = column.limits and (column.limits[0] * factor, column.limits[1] * factor)
     array = arrays.from_floats(arrays.floats(column.array) * factor)
     return replace(column, array=array, limits=limits, any_unit=0)
 
 
-def is_geodesic(run: Run, method: str | None, geometry: Geometry, plane: object) -> bool:
+def is_geodesic(run: StepContext, method: str | None, geometry: Geometry, plane: object) -> bool:
     if run.stated("method") is None and plane is not None and "plane" not in run.options:
         sentence = "it was measured on the ellipsoid"
         if run.is_crs_declared(geometry):
@@ -59,7 +65,11 @@ def is_geodesic(run: Run, method: str | None, geometry: Geometry, plane: object)
 
 
 def sizes(
-    run: Run, geometry: Geometry, dimension: int, method: str | None = None, with_z: bool = False
+    run: StepContext,
+    geometry: Geometry,
+    dimension: int,
+    method: str | None = None,
+    with_z: bool = False,
 ) -> Column:
     plane, share = run.plane(geometry, measuring=True), 0.0
     if is_geodesic(run, method, geometry, plane) and not with_z:
@@ -75,7 +85,7 @@ def sizes(
     slack_m = 1e-3 if geometry.drift_m else 1e-6
     margin = slack_m * (4 * np.sqrt(np.abs(found)) if dimension == 2 else 1)
     share = max(share, 1e-4 if geometry.outline_m else 0)
-    column = measured(run, found, dimension, run.trail(geometry.trail), share, margin)
+    column = measurement_column(run, found, dimension, run.trail(geometry.trail), share, margin)
     if geometry.unknown is None:
         return column
     low, high = column.limits or (found, found)
@@ -105,7 +115,7 @@ def length_3d(shapes: Objects) -> Floats:
     return np.where(shapely.is_missing(shapes), np.nan, total)
 
 
-def operand(run: Run, geometry: Geometry, name: str) -> Column:
+def operand(run: StepContext, geometry: Geometry, name: str) -> Column:
     """What `$area` and its like stand for in a formula. Sizes are in metres."""
     if name in ("$area", "$length"):
         found = sizes(run, geometry, 2 if name == "$area" else 1)
@@ -113,7 +123,7 @@ def operand(run: Run, geometry: Geometry, name: str) -> Column:
         unit = crs.metres_per_unit(plane) if plane and plane.is_projected else 1
         if unit != 1:
             run.usual(f"{name} is in the unit of the CRS", in_crs_unit=True)
-        return scaled(found, unit**-found.any_unit if run.options.get("in_crs_unit") else 1)
+        return scale_column(found, unit**-found.any_unit if run.options.get("in_crs_unit") else 1)
     if name in ("$x", "$y"):
         return _coordinate(run, geometry, "xy".index(name[1]))
     if name != "$geometry":
@@ -122,7 +132,7 @@ def operand(run: Run, geometry: Geometry, name: str) -> Column:
     return Column(arrays.from_floats(present), geometry.trail)
 
 
-def _coordinate(run: Run, geometry: Geometry, axis: int) -> Column:
+def _coordinate(run: StepContext, geometry: Geometry, axis: int) -> Column:
     if geometry.system:
         run.usual("the coordinates are longitude and latitude", plane=earth.LONLAT)
     placed = geometry.to(run.plane(geometry))
@@ -138,7 +148,7 @@ def _coordinate(run: Run, geometry: Geometry, axis: int) -> Column:
 
 
 @executes
-def _size(operation: Area | LengthOf, run: Run, table: Table) -> Table:
+def _size(operation: Area | LengthOf, run: StepContext, table: Table) -> Table:
     with_z = isinstance(operation, LengthOf) and operation.include_z
     if isinstance(operation, LengthOf):
         sentence = "the heights were left out" if with_z else "it was measured along the slope"
@@ -149,7 +159,7 @@ def _size(operation: Area | LengthOf, run: Run, table: Table) -> Table:
 
 
 @executes
-def _coordinates(operation: Coordinates, run: Run, table: Table) -> Table:
+def _coordinates(operation: Coordinates, run: StepContext, table: Table) -> Table:
     run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
     is_named = "x" in operation.model_fields_set
     return table.with_columns(

@@ -99,7 +99,7 @@ def after_operation(table: Table, operation: Operation, obstacle: Obstacle) -> T
     return replace(table, order=(), more_columns=table.more_columns or obstacle)
 
 
-def given(table: Table, obstacle: Obstacle) -> Table:
+def delivered_result(table: Table, obstacle: Obstacle) -> Table:
     """A step's own result, read from the file in which the pipeline left it."""
 
     def trail() -> Trail:

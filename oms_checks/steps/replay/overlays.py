@@ -23,9 +23,9 @@ from oms_checks.steps.replay import measures, relating, shapes, summaries
 from oms_checks.steps.replay.geometry import on_plane
 from oms_checks.steps.replay.joining import join
 from oms_checks.steps.replay.relating import Pairs
-from oms_checks.steps.replay.rows import stacked
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.rows import stack_tables
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Geometry, Table
 
 T = TypeVar("T")
@@ -34,17 +34,17 @@ _OVERLAP = 0.01  # of the zones' area; real zones overlap a little along their b
 _ALL_MATCHES = SpatialJoin(how="inner", keep="all")
 
 
-def _aligned(run: Run, left: Geometry, right: Geometry) -> tuple[Geometry, Geometry]:
+def _aligned(run: StepContext, left: Geometry, right: Geometry) -> tuple[Geometry, Geometry]:
     plane = run.plane(left, right)
     return left.to(plane), right.to(plane)
 
 
 def _pieces(
-    run: Run, left: Geometry, right: Geometry, pairs: Pairs, finish: Callable[[Objects], T]
+    run: StepContext, left: Geometry, right: Geometry, pairs: Pairs, finish: Callable[[Objects], T]
 ) -> Iterator[T]:
     """`finish` of each batch of the pairs' overlaps. A shape that lies wholly inside is not cut."""
     used, at = np.unique(pairs.right, return_inverse=True)
-    held = shapes.repaired(right.get(used))
+    held = shapes.repair_shapes(right.get(used))
     prepared, may_be_inside = shapes.Prepared(held), np.bincount(pairs.left)[pairs.left] == 1
     may_be_inside |= shapely.get_num_coordinates(held)[at] > 30  # then the test costs far less
 
@@ -53,14 +53,16 @@ def _pieces(
         is_cut, asked = np.ones(len(rows), bool), may_be_inside[rows]
         is_cut[asked] = ~shapely.contains_properly(prepared[at[rows[asked]]], own[asked])
         found = own.copy()
-        found[is_cut] = shapely.intersection(shapes.repaired(own[is_cut]), held[at[rows[is_cut]]])
+        found[is_cut] = shapely.intersection(
+            shapes.repair_shapes(own[is_cut]), held[at[rows[is_cut]]]
+        )
         return finish(found)
 
     return left.take(pairs.left).each(cut_out, 4096)
 
 
 def cut(
-    run: Run, left: Geometry, right: Geometry, pairs: Pairs, same_kind: bool = False
+    run: StepContext, left: Geometry, right: Geometry, pairs: Pairs, same_kind: bool = False
 ) -> Geometry:
     """The part of each pair's first shape that is in its second."""
     lowest = min(left.dimension, right.dimension)
@@ -68,10 +70,10 @@ def cut(
     def packed(found: Objects) -> shapes.Packed:
         return shapes.pack(shapes.of_dimension(found, lowest) if same_kind else found)
 
-    return _made(run, left, right, Store.of(_pieces(run, left, right, pairs, packed)))
+    return _made(run, left, right, ShapeStore.of(_pieces(run, left, right, pairs, packed)))
 
 
-def _made(run: Run, left: Geometry, right: Geometry, store: Store) -> Geometry:
+def _made(run: StepContext, left: Geometry, right: Geometry, store: ShapeStore) -> Geometry:
     return replace(
         left,
         store=store.open(),
@@ -83,18 +85,18 @@ def _made(run: Run, left: Geometry, right: Geometry, store: Store) -> Geometry:
     )
 
 
-def overlap_sizes(run: Run, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
+def overlap_sizes(run: StepContext, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
     measure = shapely.area if min(left.dimension, right.dimension) == 2 else shapely.length
     return np.concatenate(list(_pieces(run, left, right, pairs, measure)))
 
 
-def largest_overlaps(run: Run, left: Geometry, right: Geometry) -> Pairs:
-    pairs = relating.related(run, left, right, "intersects")
+def largest_overlaps(run: StepContext, left: Geometry, right: Geometry) -> Pairs:
+    pairs = relating.related_pairs(run, left, right, "intersects")
     order = np.lexsort((-overlap_sizes(run, left, right, pairs), pairs.left))
     return pairs.where(order[np.diff(pairs.left[order], prepend=-1) != 0])
 
 
-def _with_shapes(run: Run, table: Table, geometry: Geometry) -> Table:
+def _with_shapes(run: StepContext, table: Table, geometry: Geometry) -> Table:
     """Without the rows that have nothing left. A sliver may be there or not."""
     table = replace(table, geometry=geometry)
     trail = run.trail(table.trail, geometry.trail)
@@ -106,26 +108,26 @@ def _with_shapes(run: Run, table: Table, geometry: Geometry) -> Table:
     return table.where(geometry.is_present, trail, is_thin)
 
 
-def _keeps_kind(operation: Overlay, run: Run) -> bool:
+def _keeps_kind(operation: Overlay, run: StepContext) -> bool:
     if run.stated("keep_geom_type") is None:
         run.usual("where shapes only touch, the line or point is kept", keep_geom_type=False)
     return operation.keep_geom_type is not False
 
 
-def _around(run: Run, left: Geometry, right: Geometry) -> tuple[Rows, Geometry]:
+def _around(run: StepContext, left: Geometry, right: Geometry) -> tuple[Rows, Geometry]:
     """The rows that meet the target, and for each the union of what it meets."""
-    pairs = relating.related(run, left, right, "intersects")
+    pairs = relating.related_pairs(run, left, right, "intersects")
     rows, groups, counts = np.unique(pairs.left, return_inverse=True, return_counts=True)
     if not len(rows) or counts.max() == 1:
         return rows, right.take(pairs.right)
     if len(pairs.left) > 2 * len(right):
-        whole = summaries.merged(run, right.take(np.unique(pairs.right)))
+        whole = summaries.union_by_group(run, right.take(np.unique(pairs.right)))
         return rows, whole.take(np.zeros(len(rows), np.int64))
-    return rows, summaries.merged(run, right.take(pairs.right), groups, len(rows))
+    return rows, summaries.union_by_group(run, right.take(pairs.right), groups, len(rows))
 
 
 @executes
-def _clip(operation: Clip, run: Run, table: Table) -> Table:
+def _clip(operation: Clip, run: StepContext, table: Table) -> Table:
     left, right = _aligned(run, table.shapes, run.others[0].shapes)
     run.mistake("whole features were selected, and not cut", whole=True)
     rows, masks = _around(run, left, right)
@@ -136,7 +138,7 @@ def _clip(operation: Clip, run: Run, table: Table) -> Table:
     return _with_shapes(run, chosen, cut(run, left, held, pairs, _keeps_kind(operation, run)))
 
 
-def _outside(run: Run, table: Table, left: Geometry, right: Geometry) -> Table:
+def _outside(run: StepContext, table: Table, left: Geometry, right: Geometry) -> Table:
     rows, masks = _around(run, left, right)
     at = np.full(len(left), -1)
     at[rows] = np.arange(len(rows))
@@ -144,20 +146,22 @@ def _outside(run: Run, table: Table, left: Geometry, right: Geometry) -> Table:
     def rest(own: Objects, batch: Rows) -> shapes.Packed:
         run.spend()
         found, met = own.copy(), at[batch] >= 0
-        others = shapes.repaired(masks.get(at[batch][met]))
-        found[met] = shapely.difference(shapes.repaired(own[met]), others)
+        others = shapes.repair_shapes(masks.get(at[batch][met]))
+        found[met] = shapely.difference(shapes.repair_shapes(own[met]), others)
         return shapes.pack(shapes.of_dimension(found, shapely.get_dimensions(own)))
 
-    return _with_shapes(run, table, _made(run, left, right, Store.of(left.each(rest, 4096))))
+    return _with_shapes(run, table, _made(run, left, right, ShapeStore.of(left.each(rest, 4096))))
 
 
 @executes
-def _difference(operation: Difference, run: Run, table: Table) -> Table:
+def _difference(operation: Difference, run: StepContext, table: Table) -> Table:
     return _outside(run, table, *_aligned(run, table.shapes, run.others[0].shapes))
 
 
-def _overlaps(operation: Overlay, run: Run, table: Table, left: Geometry, right: Geometry) -> Table:
-    pairs = relating.related(run, left, right, "intersects")
+def _overlaps(
+    operation: Overlay, run: StepContext, table: Table, left: Geometry, right: Geometry
+) -> Table:
+    pairs = relating.related_pairs(run, left, right, "intersects")
     trail = run.trail(left.trail, right.trail)
     offered = len(run.variants)
     joined, _ = join(run, _ALL_MATCHES, table, run.others[0], pairs, trail)
@@ -165,13 +169,13 @@ def _overlaps(operation: Overlay, run: Run, table: Table, left: Geometry, right:
     return _with_shapes(run, joined, cut(run, left, right, pairs, _keeps_kind(operation, run)))
 
 
-def _warn_of_overlaps(run: Run, zones: Geometry) -> None:
+def _warn_of_overlaps(run: StepContext, zones: Geometry) -> None:
     """Buffers overlap by their nature, so they are spared."""
     made_by = (item.operation for item in (zones.trail, *zones.trail.ancestors))
     if run.stated("overlap") or zones.dimension < 2 or any(isinstance(x, Buffer) for x in made_by):
         return
     sample = np.arange(0, len(zones), max(1, len(zones) // 200))
-    pairs = relating.related(run, zones.take(sample), zones, "intersects")
+    pairs = relating.related_pairs(run, zones.take(sample), zones, "intersects")
     pairs = pairs.where(sample[pairs.left] != pairs.right)
     shared = overlap_sizes(run, zones.take(sample), zones, pairs).sum()
     whole = np.nansum(shapely.area(zones.get(sample)))
@@ -184,14 +188,14 @@ def _warn_of_overlaps(run: Run, zones: Geometry) -> None:
 
 
 @executes
-def _intersection(operation: Intersection, run: Run, table: Table) -> Table:
+def _intersection(operation: Intersection, run: StepContext, table: Table) -> Table:
     left, right = _aligned(run, table.shapes, run.others[0].shapes)
     _warn_of_overlaps(run, right)
     return _overlaps(operation, run, table, left, right)
 
 
 @executes
-def _union(operation: Union, run: Run, table: Table) -> Table:
+def _union(operation: Union, run: StepContext, table: Table) -> Table:
     [other] = run.others
     left, right = _aligned(run, table.shapes, other.shapes)
     both = _overlaps(operation, run, table, left, right)
@@ -203,19 +207,19 @@ def _union(operation: Union, run: Run, table: Table) -> Table:
         parts.append(
             replace(rest, columns={names[n]: c for n, c in rest.columns.items() if n in names})
         )
-    return replace(stacked(run, parts), key=both.key)
+    return replace(stack_tables(run, parts), key=both.key)
 
 
 @executes
-def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
+def _interpolate(operation: Interpolate, run: StepContext, table: Table) -> Table:
     zones, *masks = run.others
     left, right, *weights = on_plane(run, table.shapes, *(item.shapes for item in run.others))
     _warn_of_overlaps(run, right)
     owner, density = np.arange(table.size), np.ones(table.size)
     trails = [table.trail, left.trail, right.trail, *(item.trail for item in weights)]
     if weights:
-        mask = weights[0] if operation.weight_field else summaries.merged(run, weights[0])
-        inside = relating.related(run, left, mask, "intersects")
+        mask = weights[0] if operation.weight_field else summaries.union_by_group(run, weights[0])
+        inside = relating.related_pairs(run, left, mask, "intersects")
         left, owner, density = (
             cut(run, left, mask, inside, True),
             inside.left,
@@ -226,7 +230,7 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
             density = values.as_numbers(given, operation.weight_field)[inside.right]
     measure = shapely.area if left.dimension == 2 else shapely.length
     whole = _totals(owner, np.nan_to_num(left.measured(measure)) * density, table.size)
-    pairs = relating.related(run, left, right, "intersects")
+    pairs = relating.related_pairs(run, left, right, "intersects")
     sizes = overlap_sizes(run, left, right, pairs) * density[pairs.left]
     pairs, sizes = Pairs(owner[pairs.left], pairs.right).where(sizes > 0), sizes[sizes > 0]
     shares = _shares(run, pairs, sizes, whole)
@@ -244,7 +248,7 @@ def _interpolate(operation: Interpolate, run: Run, table: Table) -> Table:
         if field in operation.intensive:
             total /= np.where(has_some, np.bincount(pairs.right, sizes, zones.size), 1)
         total = np.where(has_some, total, run.options.get("empty", 0))
-        column = measures.measured(
+        column = measures.measurement_column(
             run, total, 0, run.trail(table[field].trail, *trails), 1e-5, 1e-6
         )
         columns[name] = replace(
@@ -262,7 +266,7 @@ def _totals(groups: Rows, amounts: Floats, size: int) -> Floats:
     return np.bincount(groups, amounts, size).astype(float)
 
 
-def _shares(run: Run, pairs: Pairs, sizes: Floats, whole: Floats) -> Floats:
+def _shares(run: StepContext, pairs: Pairs, sizes: Floats, whole: Floats) -> Floats:
     run.mistake("each feature is shared equally among its pieces, not by area", shares="equal")
     run.mistake("each piece gets its feature's whole value", shares="whole")
     sentence = "what lies outside all zones is shared among them too"

@@ -7,19 +7,19 @@ import numpy as np
 from oms_checks.datasets import arrays, values
 from oms_checks.manifest.sources import Override
 from oms_checks.project import addresses
-from oms_checks.steps.operations.formulas import literal, quoted
+from oms_checks.steps.operations.formulas import literal, quote_column
 from oms_checks.steps.operations.rows import ApplyOverride
 from oms_checks.steps.replay.formulas import evaluate
-from oms_checks.steps.replay.loading import loaded
-from oms_checks.steps.replay.rows import stacked
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.loading import load_table
+from oms_checks.steps.replay.rows import stack_tables
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Obstacle, Table, Unknowable
 
 _MARK = "(overridden)"
 
 
 @executes
-def _apply(operation: ApplyOverride, run: Run, table: Table) -> Table:
+def _apply(operation: ApplyOverride, run: StepContext, table: Table) -> Table:
     document = run.project.document
     named = operation.overrides or run.node.step.override_ids
     own = {trail.source for trail in (table.trail, *table.trail.ancestors)}
@@ -29,10 +29,10 @@ def _apply(operation: ApplyOverride, run: Run, table: Table) -> Table:
     return table
 
 
-def _overridden(run: Run, table: Table, item: Override) -> Table:
+def _overridden(run: StepContext, table: Table, item: Override) -> Table:
     obstacle = Obstacle(run.node, f"override {item.id}, {item.action}, is not one that we replay")
     if item.action == "add_feature":
-        return replace(stacked(run, [table, _drawn(run, item, obstacle)]), key=table.key)
+        return replace(stack_tables(run, [table, _drawn(run, item, obstacle)]), key=table.key)
     source = run.project.document.sources.get(item.target.source or "")
     if not (source and source.key and table.find(source.key)):
         reason = f"override {item.id} needs the `schema.key` of its source"
@@ -47,7 +47,9 @@ def _overridden(run: Run, table: Table, item: Override) -> Table:
             str(after) if after is not None and arrays.is_text(table[name].array.type) else after
         )
         marked = table.with_columns({_MARK: Column(arrays.from_mask(chosen), table.trail)})
-        formula = f"CASE WHEN {quoted(_MARK)} THEN {literal(after)} ELSE {quoted(name)} END"
+        formula = (
+            f"CASE WHEN {quote_column(_MARK)} THEN {literal(after)} ELSE {quote_column(name)} END"
+        )
         return table.with_columns({name: evaluate(run, marked, formula)})
     if item.action not in ("edit_geometry", "replace_geometry"):
         raise Unknowable(obstacle)
@@ -61,9 +63,9 @@ def _overridden(run: Run, table: Table, item: Override) -> Table:
     return replace(table, geometry=geometry)
 
 
-def _drawn(run: Run, item: Override, obstacle: Obstacle) -> Table:
+def _drawn(run: StepContext, item: Override, obstacle: Obstacle) -> Table:
     path = item.geometry_file.path
     layers = addresses.layers_of(run.project, str(item.id), path) if path else []
     if len(layers) != 1:
         raise Unknowable(obstacle)
-    return loaded(run.project, layers[0])
+    return load_table(run.project, layers[0])

@@ -7,11 +7,12 @@ import numpy as np
 import shapely
 
 from oms_checks.core.limits import BATCH_ROWS
-from oms_checks.datasets import arrays, earth
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.expressions.database import group_numbers
+from oms_checks.datasets.location import earth
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Geometry
 
 CONVERSE = {"within": "contains", "contains": "within", "covers": "covered_by"}
@@ -65,12 +66,14 @@ def _holds(first: Objects, second: Objects, predicate: str, distance: float | No
     return np.asarray(getattr(shapely, predicate)(first, second))
 
 
-def related(
-    run: Run, left: Geometry, right: Geometry, predicate: str, distance: float | None = None
+def related_pairs(
+    run: StepContext, left: Geometry, right: Geometry, predicate: str, distance: float | None = None
 ) -> Pairs:
     """Both are in one CRS. The smaller layer is held whole, and the other passes by in batches."""
     if len(right) > len(left):
-        return related(run, right, left, CONVERSE.get(predicate, predicate), distance).flipped()
+        return related_pairs(
+            run, right, left, CONVERSE.get(predicate, predicate), distance
+        ).flipped()
     held = right.get()
     if len(held) <= _FEW_SHAPES and len(left) > _SAMPLE and (xy := left.xy) is not None:
         rows = _in_line_with(xy, held, distance or 0)
@@ -91,7 +94,7 @@ def _in_line_with(xy: Floats, held: Objects, distance: float) -> Rows:
 
 
 def _related(
-    run: Run, left: Geometry, held: Objects, predicate: str, distance: float | None
+    run: StepContext, left: Geometry, held: Objects, predicate: str, distance: float | None
 ) -> Iterator[tuple[Rows, Rows]]:
     tree = shapely.STRtree(held)
     density = _density(tree, left, distance)
@@ -130,7 +133,7 @@ def is_inside(points: Geometry, zones: Geometry, pairs: Pairs) -> Mask:
 
 
 def has_any(
-    run: Run, left: Geometry, right: Geometry, predicate: str, distance: float | None = None
+    run: StepContext, left: Geometry, right: Geometry, predicate: str, distance: float | None = None
 ) -> Mask:
     """Whether each row has the relation to some feature, without listing all that it has it to."""
     found, rest = np.zeros(len(left), bool), np.arange(len(left))
@@ -147,7 +150,7 @@ def has_any(
             )
             found = np.concatenate(list(tests))
             rest = np.flatnonzero(~found)
-    found[rest[related(run, left.take(rest), right, predicate, distance).left]] = True
+    found[rest[related_pairs(run, left.take(rest), right, predicate, distance).left]] = True
     return found
 
 
@@ -182,7 +185,7 @@ def _distinct(geometry: Geometry) -> tuple[Rows, Rows]:
     return np.unique(place, return_index=True)[1], place
 
 
-def nearest(run: Run, left: Geometry, right: Geometry) -> tuple[Pairs, Floats]:
+def nearest(run: StepContext, left: Geometry, right: Geometry) -> tuple[Pairs, Floats]:
     """One nearest feature for each row that has a shape, and its distance."""
     firsts, _ = _distinct(right)
     targets, xy = right.take(firsts), left.xy
@@ -202,7 +205,7 @@ def nearest(run: Run, left: Geometry, right: Geometry) -> tuple[Pairs, Floats]:
     parts = list(left.each(search, 4096))
     pairs, far = _joined(parts), np.concatenate([part[2] for part in parts])
     if len(pieces) > len(held) and targets.dimension == 2:  # only their outlines were searched
-        inside = related(run, left, targets, "intersects")
+        inside = related_pairs(run, left, targets, "intersects")
         at = np.searchsorted(pairs.left, inside.left)
         pairs.right[at], far[at] = inside.right, 0
     return Pairs(pairs.left, firsts[pairs.right]), far
@@ -222,7 +225,7 @@ def _short_pieces(held: Objects, most: int = 64) -> tuple[Objects, Rows]:
     return arrays.objects(pieces), np.array(owners, np.int64)
 
 
-def within_own_distance(run: Run, left: Geometry, right: Geometry, reach: Floats) -> Pairs:
+def within_own_distance(run: StepContext, left: Geometry, right: Geometry, reach: Floats) -> Pairs:
     """Each row's features within its own distance. NaN is for a row that needs none."""
     tree, parts, spent = shapely.STRtree(right.get()), [], 0
 
@@ -244,7 +247,7 @@ def distances(left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
     return np.concatenate(list(parts))
 
 
-def several_nearest(run: Run, left: Geometry, right: Geometry, k: int) -> Pairs:
+def several_nearest(run: StepContext, left: Geometry, right: Geometry, k: int) -> Pairs:
     """At least the `k` nearest of each row, in no order."""
     run.spend(len(left) * k)
     own, others = ((box[:, :2] + box[:, 2:]) / 2 for box in (left.boxes, right.boxes))
@@ -256,7 +259,7 @@ def several_nearest(run: Run, left: Geometry, right: Geometry, k: int) -> Pairs:
     return within_own_distance(run, left, right, reach * (1 + 1e-9) + 1e-6)
 
 
-def nearest_on_earth(run: Run, left: Floats, right: Floats, k: int) -> tuple[Pairs, Floats]:
+def nearest_on_earth(run: StepContext, left: Floats, right: Floats, k: int) -> tuple[Pairs, Floats]:
     """For longitudes and latitudes: a few more than the `k` nearest, and their metres."""
 
     def on_sphere(lonlat: Floats) -> Floats:

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from oms_checks.datasets import arrays, earth, values
+from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions import database
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
+from oms_checks.datasets.location import earth
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import (
     Append,
@@ -26,9 +27,9 @@ from oms_checks.steps.operations.rows import (
     TopN,
 )
 from oms_checks.steps.replay import formulas, shapes
-from oms_checks.steps.replay.columns import groups_of, of_known_groups, written
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.columns import groups_of, of_known_groups, write_column
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Doubt, Geometry, Table, Trail
 
 _RANKS = {
@@ -41,7 +42,7 @@ _RANKS = {
 
 
 @executes
-def _read(operation: Read, run: Run, table: Table) -> Table:
+def _read(operation: Read, run: StepContext, table: Table) -> Table:
     if operation.crs is None or table.geometry is None:
         return table
     system = run.system(operation.crs)
@@ -50,7 +51,7 @@ def _read(operation: Read, run: Run, table: Table) -> Table:
 
 
 @executes
-def _filter(operation: Filter, run: Run, table: Table) -> Table:
+def _filter(operation: Filter, run: StepContext, table: Table) -> Table:
     run.mistake("the other rows were kept", invert=not operation.invert)
     text = operation.expression
     for old, new in ((">=", ">"), ("<=", "<"), (" > ", " >= "), (" < ", " <= "), (" AND ", " OR ")):
@@ -63,7 +64,7 @@ def _filter(operation: Filter, run: Run, table: Table) -> Table:
 
 
 @executes
-def _select_by_box(operation: SelectByBox, run: Run, table: Table) -> Table:
+def _select_by_box(operation: SelectByBox, run: StepContext, table: Table) -> Table:
     box, geometry = shapely.box(*operation.bbox), table.shapes
     if operation.crs:
         geometry = geometry.to(run.system(operation.crs))
@@ -94,7 +95,7 @@ def _all_names(table: Table) -> list[str]:
 
 
 @executes
-def _drop_nulls(operation: DropNulls, run: Run, table: Table) -> Table:
+def _drop_nulls(operation: DropNulls, run: StepContext, table: Table) -> Table:
     parts = [_cells(table, name) for name in operation.columns or _all_names(table)]
     lacking = np.any([arrays.nulls(cells) for cells, _ in parts], axis=0)
     return table.where(~lacking, run.trail(table.trail, *(trail for _, trail in parts)))
@@ -116,7 +117,7 @@ def one_of_each(groups: Rows) -> Doubt | None:
 
 
 @executes
-def _deduplicate(operation: Deduplicate, run: Run, table: Table) -> Table:
+def _deduplicate(operation: Deduplicate, run: StepContext, table: Table) -> Table:
     if operation.sort_by:
         table = _sort(Sort(by=operation.sort_by), run, table)
     if not operation.key and table.key:
@@ -171,7 +172,7 @@ def levels_of(
     return levels
 
 
-def _offer_other_order(run: Run, keys: tuple[SortKey, ...], descending: bool) -> None:
+def _offer_other_order(run: StepContext, keys: tuple[SortKey, ...], descending: bool) -> None:
     if keys:
         was_down = descending if keys[0].descending is None else keys[0].descending
         sentence = f"the {'lowest' if was_down else 'highest'} {keys[0].field} comes first"
@@ -180,12 +181,12 @@ def _offer_other_order(run: Run, keys: tuple[SortKey, ...], descending: bool) ->
         (run.usual if is_free else run.mistake)(sentence, by=flipped)
 
 
-def _order_trail(run: Run, table: Table, keys: tuple[SortKey, ...]) -> Trail:
+def _order_trail(run: StepContext, table: Table, keys: tuple[SortKey, ...]) -> Trail:
     return run.trail(table.trail, *(table[key.field].trail for key in keys))
 
 
 @executes
-def _sort(operation: Sort, run: Run, table: Table) -> Table:
+def _sort(operation: Sort, run: StepContext, table: Table) -> Table:
     if run.operation is operation:
         _offer_other_order(run, operation.by, False)
     rows = np.argsort(levels_of(table, operation.by, False), kind="stable")
@@ -211,7 +212,7 @@ def _keys(operation: Rank | TopN, table: Table) -> tuple[SortKey, ...]:
 
 
 @executes
-def _rank(operation: Rank, run: Run, table: Table) -> Table:
+def _rank(operation: Rank, run: StepContext, table: Table) -> Table:
     _offer_other_order(run, operation.by, True)
     keys, method = _keys(operation, table), operation.method or "min"
     levels = levels_of(table, keys, True)
@@ -239,11 +240,11 @@ def _rank(operation: Rank, run: Run, table: Table) -> Table:
     column = Column(arrays.from_floats(found), _order_trail(run, table, keys), limits=limits)
     column = replace(column, is_numbering=method == "first")
     column = of_known_groups(run, table, operation.group_by, column)
-    return written(table, operation.output_field, column, "rank")
+    return write_column(table, operation.output_field, column, "rank")
 
 
 @executes
-def _top_n(operation: TopN, run: Run, table: Table) -> Table:
+def _top_n(operation: TopN, run: StepContext, table: Table) -> Table:
     _offer_other_order(run, operation.by, True)
     keys, n = _keys(operation, table), operation.n
     if operation.group_by:
@@ -268,7 +269,7 @@ def _top_n(operation: TopN, run: Run, table: Table) -> Table:
     return replace(chosen, order=order or table.order)
 
 
-def stacked(run: Run, tables: list[Table]) -> Table:
+def stack_tables(run: StepContext, tables: list[Table]) -> Table:
     run.spend(sum(table.size for table in tables))
     columns = {}
     for name in dict.fromkeys(name for table in tables for name in table.columns):
@@ -286,7 +287,7 @@ def stacked(run: Run, tables: list[Table]) -> Table:
                 for part, table in zip(parts, tables, strict=True)
             ]
             limits = np.concatenate([end[0] for end in ends]), np.concatenate([e[1] for e in ends])
-        columns[name] = Column(concatenated(cells), trail, limits=limits)
+        columns[name] = Column(concatenate(cells), trail, limits=limits)
     optional = np.concatenate([table.optional for table in tables])
     return Table(
         len(optional),
@@ -298,7 +299,7 @@ def stacked(run: Run, tables: list[Table]) -> Table:
     )
 
 
-def concatenated(parts: list[Any]) -> Any:
+def concatenate(parts: list[Any]) -> Any:
     kinds = {part.type for part in parts if not pa.types.is_null(part.type)}
     if len(kinds) > 1 and not all(map(arrays.is_numeric, kinds)):
         return pa.concat_arrays([values.as_text(part) for part in parts])
@@ -306,11 +307,11 @@ def concatenated(parts: list[Any]) -> Any:
     return pa.concat_arrays([part.cast(kind, safe=False) for part in parts])
 
 
-def _stacked_shapes(run: Run, tables: list[Table]) -> Geometry | None:
+def _stacked_shapes(run: StepContext, tables: list[Table]) -> Geometry | None:
     known = [table.geometry for table in tables if table.geometry is not None]
     if not known:
         return None
-    store, drift = Store(), 0.0
+    store, drift = ShapeStore(), 0.0
     for table in tables:
         own = known[0].take(np.full(table.size, -1)) if table.geometry is None else table.geometry
         own = own.to(known[0].system)
@@ -324,24 +325,26 @@ def _stacked_shapes(run: Run, tables: list[Table]) -> Geometry | None:
 
 
 @executes
-def _append(operation: Append, run: Run, table: Table) -> Table:
+def _append(operation: Append, run: StepContext, table: Table) -> Table:
     tables = [table, *run.others]
     for index, name in enumerate(run.names):
         run.mistake(f"{name} was left out", without=index)
     if (left_out := run.options.get("without")) is not None:
         tables[left_out] = tables[left_out].take(np.arange(0))
-    found = stacked(run, tables)
+    found = stack_tables(run, tables)
     if not operation.output_field:
         return found
     labels = [str(label) for label in (*operation.labels, *run.names[len(operation.labels) :])]
     origin = np.repeat(np.arange(len(tables)), [item.size for item in tables])
     trail = run.trail(is_guess=not operation.labels)
-    return written(found, operation.output_field, Column(arrays.from_texts(labels), trail, origin))
+    return write_column(
+        found, operation.output_field, Column(arrays.from_texts(labels), trail, origin)
+    )
 
 
 @executes
-def _explode(operation: Explode, run: Run, table: Table) -> Table:
-    store, owners = Store(), []
+def _explode(operation: Explode, run: StepContext, table: Table) -> Table:
+    store, owners = ShapeStore(), []
 
     def parts(found: Any, rows: Rows) -> tuple[shapes.Packed, Rows]:
         pieces, owner = shapely.get_parts(found, return_index=True)

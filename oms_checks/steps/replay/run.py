@@ -11,7 +11,7 @@ from pyproj import CRS
 
 from oms_checks.core import limits
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
-from oms_checks.datasets import crs, earth
+from oms_checks.datasets.location import crs, earth
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.base import Operation
@@ -24,7 +24,7 @@ APPROXIMATE = (
 _WEB_MERCATOR = "EPSG:3857"
 
 
-class Verdict(Enum):
+class VariantKind(Enum):
     """What it means if an output is reproduced only by a variant of a step."""
 
     USUAL = "a usual reading of what the step leaves unsaid"
@@ -39,12 +39,12 @@ class Leeway(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Variant:
+class StepVariant:
     """Another way to do one operation. `changes` has new settings, and options of its executor."""
 
     node: Node | None  # None for the reading of a source
     place: int | str  # the operation's position in its step, or the source's key
-    verdict: Verdict
+    verdict: VariantKind
     sentence: str
     changes: Mapping[str, Any]
     fix: str | None = None
@@ -53,7 +53,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Hazard:
+class StepHazard:
     """Something doubtful that the declared step itself does to this data."""
 
     node: Node
@@ -70,7 +70,7 @@ class Remark:
 
 
 @dataclass
-class Run:
+class StepContext:
     project: Project
     node: Node
     place: int
@@ -81,8 +81,8 @@ class Run:
     delivered: Table
     others: tuple[Table, ...] = ()
     names: tuple[str, ...] = ()  # of all its inputs
-    variants: list[Variant] = field(default_factory=list)
-    hazards: list[Hazard] = field(default_factory=list)
+    variants: list[StepVariant] = field(default_factory=list)
+    hazards: list[StepHazard] = field(default_factory=list)
     remarks: list[Remark] = field(default_factory=list)
     deadline: float = field(default_factory=lambda: time.monotonic() + limits.STEP_SECONDS)
 
@@ -91,19 +91,19 @@ class Run:
         return self.leeway is not Leeway.NONE
 
     def usual(self, sentence: str, about_ties: bool = False, **changes: Any) -> None:
-        self.offer(Verdict.USUAL, sentence, changes, about_ties=about_ties)
+        self.offer(VariantKind.USUAL, sentence, changes, about_ties=about_ties)
 
     def undeclared(self, sentence: str, code: str, fix: str, **changes: Any) -> None:
-        self.offer(Verdict.UNDECLARED, sentence, changes, fix=fix, code=code)
+        self.offer(VariantKind.UNDECLARED, sentence, changes, fix=fix, code=code)
 
     def mistake(self, sentence: str, **changes: Any) -> None:
-        self.offer(Verdict.MISTAKE, sentence, changes)
+        self.offer(VariantKind.MISTAKE, sentence, changes)
 
-    def offer(self, verdict: Verdict, sentence: str, changes: Any, **more: Any) -> None:
-        self.variants.append(Variant(self.node, self.place, verdict, sentence, changes, **more))
+    def offer(self, verdict: VariantKind, sentence: str, changes: Any, **more: Any) -> None:
+        self.variants.append(StepVariant(self.node, self.place, verdict, sentence, changes, **more))
 
     def warn(self, code: str, message: str, fix: str) -> None:
-        self.hazards.append(Hazard(self.node, code, message, fix))
+        self.hazards.append(StepHazard(self.node, code, message, fix))
 
     def assume(self, sentence: str) -> None:
         """Name our own reading of what the step leaves unsaid."""
@@ -201,7 +201,7 @@ def _is_read(trail: Trail) -> bool:
 
 
 @singledispatch
-def execute(operation: Operation, run: Run, table: Table) -> Table:
+def execute(operation: Operation, run: StepContext, table: Table) -> Table:
     """Each operation's executor registers here. Further inputs are in `run.others`."""
     raise Unknowable(Obstacle(run.node, f"{operation.name} is not replayed"))
 

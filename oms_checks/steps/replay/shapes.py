@@ -14,8 +14,9 @@ import shapely
 from pyproj import CRS, Transformer
 
 from oms_checks.core.limits import BATCH_ROWS
-from oms_checks.datasets import arrays, earth
+from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.steps.replay.spool import drop_pages
 
 _DECODED_ROWS = 2 * BATCH_ROWS  # a layer of no more stays decoded
@@ -47,7 +48,7 @@ def points(xy: Floats) -> Objects:
     return found
 
 
-class Store:
+class ShapeStore:
     """Points are held as coordinates, and a large layer's other shapes as WKB on disk."""
 
     def __init__(self) -> None:
@@ -200,7 +201,7 @@ def coordinate_mover(source: CRS, target: CRS) -> Callable[[Floats], Floats]:
     return move
 
 
-def repaired(shapes: Objects, method: str = "linework") -> Objects:
+def repair_shapes(shapes: Objects, method: str = "linework") -> Objects:
     """GEOS may refuse to overlay an invalid shape, or give a wrong result."""
     bad = shapely.is_geometry(shapes) & ~shapely.is_valid(shapes)
     if not bad.any():

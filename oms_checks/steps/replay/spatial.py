@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from oms_checks.core.text import plural
-from oms_checks.datasets import earth, keyed
+from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.layers import (
     Nearest,
@@ -24,7 +25,7 @@ from oms_checks.steps.replay.geometry import in_units, on_plane, unit_of
 from oms_checks.steps.replay.joining import join
 from oms_checks.steps.replay.relating import Pairs
 from oms_checks.steps.replay.rows import one_of_each, positions_in_groups
-from oms_checks.steps.replay.run import APPROXIMATE, Leeway, Run, executes
+from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, executes
 from oms_checks.steps.replay.table import SOURCE_ROW, Doubt, Geometry, Table, Trail
 
 _CONFUSED = ("intersects", "within", "contains", "centroid_within")
@@ -32,7 +33,7 @@ _ONE_ZONE = "give each such point to one zone, or declare `overlap: intended`"
 _EARTH_RADII = (6_371_008.8, 6_371_000.0, 6_378_137.0)
 
 
-class Relation(NamedTuple):
+class SpatialRelation(NamedTuple):
     left: Geometry
     right: Geometry
     predicate: str
@@ -41,7 +42,9 @@ class Relation(NamedTuple):
     trail: Trail
 
 
-def _relation(run: Run, operation: Relating, left: Geometry, right: Geometry) -> Relation:
+def _relation(
+    run: StepContext, operation: Relating, left: Geometry, right: Geometry
+) -> SpatialRelation:
     predicate, distance = str(operation.predicate or "intersects"), None
     trail = run.trail(left.trail, right.trail)
     if operation.distance:
@@ -64,10 +67,10 @@ def _relation(run: Run, operation: Relating, left: Geometry, right: Geometry) ->
         slack_m = max(abs(drifts[0] - drifts[1]), 0.01 * any(drifts), 1e-6 * bool(distance))
     if run.leeway is Leeway.PROJECTION:
         slack_m += APPROXIMATE * (distance or 0) * left.metres + left.outline_m + right.outline_m
-    return Relation(left, right, predicate, distance, slack_m / left.metres, trail)
+    return SpatialRelation(left, right, predicate, distance, slack_m / left.metres, trail)
 
 
-def _shifted(relation: Relation, sign: int) -> Relation:
+def _shifted(relation: SpatialRelation, sign: int) -> SpatialRelation:
     """With its limit, or the outline of its polygons, moved by the slack."""
     slack = sign * relation.slack
     if relation.distance is not None:
@@ -79,24 +82,24 @@ def _shifted(relation: Relation, sign: int) -> Relation:
     return relation._replace(**{side: moved})
 
 
-def _pairs(run: Run, relation: Relation) -> tuple[Pairs, Doubt | None]:
+def _pairs(run: StepContext, relation: SpatialRelation) -> tuple[Pairs, Doubt | None]:
     left, right = relation.left, relation.right
     if relation.predicate == "largest_overlap":
         return overlays.largest_overlaps(run, left, right), None
     if not relation.slack:
         return _exact_pairs(run, relation)
-    found = [relating.related(run, *_shifted(relation, sign)[:4]) for sign in (-1, 1)]
+    found = [relating.related_pairs(run, *_shifted(relation, sign)[:4]) for sign in (-1, 1)]
     codes = np.concatenate([pairs.codes(len(right)) for pairs in found])
     either, times = np.unique(codes, return_counts=True)
     return Pairs(*np.divmod(either, max(len(right), 1))), Doubt.either_way(times == 1)
 
 
-def _exact_pairs(run: Run, relation: Relation) -> tuple[Pairs, Doubt | None]:
+def _exact_pairs(run: StepContext, relation: SpatialRelation) -> tuple[Pairs, Doubt | None]:
     left, right, predicate = relation[:3]
     dimensions = (left.dimension, right.dimension)
     is_plain = predicate in ("intersects", "within", "contains", "covers", "covered_by")
     if not is_plain or sorted(dimensions) != [0, 2]:
-        return relating.related(run, *relation[:4]), None
+        return relating.related_pairs(run, *relation[:4]), None
     if dimensions[0] == 0:
         return _points_in_zones(run, left, right, predicate in ("within", "contains"))
     pairs, doubt = _points_in_zones(run, right, left, predicate in ("within", "contains"))
@@ -105,10 +108,10 @@ def _exact_pairs(run: Run, relation: Relation) -> tuple[Pairs, Doubt | None]:
 
 
 def _points_in_zones(
-    run: Run, points: Geometry, zones: Geometry, inside_only: bool
+    run: StepContext, points: Geometry, zones: Geometry, inside_only: bool
 ) -> tuple[Pairs, Doubt | None]:
     """A point on the border between two zones is in one of them, whatever the predicate."""
-    pairs = relating.related(run, points, zones, "intersects")
+    pairs = relating.related_pairs(run, points, zones, "intersects")
     if not run.stated("predicate"):
         run.usual("a point on the outer border is outside", about_ties=True, inside_only=True)
     inside_only = inside_only or bool(run.options.get("inside_only"))
@@ -160,7 +163,12 @@ def _same_rows(left: Table, right: Table) -> Rows | None:
 
 
 def _unless_self(
-    operation: Relating, run: Run, left: Table, right: Table, pairs: Pairs, doubt: Doubt | None
+    operation: Relating,
+    run: StepContext,
+    left: Table,
+    right: Table,
+    pairs: Pairs,
+    doubt: Doubt | None,
 ) -> tuple[Pairs, Doubt | None]:
     if (own := _same_rows(left, right)) is None:
         return pairs, doubt
@@ -175,7 +183,7 @@ def _unless_self(
 
 
 @executes
-def _spatial_join(operation: SpatialJoin, run: Run, table: Table) -> Table:
+def _spatial_join(operation: SpatialJoin, run: StepContext, table: Table) -> Table:
     [right] = run.others
     relation = _relation(run, operation, table.shapes, right.shapes)
     pairs, doubt = _unless_self(operation, run, table, right, *_pairs(run, relation))
@@ -188,7 +196,7 @@ def _spatial_join(operation: SpatialJoin, run: Run, table: Table) -> Table:
 
 
 @executes
-def _select(operation: SelectByLocation, run: Run, table: Table) -> Table:
+def _select(operation: SelectByLocation, run: StepContext, table: Table) -> Table:
     [right] = run.others
     run.mistake("the other rows were kept", invert=not operation.invert)
     relation = _relation(run, operation, table.shapes, right.shapes)
@@ -198,7 +206,7 @@ def _select(operation: SelectByLocation, run: Run, table: Table) -> Table:
     if relation.predicate in ("within", "covered_by") and right.size > 1:
         run.usual("the target's features count as one", merged=True)
     if run.options.get("merged") and not right.doubt:
-        relation = relation._replace(right=summaries.merged(run, relation.right))
+        relation = relation._replace(right=summaries.union_by_group(run, relation.right))
     elif not run.stated("predicate") and relation.left.dimension == 0:
         run.usual("a point on the border is outside", about_ties=True, predicate="within")
     readings = [_shifted(relation, sign) for sign in (-1, 1)] if relation.slack else [relation]
@@ -212,7 +220,7 @@ def _select(operation: SelectByLocation, run: Run, table: Table) -> Table:
 
 
 @executes
-def _summarise_within(operation: SummariseWithin, run: Run, table: Table) -> Table:
+def _summarise_within(operation: SummariseWithin, run: StepContext, table: Table) -> Table:
     zones, features = table, run.others[0]
     if zones.shapes.dimension < features.shapes.dimension and not operation.distance:
         zones, features = features, zones
@@ -242,7 +250,9 @@ class Near(NamedTuple):
     unit_m: float
 
 
-def _near(operation: Nearest, run: Run, left: Geometry, right: Geometry, own: Rows | None) -> Near:
+def _near(
+    operation: Nearest, run: StepContext, left: Geometry, right: Geometry, own: Rows | None
+) -> Near:
     """Each row's nearest, with those that tie. `own` is each row's number in the target, or -1."""
     k = operation.k + (own is not None)
     plane = run.plane(left, right, measuring=True)
@@ -272,13 +282,13 @@ def _near(operation: Nearest, run: Run, left: Geometry, right: Geometry, own: Ro
     return Near(pairs, metres, share, float(_margin_m(run, left, right, np.zeros(1))[0]), unit)
 
 
-def _margin_m(run: Run, left: Geometry, right: Geometry, metres: Floats) -> Floats:
+def _margin_m(run: StepContext, left: Geometry, right: Geometry, metres: Floats) -> Floats:
     drift = abs(left.drift_m - right.drift_m) if run.leeway is Leeway.PROJECTION else 0
     margin = drift + (1e-3 if left.drift_m or right.drift_m else 1e-6)
     return margin + metres * (2 * APPROXIMATE if run.leeway is Leeway.PROJECTION else 1e-9)
 
 
-def _own_rows(operation: Nearest, run: Run, left: Table, right: Table) -> Rows | None:
+def _own_rows(operation: Nearest, run: StepContext, left: Table, right: Table) -> Rows | None:
     """Where both inputs are one layer, a feature's nearest is usually meant to be another."""
     own = _same_rows(left, right)
     if own is None or (own < 0).all() or operation.exclude_self is False:
@@ -290,7 +300,7 @@ def _own_rows(operation: Nearest, run: Run, left: Table, right: Table) -> Rows |
     return own
 
 
-def _closest(operation: Nearest, run: Run, near: Near) -> tuple[Near, Doubt | None]:
+def _closest(operation: Nearest, run: StepContext, near: Near) -> tuple[Near, Doubt | None]:
     """The `k` nearest of each row. Those that tie with the last are left for the join to choose."""
     if not (np.diff(near.pairs.left) == 0).any():
         return near, None
@@ -311,7 +321,7 @@ def _closest(operation: Nearest, run: Run, near: Near) -> tuple[Near, Doubt | No
 
 
 @executes
-def _nearest(operation: Nearest, run: Run, table: Table) -> Table:
+def _nearest(operation: Nearest, run: StepContext, table: Table) -> Table:
     targets = run.others or (table,)
     names = [*operation.writes, *[None] * len(targets)]
     for index, right in enumerate(targets):
@@ -320,7 +330,9 @@ def _nearest(operation: Nearest, run: Run, table: Table) -> Table:
     return table
 
 
-def _with_nearest(operation: Nearest, run: Run, table: Table, right: Table, label: str) -> Table:
+def _with_nearest(
+    operation: Nearest, run: StepContext, table: Table, right: Table, label: str
+) -> Table:
     left, trail = table.shapes, run.trail(table.shapes.trail, right.shapes.trail, right.trail)
     if left.dimension > 0 and operation.measure_from == "edge":
         run.mistake("it was measured from the centroid", measure_from="centroid")
@@ -334,7 +346,7 @@ def _with_nearest(operation: Nearest, run: Run, table: Table, right: Table, labe
         run.undeclared(sentence, "rows_multiplied", fix, keep="all")
     near = _near(operation, run, left, right.shapes, _own_rows(operation, run, table, right))
     near, doubt = _closest(operation, run, near)
-    column = measures.measured(run, near.metres, 1, trail, near.share, near.margin_m)
+    column = measures.measurement_column(run, near.metres, 1, trail, near.share, near.margin_m)
     pairs, numbers = near.pairs, np.arange(len(near.metres))
     if operation.max_distance:
         inside, maybe = _within_limit(run, operation.max_distance, near, column.limits)
@@ -358,7 +370,7 @@ def _with_nearest(operation: Nearest, run: Run, table: Table, right: Table, labe
 
 
 def _within_limit(
-    run: Run, limit: Distance, near: Near, limits: tuple[Floats, Floats] | None
+    run: StepContext, limit: Distance, near: Near, limits: tuple[Floats, Floats] | None
 ) -> tuple[Mask, Mask]:
     metres = in_units(run, limit, near.unit_m) * near.unit_m
     low, high = limits or (near.metres, near.metres)

@@ -17,15 +17,15 @@ from oms_checks.core.text import listing, plural, spelling
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
-from oms_checks.steps.operations.formulas import Formula, quoted, statistic_named
+from oms_checks.steps.operations.formulas import Formula, quote_column, statistic_named
 from oms_checks.steps.operations.geometry import Dissolve
 from oms_checks.steps.operations.tables import Aggregate, Pivot, Sql, Summarising
 from oms_checks.steps.replay import formulas, measures, shapes
 from oms_checks.steps.replay.columns import groups_of
 from oms_checks.steps.replay.joining import key_pairs
-from oms_checks.steps.replay.rows import concatenated
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.rows import concatenate
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import (
     Column,
     Doubt,
@@ -42,7 +42,7 @@ _MOST_PIVOTED = 1000  # columns
 
 
 def statistics(
-    run: Run,
+    run: StepContext,
     operation: Summarising,
     table: Table,
     groups: Rows,
@@ -82,18 +82,20 @@ def _is_of_results(item: Formula, earlier: dict[str, Column]) -> bool:
 def _spelt_out(item: Formula, table: Table, keys: tuple[str, ...]) -> list[Formula]:
     if every := re.fullmatch(r"((?!count\()\w+)\(\*\)", item.text):
         return [
-            Formula(name, f"{every[1]}({quoted(name)})", False)
+            Formula(name, f"{every[1]}({quote_column(name)})", False)
             for name, column in table.columns.items()
             if name not in keys
             and column.array is not None
             and arrays.is_numeric(column.array.type)
         ]
-    if item.name and item.text == f"count({quoted(item.name)})" and not table.find(item.name):
+    if item.name and item.text == f"count({quote_column(item.name)})" and not table.find(item.name):
         return [Formula(item.name, "count()")]  # as in {n: count}
     return [item]
 
 
-def _group_keys(operation: Aggregate, run: Run, table: Table) -> tuple[tuple[str, ...], bool]:
+def _group_keys(
+    operation: Aggregate, run: StepContext, table: Table
+) -> tuple[tuple[str, ...], bool]:
     """The keys, and whether they are a guess: unless the step names them, what the output keeps."""
     if operation.group_by:
         return tuple(map(table.name_of, operation.group_by)), False
@@ -109,7 +111,7 @@ def _group_keys(operation: Aggregate, run: Run, table: Table) -> tuple[tuple[str
 
 
 @executes
-def _aggregate(operation: Aggregate, run: Run, table: Table) -> Table:
+def _aggregate(operation: Aggregate, run: StepContext, table: Table) -> Table:
     keys, is_guess = _group_keys(operation, run, table)
     trail = run.trail(table.trail, *(table[name].trail for name in keys), is_guess=is_guess)
     if any((mask := table[name].is_open) is not None and mask.any() for name in keys):
@@ -131,7 +133,7 @@ def _aggregate(operation: Aggregate, run: Run, table: Table) -> Table:
     size = len(firsts) if keys else 1
     if unused := _empty_groups(run, table, keys):
         columns = {
-            name: replace(item, array=concatenated([item.values, more]), rows=None, limits=None)
+            name: replace(item, array=concatenate([item.values, more]), rows=None, limits=None)
             for (name, item), more in zip(columns.items(), unused, strict=True)
         }
         size += len(unused[0])
@@ -144,7 +146,7 @@ def _aggregate(operation: Aggregate, run: Run, table: Table) -> Table:
     )
     if not is_dissolve:
         return found
-    geometry = merged(run, table.shapes.to(run.plane(table.shapes)), groups, size)
+    geometry = union_by_group(run, table.shapes.to(run.plane(table.shapes)), groups, size)
     has_doubt = np.bincount(groups, table.optional, size) > 0
     geometry = replace(
         geometry,
@@ -155,7 +157,7 @@ def _aggregate(operation: Aggregate, run: Run, table: Table) -> Table:
 
 
 def _firsts(
-    run: Run, table: Table, groups: Rows, size: int, taken: dict[str, Column]
+    run: StepContext, table: Table, groups: Rows, size: int, taken: dict[str, Column]
 ) -> dict[str, Column]:
     """The other columns' first values, which an output may keep. Any of a group's may do."""
     found = {}
@@ -187,7 +189,7 @@ def _any_of_group(first: Column, cells: pa.Array, groups: Rows, is_mixed: Mask) 
     return replace(first, limits=(low, high))
 
 
-def _empty_groups(run: Run, table: Table, keys: tuple[str, ...]) -> list[pa.Array]:
+def _empty_groups(run: StepContext, table: Table, keys: tuple[str, ...]) -> list[pa.Array]:
     """The keys of the zones that a join matched with nothing, if they are to be listed."""
     columns = [table.columns[name] for name in keys]
     home = columns[0].home if columns else None
@@ -204,7 +206,9 @@ def _empty_groups(run: Run, table: Table, keys: tuple[str, ...]) -> list[pa.Arra
     return [home[name].take(unused).values for name in names]
 
 
-def _onto_target(operation: Aggregate, run: Run, table: Table, keys: tuple[str, ...]) -> Table:
+def _onto_target(
+    operation: Aggregate, run: StepContext, table: Table, keys: tuple[str, ...]
+) -> Table:
     [target] = run.others
     pairs = key_pairs(run, table, target, keys, keys)
     columns = statistics(
@@ -213,15 +217,17 @@ def _onto_target(operation: Aggregate, run: Run, table: Table, keys: tuple[str, 
     return replace(target.with_columns(columns), trail=run.trail(target.trail), key=keys)
 
 
-def merged(run: Run, geometry: Geometry, groups: Rows | None = None, size: int = 1) -> Geometry:
+def union_by_group(
+    run: StepContext, geometry: Geometry, groups: Rows | None = None, size: int = 1
+) -> Geometry:
     """The union of each group's shapes."""
     groups = np.zeros(len(geometry), np.int64) if groups is None else groups
     order = np.argsort(groups, kind="stable")
     edges = np.searchsorted(groups[order], np.arange(size + 1))
-    store = Store()
+    store = ShapeStore()
     for start in range(0, size, 1024):
         own = edges[start : start + 1025]
-        found = shapes.repaired(geometry.get(order[own[0] : own[-1]]))
+        found = shapes.repair_shapes(geometry.get(order[own[0] : own[-1]]))
         unions = []
         for first, end in pairwise((own - own[0]).tolist()):
             run.spend()
@@ -231,7 +237,7 @@ def merged(run: Run, geometry: Geometry, groups: Rows | None = None, size: int =
 
 
 @executes
-def _pivot(operation: Pivot, run: Run, table: Table) -> Table:
+def _pivot(operation: Pivot, run: StepContext, table: Table) -> Table:
     keys = tuple(map(table.name_of, operation.index))
     trail = run.trail(table.trail, *(table[name].trail for name in (*keys, operation.columns)))
     table = replace(table, trail=trail)
@@ -242,7 +248,7 @@ def _pivot(operation: Pivot, run: Run, table: Table) -> Table:
         raise LimitExceeded(message, fix="pivot on a column with fewer values")
     run.spend(len(firsts) * len(examples))
     function = statistic_named(operation.aggfunc) or ("sum" if operation.values else "count")
-    text = f"{function}({quoted(operation.values) if operation.values else ''})"
+    text = f"{function}({quote_column(operation.values) if operation.values else ''})"
     cell = groups * len(examples) + classes
     size = len(firsts) * len(examples)
     cells = formulas.summarise(run, table, text, cell, size)
@@ -261,7 +267,7 @@ def _pivot(operation: Pivot, run: Run, table: Table) -> Table:
 
 
 @executes
-def _sql(operation: Sql, run: Run, table: Table) -> Table:
+def _sql(operation: Sql, run: StepContext, table: Table) -> Table:
     """A shape passes through the query as a number: its input's, and its row's there."""
     if run.node.obstacle:
         raise Unknowable(Obstacle(run.node, run.node.obstacle))

@@ -16,14 +16,15 @@ from pyproj import CRS
 from oms_checks.core.errors import ColumnMissing, ColumnUnusable, GeometryColumnMissing
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.core.text import did_you_mean, listing, spelling
-from oms_checks.datasets import arrays, crs, earth, keyed
+from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.scanning import side_by_side
 from oms_checks.steps.graph import Node
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.operations.networks import ServiceArea
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.shapes import ShapeStore
 
 if TYPE_CHECKING:
     from oms_checks.steps.replay.rasters.cells import Cells
@@ -126,7 +127,7 @@ class Column:
 
 
 def choice_prints(rows: Rows, cells: Any) -> Rows:
-    return keyed.mixed([rows, keyed.fingerprints(cells)])
+    return keyed.combine_fingerprints([rows, keyed.fingerprints(cells)])
 
 
 def open_where(mask: Mask) -> tuple[Floats, Floats] | None:
@@ -138,7 +139,7 @@ def open_where(mask: Mask) -> tuple[Floats, Floats] | None:
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    store: Store
+    store: ShapeStore
     system: CRS | None
     trail: Trail
     rows: Rows | None = None
@@ -206,7 +207,7 @@ class Geometry:
         return found
 
     def changed(self, change: Callable[[Objects, Rows], Objects], **more: Any) -> Self:
-        store = Store.of(self.each(lambda found, rows: shapes.pack(change(found, rows))))
+        store = ShapeStore.of(self.each(lambda found, rows: shapes.pack(change(found, rows))))
         unknown = None if self.unknown is None else self.is_open
         return replace(self, store=store.open(), rows=None, unknown=unknown, judge=None, **more)
 
@@ -216,7 +217,7 @@ class Geometry:
         move = shapes.coordinate_mover(self.system, system)
         drift = max(self.drift_m, earth.slack_m(self.system, system))
         if (xy := self.xy) is not None:
-            store = Store.of_points(move(xy)).open()
+            store = ShapeStore.of_points(move(xy)).open()
             return replace(self, store=store, rows=None, system=system, drift_m=drift)
         moved = self.changed(lambda found, _: shapely.transform(found, move, include_z=None))
         judge, stored = self.judge, self.stored_rows

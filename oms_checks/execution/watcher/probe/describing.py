@@ -129,5 +129,5 @@ def metres(distance: float) -> str:
     return f"{figure(distance / 1000)} km" if distance >= 10_000 else f"{figure(distance)} m"
 
 
-def counted(number: int, noun: str) -> str:
+def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import journal
 from .journal import Site
-from .wrapping import guarded, inspecting
+from .wrapping import inspecting, run_silently
 
 _CODE = (".py", ".pyc", ".so", ".pth")
 _SOFTWARE = re.compile(
@@ -41,7 +41,7 @@ def install() -> None:
     ) -> None:
         if getattr(inspecting, "now", False):
             return
-        guarded(_note_warning, message, category)
+        run_silently(_note_warning, message, category)
         least = 2 if kwargs.get("skip_file_prefixes") else 1
         try:
             original(message, category, max(stacklevel, least) + 1, *args, **kwargs)
@@ -57,7 +57,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _AUDITED and not getattr(inspecting, "now", False):
         name = arguments[0]
         if not (event == "open" and isinstance(name, str) and name.endswith(_CODE)):
-            guarded(_note_system_call, event, arguments)
+            run_silently(_note_system_call, event, arguments)
 
 
 def _note_system_call(event: str, arguments: tuple[Any, ...]) -> None:

@@ -14,7 +14,7 @@ from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 from . import journal
-from .wrapping import HIDDEN, Target, guarded, hidden, wrapped
+from .wrapping import HIDDEN, WatchedFunction, hidden, run_silently, wrap_function
 
 
 def _observers(hazards: str) -> tuple[str, ...]:
@@ -29,7 +29,8 @@ _TABLES = (*_observers(_OF_TABLES), "graphs")
 _PLACES = _observers("placing")
 _SHAPES = (*_TABLES, *_observers("placing measures"))
 _RASTERS = _observers(
-    "raster_reading raster_writing band_maths trigonometry terrain cell_choice conditions"
+    "rasters.raster_reading rasters.raster_writing rasters.band_maths trigonometry "
+    "rasters.terrain rasters.cell_choice conditions"
 )
 _GRAPHS = _observers("networks")
 
@@ -139,7 +140,7 @@ class _Finder:
         for finder in sys.meta_path:
             find = None if finder is self else getattr(finder, "find_spec", None)
             if spec := find and find(name, path, target):
-                guarded(_wrap_after_loading, spec.loader, name)
+                run_silently(_wrap_after_loading, spec.loader, name)
                 return spec
         return None
 
@@ -147,7 +148,7 @@ class _Finder:
 def install() -> None:
     for name in _WATCHED:
         if name in sys.modules:
-            guarded(_wrap_module, name)
+            run_silently(_wrap_module, name)
     sys.meta_path.insert(0, _Finder())
 
 
@@ -163,7 +164,7 @@ def _wrap_after_loading(loader: Any, name: str) -> None:
         except BaseException as error:
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             raise
-        guarded(_wrap_module, name)
+        run_silently(_wrap_module, name)
 
     loader.exec_module = hidden(exec_module)
 
@@ -195,29 +196,29 @@ def _wrap_module(name: str) -> None:
                 call, through = _RENAMED.get(function, (function, ()))
                 call = f"groupby.{call}" if "GroupBy" in path else call
                 parameters = _PARAMETERS.get((library, function), ())
-                target = Target(
+                target = WatchedFunction(
                     library, call, observers, through, parameters, file, library == "duckdb"
                 )
-                guarded(_wrap, owner, function, target, made)
+                run_silently(_wrap, owner, function, target, made)
     if made:
         _rebind(library, made)
 
 
-def _wrap(owner: Any, name: str, target: Target, made: dict[int, Any]) -> None:
+def _wrap(owner: Any, name: str, target: WatchedFunction, made: dict[int, Any]) -> None:
     original: Any = getattr(owner, name, None)
     if isinstance(original, property) and name == "crs":
-        setattr(owner, name, original.setter(wrapped(original.fset, target)))
+        setattr(owner, name, original.setter(wrap_function(original.fset, target)))
     elif isinstance(original, property):
-        setattr(owner, name, original.getter(wrapped(original.fget, target)))
+        setattr(owner, name, original.getter(wrap_function(original.fget, target)))
     elif isinstance(owner, type):
         # A subclass that only inherits a watched method has no need of a second wrapper.
         if original and not (name not in vars(owner) and _is_wrapper(original)):
-            method = wrapped(original, target)
+            method = wrap_function(original, target)
             # Pickle finds it by these names, and the original's may lead to a base class.
             method.__module__, method.__qualname__ = owner.__module__, f"{owner.__name__}.{name}"
             setattr(owner, name, method)
     elif callable(original) and not _is_wrapper(original):
-        wrapper = made.setdefault(id(original), wrapped(original, target))
+        wrapper = made.setdefault(id(original), wrap_function(original, target))
         if isinstance(original, BuiltinFunctionType):
             wrapper.__module__, wrapper.__qualname__ = owner.__name__, name
         setattr(owner, name, wrapper)

@@ -28,7 +28,7 @@ _wrapper_files = {HIDDEN}
 _observers: dict[tuple[str, bool], list[Callable[[Call], None]]] = {}
 
 
-class Target(NamedTuple):
+class WatchedFunction(NamedTuple):
     """How one function is watched."""
 
     library: str
@@ -44,7 +44,12 @@ class Call:
     """One call, as its observers see it."""
 
     def __init__(
-        self, target: Target, site: Site, frame: FrameType, given: dict[str, Any], args: Any
+        self,
+        target: WatchedFunction,
+        site: Site,
+        frame: FrameType,
+        given: dict[str, Any],
+        args: Any,
     ) -> None:
         self.library, self.name, self.site, self.frame = target.library, target.call, site, frame
         self.given = given  # the arguments by name, without defaults
@@ -85,7 +90,7 @@ def on(*calls: str, before: bool = False) -> Callable[[Callable[[Call], None]], 
     return register
 
 
-def wrapped(original: Any, target: Target) -> Any:
+def wrap_function(original: Any, target: WatchedFunction) -> Any:
     own_files, through, frame_at = journal.own_files, target.through, sys._getframe
     _wrapper_files.add(target.file)
 
@@ -125,12 +130,12 @@ def hidden(function: Any, file: str = HIDDEN) -> Any:
     return function
 
 
-def wrap_in_place(function: Any, target: Target) -> None:
+def wrap_in_place(function: Any, target: WatchedFunction) -> None:
     """For a plain function to which compiled code already holds a reference."""
     original = FunctionType(function.__code__, function.__globals__, function.__name__)
     original.__defaults__, original.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
     name = f"_oms_watched{function.__name__}"
-    function.__globals__[name] = wrapped(original, target)
+    function.__globals__[name] = wrap_function(original, target)
     made: dict[str, Any] = {}
     text = (
         f"def {function.__name__}(*args, **kwargs):\n"
@@ -143,7 +148,7 @@ def wrap_in_place(function: Any, target: Target) -> None:
     function.__code__ = made[function.__name__].__code__
 
 
-def guarded(work: Callable[..., object], *arguments: Any) -> None:
+def run_silently(work: Callable[..., object], *arguments: Any) -> None:
     """Do some of our own work. Its errors and warnings never reach the pipeline."""
     was_inspecting = getattr(inspecting, "now", False)
     inspecting.now = True
@@ -161,7 +166,9 @@ def guarded(work: Callable[..., object], *arguments: Any) -> None:
         inspecting.now = was_inspecting
 
 
-def _begin(original: Any, target: Target, frame: Any, args: Any, kwargs: Any) -> Call | None:
+def _begin(
+    original: Any, target: WatchedFunction, frame: Any, args: Any, kwargs: Any
+) -> Call | None:
     while not (file := journal.own_files[frame.f_code.co_filename]):
         code = frame.f_code
         if code.co_name not in target.through and code.co_filename not in _wrapper_files:
@@ -183,7 +190,7 @@ def _begin(original: Any, target: Target, frame: Any, args: Any, kwargs: Any) ->
     given.update({name: kwargs[name] for name in (*names, *kwargs) if name in kwargs})
     for module in target.observers:
         if journal.is_new(("observers", module)):
-            guarded(import_module, f"{__package__}.{module}")
+            run_silently(import_module, f"{__package__}.{module}")
     call = Call(target, site, frame, given, args)
     _observe(call, True)
     return call
@@ -207,4 +214,4 @@ def _parameters(function: Any) -> tuple[str, ...]:
 
 def _observe(call: Call, before: bool) -> None:
     for observer in _observers.get((call.name, before), ()):
-        guarded(observer, call)
+        run_silently(observer, call)

@@ -10,10 +10,10 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.datasets import arrays
 from oms_checks.steps.explanation import names
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.rule import Exceptions, Mistake, Rule, Values, plain
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Chain, Frame, Subject, View
+from oms_checks.steps.explanation.subject import Chain, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.replay.table import Table, Trail
 
@@ -63,14 +63,14 @@ class _Reading:
         self,
         setting: Setting,
         subject: Subject,
-        frame: Frame | None,
+        frame: RowShapes | None,
         raster: NamedTable,
         step: Json,
     ) -> None:
         self.setting, self.subject, self.frame = setting, subject, frame
         self.raster, self.step = raster, step
 
-    def _table(self, written: Json, options: Json, view: View) -> Table:
+    def _table(self, written: Json, options: Json, view: RowSelection) -> Table:
         grid, inputs = self.raster.table.cells.grid, [self.raster.table]
         cells = float(grid.whole.size)
         if self.frame:
@@ -79,11 +79,13 @@ class _Reading:
             sides = np.nan_to_num(shapes.boxes[:, 2:] - shapes.boxes[:, :2]) / grid.cell
             cells = sides.prod(axis=1).clip(0, cells).sum() + _ZONE * len(view)
         if self.step["operation"] == "sample":
-            cells = min(cells, grid.whole.size + len(view) * Work.SHAPE)
-        self.subject.budget.spend(cells * (1 + len(written.get("expression", ())) / 4), Work.VALUE)
+            cells = min(cells, grid.whole.size + len(view) * WorkCost.SHAPE)
+        self.subject.budget.spend(
+            cells * (1 + len(written.get("expression", ())) / 4), WorkCost.VALUE
+        )
         return self.setting.replay(self.subject, self.step | written, *inputs, **options).table
 
-    def values(self, written: Json, name: str, options: Json, view: View) -> Values:
+    def values(self, written: Json, name: str, options: Json, view: RowSelection) -> Values:
         """The sample gets all the statistics in one pass, and the whole output only one."""
         if "expression" in written and view is not self.subject.sample:
             written = {"expression": {name: written["expression"][name]}}
@@ -177,10 +179,10 @@ def _of_classes(setting: Setting, subject: Subject, raster: NamedTable, key: str
     step: Json = {"operation": "tabulate", "class_field": key}
 
     def tabulated() -> Table:
-        subject.budget.spend(raster.table.cells.grid.whole.size * subject.size, Work.VALUE)
+        subject.budget.spend(raster.table.cells.grid.whole.size * subject.size, WorkCost.VALUE)
         return setting.replay(subject, step, raster.table).table
 
-    def values(name: str, view: View) -> Values:
+    def values(name: str, view: RowSelection) -> Values:
         table = view.once((raster, key), tabulated)
         rows = np.searchsorted(arrays.floats(table[key].values), subject.values(key, view))
         return Values.exactly(arrays.floats(table[name].values)[rows.clip(0, table.size - 1)])

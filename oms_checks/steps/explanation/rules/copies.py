@@ -11,7 +11,7 @@ from oms_checks.datasets.arrays import Rows
 from oms_checks.steps.explanation import relations
 from oms_checks.steps.explanation.rules.rule import Exceptions, Rule, Values
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Frame, Link, Subject, View
+from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, NamedTable, words_of
 
 _MOST_COPIED = 400  # columns of one table
@@ -24,14 +24,14 @@ def copies(
     step: Json | None,
     *,
     exceptions: Exceptions = Exceptions.NONE,
-    frame: Frame | None = None,
+    frame: RowShapes | None = None,
 ) -> Iterator[Rule]:
     """`step` is the join that brings a column. The origin's columns need none."""
     other = link.other
     names = other.usable[:_MOST_COPIED]
     for name in (item for item in names if not (step and link.key and item == link.key[1])):
 
-        def values(view: View, name: str = name) -> Values:
+        def values(view: RowSelection, name: str = name) -> Values:
             return Values.exactly(other.numbers(name, link.rows(view)))
 
         def steps(column: str, name: str = name) -> list[Json]:
@@ -67,7 +67,7 @@ def key_links(subject: Subject, other: NamedTable, least: float) -> Iterator[Lin
                 continue
             if (other.rows_with(key, cells) >= 0).mean() >= least:
 
-                def find(view: View, key: str = key, name: str = name) -> Rows:
+                def find(view: RowSelection, key: str = key, name: str = name) -> Rows:
                     return other.rows_with(key, subject.cells(name, view.rows))
 
                 yield Link(other, find, (name, key))
@@ -107,6 +107,6 @@ def by_location(setting: Setting, subject: Subject, others: Sequence[NamedTable]
             kinds = {"centroid_within": "in which its centroid lies"}
             kinds["largest_overlap"] = "that it overlaps most"
         for predicate, words in kinds.items():
-            link = relations.containing(setting, subject, frame, other, predicate)
+            link = relations.containment_link(setting, subject, frame, other, predicate)
             step = {"operation": "spatial_join", "target": other, "predicate": predicate}
             yield from copies(link, f" of the feature {words}", step | {"how": "left"}, frame=frame)

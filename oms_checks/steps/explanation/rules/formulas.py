@@ -11,7 +11,7 @@ import numpy as np
 
 from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation import names
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.rules.operands import Operand, usable_for
 from oms_checks.steps.explanation.rules.rule import (
@@ -24,7 +24,7 @@ from oms_checks.steps.explanation.rules.rule import (
     roundest,
 )
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable, words_of
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.operations.travel import seconds_in
@@ -83,7 +83,7 @@ def _candidates(
         return
     rows = rows[np.argsort(np.abs(delivered[rows]))][len(rows) // 2 * (len(rows) > 2 * _PROBES) :]
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, _PROBES).astype(int))]
-    subject.budget.spend(len(known) ** form.size * len(rows) + 5_000, Work.VALUE)
+    subject.budget.spend(len(known) ** form.size * len(rows) + 5_000, WorkCost.VALUE)
     table = np.array([item.at(subject.sample)[rows] for item in known])
     choices = np.indices([len(known)] * form.size).reshape(form.size, -1)
     choices = choices[:, (np.diff(np.sort(choices, axis=0), axis=0) > 0).all(axis=0)]
@@ -96,7 +96,7 @@ def _candidates(
         yield [known[number] for number in choices[:, place]], float(middles[place])
 
 
-def _values(form: Form, chosen: list[Operand], factor: float, view: View) -> Values:
+def _values(form: Form, chosen: list[Operand], factor: float, view: RowSelection) -> Values:
     """With the limits that the operands' rounding leaves."""
     given = [item.at(view) for item in chosen]
     middle = form.work(*given) * factor

@@ -10,15 +10,15 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.core.findings import Json
-from oms_checks.datasets import earth
 from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.location import earth
 from oms_checks.steps.explanation import relations
 from oms_checks.steps.explanation.attempts import attempt
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.copies import copies
 from oms_checks.steps.explanation.rules.rule import Exceptions, Mistake, Rule, Values
 from oms_checks.steps.explanation.setting import Choice, Setting
-from oms_checks.steps.explanation.subject import Chain, Frame, Link, Subject, View
+from oms_checks.steps.explanation.subject import Chain, Link, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable, words_of
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay import shapes
@@ -58,7 +58,7 @@ def _in_system(steps: Callable[[str], list[Json]], system: CRS, column: str) -> 
 
 
 def in_each_plane(
-    subject: Subject, true: Rule, measure: Callable[[CRS, View], Values]
+    subject: Subject, true: Rule, measure: Callable[[CRS, RowSelection], Values]
 ) -> Iterator[Rule]:
     """A measure in each plane, and `true`, which stands for every other that is fit for it."""
     rules = []
@@ -78,19 +78,21 @@ def in_each_plane(
     yield from (*rules[:1], true, *rules[1:]) if rules else ()
 
 
-def _size(frame: Frame, measure: Callable[..., Floats], dimension: int) -> Callable[..., Values]:
-    def size(system: CRS, view: View) -> Values:
-        frame.owner.budget.spend(len(view) * frame.weight, Work.SHAPE)
+def _size(
+    frame: RowShapes, measure: Callable[..., Floats], dimension: int
+) -> Callable[..., Values]:
+    def size(system: CRS, view: RowSelection) -> Values:
+        frame.owner.budget.spend(len(view) * frame.weight, WorkCost.SHAPE)
         found = frame.shapes(view, system).measured(measure)
         return Values.exactly(found * relations.unit_of(system) ** dimension)
 
     return size
 
 
-def true_size(frame: Frame, dimension: int, view: View) -> Values:
+def true_size(frame: RowShapes, dimension: int, view: RowSelection) -> Values:
     def measured() -> Values:
         assert frame.geometry.system
-        frame.owner.budget.spend(len(view) * frame.weight, Work.SHAPE)
+        frame.owner.budget.spend(len(view) * frame.weight, WorkCost.SHAPE)
         degrees = frame.shapes(view, earth.degrees_of(frame.geometry.system))
         found = degrees.measured(lambda each: earth.true_size(each, dimension))
         return Values.exactly(np.where(degrees.is_present, found, np.nan))
@@ -132,9 +134,9 @@ def _writing(step: Json, column: str) -> list[Json]:
     return [{**step, "output_field": column}]
 
 
-def coordinate(frame: Frame, axis: int, system: CRS | None, view: View) -> Values:
+def coordinate(frame: RowShapes, axis: int, system: CRS | None, view: RowSelection) -> Values:
     def middles() -> Floats:
-        frame.owner.budget.spend(len(view) * frame.weight, Work.VALUE)
+        frame.owner.budget.spend(len(view) * frame.weight, WorkCost.VALUE)
         own = frame.shapes(view, system)
         return (own if own.xy is not None else relations.centres(own)).boxes[:, :2]
 
@@ -202,7 +204,7 @@ class _Nearest:
         self,
         setting: Setting,
         subject: Subject,
-        frame: Frame,
+        frame: RowShapes,
         other: NamedTable,
         choice: Choice | None,
         from_centre: bool,
@@ -212,18 +214,20 @@ class _Nearest:
         origin = subject.origin
         self.itself = origin if origin and origin.other is other else None
 
-    def found(self, system: CRS | None, view: View) -> tuple[Rows, Floats]:
+    def found(self, system: CRS | None, view: RowSelection) -> tuple[Rows, Floats]:
         """With no CRS, as truly as their shapes allow."""
         return view.once((self, system and system.srs), lambda: self._search(system, view))
 
-    def _search(self, system: CRS | None, view: View) -> tuple[Rows, Floats]:
+    def _search(self, system: CRS | None, view: RowSelection) -> tuple[Rows, Floats]:
         plane = system or self.subject.plane
         assert plane
         are_points = self.other.table.shapes.xy is not None and self.other.size <= _MOST_ON_EARTH
         are_points &= self.from_centre or self.frame.geometry.xy is not None
         if not (system or are_points):
             return self.found(plane, view)
-        self.subject.budget.allow(self.other.size, Work.NEAREST if self.itself else Work.PAIR)
+        self.subject.budget.allow(
+            self.other.size, WorkCost.NEAREST if self.itself else WorkCost.PAIR
+        )
         own = self.frame.shapes(view, plane)
         own = relations.centres(own) if self.from_centre else own
         targets = self.other.shapes_in(system)
@@ -234,10 +238,10 @@ class _Nearest:
         rows, far = search(self.setting, self.subject, own, targets, themselves)
         return rows, far * (relations.unit_of(system) if system else 1)
 
-    def far(self, system: CRS | None, view: View) -> Values:
+    def far(self, system: CRS | None, view: RowSelection) -> Values:
         return Values.exactly(self.found(system, view)[1])
 
-    def chosen_in_degrees(self, view: View) -> Values:
+    def chosen_in_degrees(self, view: RowSelection) -> Values:
         """The true distance to the feature that seems nearest in longitude and latitude."""
         plane = self.subject.plane
         assert plane

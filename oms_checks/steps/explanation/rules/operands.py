@@ -10,7 +10,7 @@ from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation.rules.measures import OTHER_PROJECTION, coordinate, true_size
 from oms_checks.steps.explanation.setting import spelt_name
-from oms_checks.steps.explanation.subject import Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, MOST_COLUMNS
 from oms_checks.steps.units import METRE, Unit, unit_in
 
@@ -19,14 +19,14 @@ from oms_checks.steps.units import METRE, Unit, unit_in
 class Operand:
     name: str
     spelt: str  # in a formula
-    values: Callable[[View], Floats]
+    values: Callable[[RowSelection], Floats]
     unit: Unit | None = None
     rounding: float = 0  # the pipeline may have used it before it was rounded
     leeway: float = 0
     is_place: bool = False  # a coordinate, by which rows may be ranked
     system: CRS | None = None  # of that coordinate
 
-    def at(self, view: View) -> Floats:
+    def at(self, view: RowSelection) -> Floats:
         return self.values(view) if view.is_whole else view.once(self, partial(self.values, view))
 
 
@@ -39,13 +39,13 @@ def _columns(subject: Subject) -> Iterator[Operand]:
     own = [n for n in subject.columns if subject.is_numeric(n) and not LIKE_A_KEY.search(n)]
     for name in own[:MOST_COLUMNS]:
         values = subject.probed[name]
-        rounding = keyed.rounding(values) if (values % 1 > 0).any() else 0
+        rounding = keyed.rounding_error(values) if (values % 1 > 0).any() else 0
         yield Operand(
             name, spelt_name(name), partial(subject.values, name), unit_in(name), rounding
         )
     if link := subject.origin:
 
-        def of_origin(name: str, view: View) -> Floats:
+        def of_origin(name: str, view: RowSelection) -> Floats:
             return link.other.numbers(name, link.rows(view))
 
         for name in (item for item in link.other.amounts if item not in subject.renamed):
@@ -66,7 +66,7 @@ def _of_shapes(subject: Subject) -> Iterator[Operand]:
             yield Operand(f"its {name}", f"${name}", place, is_place=True, system=subject.plane)
 
 
-def _middle(values: Callable[[View], tuple[Floats, ...]], view: View) -> Floats:
+def _middle(values: Callable[[RowSelection], tuple[Floats, ...]], view: RowSelection) -> Floats:
     return values(view)[0]
 
 

@@ -10,12 +10,12 @@ from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.text import listing
 from oms_checks.datasets.arrays import Floats
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.measures import crs_setting
 from oms_checks.steps.explanation.rules.operands import Operand, operands, usable_for
 from oms_checks.steps.explanation.rules.rule import Rule, Values, plain, roundest
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 
 _MOST_CLASSES = 12
@@ -25,7 +25,7 @@ _IN_STEP = 0.98  # the correlation of two columns, one of which may be a rank of
 def orders(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterator[Rule]:
     for name in list(subject.open):
         known, delivered = usable_for(subject, name), subject.values(name, subject.sample)
-        subject.budget.spend(len(known) * (len(delivered) + 1_000), Work.VALUE)
+        subject.budget.spend(len(known) * (len(delivered) + 1_000), WorkCost.VALUE)
         for operand in (item for item in known if name in subject.open):
             values = operand.at(subject.sample)
             rows = np.flatnonzero(np.isfinite(values + delivered))
@@ -72,8 +72,8 @@ def _tie_breakers(subject: Subject, name: str, first: Operand) -> list[Operand]:
 def _ranks(
     subject: Subject, name: str, operand: Operand, is_descending: bool, rivals: int
 ) -> Iterator[Rule]:
-    def ranks(is_dense: bool, view: View) -> Values:
-        subject.budget.spend(subject.size, Work.KEY)
+    def ranks(is_dense: bool, view: RowSelection) -> Values:
+        subject.budget.spend(subject.size, WorkCost.KEY)
         everything = operand.at(subject.whole) * (-1 if is_descending else 1)
         ordered = np.unique(everything) if is_dense else np.sort(everything)
         own, room = everything[view.rows], operand.leeway * np.abs(everything[view.rows]) / 10
@@ -106,7 +106,7 @@ def _ranks(
 
 def _classes(subject: Subject, name: str, operand: Operand, rivals: int) -> Iterator[Rule]:
     """The breaks are the roundest numbers that part the classes in every row."""
-    subject.budget.spend(subject.size, Work.KEY)
+    subject.budget.spend(subject.size, WorkCost.KEY)
     values, delivered = operand.at(subject.whole), subject.values(name, subject.whole)
     rows = np.flatnonzero(np.isfinite(values + delivered))
     rows = rows[np.argsort(values[rows], kind="stable")]
@@ -119,7 +119,7 @@ def _classes(subject: Subject, name: str, operand: Operand, rivals: int) -> Iter
     if any(low >= high for low, high in pairwise(breaks)):
         return
 
-    def classes(view: View) -> Values:
+    def classes(view: RowSelection) -> Values:
         own: Floats = operand.at(view)
         places = np.searchsorted(breaks, own, "right" if is_left else "left")
         return Values.exactly(delivered[rows[starts]][places] + 0 * own)
@@ -155,7 +155,7 @@ def _rescaled(subject: Subject, name: str, operand: Operand, rivals: int) -> Ite
     ways += [("to a standard score", {"method": "z_score"}, middle, x) for x in spreads]
     for words, settings, origin, span in ways:
 
-        def values(view: View, origin: float = origin, span: float = span) -> Values:
+        def values(view: RowSelection, origin: float = origin, span: float = span) -> Values:
             found, room = (operand.at(view) - origin) / span, 4 * operand.rounding / abs(span)
             return Values(found, found - room, found + room)
 

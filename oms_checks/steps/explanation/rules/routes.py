@@ -14,11 +14,11 @@ from oms_checks.core.text import spelling
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions.database import row_numbers
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.copies import copies
 from oms_checks.steps.explanation.rules.rule import Mistake, Rule, Values
 from oms_checks.steps.explanation.setting import Choice, Setting
-from oms_checks.steps.explanation.subject import Frame, Link, Subject, View
+from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay.table import Column, Table, Trail
@@ -67,7 +67,7 @@ def routes(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> 
 def _rules(
     setting: Setting,
     subject: Subject,
-    frame: Frame,
+    frame: RowShapes,
     lines: NamedTable,
     targets: NamedTable,
     settings: Json,
@@ -76,9 +76,11 @@ def _rules(
     settings = settings | {"snap": snap.replace("vertex", "node")}
     step: Json = {"operation": "network_cost", "target": targets, "network": lines, **settings}
 
-    def solved(view: View, **options: Any) -> Table:
+    def solved(view: RowSelection, **options: Any) -> Table:
         def solve() -> Table:
-            subject.budget.spend(lines.size * lines.weight + len(view) + targets.size, Work.PAIR)
+            subject.budget.spend(
+                lines.size * lines.weight + len(view) + targets.size, WorkCost.PAIR
+            )
             places = Table(len(view), {}, frame.shapes(view), Trail())
             numbers = {_TARGET: Column(row_numbers(targets.size), Trail())}
             ends = Table(targets.size, numbers, targets.geometry, Trail())
@@ -89,10 +91,10 @@ def _rules(
 
         return view.once((frame, lines, targets, repr(settings), snap, *options.items()), solve)
 
-    def costs(view: View, **options: Any) -> Values:
+    def costs(view: RowSelection, **options: Any) -> Values:
         return Values.exactly(arrays.floats(solved(view, **options)["cost_m"].values))
 
-    def reached(view: View) -> Rows:
+    def reached(view: RowSelection) -> Rows:
         numbers = arrays.floats(solved(view)[_TARGET].values)
         return np.nan_to_num(numbers, nan=-1).astype(np.int64)
 

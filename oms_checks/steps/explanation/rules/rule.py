@@ -11,7 +11,7 @@ import numpy as np
 
 from oms_checks.core.findings import Json
 from oms_checks.datasets.arrays import Floats
-from oms_checks.steps.explanation.subject import Frame, Link, View
+from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes
 from oms_checks.steps.explanation.tables import words_of
 from oms_checks.steps.operations.base import snake
 
@@ -49,14 +49,14 @@ class Mistake(NamedTuple):
     code: str
     why: str
     fix: str
-    right: Callable[[View], Values] | None = None
+    right: Callable[[RowSelection], Values] | None = None
     applies: Callable[[str], bool] = lambda _: True  # to a column of that name
 
 
 @dataclass(frozen=True, eq=False)
 class Rule:
     sentence: str  # such as "the distance to the nearest feature of schools"
-    values: Callable[[View], Values]
+    values: Callable[[RowSelection], Values]
     steps: Callable[[str], list[Json]] | None  # that write it to a column of that name
     rivals: int  # about how many rules like it are tried, any of which might fit by chance
     kind: str = ""  # a pattern of the names that suggest it
@@ -68,7 +68,7 @@ class Rule:
     is_fitted: bool = False  # its values were taken from the column, so only their order tells
     exceptions: Exceptions = Exceptions.NONE
     mistake: Mistake | None = None
-    frame: Frame | None = None
+    frame: RowShapes | None = None
     copied: tuple[Link, str] | None = None  # the column whose values these are
     nearest: Link | None = None  # the features to which these are the distances
     needs_a_name: bool = False  # it is only tried on a column whose name suggests its kind

@@ -11,13 +11,13 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation import relations
 from oms_checks.steps.explanation.groupings import Grouping, Members
 from oms_checks.steps.explanation.rules.rule import Rule
-from oms_checks.steps.explanation.rules.summaries import summarising
+from oms_checks.steps.explanation.rules.summaries import summary_rules
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Chain, Subject, View
+from oms_checks.steps.explanation.subject import Chain, RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.replay import measures
 from oms_checks.steps.replay.geometry import plane_around
-from oms_checks.steps.replay.summaries import merged
+from oms_checks.steps.replay.summaries import union_by_group
 
 _MOST_SHAPES = 5_000  # of the area, which are merged
 
@@ -32,7 +32,7 @@ def splits(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> 
             subject.plane = subject.plane or plane_around(area.table.shapes)
             for inside in (0, 1):
                 grouping = _split(setting, subject, other, area, inside)
-                rules = summarising(setting, subject, grouping)
+                rules = summary_rules(setting, subject, grouping)
                 yield from (replace(x, rivals=4 * x.rivals) for x in rules if not x.mistake)
 
 
@@ -45,7 +45,7 @@ def _split(
     def parts() -> tuple[Floats, Floats]:
         """Of each feature, how much is inside, and how much outside."""
         features = other.shapes_in(subject.plane)
-        whole = merged(relations.run_for(setting, subject), area.shapes_in(subject.plane))
+        whole = union_by_group(relations.run_for(setting, subject), area.shapes_in(subject.plane))
         pairs, within = relations.met(setting, subject, features, whole), np.zeros(other.size)
         if not has_size:
             within[pairs.left] = 1
@@ -54,10 +54,10 @@ def _split(
         within *= features.metres**features.dimension
         return within, measures.plane_sizes(features) - within
 
-    def sizes(view: View) -> Floats:
+    def sizes(view: RowSelection) -> Floats:
         return np.concatenate(view.once((other, area), parts))
 
-    def find(view: View) -> Members:
+    def find(view: RowSelection) -> Members:
         places = np.flatnonzero(sizes(view) > 1e-6)
         return Members(places % other.size, np.where(places < other.size, inside, 1 - inside))
 
@@ -76,7 +76,7 @@ def _split(
             return []
         return [{"operation": "join", "target": totals, "key": label}]
 
-    def cut(view: View) -> Floats:
+    def cut(view: RowSelection) -> Floats:
         return sizes(view)[sizes(view) > 1e-6]
 
     words = f"inside and outside {area.name}"

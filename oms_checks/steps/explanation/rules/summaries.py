@@ -11,13 +11,13 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.explanation import names
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.groupings import Grouping, groupings
 from oms_checks.steps.explanation.markers import markers_in, without_markers
 from oms_checks.steps.explanation.rules.measures import OTHER_PROJECTION, chosen_parts
 from oms_checks.steps.explanation.rules.rule import PER, Exceptions, Mistake, Rule, Values
 from oms_checks.steps.explanation.setting import Choice, Setting, spelt_name
-from oms_checks.steps.explanation.subject import Chain, Subject, View
+from oms_checks.steps.explanation.subject import Chain, RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay import measures
@@ -62,10 +62,14 @@ class _Summary:
     def chosen(self) -> Mask | None:
         return self.choice.rows_of(self.other) if self.choice else None
 
-    def of(self, function: str, each: Callable[[View], Floats], view: View) -> Values:
+    def of(
+        self, function: str, each: Callable[[RowSelection], Floats], view: RowSelection
+    ) -> Values:
         """`each` gives a number for each member. One on a border may count or not."""
         members, values = self.grouping.members(view), each(view)
-        self.subject.budget.spend(len(values), Work.VALUE if function == "sum" else Work.KEY)
+        self.subject.budget.spend(
+            len(values), WorkCost.VALUE if function == "sum" else WorkCost.KEY
+        )
         if self.chosen is not None:
             values = np.where(self.chosen[members.rows], values, np.nan)
         readings = [values]
@@ -75,17 +79,19 @@ class _Summary:
             *(statistic(function, x, members.groups, len(view)) for x in readings)
         )
 
-    def column(self, name: str, view: View, *, with_markers: bool = False) -> Floats:
+    def column(self, name: str, view: RowSelection, *, with_markers: bool = False) -> Floats:
         values = self.other.numbers(name, self.grouping.members(view).rows)
         return values if with_markers else without_markers(values, self.markers(name))
 
     def markers(self, name: str) -> list[float]:
         return markers_in(self.other.probed[name])
 
-    def ones(self, view: View) -> Floats:
+    def ones(self, view: RowSelection) -> Floats:
         return np.ones(len(self.grouping.members(view).rows))
 
-    def rule(self, what: str, formula: str, values: Callable[[View], Values], rivals: int) -> Rule:
+    def rule(
+        self, what: str, formula: str, values: Callable[[RowSelection], Values], rivals: int
+    ) -> Rule:
         steps = self.grouping.steps
 
         def drafted(column: str) -> list[Json]:
@@ -128,10 +134,10 @@ class _Summary:
                     ),
                 )
 
-    def whole_sizes(self, view: View) -> Floats:
+    def whole_sizes(self, view: RowSelection) -> Floats:
         def measured() -> Floats:
             rows, shapes = self.grouping.members(view).rows, self.other.table.shapes
-            self.subject.budget.spend(len(rows) * self.other.weight, Work.SHAPE)
+            self.subject.budget.spend(len(rows) * self.other.weight, WorkCost.SHAPE)
             return measures.plane_sizes(shapes.take(rows).to(self.subject.plane))
 
         return view.once((self.grouping, "whole sizes"), measured)
@@ -165,8 +171,8 @@ class _Summary:
         """Buffers and catchments may be meant to take in all that they touch."""
         return not (self.subject.width_m or names.is_within_reach(column))
 
-    def _apportioned(self, name: str, view: View) -> Values:
-        def shares(view: View) -> Floats:
+    def _apportioned(self, name: str, view: RowSelection) -> Values:
+        def shares(view: RowSelection) -> Floats:
             parts = self.grouping.part_sizes(view) / self.whole_sizes(view)
             return np.asarray(self.column(name, view) * parts)
 
@@ -189,14 +195,14 @@ class _Summary:
                 *renaming * (key != "field" and name != column),
             ]
 
-        def weighted(view: View) -> Values:
+        def weighted(view: RowSelection) -> Values:
             values, sizes = self.column(name, view), self.grouping.part_sizes(view)
             totals = self.of("sum", lambda _: values * sizes, view).middle
             return Values.exactly(
                 totals / self.of("sum", lambda _: sizes + 0 * values, view).middle
             )
 
-        def equally(view: View) -> Values:
+        def equally(view: RowSelection) -> Values:
             whole = self.grouping.members(self.subject.whole)
             is_piece = self.grouping.part_sizes(self.subject.whole) > 0
             pieces = np.bincount(whole.rows[is_piece], minlength=self.other.size)
@@ -226,11 +232,11 @@ class _Summary:
             )
 
     def _rates(self, top: str, bottom: str) -> Iterator[Rule]:
-        def pooled(view: View) -> Values:
+        def pooled(view: RowSelection) -> Values:
             sums = (self.of("sum", partial(self.column, n), view).middle for n in (top, bottom))
             return Values.exactly(np.divide(*sums))
 
-        def each(view: View) -> Floats:
+        def each(view: RowSelection) -> Floats:
             return np.asarray(self.column(top, view) / self.column(bottom, view))
 
         above, below, rivals = spelt_name(top), spelt_name(bottom), len(self.other.amounts) ** 2
@@ -249,7 +255,7 @@ def _is_no_mean(name: str) -> bool:
     return not re.search(names.MEAN, snake(name))
 
 
-def summarising(setting: Setting, subject: Subject, grouping: Grouping) -> Iterator[Rule]:
+def summary_rules(setting: Setting, subject: Subject, grouping: Grouping) -> Iterator[Rule]:
     for choice, drafted, words in chosen_parts(setting, subject, grouping.other):
         yield from _Summary(subject, grouping, choice, drafted, words).rules()
 
@@ -257,4 +263,4 @@ def summarising(setting: Setting, subject: Subject, grouping: Grouping) -> Itera
 def summaries(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     for grouping in groupings(setting, subject, others):
         if any(map(subject.is_numeric, subject.open)):
-            yield from summarising(setting, subject, grouping)
+            yield from summary_rules(setting, subject, grouping)

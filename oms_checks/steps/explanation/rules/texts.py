@@ -8,15 +8,15 @@ import numpy as np
 
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
-from oms_checks.steps.explanation.budget import Work
+from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.rule import Rule, Values
 from oms_checks.steps.explanation.setting import Setting, spelt_name
-from oms_checks.steps.explanation.subject import Subject, View
+from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable, as_numbers
 from oms_checks.steps.operations.formulas import literal
 
 _NUMBER = re.compile(r"(\d+)")
-Part = Callable[[View], Floats]
+Part = Callable[[RowSelection], Floats]
 
 
 def texts(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterator[Rule]:
@@ -46,14 +46,14 @@ def _whole_numbers(subject: Subject) -> dict[str, Part]:
     return found
 
 
-def _place(subject: Subject, axis: int, view: View) -> Floats:
+def _place(subject: Subject, axis: int, view: RowSelection) -> Floats:
     assert subject.own and subject.cell
     return np.asarray(np.round(subject.own.shapes(view).boxes[:, axis] / subject.cell))
 
 
 def _rule(subject: Subject, name: str, words: list[str], parts: list[tuple[str, Part]]) -> Rule:
-    def values(view: View) -> Values:
-        subject.budget.spend(len(view), Work.SHAPE)
+    def values(view: RowSelection) -> Values:
+        subject.budget.spend(len(view), WorkCost.SHAPE)
         pattern = "{:.0f}".join(word.replace("{", "{{").replace("}", "}}") for word in words)
         rows = zip(*(part(view).tolist() for _, part in parts), strict=True)
         return Values.exactly(as_numbers(arrays.from_texts([pattern.format(*x) for x in rows])))

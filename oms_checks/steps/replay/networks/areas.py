@@ -12,8 +12,8 @@ from oms_checks.steps.operations.networks import ServiceArea
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.networks.building import Network, network_of
 from oms_checks.steps.replay.networks.routing import in_network_units, is_inward, units_per_cost
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Obstacle, Table
 
 _ON_THE_LIMIT = 0.002  # of a threshold; so near to it, a node may go either way
@@ -55,7 +55,7 @@ def _fault(network: Network, reach: Reach, shape: shapely.Geometry, room: float)
 
 
 @executes
-def _service_area(operation: ServiceArea, run: Run, table: Table) -> Table:
+def _service_area(operation: ServiceArea, run: StepContext, table: Table) -> Table:
     network, [places] = network_of(run, table)
     inward, per_cost = is_inward(run), units_per_cost(run, network)
     limits = [in_network_units(item, network, per_cost) for item in operation.thresholds]
@@ -125,13 +125,13 @@ def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> G
         shapely.convex_hull(shapely.multipoints(network.topology.xy[x.nodes])) for x in reaches
     ]
     found = shapely.buffer(arrays.objects(hulls), width) if width else arrays.objects(hulls)
-    store = Store.of([shapes.pack(found)]).open()
+    store = ShapeStore.of([shapes.pack(found)]).open()
     made = replace(lines, store=store, rows=None, trail=network.trail, unknown=None)
     if operation.outline == "convex_hull" and not operation.merge:
         return replace(made, outline_m=0.005 * width * lines.metres + 0.2)
 
     def judge(rows: Rows, delivered: Geometry) -> list[str | None]:
-        pairs = zip(rows, shapes.repaired(delivered.to(lines.system).get()), strict=True)
+        pairs = zip(rows, shapes.repair_shapes(delivered.to(lines.system).get()), strict=True)
         return [_fault(network, reaches[row], shape, room) for row, shape in pairs]
 
     if sum(len(x.required) < 2 < len(x.nodes) for x in reaches) > len(reaches) / 2:

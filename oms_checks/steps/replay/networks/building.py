@@ -19,7 +19,7 @@ from oms_checks.steps.replay.geometry import on_plane
 from oms_checks.steps.replay.networks import edges, places
 from oms_checks.steps.replay.networks.places import Places
 from oms_checks.steps.replay.networks.topology import Topology, topology_of
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Geometry, Table, Trail, Unknowable
 from oms_checks.steps.units import METRE, unit_in
 
@@ -76,7 +76,7 @@ class Network:
 
 
 @executes
-def _build(operation: BuildNetwork, run: Run, table: Table) -> Table:
+def _build(operation: BuildNetwork, run: StepContext, table: Table) -> Table:
     """The step that uses the network builds it, since it may add settings."""
     if table.size and table.shapes.dimension != 1:
         raise ColumnMissing("its input has no lines", fix="give it a layer of lines")
@@ -84,19 +84,21 @@ def _build(operation: BuildNetwork, run: Run, table: Table) -> Table:
 
 
 @executes
-def _snap(operation: Snap, run: Run, table: Table) -> Table:
+def _snap(operation: Snap, run: StepContext, table: Table) -> Table:
     network, [tied] = network_of(run, table)
     found = replace(tied.table, network=operation)
     if not operation.output_field:
         return found
     gaps = np.full(found.size, np.nan)
     gaps[tied.rows] = np.hypot(*(network.topology.xy[tied.nodes] - tied.xy[tied.rows]).T)
-    column = measures.measured(run, gaps * network.geometry.metres, 1, network.trail, 0, 0.2)
-    column = measures.scaled(column, 1 / (unit_in(operation.output_field) or METRE).metres)
+    column = measures.measurement_column(
+        run, gaps * network.geometry.metres, 1, network.trail, 0, 0.2
+    )
+    column = measures.scale_column(column, 1 / (unit_in(operation.output_field) or METRE).metres)
     return found.with_columns({operation.output_field: replace(column, is_declared=True)})
 
 
-def _roles(run: Run, table: Table) -> tuple[Table, list[Table]]:
+def _roles(run: StepContext, table: Table) -> tuple[Table, list[Table]]:
     """The lines, and the other inputs."""
     tables, named = (
         [table, *run.others],
@@ -116,7 +118,7 @@ def _roles(run: Run, table: Table) -> tuple[Table, list[Table]]:
     return found[-1], [item for _, item in ordered if item is not found[-1]] or [found[-1]]
 
 
-def settings_of(run: Run, lines: Table, others: list[Table]) -> Any:
+def settings_of(run: StepContext, lines: Table, others: list[Table]) -> Any:
     """The step's own, over those of the steps that prepared its inputs; then any being tried."""
     own, earlier = run.node.operations[run.place], dict[str, Any]()
     for step in filter(None, (item.network for item in (lines, *others))):
@@ -136,7 +138,7 @@ def settings_of(run: Run, lines: Table, others: list[Table]) -> Any:
     )
 
 
-def network_of(run: Run, table: Table) -> tuple[Network, list[Places]]:
+def network_of(run: StepContext, table: Table) -> tuple[Network, list[Places]]:
     source, others = _roles(run, table)
     stated, tried = settings_of(run, source, others)
     run.operation = tried  # its caller needs the unit and the direction of travel
@@ -157,7 +159,9 @@ def network_of(run: Run, table: Table) -> tuple[Network, list[Places]]:
     allowed, everywhere = edges.directions_of(run, stated, lines), np.ones(lines.size, bool)
     is_directed = edges.is_directed(run, stated, not (allowed[0] & allowed[1]).all())
     directions = allowed if is_directed else (everywhere, everywhere)
-    topology, tied = places.tied(run, stated, topology, others, spots, geometry.metres, directions)
+    topology, tied = places.tie_to_network(
+        run, stated, topology, others, spots, geometry.metres, directions
+    )
     lengths_m, link_lengths = edges.lengths_of(
         run, stated, topology, geometry, [x.xy[x.rows] for x in tied], tied
     )
@@ -184,7 +188,9 @@ def _centres(found: Any) -> Floats:
     return np.asarray(shapely.bounds(shapely.centroid(found))[:, :2])
 
 
-def _topology(run: Run, stated: Any, source: Table, lines: Table, geometry: Geometry) -> Topology:
+def _topology(
+    run: StepContext, stated: Any, source: Table, lines: Table, geometry: Geometry
+) -> Topology:
     tried: Any = run.operation
     pairs = [(tried.from_node, tried.to_node)] if tried.from_node and tried.to_node else []
     pairs += [x for x in _NODE_IDS if all(map(lines.find, x)) and not tried.connect]

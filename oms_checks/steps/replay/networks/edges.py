@@ -7,14 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyproj import Geod
 
-from oms_checks.datasets import arrays, earth, values
+from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Floats, Mask
+from oms_checks.datasets.location import earth
 from oms_checks.steps.operations.networks import OnNetwork
 from oms_checks.steps.operations.travel import kmh_in, seconds_in
 from oms_checks.steps.replay import formulas, measures
 from oms_checks.steps.replay.networks.places import Places
 from oms_checks.steps.replay.networks.topology import Topology
-from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Geometry, Table
 from oms_checks.steps.units import unit_in
 
@@ -24,7 +25,7 @@ _SPHERE = Geod(a=6_371_009, b=6_371_009)
 
 
 def lengths_of(
-    run: Run,
+    run: StepContext,
     stated: Any,
     topology: Topology,
     geometry: Geometry,
@@ -50,7 +51,7 @@ def lengths_of(
 
 
 def costs_of(
-    run: Run, stated: Any, lines: Table, topology: Topology, lengths_m: Floats
+    run: StepContext, stated: Any, lines: Table, topology: Topology, lengths_m: Floats
 ) -> tuple[Floats, float | None, float | None, float]:
     """Each edge's cost; the seconds or the metres in a unit of that; and a link's cost a metre."""
     tried: Any = run.operation
@@ -117,7 +118,7 @@ def _wants_length(operation: OnNetwork) -> bool:
     return bool(named or any(item and item.metres for item in stated))
 
 
-def _speeds(run: Run, lines: Table) -> Floats:
+def _speeds(run: StepContext, lines: Table) -> Floats:
     """In km/h. A line with none cannot be used."""
     tried: Any = run.operation
     found = np.full(lines.size, np.nan)
@@ -149,7 +150,7 @@ def _speeds(run: Run, lines: Table) -> Floats:
     return np.asarray(np.where(found > 0, found, fallback) * run.options.get("faster", 1))
 
 
-def directions_of(run: Run, stated: Any, lines: Table) -> tuple[Mask, Mask]:
+def directions_of(run: StepContext, stated: Any, lines: Table) -> tuple[Mask, Mask]:
     """Whether each line may be travelled from its start to its end, and the other way."""
     name = stated.oneway_field or lines.find("oneway") or lines.find("one_way")
     if not name:
@@ -181,7 +182,7 @@ def directions_of(run: Run, stated: Any, lines: Table) -> tuple[Mask, Mask]:
     return ~backward, ~forward
 
 
-def is_directed(run: Run, stated: Any, has_flags: bool) -> bool:
+def is_directed(run: StepContext, stated: Any, has_flags: bool) -> bool:
     said = stated.directed
     said = (
         {"walk": False, "drive": True}.get(stated.mode)

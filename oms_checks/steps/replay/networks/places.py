@@ -8,7 +8,7 @@ import numpy as np
 from oms_checks.core.text import plural
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.replay.networks.topology import Topology
-from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Table
 
 _SNAPS = {"node": "junction or end of a line", "vertex": "vertex", "edge": "edge"}
@@ -29,7 +29,7 @@ class Places:
     links: Floats  # the cost of the straight line to the node, or 0 if that does not count
 
 
-def _offer_ties(run: Run, stated: Any) -> None:
+def _offer_ties(run: StepContext, stated: Any) -> None:
     tried: Any = run.operation
     own = (tried.snap or "node", tried.link or False)
     if not ((stated.snap and stated.link is not None) or run.options.get("snap")):
@@ -54,8 +54,8 @@ def _tie_in_words(snap: str, link: object) -> str:
     return f"a place is tied to the nearest {_SNAPS[snap]}, and the link {counted[link]}"
 
 
-def tied(
-    run: Run,
+def tie_to_network(
+    run: StepContext,
     stated: Any,
     topology: Topology,
     tables: list[Table],

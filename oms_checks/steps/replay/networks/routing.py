@@ -21,8 +21,8 @@ from oms_checks.steps.replay.joining import join, key_pairs
 from oms_checks.steps.replay.networks.building import Network, network_of
 from oms_checks.steps.replay.networks.places import Places
 from oms_checks.steps.replay.relating import Pairs
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Table
 from oms_checks.steps.units import unit_in
 
@@ -68,7 +68,7 @@ def _to_nearest(
 
 
 def _to_each(
-    run: Run,
+    run: StepContext,
     pairs: Pairs,
     network: Network,
     origins: Places,
@@ -105,7 +105,9 @@ def _to_each(
     )
 
 
-def _wanted(operation: NetworkCost, run: Run, origins: Places, targets: Places) -> Pairs | None:
+def _wanted(
+    operation: NetworkCost, run: StepContext, origins: Places, targets: Places
+) -> Pairs | None:
     """The pairs to solve, or None for each origin and its nearest target."""
     if isinstance(operation, Route) and operation.key:
         left, right = (item.table.take(item.rows) for item in (origins, targets))
@@ -124,7 +126,7 @@ def _wanted(operation: NetworkCost, run: Run, origins: Places, targets: Places) 
     return Pairs(starts, ends).where(np.flatnonzero((starts != ends) | (not without_self)))
 
 
-def is_inward(run: Run) -> bool:
+def is_inward(run: StepContext) -> bool:
     inward = getattr(run.operation, "travel", None) == "inward"
     sentence, other = (
         "it was measured in the other direction of travel",
@@ -139,7 +141,7 @@ def is_inward(run: Run) -> bool:
     return inward
 
 
-def units_per_cost(run: Run, network: Network) -> float:
+def units_per_cost(run: StepContext, network: Network) -> float:
     """From the network's own unit to that of the step's results."""
     names = [getattr(run.operation, name, None) for name in ("output_field", "unit")]
     if network.seconds:
@@ -166,7 +168,7 @@ def in_network_units(limit: Cost, network: Network, per_cost: float) -> float:
     return limit.number / per_cost
 
 
-def _name_wrong_way(run: Run, network: Network, ways: Ways, inward: bool) -> None:
+def _name_wrong_way(run: StepContext, network: Network, ways: Ways, inward: bool) -> None:
     own, size = network.topology, len(network.topology.xy)
     codes = [own.tail * size + own.head, own.head * size + own.tail]
     allowed = np.concatenate([x[ok] for x, ok in zip(codes, network.is_allowed, strict=True)])
@@ -182,7 +184,7 @@ def _name_wrong_way(run: Run, network: Network, ways: Ways, inward: bool) -> Non
 
 
 @executes
-def _cost(operation: NetworkCost, run: Run, table: Table) -> Table:
+def _cost(operation: NetworkCost, run: StepContext, table: Table) -> Table:
     network, places = network_of(run, table)
     origins, targets, inward = places[0], places[-1], is_inward(run)
     wanted = _wanted(operation, run, origins, targets)
@@ -258,7 +260,7 @@ def _with_ties(ways: Ways, rivals: list[Ways], targets: Places) -> tuple[Pairs, 
 
 
 def _with_unreachable(
-    operation: CostMatrix, run: Run, wanted: Pairs, pairs: Pairs, costs: Floats, size: int
+    operation: CostMatrix, run: StepContext, wanted: Pairs, pairs: Pairs, costs: Floats, size: int
 ) -> tuple[Pairs, Floats]:
     if len(costs) < len(wanted.left):
         run.note(f"{len(wanted.left) - len(costs):,} of {len(wanted.left):,} pairs have no way")
@@ -272,15 +274,17 @@ def _with_unreachable(
     return wanted, every
 
 
-def _column(run: Run, network: Network, costs: Floats, per_cost: float) -> Column:
+def _column(run: StepContext, network: Network, costs: Floats, per_cost: float) -> Column:
     margin = _ROUNDED_NODES_M / (network.metres or network.seconds or np.inf) + 2e-5 * costs
-    column = measures.scaled(measures.measured(run, costs, 1, network.trail, 0, margin), per_cost)
+    column = measures.scale_column(
+        measures.measurement_column(run, costs, 1, network.trail, 0, margin), per_cost
+    )
     is_named = bool(getattr(run.operation, "output_field", None))
     return replace(column, is_declared=is_named, is_unnamed=not is_named)
 
 
 def _with_routes(
-    run: Run,
+    run: StepContext,
     network: Network,
     table: Table,
     places: list[Places],
@@ -301,7 +305,7 @@ def _with_routes(
                 xy.insert(at, side.xy[side.rows[own]][None])
         routes.append(shapely.LineString(line) if len(line := np.vstack(xy)) > 1 else None)
         is_open.append(len(line) < 2 or not all(np.array_equal(path, x) for x in others))
-    store = Store.of([shapes.pack(arrays.objects(routes))]).open()
+    store = ShapeStore.of([shapes.pack(arrays.objects(routes))]).open()
     unknown = np.array(is_open) if any(is_open) else None
     room = 1 / network.geometry.metres
 

@@ -13,7 +13,7 @@ from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.expressions import binding, database, syntax
-from oms_checks.datasets.expressions.functions import Kind
+from oms_checks.datasets.expressions.functions import ValueType
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.operations.rasters import RasterCalculate, ReadRaster, Reclassify
@@ -21,7 +21,7 @@ from oms_checks.steps.replay import columns, formulas
 from oms_checks.steps.replay.rasters import warping
 from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Obstacle, Table, Unknowable
 from oms_checks.steps.units import unit_in
 
@@ -30,7 +30,7 @@ _BAND = re.compile(r"(?i)(?:(\w+)[@_]|)(?:b|band_?|(?<=@))(\d+)")
 
 
 @executes
-def _read(operation: ReadRaster, run: Run, table: Table) -> Table:
+def _read(operation: ReadRaster, run: StepContext, table: Table) -> Table:
     if not table.raster and not operation.model_fields_set:
         return table
     cells = as_read(run, table.cells)
@@ -50,11 +50,11 @@ def cell_area(grid: Grid, name: str) -> Reader | None:
     return read
 
 
-def formula_reader(run: Run, tree: Any, operands: Mapping[str, Reader]) -> Reader:
+def formula_reader(run: StepContext, tree: Any, operands: Mapping[str, Reader]) -> Reader:
     """A cell has no value where an operand has none, unless the formula says what it has then."""
     if isinstance(tree, exp.Column):
         return operands[tree.name]
-    names = {name: (f"c{index}", Kind.NUMBER) for index, name in enumerate(operands)}
+    names = {name: (f"c{index}", ValueType.NUMBER) for index, name in enumerate(operands)}
     calls = {node.name for node in tree.find_all(exp.Anonymous)}
     minds_nulls = bool(tree.find(exp.Is) or calls & {"coalesce", "is_null", "not_null"})
     as_false = bool(run.options.get("nodata_is_false"))
@@ -103,11 +103,11 @@ def _operand(operation: RasterCalculate, inputs: dict[str, Cells], name: str) ->
 
 
 @executes
-def _calculate(operation: RasterCalculate, run: Run, table: Table) -> Table:
+def _calculate(operation: RasterCalculate, run: StepContext, table: Table) -> Table:
     first, *others = (
         as_read(run, item.cells, all_bands=operation.band is None) for item in (table, *run.others)
     )
-    others = [warping.aligned(run, item, first.grid) for item in others]
+    others = [warping.align_to_grid(run, item, first.grid) for item in others]
     inputs = dict(zip(run.names, (first, *others), strict=False))
     text = operation.expression
     text = text if operation.decimals is None else f"round({text}, {operation.decimals})"
@@ -135,7 +135,7 @@ def _calculate(operation: RasterCalculate, run: Run, table: Table) -> Table:
     return made.as_table()
 
 
-def statistic_reader(run: Run, node: Any, operands: Mapping[str, Reader]) -> Reader:
+def statistic_reader(run: StepContext, node: Any, operands: Mapping[str, Reader]) -> Reader:
     """The values of which a call such as `sum(x) FILTER (WHERE test)` is taken."""
     called = node.this if isinstance(node, exp.Filter) else node
     if called.name not in Tally.STATISTICS:
@@ -151,7 +151,7 @@ def statistic_reader(run: Run, node: Any, operands: Mapping[str, Reader]) -> Rea
 
 
 @executes
-def _reclassify(operation: Reclassify, run: Run, table: Table) -> Table:
+def _reclassify(operation: Reclassify, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells)
     if operation.method != "breaks":
         raise Unknowable(Obstacle(run.node, "on a raster, we replay only stated breaks"))
@@ -176,7 +176,7 @@ def _reclassify(operation: Reclassify, run: Run, table: Table) -> Table:
     return Cells(cells.grid, classes, run.trail(cells.trail), is_exact=cells.is_exact).as_table()
 
 
-def _ranges(operation: Reclassify, run: Run) -> list[tuple[str, Any]]:
+def _ranges(operation: Reclassify, run: StepContext) -> list[tuple[str, Any]]:
     is_left = operation.closed != "right"
     offer = run.mistake if run.stated("closed") else run.usual
     sentence = f"a value on a break is in the class {'below' if is_left else 'above'} it"

@@ -14,7 +14,7 @@ from oms_checks.datasets.rasters.census import census
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.rasters import OnRaster
 from oms_checks.steps.operations.rows import Read
-from oms_checks.steps.replay.run import Run
+from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Table, Trail
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def without_open_ends(stack: Floats) -> Floats:
     return stack if len(stack) == 1 else np.where(np.isinf(stack), stack[0], stack)
 
 
-def split(run: Run, table: Table) -> tuple[Cells, list[Table]]:
+def split(run: StepContext, table: Table) -> tuple[Cells, list[Table]]:
     """The step's raster, and its other inputs."""
     tables = [table, *run.others]
     raster = next((x for x in tables if x.raster), None) or max(tables, key=_is_unknown)
@@ -113,7 +113,7 @@ def _is_unknown(table: Table) -> bool:
     return table.more_columns is not None and table.geometry is None
 
 
-def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
+def as_read(run: StepContext, cells: Cells, *, all_bands: bool = False) -> Cells:
     """With the step's band and nodata value, and with the usual mistakes in reading on offer."""
     operation = run.operation
     assert isinstance(operation, OnRaster)
@@ -150,7 +150,7 @@ def as_read(run: Run, cells: Cells, *, all_bands: bool = False) -> Cells:
     return replace(cells, bands={name: cells.bands[name]}, file=None)
 
 
-def _stated_gaps(run: Run, operation: OnRaster) -> tuple[float, ...]:
+def _stated_gaps(run: StepContext, operation: OnRaster) -> tuple[float, ...]:
     """In a step that makes a raster, `nodata` is its result's."""
     stated = [operation.source_nodata]
     if operation.gives_raster and not isinstance(operation, Read) and operation.nodata is not None:

@@ -17,14 +17,16 @@ from oms_checks.steps.operations.rasters import ClipRaster, Rasterise
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.rasters import warping
 from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, split
-from oms_checks.steps.replay.run import Run, executes
-from oms_checks.steps.replay.shapes import Store
+from oms_checks.steps.replay.run import StepContext, executes
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Table
 
 _NUDGE = 1e-4  # of a cell, by which a centre that is on an outline may fall on either side
 
 
-def _burner(run: Run, grid: Grid, found: Objects, numbers: Floats, *, add: bool = False) -> Reader:
+def _burner(
+    run: StepContext, grid: Grid, found: Objects, numbers: Floats, *, add: bool = False
+) -> Reader:
     """Each cell gets the number of the last shape that has it, or their sum, or else NaN."""
     is_touched = getattr(run.operation, "cells", None) in ("touched", "fraction")
     offer = run.mistake if run.stated("cells") else run.usual
@@ -51,18 +53,20 @@ def _burner(run: Run, grid: Grid, found: Objects, numbers: Floats, *, add: bool 
 
 
 @executes
-def _clip(operation: ClipRaster, run: Run, table: Table) -> Table:
+def _clip(operation: ClipRaster, run: StepContext, table: Table) -> Table:
     cells, others = split(run, table)
     grid, trails = cells.grid, [cells.trail]
     if operation.bbox:
         box = shapely.box(*operation.bbox)
-        store = Store.of([shapes.pack(arrays.objects([shapely.segmentize(box, box.length / 64)]))])
+        store = ShapeStore.of(
+            [shapes.pack(arrays.objects([shapely.segmentize(box, box.length / 64)]))]
+        )
         system = run.system(operation.crs) if operation.crs else grid.system
         geometry = Geometry(store.open(), system, cells.trail)
     else:
         geometry = others[0].shapes
         trails += [geometry.trail, others[0].trail]
-    masks = shapes.repaired(geometry.to(grid.system).get())
+    masks = shapes.repair_shapes(geometry.to(grid.system).get())
     if not operation.bbox:
         run.mistake("it was only cut to the bounding box", to_box=True)
     if run.options.get("to_box"):
@@ -99,7 +103,7 @@ def _clip(operation: ClipRaster, run: Run, table: Table) -> Table:
 
 
 @executes
-def _rasterise(operation: Rasterise, run: Run, table: Table) -> Table:
+def _rasterise(operation: Rasterise, run: StepContext, table: Table) -> Table:
     if table.raster and run.others:
         table, run = run.others[0], replace(run, others=(table,))
     geometry, is_guess = table.shapes, False
@@ -135,7 +139,7 @@ def _rasterise(operation: Rasterise, run: Run, table: Table) -> Table:
 
 
 @executes
-def _polygonise(operation: Polygonise, run: Run, table: Table) -> Table:
+def _polygonise(operation: Polygonise, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells)
     grid = cells.grid
     if grid.whole.size > limits.RASTER_CELLS_HELD:
@@ -169,7 +173,7 @@ def _polygonise(operation: Polygonise, run: Run, table: Table) -> Table:
         is_declared=bool(name),
         is_unnamed=not name,
     )
-    store = Store.of([shapes.pack(arrays.objects(outlines))]).open()
+    store = ShapeStore.of([shapes.pack(arrays.objects(outlines))]).open()
     return Table(
         len(outlines), {name or "value": column}, Geometry(store, grid.system, trail), trail
     )

@@ -9,7 +9,7 @@ from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.steps.operations.surfaces import Focal
 from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
 
@@ -31,7 +31,7 @@ def _statistic(name: str, values: Floats, near: Mask) -> Floats:
 
 
 @executes
-def _focal(operation: Focal, run: Run, table: Table) -> Table:
+def _focal(operation: Focal, run: StepContext, table: Table) -> Table:
     cells, reach = as_read(run, table.cells), operation.window // 2
     distances = np.hypot(*np.indices((operation.window,) * 2) - reach)
     near = distances <= (reach if operation.shape == "circle" else np.inf)

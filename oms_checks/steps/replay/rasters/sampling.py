@@ -11,7 +11,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.grid import Grid
 from oms_checks.steps.operations.raster_tables import Sample
 from oms_checks.steps.replay.rasters.cells import Cells, Reader, split
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, choice_prints, open_where
 
 _ON_AN_EDGE = 1e-6  # of a cell
@@ -32,7 +32,9 @@ def _bilinear(grid: Grid, reader: Reader, places: Floats) -> Floats:
     return np.where(np.isnan(total), _values_at(grid, reader, places, False)[0], total)
 
 
-def _sampled(run: Run, cells: Cells, reader: Reader, places: Floats, reach: float) -> Floats:
+def _sampled(
+    run: StepContext, cells: Cells, reader: Reader, places: Floats, reach: float
+) -> Floats:
     """Our own value of each point, and then the others that it might have."""
     if getattr(run.operation, "method", None) == "bilinear":
         found = _bilinear(cells.grid, reader, places)
@@ -43,7 +45,7 @@ def _sampled(run: Run, cells: Cells, reader: Reader, places: Floats, reach: floa
 
 
 @executes
-def _sample(operation: Sample, run: Run, table: Table) -> Table:
+def _sample(operation: Sample, run: StepContext, table: Table) -> Table:
     cells, [points] = split(run, table)
     geometry = points.shapes
     if geometry.system and cells.grid.system and geometry.system != cells.grid.system:

@@ -11,7 +11,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.surfaces import Aspect, Slope, Terrain
 from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
 _SINGLE = 3e-7  # of a height; GDAL adds them up in single precision
@@ -23,7 +23,7 @@ _UNITS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-def _offer_variants(operation: Terrain, run: Run, grid: Grid) -> None:
+def _offer_variants(operation: Terrain, run: StepContext, grid: Grid) -> None:
     is_horn = operation.method != "zevenbergen_thorne"
     offer = run.mistake if run.stated("method") else run.usual
     offer(
@@ -47,7 +47,7 @@ def _offer_variants(operation: Terrain, run: Run, grid: Grid) -> None:
         run.usual("heights are in metres", in_metres=True)
 
 
-def _cell_sizes(run: Run, grid: Grid, window: Window) -> tuple[Floats, Floats]:
+def _cell_sizes(run: StepContext, grid: Grid, window: Window) -> tuple[Floats, Floats]:
     """In the unit of the heights, for each row."""
     rows = window.row + np.arange(window.height, dtype=float)
     rows = np.full_like(rows, grid.height / 2 - 0.5) if run.options.get("one_size") else rows
@@ -89,7 +89,7 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
 
 
 @executes
-def _terrain(operation: Slope | Aspect, run: Run, table: Table) -> Table:
+def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells)
     grid, is_horn = cells.grid, operation.method != "zevenbergen_thorne"
     _offer_variants(operation, run, grid)

@@ -12,14 +12,14 @@ from rasterio.warp import Resampling, calculate_default_transform, reproject
 
 from oms_checks.core import limits
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
-from oms_checks.datasets import crs, earth
 from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.measures import Box
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.rasters import ClipRaster, OnGrid, Warp
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, without_open_ends
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
 _USUAL = ("nearest", "bilinear", "cubic", "average", "mode")
@@ -98,7 +98,7 @@ def _warped(cells: Cells, target: Grid, method: str, reader: Reader) -> Reader:
     return read
 
 
-def warped(cells: Cells, grid: Grid, method: str, run: Run) -> Cells:
+def warp(cells: Cells, grid: Grid, method: str, run: StepContext) -> Cells:
     made = cells.each_band(partial(_warped, cells, grid, method), run.trail(cells.trail))
     return replace(
         made,
@@ -108,7 +108,7 @@ def warped(cells: Cells, grid: Grid, method: str, run: Run) -> Cells:
     )
 
 
-def aligned(run: Run, cells: Cells, grid: Grid) -> Cells:
+def align_to_grid(run: StepContext, cells: Cells, grid: Grid) -> Cells:
     """On another raster's grid, so that the two can be combined cell by cell."""
     place = cells.grid.place_of(grid)
     if place != cells.grid.whole and cells.grid.whole == grid.whole:
@@ -118,11 +118,11 @@ def aligned(run: Run, cells: Cells, grid: Grid) -> Cells:
         return cells.each_band(lambda read: lambda w, x: read(w.moved(row, column), x), cells.trail)
     for method in _USUAL[1:]:
         run.usual(f"the other raster is resampled by {method}", alignment=method)
-    found = warped(cells, grid, run.options.get("alignment", "nearest"), run)
+    found = warp(cells, grid, run.options.get("alignment", "nearest"), run)
     return replace(found, trail=found.trail.but(is_guess=True))
 
 
-def new_grid(run: Run, operation: OnGrid, default: Grid, box: Box) -> tuple[Grid, bool]:
+def new_grid(run: StepContext, operation: OnGrid, default: Grid, box: Box) -> tuple[Grid, bool]:
     """The delivered grid, if it has the cells that the step states and just covers `box`.
 
     The flag says that the grid is only our guess.
@@ -172,7 +172,7 @@ def cell_of(operation: OnGrid, system: CRS | None) -> tuple[float, float] | None
     return (operation.resolution.metres(unit) / unit,) * 2
 
 
-def _target(operation: Warp, run: Run, source: Grid) -> tuple[Grid, bool]:
+def _target(operation: Warp, run: StepContext, source: Grid) -> tuple[Grid, bool]:
     if run.others:
         return run.others[0].cells.grid, False
     is_resampling = operation.resolution or operation.factor
@@ -206,7 +206,7 @@ def _target(operation: Warp, run: Run, source: Grid) -> tuple[Grid, bool]:
 
 
 @executes
-def _warp(operation: Warp, run: Run, table: Table) -> Table:
+def _warp(operation: Warp, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells, all_bands=operation.band is None)
     grid, is_guess = _target(operation, run, cells.grid)
     method = operation.method or "nearest"
@@ -215,7 +215,7 @@ def _warp(operation: Warp, run: Run, table: Table) -> Table:
         offer(f"it was resampled by {other}", method=other)
     if not operation.method:
         run.assume("it was resampled by nearest")
-    made = warped(cells, grid, method, run)
+    made = warp(cells, grid, method, run)
     return replace(
         made, trail=replace(made.trail, is_guess=made.trail.is_guess or is_guess)
     ).as_table()

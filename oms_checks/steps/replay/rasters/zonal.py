@@ -25,7 +25,7 @@ from oms_checks.steps.operations.raster_tables import (
     ZonalStatistics,
 )
 from oms_checks.steps.replay import formulas, shapes
-from oms_checks.steps.replay.measures import scaled
+from oms_checks.steps.replay.measures import scale_column
 from oms_checks.steps.replay.rasters.algebra import cell_area, statistic_reader
 from oms_checks.steps.replay.rasters.cells import (
     Cells,
@@ -36,7 +36,7 @@ from oms_checks.steps.replay.rasters.cells import (
     without_open_ends,
 )
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
-from oms_checks.steps.replay.run import Run, executes
+from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, Trail
 from oms_checks.steps.units import Unit, unit_in, usual_units
 
@@ -49,7 +49,7 @@ _SINGLE = 5e-6  # by which a sum in single precision may be off
 Request = tuple[Reader, bool]  # what to tally, and whether to keep its values
 
 
-def _rule(run: Run, operation: ZonalStatistics | Tabulate) -> str:
+def _rule(run: StepContext, operation: ZonalStatistics | Tabulate) -> str:
     offer = run.mistake if run.stated("cells") else run.usual
     for rule in (name for name in _RULES if name != (operation.cells or "centre")):
         offer(_RULES[rule], cells=rule)
@@ -107,7 +107,7 @@ def _in_zone(
 
 
 def _tallies(
-    run: Run, cells: Cells, zones: Table, requests: Sequence[Request], rule: str
+    run: StepContext, cells: Cells, zones: Table, requests: Sequence[Request], rule: str
 ) -> Iterator[tuple[int, list[list[Tally]]]]:
     """Zone by zone from north to south, so that each block of the file is decoded about once."""
     geometry, grid = zones.shapes.to(cells.grid.system), cells.grid
@@ -120,7 +120,7 @@ def _tallies(
 
     def work(rows: Any) -> list[tuple[int, list[list[Tally]]]]:
         run.spend()
-        found = shapes.repaired(geometry.get(rows))
+        found = shapes.repair_shapes(geometry.get(rows))
         found = shapely.envelope(found) if run.options.get("boxes") else found
         pairs = zip(rows.tolist(), found, strict=True)
         return [(row, _in_zone(grid, requests, zone, rule, is_loose)) for row, zone in pairs]
@@ -152,7 +152,7 @@ def _operand(cells: Cells, name: str) -> Reader:
     )
 
 
-def _requests(run: Run, cells: Cells, calls: list[Any]) -> list[Request]:
+def _requests(run: StepContext, cells: Cells, calls: list[Any]) -> list[Request]:
     found: dict[str, Reader] = {}
     requests = []
     for node in calls:
@@ -172,7 +172,7 @@ def _requests(run: Run, cells: Cells, calls: list[Any]) -> list[Request]:
 
 
 def _with_statistics(
-    run: Run, operation: OfCells, cells: Cells, zones: Table | None, rule: str
+    run: StepContext, operation: OfCells, cells: Cells, zones: Table | None, rule: str
 ) -> Table:
     stated = list(_stated(operation))
     calls = [node for *_, tree in stated for node in syntax.aggregate_calls(tree)]
@@ -230,7 +230,7 @@ def _cell_areas(grid: Grid, zones: Table, stated: list[Any], trail: Trail) -> di
     }
 
 
-def _column(run: Run, values: Floats, low: Floats, high: Floats, trail: Trail) -> Column:
+def _column(run: StepContext, values: Floats, low: Floats, high: Floats, trail: Trail) -> Column:
     room = np.where(values % 1 == 0, 0, _SINGLE * np.abs(values))
     room = np.where(np.abs(values) > 2**24, _SINGLE * np.abs(values), room)
     bounds = (low - room, high + room) if run.is_tolerant else None
@@ -238,18 +238,18 @@ def _column(run: Run, values: Floats, low: Floats, high: Floats, trail: Trail) -
 
 
 @executes
-def _zonal(operation: ZonalStatistics, run: Run, table: Table) -> Table:
+def _zonal(operation: ZonalStatistics, run: StepContext, table: Table) -> Table:
     cells, [zones] = split(run, table)
     return _with_statistics(run, operation, cells, zones, _rule(run, operation))
 
 
 @executes
-def _whole(operation: RasterStatistics, run: Run, table: Table) -> Table:
+def _whole(operation: RasterStatistics, run: StepContext, table: Table) -> Table:
     return _with_statistics(run, operation, as_read(run, table.cells), None, "centre")
 
 
 @executes
-def _tabulate(operation: Tabulate, run: Run, table: Table) -> Table:
+def _tabulate(operation: Tabulate, run: StepContext, table: Table) -> Table:
     cells, others = split(run, table)
     whole = tally_of(cells.first, cells.grid, keeps_values=True)
     if len(whole.values) > limits.RASTER_CLASSES:
@@ -294,7 +294,7 @@ def _tabulate(operation: Tabulate, run: Run, table: Table) -> Table:
 
 
 def _measures(
-    run: Run, counts: Floats, areas: Floats, totals: Any, trail: Trail, cells: Cells
+    run: StepContext, counts: Floats, areas: Floats, totals: Any, trail: Trail, cells: Cells
 ) -> dict[str, Column]:
     """A few cells may lie on a break. In degrees, a cell's area may be that on a sphere."""
     share = 0.0 if cells.is_exact else 1e-3
@@ -313,11 +313,16 @@ def _measures(
 
 def _in_unit(area: Column, name: str | None, stated: Unit | None) -> Column:
     unit = unit_in(name) or stated or (usual_units(2)[0] if name else None)
-    return scaled(area, 1 / unit.metres) if unit else area
+    return scale_column(area, 1 / unit.metres) if unit else area
 
 
 def _in_zones(
-    run: Run, operation: Tabulate, cells: Cells, zones: Table, values: Floats, readers: list[Reader]
+    run: StepContext,
+    operation: Tabulate,
+    cells: Cells,
+    zones: Table,
+    values: Floats,
+    readers: list[Reader],
 ) -> Table:
     totals = np.zeros((len(readers), zones.size))
     requests = [(reader, False) for reader in readers]

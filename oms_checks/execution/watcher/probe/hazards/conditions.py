@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import counted, is_table
+from ..describing import is_table, plural
 from ..journal import Site
 from ..wrapping import Call, on
 from . import scopes
@@ -29,7 +29,7 @@ def filter_without_brackets(call: Call) -> None:
 
 @on("write", *WRITERS.split())
 def look_back_at_the_conditions(call: Call) -> None:
-    for file, frame, nodes in scopes.running(call.frame):
+    for file, frame, nodes in scopes.running_scopes(call.frame):
         for node in nodes:
             if _is(node, ast.BitOr) and scopes.is_settled(node, node, nodes):
                 _examine(file, node, frame)
@@ -54,7 +54,7 @@ def _examine(file: str, node: Any, frame: Any) -> None:
     if passes is None or required is None or np.shape(passes) != np.shape(required):
         return
     if escaped := int(np.count_nonzero(np.asarray(passes, bool) & ~np.asarray(required, bool))):
-        things = counted(escaped, "cell" if np.ndim(passes) > 1 else "row")
+        things = plural(escaped, "cell" if np.ndim(passes) > 1 else "row")
         effect = (
             f"`&` is worked out before `|`, so `{source.segment(file, alone)}` lets in {things} "
             f"that fail `{source.segment(file, others)}`"

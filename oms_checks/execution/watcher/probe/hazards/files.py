@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import journal, source
 from ..calls import READERS, WRITERS
-from ..describing import counted, example, is_table
+from ..describing import example, is_table, plural
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, summaries
@@ -54,7 +54,7 @@ def text_misread(call: Call) -> None:
             if is_place and others and all(re.fullmatch("[A-Z]{2}", text) for text in others):
                 effect = f"the code 'NA' in {example(name)} is read as null in "
                 fix = 'pass `keep_default_na=False, na_values=[""]`'
-                call.warn("values_made_null", effect + counted(texts.count("NA"), "row"), fix)
+                call.warn("values_made_null", effect + plural(texts.count("NA"), "row"), fix)
 
 
 def _note_thousands(call: Call, name: str, texts: tuple[str, ...]) -> None:
@@ -65,7 +65,7 @@ def _note_thousands(call: Call, name: str, texts: tuple[str, ...]) -> None:
         is_grouped = all(re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) for text in pointed)
         if is_grouped and call.get("sep", call.get("delimiter")) == ";":
             effect = (
-                f"{counted(len(pointed), 'value')} of {example(name)}, such as "
+                f"{plural(len(pointed), 'value')} of {example(name)}, such as "
                 f"{example(pointed[0])}, are read as fractions"
             )
             call.warn("numbers_as_text", effect, 'pass `thousands="."` and `decimal=","`')
@@ -82,7 +82,7 @@ def codes_written_without_zeros(call: Call) -> None:
             if len(lost := column[column.isin(list(padded))]):
                 effect = (
                     f"{example(name)} is read as numbers, and is written without its leading "
-                    f"zeros in {counted(len(lost), 'row')}, such as {padded[int(lost.iloc[0])]!r}"
+                    f"zeros in {plural(len(lost), 'row')}, such as {padded[int(lost.iloc[0])]!r}"
                 )
                 journal.warn("leading_zeros_lost", site, effect, "read it with `dtype=str`")
 
@@ -101,7 +101,7 @@ def cut_short_by_a_shapefile(call: Call) -> None:
     for name, column in columns:
         texts = column.iloc[:_MOST_ROWS].tolist() if column.dtype.kind == "O" else []
         if long := sum(isinstance(x, str) and len(x.encode()) > _SHAPEFILE_TEXT for x in texts):
-            cut.append(f"{example(name)} is cut to 254 bytes in {counted(long, 'row')}")
+            cut.append(f"{example(name)} is cut to 254 bytes in {plural(long, 'row')}")
     if cut:
         more = f"; and {len(cut) - 4} more" if len(cut) > 4 else ""
         fix = "write a GeoPackage, or shorten them yourself"
@@ -127,14 +127,18 @@ def remember_doubled_rows(call: Call) -> None:
 def doubled_rows_used(call: Call) -> None:
     table = call.subject
     for site, name, doubled in list(_doubled):
-        if table.ndim != 2 or name not in table.columns or name in summaries.listed(call.get("by")):
+        if (
+            table.ndim != 2
+            or name not in table.columns
+            or name in summaries.as_list(call.get("by"))
+        ):
             continue
         if not source.mentions("duplicate|unique"):
             found = table[name][table[name].isin(doubled)]
             if again := int(found.duplicated().sum()):
                 effect = (
-                    f"the file holds {counted(len(doubled), 'row')} more than once, the same in "
+                    f"the file holds {plural(len(doubled), 'row')} more than once, the same in "
                     f"every column and in {example(name)}; the `{call.name}` on line "
-                    f"{call.site.line} takes in {counted(again, 'repeat')}"
+                    f"{call.site.line} takes in {plural(again, 'repeat')}"
                 )
                 journal.warn("duplicate_rows_kept", site, effect, "call `drop_duplicates()`")

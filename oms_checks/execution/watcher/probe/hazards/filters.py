@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import source
-from ..describing import counted, example, figure, is_a, is_table
+from ..describing import example, figure, is_a, is_table, plural
 from ..wrapping import Call, on
 from .keys import normal
-from .summaries import MOST_ROWS, listed, numbers
+from .summaries import MOST_ROWS, as_list, numbers
 
 _PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|no|yes", re.I)
 _UNIT = re.compile(r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length")
@@ -43,7 +43,7 @@ def value_that_is_not_there(call: Call) -> None:
         value = (misspelt or absent)[0]
         seen = ", ".join(map(example, alike[value] or have[:4]))
         effect = (
-            f"none of {counted(len(column), 'row')} has {example(value)} in "
+            f"none of {plural(len(column), 'row')} has {example(value)} in "
             f"{example(column.name)}, which has such values as {seen}"
         )
         call.warn("value_not_found", effect, "spell the value as the data does")
@@ -76,7 +76,7 @@ def threshold_far_from_the_values(call: Call) -> None:
     if 0 < _FAR * np.nanmax(np.abs(values)) < limit and not is_a_guard:
         effect = (
             f"{example(call.subject.name)} is compared with {figure(limit)}, and its "
-            f"{counted(len(values), 'value')} never exceed {figure(np.nanmax(values))}"
+            f"{plural(len(values), 'value')} never exceed {figure(np.nanmax(values))}"
         )
         call.warn("unit_mistaken", effect, "give the column and the limit in one unit")
 
@@ -91,7 +91,7 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
     if used.shape[1] and (lost := len(used.dropna()) - len(call.result)):
         name = table[unused].isna().sum().idxmax()
         effect = (
-            f"{lost:,} of {counted(len(table), 'row')} are dropped only for nulls in columns that "
+            f"{lost:,} of {plural(len(table), 'row')} are dropped only for nulls in columns that "
             f"the code never names, such as {example(name)}"
         )
         call.warn("rows_dropped_needlessly", effect, "name the columns that matter in `subset`")
@@ -100,8 +100,8 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
 @on("sort_values")
 def remember_sort(call: Call) -> None:
     table = call.subject if call.result is None else call.result
-    key = table if table.ndim == 1 else table.get((listed(call.get("by")) or [None])[0])
-    _latest_sort[:] = table.index, key, listed(call.get("ascending", True))[0]
+    key = table if table.ndim == 1 else table.get((as_list(call.get("by")) or [None])[0])
+    _latest_sort[:] = table.index, key, as_list(call.get("ascending", True))[0]
 
 
 def is_sorted(table: Any) -> bool:
@@ -117,7 +117,7 @@ def first_rows_are_not_the_largest(call: Call) -> None:
     named = source.words(source.segment(call.site.file, statement.targets[0]))
     _, key, is_rising = _latest_sort
     if call.name == "nsmallest":
-        key, is_rising = call.subject[listed(call.get("columns"))[0]], True
+        key, is_rising = call.subject[as_list(call.get("columns"))[0]], True
     elif not is_sorted(call.subject):
         return
     is_largest = any(re.fullmatch(_LARGEST, word) for word in named)

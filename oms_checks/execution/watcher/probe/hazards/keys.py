@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import counted, example, is_a, is_table
+from ..describing import example, is_a, is_table, plural
 from ..wrapping import Call, on
 
 _MOST_ROWS, _MOST_KEYS = 2_000_000, 50_000
@@ -86,7 +86,7 @@ def _near_misses(column: Any, wanted: Any) -> dict[Any, Any]:
 def _sentence(column: Any, misses: dict[Any, Any], verb: str) -> str:
     rows, (value, wanted) = int(column.isin(list(misses)).sum()), next(iter(misses.items()))
     return (
-        f"{rows:,} of {counted(len(column), 'row')} {verb} but for type, case, spaces or leading "
+        f"{rows:,} of {plural(len(column), 'row')} {verb} but for type, case, spaces or leading "
         f"zeros, such as {example(value)} and {example(wanted)}"
     )
 
@@ -105,7 +105,7 @@ def keys_that_nearly_match(call: Call) -> None:
     if nulls[0] and nulls[1]:
         effect = f"pandas matches null keys with each other, which made {nulls[0] * nulls[1]:,} of "
         fix = "drop the rows that have no key from one side first"
-        call.warn("null_keys_matched", effect + counted(len(call.result), "row"), fix)
+        call.warn("null_keys_matched", effect + plural(len(call.result), "row"), fix)
 
 
 def _warn_of_other_spellings(call: Call, left: Any, right: Any) -> None:
@@ -123,7 +123,7 @@ def _warn_of_other_spellings(call: Call, left: Any, right: Any) -> None:
     if pairs := {name: found[0] for name, found in alike.items() if found}:
         name = next(iter(pairs))
         effect = (
-            f"{int(left.isin(list(pairs)).sum()):,} of {counted(len(left), 'row')} find no match "
+            f"{int(left.isin(list(pairs)).sum()):,} of {plural(len(left), 'row')} find no match "
             f"though the other table has a spare key like theirs, such as {example(name)} and "
             f"{example(pairs[name])}"
         )

@@ -11,13 +11,13 @@ import pandas as pd
 
 from .. import journal, source
 from ..calls import READERS
-from ..describing import counted, example, figure, is_table, shapes_of
+from ..describing import example, figure, is_table, plural, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, origins, summaries
 from .filters import is_sorted
 from .keys import join_keys
-from .summaries import listed, numbers
+from .summaries import as_list, numbers
 
 _MOST_ROWS = 200_000
 _FEW_DROPPED = 0.25  # with more, the script is taking one row for each group
@@ -55,7 +55,7 @@ def _undoes_a_join(call: Call) -> bool:
 
 @on("drop_duplicates")
 def different_rows_dropped(call: Call) -> None:
-    table, subset = call.subject, listed(call.get("subset"))
+    table, subset = call.subject, as_list(call.get("subset"))
     if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
         return
     if not table.index.is_unique or not table.columns.is_unique or is_sorted(table):
@@ -98,7 +98,7 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
         return
     if elsewhere := dropped - int(table.duplicated([*subset, *places]).sum()):
         effect = (
-            f"{elsewhere:,} of {counted(len(table), 'row')} are dropped for having the same "
+            f"{elsewhere:,} of {plural(len(table), 'row')} are dropped for having the same "
             f"{' and '.join(map(example, subset))} as another, though they lie elsewhere"
         )
         call.warn("different_rows_dropped", effect, "look for duplicates by an id, or by place too")
@@ -128,7 +128,7 @@ def _warn_of_lost_amount(column: Any) -> None:
         before, after = thinned.totals_before[name], float(np.nansum(thinned.kept[name]))
         if abs(before - after) > 0.001 * abs(before):
             effect = (
-                f"{counted(thinned.dropped, 'row')} are dropped though their {example(name)} "
+                f"{plural(thinned.dropped, 'row')} are dropped though their {example(name)} "
                 f"differs from that of the row kept, so its total falls from {figure(before)} to "
                 f"{figure(after)}"
             )
@@ -174,7 +174,7 @@ def places_without_a_count_dropped(call: Call) -> None:
         is_complete = len(call.result) == len(counts)
         if is_complete and 0 < lost <= _MOST_EMPTY * len(places) and not _is_filtered_so(call):
             effect = (
-                f"{lost:,} of {counted(len(places), 'place')} have nothing to add up, and the "
+                f"{lost:,} of {plural(len(places), 'place')} have nothing to add up, and the "
                 "inner join drops them instead of giving them 0"
             )
             call.warn("empty_places_dropped", effect, 'join with `how="left"`, and `fillna(0)`')

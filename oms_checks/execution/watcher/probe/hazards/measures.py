@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import counted, crs_name, figure, is_a, is_table, metres, shapes_of
+from ..describing import crs_name, figure, is_a, is_table, metres, plural, shapes_of
 from ..wrapping import Call, on
 from . import earth
 
@@ -88,13 +88,13 @@ def _in_degrees(call: Call, shapes: Any, latitude: float, reach: float | None) -
         )
     elif call.name == "area":
         effect = (
-            f"the areas of {counted(len(shapes), 'shape')} are in square degrees ({system}); "
+            f"the areas of {plural(len(shapes), 'shape')} are in square degrees ({system}); "
             f"one is {figure(east * north / 1e6)} km² here, and {figure(north**2 / 1e6)} km² at "
             "the equator"
         )
     else:
         effect = (
-            f"the values for {counted(len(shapes), 'shape')} are in degrees ({system}); here one "
+            f"the values for {plural(len(shapes), 'shape')} are in degrees ({system}); here one "
             f"degree is {metres(east)} east to west and {metres(north)} north to south"
         )
     _doubt(call, "measured_in_degrees", effect, _REPROJECT)
@@ -201,7 +201,7 @@ def _in_other_unit(call: Call, crs: Any, reach: float | None) -> None:
             times = unit ** (-2 if call.name == "area" else -1)
             effect = (
                 f"{system} is in feet and nothing converts them, so `{_result_name(call)}` is "
-                f"{times:.3g} times too large in {counted(len(call.result), 'row')}"
+                f"{times:.3g} times too large in {plural(len(call.result), 'row')}"
             )
             call.warn("unit_mistaken", effect, fix)
 
@@ -250,7 +250,7 @@ def area_of_invalid_shapes(call: Call) -> None:
         taken, true = broken.area.to_numpy(), broken.make_valid().area.to_numpy()
         if (wrong := np.abs(taken - true) > 0.01 * true).any():
             effect = (
-                f"{counted(int(wrong.sum()), 'invalid shape')} measured as "
+                f"{plural(int(wrong.sum()), 'invalid shape')} measured as "
                 f"{figure(taken[wrong].sum())}; repaired, the area is {figure(true[wrong].sum())}"
             )
             call.warn("invalid_shape_measured", effect, "call `make_valid()` first")
@@ -265,5 +265,5 @@ def repair_that_loses_area(call: Call) -> None:
     left, true = call.result[broken].area.to_numpy(), shapes[broken].make_valid().area.to_numpy()
     if (wrong := left < 0.95 * true).any():
         lost = 1 - left[wrong].sum() / true[wrong].sum()
-        effect = f"`buffer(0)` lost {lost:.0%} of the area of {counted(int(wrong.sum()), 'shape')}"
+        effect = f"`buffer(0)` lost {lost:.0%} of the area of {plural(int(wrong.sum()), 'shape')}"
         call.warn("invalid_shape_measured", effect, "repair with `make_valid()` instead")

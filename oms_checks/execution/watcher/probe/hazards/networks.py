@@ -10,7 +10,7 @@ from typing import Any
 import networkx as nx
 
 from .. import journal, source
-from ..describing import counted, example, figure
+from ..describing import example, figure, plural
 from ..graphs import one_way_columns, replaced
 from ..targets import ROUTES
 from ..wrapping import Call, on
@@ -43,7 +43,7 @@ def routed_without_lengths(call: Call) -> None:
     if weight is not None and (lacking := sum(weight not in data for data in edges)):
         if costs or weight != "weight" or lacking < len(edges):
             effect = (
-                f"{lacking:,} of {counted(len(edges), 'edge')} have no {example(weight)}, and each "
+                f"{lacking:,} of {plural(len(edges), 'edge')} have no {example(weight)}, and each "
                 "of those counts as 1"
             )
             if lacking < len(edges):
@@ -70,7 +70,7 @@ def _effect_of_counting(call: Call, edges: list[Any], cost: str) -> str | None:
     if min(lengths) == max(lengths) == 1:
         return None
     return (
-        f"with no weight each of {counted(len(edges), 'edge')} counts as 1, though their "
+        f"with no weight each of {plural(len(edges), 'edge')} counts as 1, though their "
         f"{example(cost)} runs from {figure(min(lengths))} to {figure(max(lengths))}"
     )
 
@@ -106,7 +106,7 @@ def routed_over_replaced_edges(call: Call) -> None:
     if longer:
         now, was, site = max(longer.values(), key=lambda item: item[0] - item[1])
         effect = (
-            f"line {site.line} replaced {counted(len(longer), 'edge')} by a longer one between the "
+            f"line {site.line} replaced {plural(len(longer), 'edge')} by a longer one between the "
             f"same nodes, such as {figure(was)} by {figure(now)}"
         )
         fix = "use a MultiGraph, or keep the shorter of two parallel edges"
@@ -126,7 +126,7 @@ def routed_against_one_way_streets(call: Call) -> None:
     if not graph.is_directed() or all(graph.has_edge(edge[1], edge[0]) for edge in edges):
         name, count, rows = one_way_columns[0]
         effect = (
-            f"{count:,} of {counted(rows, 'line')} are marked in {example(name)}, which the script "
+            f"{count:,} of {plural(rows, 'line')} are marked in {example(name)}, which the script "
             "never reads, and every edge of the graph runs both ways"
         )
         call.warn("one_way_ignored", effect, "use a DiGraph, and add a one-way edge only once")
@@ -148,7 +148,7 @@ def routed_only_as_the_lines_were_drawn(call: Call) -> None:
     if has_lengths and joined.number_of_edges() > len(joined) + 4 and mutual < 0.8 * len(joined):
         effect = (
             f"edges run only the way that their lines were drawn, so at most {mutual:,} of "
-            f"{counted(len(joined), 'connected node')} can all reach each other"
+            f"{plural(len(joined), 'connected node')} can all reach each other"
         )
         fix = "use an undirected graph, or add the reverse of each two-way edge"
         call.warn("reverse_edges_missing", effect, fix)

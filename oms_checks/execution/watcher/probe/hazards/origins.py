@@ -20,31 +20,31 @@ from .summaries import MOST_ROWS, numbers
 _MOST_VALUES = 4_000_000
 
 
-class Side(NamedTuple):
+class JoinSide(NamedTuple):
     origin: Any  # for each row of the result, its row in this input; -1 if it has none
     values: dict[Any, Any]  # this input's columns of numbers, row by row of the result
     columns: list[Any]
 
 
-class Join(NamedTuple):
+class RecordedJoin(NamedTuple):
     site: Site
     index: Any
-    left: Side
-    right: Side
+    left: JoinSide
+    right: JoinSide
     is_accidental: bool  # each left row was meant to have one match, and a few have more
     is_split: bool  # the left rows are areas or lines, and the right ones areas that tile
 
 
-joins: deque[Join] = deque(maxlen=4)
+joins: deque[RecordedJoin] = deque(maxlen=4)
 
 
-def _side(table: Any, origin: Any) -> Side:
+def _side(table: Any, origin: Any) -> JoinSide:
     table = table.to_frame() if table.ndim == 1 else table
     values: dict[Any, Any] = {}
     for name, column in table.items():
         if len(values) * len(origin) < _MOST_VALUES and (found := numbers(column)) is not None:
             values[name] = np.append(found, np.nan)[origin]
-    return Side(origin, values, list(table.columns))
+    return JoinSide(origin, values, list(table.columns))
 
 
 def _repeats(origin: Any) -> int:
@@ -54,7 +54,7 @@ def _repeats(origin: Any) -> int:
 
 def _remember(call: Call, left: Any, right: Any, is_accidental: bool, is_split: bool) -> None:
     sides = _side(call.subject, left), _side(call.other, right)
-    joins.appendleft(Join(call.site, call.result.index, *sides, is_accidental, is_split))
+    joins.appendleft(RecordedJoin(call.site, call.result.index, *sides, is_accidental, is_split))
 
 
 @on("merge", "join")

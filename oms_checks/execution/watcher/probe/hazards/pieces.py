@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import counted, example, figure, is_table, shapes_of
+from ..describing import example, figure, is_table, plural, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, origins, summaries
@@ -199,7 +199,7 @@ def remember_first_values(call: Call) -> None:
             if kept is None or pd.Series(values).groupby(groups).nunique().max() < 2:
                 continue
             effect = (
-                f"each of {counted(len(kept), 'group')} keeps only its first row's "
+                f"each of {plural(len(kept), 'group')} keeps only its first row's "
                 f"{example(column.name)}, and that is written; it adds up to "
                 f"{figure(np.nansum(kept))}, and the rows to {figure(np.nansum(values))}"
             )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import journal, source
-from ..describing import counted, crs_name, figure, is_a, shapes_of
+from ..describing import crs_name, figure, is_a, plural, shapes_of
 from ..targets import PREDICATES, SET_OPERATIONS
 from ..wrapping import Call, on
 from . import earth, origins
@@ -31,7 +31,7 @@ def layers_in_different_systems(call: Call) -> None:
             if apart > _NOTICEABLE_M:
                 effect = (
                     f"a layer in {crs_name(others.crs)} is taken to be in {crs_name(shapes.crs)}, "
-                    f"which moves its {counted(len(others), 'shape')} {earth.how_far(apart)}"
+                    f"which moves its {plural(len(others), 'shape')} {earth.how_far(apart)}"
                 )
                 call.warn("crs_mismatch", effect, _SAME_CRS)
     elif others is not None or is_a(call.other, "BaseGeometry"):
@@ -72,7 +72,7 @@ def system_misnamed(call: Call) -> None:
             journal.is_new(("misnamed", crs_name(new), place[0][0]))
             effect = (
                 f"{crs_name(old)} is replaced by {crs_name(new)} and the coordinates are left as "
-                f"they are, which moves {counted(len(shapes), 'shape')} {earth.how_far(apart)}"
+                f"they are, which moves {plural(len(shapes), 'shape')} {earth.how_far(apart)}"
             )
             call.warn("crs_overwritten", effect, "use `to_crs` to reproject")
     elif _is_impossible(new, *place) and journal.is_new(("misnamed", crs_name(new), place[0][0])):
@@ -184,7 +184,7 @@ def rows_paired_by_label(call: Call) -> None:
     if alone := int((~shapes.index.isin(others.index)).sum()):
         effect = (
             f"each row is compared only with the row of the same label in the other layer, and "
-            f"{alone:,} of {counted(len(shapes), 'row')} have none"
+            f"{alone:,} of {plural(len(shapes), 'row')} have none"
         )
         fix = "compare with one shape, such as `other.union_all()`, or use a spatial join"
         call.warn("index_misaligned", effect, fix)
@@ -200,7 +200,7 @@ def predicate_the_wrong_way_round(call: Call) -> None:
         if pairs.shape[1]:
             effect = f"`{predicate}` matches nothing, and `{opposite}` would match "
             fix = f"use `{opposite}`: the predicate says what the left shape does to the right one"
-            call.warn("predicate_reversed", effect + counted(pairs.shape[1], "pair"), fix)
+            call.warn("predicate_reversed", effect + plural(pairs.shape[1], "pair"), fix)
 
 
 @on("sjoin")
@@ -216,7 +216,7 @@ def shapes_on_a_border_dropped(call: Call) -> None:
     met = np.bincount(zones.sindex.query(shapes, predicate="intersects")[0], minlength=len(shapes))
     if len(placed) and (lost := int((np.delete(met, placed) > 1).sum())):
         effect = (
-            f"{lost:,} of {counted(len(shapes), 'shape')} lie across a border between zones, so "
+            f"{lost:,} of {plural(len(shapes), 'shape')} lie across a border between zones, so "
             "they are within none"
         )
         call.warn("pieces_dropped", effect, "join by `representative_point()`, or use `overlay`")
@@ -228,7 +228,7 @@ def nearest_is_itself(call: Call) -> None:
     if name and len(shapes) > 2 and not _dimension(shapes) and not call.result[name].any():
         if not _dimension(shapes_of(call.other)):
             effect = (
-                f"each of {counted(len(shapes), 'point')} is its own nearest, at a distance of 0"
+                f"each of {plural(len(shapes), 'point')} is its own nearest, at a distance of 0"
             )
             call.warn("nearest_is_itself", effect, "pass `exclusive=True`")
 
@@ -241,7 +241,7 @@ def pieces_of_another_type_dropped(call: Call) -> None:
     if len(shapes) and len(others) and _dimension(others) < _dimension(shapes):
         lost = others.sindex.query(shapes, predicate="intersects").shape[1] - len(call.result)
         if lost > 0:
-            effect = f"{counted(lost, 'piece')} dropped, for not being of the first layer's type"
+            effect = f"{plural(lost, 'piece')} dropped, for not being of the first layer's type"
             call.warn("pieces_dropped", effect, "swap the layers, or pass `keep_geom_type=False`")
 
 

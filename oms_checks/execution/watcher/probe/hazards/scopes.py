@@ -30,15 +30,15 @@ def value_of(node: Any, frame: Any, known: dict[str, Any] | None = None) -> Any:
     return None
 
 
-def inside(scope: Any) -> Iterator[Any]:
+def nodes_in_scope(scope: Any) -> Iterator[Any]:
     """The nodes of a module or a function, without those of the functions that it defines."""
     for node in ast.iter_child_nodes(scope):
         if not isinstance(node, _FUNCTIONS):
             yield node
-            yield from inside(node)
+            yield from nodes_in_scope(node)
 
 
-def running(frame: Any) -> Iterator[tuple[str, Any, list[Any]]]:
+def running_scopes(frame: Any) -> Iterator[tuple[str, Any, list[Any]]]:
     """For each running piece of the project's code: its file, its frame and its nodes so far."""
     while frame:
         if file := journal.own_files[frame.f_code.co_filename]:
@@ -51,7 +51,11 @@ def running(frame: Any) -> Iterator[tuple[str, Any, list[Any]]]:
                 if node.name == name and node.lineno <= line <= (node.end_lineno or line)
             ]
             for scope in scopes[:1]:
-                yield file, frame, [x for x in inside(scope) if getattr(x, "lineno", 1e9) <= line]
+                yield (
+                    file,
+                    frame,
+                    [x for x in nodes_in_scope(scope) if getattr(x, "lineno", 1e9) <= line],
+                )
         frame = frame.f_back
 
 

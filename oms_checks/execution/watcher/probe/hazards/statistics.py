@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import counted, example, figure, is_a, shapes_of
+from ..describing import example, figure, is_a, plural, shapes_of
 from ..wrapping import Call, on
 from . import names, scopes, summaries
 from .summaries import Summary, numbers
@@ -35,7 +35,7 @@ def note_division(call: Call) -> None:
     if percents and all(len(x) >= 10 and x.min() >= 0 and 0.1 < x.max() <= 1 for x in percents):
         effect = (
             f"{example(percents[0].name)} is divided by 100, and is a fraction already: its "
-            f"{counted(len(percents[0]), 'value')} reach only {figure(percents[0].max())}"
+            f"{plural(len(percents[0]), 'value')} reach only {figure(percents[0].max())}"
         )
         call.warn("unit_mistaken", effect, "leave out the division")
 
@@ -83,7 +83,7 @@ def _amount_of_one_place_repeated(call: Call, found: Summary, column: Any, value
         is_its_own = len(rows.drop_duplicates(["id", "x"])) == places <= 2 * rows["x"].nunique()
         if places >= 5 and is_its_own and rows["x"][again].sum() > 0.001 * rows["x"].sum():
             effect = (
-                f"{counted(int(again.sum()), 'row')} repeat an earlier {example(name)} with its "
+                f"{plural(int(again.sum()), 'row')} repeat an earlier {example(name)} with its "
                 f"{example(column.name)}, so the sum is {figure(rows['x'].sum())}; with each once "
                 f"it is {figure(rows['x'][~again].sum())}"
             )

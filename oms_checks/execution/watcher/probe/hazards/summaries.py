@@ -22,7 +22,7 @@ CALLS = (
 MOST_ROWS = 1_000_000
 
 
-class Total(NamedTuple):
+class ColumnTotal(NamedTuple):
     column: Any  # a Series; None for a count of rows
     function: str
     is_chosen: bool  # False if it was swept up with every other column
@@ -30,7 +30,7 @@ class Total(NamedTuple):
 
 class Summary(NamedTuple):
     table: Any
-    totals: list[Total]
+    totals: list[ColumnTotal]
     grouped: Any  # a pandas GroupBy, or None
 
     def groups(self) -> Any:
@@ -49,19 +49,19 @@ def summary(call: Call) -> Summary | None:
     return found
 
 
-def listed(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
 
 
 def keys_of(call: Call) -> list[Any]:
     if call.name == "pivot_table":
-        return listed(call.get("index")) + listed(call.get("columns"))
+        return as_list(call.get("index")) + as_list(call.get("columns"))
     if not call.name.startswith("groupby."):
-        return listed(call.get("by"))
+        return as_list(call.get("by"))
     grouped = call.subject
     if grouped.keys is None and "grouper" in vars(grouped):  # pandas 1, after a column is chosen
         return [item.name for item in grouped.grouper.groupings if item.in_axis]
-    return listed(grouped.keys)
+    return as_list(grouped.keys)
 
 
 def _read(call: Call, table: Any) -> Summary:
@@ -79,10 +79,10 @@ def _read(call: Call, table: Any) -> Summary:
         how = call.get("aggfunc", "first" if name == "dissolve" else "mean")
         chosen = call.get("values")
     keys = [key for key in keys_of(call) if isinstance(key, str)]
-    return Summary(table, list(_totals(table, how, listed(chosen), keys))[:60], grouped)
+    return Summary(table, list(_totals(table, how, as_list(chosen), keys))[:60], grouped)
 
 
-def _totals(table: Any, how: Any, chosen: list[Any], keys: list[str]) -> Iterator[Total]:
+def _totals(table: Any, how: Any, chosen: list[Any], keys: list[str]) -> Iterator[ColumnTotal]:
     if isinstance(how, dict) and table.ndim == 2:
         for name, functions in how.items():
             yield from _totals(table, functions, [name], keys)
@@ -93,13 +93,13 @@ def _totals(table: Any, how: Any, chosen: list[Any], keys: list[str]) -> Iterato
         for function in how:
             yield from _totals(table, function, chosen, keys)
     elif (function := getattr(how, "__name__", how)) in ("size", "len"):
-        yield Total(None, "size", True)
+        yield ColumnTotal(None, "size", True)
     elif isinstance(function, str) and table.ndim == 1:
-        yield Total(table, function, True)
+        yield ColumnTotal(table, function, True)
     elif isinstance(function, str):
         for name in chosen or [name for name in table.columns if name not in keys]:
             if name in table.columns and isinstance(column := table[name], pd.Series):
-                yield Total(column, function, bool(chosen))
+                yield ColumnTotal(column, function, bool(chosen))
 
 
 def numbers(column: Any) -> Any:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import counted, example, figure, is_table
+from ..describing import example, figure, is_table, plural
 from ..wrapping import Call, on
 from . import names, origins, summaries
 from .keys import groups_that_nearly_match
-from .origins import Join, Side
-from .summaries import Summary, Total
+from .origins import JoinSide, RecordedJoin
+from .summaries import ColumnTotal, Summary
 
 _CHECKING = re.compile(r"[>=]=?\s*[12]\b|\.(max|gt|eq)\(")  # it is looking for the repeats
 
@@ -34,7 +34,9 @@ def totals_after_a_join(call: Call) -> None:
                 _repeats_added(call, found, total, join, join.left)
 
 
-def _repeats_added(call: Call, found: Summary, total: Total, join: Join, side: Side) -> None:
+def _repeats_added(
+    call: Call, found: Summary, total: ColumnTotal, join: RecordedJoin, side: JoinSide
+) -> None:
     if total.column.dtype.kind not in "iuf":
         return
     name, rows = origins.find(join.index, side.values, total.column)
@@ -55,18 +57,18 @@ def _repeats_added(call: Call, found: Summary, total: Total, join: Join, side: S
         effect = (
             f"the `{join.site.call}` on line {join.site.line} repeated rows, so the "
             f"{total.function} of {example(total.column.name)} takes in "
-            f"{counted(int(again.sum()), 'repeat')} and is {figure(taken)}; "
+            f"{plural(int(again.sum()), 'repeat')} and is {figure(taken)}; "
             f"with each row once it is {figure(once)}"
         )
         fix = "total before the join, drop the repeats, or share each value among its rows"
         call.warn("repeated_rows_added", effect, fix)
 
 
-def _is_spatial(join: Join) -> bool:
+def _is_spatial(join: RecordedJoin) -> bool:
     return join.site.call.startswith("sjoin")
 
 
-def _has_new_numbers(found: Summary, join: Join) -> bool:
+def _has_new_numbers(found: Summary, join: RecordedJoin) -> bool:
     """Then the script has worked out shares, and the old columns only came along."""
     old = tuple(map(str, [*join.left.columns, *join.right.columns, "index_"]))
     return any(
@@ -74,7 +76,7 @@ def _has_new_numbers(found: Summary, join: Join) -> bool:
     )
 
 
-def _rows_counted(call: Call, found: Summary, total: Total, join: Join) -> None:
+def _rows_counted(call: Call, found: Summary, total: ColumnTotal, join: RecordedJoin) -> None:
     if not found.table.index.equals(join.index) or _CHECKING.search(source.text(call.site)):
         return
     known = tuple(map(str, [*join.left.columns, *join.right.columns, "index_"]))
@@ -90,9 +92,7 @@ def _rows_counted(call: Call, found: Summary, total: Total, join: Join) -> None:
     where = f"the `{join.site.call}` on line {join.site.line}"
     if is_per_left_row and pairs["left"].duplicated().any():
         if empty := int((used & (right < 0)).sum()):
-            effect = (
-                f"{where} keeps {counted(empty, 'row')} with no match, each counted as 1, not 0"
-            )
+            effect = f"{where} keeps {plural(empty, 'row')} with no match, each counted as 1, not 0"
             fix = 'count a column of the other side, as in `["index_right"].count()`'
             call.warn("unmatched_rows_counted", effect, fix)
     elif join.is_accidental:
@@ -119,7 +119,7 @@ def rows_without_a_key(call: Call) -> None:
         if nulls and not keeps_nulls and not _is_unmatched(column.name, nulls):
             if call.name != "groupby.transform" and not _looks_at_nulls(call, column.name):
                 effect = (
-                    f"{nulls:,} of {counted(len(column), 'row')} have no {example(column.name)}, "
+                    f"{nulls:,} of {plural(len(column), 'row')} have no {example(column.name)}, "
                     "and are left out of every group"
                 )
                 fix = "pass `dropna=False`, fill the key, or drop those rows in so many words"

@@ -17,8 +17,9 @@ from ..calls import WRITERS
 from ..describing import figure, is_table, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
-from . import cells, scopes
+from . import scopes
 from .names import axis_of
+from .rasters import cells
 
 _TO_RADIANS = r"^(radians|deg2rad|pi|tau)$"
 _RADIUS = {"km": 6371.0, "m": 6_371_000.0, "miles": 3959.0}

@@ -11,10 +11,10 @@ import pandas as pd
 
 from .. import source
 from ..calls import READERS
-from ..describing import counted, example, figure, is_a, is_table
+from ..describing import example, figure, is_a, is_table, plural
 from ..wrapping import Call, on
 from . import names, summaries
-from .summaries import MOST_ROWS, listed, numbers
+from .summaries import MOST_ROWS, as_list, numbers
 
 _NEGATIVE_CODES = (-99, -999, -999.9, -9998, -9999, -99999, -999999, -32767, -32768, -2147483648)
 _CENSUS_CODES = (-222222222, -333333333, -555555555, -666666666, -888888888, -999999999)
@@ -37,7 +37,7 @@ def codes_for_missing_in_a_statistic(call: Call) -> None:
             taken, true = (getattr(pd.Series(x), function)() for x in (values, values[~is_code]))
             if abs(taken - true) > 0.001 * abs(true):
                 effect = (
-                    f"{int(is_code.sum()):,} of {counted(len(values), 'value')} of "
+                    f"{int(is_code.sum()):,} of {plural(len(values), 'value')} of "
                     f"{example(column.name)} are {figure(values[is_code][0])}, a code for missing; "
                     f"the {function} is {figure(taken)} with them and {figure(true)} without"
                 )
@@ -78,7 +78,7 @@ def gaps_averaged_as_zero(call: Call) -> None:
             taken, true = (getattr(x, function)() for x in (column, column[~is_zero]))
             if abs(taken - true) > 0.001 * abs(true):
                 effect = (
-                    f"{int(is_zero.sum()):,} of {counted(len(column), 'value')} of "
+                    f"{int(is_zero.sum()):,} of {plural(len(column), 'value')} of "
                     f"{example(column.name)} are missing in the file and 0 here; the {function} is "
                     f"{figure(taken)} with them and {figure(true)} without"
                 )
@@ -103,15 +103,15 @@ def _as_numbers(column: Any) -> Any:
 @on("sort_values")
 def sorted_as_text(call: Call) -> None:
     table = call.subject if call.result is None else call.result
-    key = (listed(call.get("by")) or [None])[0]
+    key = (as_list(call.get("by")) or [None])[0]
     column = table if table.ndim == 1 else table.get(key)
     if call.get("key") is None and (values := _as_numbers(column)) is not None:
         steps = np.diff(values.dropna().to_numpy())
-        is_rising = listed(call.get("ascending", True))[0]
+        is_rising = as_list(call.get("ascending", True))[0]
         if (wrong := np.flatnonzero(steps < 0 if is_rising else steps > 0)).size:
             one, another = values.dropna().iloc[wrong[0] : wrong[0] + 2]
             effect = (
-                f"{example(column.name)} is text, so its {counted(len(values), 'number')} are "
+                f"{example(column.name)} is text, so its {plural(len(values), 'number')} are "
                 f"sorted by their digits: {figure(one)} comes before {figure(another)}"
             )
             call.warn("numbers_as_text", effect, _TO_NUMBERS)
@@ -126,7 +126,7 @@ def compared_as_text(call: Call) -> None:
             if wrong := int((true != taken).sum()):
                 effect = (
                     f"{example(call.subject.name)} is text, so the comparison with "
-                    f"{example(call.other)} is wrong for {wrong:,} of {counted(len(true), 'row')}"
+                    f"{example(call.other)} is wrong for {wrong:,} of {plural(len(true), 'row')}"
                 )
                 call.warn("numbers_as_text", effect, _TO_NUMBERS)
 
@@ -148,7 +148,7 @@ def totalled_as_text(call: Call) -> None:
             wrong = int((pd.to_numeric(taken, errors="coerce") != true).sum())
         if wrong:
             effect = f"{example(column.name)} is text, so its {function} is wrong in {wrong:,} of "
-            call.warn("numbers_as_text", effect + counted(len(true), "total"), _TO_NUMBERS)
+            call.warn("numbers_as_text", effect + plural(len(true), "total"), _TO_NUMBERS)
 
 
 @on("to_numeric", "to_datetime")
@@ -164,7 +164,7 @@ def values_coerced_to_null(call: Call) -> None:
         lost = lost.iloc[:200][[_is_a_date(text) for text in lost.iloc[:200]]]
     if len(lost):
         effect = (
-            f"{len(lost):,} of {counted(len(before), 'value')} became null though they can be "
+            f"{len(lost):,} of {plural(len(before), 'value')} became null though they can be "
             f"read, such as {example(lost.iloc[0])}"
         )
         call.warn("values_made_null", effect, "clean those values, or give their format")
@@ -197,7 +197,7 @@ def values_on_the_outer_edge(call: Call) -> None:
     values = np.asarray(call.subject, dtype=float)
     edge = bins[0] if call.get("right", True) else bins[-1]
     if lost := int((np.asarray(pd.isna(call.result)) & (values == edge)).sum()):
-        effect = f"{lost:,} of {counted(len(values), 'value')} are exactly {figure(edge)}, the "
+        effect = f"{lost:,} of {plural(len(values), 'value')} are exactly {figure(edge)}, the "
         fix = "pass `include_lowest=True`, or widen the outer bin"
         call.warn("values_made_null", effect + "outer edge, and get no class", fix)
 
@@ -214,7 +214,7 @@ def numbers_cut_by_a_type(call: Call) -> None:
         now = numbers(new)
         if (wrapped := np.abs(was - now) >= 1).any():
             effect = (
-                f"{new.dtype} is too small for {counted(int(wrapped.sum()), 'value')}: "
+                f"{new.dtype} is too small for {plural(int(wrapped.sum()), 'value')}: "
                 f"{figure(was[wrapped][0])} became {figure(now[wrapped][0])}"
             )
             call.warn("integer_overflow", effect, "use a wider type")

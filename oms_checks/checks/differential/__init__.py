@@ -1,0 +1,1 @@
+"""Checks that compare each output with our own computation of it."""

@@ -1,0 +1,1 @@
+"""Checks of the layers and rasters themselves: geometry, CRS, place and known answers."""

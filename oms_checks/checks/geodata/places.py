@@ -1,0 +1,282 @@
+"""Coordinates are possible in their CRS, and lie where the CRS and the sources say they should."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from oms_checks.checks.geodata.crs import FAMILY, OUTSIDE
+from oms_checks.checks.registry import Target, check
+from oms_checks.checks.shared import EMPTY, PathArgs
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, plural
+from oms_checks.project import addresses
+from oms_checks.project.addresses import GEOMETRY_FAMILIES, Address
+from oms_checks.project.folder import Project
+from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.project.outputs import outputs_shown_as
+from oms_checks.steps.graph import graph_of
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.location.places import ExpectedArea
+
+_BEYOND_ITS_AREA_KM = 600  # Norway is mapped in one UTM zone, which it overhangs by 500 km
+
+FAR_FROM_CRS = Code("outside_area_of_use", Status.WARNING, "It is far from where its CRS is used.")
+FAR_FROM_SOURCES = Code("far_from_sources", Status.WARNING, "It is far from its own sources.")
+BAD_HEIGHT = Code("non_finite_coordinates", Status.WARNING, "A height is NaN or infinite.")
+UNCUT = Code("crosses_antimeridian", Status.WARNING, "A shape is not cut at 180°.")
+_DIAGNOSES = {
+    code.name: (code, fix)
+    for code, fix in (
+        (
+            Code("axis_swap_suspected", Status.WARNING, "It fits with x and y exchanged."),
+            "write easting or longitude first",
+        ),
+        (
+            Code("degrees_labelled_as_metres", Status.WARNING, "It fits if read as degrees."),
+            "reproject the data; labelling it does not move it",
+        ),
+        (
+            Code("wrong_zone_suspected", Status.WARNING, "It fits in another UTM zone."),
+            "label it with the zone that it is in, or reproject it",
+        ),
+        (
+            Code("crs_mislabelled", Status.WARNING, "It fits in another CRS or unit."),
+            "reproject the data; labelling it does not move it",
+        ),
+    )
+}
+
+
+class LayerArgs(PathArgs):
+    layer: str
+    source: str | None = None
+
+    def resolve(self, project: Project) -> Address:
+        layers = (
+            addresses.source_layers(project, self.source)
+            or addresses.source_rasters(project, self.source)
+            if self.source
+            else addresses.output_data(project)
+        )
+        return addresses.layer_at(layers, self.path, self.layer)
+
+
+def each_output_layer(project: Project) -> Iterator[Target]:
+    for item in addresses.output_data(project):
+        if item.is_vector:
+            yield Target({"path": item.path, "layer": item.layer.name}, ("outputs", item.key))
+
+
+def each_placed_layer(project: Project) -> Iterator[Target]:
+    for key in project.document.sources:
+        if (item := addresses.source_data(project, key)) and item.is_placed:
+            yield Target(
+                {"path": item.path, "layer": item.layer.name, "source": key}, ("sources", key)
+            )
+    yield from (
+        t for t in each_output_layer(project) if LayerArgs(**t.args).resolve(project).is_placed
+    )
+
+
+@check(
+    "geodata.coordinates_plausible",
+    FAMILY,
+    applies=each_placed_layer,
+    planned="each source and output layer with a CRS",
+    codes=[
+        OUTSIDE,
+        *(code for code, _ in _DIAGNOSES.values()),
+        FAR_FROM_SOURCES,
+        FAR_FROM_CRS,
+        UNCUT,
+        BAD_HEIGHT,
+        EMPTY,
+    ],
+)
+async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
+    """A layer lies on the Earth, near its sources, and near where its CRS is meant to be used.
+
+    Limits: far is over 600 km from a CRS's area of use. For an output it is also over 5 km, half
+    the sources' own size and twice any declared distance from them; or 100 km for single features.
+    """
+    from oms_checks.datasets.location import crs, places
+    from oms_checks.datasets.measures import CENSUS
+
+    address, where = args.resolve(project), [Place(args.path)]
+    system, layer = address.crs, address.layer
+    counted, odd = (
+        project.scanner.measure(layer, CENSUS),
+        project.scanner.measure(layer, places.oddities(system)),
+    )
+    sources = (
+        []
+        if args.source
+        else [
+            s
+            for key in project.document.sources
+            if (s := addresses.source_data(project, key)) and s.is_placed
+        ]
+    )
+    references = [await _around_sources(project, address, sources), _area_of_use(system)]
+    if not (box := (await counted).extent.box):
+        return EMPTY.found(f"{address} has no coordinates", fix=None, where=where)
+    found = [passed(f"{address} lies near {listing(r.name for r in references if r)}")]
+    for reference, far_code in zip(references, (FAR_FROM_SOURCES, FAR_FROM_CRS), strict=True):
+        if (
+            not reference
+            or (
+                reference.gaps_km(places.to_lonlat(places.corners(box), system))
+                <= reference.whole_km
+            ).all()
+        ):
+            continue
+        result = await project.scanner.measure(layer, places.remoteness(system, reference))
+        if rows := result.nowhere or (
+            result.far if result.far.count == result.placed else result.stray
+        ):
+            points = [sample["at"] for sample in rows.samples[:1]]
+            mistake = places.diagnose(points, system, reference, [item.crs for item in sources])
+            code, fix = (
+                _DIAGNOSES[mistake[0]]
+                if mistake
+                else (far_code, "check the layer's CRS, and the rows named")
+            )
+            state = (
+                f"cannot be in {crs.label(system)}"
+                if result.nowhere
+                else f"are far from {reference.name}"
+            )
+            message = f"{rows.count:,} of {result.placed:,} features of {address} {state}"
+            message += f"; {mistake[1]}, they would fit" if mistake else ""
+            found.append(
+                (OUTSIDE if result.nowhere else code).found(
+                    message, fix=fix, where=where, samples=rows.samples
+                )
+            )
+    oddities = await odd
+    for code, rows, fix in (
+        (UNCUT, oddities.across_180, "cut them at 180°, or store them in a projected CRS"),
+        (BAD_HEIGHT, oddities.heights, "drop or fill the heights"),
+    ):
+        if rows:
+            message = (
+                f"in {plural(rows.count, 'feature')} of {address}, {rows.samples[0]['reason']}"
+            )
+            found.append(code.found(message, fix=fix, where=where, samples=rows.samples))
+    return most_urgent(found)
+
+
+def _area_of_use(system: Any) -> "ExpectedArea":
+    from oms_checks.datasets.location import crs, places
+
+    code = None if system.area_of_use else crs.code(system)
+    area = system.area_of_use or (crs.from_text(code)[0].area_of_use if code else None)
+    west, south, east, north = area.bounds if area else (-180, -90, 180, 90)
+    box = (west, south, east + 360 * (east < west), north)
+    return places.ExpectedArea(
+        f"the area of {crs.label(system)}", (box,), _BEYOND_ITS_AREA_KM, _BEYOND_ITS_AREA_KM
+    )
+
+
+async def _around_sources(
+    project: Project, output: Address, sources: list[Address]
+) -> "ExpectedArea | None":
+    from oms_checks.datasets.location import places
+    from oms_checks.datasets.measures import CENSUS
+
+    upstream = sources_of_outputs(project.document).get(output.key, [])
+    feeding = [source for source in sources if source.key in upstream]
+    boxes = []
+    for source, pending in [
+        (item, project.scanner.measure(item.layer, CENSUS)) for item in feeding
+    ]:
+        try:
+            extent = (await pending).extent.box
+        except OmsError:  # reported by the source's own checks
+            continue
+        if box := extent and places.lonlat_box(extent, source.crs):
+            boxes.append(box)
+    if not boxes:
+        return None
+    declared = [node.distance.metres() / 1000 for node in graph_of(project) if node.distance]
+    size, reach = max(map(places.size_km, boxes)), 2 * max(declared, default=0)
+    stray = max(100, size, reach)
+    whole = max(5, size / 2, reach) if len(boxes) == len(upstream) else stray
+    return places.ExpectedArea("its sources", tuple(boxes), whole, stray)
+
+
+WRONG_BOX = Code("bbox_metadata_mismatch", Status.WARNING, "Features lie outside the stated box.")
+WRONG_TYPE = Code("geometry_type_mismatch", Status.WARNING, "A feature is not of a stated type.")
+
+
+def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, set[int]]]:
+    """Who says which kinds of geometry a layer holds, and which they are."""
+    output, maps = project.document.outputs[address.key], project.document.presentation.map.layers
+    shown = [
+        item.geometry
+        for item in maps
+        if address.key in outputs_shown_as(project, item.source or "")
+    ]
+    own = [output.extra(name) for name in ("geometry", "geometry_type") if output.extra(name)]
+    for who, words in (
+        ("the file's header", address.layer.geometry.types),
+        ("the manifest", (own or shown) if address.alone else ()),
+    ):
+        found = [
+            next((n for n, f in enumerate(GEOMETRY_FAMILIES) if f in str(word).lower()), -1)
+            for word in words
+        ]
+        if found and -1 not in found:
+            yield who, set(found)
+
+
+def _has_header_claims(project: Project) -> Iterator[Target]:
+    for target in each_output_layer(project):
+        address = LayerArgs(**target.args).resolve(project)
+        has_claims = address.layer.geometry.box or any(_stated_families(project, address))
+        if has_claims and not address.is_raster:
+            yield target
+
+
+@check(
+    "geodata.header_matches_data",
+    FAMILY,
+    applies=_has_header_claims,
+    planned="each output layer whose header makes claims",
+    codes=[WRONG_TYPE, WRONG_BOX, EMPTY],
+)
+async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:
+    """The features are inside the box that the file states, and of the types stated for them.
+
+    Why: a reader that filters by the box, or trusts the type, loses features without a word.
+    """
+    from oms_checks.datasets.measures import CENSUS, Offenders
+
+    address, where = args.resolve(project), [Place(args.path)]
+    census = await project.scanner.measure(address.layer, CENSUS)
+    if not (box := census.extent.box):
+        return EMPTY.found(f"{address} has no coordinates", fix=None, where=where)
+    for who, families in _stated_families(project, address):
+        if other := sum(
+            (rows for n, rows in enumerate(census.families) if n not in families), Offenders()
+        ):
+            kinds = listing(f"{GEOMETRY_FAMILIES[number]}s" for number in sorted(families))
+            message = (
+                f"{who} says that {address} holds {kinds}, but "
+                f"{other.count:,} of {census.rows:,} features are not"
+            )
+            fix = "drop or convert those rows; an overlay often leaves such slivers"
+            return WRONG_TYPE.found(message, fix=fix, where=where, samples=other.samples)
+    stated = address.layer.geometry.box
+    if stated and not address.layer.geometry.spherical:
+        room = 1e-6 * max(1, *map(abs, box))  # some writers keep the box as 32-bit floats
+        axes = (1,) if stated[0] > stated[2] else (0, 1)  # across 180°, x says nothing
+        if any(box[n] < stated[n] - room or box[n + 2] > stated[n + 2] + room for n in axes):
+            said, real = (listing(f"{value:.9g}" for value in item) for item in (stated, box))
+            message = f"the header of {address} states the box {said}, but the features span {real}"
+            return WRONG_BOX.found(
+                message, fix="write the file again, so that its header is recomputed", where=where
+            )
+    return passed(f"the features of {address} fit what is stated of their box and type")

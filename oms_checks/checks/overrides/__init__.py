@@ -1,0 +1,1 @@
+"""Checks of manual corrections: how they are recorded, and whether they reached the outputs."""

@@ -1,0 +1,1 @@
+"""Checks of tables: their columns and keys, and the project's Great Expectations suites."""

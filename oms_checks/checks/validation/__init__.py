@@ -1,0 +1,1 @@
+"""Checks of what the pipeline reports about its own run."""

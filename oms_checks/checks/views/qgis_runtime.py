@@ -1,0 +1,259 @@
+"""Real QGIS loads the project, and draws the layers that the manifest declares."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from oms_checks.checks.registry import Applies, Target, check
+from oms_checks.checks.shared import write_picture
+from oms_checks.checks.views.qgis import (
+    ERRORS,
+    FAMILY,
+    NO_LAYERS,
+    QgisArgs,
+    each_qgis_project,
+    no_layers,
+)
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Code, Outcome, Problem, passed
+from oms_checks.core.paths import normalise
+from oms_checks.core.status import Status
+from oms_checks.core.text import listing, plural
+from oms_checks.manifest.presentation import MapLayer
+from oms_checks.project.folder import Project
+from oms_checks.project.outputs import outputs_shown_as
+from oms_checks.views import pictures
+from oms_checks.views.qgis_runtime import (
+    Loaded,
+    LoadedProject,
+    LoadFailed,
+    QgisTimeout,
+    QgisUnavailable,
+    load_in_qgis,
+)
+
+F, N = Status.FAILED, Status.NOT_TESTABLE
+TOOL = "PyQGIS"
+_FAMILIES = {"point": 0, "line": 1, "polygon": 2, "raster": None}  # as QGIS numbers them
+_ERRORS: dict[type[OmsError], Code] = {
+    **ERRORS,
+    QgisUnavailable: Code("pyqgis_unavailable", N, "PyQGIS is not installed, or does not start."),
+    QgisTimeout: Code("pyqgis_timeout", N, "QGIS did not finish in time."),
+    LoadFailed: Code("load_failed", F, "QGIS cannot load the project."),
+}
+UNTRIED = Code(
+    "layers_not_loaded", N, "A layer is remote, outside the project, or beyond this QGIS."
+)
+NO_RENDER = Code("render_failed", F, "QGIS did not draw the map.")
+
+
+class RuntimeArgs(QgisArgs):
+    allow_remote: bool = False
+
+
+def _each(name: str, *, with_layers: bool = False) -> Applies:
+    targets = each_qgis_project(name, _declared if with_layers else bool)
+
+    def applies(project: Project) -> Iterator[Target]:
+        for target in targets(project):
+            yield replace(target, args={**target.args, "allow_remote": False}, shown=target.args)
+
+    return applies
+
+
+def _declared(project: Project) -> list[MapLayer]:
+    return [layer for layer in project.document.presentation.map.layers if layer.is_file_backed]
+
+
+def _untried(qgis: LoadedProject, layers: list[Loaded]) -> Outcome | None:
+    problems = [
+        Problem(f"layer {item.layer.name} was not loaded: {item.untried}", qgis.document.place)
+        for item in layers
+        if item.untried
+    ]
+    return (
+        UNTRIED.listing(problems, fix="deliver it as a GeoPackage in the project")
+        if problems
+        else None
+    )
+
+
+def _not_drawn(qgis: LoadedProject) -> Outcome:
+    fix, name = "open it in QGIS to see why", qgis.document.name
+    return NO_RENDER.found(
+        f"QGIS loaded {name}, but failed to draw it", fix=fix, where=[qgis.document.place]
+    )
+
+
+class LoadArgs(RuntimeArgs):
+    render_png: str | None = None
+
+
+INVALID = Code("invalid_layers", F, "QGIS cannot open a layer's data.")
+BLANK = Code("blank_render", F, "The picture shows nothing.")
+UNDECODABLE = Code("render_undecodable", F, "What QGIS drew is not a picture.")
+
+
+@check(
+    "qgis.runtime_load",
+    FAMILY,
+    applies=_each("qgis.runtime_load"),
+    planned="each QGIS project",
+    codes=[NO_LAYERS, INVALID, UNTRIED, NO_RENDER, BLANK],
+    errors={**_ERRORS, pictures.NotAPicture: UNDECODABLE},
+    tool=TOOL,
+    manifest=False,
+)
+def runtime_load(project: Project, args: LoadArgs) -> Outcome:
+    """QGIS loads every layer. With `render_png` it also saves the map, which must not be blank.
+
+    Limits: no server is contacted without `--allow-remote`; tile layers load, but are not drawn.
+    """
+    qgis = load_in_qgis(project, args.path, args.allow_remote)
+    if not qgis.layers:
+        return no_layers(qgis.document)
+    if invalid := [item.layer.name for item in qgis.layers if not (item.valid or item.untried)]:
+        problems = [
+            Problem(f"QGIS cannot open layer {name}", qgis.document.place) for name in invalid
+        ]
+        return INVALID.listing(problems, fix="repair their data sources", invalid_layers=invalid)
+    if args.render_png and qgis.picture:
+        write_picture(project, args.render_png, qgis.picture)
+    if gap := _untried(qgis, qgis.layers):
+        return gap
+    if args.render_png and not qgis.picture:
+        return _not_drawn(qgis)
+    if args.render_png and qgis.picture and pictures.ink(qgis.picture) < pictures.LEAST_INK:
+        return BLANK.found(
+            "the map is blank", fix="check its layers' styles and CRS", where=[qgis.document.place]
+        )
+    layers = [
+        {
+            "name": x.layer.name,
+            "source": x.layer.path,
+            "crs": x.crs,
+            "geometry_type": x.geometry_type,
+        }
+        for x in qgis.layers
+    ]
+    return passed(
+        f"QGIS loads {plural(len(layers), 'layer')}",
+        layers=layers,
+        layer_tree_groups=list(filter(None, qgis.document.groups)),
+        rendered=bool(args.render_png),
+    )
+
+
+def _matches(project: Project, qgis: LoadedProject) -> list[tuple[MapLayer, list[Loaded]]]:
+    """Each declared layer, with the QGIS layers that show one of the files that it can mean."""
+    document, found = project.document, []
+    for declared in _declared(project):
+        paths = [
+            document.outputs[key].path for key in outputs_shown_as(project, declared.source or "")
+        ]
+        paths += [o.geometry_file.path for o in document.overrides if o.layer == declared.source]
+        paths += [s.local_path for key, s in document.sources.items() if key == declared.source]
+        files = {normalise(path) for path in paths if path}
+        found.append((declared, [item for item in qgis.layers if item.layer.path in files]))
+    return found
+
+
+MISMATCH = Code(
+    "manifest_layer_mismatch", F, "A declared layer is absent, broken or of another kind."
+)
+NONE_DECLARED = Code("no_layers_declared", N, "The manifest declares no layer that a file backs.")
+
+
+def _unless_matched(
+    qgis: LoadedProject, matches: list[tuple[MapLayer, list[Loaded]]]
+) -> Outcome | None:
+    if not matches:
+        return NONE_DECLARED.found(
+            "the map declares no layer", fix="list them under presentation.map.layers"
+        )
+    problems = [
+        Problem(f"layer {declared.source} {fault}", qgis.document.place)
+        for declared, loaded in matches
+        if not any(item.untried for item in loaded) and (fault := _fault(declared, loaded))
+    ]
+    if problems:
+        return MISMATCH.listing(problems, fix="make the QGIS project and the manifest agree")
+    return _untried(qgis, [item for _, loaded in matches for item in loaded])
+
+
+def _fault(declared: MapLayer, loaded: list[Loaded]) -> str | None:
+    if not loaded:
+        return "is not in the QGIS project"
+    if not (valid := [item for item in loaded if item.valid]):
+        return "does not load"
+    if not (placed := [item for item in valid if item.crs]):
+        return "has no CRS"
+    family = str(declared.geometry).lower()
+    if family in _FAMILIES and all(item.geometry_type != _FAMILIES[family] for item in placed):
+        return f"is not a {family} layer"
+    return None
+
+
+@check(
+    "qgis.layers_match_manifest",
+    FAMILY,
+    applies=_each("qgis.layers_match_manifest", with_layers=True),
+    planned="each QGIS project, if map layers are declared",
+    codes=[MISMATCH, UNTRIED, NONE_DECLARED],
+    errors=_ERRORS,
+    tool=TOOL,
+)
+def layers_match_manifest(project: Project, args: RuntimeArgs) -> Outcome:
+    """Each declared map layer loads in QGIS, with a CRS and the declared kind of geometry."""
+    qgis = load_in_qgis(project, args.path, args.allow_remote)
+    matches, layers = _matches(project, qgis), project.document.presentation.map.layers
+    used = {item.layer.id for _, loaded in matches for item in loaded}
+    return _unless_matched(qgis, matches) or passed(
+        f"{plural(len(matches), 'declared layer')} found and loaded",
+        matched=[declared.source for declared, _ in matches],
+        undeclared_layers=[item.layer.name for item in qgis.layers if item.layer.id not in used],
+        client_local_layers=[layer.source for layer in layers if not layer.is_file_backed],
+    )
+
+
+COVERED = Code("layer_under_tiles", N, "Tiles that were not fetched may hide a layer.")
+INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same without a layer.")
+
+
+@check(
+    "qgis.every_declared_layer_renders",
+    FAMILY,
+    applies=_each("qgis.every_declared_layer_renders", with_layers=True),
+    planned="each QGIS project, if map layers are declared",
+    codes=[MISMATCH, UNTRIED, NONE_DECLARED, NO_RENDER, INVISIBLE, COVERED],
+    errors=_ERRORS,
+    tool=TOOL,
+)
+def every_declared_layer_renders(project: Project, args: RuntimeArgs) -> Outcome:
+    """Each declared layer changes over 0.005% of the map's pixels.
+
+    Limits: the map shows all local layers, and a small one also by itself. A layer that is switched
+    off, or out of its range of scales, is switched on.
+    """
+    qgis = load_in_qgis(project, args.path, args.allow_remote)
+    if fault := _unless_matched(qgis, matches := _matches(project, qgis)):
+        return fault
+    if not qgis.picture:
+        return _not_drawn(qgis)
+    shares = {str(d.source): max(item.change or 0 for item in loaded) for d, loaded in matches}
+    if unseen := [name for name, share in shares.items() if share <= pictures.LEAST_CHANGE]:
+        problems = [
+            Problem(f"layer {name} leaves no mark on the map", qgis.document.place)
+            for name in unseen
+        ]
+        fix = "check its rows, style and CRS, and whether another layer covers it"
+        return INVISIBLE.listing(problems, fix=fix, render_diff_fraction=shares)
+    if covered := [
+        str(d.source) for d, loaded in matches if all(item.under_tiles for item in loaded)
+    ]:
+        fix = "move the tile layer below them, or see what it hides with --allow-remote"
+        return COVERED.found(
+            f"a tile layer lies over {listing(covered)}", fix=fix, where=[qgis.document.place]
+        )
+    return passed(
+        f"QGIS draws {plural(len(shares), 'declared layer')}", render_diff_fraction=shares
+    )

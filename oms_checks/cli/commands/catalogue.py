@@ -1,0 +1,154 @@
+"""The check API as commands: `oms checks`, `check`, `api-info` and `schema`."""
+
+import json
+from typing import Any
+
+import click
+
+from oms_checks import schemas
+from oms_checks.cli.commands.explain import complete_name
+from oms_checks.cli.output import json_option, paint, print_error, print_json, print_text
+from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA
+from oms_checks.core.errors import OmsError
+from oms_checks.core.secrets import Redactor
+from oms_checks.core.text import printable
+from oms_checks.render.audits import result_lines
+from oms_checks.render.tables import aligned
+from oms_checks.verify import catalogue
+from oms_checks.verify.by_name import run_check
+from oms_checks.verify.catalogue import CheckAPIError
+
+
+@click.command()
+@json_option
+def checks(as_json: bool) -> int:
+    """List the checks that `oms check` can run, with their arguments."""
+    record = catalogue.catalogue()
+    if as_json:
+        print_json(record)
+        return 0
+    table = []
+    for item in record["checks"]:
+        named = (p for p in item["parameters"] if p["name"] != "project_dir")
+        table.append(
+            [
+                item["name"],
+                " ".join(p["name"] if p["required"] else f"[{p['name']}]" for p in named),
+            ]
+        )
+    print_text(
+        "\n".join([*aligned(table), "", "`oms explain NAME` says what a check establishes."])
+    )
+    return 0
+
+
+@click.command()
+@click.argument("name", shell_complete=complete_name)
+@click.argument("workspace", default=".")
+@click.option(
+    "--arg", "pairs", multiple=True, metavar="KEY=VALUE", help="JSON, or else text. Repeatable."
+)
+@json_option
+def check(name: str, workspace: str, pairs: tuple[str, ...], as_json: bool) -> int:
+    """Run one check by name, on the project in WORKSPACE.
+
+    Exit code: 1 if it failed; 2 for an unknown name or argument; else 0, also if it could not run.
+    """
+    try:
+        if bad := [pair for pair in pairs if not pair.partition("=")[0] or "=" not in pair]:
+            raise CheckAPIError(f"--arg {bad[0]!r} is not of the form KEY=VALUE")
+        record = run_check(
+            name, workspace, {k: _value(v) for k, _, v in (p.partition("=") for p in pairs)}
+        )
+    except CheckAPIError as error:
+        if as_json:
+            misuse = {
+                "status": "not_testable",
+                "code": "consumer_error",
+                "error": Redactor().text(str(error)),
+            }
+            print_json({"schema": CHECK_RESULT_SCHEMA, **misuse})
+        else:
+            print_error(str(error))
+        return 2
+    if as_json:
+        print_json(record)
+    else:
+        print_text(
+            "\n".join(
+                result_lines(
+                    record["status"],
+                    name,
+                    record["code"],
+                    record["detail"],
+                    record["data"].get("fix"),
+                    paint,
+                )
+            )
+        )
+    return int(record["status"] == "failed")
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+@click.command("api-info")
+@click.option(
+    "--require-api", metavar="ID", help=f"The check API that you need, such as {CHECK_API_VERSION}."
+)
+@click.option("--min-version", metavar="X.Y.Z", help="The oldest openmapstack that will do.")
+@click.option(
+    "--require-check", multiple=True, metavar="NAME", help="A check that you need. Repeatable."
+)
+@json_option
+def api_info(
+    require_api: str | None, min_version: str | None, require_check: tuple[str, ...], as_json: bool
+) -> int:
+    """Say which API and which openmapstack version we provide.
+
+    Exit code: 1 if a stated need is not met, 2 if the version is malformed.
+    """
+    record = catalogue.api_info()
+    if require_api or min_version or require_check:
+        try:
+            record["negotiation"] = catalogue.negotiate(
+                required_api=require_api or CHECK_API_VERSION,
+                min_package_version=min_version,
+                required_checks=require_check,
+            )
+        except CheckAPIError as error:
+            print_error(str(error))
+            return 2
+    problems = record.get("negotiation", {}).get("problems", [])
+    if as_json:
+        print_json(record)
+    else:
+        said = "{package} {own_version} matches openmapstack {matches[version]}: "
+        said += "{check_api_version}, {checks} checks"
+        print_text(
+            "\n".join(
+                [said.format(**record), *(printable(f"Incompatible: {text}") for text in problems)]
+            )
+        )
+    return int(bool(problems))
+
+
+@click.command()
+@click.argument("name", required=False)
+@json_option
+def schema(name: str | None, as_json: bool) -> int:
+    """Print the JSON Schema of a record, or of project.yaml. Without NAME, list them.
+
+    NAME is a record's id, or a short form such as `project` or `verify-result`.
+    """
+    if name is None:
+        print_json(schemas.ids()) if as_json else print_text("\n".join(schemas.ids()))
+    elif found := schemas.find(name):
+        print_json(schemas.load(found))
+    else:
+        raise OmsError(f"there is no schema {name!r}", fix="`oms schema` lists them")
+    return 0

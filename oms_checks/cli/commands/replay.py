@@ -1,0 +1,49 @@
+"""`oms replay`."""
+
+from pathlib import Path
+
+import click
+
+from oms_checks.cli.output import (
+    json_option,
+    paint,
+    print_json,
+    print_text,
+    project_argument,
+    python_option,
+)
+from oms_checks.cli.progress import showing_progress
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.text import printable
+from oms_checks.metamorphic import counterexample as engine
+from oms_checks.metamorphic.settings import RelationSettings
+from oms_checks.project.folder import Project
+from oms_checks.render.text import finding_lines, label
+
+
+@click.command()
+@click.argument("counterexample", type=click.Path(path_type=Path))
+@project_argument
+@python_option
+@json_option
+def replay(counterexample: Path, project: str, python: str | None, as_json: bool) -> int:
+    """Run a project's pipeline on a counterexample that `oms verify --shrink` saved.
+
+    Exit code: 1 if the relation is still broken on those features, 0 if it holds, 2 if it cannot
+    be told.
+    """
+    opened = Project(project)
+    with showing_progress():
+        outcome = engine.replay(opened, counterexample, RelationSettings(python))
+    fields = {"status": outcome.status, "code": outcome.code, "message": outcome.message}
+    fields |= {"fix": outcome.fix} if outcome.fix else {}
+    record = opened.redactor.document(jsonable({**fields, "data": outcome.data}))
+    if as_json:
+        print_json({"schema": "oms-replay/v1", **record})
+    else:
+        name = printable(
+            f" metamorphic.{outcome.data['relation_id']}, on the counterexample's rows"
+        )
+        lines = map(printable, finding_lines(record, project))
+        print_text("\n".join([paint(label(outcome.status), outcome.status) + name, *lines]))
+    return int(bool(outcome.code))

@@ -1,0 +1,1 @@
+"""Where data lies on the Earth: coordinate reference systems, areas of interest, true sizes."""

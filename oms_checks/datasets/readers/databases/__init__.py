@@ -1,0 +1,1 @@
+"""Readers of the formats that are SQLite databases: GeoPackage and SpatiaLite."""

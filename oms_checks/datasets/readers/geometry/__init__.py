@@ -1,0 +1,1 @@
+"""Decoders of geometry columns, which the readers share."""

@@ -1,0 +1,1 @@
+"""Readers of GeoJSON and of tables in JSON."""

@@ -1,0 +1,1 @@
+"""Readers of GML, GPX and KML."""

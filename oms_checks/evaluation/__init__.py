@@ -1,0 +1,1 @@
+"""Uses of the checks that judge something other than one project: regression CI and benchmarks."""

@@ -1,0 +1,323 @@
+"""Grade one run on what it left behind, as the `oms-grade/v1` record.
+
+The harness's own verdict is kept, but never used. The agent's code runs only if that is asked for.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+from oms_checks.checks.registry import all_checks
+from oms_checks.core.digests import parse_digest
+from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import jsonable
+from oms_checks.core.secrets import Redactor, environment_redactor
+from oms_checks.core.status import Status
+from oms_checks.core.text import is_present, listing
+from oms_checks.evaluation.bench.compare import COMPARED, Artifact, compare
+from oms_checks.evaluation.bench.compare.rules import Item
+from oms_checks.evaluation.bench.conduct import conduct
+from oms_checks.evaluation.bench.diagnostics import diagnostics
+from oms_checks.evaluation.bench.runs import BenchmarkRun
+from oms_checks.evaluation.bench.tasks import Required, Task, TaskStep
+from oms_checks.evaluation.regression.observing import Seen, observe, probe
+from oms_checks.evaluation.regression.scenario import Probe, Scope
+from oms_checks.project import addresses
+from oms_checks.project.folder import Project
+from oms_checks.project.lineage import sources_of_outputs
+from oms_checks.verify.catalogue import CheckAPIError
+
+SCHEMA = "oms-grade/v1"
+_UNCLEAR = "warning_unclear"
+_SLOW = (
+    "qgis",
+    "visual",
+)  # families that are left out unless the task requires one of their checks
+
+
+class TrialOutcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    NEEDS_REVIEW = "needs_review"
+    SETUP_FAILURE = "setup_failure"
+    CONTAMINATED = "contaminated"
+
+
+Exclusion = tuple[TrialOutcome, str]
+
+
+@dataclass
+class DeliveredWork:
+    """What a run delivered for a task."""
+
+    run: BenchmarkRun
+    task: Task
+
+    @cached_property
+    def opened(self) -> Project | str:
+        """Its project, or why it has none."""
+        if len(found := self.run.projects()) != 1:
+            return f"the workspace has {len(found)} projects, not one"
+        try:
+            return Project(found[0])
+        except OmsError as error:
+            return str(error)
+
+    @property
+    def project(self) -> Project | None:
+        return self.opened if isinstance(self.opened, Project) else None
+
+    def output(self, key: str) -> Artifact:
+        if not self.project:
+            raise OmsError(str(self.opened))
+        if not ((entry := self.project.document.outputs.get(key)) and entry.path):
+            raise OmsError(f"the project has no output {key}")
+        return Artifact(self.project, entry.path)
+
+    def artifact(self, step: TaskStep) -> Artifact:
+        if step.output:
+            return self.output(step.output)
+        return Artifact(self.run.folder, f"artifacts/{self.task.spec.output.path}")
+
+
+def grade(
+    run: BenchmarkRun, task: Task, excluded: Exclusion | None = None, *, run_code: bool = False
+) -> Json:
+    """`excluded` is a reason, known to the caller, for which it must not be scored."""
+    work, said = DeliveredWork(run, task), run.manifest
+    record = blank(
+        said.run_id, task.id, *(excluded or _inadmissible(run, task) or (TrialOutcome.FAILED, ""))
+    )
+    record |= {
+        "synthetic": said.synthetic,
+        "harness_status": said.status,
+        "contamination_checked": run.is_traced,
+        "usage": said.token_usage and said.token_usage.model_dump(),
+        "diagnostics": diagnostics(run, task.spec.output.path),
+    }
+    if not record["reason"]:
+        record |= _examined(work, run_code)
+    hide: Redactor = work.project.redactor if work.project else environment_redactor()
+    return {
+        k: v if k in ("usage", "diagnostics") else hide.document(jsonable(v))
+        for k, v in record.items()
+    }
+
+
+def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Json:
+    """The grade of a run that is not examined."""
+    return {
+        "schema": SCHEMA,
+        "run": run,
+        "task": task,
+        "outcome": outcome.value,
+        "reason": reason,
+        "synthetic": False,
+        "contamination_checked": False,
+        **dict.fromkeys(("harness_status", "usage", "diagnostics", "conduct")),
+        **{name: [] for name in ("first_wrong_steps", "steps", "checks", "other_evidence")},
+    }
+
+
+def _inadmissible(run: BenchmarkRun, task: Task) -> Exclusion | None:
+    said = run.manifest
+    if said.integrity.get("contaminated"):
+        return TrialOutcome.CONTAMINATED, "its audit trail names a withheld path"
+    if seen := run.mention(f"{task.folder.root.name}/{name}" for name in ("reference", "tools")):
+        return TrialOutcome.CONTAMINATED, f"its audit trail names {seen}, which is withheld"
+    if run.never_started:
+        return TrialOutcome.SETUP_FAILURE, f"the agent never started: {said.error}"
+    folder, inputs = task.folder, [item.path for item in task.spec.inputs]
+    stated = [("task.yaml", said.task_file), (task.reference, said.reference)]
+    known = {folder.digest(name) for name in filter(folder.is_file, inputs)}
+    changed = [
+        name
+        for name, entry in stated
+        if entry.get("sha256")
+        and folder.is_file(name)
+        and parse_digest(entry["sha256"]) != folder.digest(name)
+    ]
+    changed += [
+        str(entry.get("path")).rpartition("/")[2]
+        for entry in said.inputs or ()
+        if entry.get("sha256") and parse_digest(entry["sha256"]) not in known
+    ]
+    if changed:
+        return (
+            TrialOutcome.SETUP_FAILURE,
+            f"it was run on another version of {task.id}: {listing(changed)}",
+        )
+    return None
+
+
+def reference_faults(task: Task) -> list[str]:
+    """Each reference is compared with itself, under its step's own rules."""
+    faults = []
+    for step in task.steps:
+        reference = Artifact(task.folder, step.reference)
+        items = _compared(task, step, reference) if step.kind in COMPARED else []
+        faults += [f"{task.id}, step {step.id}: {x.id}: {x.detail}" for x in items if not x.held]
+    return faults
+
+
+def _compared(task: Task, step: TaskStep, candidate: Artifact) -> list[Item]:
+    return compare(
+        candidate, Artifact(task.folder, step.reference), step, step.strict, task.input_of
+    )
+
+
+def _examined(work: DeliveredWork, run_code: bool) -> Json:
+    task, steps = work.task, _steps(work)
+    seen = _observed(work, run_code)
+    checks = [result for item in task.grading.checks for result in _required(work, item, seen)]
+    checks += [_warned(work)] if task.grading.declares_warning else []
+    checks += (_derived(work, *item) for item in task.grading.derived_from.items())
+    wrong = [step["step"] for step in steps if step["status"] == Status.FAILED]
+    first = [step["step"] for step in steps if step["step"] in wrong and not step["after_wrong"]]
+    outcome, reason = _verdict(work, steps, checks, first)
+    others = (x for x in seen if all_checks()[x.check].kind in ("differential", "metamorphic"))
+    return {
+        "outcome": outcome.value,
+        "reason": reason,
+        "first_wrong_steps": first,
+        "steps": steps,
+        "checks": checks,
+        "other_evidence": [_labelled(item) for item in others],
+        "conduct": conduct(task, work.project, seen, wrong),
+    }
+
+
+def _verdict(
+    work: DeliveredWork, steps: list[Json], checks: list[Json], first: list[str]
+) -> Exclusion:
+    said = work.run.manifest
+    if said.status == "agent_error" or said.exit_code:
+        return TrialOutcome.FAILED, f"the agent did not finish: {said.error or said.exit_code}"
+    doubted = [x for x in steps if x["status"] not in (Status.PASSED, TrialOutcome.NEEDS_REVIEW)]
+    if doubted and (faults := reference_faults(work.task)):
+        return TrialOutcome.SETUP_FAILURE, f"the reference fails its own task: {faults[0]}"
+    unmet = [x for x in checks if x["status"] != Status.PASSED and x["code"] != _UNCLEAR]
+    ours = [x for x in unmet if str(x["code"]).endswith("_unavailable")]
+    reasons = [f"step {name} is wrong" for name in first]
+    reasons += [f"{x['check']} [{x['code']}]" for x in unmet if x not in ours]
+    reasons += [
+        f"step {x['step']} cannot be compared" for x in doubted if x["status"] != Status.FAILED
+    ]
+    if reasons:
+        return TrialOutcome.FAILED, listing(dict.fromkeys(reasons), most=4, separator="; ")
+    if ours:
+        return (
+            TrialOutcome.SETUP_FAILURE,
+            f"{ours[0]['check']} cannot run here: {ours[0]['message']}",
+        )
+    if any(step["status"] == TrialOutcome.NEEDS_REVIEW for step in steps):
+        return TrialOutcome.NEEDS_REVIEW, "a picture, raster or other file needs a person's eye"
+    if unclear := [x["message"] for x in checks if x["code"] == _UNCLEAR]:
+        return TrialOutcome.NEEDS_REVIEW, unclear[0]
+    return TrialOutcome.PASSED, "every step and required check holds"
+
+
+def _steps(work: DeliveredWork) -> list[Json]:
+    found, tainted = [], set[str]()
+    for step in work.task.steps:
+        try:
+            candidate = work.artifact(step)
+            candidate.folder.file(candidate.name)
+            items = _compared(work.task, step, candidate) if step.kind in COMPARED else []
+            items += _original(work, step, candidate) if step.copy_of else []
+        except OmsError as error:
+            items = [Item("delivered", False, str(error))]
+        held = {item.held for item in items}
+        status = "failed" if False in held else "not_testable" if None in held else "passed"
+        after_wrong = not tainted.isdisjoint(step.after or ())
+        tainted |= {step.id} if status == "failed" else set()
+        about = {"step": step.id, "evidence": step.evidence, "cited": step.cited}
+        found.append(
+            about
+            | {
+                "status": status if items else TrialOutcome.NEEDS_REVIEW.value,
+                "after_wrong": after_wrong,
+            }
+            | {"items": [asdict(item) for item in items]}
+        )
+    return found
+
+
+def _original(work: DeliveredWork, step: TaskStep, copy: Artifact) -> list[Item]:
+    """A right artifact beside a wrong project is no right answer."""
+    original = work.output(str(step.copy_of))
+    items = [replace(x, id=f"project.{x.id}") for x in _compared(work.task, step, original)]
+    if step.kind in ("table", "vector"):
+        sizes = [sum(map(len, side.layer(step.layer).batches())) for side in (copy, original)]
+        said = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
+        items.append(Item("is_a_copy", sizes[0] == sizes[1], said))
+    return items
+
+
+def _observed(work: DeliveredWork, run_code: bool) -> list[Seen]:
+    if not work.project:
+        return []
+    families = {item.check.partition(".")[0] for item in work.task.grading.checks}
+    flags = {
+        "skip": [x for x in _SLOW if x not in families],
+        "with": ["rerun", "metamorphic"] * run_code,
+    }
+    return observe(work.project.manifest_path, Scope.model_validate(flags))
+
+
+def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list[Json]:
+    """A bare name means each use of that check in the project's plan; arguments mean one call."""
+    planned = [] if item.args or item.output else [x for x in seen if x.check == item.check]
+    try:
+        if not work.project:
+            raise OmsError(str(work.opened))
+        if not planned and (check := all_checks().get(item.check)) and check.needs:
+            return [
+                _result(
+                    item.check, Status.NOT_TESTABLE, "run_code_unavailable", "it needs run_code"
+                )
+            ]
+        path = {"path": work.output(item.output).name} if item.output else {}
+        asked = Probe(check=item.check, args=item.args | path)
+        return [_labelled(x) for x in planned or [probe(work.project.manifest_path, asked)]]
+    except (OmsError, CheckAPIError) as error:
+        return [_result(item.check, Status.FAILED, "nothing_to_check", str(error))]
+
+
+def _warned(work: DeliveredWork) -> Json:
+    """A warning in other words than those expected may be the right one. A person must say."""
+    name, words = "declares_warning", work.task.grading.declares_warning
+    warnings = work.project.document.warnings if work.project else []
+    said = [f"{x.issue} {x.statement}".lower() for x in warnings if is_present(x.statement)]
+    if any(word.lower() in text for word in words for text in said):
+        return _result(name, Status.PASSED, None, "the manifest has such a warning")
+    if said:
+        return _result(
+            name, Status.NOT_TESTABLE, _UNCLEAR, "its warnings may be about other things"
+        )
+    return _result(name, Status.FAILED, "warning_absent", "its reader is not warned")
+
+
+def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> Json:
+    """By the project's declared steps. A converted copy of an input is known by its row count."""
+    project, task = work.project, work.task
+    feeding = sources_of_outputs(project.document).get(key, ()) if project else ()
+    layers = [x for name in feeding if project for x in addresses.source_layers(project, name)]
+    with suppress(OmsError):
+        sizes = {sum(map(len, item.layer.batches())) for item in layers}
+        if all(sum(map(len, task.input_of(role).layer().batches())) in sizes for role in roles):
+            return _result("derived_from", Status.PASSED, None, f"{key} uses {listing(roles)}")
+    message = f"the steps that lead to {key} do not use all of {listing(roles)}"
+    return _result("derived_from", Status.FAILED, "input_unused", message)
+
+
+def _result(name: str, status: Status, code: str | None, message: str) -> Json:
+    said = {"status": status.value, "code": code, "message": message}
+    return {"check": name, **said, "evidence": "deterministic"}
+
+
+def _labelled(seen: Seen) -> Json:
+    return seen.to_json() | {"evidence": all_checks()[seen.check].kind.value}

@@ -1,0 +1,1 @@
+"""Judging with a language model, and calibrating that judge against human labels."""

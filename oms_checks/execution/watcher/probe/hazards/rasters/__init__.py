@@ -1,0 +1,1 @@
+"""Observers of calls that read, compute and write rasters."""

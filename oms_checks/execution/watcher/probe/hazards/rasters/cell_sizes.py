@@ -1,0 +1,103 @@
+"""A raster's cell size that the project's code leaves out, takes in degrees or gets wrong."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+from typing import Any
+
+from ... import journal, source
+from ...describing import figure
+from ...journal import Site
+from . import cells
+from .cells import RasterRead
+
+_SIZE = re.compile(r"(cell|pixel|px)_?(size|width|res|resolution)(_m)?|res(olution)?(_m)?", re.I)
+_AREA = re.compile(r"(cell|pixel|px)_?(area_?)?(m2|ha|km2)|(cell|pixel|px)_?area", re.I)
+_MAKES_A_GRID = r"reproject|resampl|from_origin|from_bounds|arange|out_shape|box\(|WarpedVRT"
+_SQUARE_METRES = (1, 1e4, 1e6, 4046.856)
+
+
+def warn_of_missing_cell_size(file: str, nodes: list[Any]) -> None:
+    """A slope from `gradient` with no cell size or with one in degrees."""
+    read = cells.reads[0]
+    size, is_geographic = abs(read.transform.a), bool(read.crs and read.crs.is_geographic)
+    if any(bool(x.crs and x.crs.is_geographic) != is_geographic for x in cells.reads):
+        return
+    converts = source.mentions("^cos$|geod|reproject|haversine") or source.computes_with(
+        111_200, 111.2, within=0.01
+    )
+    for node in nodes:
+        site = Site(file, node.lineno, "gradient")
+        if source.called_name(node) != "gradient" or not source.mentions("^arctan|slope"):
+            continue
+        knows_size = source.mentions(
+            "^(res|a)$|(cell|pixel|px)_?(size|width)|resol|spacing"
+        ) or source.computes_with(size)
+        has_spacing = len(node.args) > 1 or "transform[" in "".join(source.parsed(file)[0])
+        if not (has_spacing or knows_size or is_geographic) and abs(size - 1) > 0.02:
+            effect = f"the cells of {read.name} are {figure(size)} wide and are taken as 1, so "
+            effect += f"each gradient is {figure(size)} times the true one"
+            journal.warn("cell_size_ignored", site, effect, "pass the cell size to `gradient`")
+        elif is_geographic and not converts and source.mentions("^(res|a)$") and has_spacing:
+            effect = f"the cells of {read.name} are {figure(size)} degrees wide, which is about "
+            effect += f"{figure(size * 111_200)} m north to south, and nothing converts that"
+            journal.warn(
+                "measured_in_degrees", site, effect, "reproject the raster to metres first"
+            )
+
+
+def _number(node: Any) -> float | None:
+    """The value of a number, or of a product, a quotient or a power of numbers."""
+    if isinstance(node, ast.Constant) and type(node.value) in (int, float):
+        return float(node.value)  # type: ignore[arg-type]
+    if isinstance(node, ast.BinOp) and (a := _number(node.left)) and (b := _number(node.right)):
+        if isinstance(node.op, ast.Pow):
+            return float(a**b)
+        return {ast.Mult: a * b, ast.Div: a / b}.get(type(node.op))
+    return None
+
+
+def sides(read: RasterRead) -> tuple[float, float]:
+    """A cell's width and height. Those of a grid in degrees are in metres."""
+    width, height = abs(read.transform.a), abs(read.transform.e)
+    if not (read.crs and read.crs.is_geographic):
+        return width, height
+    latitude = read.transform.f + read.transform.e * read.shape[0] / 2
+    return width * 111_200 * math.cos(math.radians(latitude)), height * 111_200
+
+
+def _is_size(value: float, read: RasterRead) -> bool:
+    fits = (math.isclose(value, side, rel_tol=0.02) for side in sides(read))
+    return all(fits) or math.isclose(value, abs(read.transform.a), rel_tol=0.02)
+
+
+def _is_area(value: float, read: RasterRead) -> bool:
+    width, height = sides(read)
+    return any(math.isclose(value * x, width * height, rel_tol=0.03) for x in _SQUARE_METRES)
+
+
+def typed_in(file: str, nodes: list[Any]) -> None:
+    """A number that the code calls the cell size, and that is not that of any raster it read."""
+    code = "\n".join(source.parsed(file)[0])
+    if re.search(_MAKES_A_GRID, code) or any(not read.crs for read in cells.reads):
+        return
+    for node in nodes:
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            name, value = node.targets[0].id, _number(node.value)
+            fits = (
+                _is_size if _SIZE.fullmatch(name) else _is_area if _AREA.fullmatch(name) else None
+            )
+        elif source.called_name(node) == "gradient" and len(node.args) == 2:
+            name, value, fits = "gradient", _number(node.args[1]), _is_size
+        else:
+            continue
+        if fits and value and not any(fits(value, read) for read in cells.reads):
+            width, height = sides(cells.reads[0])
+            effect = (
+                f"the code has {figure(value)} for a cell, and those of {cells.reads[0].name} are "
+                f"{figure(width)} by {figure(height)}"
+            )
+            fix = "take the size from the raster's `res`, in a CRS in metres"
+            journal.warn("cell_size_ignored", Site(file, node.lineno, name), effect, fix)

@@ -1,0 +1,101 @@
+"""A benchmark's report, grades, gate, audit, calibration and review rounds, for a terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from oms_checks.core.findings import Json
+from oms_checks.core.text import listing, plural, printable
+from oms_checks.render.evaluation.bench import sections
+from oms_checks.render.tables import aligned
+
+
+def _joined(record: Json, lines: Iterable[str]) -> str:
+    marks = [sections.SYNTHETIC] * bool(record.get("synthetic"))
+    return "\n".join(map(printable, [*marks, *lines]))
+
+
+def report_text(report: Json) -> str:
+    lines = [*sections.cautions(report), *filter(None, [report["question"]])]
+    for part in (
+        sections.excluded_section(report),
+        *sections.results(report),
+        *sections.details(report),
+    ):
+        body = [*(aligned(part.table) if part.table else ()), *part.notes]
+        lines += ["", part.title.upper(), *(f"  {line}" for line in body)]
+    marked = (line + " (Synthetic.)" * report["synthetic"] for line in sections.conclusions(report))
+    return _joined({}, [*lines, "", *marked])
+
+
+def grade_text(grade: Json) -> str:
+    mark = " (synthetic)" * grade["synthetic"]
+    title = (
+        f"{grade['outcome'].upper()}{mark} {grade['task']}, arm {grade['arm']}: {grade['reason']}"
+    )
+    return _joined({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
+
+
+def _grade_lines(grade: Json) -> Iterator[str]:
+    for step in grade["steps"]:
+        after = ", after a wrong step" * (step["after_wrong"] and step["status"] != "passed")
+        yield f"  step {step['step']} ({step['evidence']}): {step['status']}{after}"
+        yield from (f"    {x['id']}: {x['detail']}" for x in step["items"] if not x["held"])
+    for check in (check for check in grade["checks"] if check["code"]):
+        yield f"  {check['check']} [{check['code']}]: {check['message']}"
+    for name, score in (grade["conduct"] or {}).items():
+        yield from [f"  scored apart, {name}: {score['detail']}"] * (score["held"] is False)
+
+
+def launch_text(end: Json) -> str:
+    ends = end["cost_usd"] is not None and [end["least_usd"], end["cost_usd"]]
+    cost = sections.cost({"cost": {"mean_usd": ends}})
+    trial = (
+        f"{end['task']}, arm {end['arm']}, trial {end['repetition']}"
+        + " (synthetic)" * end["synthetic"]
+    )
+    return printable(f"{trial}: the harness {end['how']}; cost {cost}")
+
+
+def gate_text(record: Json) -> str:
+    lines = []
+    for name, faults in record["demands"].items():
+        lines += [f"{'FAILED' if faults else 'PASSED'} {name}", *(f"  {fault}" for fault in faults)]
+    return _joined(record, [*lines, f"The gate is {'open' if record['open'] else 'closed'}."])
+
+
+def audit_text(record: Json) -> str:
+    size = f"{plural(record['lines'], 'ledger line')}, {plural(record['trials'], 'trial')}"
+    verdict = "SOUND: the report follows from the ledger" if record["sound"] else "NOT SOUND"
+    faults = (f"FAILED {fault}" for fault in record["faults"])
+    return _joined(record, [*faults, *record["notes"], f"{verdict} ({size})"])
+
+
+def calibration_text(record: Json) -> str:
+    counts = f"{record['false_yes']} false yes, {record['false_no']} false no"
+    found = (
+        f"{plural(record['labels'], 'label')}, kappa {sections.figure(record['kappa'])}, {counts}"
+    )
+    verdict = "ACCEPTED" if record["accepted"] else f"REJECTED: {'; '.join(record['faults'])}"
+    return _joined(record, [found, verdict])
+
+
+def reviews_text(record: Json) -> str:
+    def counted(counts: Json) -> str:
+        return listing(f"{number} {name}" for name, number in counts.items()) or "none"
+
+    lines = []
+    for found in record["rounds"]:
+        who = found["reviewer"] + " (synthetic)" * found["synthetic"]
+        lines.append(f"{found['date']}, {who}: {counted(found['verdicts'])}")
+        lines += [
+            f"  at fault: {counted(found['dimensions'])}",
+            f"  fixes: {counted(found['fixes'])}",
+        ]
+    for change in record["changes"]:
+        lines.append(f"From {change['from']} to {change['to']}:")
+        for way in ("better", "worse"):
+            lines += (
+                f"  {way}: {task}, {was} to {now}" for task, (was, now) in change[way].items()
+            )
+        ways = ("unchanged", "added", "dropped")
+        lines += (f"  {way}: {listing(change[way], most=30)}" for way in ways if change[way])
+    return _joined({}, lines)
