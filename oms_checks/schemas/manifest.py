@@ -13,11 +13,11 @@ from oms_checks.manifest.document import Document
 from oms_checks.manifest.fields import KeyRequired, ManifestModel, Required, Word, Words
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.schemas import steps
-from oms_checks.schemas.notation import shape
 
 _WORD = {
     "type": ["string", "number", "boolean"]
 }  # YAML types an unquoted number, and we read it as text
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _AS_LIST = next(item for item in get_args(Words) if isinstance(item, BeforeValidator))
 
 
@@ -69,4 +69,4 @@ def _value(kind: Any, marks: Any = ()) -> Json:
         return {"type": "object", "additionalProperties": _value(parts[1])}
     if kind is Any:
         return {}
-    return _entry(kind) if issubclass(kind, ManifestModel) else shape(kind)
+    return _entry(kind) if issubclass(kind, ManifestModel) else {"type": _TYPES[kind]}
