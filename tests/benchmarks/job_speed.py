@@ -1,6 +1,6 @@
 """Time the Dagster job beside `oms verify --rerun --metamorphic`, on ten small synthetic projects.
 
-    PYTHONPATH=. python tests/benchmarks/job_speed.py [--runs N]
+    python tests/benchmarks/job_speed.py [--runs N]
 
 The two commands take turns, and each figure is a median. Each job gets a new instance.
 """

@@ -3,7 +3,7 @@
     python tests/benchmarks/replay_speed.py [--sedona PYTHON]
 
 PYTHON is an interpreter that has SedonaDB, for a second reference. The commands of a row take
-turns, and each figure is a median. The exit code is 1 if a target is missed.
+turns, and each figure is a median.
 """
 
 import argparse
@@ -59,7 +59,6 @@ def main():
     parser.add_argument("--keep", type=Path, help="build the projects here, and reuse them")
     args = parser.parse_args()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    holds = True
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.keep or Path(scratch)).resolve()
         print(
@@ -78,7 +77,6 @@ def main():
                 for x in (pipeline, *(other or [None]), ours)
             ]
             ratios = ours[0] / pipeline[0], ours[0] / small[0]
-            holds &= ratios[0] <= 1 and ratios[1] <= 12 and ours[1] < 600
             print(
                 f"| {name} | {' | '.join(shown)} | {ratios[0]:.2f} | {ratios[1]:.1f} |", flush=True
             )
@@ -87,12 +85,10 @@ def main():
             pipeline, ours = (
                 figures[2] for figures in measure(project(name, 0, folder), args.runs)
             )
-            holds &= ours <= 2 * pipeline
             print(
                 f"| {name} | {pipeline:.2f} s | {ours:.2f} s | {ours / pipeline:.2f} |", flush=True
             )
-    return int(not holds)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

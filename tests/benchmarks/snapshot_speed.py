@@ -1,8 +1,9 @@
-"""Time a PostGIS snapshot beside ogr2ogr, on one synthetic table in a server of our own.
+"""Time a PostGIS snapshot of one synthetic table in a server of our own.
 
-    PYTHONPATH=. python tests/benchmarks/snapshot_speed.py --ogr2ogr PATH
+    python tests/benchmarks/snapshot_speed.py [--ogr2ogr PATH]
 
-The ogr2ogr must write Parquet; conda-forge's does, with libgdal-pg and libgdal-arrow-parquet.
+PostgreSQL and PostGIS must be installed. With `--ogr2ogr`, that program is timed too. It must
+write Parquet; conda-forge's does, with libgdal-pg and libgdal-arrow-parquet.
 """
 
 import argparse
@@ -41,8 +42,9 @@ def compare(args):
                 "--max-rows",
                 str(args.rows),
             ],
-            "ogr2ogr": [*theirs, "big"],
         }
+        if args.ogr2ogr:
+            commands["ogr2ogr"] = [*theirs, "big"]
         results = {name: [] for name in commands}
         for _ in range(args.runs + 1):
             for name, command in commands.items():
@@ -61,7 +63,7 @@ def compare(args):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--ogr2ogr", default="ogr2ogr")
+    parser.add_argument("--ogr2ogr", metavar="PATH")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
