@@ -4,17 +4,18 @@ from oms_checks.evaluation.regression.coverage import Coverage
 from oms_checks.render.manual.reference import pages
 from oms_checks.schemas import FOLDER
 from oms_checks.schemas.__main__ import files
+from oms_checks.schemas.manifest import manifest_schema
 from tests.support import REPOSITORY, oms
 
 
-def test_the_pages_of_checks_are_current():
+def test_the_generated_pages_are_current():
     written = [REPOSITORY / "docs/checks.md", *REPOSITORY.glob("docs/checks/*")]
-    written.append(REPOSITORY / "docs/steps.md")
+    written += [REPOSITORY / "docs/steps.md", REPOSITORY / "docs/manifest.md"]
     found = {
         page.relative_to(REPOSITORY / "docs").as_posix(): page.read_text("utf-8")
         for page in written
     }
-    assert found == pages(Coverage(REPOSITORY).evidence), "run `make docs`"
+    assert found == pages(Coverage(REPOSITORY).evidence, manifest_schema()), "run `make docs`"
 
 
 def test_the_schemas_are_current():

@@ -12,37 +12,49 @@ from oms_checks.manifest.sources import Override, Source
 
 
 class Identity(ManifestModel):
-    id: Annotated[Text, Required, NoPlaceholder] = None
-    title: Annotated[Text, Required, NoPlaceholder] = None
-    question: Annotated[Text, Required, NoPlaceholder] = None
-    created_at: Annotated[Text, Required, NoPlaceholder] = None
-    updated_at: Annotated[Text, Required, NoPlaceholder] = None
+    """What the analysis is, and the question that it answers."""
+
+    id: Annotated[Text, Required, NoPlaceholder] = None  #: A short name, used for its reports.
+    title: Annotated[Text, Required, NoPlaceholder] = None  #: A title for readers.
+    question: Annotated[Text, Required, NoPlaceholder] = None  #: The question that it answers.
+    created_at: Annotated[Text, Required, NoPlaceholder] = None  #: When it was started.
+    updated_at: Annotated[Text, Required, NoPlaceholder] = None  #: When it was last changed or run.
+    #: Each recorded run sets this.
     status: Annotated[
         Literal["draft", "in_progress", "validated", "warning", "failed"] | None, Required
     ] = None
-    aoi: Any = None
+    aoi: Any = None  #: The area of interest, as `{bbox: [xmin, ymin, xmax, ymax], crs: CRS}`.
 
 
 class Assumption(ManifestModel):
-    id: Annotated[Text, NoPlaceholder] = None
-    statement: Text = None
-    rationale: Text = None
+    """A choice that the question left open, such as a threshold or a unit."""
+
+    id: Annotated[Text, NoPlaceholder] = None  #: A name that is unique in this list.
+    statement: Text = None  #: What you assumed.
+    rationale: Text = None  #: Why that is reasonable.
 
 
 class Interpretation(ManifestModel):
-    objective: Annotated[Text, Required, NoPlaceholder] = None
+    """How you read the question."""
+
+    objective: Annotated[Text, Required, NoPlaceholder] = None  #: What you set out to compute.
     assumptions: Annotated[list[Assumption], KeyRequired] = Field(default_factory=list)
 
 
 class Caveat(ManifestModel):
-    id: Annotated[Text, NoPlaceholder] = None
-    severity: Annotated[Text, NoPlaceholder] = None
-    issue: Annotated[Text, NoPlaceholder] = None
-    statement: Annotated[Text, NoPlaceholder] = None
-    mitigation: Annotated[Text, NoPlaceholder] = None
+    """A limitation that readers of the result should know about."""
+
+    id: Annotated[Text, NoPlaceholder] = None  #: A name that is unique in this list.
+    severity: Annotated[Text, NoPlaceholder] = None  #: How much it matters, such as `medium`.
+    issue: Annotated[Text, NoPlaceholder] = None  #: Its kind, such as `incomplete_source`.
+    statement: Annotated[Text, NoPlaceholder] = None  #: The limitation, in a sentence.
+    mitigation: Annotated[Text, NoPlaceholder] = None  #: What a reader should do about it.
 
 
 class Document(ManifestModel):
+    """These are the keys at the top level of `project.yaml`."""
+
+    #: The name and version of the format.
     schema_id: Annotated[Literal["openmapstack-project/v1"] | None, Required] = Field(
         None, alias="schema"
     )

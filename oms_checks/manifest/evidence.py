@@ -17,8 +17,10 @@ from oms_checks.manifest.fields import (
 
 
 class DomainCheck(ManifestModel):
-    name: Annotated[Text, NoPlaceholder] = None
-    expression: Any = None
+    """A condition that every row of the result must meet."""
+
+    name: Annotated[Text, NoPlaceholder] = None  #: The id under which the pipeline reports it.
+    expression: Any = None  #: The condition, such as `area_m2 >= 2000`.
 
 
 ATTESTED_TEXTS = ("verified_by", "verified_against", "verified_at")
@@ -26,61 +28,73 @@ ATTESTED_DIGESTS = ("evidence_sha256", "expectation_sha256", "inputs_hash")
 
 
 class Attestation(ClosedManifestModel):
+    """Who checked the expectation, and against what. `oms attest` writes it."""
+
     status: Annotated[Literal["unverified", "verified"] | None, Required] = None
-    reason: Text = None
-    verified_by: Text = None
-    verified_against: Text = None
-    verified_at: Text = None
-    evidence_sha256: Text = None
-    expectation_sha256: Text = None
-    inputs_hash: Text = None
-    evidence_path: Text = None
+    reason: Text = None  #: A note, such as why it is still unverified.
+    verified_by: Text = None  #: The reviewer.
+    verified_against: Text = None  #: The independent source that the reviewer used.
+    verified_at: Text = None  #: When it was reviewed.
+    evidence_sha256: Text = None  #: The digest of the evidence file.
+    expectation_sha256: Text = None  #: The digest of the check and its arguments.
+    inputs_hash: Text = None  #: The digest of the inputs at the time of the review.
+    evidence_path: Text = None  #: Where the project keeps the evidence file.
 
 
 class Expectation(ClosedManifestModel):
-    id: Annotated[Text, Required] = None
-    check: Annotated[Text, Required] = None
-    args: Annotated[dict[str, Any] | None, Required] = None
+    """A known answer about an output. It is tested only after someone has attested it."""
+
+    id: Annotated[Text, Required] = None  #: It is reported as `expectation.<id>`.
+    check: Annotated[Text, Required] = None  #: The check to run, such as `geodata.row_count`.
+    args: Annotated[dict[str, Any] | None, Required] = None  #: The check's arguments.
     attestation: Annotated[Attestation, Required] = Field(default_factory=Attestation)
 
 
 class RelationSource(ClosedManifestModel):
-    path: Annotated[Text, Required] = None
-    layer: Text = None
+    """A source file that the relation changes."""
+
+    path: Annotated[Text, Required] = None  #: The file, relative to the project.
+    layer: Text = None  #: The layer, if the file has several.
 
 
 Finite = Annotated[float, Field(allow_inf_nan=False, strict=True)]
 
 
 class VariantDeclaration(ClosedManifestModel):
-    multiply: Finite | None = None
-    add: Finite | None = None
-    crs: Text = None
-    mode: Literal["round_trip", "delivered"] = "round_trip"
-    parts: int = Field(2, ge=2, le=64)
-    scale: Finite | None = None
-    parameters: Words = Field(default_factory=list)
+    """How the relation changes the inputs. Each relation uses only some of these keys."""
+
+    multiply: Finite | None = None  #: Multiply the parameter by this.
+    add: Finite | None = None  #: Or add this to the parameter.
+    crs: Text = None  #: The CRS to transform the source to.
+    mode: Literal["round_trip", "delivered"] = "round_trip"  #: Whether to transform it back.
+    parts: int = Field(2, ge=2, le=64)  #: Split the source into 2 to 64 parts.
+    scale: Finite | None = None  #: Scale all geometry by this factor.
+    parameters: Words = Field(default_factory=list)  #: Distances that grow with the scale.
 
 
 class Measures(ClosedManifestModel):
-    additive: Words = Field(default_factory=list)
-    per: Literal["key", "total"] = "key"
-    areas: Words = Field(default_factory=list)
-    lengths: Words = Field(default_factory=list)
-    unchanged: Words = Field(default_factory=list)
+    """The columns that the relation compares, grouped by how they must respond."""
+
+    additive: Words = Field(default_factory=list)  #: They must add up over the parts.
+    per: Literal["key", "total"] = "key"  #: Add them up for each key, or in total.
+    areas: Words = Field(default_factory=list)  #: They must grow by the square of the scale.
+    lengths: Words = Field(default_factory=list)  #: They must grow by the scale.
+    unchanged: Words = Field(default_factory=list)  #: They must stay the same.
 
 
 class Tolerance(ClosedManifestModel):
-    ignored_fields: list[Word] = Field(default_factory=list)
-    round_numbers: int | None = Field(None, ge=0)
-    absolute: Finite | None = Field(None, ge=0)
-    relative: Finite | None = Field(None, ge=0, lt=1)
-    metres: Finite | None = Field(None, gt=0)
+    """How far the outputs of two runs may differ."""
+
+    ignored_fields: list[Word] = Field(default_factory=list)  #: Columns to leave out.
+    round_numbers: int | None = Field(None, ge=0)  #: Compare to this many decimals.
+    absolute: Finite | None = Field(None, ge=0)  #: For numbers. The default is 1e-12.
+    relative: Finite | None = Field(None, ge=0, lt=1)  #: For numbers, usually 1e-9.
+    metres: Finite | None = Field(None, gt=0)  #: For vertices. The default is 1e-6.
 
 
 class RelationLimits(ClosedManifestModel):
-    timeout_s: float = Field(600, gt=0)
-    max_source_bytes: int = Field(64 * 2**20, gt=0)
+    timeout_s: float = Field(600, gt=0)  #: The seconds allowed for each run.
+    max_source_bytes: int = Field(64 * 2**20, gt=0)  #: For each changed source.
 
 
 RelationName = Literal[
@@ -94,38 +108,48 @@ RelationName = Literal[
 
 
 class Relation(ClosedManifestModel):
-    id: Annotated[Text, Required] = None
-    relation: Annotated[RelationName | None, Required] = None
+    """A metamorphic relation: a change to the inputs, and how the outputs must respond."""
+
+    id: Annotated[Text, Required] = None  #: It is reported as `metamorphic.<id>`.
+    relation: Annotated[RelationName | None, Required] = None  #: Which relation to test.
+    #: The outputs to compare.
     outputs: Annotated[list[Word], Required] = Field(default_factory=list)
-    key: Annotated[Text, Required] = None
-    description: Text = None
-    seed: int = 7
+    key: Annotated[Text, Required] = None  #: The column that identifies a row in them.
+    description: Text = None  #: A note for readers.
+    seed: int = 7  #: The seed of a random shuffle or split.
     tolerance: Tolerance = Field(default_factory=Tolerance)
-    limits: RelationLimits = Field(default_factory=RelationLimits)
+    limits: RelationLimits = Field(default_factory=RelationLimits)  #: Limits on time and size.
     source: RelationSource | None = None
     sources: list[RelationSource] = Field(default_factory=list)
-    parameter: Text = None
+    parameter: Text = None  #: The id of the parameter to raise.
     variant: VariantDeclaration = Field(default_factory=VariantDeclaration)
     measures: Measures = Field(default_factory=Measures)
-    preconditions: dict[str, Any] = Field(default_factory=dict)
+    preconditions: dict[str, Any] = Field(default_factory=dict)  #: Why it applies here.
 
 
 class Suite(ClosedManifestModel):
-    id: Annotated[Text, Required] = None
-    path: Annotated[Text, Required] = None
-    output: Text = None
-    source: Text = None
-    layer: Text = None
+    """A Great Expectations suite, and the layer or table that it tests."""
+
+    id: Annotated[Text, Required] = None  #: It is reported as `suite.<id>`.
+    path: Annotated[Text, Required] = None  #: The suite's JSON file.
+    output: Text = None  #: The key of the output to test.
+    source: Text = None  #: Or the key of the source to test.
+    layer: Text = None  #: The layer, if the file has several.
 
 
 class AcceptedHazard(ClosedManifestModel):
-    code: Annotated[Text, Required] = None
-    reason: Annotated[Text, Required] = None
-    file: Text = None
-    line: int | None = Field(None, ge=1)
+    """A warning about one of the pipeline's calls that you have decided is harmless."""
+
+    code: Annotated[Text, Required] = None  #: The warning's code.
+    reason: Annotated[Text, Required] = None  #: Why it is harmless here.
+    file: Text = None  #: Accept it only in this file.
+    line: int | None = Field(None, ge=1)  #: Accept it only on this line.
 
 
 class Validation(ManifestModel):
+    """The tests that the project declares for itself."""
+
+    #: The ids of the checks that the pipeline promises to report, such as `geometry_valid`.
     required: Annotated[list[Word], KeyRequired, NoPlaceholder] = Field(default_factory=list)
     domain_checks: Annotated[list[DomainCheck], KeyRequired] = Field(default_factory=list)
     expectations: list[Expectation] = Field(default_factory=list)
@@ -141,19 +165,24 @@ class Validation(ManifestModel):
 
 
 class FileReference(ManifestModel):
-    path: Text = None
+    path: Text = None  #: The file, relative to the project.
 
 
 class LatestRun(ManifestModel):
-    id: Annotated[Text, KeyRequired] = None
-    started_at: Annotated[Text, KeyRequired] = None
-    completed_at: Annotated[Text, KeyRequired] = None
-    status: Annotated[Text, KeyRequired] = None
-    inputs_hash: Annotated[Text, KeyRequired] = None
-    outputs_hash: Annotated[Text, KeyRequired] = None
+    """The run that made the delivered outputs. The recorder or `oms run` writes it."""
+
+    id: Annotated[Text, KeyRequired] = None  #: The name of the run.
+    started_at: Annotated[Text, KeyRequired] = None  #: When the run started.
+    completed_at: Annotated[Text, KeyRequired] = None  #: When the run ended.
+    status: Annotated[Text, KeyRequired] = None  #: `passed`, `warning` or `failed`.
+    inputs_hash: Annotated[Text, KeyRequired] = None  #: One digest of all inputs.
+    outputs_hash: Annotated[Text, KeyRequired] = None  #: One digest of all outputs.
+    #: The pipeline's report on its own checks.
     validation_report: Annotated[FileReference, KeyRequired] = Field(default_factory=FileReference)
-    record: FileReference = Field(default_factory=FileReference)
+    record: FileReference = Field(default_factory=FileReference)  #: By default `runs/<id>.json`.
 
 
 class Runs(ManifestModel):
+    """The record of the pipeline's runs."""
+
     latest: Annotated[LatestRun, Required] = Field(default_factory=LatestRun)

@@ -2,6 +2,9 @@
 
 Every field has a default, so a model can be built from what is sound in a faulty manifest. What
 must be there is marked instead, as `Required`, `KeyRequired` or `NoPlaceholder`.
+
+A model's docstring and a field's `#:` comment become the descriptions in the JSON Schema and in
+`docs/manifest.md`. They are comments so that they cost nothing at start-up.
 """
 
 from collections.abc import Iterator

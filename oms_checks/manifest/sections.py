@@ -72,14 +72,18 @@ class ClosedSection(Section, extra="forbid"):
 
 
 class Author(Section):
+    """The author of the analysis. It is given together with `generated_with`."""
+
     name: Filled
     email: Annotated[str, AfterValidator(_email)]
-    url: WebAddress | None = None
+    url: WebAddress | None = None  #: The author's web page.
 
 
 class Toolkit(Section):
+    """The software with which the project was made."""
+
     tool: Literal["OpenMapStack", "oms-verify"]
-    url: WebAddress
+    url: WebAddress  #: Its web page.
 
 
 class Credited(Section):
@@ -90,40 +94,48 @@ class Credited(Section):
 
 
 class Findings(ClosedSection):
+    """A Markdown document that states the conclusions."""
+
     version: Literal["openmapstack-findings/v1"] = Field(alias="schema")
-    output: Word
+    output: Word  #: The key of that output.
 
 
 class ToolBinding(ClosedSection):
-    id: Filled
+    """A part of the analysis that another tool carries out."""
+
+    id: Filled  #: The name that its steps give in `integration`.
     role: Literal["ingestion", "transformation", "orchestration", "presentation"]
-    owner: Word
-    definition: Filled
-    sha256: Sha256
-    steps: list[Word]
-    steps_sha256: Sha256
+    owner: Word  #: The tool, such as `dlt`, `dbt` or `dagster`. It must suit the role.
+    definition: Filled  #: The file or folder that defines the tool's work.
+    sha256: Sha256  #: The digest of that file or folder.
+    steps: list[Word]  #: The ids of the steps that the tool carries out.
+    steps_sha256: Sha256  #: The digest of those steps.
 
 
 class Bundle(ClosedSection):
-    target: Word
-    path: Filled
+    target: Word  #: The id of the delivery target.
+    path: Filled  #: The folder that holds its files.
 
 
 class Integrations(ClosedSection):
+    """Which steps are carried out by other tools."""
+
     version: Literal["openmapstack-integrations/v1"] = Field(alias="schema")
     bindings: list[ToolBinding] = Field(min_length=1)
-    evidence: Word
-    run_evidence: Word | None = None
-    bundles: list[Bundle] = Field(default_factory=list)
+    evidence: Word  #: The key of the output that is the receipt.
+    run_evidence: Word | None = None  #: The key of an output that records the tool's run.
+    bundles: list[Bundle] = Field(default_factory=list)  #: The files of Observable views.
 
 
 class View(Section):
-    id: Filled
-    output: Word
-    archetype: Word | None = None
-    scope: Word | None = None
-    entry: bool = False
-    presentation: dict[str, Any] | None = None
+    """One of several HTML pages."""
+
+    id: Filled  #: A name that is unique in this list.
+    output: Word  #: The key of the output that is the page.
+    archetype: Word | None = None  #: With a design language, `workspace` or `report`.
+    scope: Word | None = None  #: What the page covers.
+    entry: bool = False  #: Whether readers start here. At most one page may say so.
+    presentation: dict[str, Any] | None = None  #: Keys that replace the shared ones.
 
 
 def faults_of(error: ValidationError, key: Key = ()) -> dict[Key, str]:

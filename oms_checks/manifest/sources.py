@@ -40,11 +40,13 @@ GEOMETRY_ACTIONS = frozenset(
 
 
 class Access(ManifestModel):
-    method: Text = None
-    retrieved_at: Text = None
-    downloaded_at: Text = None
-    connection: Any = None
-    file: Any = None
+    """How and when the data was fetched. Give the method, and one of the two times."""
+
+    method: Text = None  #: Such as `download`, `WFS` or `postgis`.
+    retrieved_at: Text = None  #: When it was fetched.
+    downloaded_at: Text = None  #: The same as `retrieved_at`.
+    connection: Any = None  #: A reference to a database connection, such as `env:NAME`.
+    file: Any = None  #: Facts about the file, such as its `name`, `layer_name` and `row_count`.
 
     @property
     def time(self) -> str | None:
@@ -52,55 +54,66 @@ class Access(ManifestModel):
 
 
 class Version(ManifestModel):
-    identifier: Text = None
-    published_at: Text = None
+    """Which edition of the data this is."""
+
+    identifier: Text = None  #: The publisher's name for the edition.
+    published_at: Text = None  #: When it was published.
 
 
 class License(ManifestModel):
-    name: Text = None
-    url: Text = None
-    status: Text = None
+    """The terms under which the data may be used."""
+
+    name: Text = None  #: Such as `CC-BY-4.0`.
+    url: Text = None  #: Where the terms can be read.
+    status: Text = None  #: A note on whether the terms are settled.
 
 
 class Warehouse(ManifestModel):
-    backend: Annotated[Text, Required] = None
-    query_sha256: Digest = None
-    schema_sha256: Digest = None
+    """The database that the data came from. `oms source snapshot` adds further keys."""
+
+    backend: Annotated[Text, Required] = None  #: Such as `postgis` or `duckdb`.
+    query_sha256: Digest = None  #: The digest of the query.
+    schema_sha256: Digest = None  #: The digest of the result's columns.
 
 
 class Verification(ManifestModel):
-    at: Text = None
+    at: Text = None  #: When the database was asked.
     status: Literal["accessible", "inaccessible"] | None = None
 
 
 class Pin(ManifestModel):
+    """Exactly which data was used: a file with its digest, or a version that a database keeps."""
+
+    #: A file needs `path` and `sha256`; a database's version, `identifier` and `retention_until`.
     kind: Annotated[Literal["local_snapshot", "backend_snapshot"] | None, Required] = Field(
         None, alias="class"
     )
-    captured_at: Annotated[Text, Required] = None
-    path: Text = None
-    sha256: Digest = None
-    identifier: Text = None
-    retention_until: Text = None
-    verification: Verification | None = None
-    sidecars: dict[str, Digest] = Field(default_factory=dict)
+    captured_at: Annotated[Text, Required] = None  #: When it was pinned.
+    path: Text = None  #: The file or folder, usually below `data/source`.
+    sha256: Digest = None  #: Its digest.
+    identifier: Text = None  #: The database's name for the snapshot.
+    retention_until: Text = None  #: Until when the database keeps it.
+    verification: Verification | None = None  #: Whether the database's snapshot was found.
+    sidecars: dict[str, Digest] = Field(default_factory=dict)  #: Their digests, by suffix.
 
 
 class Source(ManifestModel):
-    provider: Annotated[Text, NoPlaceholder] = None
-    dataset: Annotated[Any, NoPlaceholder] = None
-    source_url: Annotated[Any, NoPlaceholder] = None
-    rationale: Annotated[Text, NoPlaceholder] = None
-    selection: Annotated[Any, NoPlaceholder] = None
-    role: Text = None
+    """A dataset that the analysis reads."""
+
+    provider: Annotated[Text, NoPlaceholder] = None  #: Who publishes it.
+    dataset: Annotated[Any, NoPlaceholder] = None  #: Its name.
+    source_url: Annotated[Any, NoPlaceholder] = None  #: Where it can be found.
+    rationale: Annotated[Text, NoPlaceholder] = None  #: Why you chose it.
+    selection: Annotated[Any, NoPlaceholder] = None  #: Which part of it you took.
+    role: Text = None  #: What it is for, such as `authoritative_input`.
     access: Access = Field(default_factory=Access)
     version: Version = Field(default_factory=Version)
     license: License = Field(default_factory=License)
-    layout: Any = Field(None, alias="schema")
+    layout: Any = Field(None, alias="schema")  #: Its `crs`, `key` and `columns`.
     warehouse: Warehouse | None = None
     pin: Pin | None = None
-    encoding: EncodingName = None
-    opened_as: Text = None  # a copy of the pinned file, where an adopted script looks for it
+    encoding: EncodingName = None  #: The encoding of its text, if that is not Unicode.
+    opened_as: Text = None  #: A copy of the pinned file, where an adopted script looks for it.
 
     @property
     def is_bounded_api(self) -> bool:
@@ -147,31 +160,35 @@ class Source(ManifestModel):
 
 
 class OverrideTarget(ManifestModel):
-    source: Text = None
-    feature_id: Any = None
+    source: Text = None  #: The key of the source.
+    feature_id: Any = None  #: The feature's value in the source's key column.
 
 
 class Change(ManifestModel):
-    field: Text = None
-    before: Any = Field(None, alias="from")
-    after: Any = Field(None, alias="to")
+    """For `modify_attribute`, the value that is changed."""
+
+    field: Text = None  #: The column.
+    before: Any = Field(None, alias="from")  #: The value in the source.
+    after: Any = Field(None, alias="to")  #: The corrected value.
 
 
 class GeometryFile(ManifestModel):
-    path: Text = None
+    path: Text = None  #: The file that holds the new shape, usually below `data/overrides`.
 
 
 class Override(ManifestModel):
-    id: Annotated[Text, NoPlaceholder] = None
-    action: Annotated[Text, NoPlaceholder] = None
-    rationale: Annotated[Text, NoPlaceholder] = None
-    created_at: Annotated[Text, NoPlaceholder] = None
-    created_by: Annotated[Any, NoPlaceholder] = None
-    evidence: Any = None
-    target: OverrideTarget = Field(default_factory=OverrideTarget)
+    """A manual correction to a source. The source's own file is never edited."""
+
+    id: Annotated[Text, NoPlaceholder] = None  #: A name that is unique in this list.
+    action: Annotated[Text, NoPlaceholder] = None  #: Such as `modify_attribute`.
+    rationale: Annotated[Text, NoPlaceholder] = None  #: Why it is needed.
+    created_at: Annotated[Text, NoPlaceholder] = None  #: When it was made.
+    created_by: Annotated[Any, NoPlaceholder] = None  #: Who made it.
+    evidence: Any = None  #: A list of the documents, addresses or surveys that support it.
+    target: OverrideTarget = Field(default_factory=OverrideTarget)  #: What it corrects.
     change: Change = Field(default_factory=Change)
-    geometry_file: GeometryFile = Field(default_factory=GeometryFile)
-    layer: Text = None
+    geometry_file: GeometryFile = Field(default_factory=GeometryFile)  #: Any new shape.
+    layer: Text = None  #: The name by which a map layer can show it.
 
     @property
     def features(self) -> list[Any]:
