@@ -9,6 +9,7 @@ import dagster as dg
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import BenchReport, EndedLaunch
 from oms_checks.evaluation.bench import harness, publishing, trials
 from oms_checks.evaluation.bench.judging import judge
 from oms_checks.evaluation.bench.ledger import of_kind
@@ -53,7 +54,7 @@ class Bench:
         @dg.asset(key=RUN, partitions_def=self.partitions, group_name=GROUP)
         def run(context: dg.AssetExecutionContext) -> dg.MaterializeResult[Any]:
             """The operator's harness, behind the gate. This can cost money."""
-            chosen, ends = context.multi_partition_key.keys_by_dimension, list[Json]()
+            chosen, ends = context.multi_partition_key.keys_by_dimension, list[EndedLaunch]()
             with self.study() as study:
                 if stopped := harness.run_study(
                     study, [chosen["task"]], [chosen["arm"]], ends.append
@@ -92,7 +93,7 @@ class Bench:
 
         @dg.op
         def launch_trials(context: dg.OpExecutionContext) -> None:
-            def ended(end: Json) -> None:
+            def ended(end: EndedLaunch) -> None:
                 context.log.info(launch_text(end))
                 key, facts = self.key(end["task"], end["arm"]), _launch_facts(end)
                 context.log_event(dg.AssetMaterialization(RUN, partition=key, metadata=facts))
@@ -112,12 +113,12 @@ def _at_ceiling(why: str) -> OmsError:
     return OmsError(f"it stopped at the ceiling: {why}", fix="raise ceiling_usd to go on")
 
 
-def _launch_facts(end: Json) -> Json:
+def _launch_facts(end: EndedLaunch) -> Json:
     cost = "unknown" if end["cost_usd"] is None else end["cost_usd"]
     return {"cost_usd": cost, **{name: end[name] for name in ("folder", "how", "synthetic")}}
 
 
-def _report_facts(record: Json, root: Path) -> Json:
+def _report_facts(record: BenchReport, root: Path) -> Json:
     lines = [f"{markdown.literal(text)}\n" for text in sections.cautions(record)]
     for part in (sections.excluded_section(record), *sections.results(record)):
         lines += [f"### {part.title}", *(markdown.table(part.table) if part.table else ()), ""]

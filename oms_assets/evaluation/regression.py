@@ -11,9 +11,10 @@ from oms_assets.environment import cron, folder
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import SCORES, RegressionReport
 from oms_checks.core.status import Status
 from oms_checks.evaluation.regression import suite
-from oms_checks.evaluation.regression.scenario import SCORES, Mode
+from oms_checks.evaluation.regression.scenario import Mode
 from oms_checks.render import markdown
 from oms_checks.render.evaluation import regression as render
 
@@ -54,11 +55,11 @@ def regression(context: dg.AssetExecutionContext, config: RegressionConfig) -> I
     )
 
 
-def _result(name: str, record: Json) -> dg.AssetCheckResult:
+def _result(name: str, record: RegressionReport) -> dg.AssetCheckResult:
     """A score that was not run is a warning, so it never shows green."""
     score, severity = record["scores"][name], dg.AssetCheckSeverity
     failing = [x["case"] for x in record["cases"] if x["score"] == name and x["fails_run"]]
-    facts = {key: value for key, value in score.items() if value is not None}
+    facts: Json = {key: value for key, value in score.items() if value is not None}
     return dg.AssetCheckResult(
         check_name=name,
         passed=score["status"] == Status.PASSED,

@@ -15,6 +15,7 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.files import staged, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_within, normalise
+from oms_checks.core.records.authoring import EditRecord
 from oms_checks.core.text import listing, spelling
 from oms_checks.datasets.formats import Format, identify
 from oms_checks.datasets.location import crs
@@ -41,7 +42,7 @@ def _attested(project: Project) -> list[str]:
     ]
 
 
-def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -> Json:
+def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -> EditRecord:
     sources = project.document.sources
     if key in sources:
         raise OmsError(
@@ -58,12 +59,13 @@ def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -
     with adding(project.root, found[0].copies):
         write_atomically(project.manifest_path.resolve(), content)
     return {
+        "schema": "oms-edit/v1",
         "added": {item.key: item.entry for item in found},
         "stale_attestations": _attested(project),
     }
 
 
-def add_output(project: Project, file: Path, key: str | None, step: str | None) -> Json:
+def add_output(project: Project, file: Path, key: str | None, step: str | None) -> EditRecord:
     path = file if file.resolve().is_relative_to(project.root) else project.root / file
     path = path.parent.resolve() / path.name
     name = path.relative_to(project.root).as_posix() if path.is_relative_to(project.root) else ""
@@ -88,10 +90,10 @@ def add_output(project: Project, file: Path, key: str | None, step: str | None) 
     added = {key or intake.identifier(path.stem, outputs): output_entry(path, name, step)[0]}
     content = _edited(project, {("outputs", own): entry for own, entry in added.items()})
     write_atomically(project.manifest_path.resolve(), content)
-    return {"added": added, "stale_attestations": []}
+    return {"schema": "oms-edit/v1", "added": added, "stale_attestations": []}
 
 
-def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> Json:
+def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> EditRecord:
     """Accept a source's file as it is now, or `newer` in its place, for all that share it."""
     sources = project.document.sources
     if not (key in sources and (name := sources[key].local_path)):
@@ -122,6 +124,7 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> J
         _replace(project, file, [name, *filter(None, [opened])], _edited(project, changes))
     reach = sources_of_outputs(project.document)
     return {
+        "schema": "oms-edit/v1",
         "changes": said,
         "written": bool(said) and not dry_run,
         "outputs_out_of_date": [k for k in reach if changes and set(reach[k]) & set(sharers)],

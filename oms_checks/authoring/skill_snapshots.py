@@ -13,6 +13,13 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, read_limited, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import climbs, is_absolute
+from oms_checks.core.records.skills import (
+    CollectionSnapshot,
+    GitState,
+    SkillFiles,
+    SkillSnapshot,
+    SnapshotInspection,
+)
 from oms_checks.core.text import now
 
 MANIFEST = "snapshot.json"
@@ -27,7 +34,9 @@ def content_digest(files: Files) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[str]) -> Json:
+def create(
+    source: Path | None, out: Path, form: str | None, chosen: Sequence[str]
+) -> SkillSnapshot | CollectionSnapshot:
     """All is read before anything is written, and `snapshot.json` is written last."""
     root = (source or skills.nearest_root()).resolve()
     form = form or ("v2" if chosen or (root / skills.COLLECTION).exists() else "v1")
@@ -37,17 +46,33 @@ def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[st
         raise OmsError(f"{out} is inside the source", fix="name a folder outside it")
     if out.is_symlink() or (out.exists() and (not out.is_dir() or any(out.iterdir()))):
         raise OmsError(f"{out} is not an empty folder", fix="name a new one")
+    record: SkillSnapshot | CollectionSnapshot
     if form == "v1":
-        files, about = (
-            skills.single_skill(root),
-            {"source_root": root.name, "entrypoint": skills.ENTRYPOINT},
-        )
+        files = skills.single_skill(root)
+        record = {
+            "schema": "openmapstack-skill-snapshot/v1",
+            "created_at": now(),
+            "source_root": root.name,
+            "entrypoint": skills.ENTRYPOINT,
+            **_contents(root, files),
+        }
     else:
         files, about = skills.collection(root, chosen)
-    record = {
-        "schema": f"{_SCHEMA}/{form}",
-        "created_at": now(),
-        **about,
+        record = {
+            "schema": "openmapstack-skill-snapshot/v2",
+            "created_at": now(),
+            **about,
+            **_contents(root, files),
+        }
+    for name, content in (*files.items(), (MANIFEST, json_bytes(record))):
+        write_atomically(out / name, content)
+        if content.startswith(b"#!"):
+            (out / name).chmod(0o755)
+    return record
+
+
+def _contents(root: Path, files: Files) -> SkillFiles:
+    return {
         "source_git": git_state(root),
         "files": [
             {"path": n, "sha256": bytes_digest(files[n]), "bytes": len(files[n])}
@@ -56,14 +81,9 @@ def create(source: Path | None, out: Path, form: str | None, chosen: Sequence[st
         "file_count": len(files),
         "content_sha256": content_digest(files),
     }
-    for name, content in (*files.items(), (MANIFEST, json_bytes(record))):
-        write_atomically(out / name, content)
-        if content.startswith(b"#!"):
-            (out / name).chmod(0o755)
-    return record
 
 
-def git_state(root: Path) -> Json:
+def git_state(root: Path) -> GitState:
     def git(*words: str) -> str:
         command = ["git", "-c", "core.fsmonitor=", "--no-optional-locks", *words]
         return (
@@ -78,7 +98,7 @@ def git_state(root: Path) -> Json:
         return {"commit": None, "dirty": None}
 
 
-def inspect(folder: Path) -> Json:
+def inspect(folder: Path) -> SnapshotInspection:
     root = folder.resolve()
     manifest, stated = _manifest(root)
     paths = (
@@ -100,7 +120,9 @@ def inspect(folder: Path) -> Json:
     if not problems and manifest["schema"].endswith("v2"):
         about = skills.collection(root, ())[1]
         problems += [
-            f"changed: {key} in {MANIFEST}" for key in about if about[key] != manifest.get(key)
+            f"changed: {key} in {MANIFEST}"
+            for key, value in about.items()
+            if value != manifest.get(key)
         ]
     return {
         "schema": manifest["schema"].replace("/", "-inspection/"),

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Final, cast
 
 import yaml
 
@@ -12,10 +13,11 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, read_limited
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import is_safe, normalise
+from oms_checks.core.records.skills import CollectionFacts, SkillCollection, SkillFacts, SkillPath
 from oms_checks.core.text import listing
 
 ENTRYPOINT, COLLECTION = "SKILL.md", "collection.json"
-_COLLECTION_SCHEMA = "openmapstack-collection/v1"
+_COLLECTION_SCHEMA: Final = "openmapstack-collection/v1"
 _NAME, _VERSION = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*"), re.compile(r"\d+\.\d+\.\d+")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)\n---", re.DOTALL)
 
@@ -42,7 +44,7 @@ def single_skill(root: Path) -> Files:
     return dict(item for name in parts for item in _read(root, root / name, ()))
 
 
-def collection(root: Path, chosen: Sequence[str]) -> tuple[Files, Json]:
+def collection(root: Path, chosen: Sequence[str]) -> tuple[Files, CollectionFacts]:
     """The files of a v2 snapshot, and what its record says of the skills."""
     version, folders = _members(root)
     if unknown := sorted(set(chosen) - folders.keys()):
@@ -57,13 +59,15 @@ def collection(root: Path, chosen: Sequence[str]) -> tuple[Files, Json]:
                 f"{folders[name] / ENTRYPOINT} is not {name} {version}, as the collection says"
             )
             raise OmsError(message, fix="make its `name` and `metadata.version` agree")
-        skills.append(about | {"entrypoint": f"skills/{name}/{ENTRYPOINT}"})
+        skills.append(cast(SkillFacts, about | {"entrypoint": f"skills/{name}/{ENTRYPOINT}"}))
         files |= {
             f"skills/{name}/{k}": v for k, v in _read(folders[name], folders[name], (".git",))
         }
-    listed = [{"name": item["name"], "path": f"skills/{item['name']}"} for item in skills]
+    listed: list[SkillPath] = [
+        {"name": item["name"], "path": f"skills/{item['name']}"} for item in skills
+    ]
     files[COLLECTION] = json_bytes(
-        {"schema": _COLLECTION_SCHEMA, "version": version, "skills": listed}
+        SkillCollection(schema=_COLLECTION_SCHEMA, version=version, skills=listed)
     )
     return files, {"collection_version": version, "skills": skills}
 

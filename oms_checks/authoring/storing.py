@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from oms_checks.core.digests import file_digest, folder_digest, parse_digest
 from oms_checks.core.files import drafted
-from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.sources import FileTransfer
 from oms_checks.datasets.formats import GML_SCHEMA, SIDECARS, Format, by_name, raster_sidecars
 from oms_checks.project import records
 from oms_checks.project.folder import SOURCE_FOLDER, Project
@@ -17,7 +17,7 @@ from oms_checks.store.contents import FileSet, read_sets
 from oms_checks.store.objects import REPLACED, Store
 
 
-def add(store: Store, project: Project) -> Iterator[Json]:
+def add(store: Store, project: Project) -> Iterator[FileTransfer]:
     for key, source in project.document.sources.items():
         if names := pinned_files(project, key):
             _keep(store, project, f"snapshot/{key}", names)
@@ -27,7 +27,7 @@ def add(store: Store, project: Project) -> Iterator[Json]:
             yield _entry(key, source.local_path, state, pin_status(project, key).reason)
 
 
-def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[Json]:
+def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[FileTransfer]:
     """An altered file is put in the store before it is replaced, so nothing is lost."""
     with store.locked():
         sets, _ = read_sets(store)
@@ -131,5 +131,5 @@ def _keep(store: Store, project: Project, title: str, names: list[str]) -> None:
     )
 
 
-def _entry(key: str, path: str | None, state: str, reason: str = "") -> Json:
+def _entry(key: str, path: str | None, state: str, reason: str = "") -> FileTransfer:
     return {"source": key, "path": path, "state": state, "reason": reason}

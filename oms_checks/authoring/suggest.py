@@ -7,6 +7,7 @@ person knows, such as an expected value or a tie-break rule, is left as TODO.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Final
 
 from oms_checks.authoring import relation_ideas
 from oms_checks.core.errors import OmsError
@@ -20,7 +21,7 @@ from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
-SCHEMA = "oms-suggestions/v1"
+SCHEMA: Final = "oms-suggestions/v1"
 UNVERIFIED = {"status": "unverified", "reason": "no independent figure has been found yet"}
 
 

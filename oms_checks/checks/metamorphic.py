@@ -1,6 +1,6 @@
 """The declared metamorphic relations are well formed, and hold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from oms_checks.checks.rerun.outputs import UNCOMPARABLE
 from oms_checks.checks.shared import Delegated
 from oms_checks.core.errors import CannotRewrite, DatasetUnreadable, OmsError
 from oms_checks.core.findings import Code, Json, Outcome, passed
+from oms_checks.core.records.runs import RelationEvidence
 from oms_checks.core.status import Dimension, EvidenceKind, Status
 from oms_checks.core.text import plural
 from oms_checks.execution.command import RuntimeUnavailable, resolve_command
@@ -109,8 +110,11 @@ async def relation_holds(project: Project, args: RelationArgs) -> Outcome:
     if index is None:
         return UNDECLARED.found(f"no relation has the id {args.id!r}", fix="declare it")
     relation = declared[index]
-    evidence: Json = {"schema": "openmapstack-metamorphic/v1", "id": relation.id}
-    evidence["relation"] = relation.relation
+    evidence: Json = dict(
+        RelationEvidence(
+            schema="openmapstack-metamorphic/v1", id=relation.id, relation=relation.relation
+        )
+    )
     if found := problems(project, index):
         evidence["class"] = "invalid"
         return replace(INVALID.listing(found, fix=_CORRECT), evidence=evidence)
@@ -140,7 +144,7 @@ async def _decided(lab: "Lab", case: "RelationCase", evidence: Json) -> Outcome:
     shrunk = shrinking.shrink(lab, case, experiment, outcome)
     trial.require_originals(lab)
     try:
-        saved = counterexample.save(case, shrunk, lab.settings.shrink_to)
+        saved: Mapping[str, object] = counterexample.save(case, shrunk, lab.settings.shrink_to)
     except (OmsError, OSError) as error:  # the relation is broken all the same
         saved = {"error": error.one_line() if isinstance(error, OmsError) else str(error)}
     return replace(outcome, data={**outcome.data, "counterexample": saved})

@@ -12,8 +12,8 @@ from oms_checks.cli.output import paint, print_json, print_text
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
-from oms_checks.core.findings import Json
 from oms_checks.core.limits import FINDING_ROWS, MARKED_ROWS, SAMPLE_SIZE
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.sampling import limit_samples
 from oms_checks.core.text import plural, printable
 from oms_checks.project.folder import Project, manifest_path
@@ -29,7 +29,7 @@ FOR_CI = ("junit", "markdown", "github")
 class Verified:
     shown_path: str
     project: Project | None  # None if its manifest cannot be read
-    report: Json
+    report: VerifyReport
 
 
 @dataclass(frozen=True)

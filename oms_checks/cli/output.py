@@ -44,6 +44,14 @@ def print_text(text: str) -> None:
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
+def show(record: object, text: str, as_json: bool) -> None:
+    """Print a command's result, in the form that was asked for."""
+    if as_json:
+        print_json(record)
+    else:
+        print_text(text)
+
+
 def paint(text: str, status: Status) -> str:
     """Colour for a terminal. click takes it out again if the output is a pipe."""
     is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"

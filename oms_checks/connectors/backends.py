@@ -6,7 +6,7 @@ from importlib import import_module
 
 from oms_checks.connectors import references
 from oms_checks.connectors.model import Clock, Connector, QueryLimits, SourceError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import Discovery
 from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.sources import Source
 from oms_checks.project.folder import Project
@@ -45,11 +45,16 @@ def connected(project: Project, key: str, limits: QueryLimits) -> Iterator[Conne
         yield connector
 
 
-def discover(project: Project, key: str, limits: QueryLimits) -> Json:
-    record = {"schema": "openmapstack-source-discovery/v1", "backend": backend_of(project, key)}
+def discover(project: Project, key: str, limits: QueryLimits) -> Discovery:
+    backend = backend_of(project, key)
     with connected(project, key, limits) as connector:
         try:
-            return {**record, "read_only": True, **connector.discover()}
+            return {
+                "schema": "openmapstack-source-discovery/v1",
+                "backend": backend,
+                "read_only": True,
+                **connector.discover(),
+            }
         except SourceError as error:
             error.code = error.code.replace("query_failed", "discovery_failed")
             raise

@@ -11,7 +11,7 @@ import pyarrow as pa
 from oms_checks.connectors.model import Connector, NameMissing, QueryLimits, QueryPlan, SourceError
 from oms_checks.core import progress
 from oms_checks.core.digests import parse_digest, query_digest, schema_digest
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import Upstream
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Layer
@@ -33,21 +33,25 @@ def recorded_query(source: Source) -> str | None:
 
 def drift(
     connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: QueryLimits
-) -> Json | None:
-    """What differs, as `what` (schema or rows) and a `reason`. None if nothing does."""
+) -> Upstream | None:
+    """What differs: the schema or the rows. None if nothing does."""
     before = _hashes(pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)]))
     # The pinned rows were approved once, so a probe may always read as many again.
     limits = QueryLimits(**vars(limits) | {"max_rows": max(limits.max_rows, 2 * len(before))})
     try:
         plan = connector.plan(query, limits)
     except NameMissing as error:
-        return {"what": "schema", "reason": str(error)}
+        return {"state": "drifted", "what": "schema", "reason": str(error)}
     except SourceError as error:
         if error.code != "row_limit_exceeded":
             raise
-        return {"what": "rows", "reason": f"{error}, and {len(before):,} were pinned"}
+        return {
+            "state": "drifted",
+            "what": "rows",
+            "reason": f"{error}, and {len(before):,} were pinned",
+        }
     if reason := _schema_change(plan, warehouse, pinned):
-        return {"what": "schema", "reason": reason}
+        return {"state": "drifted", "what": "schema", "reason": reason}
     after = _hashes(_as_pinned(connector.fetch(plan), pinned), plan.rows)
     _, which = np.unique(np.concatenate([before, after]), return_inverse=True)
     balance = np.bincount(which, np.repeat([-1, 1], [len(before), len(after)]))
@@ -58,7 +62,13 @@ def drift(
         f"{plural(new, 'row')} of {len(after):,} new or changed; "
         f"{gone:,} of the {len(before):,} pinned gone or changed"
     )
-    return {"what": "rows", "reason": reason, "rows_new": new, "rows_gone": gone}
+    return {
+        "state": "drifted",
+        "what": "rows",
+        "reason": reason,
+        "rows_new": new,
+        "rows_gone": gone,
+    }
 
 
 def _schema_change(plan: QueryPlan, warehouse: Warehouse, pinned: Layer) -> str | None:

@@ -4,10 +4,11 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import DatabaseContents, DiscoveredTable
 
 MAX_TIMEOUT_S = 2_000_000  # PostgreSQL counts milliseconds in 32 bits
 
@@ -105,7 +106,7 @@ class QueryPlan:
 class Connector(Protocol):
     password: str  # empty if it has none
 
-    def discover(self) -> Json:
+    def discover(self) -> DatabaseContents:
         """The `identity`, `tables` and `notes` of a discovery record."""
 
     def plan(self, query: str, limits: QueryLimits) -> QueryPlan:
@@ -118,9 +119,9 @@ class Connector(Protocol):
         """Whether the backend snapshot of that name can still be read."""
 
 
-def table_record(schema: str | None, name: str, kind: str, *facts: object) -> Json:
-    keys = ("geometry_column", "srid", "geometry_type", "row_estimate")
-    return {"schema": schema, "name": name, "kind": kind, **dict(zip(keys, facts, strict=True))}
+def table_record(*facts: object) -> DiscoveredTable:
+    """The facts are in the order of the record's fields."""
+    return cast(DiscoveredTable, dict(zip(DiscoveredTable.__annotations__, facts, strict=True)))
 
 
 def refuse_repeated(names: list[str]) -> None:

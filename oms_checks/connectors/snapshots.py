@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 from oms_checks.connectors import geoparquet, queries
 from oms_checks.connectors.backends import backend_of, connected
@@ -12,8 +12,8 @@ from oms_checks.connectors.model import QueryLimits, QueryPlan, SourceError
 from oms_checks.core import progress
 from oms_checks.core.digests import query_digest, schema_digest
 from oms_checks.core.files import drafted, staged
-from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.sources import LimitsRecord, PlanRecord, SourceSnapshot
 from oms_checks.core.text import is_present, now
 from oms_checks.datasets.location import crs
 from oms_checks.manifest.editing import edit_manifest
@@ -37,19 +37,10 @@ class Order:
     write_manifest: bool = False
 
 
-def snapshot(project: Project, order: Order) -> Json:
+def snapshot(project: Project, order: Order) -> SourceSnapshot:
     """The source-snapshot record. The project is changed only at the very end, if at all."""
     backend, query = backend_of(project, order.source), queries.checked_select(order.query)
     name, limits = _destination(project, order), order.limits
-    record: Json = {
-        "schema": "openmapstack-source-snapshot/v1",
-        "source": order.source,
-        "backend": backend,
-        "destination": name,
-        "approved": order.approve,
-        "materialized": order.approve,
-        "limits": vars(limits),
-    }
     with ExitStack() as files:
         with connected(project, order.source, limits) as connector:
             progress.tell("planning the query")
@@ -58,11 +49,21 @@ def snapshot(project: Project, order: Order) -> Json:
                 project.redactor.knowing([connector.password]).text(order.query) != order.query
             )
             notes = _notes(project, order, plan, is_secret)
-            record |= {"plan": _plan_record(order.query, plan), "notes": notes}
+            record: SourceSnapshot = {
+                "schema": "openmapstack-source-snapshot/v1",
+                "source": order.source,
+                "backend": backend,
+                "destination": name,
+                "approved": order.approve,
+                "materialized": order.approve,
+                "limits": cast(LimitsRecord, vars(limits)),
+                "plan": _plan_record(order.query, plan),
+                "notes": notes,
+            }
             if not order.approve:
                 note = "dry run: nothing was written; add --approve to write the snapshot"
                 return {**record, "note": note + _if_taken(project, name)}
-            record |= _provenance(project, plan, record, time, None if is_secret else order.query)
+            _add_provenance(project, plan, record, time, None if is_secret else order.query)
             if order.write_manifest:  # find out now if it cannot be edited
                 _edited_manifest(project, plan, record | {"rows": 0, "bytes": 0})
             progress.tell(progress.bar(0, plan.rows, "rows"))
@@ -110,7 +111,7 @@ def _if_taken(project: Project, name: str) -> str:
     return f", under another name, since {name} exists" if project.exists(name) else ""
 
 
-def _plan_record(query: str, plan: QueryPlan) -> Json:
+def _plan_record(query: str, plan: QueryPlan) -> PlanRecord:
     return {
         "columns": [{"name": name, "type": kind} for name, kind in plan.columns],
         "row_count": plan.rows,
@@ -139,26 +140,26 @@ def _notes(project: Project, order: Order, plan: QueryPlan, is_secret: bool) -> 
     return notes
 
 
-def _provenance(
-    project: Project, plan: QueryPlan, record: Json, time: str, text: str | None
-) -> Json:
+def _add_provenance(
+    project: Project, plan: QueryPlan, record: SourceSnapshot, time: str, text: str | None
+) -> None:
     origin = {name: value for name, value in plan.origin.items() if value}
     declared = project.document.sources[record["source"]].warehouse
     account = declared and declared.extra("account")
     if declared and is_present(account) and account != declared.extra("role"):
         origin["account"] = str(account)  # people name the organisation or the server here
     query = {"query": text.strip()} if text else {}
-    digests = {name: record["plan"][name] for name in ("query_sha256", "schema_sha256")}
-    pinned = {"path": record["destination"], "sha256": "", "captured_at": time}
-    return {
-        "pin": {"class": "local_snapshot", **pinned},
-        "warehouse": {"backend": record["backend"], **origin, **query, **digests},
-        "access": {"retrieved_at": time, "downloaded_at": time},
-        **({"backend_snapshot": plan.backend_snapshot} if plan.backend_snapshot else {}),
-    }
+    planned = record["plan"]
+    digests = {"query_sha256": planned["query_sha256"], "schema_sha256": planned["schema_sha256"]}
+    path = record["destination"]
+    record["pin"] = {"class": "local_snapshot", "path": path, "sha256": "", "captured_at": time}
+    record["warehouse"] = {"backend": record["backend"], **origin, **query, **digests}
+    record["access"] = {"retrieved_at": time, "downloaded_at": time}
+    if plan.backend_snapshot:
+        record["backend_snapshot"] = plan.backend_snapshot
 
 
-def _edited_manifest(project: Project, plan: QueryPlan, record: Json) -> bytes:
+def _edited_manifest(project: Project, plan: QueryPlan, record: SourceSnapshot) -> bytes:
     at, source = ("sources", record["source"]), project.document.sources[record["source"]]
     file = {
         "name": PurePosixPath(record["destination"]).name,
@@ -171,8 +172,10 @@ def _edited_manifest(project: Project, plan: QueryPlan, record: Json) -> bytes:
         **{(*at, "access", name): time for name, time in record["access"].items()},
         **{(*at, "access", "file", name): value for name, value in file.items()},
     }
-    for part, replaced in _OURS.items():
+    for part, new in (("warehouse", record["warehouse"]), ("pin", record["pin"])):
         old = project.manifest.raw["sources"][record["source"]].get(part)
-        kept = {k: v for k, v in old.items() if k not in replaced} if isinstance(old, dict) else {}
-        changes[*at, part] = kept | record[part]
+        kept = (
+            {k: v for k, v in old.items() if k not in _OURS[part]} if isinstance(old, dict) else {}
+        )
+        changes[*at, part] = {**kept, **new}
     return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)

@@ -7,6 +7,7 @@ from oms_checks.connectors.model import QueryLimits, SourceError
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import SourceState, Upstream
 from oms_checks.core.text import now
 from oms_checks.manifest.editing import edit_manifest
 from oms_checks.manifest.sources import Source
@@ -24,9 +25,9 @@ _BY_CAUSE = {
 }
 
 
-def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> Json:
+def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> SourceState:
     source, pin = declared_source(project, key), pin_record(project, key)
-    state, reason = _BY_CAUSE.get(pin["cause"], pin["state"]), pin["reason"]
+    state, reason = str(_BY_CAUSE.get(pin["cause"], pin["state"])), pin["reason"]
     upstream = _probe(project, key, pin, limits) if probe else _unprobed("it was not asked")
     if upstream["state"] == "accessible":
         state, reason = "pinned", upstream["reason"]
@@ -40,10 +41,9 @@ def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> J
     if state in ("pinned", "unverified") and source.pin and is_expiring(days_left(source)):
         state = "expiring" if state == "pinned" else state
         reason += f", but it is kept only until {source.pin.retention_until}"
-    backend = source.warehouse and source.warehouse.backend
     return {
         "source": key,
-        "backend": backend,
+        "backend": source.warehouse.backend if source.warehouse else None,
         "state": state,
         "reason": reason,
         "pin": pin,
@@ -55,11 +55,11 @@ def _can_be_asked(source: Source) -> bool:
     return bool(source.warehouse and str(source.warehouse.backend).strip().lower() in SUPPORTED)
 
 
-def _unprobed(reason: str) -> Json:
+def _unprobed(reason: str) -> Upstream:
     return {"state": "not_probed", "reason": reason}
 
 
-def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Json:
+def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Upstream:
     try:
         backend_of(project, key)
     except SourceError as error:
@@ -85,14 +85,14 @@ def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Json:
     return _unprobed("there is no sound pin to compare with")
 
 
-def _backend_snapshot(project: Project, key: str, name: str, limits: QueryLimits) -> Json:
+def _backend_snapshot(project: Project, key: str, name: str, limits: QueryLimits) -> Upstream:
     with connected(project, key, limits) as connector:
         if connector.holds_snapshot(name):
             return {"state": "accessible", "reason": f"snapshot {name!r} can be read", "at": now()}
     return {"state": "inaccessible", "reason": f"the backend has no snapshot {name!r}", "at": now()}
 
 
-def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) -> Json:
+def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) -> Upstream:
     warehouse = project.document.sources[key].warehouse
     if not (warehouse and (query := recorded_query(project.document.sources[key]))):
         return _unprobed(
@@ -102,15 +102,11 @@ def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) 
     with connected(project, key, limits) as connector:
         found = drift(connector, queries.checked_select(query), warehouse, pinned, limits)
     if found:
-        return {
-            "state": "drifted",
-            **found,
-            "reason": f"upstream {found['what']}: {found['reason']}",
-        }
+        return found | {"reason": f"upstream {found['what']}: {found['reason']}"}
     return {"state": "unchanged", "reason": "the query returns the pinned rows"}
 
 
-def record_probes(project: Project, statuses: list[Json]) -> bool:
+def record_probes(project: Project, statuses: list[SourceState]) -> bool:
     """Write what the backends said of their snapshots to `pin.verification`."""
     changes = {
         ("sources", item["source"], "pin", "verification"): {

@@ -9,15 +9,17 @@ from collections.abc import Mapping
 from copy import deepcopy
 from importlib import metadata
 from pathlib import Path
+from typing import Final, cast
 
 from oms_checks import __version__
 from oms_checks.core.compatibility import CHECK_API_VERSION
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Arm
 from oms_checks.core.secrets import Redactor
 
-SCHEMA = "oms-arm/v1"
+SCHEMA: Final = "oms-arm/v1"
 
 _SUPPLIED: Json = {
     "arm": None,
@@ -33,7 +35,7 @@ _SUPPLIED: Json = {
 }
 
 
-def arm_tuple(record_file: Path | None = None) -> Json:
+def arm_tuple(record_file: Path | None = None) -> Arm:
     """The tuple for this process, with the model parts taken from `record_file` if given."""
     record = (
         read_arm(record_file, "point OMS_ARM at a JSON arm record, or unset it")
@@ -62,7 +64,7 @@ def arm_tuple(record_file: Path | None = None) -> Json:
         "container_image": supplied.get("container_image") if isinstance(supplied, dict) else None,
         **library_versions(),
     }
-    return dict(Redactor().document(arm))
+    return cast(Arm, Redactor().document(arm))
 
 
 def library_versions() -> dict[str, str]:

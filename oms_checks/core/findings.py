@@ -2,12 +2,20 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NotRequired, TypedDict, TypeVar, cast
 
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing
 
-Json = dict[str, Any]
+Json = dict[str, Any]  # for a mapping with no fixed fields; `core.records` has the others
+
+Record = TypeVar("Record", bound=Mapping[str, object])
+
+
+class PlaceRecord(TypedDict):
+    file: str
+    line: NotRequired[int]
+    key: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,8 @@ class Place:
         position = f"{self.file}:{self.line}" if self.line else self.file
         return f"{position} ({self.key})" if self.key else position
 
-    def to_json(self) -> Json:
-        return {name: value for name, value in asdict(self).items() if value}
+    def to_json(self) -> PlaceRecord:
+        return cast(PlaceRecord, {name: value for name, value in asdict(self).items() if value})
 
 
 @dataclass(frozen=True)

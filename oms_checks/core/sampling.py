@@ -6,8 +6,8 @@ The limit is the process's, since the threads of a scan must all see it.
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from oms_checks.core.findings import Json
 from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.records.reports import CheckRecord, VerifyReport
 
 _limit = SAMPLE_SIZE
 
@@ -26,10 +26,10 @@ def keeping(rows: int) -> Iterator[None]:
         _limit = before
 
 
-def limit_samples(report: Json, rows: int = SAMPLE_SIZE) -> Json:
+def limit_samples(report: VerifyReport, rows: int = SAMPLE_SIZE) -> VerifyReport:
     """The report with no more than so many samples in each check."""
 
-    def cut(check: Json) -> Json:
+    def cut(check: CheckRecord) -> CheckRecord:
         data = check.get("data", {})
         return (
             check | {"data": data | {"samples": data["samples"][:rows]}}

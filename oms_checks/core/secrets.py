@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
+from oms_checks.core.findings import Record
 from oms_checks.core.text import is_present
 
 REDACTED = "[redacted]"
@@ -155,6 +156,10 @@ class Redactor:
                 pieces += [text[position : secret.start], REDACTED]
             position = max(position, secret.start + len(secret.text))
         return "".join(pieces) + text[position:]
+
+    def record(self, record: Record) -> Record:
+        """As `document`, for a typed record."""
+        return cast(Record, self.document(record))
 
     def document(self, value: Any) -> Any:
         if isinstance(value, Mapping):

@@ -1,6 +1,5 @@
 """The four statuses, the two ways results are grouped, and how statuses add up."""
 
-from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 
@@ -38,12 +37,6 @@ class EvidenceKind(StrEnum):
 
 
 MOST_URGENT_FIRST = (Status.FAILED, Status.WARNING, Status.NOT_TESTABLE, Status.PASSED)
-
-
-def count(statuses: Iterable[Status]) -> dict[str, int]:
-    """How often each of the four statuses occurs, zeros included."""
-    seen = Counter(statuses)
-    return {status.value: seen[status] for status in Status}
 
 
 def aggregate(statuses: Iterable[Status]) -> Status:

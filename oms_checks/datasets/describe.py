@@ -1,8 +1,8 @@
 """What a dataset holds, as the `oms-dataset/v1` record."""
 
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.sources import LayerFacts
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.measures import CENSUS, ROWS, GeometryCounts
@@ -10,7 +10,7 @@ from oms_checks.datasets.model import Dataset, Layer
 from oms_checks.datasets.scanning import Scanner
 
 
-async def describe(dataset: Dataset, scanner: Scanner) -> list[Json]:
+async def describe(dataset: Dataset, scanner: Scanner) -> list[LayerFacts]:
     """One entry per layer. For a table, the entries about geometry are null."""
     if dataset.format is Format.RASTER:
         return [_raster(layer) for layer in dataset.layers]
@@ -18,26 +18,31 @@ async def describe(dataset: Dataset, scanner: Scanner) -> list[Json]:
         layer: scanner.measure(layer, CENSUS) for layer in dataset.layers if layer.geometries
     }
     counts = {layer: scanner.measure(layer, ROWS) for layer in dataset.layers}
-    return [
-        {
+    described = []
+    for layer in dataset.layers:
+        facts: LayerFacts = {
             "name": layer.name,
             "kind": "vector" if layer.geometries else "table",
             "rows": await counts[layer],
-            **dict.fromkeys(["crs", "invalid", "null", "empty"]),
-            **(_geometry(layer, await censuses[layer]) if layer.geometries else {}),
+            "crs": None,
+            "invalid": None,
+            "null": None,
+            "empty": None,
             "columns": [{"name": item.name, "type": str(item.type)} for item in layer.schema],
         }
-        for layer in dataset.layers
-    ]
+        if layer.geometries:
+            _add_geometry(facts, layer, await censuses[layer])
+        described.append(facts)
+    return described
 
 
-def _geometry(layer: Layer, census: GeometryCounts) -> Json:
+def _add_geometry(facts: LayerFacts, layer: Layer, census: GeometryCounts) -> None:
     try:
         system = crs.from_file(layer.geometry.crs)
         code, name = (crs.code(system) or "custom", system.name) if system else (None, None)
     except CrsUnresolved:
         code, name = "custom", "not known to PROJ"
-    return {
+    facts |= {
         "crs": code,
         "crs_name": name,
         "invalid": census.invalid.count,
@@ -52,7 +57,7 @@ def _geometry(layer: Layer, census: GeometryCounts) -> Json:
     }
 
 
-def _raster(layer: Layer) -> Json:
+def _raster(layer: Layer) -> LayerFacts:
     """Its `rows` are those of its grid. Values are as they are stored, before any scale."""
     from oms_checks.datasets.rasters.census import census
 
@@ -68,14 +73,18 @@ def _raster(layer: Layer) -> Json:
         "name": layer.name,
         "kind": "raster",
         "rows": grid.height,
-        **dict.fromkeys(["invalid", "null", "empty"]),
-        "crs": grid.system and (crs.code(grid.system) or "custom"),
-        "crs_name": grid.system and grid.system.name,
+        "invalid": None,
+        "null": None,
+        "empty": None,
+        "crs": (crs.code(grid.system) or "custom") if grid.system else None,
+        "crs_name": grid.system.name if grid.system else None,
         "columns": [{"name": band.name, "type": band.type} for band in raster.bands],
         "size": [grid.width, grid.height],
         "cell_size": list(grid.cell),
         "transform": list(raster.stored_transform.to_gdal()),
         "extent": list(grid.box),
-        **raster.details,
+        "compression": raster.details["compression"],
+        "overviews": raster.details["overviews"],
+        "pixel_is_point": raster.details["pixel_is_point"],
         "bands": jsonable(bands),
     }

@@ -3,11 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import Final
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import CheckRecord, ReportDiff, VerifyReport
 from oms_checks.core.status import Status
 
-SCHEMA = "oms-diff/v1"
+SCHEMA: Final = "oms-diff/v1"
 _SUBJECTS = ("path", "paths", "output", "source", "layer", "id", "step", "check_id", "claim")
 _RULES = {
     r"validation\.domain_checks": "validation.domain_checks",
@@ -18,7 +20,7 @@ _RULES = {
 _PIN = ("class", "state", "sha256", "identifier", "retention_until")
 
 
-def subject(check: Json) -> str:
+def subject(check: CheckRecord) -> str:
     """What tells a check from others of its name. An expected value does not: it may be edited."""
     args = check.get("args", {})
     named = [args[name] for name in _SUBJECTS if args.get(name) is not None]
@@ -27,7 +29,7 @@ def subject(check: Json) -> str:
     return "" if is_own_name else " ".join(dict.fromkeys(map(str, parts)))
 
 
-def diff(before: Json, after: Json) -> Json:
+def diff(before: VerifyReport, after: VerifyReport) -> ReportDiff:
     """A finding is fixed only if its check passes now. If the check is gone, nothing is known."""
     old, new = _by_identity(before), _by_identity(after)
     found: dict[str, list[Json]] = {
@@ -63,12 +65,14 @@ def diff(before: Json, after: Json) -> Json:
     }
 
 
-def _project(report: Json) -> str | None:
+def _project(report: VerifyReport) -> str | None:
     name = report.get("project", {}).get("id")
     return name and str(name)
 
 
-def _is_redefined(was: Json, now: Json, before: Json, after: Json) -> bool:
+def _is_redefined(
+    was: CheckRecord, now: CheckRecord, before: VerifyReport, after: VerifyReport
+) -> bool:
     """Whether its arguments changed, or the part of the manifest that states the rule."""
     if was.get("args") != now.get("args"):
         return True
@@ -78,7 +82,7 @@ def _is_redefined(was: Json, now: Json, before: Json, after: Json) -> bool:
     return any(old.get(name) != new.get(name) for name in sections)
 
 
-def _by_identity(report: Json) -> dict[tuple[str, str, int], Json]:
+def _by_identity(report: VerifyReport) -> dict[tuple[str, str, int], CheckRecord]:
     seen: Counter[tuple[str, str]] = Counter()
     found = {}
     for check in report["checks"]:
@@ -87,7 +91,7 @@ def _by_identity(report: Json) -> dict[tuple[str, str, int], Json]:
     return found
 
 
-def _brief(check: Json | None) -> Json | None:
+def _brief(check: CheckRecord | None) -> Json | None:
     return check and {field: check.get(field) for field in ("status", "code", "message")}
 
 
@@ -106,21 +110,21 @@ def _changes(
     ]
 
 
-def _pins(report: Json) -> Iterator[tuple[str, object]]:
+def _pins(report: VerifyReport) -> Iterator[tuple[str, object]]:
     for key, source in report["provenance"]["sources"].items():
         yield from ((f"{key} pin {field}", source.get(field)) for field in _PIN)
         yield from ((f"{key} file {name}", d) for name, d in source.get("files", {}).items())
 
 
-def _code(report: Json) -> Iterator[tuple[str, object]]:
+def _code(report: VerifyReport) -> Iterator[tuple[str, object]]:
     yield from report["provenance"]["code"].items()
 
 
-def _manifest(report: Json) -> Iterator[tuple[str, object]]:
+def _manifest(report: VerifyReport) -> Iterator[tuple[str, object]]:
     yield from report["provenance"].get("manifest", {}).items()
 
 
-def _libraries(report: Json) -> Iterator[tuple[str, object]]:
+def _libraries(report: VerifyReport) -> Iterator[tuple[str, object]]:
     for label, versions in (
         ("pipeline", report["provenance"]["environment"]),
         ("rerun", report.get("clean_rerun", {}).get("environment")),
@@ -130,7 +134,7 @@ def _libraries(report: Json) -> Iterator[tuple[str, object]]:
             yield from ((f"{label} {name}", version) for name, version in versions.items())
 
 
-def _totals(report: Json) -> Iterator[tuple[str, object]]:
+def _totals(report: VerifyReport) -> Iterator[tuple[str, object]]:
     layers = Counter(item["output"] for item in report.get("rows_and_totals", []))
     for item in report.get("rows_and_totals", []):
         name = item["output"] + (f"/{item['layer']}" if layers[item["output"]] > 1 else "")

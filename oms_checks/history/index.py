@@ -7,7 +7,7 @@ and one that is locked catches up the next time.
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, cast
 
 import duckdb
 import pyarrow as pa
@@ -15,11 +15,12 @@ import pyarrow as pa
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.locks import file_lock
-from oms_checks.core.status import count
+from oms_checks.core.records.fields import count
+from oms_checks.core.records.reports import HistoryRow
 from oms_checks.history.diff import subject
 from oms_checks.history.kept import Kept, kept_reports, read_report
 
-SCHEMA = "oms-history/v1"
+SCHEMA: Final = "oms-history/v1"
 UNREADABLE = "unreadable"  # the status shown for a kept file that is damaged
 DATABASE = "history.duckdb"
 CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -60,7 +61,7 @@ def updated(reports: Path, connect: Connect | None = None) -> Iterator[duckdb.Du
             yield database
 
 
-def rows(reports: Path, project: str | None) -> list[Json]:
+def rows(reports: Path, project: str | None) -> list[HistoryRow]:
     """One for each report, oldest first, with its totals. It does without a locked index."""
     with ExitStack() as stack:
         try:
@@ -83,11 +84,10 @@ def rows(reports: Path, project: str | None) -> list[Json]:
             facts |= {"written_at": item.written_at.replace(tzinfo=None), "status": UNREADABLE}
             found.append({**facts, "with_rerun": False, **count([])})
     found.sort(key=lambda row: (row["project"], row["written_at"]))
-    return [
-        row
-        | {"written_at": f"{row['written_at']:%Y-%m-%dT%H:%M:%SZ}", "totals": row["totals"] or []}
-        for row in found
-    ]
+    for row in found:
+        row["written_at"] = f"{row['written_at']:%Y-%m-%dT%H:%M:%SZ}"
+        row["totals"] = row["totals"] or []
+    return cast(list[HistoryRow], found)
 
 
 def _is_usable(path: Path) -> bool:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,6 +14,7 @@ from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 
@@ -79,7 +80,7 @@ def reports_folder(given: Path | None) -> Path:
     )
 
 
-def keep(reports: Path, project: str, run_id: str, report: Json) -> Path:
+def keep(reports: Path, project: str, run_id: str, report: VerifyReport) -> Path:
     """Add a report, which also becomes the project's latest. Returns the path of that."""
     name = f"{datetime.now(UTC):{_TIME}}-{run_id[:8]}.json"
     for path in (reports / project / "runs" / name, reports / project / LATEST):
@@ -125,7 +126,7 @@ def kept_reports(reports: Path, project: str = "*") -> list[Kept]:
     return sorted(found)
 
 
-def read_report(path: Path) -> Json:
+def read_report(path: Path) -> VerifyReport:
     """A verify-result record, ours or another tool's."""
     fix = "give a JSON file that `oms verify --output` or the job wrote"
     try:
@@ -135,7 +136,7 @@ def read_report(path: Path) -> Json:
         raise OmsError(f"{path} is not a verification report", fix=fix) from None
     except ValueError as error:
         raise OmsError(f"{path} is not valid JSON: {error}", fix=fix) from None
-    return dict(report)
+    return cast(VerifyReport, report)
 
 
 def latest_reports(reports: Path) -> dict[str, Kept]:

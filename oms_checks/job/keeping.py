@@ -6,7 +6,7 @@ from pathlib import Path
 from oms_checks.core.arm import library_versions
 from oms_checks.core.errors import WorkerLost
 from oms_checks.core.files import write_atomically
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.sampling import limit_samples
 from oms_checks.history import kept
 from oms_checks.project.folder import Project
@@ -14,7 +14,7 @@ from oms_checks.verify.report import unreadable_report
 
 
 def keep_report(
-    reports: Path, name: str, run_id: str, project: Project | None, report: Json
+    reports: Path, name: str, run_id: str, project: Project | None, report: VerifyReport
 ) -> Path:
     """Returns the path of the latest JSON. The report gains the versions of our own libraries."""
     from oms_checks.render.page import render_page

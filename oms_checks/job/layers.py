@@ -6,6 +6,7 @@ from math import isfinite
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import PartRecord, VerifyReport
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.job import metadata, values
 from oms_checks.job.messages import AssetResult
@@ -25,7 +26,7 @@ _FIRST_ROWS, _MOST_COLUMNS = 4, 30  # Dagster hides a table of five rows or more
 
 
 def layer_results(
-    project: Project, outline: Outline, selected: Collection[Asset], report: Json
+    project: Project, outline: Outline, selected: Collection[Asset], report: VerifyReport
 ) -> Iterator[AssetResult]:
     """An output that is not there is not materialised; its checks say why."""
     chosen = [key for key, asset in outline.layers.items() if asset in selected]
@@ -45,11 +46,13 @@ def layer_results(
         )
 
 
-def _column_lineage(outline: Outline, parts: list[Json]) -> dict[str, list[tuple[Asset, str]]]:
+def _column_lineage(
+    outline: Outline, parts: list[PartRecord]
+) -> dict[str, list[tuple[Asset, str]]]:
     """A source's key may itself hold a dot, so the longest key that fits is taken."""
     keys = sorted(outline.snapshots, key=len, reverse=True)
 
-    def origins(part: Json) -> Iterator[tuple[Asset, str]]:
+    def origins(part: PartRecord) -> Iterator[tuple[Asset, str]]:
         for origin in part["from"]:
             if key := next((key for key in keys if origin.startswith(f"{key}.")), None):
                 yield outline.snapshots[key], origin.removeprefix(f"{key}.")

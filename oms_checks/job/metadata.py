@@ -4,9 +4,13 @@ import shlex
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.fields import StoredFile
+from oms_checks.core.records.reports import VerifyReport
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.text import listing
 from oms_checks.history.kept import PAGE
 from oms_checks.job import values
@@ -47,7 +51,7 @@ def source_observation(project: Project, key: str) -> tuple[str, Json]:
     return version, shown | pins(project, [key])
 
 
-def stored_files_metadata(files: list[Json]) -> Json:
+def stored_files_metadata(files: list[StoredFile]) -> Json:
     return {"stored_files": len(files), "stored": values.structured(files)}
 
 
@@ -60,7 +64,7 @@ def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] |
     return digest, facts | pins(project, upstream)
 
 
-def rerun(project: Project, record: Json, from_store: Collection[str]) -> Json:
+def rerun(project: Project, record: CleanRerun, from_store: Collection[str]) -> Json:
     execution, inputs = record["execution"], record["source_hashes"]
     rows = [
         {
@@ -81,9 +85,11 @@ def rerun(project: Project, record: Json, from_store: Collection[str]) -> Json:
     }
 
 
-def report(project: Project | None, record: Json, path: Path, pages_url: str | None) -> Json:
+def report(
+    project: Project | None, record: VerifyReport, path: Path, pages_url: str | None
+) -> Json:
     served = pages_url and values.url(f"{pages_url}/{path.parent.name}/{PAGE}")
-    nested = ("counts", "coverage", "counts_by_kind", "counts_by_dimension")
+    nested: Final = ("counts", "coverage", "counts_by_kind", "counts_by_dimension")
     return {
         "status": record["status"],
         "verdict": summary.verdict(record),

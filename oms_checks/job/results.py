@@ -1,6 +1,7 @@
 """A check's result as Dagster is to show it. The true status and code open its description."""
 
 from oms_checks.core.findings import Json, Place
+from oms_checks.core.records.reports import CheckRecord, OutputChecked, VerifyReport
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.job import values
@@ -10,23 +11,20 @@ from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal
 from oms_checks.render.text import counts_text, label, reason_text
 
-_NOT_PLANNED: Json = {
-    "status": Status.NOT_TESTABLE.value,
-    "code": "plan_changed",
-    "message": "the project has changed and no longer plans this check; reload the definitions",
-}
 _MOST_LISTED = 12
 
 
-def unplanned_result(crashed: list[str]) -> Json:
+def unplanned_result(crashed: list[str]) -> CheckRecord:
     """The record of a check that Dagster has, and the project's plan no longer does."""
-    if not crashed:
-        return _NOT_PLANNED
-    message = f"this could not be planned, since a library crashed on {listing(crashed)}"
-    return _NOT_PLANNED | {"code": "reader_crashed", "message": message}
+    code = "plan_changed"
+    message = "the project has changed and no longer plans this check; reload the definitions"
+    if crashed:
+        code = "reader_crashed"
+        message = f"this could not be planned, since a library crashed on {listing(crashed)}"
+    return {"check": "", "status": Status.NOT_TESTABLE.value, "code": code, "message": message}
 
 
-def check_result(check: CheckId, records: list[Json]) -> CheckResult:
+def check_result(check: CheckId, records: list[CheckRecord]) -> CheckResult:
     """Dagster takes one result for a check, so its further findings go in a table."""
     record, *others = records
     facts: Json = {n: record[n] for n in ("status", "code", "as_of", "fix") if n in record}
@@ -35,8 +33,8 @@ def check_result(check: CheckId, records: list[Json]) -> CheckResult:
     if samples := record.get("data", {}).get("samples"):
         facts["offending_rows"] = _offending_rows(samples)
     if parts := record.get("data", {}).get("parts"):
-        facts |= parts_checked([{"parts": parts}])
-    facts |= {name: record[name] for name in ("check", "dimension", "kind") if name in record}
+        facts |= parts_checked([{"output": "", "path": "", "parts": parts}])
+    facts |= {name: record[name] for name in ("check", "dimension", "kind") if record.get(name)}
     facts |= {n: values.structured(record[n]) for n in ("args", "evidence", "data") if n in record}
     text = label(record["status"])
     text += f" [{record['code']}]" if "code" in record else ""
@@ -49,7 +47,7 @@ def check_result(check: CheckId, records: list[Json]) -> CheckResult:
     return CheckResult(check=check, status=record["status"], description=text, metadata=facts)
 
 
-def not_passed(records: list[Json]) -> Json:
+def not_passed(records: list[CheckRecord]) -> Json:
     """An entry for each, since Dagster's own list of checks calls them all "Failed"."""
     troubled = [record for record in records if record["status"] != Status.PASSED]
     troubled.sort(key=lambda record: MOST_URGENT_FIRST.index(record["status"]))
@@ -62,7 +60,7 @@ def not_passed(records: list[Json]) -> Json:
     return shown
 
 
-def _places(record: Json) -> str:
+def _places(record: CheckRecord) -> str:
     return listing(Place(**place) for place in record.get("where", []))
 
 
@@ -72,7 +70,7 @@ def _offending_rows(samples: list[Json]) -> Json:
     return values.table(names, ({"row": x.get("row"), "reason": reason_text(x)} for x in samples))
 
 
-def parts_checked(layers: list[Json]) -> Json:
+def parts_checked(layers: list[OutputChecked]) -> Json:
     """`layers` are the entries of a report's `outputs_checked` for one output."""
     names = [*["layer"] * (len(layers) > 1), "part", "result", "basis", "how"]
     rows = [
@@ -88,7 +86,7 @@ def parts_checked(layers: list[Json]) -> Json:
     }
 
 
-def verdict(report: Json) -> CheckResult:
+def verdict(report: VerifyReport) -> CheckResult:
     text = f"{label(report['status'])}: {counts_text(report['counts'])}"
     if gap := coverage.not_checked(report):
         text += f"; {literal(gap)}"

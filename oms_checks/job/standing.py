@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, Field
+import msgspec
 
 from oms_checks.checks.rerun.outputs import comparable_report
 from oms_checks.core.digests import bytes_digest
@@ -19,7 +19,9 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
-from oms_checks.job.outline import RERUN, CheckId, Outline
+from oms_checks.core.records.reports import CheckRecord, KeptEvidence
+from oms_checks.core.records.runs import CleanRerun
+from oms_checks.job.outline import RERUN, Asset, CheckId, Outline
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.verify.provenance import section_digests
@@ -29,35 +31,20 @@ _DESCRIPTIVE = ("provider", "dataset", "source_url", "rationale", "license", "de
 _JUDGED_ANEW = ("validation.expectations", "validation.metamorphic", "validation.suites")
 
 
-class _Result(BaseModel):
-    check: CheckId
-    declaration: str  # the digest of the manifest entry that asks for it
-    records: list[Json]  # its result, and then any further findings
-
-
-class _Evidence(BaseModel):
-    format: Literal["oms-evidence/v1"] = Field("oms-evidence/v1", alias="schema")
-    made_at: str
-    run: str
-    basis: dict[str, str]
-    clean_rerun: Json
-    results: list[_Result]
-
-
 @dataclass(frozen=True)
 class EarlierResults:
     """Each record has `as_of`, the time at which it was made."""
 
-    records: dict[CheckId, list[Json]] = field(default_factory=dict)
-    clean_rerun: Json | None = None
+    records: dict[CheckId, list[CheckRecord]] = field(default_factory=dict)
+    clean_rerun: CleanRerun | None = None
 
 
 def keep(
     folder: Path,
     project: Project,
     outline: Outline,
-    results: Mapping[CheckId, list[Json]],
-    clean_rerun: Json,
+    results: Mapping[CheckId, list[CheckRecord]],
+    clean_rerun: CleanRerun,
     run_id: str,
 ) -> None:
     """Nothing is kept if a file changed meanwhile, since we cannot say which version was run."""
@@ -68,40 +55,44 @@ def keep(
         return
     if project.changed():
         return
-    evidence = _Evidence(
-        made_at=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        run=run_id,
-        basis=basis,
-        clean_rerun=clean_rerun,
-        results=[
-            _Result(check=check, declaration=_declaration(project, outline, check), records=found)
+    evidence: KeptEvidence = {
+        "schema": "oms-evidence/v1",
+        "made_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "run": run_id,
+        "basis": basis,
+        "clean_rerun": clean_rerun,
+        "results": [
+            {"check": check, "declaration": _declaration(project, outline, check), "records": found}
             for check, found in results.items()
             if outline.runs_code(check)
         ],
-    )
-    write_atomically(folder / FILE, json_bytes(evidence.model_dump(by_alias=True)))
+    }
+    write_atomically(folder / FILE, json_bytes(evidence))
 
 
 def still_valid_results(folder: Path, project: Project, outline: Outline) -> EarlierResults:
     """The rerun's checks stand or lapse together. A relation also lapses when it is edited."""
     try:
-        evidence = _Evidence.model_validate(read_json(folder / FILE))
-        if evidence.basis != _basis(project, evidence.clean_rerun):
+        evidence: KeptEvidence = read_json(folder / FILE)
+        msgspec.convert(evidence, KeptEvidence)
+        if evidence["basis"] != _basis(project, evidence["clean_rerun"]):
             return EarlierResults()
     except (OmsError, OSError, ValueError):
         return EarlierResults()
-    found = {
-        result.check: [record | {"as_of": evidence.made_at} for record in result.records]
-        for result in evidence.results
-        if outline.runs_code(result.check)
-        and result.declaration == _declaration(project, outline, result.check)
-    }
+    found = {}
+    for result in evidence["results"]:
+        asset, name = result["check"]
+        check = CheckId(Asset(*asset), name)
+        if outline.runs_code(check) and result["declaration"] == _declaration(
+            project, outline, check
+        ):
+            found[check] = [x | {"as_of": evidence["made_at"]} for x in result["records"]]
     if all(check in found for check in outline.checks if check.asset == RERUN):
-        return EarlierResults(found, evidence.clean_rerun)
+        return EarlierResults(found, evidence["clean_rerun"])
     return EarlierResults({check: item for check, item in found.items() if check.asset != RERUN})
 
 
-def _basis(project: Project, clean_rerun: Json) -> dict[str, str]:
+def _basis(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
     """The digests of all that could change what a rerun finds."""
     names = {*inventory.required_inputs(project), *inventory.output_files(project)}
     files = {name: project.digest(name) for name in filter(project.is_file, sorted(names))}

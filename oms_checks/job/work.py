@@ -12,6 +12,9 @@ from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import MARKED_ROWS, PAGE_ROWS
+from oms_checks.core.records.fields import StoredFile
+from oms_checks.core.records.reports import CheckRecord, VerifyReport
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.text import listing
 from oms_checks.history.kept import Kept, kept_reports
 from oms_checks.job import metadata, results, standing, values
@@ -58,7 +61,7 @@ class _Work:
         self.store = Store(self.settings.snapshots)
         self.arm = values.structured(arm_tuple(self.settings.arm_file))
         self.stored: dict[str, Path] = {}  # the store's copy of each pinned file
-        self.records: dict[CheckId, list[Json]] = {}  # each result, and its further findings
+        self.records: dict[CheckId, list[CheckRecord]] = {}  # each result, and its further findings
         self.made: list[AssetResult] = []
         self.faults: list[str] = []
 
@@ -88,7 +91,7 @@ class _Work:
     def _announce(self, made: AssetResult, facts: Json) -> None:
         self.send(made.model_copy(update={"metadata": facts | {"arm": self.arm}}))
 
-    def _announce_checks(self, report: Json) -> None:
+    def _announce_checks(self, report: VerifyReport) -> None:
         """A check that runs the project's code gets no result unless it ran, now or earlier."""
         for check, found in self.records.items():
             self.send(results.check_result(check, found))
@@ -113,7 +116,7 @@ class _Work:
                 made = AssetResult(asset=asset, version=version, metadata=facts)
                 self._announce(made, facts | metadata.stored_files_metadata(files))
 
-    def _verify(self) -> Json:
+    def _verify(self) -> VerifyReport:
         """A report always covers the whole plan. Without one, only the selected checks are run."""
         if isinstance(self.opened, OmsError):
             return reports.unreadable_report(self.request.manifest, self.opened)
@@ -124,9 +127,7 @@ class _Work:
         entries = [outline.checks[check] for check in now]
         report = run_entries(project, entries, self._options(project), totals=totals)
         self._stop_if_overtaken(project)
-        brief = sampling.limit_samples(report, PAGE_ROWS)[
-            "checks"
-        ]  # only the page's map needs more
+        brief = sampling.limit_samples(report, PAGE_ROWS)["checks"]  # only the map needs more
         planned, further = brief[: len(now)], brief[len(now) :]
         for check, record in zip(now, planned, strict=True):
             self.records[check] = [record, *(x for x in further if x["check"] == record["check"])]
@@ -171,14 +172,14 @@ class _Work:
                 return replace(options, allowed_signers=None)
         return options
 
-    def _keep_evidence(self, project: Project, clean_rerun: Json) -> None:
+    def _keep_evidence(self, project: Project, clean_rerun: CleanRerun) -> None:
         run_id = self.request.run_id
         try:
             standing.keep(self.folder, project, self.outline, self.records, clean_rerun, run_id)
         except OSError as error:
             self.faults.append(f"the rerun's results cannot be kept: {error}; check OMS_REPORTS")
 
-    def _write(self, report: Json) -> None:
+    def _write(self, report: VerifyReport) -> None:
         name, run_id = self.request.name, self.request.run_id
         try:
             latest = keep_report(self.settings.reports, name, run_id, self.project, report)
@@ -188,7 +189,7 @@ class _Work:
         facts = metadata.report(self.project, report, latest, self.settings.pages_url)
         self.made.append(AssetResult(asset=REPORT, metadata=facts))
 
-    def _keep_rebuilt(self, workspace: Path, record: Json) -> None:
+    def _keep_rebuilt(self, workspace: Path, record: CleanRerun) -> None:
         assert self.project
         if record.get("execution", {}).get("returncode") == 0:
             copy = Folder(workspace)
@@ -199,7 +200,7 @@ class _Work:
             ) | metadata.stored_files_metadata(files)
             self.made.append(AssetResult(asset=RERUN, metadata=facts))
 
-    def _keep(self, name: str, folder: Folder, names: list[str]) -> list[Json]:
+    def _keep(self, name: str, folder: Folder, names: list[str]) -> list[StoredFile]:
         try:
             files = {n: (folder.file(n), folder.digest(n)) for n in names if folder.is_file(n)}
             kept = self.store.keep(self.request.name, name, files, self.request.manifest.parent)

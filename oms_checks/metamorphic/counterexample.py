@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt, ValidationError
@@ -16,6 +17,7 @@ from oms_checks.core.files import json_bytes, read_limited
 from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within
+from oms_checks.core.records.runs import Counterexample, CounterexampleSummary, KeptRows
 from oms_checks.metamorphic import declarations
 from oms_checks.metamorphic.case import RelationCase, row_count
 from oms_checks.metamorphic.experiment import Variant, design, part
@@ -25,7 +27,7 @@ from oms_checks.metamorphic.shrinking import Shrunk
 from oms_checks.metamorphic.trial import on_subset, require_originals
 from oms_checks.project.folder import IMMUTABLE_FOLDERS, Project
 
-SCHEMA = "oms-counterexample/v1"
+SCHEMA: Final = "oms-counterexample/v1"
 RECORD = "counterexample.json"
 
 
@@ -43,7 +45,7 @@ class Record(BaseModel):
     layers: list[_Layer]
 
 
-def save(case: RelationCase, shrunk: Shrunk, below: Path) -> Json:
+def save(case: RelationCase, shrunk: Shrunk, below: Path) -> CounterexampleSummary:
     """Write the counterexample, in place of an earlier one of this relation, and describe it."""
     project, relation = case.project, case.relation
     name = re.sub(r"[^\w-]+", "_", project.document.project.id or project.root.name)[:80]
@@ -55,7 +57,7 @@ def save(case: RelationCase, shrunk: Shrunk, below: Path) -> Json:
             f"{folder} holds something else", fix="move it, or name another --shrink-dir"
         )
     control, *variants = (v.keeping(shrunk.kept) for v in (Variant(), *shrunk.experiment.variants))
-    summary = {
+    summary: CounterexampleSummary = {
         "features": sum(map(len, shrunk.kept.values())),
         "seed": relation.seed,
         "trials": shrunk.trials,
@@ -64,22 +66,27 @@ def save(case: RelationCase, shrunk: Shrunk, below: Path) -> Json:
         "files": [str(folder / "reduced" / path) for path in control.paths],
         "replay": shlex.join(["oms", "replay", str(folder), str(project.manifest_path)]),
     }
-    layers = [
+    layers: list[KeptRows] = [
         {"path": path, "layer": layer, "sha256": _digest(project, path), "rows": rows.tolist()}
         for (path, layer), rows in shrunk.kept.items()
     ]
-    record = {"schema": SCHEMA, "verifier": __version__, "relation_id": relation.id}
-    record |= {"relation": relation.relation, "code": shrunk.outcome.code}
-    found = project.redactor.text(shrunk.outcome.message)
+    record: Counterexample = {
+        "schema": SCHEMA,
+        "verifier": __version__,
+        "relation_id": str(relation.id),
+        "relation": str(relation.relation),
+        "code": str(shrunk.outcome.code),
+        "message": project.redactor.text(shrunk.outcome.message),
+        **summary,
+        "layers": layers,
+    }
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as staging:
         draft = Path(staging, "new")
         write_sources(project, control, draft / "reduced")
         for number, variant in enumerate(variants, 1):
             write_sources(project, variant, draft / f"variant-{number}")
-        (draft / RECORD).write_bytes(
-            json_bytes({**record, "message": found, **summary, "layers": layers})
-        )
+        (draft / RECORD).write_bytes(json_bytes(record))
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     return summary

@@ -10,12 +10,20 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, cast
 
 from oms_checks import __version__
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, staged, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.fields import FileDigest
+from oms_checks.core.records.runs import (
+    OverrideResult,
+    PipelineCheck,
+    PipelineReport,
+    RunConclusion,
+    RunRecord,
+)
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.editing import edit_manifest
@@ -52,8 +60,8 @@ def output_stamps(project: Project) -> dict[str, int]:
 
 
 def conclude(
-    project: Project, start: RunStart, checks: dict[str, Json], overrides: dict[str, Json]
-) -> Json:
+    project: Project, start: RunStart, checks: dict[str, Json], overrides: dict[str, OverrideResult]
+) -> RunConclusion:
     """What the records will say of a run, as far as that does not depend on its outputs."""
     entries = _report_checks(project, checks, overrides)
     base = f"run-{start.time:%Y%m%d-%H%M%S}"
@@ -72,8 +80,8 @@ def write_records(
     project: Project,
     start: RunStart,
     values: dict[str, Any],
-    conclusion: Callable[[], Json],
-    overrides: dict[str, Json],
+    conclusion: Callable[[], RunConclusion],
+    overrides: dict[str, OverrideResult],
     realized: Json,
 ) -> str:
     """Record the run, and return a sentence that says what was done."""
@@ -96,8 +104,14 @@ def write_records(
         write_atomically(record_file, json_bytes(record | {"mode": "sampled", "sample": sample}))
         return "Recorded a sampled run. It is not a result."
 
-    report = {name: record[name] for name in ("run_id", "status", "inputs_hash", "outputs_hash")}
-    report = {"schema": "oms-validation-report/v1", **report, "checks": entries}
+    report: PipelineReport = {
+        "schema": "oms-validation-report/v1",
+        "run_id": record["run_id"],
+        "status": record["status"],
+        "inputs_hash": record["inputs_hash"],
+        "outputs_hash": record["outputs_hash"],
+        "checks": entries,
+    }
     if overrides and records.OVERRIDES_CHECK not in project.document.validation.declared_ids:
         report["overrides"] = list(overrides.values())
     manifest = edit_manifest(
@@ -124,8 +138,8 @@ def write_records(
 
 
 def _report_checks(
-    project: Project, checks: dict[str, Json], overrides: dict[str, Json]
-) -> list[Json]:
+    project: Project, checks: dict[str, Json], overrides: dict[str, OverrideResult]
+) -> list[PipelineCheck]:
     """Each declared check once. One that the pipeline did not report is not testable."""
     declared = project.document.validation.declared_ids
     reported = {
@@ -136,7 +150,7 @@ def _report_checks(
         ids = [override.id for override in project.document.overrides]
         results = [overrides.get(str(key), {"id": key, "status": "not_testable"}) for key in ids]
         meaning = {"applied": Status.PASSED, "rejected": Status.FAILED}
-        status = records.report_status(meaning.get(result["status"]) for result in results)
+        status = records.report_status(meaning.get(str(result["status"])) for result in results)
         entry = {"id": records.OVERRIDES_CHECK, "status": status.value, "results": results}
         reported[records.OVERRIDES_CHECK] = entry | reported.get(records.OVERRIDES_CHECK, {})
     silent = {"status": Status.NOT_TESTABLE.value, "reason": "the pipeline did not report it"}
@@ -147,15 +161,18 @@ def _report_checks(
     return [reported.get(name, {"id": name, **silent}) for name in names]
 
 
-def _record(project: Project, start: RunStart, concluded: Json) -> Json:
+def _record(project: Project, start: RunStart, concluded: RunConclusion) -> RunRecord:
     if absent := [name for name in inventory.declared_outputs(project) if not project.files(name)]:
         fix = "write each declared output, at `run.output(key)`"
         raise OmsError(f"the run did not write {listing(absent)}", fix=fix)
     inputs, outputs = inventory.inputs_to_record(project), inventory.output_files(project)
     changed = start.changed()
-    record: Json = {
+    record: RunRecord = {
         "schema": "oms-run-record/v1",
-        **{name: concluded[name] for name in ("run_id", "status", "started_at", "completed_at")},
+        "run_id": concluded["run_id"],
+        "status": concluded["status"],
+        "started_at": concluded["started_at"],
+        "completed_at": concluded["completed_at"],
         "environment": _environment(),
         "inputs_hash": project.set_digest(inputs),
         "outputs_hash": project.set_digest(outputs),
@@ -165,8 +182,10 @@ def _record(project: Project, start: RunStart, concluded: Json) -> Json:
     return _as_started(record, start, changed) if changed else record
 
 
-def _as_started(record: Json, start: RunStart, changed: list[str]) -> Json:
-    used = [{"path": name, "sha256": digest} for name, digest in start.digests.items()]
+def _as_started(record: RunRecord, start: RunStart, changed: list[str]) -> RunRecord:
+    used: list[FileDigest] = [
+        {"path": name, "sha256": digest} for name, digest in start.digests.items()
+    ]
     return record | {"inputs": used, CHANGED: changed}
 
 
@@ -174,7 +193,7 @@ def note_changes(project: Project, start: RunStart, changed: list[str]) -> None:
     """Correct the record that a pipeline wrote for itself, from what we saw before it started."""
     name = records.record_path(project, project.document.runs.latest.id)
     if project.is_file(name) and project.path(name).stat().st_mtime >= start.time.timestamp():
-        record = _as_started(records.read_record(project, name), start, changed)
+        record = _as_started(cast(RunRecord, records.read_record(project, name)), start, changed)
         write_atomically(project.path(name), json_bytes(record))
 
 
@@ -188,9 +207,9 @@ def _environment() -> dict[str, str]:
     return {"python": platform.python_version(), "oms-verify": __version__, **versions}
 
 
-def _manifest_changes(project: Project, record: Json, name: str) -> dict[tuple[str, ...], str]:
+def _manifest_changes(project: Project, record: RunRecord, name: str) -> dict[tuple[str, ...], str]:
     latest = ("runs", "latest")
-    copied = ("started_at", "completed_at", "status", "inputs_hash", "outputs_hash")
+    copied: Final = ("started_at", "completed_at", "status", "inputs_hash", "outputs_hash")
     changes: dict[tuple[str, ...], str] = {
         ("project", "updated_at"): record["completed_at"],
         ("project", "status"): "validated" if record["status"] == "passed" else record["status"],

@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, Any
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.runs import OverrideResult, RunConclusion
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing
 
@@ -41,10 +42,10 @@ class Run:
         self._project = project
         self._values = bound_values(project, argv, os.environ)
         self._checks: dict[str, Json] = {}
-        self._overrides: dict[str, Json] = {}
+        self._overrides: dict[str, OverrideResult] = {}
         self._realized: Json = {}
         self._start = RunStart.of(project)
-        self._conclusion: Json | None = None
+        self._conclusion: RunConclusion | None = None
 
     @property
     def root(self) -> Path:
@@ -123,7 +124,7 @@ class Run:
         """Say what a sampled run really used, such as `rows=500`. Other runs ignore this."""
         self._realized.update(jsonable(counts))
 
-    def conclude(self) -> Json:
+    def conclude(self) -> RunConclusion:
         """End the analysis, so that a page, findings or a receipt can quote this run.
 
         It gives the `run_id`, `started_at`, `completed_at`, `status`, `checks` and `inputs_hash`

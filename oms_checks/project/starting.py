@@ -3,13 +3,14 @@
 import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Final
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.scratch import MARK
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 
-CHANGED = "changed_during_run"  # the field of a run record
+CHANGED: Final = "changed_during_run"  # the field of a run record
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Iterator
 
-from oms_checks.core.findings import Json, Place
+from oms_checks.core.findings import Place
+from oms_checks.core.records.authoring import Inspection
+from oms_checks.core.records.runs import AuditRecord, RunResult
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render.tables import aligned
@@ -23,7 +25,7 @@ def result_lines(
     ]
 
 
-def render_validation(record: Json, paint: Paint, *, verbose: bool = False) -> str:
+def render_validation(record: AuditRecord, paint: Paint, *, verbose: bool = False) -> str:
     lines = [
         line
         for c in record["checks"]
@@ -40,17 +42,17 @@ def render_validation(record: Json, paint: Paint, *, verbose: bool = False) -> s
     return "\n".join([*lines, closing_line(record, record["project_file"], paint)])
 
 
-def _hazard_lines(record: Json, paint: Paint) -> Iterator[str]:
+def _hazard_lines(record: RunResult, paint: Paint) -> Iterator[str]:
     if "watched" in record:
         yield printable(f"Watched: {record['watched']}")
     for item in record.get("hazards", []):
         place = str(Place(**item["where"][0]))
         yield from result_lines("warning", place, item["code"], item["message"], item["fix"], paint)
-    for item in record.get("accepted_hazards", []):
-        yield printable(f"Accepted {accepted_text(item)}")
+    for hazard in record.get("accepted_hazards", []):
+        yield printable(f"Accepted {accepted_text(hazard)}")
 
 
-def render_run(record: Json, paint: Paint) -> str:
+def render_run(record: RunResult, paint: Paint) -> str:
     lines = list(_hazard_lines(record, paint))
     lines += [render_validation(record["validation"], paint)] if "validation" in record else []
     notes = list(record.get("promotion_problems", []))
@@ -81,7 +83,7 @@ def render_run(record: Json, paint: Paint) -> str:
     )
 
 
-def render_inspection(record: Json, paint: Paint, *, checks: bool) -> str:
+def render_inspection(record: Inspection, paint: Paint, *, checks: bool) -> str:
     about, latest = record["project"], record["latest_run"]
     latest = latest if isinstance(latest, dict) else {}
     facts = [

@@ -2,6 +2,7 @@
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import CheckRecord
 from oms_checks.core.status import Status
 
 _BOUNDS = {
@@ -46,7 +47,7 @@ def _spelt(value: object) -> str:
     return "null" if value is None else str(value)
 
 
-def is_contradicted(check: Json) -> bool:
+def is_contradicted(check: CheckRecord) -> bool:
     """Whether the claim was compared with an output and is false, which a missing file is not."""
     used = all_checks().get(str(check.get("args", {}).get("check")))
     own = {code.name for code in used.codes} - {"missing_argument"} if used else set()

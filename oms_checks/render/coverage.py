@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 
 from oms_checks.checks.differential.coverage import NAME, parts_in_words
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import OutputChecked, PartRecord, ReportDetails, VerifyReport
 from oms_checks.core.text import listing, plural
 
 LEFT_OUT = f"{NAME} was left out, so we cannot say how much of each output was checked"
 _MOST_OUTPUTS = 3
 
 
-def is_left_out(report: Json) -> bool:
+def is_left_out(report: VerifyReport) -> bool:
     return "narrowed" in report and "outputs_checked" not in report
 
 
-def named_outputs(report: Json) -> list[tuple[str, Json]]:
+def named_outputs(report: VerifyReport | ReportDetails) -> list[tuple[str, OutputChecked]]:
     """A layer's name is added where its output has several."""
     found = report.get("outputs_checked", [])
     keys = [item["output"] for item in found]
@@ -24,12 +24,12 @@ def named_outputs(report: Json) -> list[tuple[str, Json]]:
     ]
 
 
-def unchecked_parts(parts: list[Json]) -> list[Json]:
+def unchecked_parts(parts: list[PartRecord]) -> list[PartRecord]:
     """Only a part that was compared with something says whether it agrees."""
     return [part for part in parts if "agrees" not in part]
 
 
-def not_checked(report: Json) -> str | None:
+def not_checked(report: VerifyReport) -> str | None:
     """A clause such as "the column rate of zones was not checked". None if everything was."""
     if is_left_out(report):
         return LEFT_OUT
@@ -49,7 +49,7 @@ def not_checked(report: Json) -> str | None:
     return f"{named} {'were' if is_plural or phrases[1:] else 'was'} not checked"
 
 
-def share(outputs: list[Json]) -> str:
+def share(outputs: list[OutputChecked]) -> str:
     """Such as "7 of 9 parts checked", for some entries of `outputs_checked`."""
     parts = [part for output in outputs for part in output["parts"]]
     if not parts:
@@ -57,13 +57,13 @@ def share(outputs: list[Json]) -> str:
     return f"{len(parts) - len(unchecked_parts(parts)):,} of {plural(len(parts), 'part')} checked"
 
 
-def part_result(part: Json) -> str:
+def part_result(part: PartRecord) -> str:
     if "agrees" not in part:
         return "not checked"
     return "agrees" if part["agrees"] else "differs"
 
 
-def how(part: Json) -> str:
+def how(part: PartRecord) -> str:
     """With its uncertain rows, and what bears on a part that was not checked."""
     said = [part["how"]]
     if "agrees" in part and (rows := part.get("uncertain_rows")):
@@ -73,7 +73,7 @@ def how(part: Json) -> str:
     return "; ".join(said)
 
 
-def in_brief(parts: list[Json]) -> str:
+def in_brief(parts: list[PartRecord]) -> str:
     """Such as "rows, rate (replayed); geometry (carried); risk (unchecked)"."""
     groups: dict[str, list[str]] = {}
     for part in parts:
@@ -82,7 +82,7 @@ def in_brief(parts: list[Json]) -> str:
     return "; ".join(f"{listing(names, most=8)} ({basis})" for basis, names in groups.items())
 
 
-def lines(report: Json, *, verbose: bool) -> Iterator[str]:
+def lines(report: VerifyReport, *, verbose: bool) -> Iterator[str]:
     if is_left_out(report):
         yield LEFT_OUT
     for name, output in named_outputs(report):

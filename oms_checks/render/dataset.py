@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import DatasetFacts, LayerFacts
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render.text import sample_text
 
 
-def render_dataset(record: Json) -> str:
+def render_dataset(record: DatasetFacts) -> str:
     lines = [f"{record['file']}: {record['format']}, {plural(len(record['layers']), 'layer')}"]
     for layer in record["layers"]:
         lines += ["", f"{layer['name']}: {layer['kind']}, {size_in_words(layer)}"]
@@ -15,19 +15,19 @@ def render_dataset(record: Json) -> str:
     return "\n".join(map(printable, lines))
 
 
-def size_in_words(layer: Json) -> str:
+def size_in_words(layer: LayerFacts) -> str:
     if layer["kind"] == "raster":
         return "{:,} by {:,} cells".format(*layer["size"])
     return plural(layer["rows"], "row")
 
 
-def _raster_facts(layer: Json) -> Iterator[tuple[str, str]]:
+def _raster_facts(layer: LayerFacts) -> Iterator[tuple[str, str]]:
     yield "CRS", f"{layer['crs']} ({layer['crs_name']})" if layer["crs"] else "none"
     _, _, skew, _, other_skew, height = layer["transform"]
     odd = {"rotated": skew or other_skew, "south-up": height > 0, "points": layer["pixel_is_point"]}
     size = "{:.10g} by {:.10g}".format(*layer["cell_size"])
     yield "cells", ", ".join([size, *(name for name in odd if odd[name])])
-    yield "extent", ", ".join(f"{value:.10g}" for value in layer["extent"])
+    yield "extent", ", ".join(f"{value:.10g}" for value in layer["extent"] or ())
     overviews = f", overviews at {listing(layer['overviews'])}" if layer["overviews"] else ""
     yield "stored", (layer["compression"] or "uncompressed") + overviews
     for index, band in enumerate(layer["bands"]):
@@ -42,7 +42,7 @@ def _raster_facts(layer: Json) -> Iterator[tuple[str, str]]:
         yield "" if index else "bands", f"{band['name']} ({band['type']}): {', '.join(facts)}"
 
 
-def _facts(layer: Json) -> Iterator[tuple[str, str]]:
+def _facts(layer: LayerFacts) -> Iterator[tuple[str, str]]:
     if layer["kind"] == "raster":
         yield from _raster_facts(layer)
         return
@@ -55,8 +55,8 @@ def _facts(layer: Json) -> Iterator[tuple[str, str]]:
         )
         if layer["extent"]:
             yield "extent", ", ".join(f"{value:.10g}" for value in layer["extent"])
-        shown = ["invalid", "null", "empty"] + ["unjudged"] * bool(layer["unjudged"])
-        yield "faults", ", ".join(f"{layer[name]:,} {name}" for name in shown)
+        faults = "{invalid:,} invalid, {null:,} null, {empty:,} empty".format(**layer)
+        yield "faults", f"{faults}, {layer['unjudged']:,} unjudged" if layer["unjudged"] else faults
         yield from (("", sample_text(sample, with_layer=False)) for sample in layer["samples"])
     for index, column in enumerate(layer["columns"]):
         yield (

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.limits import SAMPLE_SIZE
+from oms_checks.core.records.reports import CheckRecord
 from oms_checks.core.status import EvidenceKind, Status
 from oms_checks.datasets.arrays import Objects, Rows
 from oms_checks.project.addresses import Address
@@ -33,7 +33,7 @@ class Faults:
     missing_count: int = 0
 
 
-def disputed_layers(project: Project, checks: Iterable[Json]) -> list[Product]:
+def disputed_layers(project: Project, checks: Iterable[CheckRecord]) -> list[Product]:
     """The output layers that, in this report, disagree with our replay."""
     paths = {
         check.get("args", {}).get("path")
@@ -55,7 +55,7 @@ def missing_rows(found: Comparison) -> Rows:
     return found.missing[:0] if found.expected.trail.is_presumed else found.missing
 
 
-def lists_every_row(check: Json) -> bool:
+def lists_every_row(check: CheckRecord) -> bool:
     """Whether its samples are all the rows that it is about, as far as the record shows."""
     data = check.get("data", {})
     listed = len(data.get("samples", []))
@@ -65,7 +65,7 @@ def lists_every_row(check: Json) -> bool:
 
 
 def faults_in(
-    project: Project, address: Address, offences: Sequence[Offence], checks: Iterable[Json]
+    project: Project, address: Address, offences: Sequence[Offence], checks: Iterable[CheckRecord]
 ) -> Faults:
     named = np.unique(np.array([offence.row for offence in offences], np.int64))
     faults, found = Faults(named), None
@@ -88,7 +88,7 @@ def _differing(found: Comparison) -> Rows:
     return np.unique(np.concatenate([found.surplus[:0], *rows]))
 
 
-def _is_among(check: Json, offences: Sequence[Offence], found: Comparison) -> bool:
+def _is_among(check: CheckRecord, offences: Sequence[Offence], found: Comparison) -> bool:
     """Whether the comparison has the rows of this finding."""
     rows = [offence.row for offence in offences if offence.check is check]
     is_replayed = check["kind"] == EvidenceKind.DIFFERENTIAL

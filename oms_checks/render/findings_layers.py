@@ -14,8 +14,9 @@ from pyogrio import raw
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
-from oms_checks.core.findings import Json, Place
+from oms_checks.core.findings import Place
 from oms_checks.core.limits import FINDING_ROWS
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.scratch import held_folder
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
@@ -36,7 +37,7 @@ _MULTI = (shapely.multipoints, shapely.multilinestrings, shapely.multipolygons)
 _COLLECTION, _GEOMETRY = 7, "geom"
 
 
-def write_findings(project: Project, report: Json, target: Path) -> int:
+def write_findings(project: Project, report: VerifyReport, target: Path) -> int:
     """The file is replaced whole. Returns how many offending rows it has."""
     checks = [check for check in report["checks"] if check["status"] != Status.PASSED]
     index = {name: [check.get(name) for check in checks] for name in _SHOWN}

@@ -9,7 +9,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from oms_checks.checks.rerun import hazards
-from oms_checks.core.findings import Json, Place
+from oms_checks.core.findings import Place
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
 from oms_checks.history.diff import subject
@@ -17,10 +18,10 @@ from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal, table
 from oms_checks.render.text import closing_line, counts_text, finding_lines, label
 
-Shown = Sequence[tuple[str, Json]]  # each report, with its project as the user named it
+Shown = Sequence[tuple[str, VerifyReport]]  # each report, with its project as the user named it
 
 
-def _left_out(report: Json) -> Iterator[tuple[str, str]]:
+def _left_out(report: VerifyReport) -> Iterator[tuple[str, str]]:
     if text := summary.narrowing_notice(report):
         yield "Narrowed", text
     if asked := report["not_requested"]:

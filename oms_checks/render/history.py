@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import HistoryRow, ReportDiff
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, printable
 from oms_checks.render.tables import padded
@@ -19,7 +20,7 @@ _HEADINGS = {
 }
 
 
-def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
+def render_history(rows: list[HistoryRow], paint: Paint, *, overview: bool) -> str:
     """An overview has each project's latest report. Otherwise, totals are shown as they change."""
     table = [["PROJECT" if overview else "RUN", "WRITTEN (UTC)", "STATUS", "RERUN", "CHECKS"]]
     table[0].append("REPORTS" if overview else "ROWS AND TOTALS")
@@ -46,7 +47,7 @@ def render_history(rows: list[Json], paint: Paint, *, overview: bool) -> str:
     return "\n".join(lines)
 
 
-def render_diff(record: Json, paint: Paint) -> str:
+def render_diff(record: ReportDiff, paint: Paint) -> str:
     before, after = (paint(label(s), Status(s)) for s in record["status"].values())
     lines = [f"Status: {before} → {after}"]
     if len(set(record["projects"].values()) - {None}) > 1:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.reports import OutputTotals, VerifyReport
+from oms_checks.core.records.sources import LayerFacts
 from oms_checks.datasets.describe import describe
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address, Part
@@ -18,8 +19,8 @@ from oms_checks.render.offences import Offence
 @dataclass(frozen=True)
 class Shown:
     address: Address
-    facts: Json  # as `oms describe` gives them
-    totals: Json  # its entry of the report's `rows_and_totals`
+    facts: LayerFacts  # as `oms describe` gives them
+    totals: OutputTotals  # its entry of the report's `rows_and_totals`
     offences: list[Offence]
 
     @property
@@ -29,14 +30,16 @@ class Shown:
     @property
     def extent(self) -> str | None:
         box = self.facts.get("extent")
-        return box and "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format(*box)
+        return "x {0:.7g} to {2:.7g}, y {1:.7g} to {3:.7g}".format(*box) if box else None
 
 
-def output_layers(project: Project, report: Json, found: dict[Part, list[Offence]]) -> list[Shown]:
+def output_layers(
+    project: Project, report: VerifyReport, found: dict[Part, list[Offence]]
+) -> list[Shown]:
     """The result first. A layer that cannot be read is left out; its checks say why."""
     primary = addresses.primary_outputs(project)
     layers = sorted(addresses.output_data(project), key=lambda item: item.key not in primary)
-    return list(_shown(project, report, layers, found))
+    return list(_shown(project, report.get("rows_and_totals", []), layers, found))
 
 
 def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[Shown]:
@@ -46,13 +49,16 @@ def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[S
         for key in project.document.sources
         for item in addresses.source_layers(project, key)
     }
-    return list(_shown(project, {}, [layers[part] for part in found if part in layers], found))
+    return list(_shown(project, [], [layers[part] for part in found if part in layers], found))
 
 
 def _shown(
-    project: Project, report: Json, layers: list[Address], found: dict[Part, list[Offence]]
+    project: Project,
+    ledger: list[OutputTotals],
+    layers: list[Address],
+    found: dict[Part, list[Offence]],
 ) -> Iterator[Shown]:
-    totals = {(item["output"], item["layer"]): item for item in report.get("rows_and_totals", [])}
+    totals = {(item["output"], item["layer"]): item for item in ledger}
     for address in layers:
         with suppress(OmsError):
             opened = project.rasters if address.is_raster else project.dataset

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.reports import CheckRecord
 from oms_checks.core.status import Status
 from oms_checks.project.addresses import Part
 from oms_checks.project.folder import Project
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Offence:
-    check: Json
+    check: CheckRecord
     sample: Json
 
     @property
@@ -34,7 +35,7 @@ class Offence:
         return place[:2] if is_place and place else None
 
 
-def offences(project: Project, checks: Iterable[Json]) -> dict[Part, list[Offence]]:
+def offences(project: Project, checks: Iterable[CheckRecord]) -> dict[Part, list[Offence]]:
     """By layer. A row of a rebuilt or varied file is not in the project, and is left out."""
     found = defaultdict(list)
     for check in (check for check in checks if check["status"] != Status.PASSED):
@@ -49,7 +50,7 @@ def layer_of(project: Project, part: Part) -> "Layer":
     return next(layer for layer in project.dataset(part[0]).layers if layer.name == part[1])
 
 
-def _parts(project: Project, check: Json, sample: Json) -> Iterator[Part]:
+def _parts(project: Project, check: CheckRecord, sample: Json) -> Iterator[Part]:
     places = [place["file"] for place in check.get("where", []) if "line" not in place]
     named = [*places[:1], check.get("args", {}).get("path")]
     for path in [sample["file"]] if "file" in sample else named:

@@ -1,11 +1,11 @@
 """The records of `oms source`, as text."""
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import Discovery, SourceSnapshot, SourceStates
 from oms_checks.core.text import plural, printable
 from oms_checks.render.tables import aligned
 
 
-def render_discovery(record: Json) -> str:
+def render_discovery(record: Discovery) -> str:
     table: list[list[object]] = [["NAME", "KIND", "GEOMETRY", "TYPE", "SRID", "ROWS"]]
     for item in record["tables"]:
         name, rows = ".".join(filter(None, [item["schema"], item["name"]])), item["row_estimate"]
@@ -17,7 +17,7 @@ def render_discovery(record: Json) -> str:
     return "\n".join([printable(heading), *listed, *map(printable, record["notes"])])
 
 
-def render_snapshot(record: Json) -> str:
+def render_snapshot(record: SourceSnapshot) -> str:
     plan = record["plan"]
     columns = [
         ["", c["name"], c["type"], plan["crs"].get(c["name"]) or ""] for c in plan["columns"]
@@ -40,7 +40,7 @@ def render_snapshot(record: Json) -> str:
     return "\n".join([heading, *aligned(columns), *map(printable, record["notes"] + outcome)])
 
 
-def render_status(record: Json) -> str:
+def render_status(record: SourceStates) -> str:
     table = [["SOURCE", "STATE", "DETAIL"]]
     for item in record["sources"]:
         upstream, detail = item["upstream"], item["reason"]

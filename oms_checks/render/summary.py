@@ -1,9 +1,10 @@
 """A report in two sentences: the verdict, and whether anything independent bears on the answer."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from oms_checks.checks.differential.replay import FOLLOWS
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import CheckRecord, VerifyReport
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.render.claims import claim_in_words, is_contradicted
@@ -21,13 +22,13 @@ _BOOKKEEPING = (
 )
 
 
-def findings(checks: Iterable[Json]) -> list[list[Json]]:
+def findings(checks: Iterable[CheckRecord]) -> list[list[CheckRecord]]:
     """The checks that did not pass, most urgent first. Those that say the same thing are one.
 
     A failure that only follows from another is in that one's group, and has `follows`. Among those
     of one status, bookkeeping comes last.
     """
-    groups: dict[str, list[Json]] = {}
+    groups: dict[str, list[CheckRecord]] = {}
     troubled = (check for check in checks if check["status"] != Status.PASSED)
     for check in sorted(troubled, key=_rank):
         said = repr([check.get(field) for field in ("status", "code", "message", "where")])
@@ -37,13 +38,13 @@ def findings(checks: Iterable[Json]) -> list[list[Json]]:
     return _folded(_under_missing_files(list(groups.values())))
 
 
-def _rank(check: Json) -> tuple[int, bool, bool]:
+def _rank(check: CheckRecord) -> tuple[int, bool, bool]:
     """A pipeline that crashes also fails each relation, so the rerun's finding comes first."""
     is_relation = check.get("kind") == "metamorphic"
     return MOST_URGENT_FIRST.index(check["status"]), check["check"] in _BOOKKEEPING, is_relation
 
 
-def _under_missing_files(groups: list[list[Json]]) -> list[list[Json]]:
+def _under_missing_files(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
     """A declared file that is not there fails every check that would have read it."""
     cause = next((x for x in groups if x[0].get("code") == "declared_files_missing"), None)
     if not cause:
@@ -55,14 +56,14 @@ def _under_missing_files(groups: list[list[Json]]) -> list[list[Json]]:
         if group[0].get("code") == "file_missing"
         and any(place["file"] in missing for place in group[0].get("where", [])[:1])
     ]
-    cause += [check | {"follows": True} for group in followers for check in group]
+    cause += _as_consequences(followers)
     return [group for group in groups if group not in followers]
 
 
-def _folded(groups: list[list[Json]]) -> list[list[Json]]:
+def _folded(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
     """A broken rule fails the run's report, and so the project's status and the rerun."""
 
-    def with_code(code: str) -> list[list[Json]]:
+    def with_code(code: str) -> list[list[CheckRecord]]:
         return [group for group in groups if group[0].get("code") == code]
 
     if not (reports := with_code("report_failed")):
@@ -74,32 +75,36 @@ def _folded(groups: list[list[Json]]) -> list[list[Json]]:
     followers += [x for x in reruns if _only_repeats_the_report(x[0])]
     cause, *_ = rules if rules and len(rules) == len(failed) else reports
     followers = [*(x for x in reports if x is not cause), *followers]
-    cause += [check | {"follows": True} for group in followers for check in group]
+    cause += _as_consequences(followers)
     others = [group for group in groups if group is not cause and group not in followers]
     return [cause, *others]
 
 
-def _only_repeats_the_report(rerun: Json) -> bool:
+def _as_consequences(groups: list[list[CheckRecord]]) -> list[CheckRecord]:
+    return [cast(CheckRecord, {**check, "follows": True}) for group in groups for check in group]
+
+
+def _only_repeats_the_report(rerun: CheckRecord) -> bool:
     faults = set(rerun.get("data", {}).get("faults", []))
     return faults - {"project.status_consistency"} == {"validation.report"}
 
 
-def causes(group: list[Json]) -> list[Json]:
+def causes(group: list[CheckRecord]) -> list[CheckRecord]:
     return [check for check in group if not check.get("follows")]
 
 
-def consequences(group: list[Json]) -> list[Json]:
+def consequences(group: list[CheckRecord]) -> list[CheckRecord]:
     return [check for check in group if check.get("follows")]
 
 
-def signatures(report: Json, status: Status | None = None) -> tuple[int, int]:
+def signatures(report: VerifyReport, status: Status | None = None) -> tuple[int, int]:
     """How many attested claims are signed, and how many self-declared."""
     evidence = [c.get("evidence", {}) for c in report["checks"] if status in (None, c["status"])]
     states = [e.get("signature", {}).get("state") for e in evidence if e.get("class") == "attested"]
     return states.count("signed"), len(states) - states.count("signed")
 
 
-def verdict(report: Json) -> str:
+def verdict(report: VerifyReport) -> str:
     """Its first sentence names what was not checked, so it may hold a project's own words."""
     gap = not_checked(report)
     counts, total = report["counts"], plural(len(report["checks"]), "check")
@@ -121,18 +126,15 @@ def verdict(report: Json) -> str:
     return f"No fault was found in {total}."
 
 
-def narrowing_notice(report: Json) -> str | None:
+def narrowing_notice(report: VerifyReport) -> str | None:
     if not (cut := report.get("narrowed")):
         return None
-    parts = [
-        f"{word} {listing(cut[key])}"
-        for word, key in (("only", "only"), ("without", "skip"))
-        if cut.get(key)
-    ]
+    names = {"only": cut.get("only"), "without": cut.get("skip")}
+    parts = [f"{word} {listing(found)}" for word, found in names.items() if found]
     return f"{'; '.join(parts)}; {plural(cut['left_out'], 'other check')} not run"
 
 
-def independence(report: Json) -> str:
+def independence(report: VerifyReport) -> str:
     """Only an attested claim comes from outside the project. This quotes the project's claims."""
     claims = [c for c in report["checks"] if c.get("evidence", {}).get("class") == "attested"]
     if against := [check for check in claims if is_contradicted(check)]:
@@ -149,7 +151,7 @@ def independence(report: Json) -> str:
         return " ".join(said)
     if claims:
         why = untried
-    elif declared := sum(report["counts_by_kind"]["attested"].values()):
+    elif declared := sum(check.get("kind") == "attested" for check in report["checks"]):
         why = f"of {plural(declared, 'expectation')} checked, none counts"
     elif "narrowed" in report:
         why = "only part of the plan ran, and no expectation was in it"
@@ -163,5 +165,5 @@ def independence(report: Json) -> str:
     )
 
 
-def _stated(claims: list[Json]) -> str:
+def _stated(claims: list[CheckRecord]) -> str:
     return listing((claim_in_words(x.get("args", {})) for x in claims), most=3, separator="; ")

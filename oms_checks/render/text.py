@@ -2,8 +2,17 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from oms_checks.core.findings import Json, Place
+from oms_checks.core.records.reports import (
+    BatchReport,
+    CheckRecord,
+    LayerTotals,
+    OutputTotals,
+    VerifyReport,
+)
+from oms_checks.core.records.runs import AuditRecord
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render import coverage, summary, watched
@@ -17,7 +26,11 @@ def label(status: str) -> str:
 
 
 def render_report(
-    report: Json, shown_path: str, *, verbose: bool = False, paint: Paint = lambda text, _: text
+    report: VerifyReport,
+    shown_path: str,
+    *,
+    verbose: bool = False,
+    paint: Paint = lambda text, _: text,
 ) -> str:
     """`shown_path` is the project as the user named it, for the commands that we suggest."""
     lines: list[str] = []
@@ -36,14 +49,19 @@ def render_report(
     return "\n".join([*lines, closing_line(report, shown_path, paint)])
 
 
-def closing_line(report: Json, shown_path: str, paint: Paint = lambda text, _: text) -> str:
+def closing_line(
+    report: VerifyReport | BatchReport | AuditRecord,
+    shown_path: str,
+    paint: Paint = lambda text, _: text,
+) -> str:
     status, facts = Status(report["status"]), counts_text(report["counts"], zeros=True)
-    if ran := report.get("coverage"):
+    if report["schema"] == "openmapstack-verify-result/v1":
+        ran = report["coverage"]
         facts += f"; {ran['executed']}/{ran['applicable']} applicable checks executed"
     return paint(label(status), status) + printable(f": {shown_path} ({facts})")
 
 
-def counts_text(counts: Mapping[str, int], *, zeros: bool = False) -> str:
+def counts_text(counts: Mapping[str, Any], *, zeros: bool = False) -> str:
     words = {
         "passed": f"{counts['passed']:,} passed",
         "warning": plural(counts["warning"], "warning"),
@@ -70,7 +88,7 @@ def reason_text(sample: Json) -> str:
     return str(sample["reason"])
 
 
-def finding_lines(check: Json, shown_path: str) -> Iterator[str]:
+def finding_lines(check: CheckRecord, shown_path: str) -> Iterator[str]:
     """What was found, where, the fix, and the next command."""
     data = check.get("data", {})
     places = [str(Place(**place)) for place in check.get("where", [])]
@@ -95,12 +113,12 @@ def _shrunk(saved: Json) -> list[str]:
     return [f"{size} (seed {saved['seed']})", *saved["files"], saved["replay"]]
 
 
-def _pass(check: Json) -> str:
+def _pass(check: CheckRecord) -> str:
     path = check.get("args", {}).get("path")
     return f"{check['check']}{f' [{path}]' if path else ''}: {check['message']}"
 
 
-def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
+def _scope(report: VerifyReport, shown_path: str, verbose: bool) -> Iterator[str]:
     """What kinds of evidence there are, and what was left untested."""
     yield from _field(
         "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
@@ -130,7 +148,7 @@ def _scope(report: Json, shown_path: str, verbose: bool) -> Iterator[str]:
         yield from _field("Narrowed", [text], 15, "")
 
 
-def _signed(report: Json) -> str:
+def _signed(report: VerifyReport) -> str:
     signed, unsigned = summary.signatures(report)
     return f" ({signed} signed, {unsigned} self-declared)" if signed or unsigned else ""
 
@@ -139,8 +157,8 @@ def figure(number: float | str) -> str:
     return number if isinstance(number, str) else f"{number:,.10g}"
 
 
-def _totals(output: Json) -> Iterator[str]:
-    def facts(item: Json) -> str:
+def _totals(output: OutputTotals) -> Iterator[str]:
+    def facts(item: LayerTotals) -> str:
         parts = [plural(item["rows"], "row")] if "rows" in item else ["unreadable"]
         parts += [f"{item['distinct_keys']:,} distinct {item['key']}"] if "key" in item else []
         sums = (f"{name} {figure(total)}" for name, total in item.get("sums", {}).items())

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.authoring import TrialRecord
+from oms_checks.core.records.reports import PartRecord
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render import coverage, summary, watched
@@ -11,7 +12,7 @@ from oms_checks.render.text import Paint, finding_lines, label
 _WIDTH, _MOST_CALLS = 13, 8
 
 
-def render_trial(record: Json, paint: Paint = lambda text, _: text) -> str:
+def render_trial(record: TrialRecord, paint: Paint = lambda text, _: text) -> str:
     sections = [list(map(printable, _files(record)))]
     for checks in summary.findings(record["findings"]):
         first, status = checks[0], Status(checks[0]["status"])
@@ -26,11 +27,11 @@ def _field(name: str, values: Sequence[str]) -> Iterator[str]:
         yield f"{'' if index else name:{_WIDTH}}{value}"
 
 
-def _files(record: Json) -> Iterator[str]:
+def _files(record: TrialRecord) -> Iterator[str]:
     if record["folder"] != ".":
         yield from _field("Ran in", [f"a copy of {record['folder']}"])
-    for name, key in (("Read", "sources"), ("Wrote", "outputs")):
-        yield from _field(name, [listing(record[key])] if record[key] else [])
+    for name, files in (("Read", record["sources"]), ("Wrote", record["outputs"])):
+        yield from _field(name, [listing(files)] if files else [])
     if between := record["intermediates"]:
         yield from _field("On the way", [f"{listing(between)} (read back, so not checked)"])
     if changed := record["changed_outside"]:
@@ -38,7 +39,7 @@ def _files(record: Json) -> Iterator[str]:
         yield from _field("Changed", [said])
 
 
-def _scope(record: Json) -> Iterator[str]:
+def _scope(record: TrialRecord) -> Iterator[str]:
     checked, explained, unchecked = list[str](), list[str](), list[str]()
     by_file = [output | {"output": output["path"]} for output in record["outputs_checked"]]
     for name, output in coverage.named_outputs({"outputs_checked": by_file}):
@@ -63,16 +64,16 @@ def _scope(record: Json) -> Iterator[str]:
     yield from _field("Its output", record.get("log", []))
 
 
-def _explained(parts: list[Json]) -> list[Json]:
+def _explained(parts: list[PartRecord]) -> list[PartRecord]:
     """A rule that fits may not be the one that was meant, so these do not count as checked."""
     return [part for part in parts if part["basis"] == "explained"]
 
 
-def _row_changes(record: Json) -> list[str]:
+def _row_changes(record: TrialRecord) -> list[str]:
     """The calls that changed the number of rows."""
     changes = [
         f"{row['where']} {row['call']}: {row['in']} in, {row['out']} out"
-        for row in watched.calls({"clean_rerun": record})
+        for row in watched.call_rows(record.get("watched", {}))
         if row["changes"] and row["in"] and row["out"]
     ]
     if more := changes[_MOST_CALLS:]:
@@ -80,13 +81,13 @@ def _row_changes(record: Json) -> list[str]:
     return changes
 
 
-def _unopened(record: Json) -> list[str]:
+def _unopened(record: TrialRecord) -> list[str]:
     """The outputs that have no parts, such as pictures."""
     examined = {output["path"] for output in record["outputs_checked"]}
     return [path for path in record["outputs"] if path not in examined]
 
 
-def _verdict(record: Json) -> Iterator[str]:
+def _verdict(record: TrialRecord) -> Iterator[str]:
     if "error" in record:
         yield f"No result was checked: {record['error']}."
         yield f"Next: {record['fix']}."

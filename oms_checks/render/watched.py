@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from oms_checks.checks.rerun.hazards import NAME
 from oms_checks.core.findings import Json, Place
+from oms_checks.core.records.reports import VerifyReport
+from oms_checks.core.records.runs import AcceptedHazard, Watched
 from oms_checks.core.text import plural
 from oms_checks.render.tables import aligned
 
@@ -11,16 +13,20 @@ _MOST_LINES = 12
 _SIZES = {"rows": "", "cells": " cells", "edges": " edges"}
 
 
-def watching_details(report: Json) -> Json:
+def watching_details(report: VerifyReport) -> Json:
     """The check's `scope` and its `accepted` hazards. Empty if the pipeline was not watched."""
     found = (check.get("data", {}) for check in report["checks"] if check["check"] == NAME)
     return next((data for data in found if "scope" in data), {})
 
 
-def calls(report: Json) -> list[Json]:
+def calls(report: VerifyReport) -> list[Json]:
+    return call_rows(report["clean_rerun"].get("watched", {})) if "clean_rerun" in report else []
+
+
+def call_rows(watched: Watched) -> list[Json]:
     """A row of the table for each call that had rows, cells or edges on either side."""
     rows = []
-    for call in report.get("clean_rerun", {}).get("watched", {}).get("calls", []):
+    for call in watched.get("calls", []):
         before, after = call.get("before", []), call.get("after", {})
         if (before or after) and call["call"] != "groupby":  # its total follows, with both sizes
             first = before[0] if before else {}
@@ -49,12 +55,12 @@ def _change(before: object, after: object) -> str:
     return " → ".join(dict.fromkeys(sides))
 
 
-def accepted_text(hazard: Json) -> str:
+def accepted_text(hazard: AcceptedHazard) -> str:
     place = Place(hazard["file"], hazard["line"])
     return f"{place} [{hazard['code']}] {hazard['effect']}. Reason: {hazard['reason']}"
 
 
-def lines(report: Json, *, verbose: bool) -> Iterator[str]:
+def lines(report: VerifyReport, *, verbose: bool) -> Iterator[str]:
     """Without `verbose`, only the first calls that changed the number of rows."""
     if not (scope := watching_details(report).get("scope")):
         return

@@ -1,6 +1,7 @@
 """The settings of each operation, as hints in the manifest's JSON Schema."""
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.catalogue import SettingHelp
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.settings import takes_distance
@@ -36,7 +37,7 @@ def _hints(kind: type[Operation]) -> Json:
     }
 
 
-def _hint(setting: Json) -> Json:
+def _hint(setting: SettingHelp) -> Json:
     values = [True, False] if type(setting.get("default")) is bool else setting["values"]
     return {
         "description": setting["meaning"],

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import LayerTotals, OutputTotals
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
@@ -24,7 +24,7 @@ def carried_sums(source: Address, output: Address) -> list[str]:
     return [name for name in shared if numeric(source, name) and numeric(output, name)]
 
 
-async def ledger(project: Project) -> list[Json]:
+async def ledger(project: Project) -> list[OutputTotals]:
     """An entry for each layer of each output. What cannot be read is left to the checks."""
     upstream, lines = sources_of_outputs(project.document), []
     declared = {id(x.address.layer): x.nodes[-1].sums for x in products(project)}
@@ -61,7 +61,9 @@ async def ledger(project: Project) -> list[Json]:
     ]
 
 
-def _line(project: Project, address: Address, key: str | None, sums: list[str]) -> Awaitable[Json]:
+def _line(
+    project: Project, address: Address, key: str | None, sums: list[str]
+) -> Awaitable[LayerTotals]:
     """Asks for its measures at once, so that they join the first scan."""
     from oms_checks.datasets import keyed
     from oms_checks.datasets.measures import ROWS
@@ -75,15 +77,12 @@ def _line(project: Project, address: Address, key: str | None, sums: list[str]) 
         if address.has(name)
     }
 
-    async def line() -> Json:
-        found: Json = {"path": address.path, "layer": address.layer.name}
+    async def line() -> LayerTotals:
+        found: LayerTotals = {"path": address.path, "layer": address.layer.name}
         try:
             found["rows"] = await rows
-            if keys:
-                found |= {
-                    "key": key,
-                    "distinct_keys": (await keys).distinct,
-                }
+            if key and keys:
+                found |= {"key": key, "distinct_keys": (await keys).distinct}
             found["sums"] = {
                 name: float(f"{(await total).total:.12g}") for name, total in totals.items()
             }

@@ -6,24 +6,32 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from oms_checks.core import progress
 from oms_checks.core.digests import file_digest, parse_digest
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import (
+    ListedSet,
+    StoredSet,
+    StoreGarbage,
+    StoreIntegrity,
+    StoreListing,
+    StoreProblem,
+)
 from oms_checks.store.objects import REPLACED, SET_SCHEMA, Store, StoreUnusable, set_name
 
 
 @dataclass(frozen=True)
 class FileSet:
     path: Path
-    record: Json
+    record: StoredSet
     stored_at: float  # when it was last stored, which renews it
 
     @property
     def files(self) -> dict[str, str]:
         return {item["path"]: item["sha256"] for item in self.record["files"]}
 
-    def summary(self) -> Json:
+    def summary(self) -> ListedSet:
         moment = f"{datetime.fromtimestamp(self.stored_at, UTC):%Y-%m-%dT%H:%M:%SZ}"
         return {"id": self.path.stem, "stored_at": moment, **self.record}
 
@@ -33,7 +41,7 @@ def read_sets(store: Store) -> tuple[list[FileSet], list[Path]]:
     sound, damaged = [], []
     for path in sorted((store.root / "sets").glob("[!.]*.json")):
         content = path.read_bytes()
-        record = json.loads(content) if set_name(content) == path.name else {}
+        record: Any = json.loads(content) if set_name(content) == path.name else {}
         if record.get("schema") == SET_SCHEMA:
             sound.append(FileSet(path, record, path.stat().st_mtime))
         else:
@@ -48,15 +56,22 @@ def objects(store: Store) -> dict[str, Path]:
     }
 
 
-def listing(store: Store) -> Json:
+def listing(store: Store) -> StoreListing:
     with store.locked():
         (sets, damaged), held = read_sets(store), objects(store)
         size = sum(path.stat().st_size for path in held.values())
     summaries = [item.summary() for item in sets]
-    return {"sets": summaries, "damaged_sets": len(damaged), "objects": len(held), "bytes": size}
+    return {
+        "schema": "oms-store-list/v1",
+        "store": str(store.root),
+        "sets": summaries,
+        "damaged_sets": len(damaged),
+        "objects": len(held),
+        "bytes": size,
+    }
 
 
-def integrity(store: Store) -> Json:
+def integrity(store: Store) -> StoreIntegrity:
     """Every object is hashed again, and every set's objects are looked for."""
     with store.locked():
         (sets, damaged), held = read_sets(store), objects(store)
@@ -69,7 +84,14 @@ def integrity(store: Store) -> Json:
                 if wanted == digest
             }
             problems.append(_problem(store, store.object_path(digest), code, sorted(users)))
-    return {"intact": not problems, "sets": len(sets), "objects": len(held), "problems": problems}
+    return {
+        "schema": "oms-store-check/v1",
+        "store": str(store.root),
+        "intact": not problems,
+        "sets": len(sets),
+        "objects": len(held),
+        "problems": problems,
+    }
 
 
 def _faults(held: dict[str, Path], wanted: set[str]) -> Iterator[tuple[str, str]]:
@@ -80,13 +102,13 @@ def _faults(held: dict[str, Path], wanted: set[str]) -> Iterator[tuple[str, str]
             yield digest, "object_altered"
 
 
-def _problem(store: Store, path: Path, code: str, users: list[str]) -> Json:
+def _problem(store: Store, path: Path, code: str, users: list[str]) -> StoreProblem:
     return {"code": code, "path": path.relative_to(store.root).as_posix(), "used_by": users}
 
 
 def collect(
     store: Store, pinned: Iterable[str], older_than_days: float | None, *, delete: bool
-) -> Json:
+) -> StoreGarbage:
     """Garbage is what no set names and no given project pins, and drafts of killed writers.
 
     With `older_than_days`, old sets go too; never the newest of its name, nor a pinned one,
@@ -110,14 +132,18 @@ def collect(
         keep.update(d for item in sets if item.path not in expired for d in item.files.values())
         unnamed = [path for digest, path in objects(store).items() if digest not in keep]
         drafts = sorted([*store.root.glob("objects/??/.*.tmp"), *store.root.glob("sets/.*.tmp")])
-        garbage = [
-            *expired,
-            *unnamed,
-            *drafts,
-        ]  # sets first: a kill leaves none without its objects
+        garbage = [*expired, *unnamed, *drafts]  # so a kill leaves no set without its objects
         size = sum(path.stat().st_size for path in garbage)
-        for path in garbage if delete else ():
-            path.unlink()
-    names = [path.relative_to(store.root).as_posix() for path in garbage]
-    counts = {"sets": len(expired), "objects": len(unnamed), "drafts": len(drafts)}
-    return {"deleted": delete, **counts, "bytes": size, "paths": names}
+        if delete:
+            for path in garbage:
+                path.unlink()
+    return {
+        "schema": "oms-store-gc/v1",
+        "store": str(store.root),
+        "deleted": delete,
+        "sets": len(expired),
+        "objects": len(unnamed),
+        "drafts": len(drafts),
+        "bytes": size,
+        "paths": [path.relative_to(store.root).as_posix() for path in garbage],
+    }

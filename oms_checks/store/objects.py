@@ -11,15 +11,17 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Final
 
 from oms_checks.core.digests import CHUNK, bytes_digest, file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
-from oms_checks.core.findings import Json
 from oms_checks.core.locks import folder_lock
+from oms_checks.core.records.fields import StoredFile
+from oms_checks.core.records.sources import StoredSet, StoreMarker
 
-SCHEMA = "oms-store/v1"
-SET_SCHEMA = "oms-snapshot/v1"
+SCHEMA: Final = "oms-store/v1"
+SET_SCHEMA: Final = "oms-snapshot/v1"
 MARKER = "store.json"
 REPLACED = "replaced/"  # starts the name of a set that a restore has set aside
 
@@ -46,21 +48,27 @@ class Store:
         name: str,
         files: Mapping[str, tuple[Path, str]],
         folder: Path | None = None,
-    ) -> Json:
+    ) -> StoredSet:
         """Store files, given as name -> (path, expected digest), and return the set's record.
 
         `folder` is the project's, which tells apart two projects of one id.
         """
         try:
             if not (marker := self.root / MARKER).exists():
-                write_atomically(marker, json_bytes({"schema": SCHEMA}))
+                write_atomically(marker, json_bytes(StoreMarker(schema=SCHEMA)))
             with self.locked():
-                listed = [
+                listed: list[StoredFile] = [
                     {"path": file, "sha256": digest, "bytes": self._put(path, digest)}
                     for file, (path, digest) in sorted(files.items())
                 ]
-                record = {"schema": SET_SCHEMA, "project": project, "name": name, "files": listed}
-                record |= {"folder": str(folder)} if folder else {}
+                record: StoredSet = {
+                    "schema": SET_SCHEMA,
+                    "project": project,
+                    "name": name,
+                    "files": listed,
+                }
+                if folder:
+                    record["folder"] = str(folder)
                 content = json_bytes(record)
                 write_atomically(self.root / "sets" / set_name(content), content)
         except OSError as error:

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json, Outcome, Place, Problem, most_urgent, passed
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.fields import Counts, count
+from oms_checks.core.records.runs import AuditCheck, AuditRecord
 from oms_checks.core.secrets import Redactor
-from oms_checks.core.status import Status, aggregate, count
+from oms_checks.core.status import Status, aggregate
 from oms_checks.core.text import listing
 from oms_checks.manifest.loading import dotted
 from oms_checks.project.folder import Project, manifest_path
@@ -40,8 +43,8 @@ class Check:
     path: str | None = None
     details: Json = field(default_factory=dict)
 
-    def to_dict(self) -> Json:
-        return {name: value for name, value in asdict(self).items() if value}
+    def to_dict(self) -> AuditCheck:
+        return cast(AuditCheck, {name: value for name, value in asdict(self).items() if value})
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class ValidationResult:
     checks: list[Check]
 
     @property
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> Counts:
         return count(Status(check.status) for check in self.checks)
 
     @property
@@ -61,7 +64,7 @@ class ValidationResult:
     def ok(self, *, strict: bool = False) -> bool:
         return self.status == Status.PASSED if strict else self.status != Status.FAILED
 
-    def to_dict(self) -> Json:
+    def to_dict(self) -> AuditRecord:
         return {
             "schema": "openmapstack-validation-result/v1",
             "project_file": str(self.project_file),

@@ -11,6 +11,7 @@ from oms_checks.checks.shared import report_arguments
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
 from oms_checks.core.findings import Json, Outcome
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.catalogue import NamedCheckResult
 from oms_checks.core.secrets import environment_redactor
 from oms_checks.core.text import listing
 from oms_checks.project.folder import MANIFEST_NAME, Project
@@ -22,7 +23,7 @@ from oms_checks.verify.runner import run, unless_changed
 
 def run_check(
     name: str, workspace: str | os.PathLike[str], args: Mapping[str, Any] | None = None
-) -> Json:
+) -> NamedCheckResult:
     """Run a check on the project in `workspace`, or in its folder `args["project_dir"]`.
 
     A wrong name or argument raises `CheckAPIError`. Whatever else goes wrong is in the result.

@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 from oms_checks import __version__
 from oms_checks.checks.registry import all_checks
 from oms_checks.core import compatibility
 from oms_checks.core.compatibility import CHECK_API_VERSION, MATCHED_VERSION, PACKAGE_VERSION
-from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.catalogue import (
+    ApiInfo,
+    Catalogue,
+    CatalogueItem,
+    Negotiation,
+    ParameterRecord,
+)
 
 _WITHOUT_PROJECT_DIR = "rerun.clean_execution_succeeded"
 
@@ -25,9 +31,9 @@ class CheckParameter:
     required: bool
     default: Any = None
 
-    def to_dict(self) -> Json:
-        default = {} if self.required else {"default": jsonable(self.default)}
-        return {"name": self.name, "required": self.required, **default}
+    def to_dict(self) -> ParameterRecord:
+        record: ParameterRecord = {"name": self.name, "required": self.required}
+        return record if self.required else record | {"default": jsonable(self.default)}
 
 
 @dataclass(frozen=True)
@@ -39,8 +45,9 @@ class CheckDescriptor:
     summary: str
     parameters: tuple[CheckParameter, ...]
 
-    def to_dict(self) -> Json:
-        return asdict(self) | {"parameters": [item.to_dict() for item in self.parameters]}
+    def to_dict(self) -> CatalogueItem:
+        parameters = [item.to_dict() for item in self.parameters]
+        return cast(CatalogueItem, asdict(self) | {"parameters": parameters})
 
 
 DIMENSIONS = {name.partition(".")[0]: item.dimension.value for name, item in all_checks().items()}
@@ -74,7 +81,7 @@ def list_checks() -> list[CheckDescriptor]:
     )
 
 
-def catalogue() -> Json:
+def catalogue() -> Catalogue:
     return {
         "schema": "openmapstack-check-catalogue/v1",
         "api_version": CHECK_API_VERSION,
@@ -83,7 +90,7 @@ def catalogue() -> Json:
     }
 
 
-def api_info() -> Json:
+def api_info() -> ApiInfo:
     """What this package provides. `package_version` starts with the version that it matches."""
     checks = all_checks().values()
     return {
@@ -113,7 +120,7 @@ def negotiate(
     required_api: str = CHECK_API_VERSION,
     min_package_version: str | None = None,
     required_checks: Iterable[str] | None = None,
-) -> Json:
+) -> Negotiation:
     """List every need that we do not meet. `min_package_version` is a version of `openmapstack`."""
     problems = []
     if required_api != CHECK_API_VERSION:

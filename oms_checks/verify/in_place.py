@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from oms_checks.checks.rerun.hazards import hazard_findings, scope
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.runs import RunResult, SampleRequest
 from oms_checks.core.secrets import find_in_arguments
 from oms_checks.core.signals import signals_unwind
 from oms_checks.core.status import Status, aggregate
@@ -46,9 +47,9 @@ class RunOptions:
         return self.sample or bool(self.values)
 
 
-def run_in_place(location: str, wish: RunOptions) -> Json:
+def run_in_place(location: str, wish: RunOptions) -> RunResult:
     """The run-result record. It has an `error` if the pipeline could not be started."""
-    record: Json = {
+    record: RunResult = {
         "schema": "openmapstack-run-result/v1",
         "status": "failed",
         "phase": "preflight",
@@ -93,17 +94,18 @@ def run_in_place(location: str, wish: RunOptions) -> Json:
                 command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
             )
             if wish.watch:
-                record |= _hazards(project, read_events(project, session, done, hide))
+                _add_hazards(record, project, read_events(project, session, done, hide))
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
-        return dict(hide.document(record | {"error": said}))
+        return hide.record(record | {"error": said})
     if done.returncode and isinstance(
         cause := explain_failure(project, done.stderr), RuntimeUnavailable
     ):
         record["cause"] = cause.one_line()
+    assert done.returncode is not None  # there was no time limit
     record |= {"returncode": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
     if before:
-        record |= _after_sample(location, before)
+        record = _after_sample(record, location, before)
     elif not done.returncode:
         try:
             recording.finish()
@@ -128,21 +130,25 @@ def _output_stamps(project: Project) -> dict[str, int]:
     return {name: project.path(name).stat().st_ctime_ns for name in names}
 
 
-def _hazards(project: Project, events: Events) -> Json:
+def _add_hazards(record: RunResult, project: Project, events: Events) -> None:
     findings, accepted = hazard_findings(project, events)
-    hazards = [
-        {"code": x.code, "message": x.message, "where": [x.where[0].to_json()], "fix": x.fix}
-        for x in findings
-    ]
-    found = {
-        "watched": scope(events),
-        "hazards": hazards,
-        "accepted_hazards": project.redactor.document(accepted),
-    }
-    return {name: items for name, items in found.items() if items}
+    if watched := scope(events):
+        record["watched"] = watched
+    if findings:
+        record["hazards"] = [
+            {
+                "code": str(x.code),
+                "message": x.message,
+                "where": [x.where[0].to_json()],
+                "fix": str(x.fix),
+            }
+            for x in findings
+        ]
+    if accepted:
+        record["accepted_hazards"] = project.redactor.document(accepted)
 
 
-def _environment(project: Project, sample: Json) -> dict[str, str]:
+def _environment(project: Project, sample: SampleRequest) -> dict[str, str]:
     """What we inherit must not sample a canonical run."""
     parameters = project.document.runtime.implementation.parameters
     unset = {_MODE, *(item.binding.environment for item in parameters if item.role)}
@@ -151,7 +157,7 @@ def _environment(project: Project, sample: Json) -> dict[str, str]:
     return {**inherited, "PWD": str(project.root), **mode, **sample["environment"]}
 
 
-def _sample(project: Project, wish: RunOptions) -> Json:
+def _sample(project: Project, wish: RunOptions) -> SampleRequest:
     roles = {str(p.role): p for p in project.document.runtime.implementation.parameters if p.role}
     fix = "declare a parameter with that `role` under runtime.implementation.parameters"
     if undeclared := sorted(wish.values.keys() - roles.keys()):
@@ -190,22 +196,22 @@ class _Records:
         return cls(project.document.runs.latest.model_dump(), name, digests, outputs)
 
 
-def _after_sample(location: str, before: _Records) -> Json:
+def _after_sample(record: RunResult, location: str, before: _Records) -> RunResult:
     try:
         project = Project(location)
     except OmsError:
-        return {"validation": validate_project(location).to_dict()}
+        return record | {"validation": validate_project(location).to_dict()}
     after, validation = _Records.of(project), validate_before_run(project)
     problems = list(map(project.redactor.text, _promotions(project, before, after)))
     overwritten = [
         name for name, digest in before.outputs.items() if after.outputs.get(name) != digest
     ]
-    statuses = [
-        Status(validation.status),
-        *[Status.FAILED] * bool(problems),
-        *[Status.WARNING] * bool(overwritten),
-    ]
-    return {
+    statuses = [Status(validation.status)]
+    if problems:
+        statuses.append(Status.FAILED)
+    if overwritten:
+        statuses.append(Status.WARNING)
+    return record | {
         "status": aggregate(statuses).value,
         "canonical_outputs_overwritten": overwritten,
         "promotion_problems": problems,

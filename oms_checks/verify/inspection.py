@@ -1,21 +1,21 @@
 """A summary of what a manifest declares, as the `openmapstack-inspection/v1` record."""
 
-from oms_checks.core.findings import Json
+from typing import Final, cast
+
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.authoring import InspectedProject, Inspection, ManifestSummary
 from oms_checks.project.folder import Project
 from oms_checks.verify.audit import validate
 
-SCHEMA = "openmapstack-inspection/v1"
+SCHEMA: Final = "openmapstack-inspection/v1"
 
 
-def inspection(project: Project) -> Json:
+def inspection(project: Project) -> Inspection:
     document, raw = project.document, project.manifest.raw
-    identity = document.project.model_dump(
-        include={"id", "title", "question", "status", "updated_at"}
-    )
+    identity = document.project.model_dump(include=set(InspectedProject.__annotations__))
     runs = raw.get("runs")
-    summary = {
-        "project": {"schema": raw.get("schema"), **identity},
+    summary: ManifestSummary = {
+        "project": cast(InspectedProject, {"schema": raw.get("schema"), **identity}),
         "crs": {
             "analysis": document.processing.analysis_crs,
             "storage": document.processing.storage_crs,
@@ -48,7 +48,9 @@ def inspection(project: Project) -> Json:
         "outputs": [
             {
                 "key": key,
-                **item.model_dump(include={"path", "format", "generated_by"}),
+                "path": item.path,
+                "format": item.format,
+                "generated_by": item.generated_by,
                 "exists": project.exists(item.path),
             }
             for key, item in document.outputs.items()
@@ -56,9 +58,10 @@ def inspection(project: Project) -> Json:
         "warnings": raw["warnings"] if isinstance(raw.get("warnings"), list) else [],
         "latest_run": runs.get("latest") if isinstance(runs, dict) else None,
     }
+    shown: ManifestSummary = project.redactor.document(jsonable(summary))
     return {
         "schema": SCHEMA,
         "project_file": str(project.manifest_path),
-        **project.redactor.document(jsonable(summary)),
+        **shown,
         "validation": validate(project).to_dict(),
     }

@@ -6,6 +6,7 @@
 import re
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.catalogue import AnyStepHelp, OperationHelp, SettingHelp
 from oms_checks.datasets.expressions.functions import FUNCTIONS, SPELLINGS
 from oms_checks.steps import naming, reading
 from oms_checks.steps.operations import OPERATIONS
@@ -21,22 +22,22 @@ def in_groups() -> list[type[Operation]]:
     return [kind for group in Group for kind in OPERATIONS if kind.group is group]
 
 
-def operation_outline(kind: type[Operation]) -> Json:
+def operation_outline(kind: type[Operation]) -> OperationHelp:
     summary = " ".join(kind.doc().partition("\n\n")[0].split())
     return {"name": kind.name, "group": kind.group.value, "text": summary}
 
 
-def describe_operation(kind: type[Operation]) -> Json:
+def describe_operation(kind: type[Operation]) -> OperationHelp:
     fewest, most = kind.inputs
     inputs = f"{fewest} or more" if most == MANY else " or ".join(map(str, range(fewest, most + 1)))
-    return operation_outline(kind) | {
+    described: OperationHelp = operation_outline(kind) | {
         "text": kind.doc(),
         "inputs": inputs,
         "example": f"{{operation: {kind.name}, {kind.example}}}".replace(", }", "}"),
         "aliases": list(dict.fromkeys(naming.spellings(kind)))[1:],
         "settings": [_setting(kind, name) for name in _own_fields(kind)],
-        **({"functions": functions()} if kind is Calculate else {}),
     }
+    return described | {"functions": functions()} if kind is Calculate else described
 
 
 def _own_fields(kind: type[Operation]) -> list[str]:
@@ -45,7 +46,7 @@ def _own_fields(kind: type[Operation]) -> list[str]:
     return [n for n, field in kind.model_fields.items() if field.description != shared.get(n)]
 
 
-def _setting(kind: type[Operation], name: str) -> Json:
+def _setting(kind: type[Operation], name: str) -> SettingHelp:
     field = kind.model_fields[name]
     extra: Json = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
     meaning = field.description or ""
@@ -54,15 +55,18 @@ def _setting(kind: type[Operation], name: str) -> Json:
     for word, value in extra.get("words", {}).items():
         words.setdefault(yaml_text(value), []).append(word)
     has_default = isinstance(field.default, bool | int | float | str) and field.default != ""
-    return {
+    setting: SettingHelp = {
         "name": written,
         "meaning": meaning,
         "required": field.is_required(),
-        **({"default": field.default} if has_default else {}),
+        "default": field.default,
         "values": list(map(str, choices(field.annotation))),
         "also": [alias for alias in dict.fromkeys(extra.get("also", ())) if alias != written],
         "words": words,
     }
+    if not has_default:
+        del setting["default"]
+    return setting
 
 
 def yaml_text(value: object) -> str:
@@ -70,11 +74,11 @@ def yaml_text(value: object) -> str:
     return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
-def shared_settings() -> list[Json]:
+def shared_settings() -> list[SettingHelp]:
     return [_setting(Operation, name) for name in Operation.model_fields]
 
 
-def any_step() -> Json:
+def any_step() -> AnyStepHelp:
     """The settings that add an operation after a step's own, by that operation; and the notes."""
     settings = {kind.name: names.split() for kind, names in reading.AFTERWARDS.items()}
     return {"settings": settings, "notes": sorted(reading.NOTES)}

@@ -7,12 +7,13 @@ from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.reports import ReportDetails
 from oms_checks.project import inventory, lineage, records
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import pin_record
 
 
-def provenance(project: Project) -> Json:
+def provenance(project: Project) -> ReportDetails:
     """It holds no verdict, so what cannot be read is left out. The checks report that."""
     document, identity = project.document, project.document.project
     sources, steps = lineage.sources_of_outputs(document), lineage.steps_of_outputs(document)

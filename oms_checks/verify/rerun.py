@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from oms_checks.checks.rerun.execution import EVIDENCE_FILE, WORKSPACE
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
-from oms_checks.core.findings import Json
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.execution import process
@@ -38,9 +38,9 @@ def clean_rerun(
     vary: bool = False,
     watch: bool = True,
     stored: Mapping[str, Path] | None = None,
-) -> Json:
+) -> CleanRerun:
     """Rebuild the project in `workspace`. The record is returned, and left there for the checks."""
-    record: Json = {
+    record: CleanRerun = {
         "schema": "openmapstack-clean-rerun/v1",
         "status": "failed",
         "stage": "preparation",
@@ -61,7 +61,7 @@ def clean_rerun(
         fix = "check that file, and the space in the temporary folder"
         record |= {"error": f"the rerun could not go on: {error}", "fix": fix}
         record["runtime_unavailable"] = True
-    record = dict(without_workspace(record, workspace))
+    record = cast(CleanRerun, without_workspace(record, workspace))
     write_atomically(workspace / EVIDENCE_FILE, json_bytes(record))
     return record
 
@@ -82,7 +82,7 @@ def _advance(
     workspace: Path,
     timeout_s: float,
     python: str | None,
-    record: Json,
+    record: CleanRerun,
     is_watched: bool,
 ) -> None:
     """Go through the stages, noting each in `record`. The first that fails raises."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from oms_checks.core.errors import FileChanged
 from oms_checks.core.findings import Json, Outcome, Place
+from oms_checks.core.records.reports import OutputTotals
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.loading import dotted
@@ -31,7 +32,7 @@ def run(
 
 def run_with_ledger(
     project: Project, entries: Sequence[PlannedCheck], supplied: Json
-) -> tuple[list[CheckResult], list[Json]]:
+) -> tuple[list[CheckResult], list[OutputTotals]]:
     """The results, and each output's rows and totals, from the same scans."""
     tasks: list[Any] = [*(_run(project, entry, supplied) for entry in entries), _ledger(project)]
     *results, totals = project.scanner.gather(tasks)
@@ -49,7 +50,7 @@ def unless_changed(project: Project, results: list[CheckResult]) -> list[CheckRe
     ]
 
 
-async def _ledger(project: Project) -> list[Json]:
+async def _ledger(project: Project) -> list[OutputTotals]:
     try:
         return await ledger(project)
     except Exception:  # it holds no verdict, and the checks report what cannot be read

@@ -8,7 +8,8 @@ from oms_checks.attestation.signatures import trusted_file
 from oms_checks.checks.registry import Request
 from oms_checks.checks.rerun import hazards
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import CheckRecord, VerifyReport
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.text import listing
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, RelationSettings
 from oms_checks.project.folder import Project
@@ -29,14 +30,14 @@ class Options:
     shrink_s: float = DEFAULT_SHRINK_S
     allow_remote: bool = False  # whether QGIS and the browser may contact servers
     among_others: bool = False  # then a check that only another project plans can be named
-    on_rebuilt: Callable[[Path, Json], None] | None = None  # called before the workspace goes
+    on_rebuilt: Callable[[Path, CleanRerun], None] | None = None  # called before the workspace goes
     stored: Mapping[str, Path] = field(default_factory=dict)  # a rerun takes these files from here
     watch: bool = True  # whether a rerun loads the watcher into the pipeline
 
 
 def verify(
     project: Project, options: Options, only: Sequence[str] = (), skip: Sequence[str] = ()
-) -> Json:
+) -> VerifyReport:
     """The report for the whole plan, or for the checks that `only` names and `skip` does not."""
     planned = plan(project, options.requested)
     planned = entries = [entry for entry in planned if options.watch or entry.name != hazards.NAME]
@@ -68,7 +69,7 @@ def verify(
 
 def run_entries(
     project: Project, entries: Sequence[PlannedCheck], options: Options, *, totals: bool
-) -> Json:
+) -> VerifyReport:
     """The report of these entries, whose `checks` are in their order.
 
     After those come the further findings of any check that has several.
@@ -96,7 +97,9 @@ def run_entries(
     return record
 
 
-def _relations(project: Project, entries: list[PlannedCheck], options: Options) -> list[Json]:
+def _relations(
+    project: Project, entries: list[PlannedCheck], options: Options
+) -> list[CheckRecord]:
     """All relations share one lab, so that their variants run side by side."""
     if not entries:
         return []
@@ -112,7 +115,7 @@ def _relations(project: Project, entries: list[PlannedCheck], options: Options) 
 
 def _after_rerun(
     project: Project, entries: list[PlannedCheck], options: Options
-) -> tuple[list[Json], Json]:
+) -> tuple[list[CheckRecord], CleanRerun]:
     from oms_checks.execution.workspace import empty_workspace
     from oms_checks.verify.rerun import clean_rerun, without_workspace
 
@@ -135,5 +138,5 @@ def _after_rerun(
     return without_workspace(found, workspace), rerun
 
 
-def _records(project: Project, results: list[CheckResult]) -> list[Json]:
+def _records(project: Project, results: list[CheckResult]) -> list[CheckRecord]:
     return [report.check_record(item, project.manifest.name, project.redactor) for item in results]

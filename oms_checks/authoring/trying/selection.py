@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 from oms_checks.authoring.survey import Survey
 from oms_checks.checks.registry import Target, all_checks
 from oms_checks.checks.rerun import hazards
-from oms_checks.core.findings import Json, Place
+from oms_checks.core.findings import Place
+from oms_checks.core.records.fields import drop_empty
+from oms_checks.core.records.reports import CheckRecord, OutputChecked, VerifyReport
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.execution.watcher.events import Events
@@ -69,9 +71,9 @@ _SEEN_AS = {  # what explanation finds in a result, and the hazards that are its
 
 @dataclass
 class Examined:
-    findings: list[Json] = field(default_factory=list)
+    findings: list[CheckRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    outputs_checked: list[Json] = field(default_factory=list)
+    outputs_checked: list[OutputChecked] = field(default_factory=list)
 
 
 def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Survey]]) -> Examined:
@@ -93,9 +95,9 @@ def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Sur
             examined.notes.append(f"{check['check']} could not be run: {said}")
         elif check in in_sources or check["code"] in _OFTEN_MEANT:
             examined.notes.append(said)
-        elif excuse := _excuse(check, in_sources, sources, outputs.get(path, [])):
+        elif excuse := _excuse(check, in_sources, sources, outputs.get(str(path), [])):
             examined.notes.append(f"{said}; {excuse}")
-        elif check["code"] == "invalid_geometry" and _has_source_shapes(report, path):
+        elif check["code"] == "invalid_geometry" and _has_source_shapes(report, str(path)):
             examined.notes.append(f"{said}; they are a source's shapes, in another CRS or format")
         else:
             examined.findings.append(_as_finding(check))
@@ -103,7 +105,7 @@ def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Sur
     return examined
 
 
-def hazards_seen(project: Project, events: Events) -> Iterator[Json]:
+def hazards_seen(project: Project, events: Events) -> Iterator[CheckRecord]:
     """The findings of `rerun.no_hazard_seen`, from the one run that there was."""
     entry = PlannedCheck(all_checks()[hazards.NAME], Target())
     for outcome in hazards.hazard_findings(project, events)[0]:
@@ -111,26 +113,25 @@ def hazards_seen(project: Project, events: Events) -> Iterator[Json]:
         yield _as_finding(check_record(result, project.manifest.name, project.redactor))
 
 
-def without_echoes(findings: list[Json]) -> tuple[list[Json], list[str]]:
+def without_echoes(findings: list[CheckRecord]) -> tuple[list[CheckRecord], list[str]]:
     """One mistake is one finding, at the script's line. What it did to a result becomes a note."""
     seen = {item["code"] for item in findings if item["check"] == hazards.NAME}
 
-    def is_echo(finding: Json) -> bool:
+    def is_echo(finding: CheckRecord) -> bool:
         own = finding.get("data", {}).get("suspicions", [])
         return bool(own) and all(seen & {*_SEEN_AS.get(item["code"], ())} for item in own)
 
     return [x for x in findings if not is_echo(x)], [x["message"] for x in findings if is_echo(x)]
 
 
-def _as_finding(check: Json) -> Json:
+def _as_finding(check: CheckRecord) -> CheckRecord:
     """Without what points into a manifest that the user does not have."""
     where = [place for place in check.get("where", []) if "key" not in place]
-    kept = {name: value for name, value in check.items() if name != "next"}
-    return kept | {"status": Status.WARNING.value, "where": where}
+    return drop_empty(check | {"status": Status.WARNING.value, "where": where, "next": ""}, "next")
 
 
 def _excuse(
-    check: Json, in_sources: list[Json], sources: list[Survey], layers: list[Survey]
+    check: CheckRecord, in_sources: list[CheckRecord], sources: list[Survey], layers: list[Survey]
 ) -> str | None:
     code = check["code"]
     if code == "invalid_geometry" and any(layer.invalid for layer in layers):
@@ -148,19 +149,24 @@ def _excuse(
     return None
 
 
-def _has_source_shapes(report: Json, path: str) -> bool:
+def _has_source_shapes(report: VerifyReport, path: str) -> bool:
     """Reprojecting alone can make a ring that nearly touched itself cross itself."""
     parts = (x for item in report["outputs_checked"] if item["path"] == path for x in item["parts"])
     shapes = [part for part in parts if part["part"] == "geometry"]
     return bool(shapes) and all(x["basis"] == "carried" and x.get("agrees") for x in shapes)
 
 
-def _own_finding(check: str, code: str, message: str, paths: list[str], fix: str) -> Json:
-    found = {"check": check, "status": Status.WARNING.value, "code": code, "message": message}
+def _own_finding(check: str, code: str, message: str, paths: list[str], fix: str) -> CheckRecord:
+    found: CheckRecord = {
+        "check": check,
+        "status": Status.WARNING.value,
+        "code": code,
+        "message": message,
+    }
     return found | {"where": [Place(path).to_json() for path in paths], "fix": fix}
 
 
-def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Iterator[Json]:
+def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Iterator[CheckRecord]:
     """Only if there was a CRS to keep. A raster's is left to `geodata.raster_sound`."""
     placed = [layer for layer in sources if layer.is_spatial and not layer.coordinates]
     if not (placed and all(layer.system for layer in placed)):
@@ -180,7 +186,7 @@ def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Ite
         yield _own_finding("geodata.dataset_crs_is", "dataset_crs_missing", message, paths, fix)
 
 
-def _without_rows(outputs: dict[str, list[Survey]]) -> Iterator[Json]:
+def _without_rows(outputs: dict[str, list[Survey]]) -> Iterator[CheckRecord]:
     """One empty result among others, such as a list of rejects, is no sign of a fault."""
     if any(layer.rows or layer.cells for layers in outputs.values() for layer in layers):
         return

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Final, cast
 
 from oms_checks.authoring.trying import roles, selection
 from oms_checks.authoring.trying.adopting import FileLayout, adopt, display_path, init_command
@@ -18,6 +18,7 @@ from oms_checks.checks.rerun import hazards
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.authoring import TrialRecord
 from oms_checks.core.secrets import Redactor, find_in_arguments
 from oms_checks.core.text import listing, plural
 from oms_checks.execution.watcher.events import Events
@@ -27,7 +28,7 @@ from oms_checks.project.folder import Project
 from oms_checks.steps.explanation.search import use_hints
 from oms_checks.steps.explanation.setting import Hints
 
-SCHEMA = "oms-try/v1"
+SCHEMA: Final = "oms-try/v1"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class TrialRequest:
     keep: Path | None
 
 
-def try_script(request: TrialRequest, announce: Callable[[], None]) -> Json:
+def try_script(request: TrialRequest, announce: Callable[[], None]) -> TrialRecord:
     """`announce` is called once the script is known to be one that we can start."""
     _refuse_bad_paths(request)
     with empty_workspace() as scratch:
@@ -84,7 +85,7 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> Json:
             record["findings"], effects = selection.without_echoes(found)
             record["notes"][:0] = effects
         record.setdefault("outcome", "findings" if record["findings"] else "no_findings")
-        return dict(hide.document(_replaced(record, {str(copy.root): ""})))
+        return cast(TrialRecord, hide.document(_replaced(record, {str(copy.root): ""})))
 
 
 def _refuse_bad_paths(request: TrialRequest) -> None:

@@ -18,6 +18,7 @@ from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
+from oms_checks.core.records.reports import PartRecord
 from oms_checks.core.status import Dimension, EvidenceKind, Status
 from oms_checks.core.text import listing, spelling
 from oms_checks.manifest.splicing import inline
@@ -114,7 +115,7 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
     return UNCHECKED.found(message, fix=_advice(product, first, unchecked), where=where, **data)
 
 
-def parts_in_words(parts: list[Json]) -> str:
+def parts_in_words(parts: list[PartRecord]) -> str:
     """Such as "the rows, the geometry and the columns a, b"."""
     words = [f"the {item['part']}" for item in parts if item["part"] not in ("column", "band")]
     for kind in ("column", "band"):

@@ -16,6 +16,7 @@ from oms_checks.core.errors import (
     OmsError,
 )
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
+from oms_checks.core.records.reports import SkippedStep
 from oms_checks.core.status import Dimension, EvidenceKind, Status
 from oms_checks.core.text import did_you_mean, listing, plural
 from oms_checks.manifest.processing import LANGUAGE
@@ -350,7 +351,7 @@ def _slips(project: Project) -> Iterator[Problem]:
             yield Problem(text, manifest.place(*node.key, key))
 
 
-def not_recomputed(project: Project) -> list[Json]:
+def not_recomputed(project: Project) -> list[SkippedStep]:
     """The steps about which a report has no verdict. Plain reading and writing is not listed."""
     done = recomputed_steps(project)
     return [

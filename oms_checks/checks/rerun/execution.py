@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from oms_checks.checks.registry import Args, Request, Target, always, check
 from oms_checks.checks.shared import UNSUPPORTED
@@ -11,6 +12,7 @@ from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.status import Dimension, Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import inventory
@@ -57,13 +59,14 @@ class RerunArgs(Args):
     rerun_workspace: str
 
     @property
-    def evidence(self) -> Json | None:
+    def evidence(self) -> CleanRerun:
+        """Empty if no rerun is recorded there."""
         path = Path(self.rerun_workspace, EVIDENCE_FILE)
-        return dict(read_json(path)) if path.is_file() else None
+        return cast(CleanRerun, dict(read_json(path)) if path.is_file() else {})
 
     def copy_after(self, *stages: str) -> Folder:
         """The rebuilt copy, unless the rerun stopped at one of these stages."""
-        if not Path(self.rerun_workspace).is_dir() or (self.evidence or {}).get("stage") in stages:
+        if not Path(self.rerun_workspace).is_dir() or self.evidence.get("stage") in stages:
             raise RerunIncomplete("the rerun did not finish, so there is nothing to compare")
         return Folder(Path(self.rerun_workspace).resolve())
 
@@ -107,7 +110,7 @@ _CONDUCT = {
 }
 
 
-def _conduct(evidence: Json, isolation: Json) -> Outcome:
+def _conduct(evidence: CleanRerun, isolation: Json) -> Outcome:
     for field, (code, text, fix) in _CONDUCT.items():
         if seen := isolation.get(field):
             return code.found(f"{text} {listing(seen)}", fix=fix, isolation=isolation)
@@ -138,14 +141,16 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
     Limits: it is not a sandbox. What the pipeline opens is seen only where `strace` works;
     `evidence.isolation` says whether it was.
     """
-    if (evidence := args.evidence) is None:
+    evidence = args.evidence
+    if not Path(args.rerun_workspace, EVIDENCE_FILE).is_file():
         return NO_EVIDENCE.found("no rerun is recorded there", fix="run `oms verify --rerun`")
     isolation = evidence.get("isolation", {})
     if evidence.get("status") == "passed":
         return replace(
             _conduct(evidence, isolation), evidence={"isolation": isolation.get("level")}
         )
-    stderr = (evidence.get("execution") or {}).get("stderr") or ""
+    execution = evidence.get("execution")
+    stderr = (execution.get("stderr") if execution else None) or ""
     shown = evidence.get("stage") == "canonical_execution" and not evidence.get(
         "runtime_unavailable"
     )
@@ -158,8 +163,9 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
     )
 
 
-def _faults_of_the_copy(evidence: Json) -> list[str]:
-    checks = (evidence.get("artifact_validation") or {}).get("checks", [])
+def _faults_of_the_copy(evidence: CleanRerun) -> list[str]:
+    audit = evidence.get("artifact_validation")
+    checks = audit.get("checks", []) if audit else []
     return sorted({check["id"] for check in checks if check["status"] == Status.FAILED})
 
 
@@ -186,7 +192,7 @@ def stable_when_varied(project: Project, args: VariedArgs) -> Outcome:
 
     Limits: a few values are tried, not all. A pipeline that differs from itself is not judged.
     """
-    if not (found := (args.evidence or {}).get("variations", {}).get(args.factor)):
+    if not (found := args.evidence.get("variations", {}).get(args.factor)):
         raise RerunIncomplete(
             "the plain rerun failed or does not repeat itself, so nothing was varied"
         )
@@ -245,7 +251,7 @@ def source_files_byte_identical(project: Project, args: SourcesArgs) -> Outcome:
             f"missing: {listing(absent)}", fix="restore them", where=map(Place, absent)
         )
     changed = [n for n in args.paths if not copy.is_file(n) or copy.digest(n) != project.digest(n)]
-    if changed := sorted({*changed, *(rerun.evidence or {}).get("mutated_source_files", [])}):
+    if changed := sorted({*changed, *rerun.evidence.get("mutated_source_files", [])}):
         shown = listing(inventory.named_with_source(project, name) for name in changed)
         return MUTATED.found(
             f"the rerun changed or deleted {shown}", fix=_NEVER_OVER, where=map(Place, changed)

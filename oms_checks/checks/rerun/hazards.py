@@ -1,11 +1,13 @@
 """What the pipeline did while it was watched, as findings: one for each hazard."""
 
 from dataclasses import replace
+from typing import cast
 
 from oms_checks.checks.registry import Request, check
 from oms_checks.checks.rerun.execution import FAMILY, RerunArgs, rerun_target
 from oms_checks.core.errors import RerunIncomplete
-from oms_checks.core.findings import Code, Json, Outcome, Place, passed
+from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.records.runs import AcceptedHazard
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.execution.watcher.events import Events, RecordedHazard
@@ -72,14 +74,16 @@ _MEANINGS = {
 CODES = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
 
 
-def hazard_findings(project: Project, events: Events) -> tuple[list[Outcome], list[Json]]:
+def hazard_findings(project: Project, events: Events) -> tuple[list[Outcome], list[AcceptedHazard]]:
     """A finding for each hazard, and apart from them the hazards that the manifest accepts."""
     findings, accepted = [], []
     for hazard in events.hazards:
         if hazard.code not in CODES:
             continue
         if reason := _reason_to_accept(project, hazard):
-            accepted.append(hazard.model_dump(exclude={"fix"}) | {"reason": reason})
+            accepted.append(
+                cast(AcceptedHazard, hazard.model_dump(exclude={"fix"}) | {"reason": reason})
+            )
             continue
         place = Place(hazard.file, hazard.line or None)
         message = hazard.effect if hazard.call == "warning" else f"`{hazard.call}`: {hazard.effect}"
@@ -133,7 +137,7 @@ def no_hazard_seen(project: Project, args: RerunArgs) -> Outcome:
     Limits: the events come from the pipeline's own process, so they can warn, and a pass is no
     evidence that the answer is right. Outside Python, only printed warnings are seen.
     """
-    evidence = args.evidence or {}
+    evidence = args.evidence
     if "watched" not in evidence:
         raise RerunIncomplete("the pipeline was not watched, so no hazard could be seen")
     events = Events.model_validate(evidence["watched"])

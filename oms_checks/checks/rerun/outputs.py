@@ -13,6 +13,7 @@ from oms_checks.core.arm import library_versions
 from oms_checks.core.errors import DatasetUnreadable, OmsError, RerunIncomplete, UnsupportedFormat
 from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.datasets.formats import is_named_data_folder
@@ -99,7 +100,7 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     tolerance = {"relative": terms.relative, "absolute": terms.absolute, "metres": terms.metres}
     data = {**outcome.data, "tolerance": tolerance}
     if outcome.code == CHANGED.name:
-        data["versions"] = versions = _versions(args.evidence or {})
+        data["versions"] = versions = _versions(args.evidence)
         data["log"] = [
             f"{run}: {listing(f'{k} {v}' for k, v in seen.items())}"
             for run, seen in versions.items()
@@ -107,7 +108,7 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     return replace(outcome, data=data)
 
 
-def _versions(evidence: Json) -> Json:
+def _versions(evidence: CleanRerun) -> Json:
     """The native libraries of both runs. A pipeline on our own interpreter used ours."""
     ours = library_versions() if evidence.get("command", [None])[0] == sys.executable else {}
     found = {}

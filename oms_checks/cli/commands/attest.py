@@ -9,6 +9,7 @@ import click
 from oms_checks.authoring import attest as engine
 from oms_checks.cli.output import json_option, print_json, print_text, project_argument
 from oms_checks.core.errors import OmsError
+from oms_checks.core.records.authoring import AttestationRecord
 from oms_checks.core.text import printable
 
 FILE = click.Path(path_type=Path)
@@ -63,8 +64,14 @@ def attest(
         return 1
     signature = engine.record(claim, fields, key)
     if as_json:
-        record = {"schema": "oms-attestation/v1", "id": item.id, "signature": signature}
-        print_json({**record, "attestation": fields})
+        print_json(
+            AttestationRecord(
+                schema="oms-attestation/v1",
+                id=str(item.id),
+                signature=signature,
+                attestation=fields,
+            )
+        )
         return 0
     how = f"signed in {signature}" if signature else "self-declared, since it is not signed"
     print_text(printable(f"Attested {item.id} in {claim.project.manifest_path}; {how}."))

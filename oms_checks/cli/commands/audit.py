@@ -9,12 +9,13 @@ from oms_checks.cli.output import (
     json_option,
     paint,
     print_json,
-    print_text,
     project_argument,
+    show,
     strict_option,
 )
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
+from oms_checks.core.records.authoring import InspectionFault
 from oms_checks.core.secrets import Redactor
 from oms_checks.project.folder import Project
 from oms_checks.render.audits import render_inspection, render_validation
@@ -43,10 +44,7 @@ def validate(
     if output:
         refuse_own_files(Project(project, bare=True), [output])
     record = (result := validate_project(project, artifacts=not preflight)).to_dict()
-    if as_json:
-        print_json(record)
-    else:
-        print_text(render_validation(record, paint, verbose=verbose))
+    show(record, render_validation(record, paint, verbose=verbose), as_json)
     if output:
         write(output, json_bytes(record))
     return int(not result.ok(strict=strict))
@@ -67,11 +65,8 @@ def inspect(project: str, checks: bool, as_json: bool) -> int:
         if not as_json:
             raise
         print_json(
-            {"schema": SCHEMA, "status": "failed", "error": Redactor().text(error.one_line())}
+            InspectionFault(schema=SCHEMA, status="failed", error=Redactor().text(error.one_line()))
         )
         return 2
-    if as_json:
-        print_json(record)
-    else:
-        print_text(render_inspection(record, paint, checks=checks))
+    show(record, render_inspection(record, paint, checks=checks), as_json)
     return 0

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from oms_checks.cli.commands import bench_results
-from oms_checks.cli.commands.bench_results import PATH, TASKS, show, study_argument
-from oms_checks.cli.output import json_option, print_text
+from oms_checks.cli.commands.bench_results import PATH, TASKS, study_argument
+from oms_checks.cli.output import json_option, print_text, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.arm import read_arm
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Grades, ListedTask, TaskListing
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.evaluation.bench import arms, grading, harness, publishing, recipes, trials
@@ -36,7 +36,7 @@ def bench() -> None:
 @json_option
 def tasks(folder: Path, prove: bool, as_json: bool) -> int:
     """List and check a task set. Exit code: 1 if a task has a fault."""
-    found, listed = TaskSet.read(folder), list[Json]()
+    found, listed = TaskSet.read(folder), list[ListedTask]()
     with showing_progress():
         for task in found.tasks.values():
             faults = list(task.unpinned())
@@ -44,8 +44,15 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
             faults += [f"{task.id} has no recipe"] * (
                 prove and not task.folder.is_file(recipes.RECIPE)
             )
-            about = {"id": task.id, "category": task.spec.category, "live": task in found.live}
-            listed.append(about | {"steps": [step.id for step in task.steps], "faults": faults})
+            listed.append(
+                {
+                    "id": task.id,
+                    "category": task.spec.category,
+                    "live": task in found.live,
+                    "steps": [step.id for step in task.steps],
+                    "faults": faults,
+                }
+            )
     name = (
         "{id} {version} ({split})".format(**dict(found.about))
         if found.about
@@ -64,11 +71,8 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
     ]
     lines = [name, *aligned([["TASK", "CATEGORY", "LIVE", "STEPS", "STATE"], *rows])]
     lines += (printable(fault) for item in listed for fault in item["faults"])
-    show(
-        {"schema": "oms-tasks/v1", "set": name, "proved": prove, "tasks": listed},
-        "\n".join(lines),
-        as_json,
-    )
+    record = TaskListing(schema="oms-tasks/v1", set=name, proved=prove, tasks=listed)
+    show(record, "\n".join(lines), as_json)
     return int(any(item["faults"] for item in listed))
 
 
@@ -172,7 +176,7 @@ def grade(
             )
             publishing.refresh(opened)
     text = "\n".join(map(grade_text, grades)) or "There is no run without a grade."
-    show({"schema": "oms-grades/v1", "grades": grades}, text, as_json)
+    show(Grades(schema="oms-grades/v1", grades=grades), text, as_json)
     return int(bool(runs) and not study and any(x["outcome"] != "passed" for x in grades))
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 import click
 
 from oms_checks.cli.destinations import write
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import json_option, print_text, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
-from oms_checks.core.findings import Json
 from oms_checks.core.text import is_present, listing, printable
 from oms_checks.evaluation.bench import outcomes, publishing, reporting
 from oms_checks.evaluation.bench.audit import audit_study
@@ -33,10 +32,6 @@ from oms_checks.render.evaluation.bench.text import (
 PATH, FILE = click.Path(path_type=Path), click.Path(dir_okay=False, path_type=Path)
 TASKS = "sources/tasks"
 study_argument = click.argument("study", type=PATH, default=".")
-
-
-def show(record: Json, text: str, as_json: bool) -> None:
-    print_json(record) if as_json else print_text(text)
 
 
 @click.command()

@@ -7,9 +7,10 @@ import click
 
 from oms_checks import schemas
 from oms_checks.cli.commands.explain import complete_name
-from oms_checks.cli.output import json_option, paint, print_error, print_json, print_text
+from oms_checks.cli.output import json_option, paint, print_error, print_json, print_text, show
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA
 from oms_checks.core.errors import OmsError
+from oms_checks.core.records.catalogue import CheckMisuse
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import printable
 from oms_checks.render.audits import result_lines
@@ -62,30 +63,32 @@ def check(name: str, workspace: str, pairs: tuple[str, ...], as_json: bool) -> i
         )
     except CheckAPIError as error:
         if as_json:
-            misuse = {
-                "status": "not_testable",
-                "code": "consumer_error",
-                "error": Redactor().text(str(error)),
-            }
-            print_json({"schema": CHECK_RESULT_SCHEMA, **misuse})
+            said = Redactor().text(str(error))
+            print_json(
+                CheckMisuse(
+                    schema=CHECK_RESULT_SCHEMA,
+                    status="not_testable",
+                    code="consumer_error",
+                    error=said,
+                )
+            )
         else:
             print_error(str(error))
         return 2
-    if as_json:
-        print_json(record)
-    else:
-        print_text(
-            "\n".join(
-                result_lines(
-                    record["status"],
-                    name,
-                    record["code"],
-                    record["detail"],
-                    record["data"].get("fix"),
-                    paint,
-                )
+    show(
+        record,
+        "\n".join(
+            result_lines(
+                record["status"],
+                name,
+                record["code"],
+                record["detail"],
+                record["data"].get("fix"),
+                paint,
             )
-        )
+        ),
+        as_json,
+    )
     return int(record["status"] == "failed")
 
 
@@ -146,7 +149,7 @@ def schema(name: str | None, as_json: bool) -> int:
     NAME is a record's id, or a short form such as `project` or `verify-result`.
     """
     if name is None:
-        print_json(schemas.ids()) if as_json else print_text("\n".join(schemas.ids()))
+        show(schemas.ids(), "\n".join(schemas.ids()), as_json)
     elif found := schemas.find(name):
         print_json(schemas.load(found))
     else:

@@ -6,8 +6,8 @@ import click
 
 from oms_checks.authoring import declaring
 from oms_checks.cli.facts import fact_options, open_lines, question_asker
-from oms_checks.cli.output import json_option, print_json, print_text, project_argument
-from oms_checks.core.findings import Json
+from oms_checks.cli.output import json_option, project_argument, show
+from oms_checks.core.records.authoring import EditRecord
 from oms_checks.core.text import listing, printable
 from oms_checks.project.folder import Project
 
@@ -73,11 +73,8 @@ def add_output(file: Path, project: str, key: str | None, step: str | None, as_j
     return _show(record, lines, f"Next: have the pipeline write to {target}.", as_json)
 
 
-def _show(record: Json, lines: list[str], then: str, as_json: bool) -> int:
-    if as_json:
-        print_json({"schema": "oms-edit/v1", **record})
-        return 0
+def _show(record: EditRecord, lines: list[str], then: str, as_json: bool) -> int:
     if stale := record["stale_attestations"]:
         lines.append(f"Stale until someone attests again: {listing(stale, most=20)}")
-    print_text("\n".join(map(printable, [*lines, then])))
+    show(record, "\n".join(map(printable, [*lines, then])), as_json)
     return 0

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, print_error, print_json, print_text
+from oms_checks.cli.output import json_option, print_error, print_json, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
+from oms_checks.core.records.sources import DatasetFacts, DatasetFault
 from oms_checks.datasets.describe import describe as layers_of
 from oms_checks.datasets.rasters.layers import open_any
 from oms_checks.datasets.scanning import Scanner
@@ -25,20 +26,18 @@ def describe(file: str, as_json: bool) -> int:
 
     Exit code: 0, or 1 if the file cannot be read.
     """
-    record = {"schema": "oms-dataset/v1", "file": file}
     try:
         dataset, scanner = open_any(Path(file), file), Scanner()
         with showing_progress():
             [layers] = scanner.gather([layers_of(dataset, scanner)])
     except OmsError as error:
         if as_json:
-            print_json({**record, "error": error.one_line()})
+            print_json(DatasetFault(schema="oms-dataset/v1", file=file, error=error.one_line()))
         else:
             print_error(error.one_line())
         return 1
-    described = {**record, "format": dataset.format.value, "layers": layers}
-    if as_json:
-        print_json(described)
-    else:
-        print_text(render_dataset(described))
+    described = DatasetFacts(
+        schema="oms-dataset/v1", file=file, format=dataset.format.value, layers=layers
+    )
+    show(described, render_dataset(described), as_json)
     return 0

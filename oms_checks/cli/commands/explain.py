@@ -4,7 +4,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from oms_checks.checks.registry import all_checks
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import json_option, print_text, show
 from oms_checks.render.manual.explain import explanation, known_names, render_explanation
 
 
@@ -23,10 +23,7 @@ def explain(name: str, as_json: bool) -> int:
     `oms explain steps` lists the operations.
     """
     record = explanation(name)
-    if as_json:
-        print_json(record)
-    else:
-        print_text(render_explanation(record))
+    show(record, render_explanation(record), as_json)
     return 0
 
 

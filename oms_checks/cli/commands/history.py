@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, paint, print_json, print_text
+from oms_checks.cli.output import json_option, paint, show
+from oms_checks.core.records.reports import History
 from oms_checks.history import kept
 from oms_checks.history.diff import diff as difference
 from oms_checks.render.history import render_diff, render_history
@@ -34,10 +35,11 @@ def history(project: str | None, reports: Path | None, as_json: bool) -> int:
     retired = {r["project"] for r in rows if not (folder / r["project"] / kept.LATEST).exists()}
     for name in sorted(retired):
         click.echo(f"{name} is no longer verified under this name.", err=True)
-    if as_json:
-        print_json({"schema": index.SCHEMA, "reports": rows})
-    else:
-        print_text(render_history(rows, paint, overview=not project))
+    show(
+        History(schema=index.SCHEMA, reports=rows),
+        render_history(rows, paint, overview=not project),
+        as_json,
+    )
     return 0
 
 
@@ -56,8 +58,5 @@ def diff(before: str, after: str, reports: Path | None, as_json: bool) -> int:
     """
     folder = kept.reports_folder(reports)
     record = difference(*(kept.read_report(kept.find_report(folder, x)) for x in (before, after)))
-    if as_json:
-        print_json(record)
-    else:
-        print_text(render_diff(record, paint))
+    show(record, render_diff(record, paint), as_json)
     return int(bool(record["findings"]["new"] or record["findings"]["changed"]))

@@ -13,6 +13,7 @@ from oms_checks.cli.output import json_option, print_json, print_text
 from oms_checks.core import line_ends
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
+from oms_checks.core.records.authoring import InitRecord
 from oms_checks.core.text import printable
 from oms_checks.datasets.formats import is_named_data_folder
 from oms_checks.project.folder import Project
@@ -113,12 +114,10 @@ def init(
     project = Project(folder)
     if as_json:
         places = [project.manifest.place(*key).to_json() for key in open_items(project)]
-        record = {
-            "project_file": str(project.manifest_path),
-            "sources": [item.key for item in taken],
-            "open": places,
-        }
-        print_json({"schema": "oms-init/v1", **record})
+        manifest, keys = str(project.manifest_path), [item.key for item in taken]
+        print_json(
+            InitRecord(schema="oms-init/v1", project_file=manifest, sources=keys, open=places)
+        )
         return 0
     lines = [f"Made {folder / project.manifest.name}", *(f"  {item}" for item in taken)]
     lines += [

@@ -12,10 +12,11 @@ from oms_checks.cli.output import (
     print_text,
     project_argument,
     python_option,
+    show,
 )
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.files import json_bytes
-from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import HardenedCase, Hardening, Promotion
 from oms_checks.core.text import SLUG, plural, printable
 from oms_checks.evaluation.regression import mutants, promotion, scenario, suite
 from oms_checks.metamorphic import counterexample
@@ -130,7 +131,7 @@ def mutate(
     """
     with showing_progress():
         record = mutants.mutate(Project(project), only, rerun=rerun, python=python)
-    print_json(record) if as_json else print_text(as_text(record, project))
+    show(record, as_text(record, project), as_json)
     return 0
 
 
@@ -180,8 +181,8 @@ def promote(
     if harden:
         with showing_progress():
             done = promotion.harden(wrong)
-        record = {"schema": promotion.SCHEMA, "probe": "hard", "hardened": done}
-        print_json(record) if as_json else print_text("\n".join(map(_hardened, done)))
+        hardening = Hardening(schema=promotion.SCHEMA, probe="hard", hardened=done)
+        show(hardening, "\n".join(map(_hardened, done)), as_json)
         return 0
     is_found = wrong.name == counterexample.RECORD or (wrong / counterexample.RECORD).is_file()
     opened = Project((project or counterexample.project_of(wrong)) if is_found else wrong)
@@ -198,16 +199,16 @@ def promote(
     )
     with showing_progress():
         record = promotion.promote(request)
-    print_json(record) if as_json else print_text("\n".join(map(printable, _promoted(record))))
+    show(record, "\n".join(map(printable, _promoted(record))), as_json)
     return 0
 
 
-def _hardened(item: Json) -> str:
+def _hardened(item: HardenedCase) -> str:
     pin = ": {check} [{code}]".format(**item["expect"]) if item["expect"] else ""
     return printable(f"{item['case']} is now a hard probe{pin}")
 
 
-def _promoted(record: Json) -> list[str]:
+def _promoted(record: Promotion) -> list[str]:
     path = shlex.quote(record["scenario"])
     lines = [f"Wrote {path}, a soft probe."]
     lines += (f"  {x['path']}: {x['now']:,} of {plural(x['was'], 'row')}" for x in record["layers"])

@@ -14,6 +14,8 @@ from oms_checks.cli.output import (
 )
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.fields import drop_empty
+from oms_checks.core.records.runs import CounterexampleReplay
 from oms_checks.core.text import printable
 from oms_checks.metamorphic import counterexample as engine
 from oms_checks.metamorphic.settings import RelationSettings
@@ -35,11 +37,17 @@ def replay(counterexample: Path, project: str, python: str | None, as_json: bool
     opened = Project(project)
     with showing_progress():
         outcome = engine.replay(opened, counterexample, RelationSettings(python))
-    fields = {"status": outcome.status, "code": outcome.code, "message": outcome.message}
-    fields |= {"fix": outcome.fix} if outcome.fix else {}
-    record = opened.redactor.document(jsonable({**fields, "data": outcome.data}))
+    fields: CounterexampleReplay = {
+        "schema": "oms-replay/v1",
+        "status": outcome.status,
+        "code": outcome.code,
+        "message": outcome.message,
+        "fix": outcome.fix or "",
+        "data": dict(outcome.data),
+    }
+    record = opened.redactor.document(jsonable(drop_empty(fields, "fix")))
     if as_json:
-        print_json({"schema": "oms-replay/v1", **record})
+        print_json(record)
     else:
         name = printable(
             f" metamorphic.{outcome.data['relation_id']}, on the counterexample's rows"

@@ -1,12 +1,14 @@
 """`oms skill-snapshot`."""
 
 from pathlib import Path
+from typing import cast
 
 import click
 
 from oms_checks.authoring import skill_snapshots
-from oms_checks.cli.output import json_option, print_error, print_json, print_text
+from oms_checks.cli.output import json_option, print_error, print_json, show
 from oms_checks.core.errors import OmsError
+from oms_checks.core.records.skills import SnapshotFault
 from oms_checks.core.text import plural, printable
 
 FOLDER = click.Path(path_type=Path)
@@ -55,15 +57,14 @@ def skill_snapshot(
         )
     except (OmsError, OSError) as error:
         text = error.one_line() if isinstance(error, OmsError) else str(error)
-        print_json(
-            {"schema": "openmapstack-skill-snapshot-error/v1", "error": text}
-        ) if as_json else print_error(text)
+        if as_json:
+            print_json(SnapshotFault(schema="openmapstack-skill-snapshot-error/v1", error=text))
+        else:
+            print_error(text)
         return 2
-    problems = record.get("problems", [])
+    problems = cast(list[str], record.get("problems", []))
     state = "Wrote" if out else "NOT INTACT" if problems else "Intact"
     size = plural(record["file_count"], "file")
     lines = [f"{state}: {out or existing} ({size}, {record['content_sha256']})"]
-    print_json(record) if as_json else print_text(
-        "\n".join(map(printable, [*lines, *(f"  {p}" for p in problems)]))
-    )
+    show(record, "\n".join(map(printable, [*lines, *(f"  {p}" for p in problems)])), as_json)
     return int(bool(problems))

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from oms_checks.cli.commands.declare import add_source, repin
-from oms_checks.cli.output import json_option, print_error, print_json, print_text, project_argument
+from oms_checks.cli.output import (
+    json_option,
+    print_error,
+    print_json,
+    project_argument,
+    show,
+)
 from oms_checks.cli.progress import showing_progress
 from oms_checks.connectors import backends, snapshots
 from oms_checks.connectors import status as engine
@@ -15,13 +21,11 @@ from oms_checks.connectors.model import QueryLimits
 from oms_checks.connectors.queries import query_rejected
 from oms_checks.core.encodings import read_text
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.findings import Record
+from oms_checks.core.records.sources import Discovery, SourceFault, SourceSnapshot, SourceStates
 from oms_checks.core.secrets import Redactor
 from oms_checks.project.folder import Project
 from oms_checks.render.sources import render_discovery, render_snapshot, render_status
-
-if TYPE_CHECKING:
-    from oms_checks.project.folder import Project
 
 Command = Callable[..., int]
 
@@ -60,7 +64,7 @@ source.add_command(repin)
 def discover(project: str, key: str, timeout_s: float, as_json: bool) -> int:
     """List the layers that a source's connection can read, with their SRIDs."""
 
-    def work(opened: "Project") -> Json:
+    def work(opened: Project) -> Discovery:
         return backends.discover(opened, key, QueryLimits(timeout_s))
 
     return 0 if _show(project, work, render_discovery, as_json) else 2
@@ -99,7 +103,7 @@ def snapshot(
     if (query is None) == (query_file is None):
         raise click.UsageError("Give either --query or --query-file.")
 
-    def work(opened: "Project") -> Json:
+    def work(opened: Project) -> SourceSnapshot:
         text = _read_query(query_file) if query_file else str(query)
         order = snapshots.Order(
             key, text, destination, QueryLimits(**limits), approve, write_manifest
@@ -135,7 +139,7 @@ def status(
     Exit code: 0 if every source is pinned or expiring, 1 if not, 2 on an error.
     """
 
-    def work(opened: "Project") -> Json:
+    def work(opened: Project) -> SourceStates:
         if not (chosen := keys or list(opened.document.sources)):
             raise OmsError("the project declares no source", fix="declare one under `sources`")
         found = [engine.status(opened, key, QueryLimits(**limits), probe=probe) for key in chosen]
@@ -157,8 +161,8 @@ def _read_query(path: Path) -> str:
 
 
 def _show(
-    location: str, work: Callable[["Project"], Json], render: Callable[[Json], str], as_json: bool
-) -> Json | None:
+    location: str, work: Callable[[Project], Record], render: Callable[[Record], str], as_json: bool
+) -> Record | None:
     """Do the work and print its record; or print the error's, and return None."""
     hide = Redactor()
     try:
@@ -177,19 +181,13 @@ def _show(
         text = hide.text(known.one_line())
         if as_json:
             print_json(
-                {
-                    "schema": "openmapstack-source-error/v1",
-                    "status": "failed",
-                    "code": code,
-                    "error": text,
-                }
+                SourceFault(
+                    schema="openmapstack-source-error/v1", status="failed", code=code, error=text
+                )
             )
         else:
             print_error(f"{text} [{code}]")
         return None
-    shown = hide.document(record)
-    if as_json:
-        print_json(shown)
-    else:
-        print_text(render(shown))
+    shown = hide.record(record)
+    show(shown, render(shown), as_json)
     return record

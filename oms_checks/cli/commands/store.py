@@ -1,25 +1,21 @@
 """`oms store`: the content-addressed copies of pinned sources and rebuilt outputs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from oms_checks.authoring import storing
 from oms_checks.authoring.storing import pinned_digests
-from oms_checks.cli.output import json_option, print_json, print_text, project_argument
+from oms_checks.cli.output import json_option, project_argument, show
 from oms_checks.cli.progress import showing_progress
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import StoreTransfer
 from oms_checks.core.text import plural, printable
 from oms_checks.history.kept import state_folder
 from oms_checks.project.folder import Project
 from oms_checks.render.tables import aligned
 from oms_checks.store.contents import collect, integrity, listing
 from oms_checks.store.objects import MARKER, Store
-
-if TYPE_CHECKING:
-    from oms_checks.store.objects import Store
 
 store_option = click.option(
     "--store",
@@ -40,7 +36,7 @@ def store() -> None:
 @json_option
 def list_(folder: Path | None, as_json: bool) -> int:
     """Show the sets of files in the store."""
-    record = listing(opened := _open(folder))
+    record = listing(_open(folder))
     table = [["PROJECT", "NAME", "STORED (UTC)", "FILES", "BYTES", "SET"]]
     for item in record["sets"]:
         size, time = sum(file["bytes"] for file in item["files"]), item["stored_at"][:16]
@@ -49,7 +45,7 @@ def list_(folder: Path | None, as_json: bool) -> int:
     lines = [*aligned(table), f"{plural(record['objects'], 'object')}, {record['bytes']:,} bytes"]
     if record["damaged_sets"]:
         lines.append(f"{plural(record['damaged_sets'], 'set')} damaged; see `oms store check`")
-    _print(opened, "list", record, lines, as_json)
+    _print(record, lines, as_json)
     return 0
 
 
@@ -59,11 +55,11 @@ def list_(folder: Path | None, as_json: bool) -> int:
 def check(folder: Path | None, as_json: bool) -> int:
     """Hash every object again. Exit code: 0 if the store is intact, 1 if not."""
     with showing_progress():
-        record = integrity(opened := _open(folder))
+        record = integrity(_open(folder))
     lines = aligned([[p["code"], p["path"], ", ".join(p["used_by"])] for p in record["problems"]])
     mend = "Damaged: `oms store add` mends objects from a project that still has the files."
     sound = f"Intact: {plural(record['sets'], 'set')}, {plural(record['objects'], 'object')}."
-    _print(opened, "check", record, [*lines, sound if record["intact"] else mend], as_json)
+    _print(record, [*lines, sound if record["intact"] else mend], as_json)
     return int(not record["intact"])
 
 
@@ -74,7 +70,10 @@ def check(folder: Path | None, as_json: bool) -> int:
 def add(project: str, folder: Path | None, as_json: bool) -> int:
     """Copy a project's pinned sources into the store. Exit code: 1 if a pin does not hold."""
     opened, found = _open(folder), Project(project)
-    return _files(opened, "add", found.redactor.document([*storing.add(opened, found)]), as_json)
+    files = found.redactor.document(list(storing.add(opened, found)))
+    return _show_transfer(
+        {"schema": "oms-store-add/v1", "store": str(opened.root), "files": files}, as_json
+    )
 
 
 @store.command()
@@ -88,8 +87,9 @@ def restore(project: str, dry_run: bool, folder: Path | None, as_json: bool) -> 
     What an altered file held is kept in the store. Exit code: 1 if a file cannot be restored.
     """
     opened, found = _open(folder), Project(project)
-    files = list(storing.restore(opened, found, dry_run=dry_run))
-    return _files(opened, "restore", found.redactor.document(files), as_json)
+    files = found.redactor.document(list(storing.restore(opened, found, dry_run=dry_run)))
+    record = StoreTransfer(schema="oms-store-restore/v1", store=str(opened.root), files=files)
+    return _show_transfer(record, as_json)
 
 
 @store.command()
@@ -117,30 +117,26 @@ def gc(
         for key in project.document.sources
         for digest in pinned_digests(project, key, []).values()
     ]
-    record = collect(opened := _open(folder), pinned, older_than, delete=delete)
-    counts = ", ".join(plural(record[f"{noun}s"], noun) for noun in ("set", "object", "draft"))
+    record = collect(_open(folder), pinned, older_than, delete=delete)
+    numbers = {"set": record["sets"], "object": record["objects"], "draft": record["drafts"]}
+    counts = ", ".join(plural(number, noun) for noun, number in numbers.items())
     counts += f" ({record['bytes']:,} bytes)"
     said = f"Deleted {counts}." if delete else f"Dry run: --delete would remove {counts}."
-    _print(opened, "gc", record, [*record["paths"], said], as_json)
+    _print(record, [*record["paths"], said], as_json)
     return 0
 
 
-def _open(folder: Path | None) -> "Store":
+def _open(folder: Path | None) -> Store:
     here = Path("snapshots")
     chosen = folder or (here if (here / MARKER).is_file() else state_folder() / "snapshots")
     return Store(chosen.expanduser().absolute())
 
 
-def _files(opened: "Store", command: str, files: list[Json], as_json: bool) -> int:
-    table = [[item[name] for name in ("state", "source", "path", "reason")] for item in files]
-    _print(opened, command, {"files": files}, aligned(table) or ["No source pins a file."], as_json)
-    return int(any(item["state"] in ("refused", "unavailable") for item in files))
+def _show_transfer(record: StoreTransfer, as_json: bool) -> int:
+    table = [[x["state"], x["source"], x["path"], x["reason"]] for x in record["files"]]
+    _print(record, aligned(table) or ["No source pins a file."], as_json)
+    return int(any(item["state"] in ("refused", "unavailable") for item in record["files"]))
 
 
-def _print(
-    opened: "Store", command: str, record: Json, lines: Iterable[str], as_json: bool
-) -> None:
-    if as_json:
-        print_json({"schema": f"oms-store-{command}/v1", "store": str(opened.root), **record})
-    else:
-        print_text("\n".join([printable(f"Store {opened.root}"), *lines]))
+def _print(record: Mapping[str, object], lines: Iterable[str], as_json: bool) -> None:
+    show(record, "\n".join([printable(f"Store {record['store']}"), *lines]), as_json)

@@ -9,6 +9,7 @@ import click
 from oms_checks.authoring import suggest as engine
 from oms_checks.cli.output import json_option, print_json, print_text, project_argument
 from oms_checks.core.findings import Json
+from oms_checks.core.records.authoring import Suggestions
 from oms_checks.core.text import printable
 from oms_checks.project.folder import Project
 
@@ -25,7 +26,7 @@ def suggest(project: str, as_json: bool) -> int:
     opened = Project(project)
     found = opened.redactor.document([asdict(item) for item in engine.suggest(opened)])
     if as_json:
-        print_json({"schema": engine.SCHEMA, "suggestions": found})
+        print_json(Suggestions(schema=engine.SCHEMA, suggestions=found))
     elif found:
         print_text("\n".join(_lines(found)))
     else:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from oms_checks.authoring.trying.trial import TrialRequest, try_script
-from oms_checks.cli.output import json_option, paint, print_json, print_text, python_option
+from oms_checks.cli.output import json_option, paint, python_option, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.secrets import environment_redactor
@@ -75,8 +75,5 @@ def try_(
     request = TrialRequest(script, arguments, python, timeout, not no_watch, also_copy, keep)
     with showing_progress():
         record = try_script(request, announce)
-    if as_json:
-        print_json(record)
-    else:
-        print_text(render_trial(record, paint))
+    show(record, render_trial(record, paint), as_json)
     return int("error" in record)

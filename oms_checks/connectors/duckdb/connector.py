@@ -26,8 +26,8 @@ from oms_checks.connectors.model import (
     table_record,
 )
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.core.records.sources import DatabaseContents, DiscoveredTable
 from oms_checks.datasets.location import crs
 from oms_checks.project.connections import ConnectionReference
 from oms_checks.project.folder import SOURCE_FOLDER, Project
@@ -94,7 +94,7 @@ class DuckDB:
         self.views: dict[str, LayerView] = {}
         self.password = ""
 
-    def discover(self) -> Json:
+    def discover(self) -> DatabaseContents:
         if self.files:
             tables, notes = self.files.listed()
             identity = {"root": self.root.name, "database": None}
@@ -176,7 +176,7 @@ class DuckDB:
         self._rows("BEGIN TRANSACTION READ ONLY")
         return origin, scan_bytes
 
-    def _table(self, schema: str, name: str, kind: str, rows: int | None) -> Json:
+    def _table(self, schema: str, name: str, kind: str, rows: int | None) -> DiscoveredTable:
         fields = []
         with suppress(SourceError):  # a view over a file, which DuckDB may not open here
             fields = self._schema(f"FROM {queries.sql_name(schema)}.{queries.sql_name(name)}")

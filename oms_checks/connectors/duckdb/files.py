@@ -10,7 +10,7 @@ import shapely
 
 from oms_checks.connectors.model import Clock, table_record
 from oms_checks.core.errors import DatasetUnreadable, OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import DiscoveredTable
 from oms_checks.datasets import arrays
 from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.datasets.location import crs
@@ -57,7 +57,7 @@ class LayerView:
             self.error = error
             raise
 
-    def record(self, name: str) -> Json:
+    def record(self, name: str) -> DiscoveredTable:
         rows, kinds = 0, set[str]()
         for batch in self.layer.batches(geometry=True):
             self.clock.left()
@@ -124,7 +124,7 @@ class Files:
     def size(self, file: str) -> int:
         return sum(self.folder.file(part).stat().st_size for part in self.folder.parts(file))
 
-    def listed(self) -> tuple[list[Json], list[str]]:
+    def listed(self) -> tuple[list[DiscoveredTable], list[str]]:
         tables, notes = [], []
         for file in self.names[:MOST_FILES]:
             try:

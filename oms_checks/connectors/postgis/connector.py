@@ -21,7 +21,7 @@ from oms_checks.connectors.model import (
 from oms_checks.connectors.postgis.columns import SHAPES, QueryColumn, parse_copy_rows
 from oms_checks.connectors.postgis.session import DatabaseSession, opened
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.core.findings import Json
+from oms_checks.core.records.sources import DatabaseContents
 from oms_checks.datasets.location import crs
 from oms_checks.project.connections import ConnectionReference
 from oms_checks.project.folder import Project
@@ -61,7 +61,7 @@ class PostGIS:
     def __init__(self, session: DatabaseSession) -> None:
         self.session, self.password = session, session.password
 
-    def discover(self) -> Json:
+    def discover(self) -> DatabaseContents:
         [(*identity, has_postgis)] = self.session.rows(
             "SELECT current_database(), current_user, version(), "
             "to_regclass('geometry_columns') IS NOT NULL"

@@ -1,7 +1,7 @@
 """Freeze all that could change a result, and say by name what differs between two such records."""
 
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from oms_checks.authoring import skill_snapshots
@@ -10,6 +10,7 @@ from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Arm, Design, LedgerLine
 from oms_checks.core.text import is_present, listing, shorten
 from oms_checks.evaluation.bench.ledger import digest_of, of_kind
 from oms_checks.evaluation.bench.study import Study
@@ -35,7 +36,7 @@ _FOLLOWS = ("task_set.sha256", "prompt_sha256")  # digests of parts that are nam
 _NEW_STUDY = "undo that, or start a new study in another folder"
 
 
-def describe(study: Study) -> Json:
+def describe(study: Study) -> Design:
     """The study as it is now: what `freeze` records."""
     plan, skills = study.plan, {name: _skill(study, name) for name in study.plan.arms}
     return {
@@ -44,7 +45,7 @@ def describe(study: Study) -> Json:
         "treatment": list(plan.treatment),
         "control": plan.control,
         "run_code": plan.run_code,
-        "prices": plan.prices and plan.prices.model_dump(mode="json"),
+        "prices": plan.prices.model_dump(mode="json") if plan.prices else None,
         "depends_on": {k: list(t.spec.metadata.depends_on) for k, t in study.tasks.tasks.items()},
         "arms": {name: _arm(study, name, skills[name]) for name in plan.arms},
         "skill_files": {
@@ -63,10 +64,11 @@ def _skill(study: Study, arm: str) -> Json | None:
     return dict(found["manifest"])
 
 
-def _arm(study: Study, name: str, skill: Json | None) -> Json:
+def _arm(study: Study, name: str, skill: Json | None) -> Arm:
     plan, settings, tasks, arm = study.plan, study.plan.settings(name), study.tasks, arm_tuple()
-    for part in ("model", "sampling", "tool_surface"):
-        arm[part] |= getattr(settings, part)
+    arm["model"] |= settings.model
+    arm["sampling"] |= settings.sampling
+    arm["tool_surface"] |= settings.tool_surface
     arm["runtime"] |= {"platform": f"{platform.system()}-{platform.machine()}"}
     arm["runtime"] |= {"container_image": settings.runtime.get("container_image")}
     arm["agent_runtime"] = settings.runtime
@@ -75,20 +77,21 @@ def _arm(study: Study, name: str, skill: Json | None) -> Json:
         arm["skill"] |= {key: skill.get(key) for key in ("content_sha256", "entrypoint")}
         arm["skill"] |= skill.get("source_git") or {}
     repository = plan.harness.repository
-    state = skill_snapshots.git_state(study.root / repository) if repository else {}
+    state = dict(skill_snapshots.git_state(study.root / repository)) if repository else {}
     arm["harness"] |= {"name": plan.harness.name, "commit": plan.harness.commit, **state}
     arm["harness"]["command"] = list(plan.harness.command)
     hashes = {key: task.hashes for key, task in sorted(tasks.tasks.items())}
     about = {key: tasks.about and getattr(tasks.about, key) for key in ("id", "version", "split")}
     arm["task_set"] = {**about, "cases": list(hashes), "sha256": digest_of(hashes), "tasks": hashes}
     prompt = settings.system_prompt
-    return arm | {
+    arm |= {
         "arm": name,
         "limits": settings.limits.model_dump(),
         "system_prompt": file_digest(study.root / prompt) if prompt else None,
         "prompt_sha256": digest_of({key: item["prompt"] for key, item in hashes.items()}),
         "price_catalog_date": plan.prices and plan.prices.date.isoformat(),
     }
+    return arm
 
 
 def flat(value: Any, prefix: str = "") -> dict[str, Any]:
@@ -98,7 +101,7 @@ def flat(value: Any, prefix: str = "") -> dict[str, Any]:
     return {name: item for part in parts for name, item in part.items()}
 
 
-def differences(one: Json, other: Json) -> dict[str, str]:
+def differences(one: Mapping[str, object], other: Mapping[str, object]) -> dict[str, str]:
     """A sentence for each dotted name whose values differ."""
     a, b = flat(one), flat(other)
     names = [name for name in {**a, **b} if a.get(name) != b.get(name)]
@@ -109,7 +112,7 @@ def differences(one: Json, other: Json) -> dict[str, str]:
     }
 
 
-def confounds(one: Json, other: Json, treatment: Sequence[str]) -> list[str]:
+def confounds(one: Arm, other: Arm, treatment: Sequence[str]) -> list[str]:
     """Why two arms cannot be compared. They must differ in the treatment, and in nothing else."""
     found = differences(one | {"arm": None}, other | {"arm": None})
     meant = {name for name in found if any(f"{name}.".startswith(f"{x}.") for x in treatment)}
@@ -118,20 +121,20 @@ def confounds(one: Json, other: Json, treatment: Sequence[str]) -> list[str]:
     return faults + [f"{pair} do not differ in {listing(treatment)}"] * (not meant)
 
 
-def incomparable(design: Json) -> Iterator[str]:
+def incomparable(design: Design) -> Iterator[str]:
     control = design["arms"][design["control"]]
     for arm in design["arms"].values():
         yield from confounds(control, arm, design["treatment"]) if arm is not control else ()
 
 
-def unknowns(arm: Json) -> list[str]:
+def unknowns(arm: Arm) -> list[str]:
     values = flat(arm)
     return [
         name for name in REQUIRED if values.get(name) != [] and not is_present(values.get(name))
     ]
 
 
-def freeze(study: Study) -> Json:
+def freeze(study: Study) -> Design:
     """It can be done again until the first run."""
     design = describe(study)
     if faults := list(incomparable(design)):
@@ -149,15 +152,15 @@ def freeze(study: Study) -> Json:
     return design
 
 
-def frozen_design(entries: list[Json]) -> Json:
+def frozen_design(entries: list[LedgerLine]) -> Design:
     if not (designs := of_kind(entries, "design")):
         raise OmsError(
             "the study's arms are not frozen", fix="run `oms bench freeze` on its folder"
         )
-    return dict(designs[-1]["design"])
+    return designs[-1]["design"]
 
 
-def drift(study: Study, design: Json, ignoring: Sequence[str] = ()) -> list[str]:
+def drift(study: Study, design: Design, ignoring: Sequence[str] = ()) -> list[str]:
     """What is no longer as it was frozen."""
     found = differences(design, describe(study))
     found = {k: text for k, text in found.items() if not any(f".{x}." in k for x in ignoring)}
@@ -173,7 +176,7 @@ def drift(study: Study, design: Json, ignoring: Sequence[str] = ()) -> list[str]
     return [_changes(found)] if found else []
 
 
-def require_unchanged(study: Study, design: Json) -> None:
+def require_unchanged(study: Study, design: Design) -> None:
     if faults := drift(study, design):
         raise OmsError(faults[0], fix=_NEW_STUDY)
 

@@ -2,26 +2,28 @@
 
 import json
 from collections.abc import Iterator
+from typing import Final
 
 from oms_checks import __version__
 from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Design, LedgerLine, StudyAudit
 from oms_checks.evaluation.bench import arms, reporting, trials
 from oms_checks.evaluation.bench.ledger import of_kind
 from oms_checks.evaluation.bench.publishing import PAGE, REPORT
 from oms_checks.evaluation.bench.study import Study
 from oms_checks.render.evaluation.bench.page import render_page
 
-SCHEMA = "oms-bench-audit/v1"
+SCHEMA: Final = "oms-bench-audit/v1"
 
 
-def audit_study(study: Study, *, regrade: bool = False) -> Json:
+def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
     entries, faults = study.ledger.examine()
-    design = {"synthetic": False} if faults else arms.frozen_design(entries)
+    design = None if faults else arms.frozen_design(entries)
     notes: list[str] = []
-    if not faults:
+    if design:
         faults += _files(study, entries)
         faults += _report(study, entries)
         try:
@@ -34,12 +36,19 @@ def audit_study(study: Study, *, regrade: bool = False) -> Json:
             f"{study.relative(x.folder)} is not graded yet"
             for x in trials.ungraded_runs(study, entries)
         )
-    counts = {"lines": len(entries), "trials": len(of_kind(entries, "trial")), "regraded": regrade}
-    found = {"sound": not faults, "faults": faults, "notes": notes}
-    return {"schema": SCHEMA, "synthetic": design["synthetic"], **counts, **found}
+    return {
+        "schema": SCHEMA,
+        "synthetic": bool(design and design["synthetic"]),
+        "lines": len(entries),
+        "trials": len(of_kind(entries, "trial")),
+        "regraded": regrade,
+        "sound": not faults,
+        "faults": faults,
+        "notes": notes,
+    }
 
 
-def _files(study: Study, entries: list[Json]) -> Iterator[str]:
+def _files(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     for trial in of_kind(entries, "trial"):
         grade, folder, hashes = (
             study.root / trial["grade"],
@@ -52,7 +61,7 @@ def _files(study: Study, entries: list[Json]) -> Iterator[str]:
             yield f"the run {trial['folder']} is missing or changed"
 
 
-def _report(study: Study, entries: list[Json]) -> Iterator[str]:
+def _report(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     try:
         saved = read_json(study.root / REPORT)
         lines = int(saved["provenance"]["ledger"]["lines"])
@@ -77,7 +86,7 @@ def _rounded(report: Json) -> Json:
     return dict(json.loads(json.dumps(report), parse_float=lambda text: round(float(text), 9)))
 
 
-def _regraded(study: Study, design: Json, entries: list[Json]) -> Iterator[str]:
+def _regraded(study: Study, design: Design, entries: list[LedgerLine]) -> Iterator[str]:
     listed = of_kind(entries, "trial")
     for number, trial in enumerate(listed):
         if not trial["skipped"]:

@@ -1,11 +1,12 @@
 """What must hold before any paid run."""
 
 from collections.abc import Callable, Iterator
+from typing import Final
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Gate, LedgerLine
 from oms_checks.core.text import is_present, listing
 from oms_checks.evaluation.bench import arms, recipes
 from oms_checks.evaluation.bench.grading import TrialOutcome, reference_faults
@@ -14,10 +15,10 @@ from oms_checks.evaluation.bench.study import Study
 from oms_checks.evaluation.bench.tasks import Task
 from oms_checks.verify.catalogue import negotiate
 
-SCHEMA = "oms-gate/v1"
+SCHEMA: Final = "oms-gate/v1"
 
 
-def gate(study: Study) -> Json:
+def gate(study: Study) -> Gate:
     """Every demand is tested, so that all faults show at once."""
     study.plan  # noqa: B018 - a file that cannot be read is an error, and no closed gate
     demands: dict[str, Callable[[Study], Iterator[str]]] = {
@@ -52,14 +53,14 @@ def task_faults(task: Task, run_code: bool = False) -> list[str]:
     return [] if is_fine else [f"{task.id}: its recipe does not pass: {found['reason']}"]
 
 
-def most_spent(entries: list[Json]) -> float:
+def most_spent(entries: list[LedgerLine]) -> float:
     """The most that the launched runs can have cost. One of unknown cost counts as its budget."""
     known = {entry["folder"]: entry["cost_usd"] for entry in of_kind(entries, "launch_end")}
     launches = ((known.get(x["folder"]), x["budget_usd"]) for x in of_kind(entries, "launch"))
     return float(sum(budget if cost is None else cost for cost, budget in launches))
 
 
-def room_fault(study: Study, entries: list[Json], names: list[str]) -> str | None:
+def room_fault(study: Study, entries: list[LedgerLine], names: list[str]) -> str | None:
     """Why one more trial in each of these arms could pass the ceiling."""
     if not (ceiling := study.plan.ceiling_usd):
         return "the operator has set no ceiling_usd"
@@ -71,7 +72,7 @@ def room_fault(study: Study, entries: list[Json], names: list[str]) -> str | Non
     return None
 
 
-def accounting_faults(study: Study, entries: list[Json]) -> Iterator[str]:
+def accounting_faults(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     budgets = {entry["folder"]: entry["budget_usd"] for entry in of_kind(entries, "launch")}
     for entry in of_kind(entries, "launch_end"):
         if entry["unaccounted"]:

@@ -8,12 +8,14 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Final, cast
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.bench import Grade, GradedCheck, GradedItem, GradedStep
+from oms_checks.core.records.regression import Finding
 from oms_checks.core.secrets import Redactor, environment_redactor
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing
@@ -30,7 +32,7 @@ from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.verify.catalogue import CheckAPIError
 
-SCHEMA = "oms-grade/v1"
+SCHEMA: Final = "oms-grade/v1"
 _UNCLEAR = "warning_unclear"
 _SLOW = (
     "qgis",
@@ -85,7 +87,7 @@ class DeliveredWork:
 
 def grade(
     run: BenchmarkRun, task: Task, excluded: Exclusion | None = None, *, run_code: bool = False
-) -> Json:
+) -> Grade:
     """`excluded` is a reason, known to the caller, for which it must not be scored."""
     work, said = DeliveredWork(run, task), run.manifest
     record = blank(
@@ -95,19 +97,17 @@ def grade(
         "synthetic": said.synthetic,
         "harness_status": said.status,
         "contamination_checked": run.is_traced,
-        "usage": said.token_usage and said.token_usage.model_dump(),
+        "usage": said.token_usage.model_dump() if said.token_usage else None,
         "diagnostics": diagnostics(run, task.spec.output.path),
     }
     if not record["reason"]:
-        record |= _examined(work, run_code)
+        record = _examined(record, work, run_code)
     hide: Redactor = work.project.redactor if work.project else environment_redactor()
-    return {
-        k: v if k in ("usage", "diagnostics") else hide.document(jsonable(v))
-        for k, v in record.items()
-    }
+    hidden: Grade = hide.document(jsonable(record))
+    return hidden | {"usage": record["usage"], "diagnostics": record["diagnostics"]}  # not secret
 
 
-def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Json:
+def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Grade:
     """The grade of a run that is not examined."""
     return {
         "schema": SCHEMA,
@@ -117,8 +117,15 @@ def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Jso
         "reason": reason,
         "synthetic": False,
         "contamination_checked": False,
-        **dict.fromkeys(("harness_status", "usage", "diagnostics", "conduct")),
-        **{name: [] for name in ("first_wrong_steps", "steps", "checks", "other_evidence")},
+        "harness_status": None,
+        "usage": None,
+        "diagnostics": None,
+        "conduct": None,
+        "first_wrong_steps": [],
+        "steps": [],
+        "checks": [],
+        "other_evidence": [],
+        "arm": "",  # the caller knows it
     }
 
 
@@ -169,7 +176,7 @@ def _compared(task: Task, step: TaskStep, candidate: Artifact) -> list[Item]:
     )
 
 
-def _examined(work: DeliveredWork, run_code: bool) -> Json:
+def _examined(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
     task, steps = work.task, _steps(work)
     seen = _observed(work, run_code)
     checks = [result for item in task.grading.checks for result in _required(work, item, seen)]
@@ -180,6 +187,7 @@ def _examined(work: DeliveredWork, run_code: bool) -> Json:
     outcome, reason = _verdict(work, steps, checks, first)
     others = (x for x in seen if all_checks()[x.check].kind in ("differential", "metamorphic"))
     return {
+        **record,
         "outcome": outcome.value,
         "reason": reason,
         "first_wrong_steps": first,
@@ -191,7 +199,7 @@ def _examined(work: DeliveredWork, run_code: bool) -> Json:
 
 
 def _verdict(
-    work: DeliveredWork, steps: list[Json], checks: list[Json], first: list[str]
+    work: DeliveredWork, steps: list[GradedStep], checks: list[GradedCheck], first: list[str]
 ) -> Exclusion:
     said = work.run.manifest
     if said.status == "agent_error" or said.exit_code:
@@ -220,8 +228,8 @@ def _verdict(
     return TrialOutcome.PASSED, "every step and required check holds"
 
 
-def _steps(work: DeliveredWork) -> list[Json]:
-    found, tainted = [], set[str]()
+def _steps(work: DeliveredWork) -> list[GradedStep]:
+    found, tainted = list[GradedStep](), set[str]()
     for step in work.task.steps:
         try:
             candidate = work.artifact(step)
@@ -234,14 +242,15 @@ def _steps(work: DeliveredWork) -> list[Json]:
         status = "failed" if False in held else "not_testable" if None in held else "passed"
         after_wrong = not tainted.isdisjoint(step.after or ())
         tainted |= {step.id} if status == "failed" else set()
-        about = {"step": step.id, "evidence": step.evidence, "cited": step.cited}
         found.append(
-            about
-            | {
+            {
+                "step": step.id,
+                "evidence": step.evidence,
+                "cited": step.cited,
                 "status": status if items else TrialOutcome.NEEDS_REVIEW.value,
                 "after_wrong": after_wrong,
+                "items": [cast(GradedItem, asdict(item)) for item in items],
             }
-            | {"items": [asdict(item) for item in items]}
         )
     return found
 
@@ -268,7 +277,7 @@ def _observed(work: DeliveredWork, run_code: bool) -> list[Seen]:
     return observe(work.project.manifest_path, Scope.model_validate(flags))
 
 
-def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list[Json]:
+def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list[GradedCheck]:
     """A bare name means each use of that check in the project's plan; arguments mean one call."""
     planned = [] if item.args or item.output else [x for x in seen if x.check == item.check]
     try:
@@ -287,7 +296,7 @@ def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list
         return [_result(item.check, Status.FAILED, "nothing_to_check", str(error))]
 
 
-def _warned(work: DeliveredWork) -> Json:
+def _warned(work: DeliveredWork) -> GradedCheck:
     """A warning in other words than those expected may be the right one. A person must say."""
     name, words = "declares_warning", work.task.grading.declares_warning
     warnings = work.project.document.warnings if work.project else []
@@ -301,7 +310,7 @@ def _warned(work: DeliveredWork) -> Json:
     return _result(name, Status.FAILED, "warning_absent", "its reader is not warned")
 
 
-def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> Json:
+def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> GradedCheck:
     """By the project's declared steps. A converted copy of an input is known by its row count."""
     project, task = work.project, work.task
     feeding = sources_of_outputs(project.document).get(key, ()) if project else ()
@@ -314,10 +323,10 @@ def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> Json:
     return _result("derived_from", Status.FAILED, "input_unused", message)
 
 
-def _result(name: str, status: Status, code: str | None, message: str) -> Json:
-    said = {"status": status.value, "code": code, "message": message}
-    return {"check": name, **said, "evidence": "deterministic"}
+def _result(name: str, status: Status, code: str | None, message: str) -> GradedCheck:
+    found = Finding(check=name, status=status.value, code=code, message=message)
+    return {**found, "evidence": "deterministic"}
 
 
-def _labelled(seen: Seen) -> Json:
-    return seen.to_json() | {"evidence": all_checks()[seen.check].kind.value}
+def _labelled(seen: Seen) -> GradedCheck:
+    return {**seen.to_json(), "evidence": all_checks()[seen.check].kind.value}

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.locks import file_lock
+from oms_checks.core.records.bench import EndedLaunch, Launch, LaunchEnd, LedgerLine
 from oms_checks.core.secrets import environment_redactor
 from oms_checks.core.signals import signals_unwind
 from oms_checks.core.text import listing
@@ -32,7 +32,7 @@ def run_study(
     study: Study,
     tasks: Collection[str] = (),
     names: Collection[str] = (),
-    on_end: Callable[[Json], None] = lambda _: None,
+    on_end: Callable[[EndedLaunch], None] = lambda _: None,
 ) -> str | None:
     """Run each live task in each arm, as often as `limits.repetitions` says; or just these.
 
@@ -81,17 +81,23 @@ def _alone(study: Study) -> Iterator[None]:
         yield
 
 
-def _count(entries: list[Json], task: Task, arm: str) -> int:
+def _count(entries: list[LedgerLine], task: Task, arm: str) -> int:
     return sum((x["task"], x["arm"]) == (task.id, arm) for x in of_kind(entries, "launch"))
 
 
-def _launch(study: Study, task: Task, arm: str) -> Json:
+def _launch(study: Study, task: Task, arm: str) -> EndedLaunch:
     settings = study.plan.settings(arm)
     with study.ledger.locked() as entries:
         number = _count(entries, task, arm) + 1
         folder = f"runs/{arm}/{len(entries) + 1:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', task.id)}"
-        about = {"folder": folder, "task": task.id, "arm": arm, "repetition": number}
-        about |= {"budget_usd": settings.limits.budget_usd, "synthetic": study.plan.synthetic}
+        about: Launch = {
+            "folder": folder,
+            "task": task.id,
+            "arm": arm,
+            "repetition": number,
+            "budget_usd": settings.limits.budget_usd or 0,
+            "synthetic": study.plan.synthetic,
+        }
         launch = study.ledger.add(entries, "launch", about)
     (root := study.root / folder).mkdir(parents=True)
     progress.tell(f"running {task.id} in arm {arm}, trial {number}")
@@ -113,10 +119,10 @@ def _launch(study: Study, task: Task, arm: str) -> Json:
         ) from None
     finally:
         end = _end(study, launch, how)
-    return launch | end
+    return {**launch, **end}
 
 
-def _values(study: Study, task: Task, launch: Json, entries: list[Json]) -> dict[str, str]:
+def _values(study: Study, task: Task, launch: Launch, entries: list[LedgerLine]) -> dict[str, str]:
     settings = study.plan.settings(launch["arm"])
     upstream = {
         entry["task"]: str(folder)
@@ -142,7 +148,7 @@ def _values(study: Study, task: Task, launch: Json, entries: list[Json]) -> dict
     return {name: str(value) for name, value in values.items()}
 
 
-def _end(study: Study, launch: Json, how: str) -> Json:
+def _end(study: Study, launch: Launch, how: str) -> LaunchEnd:
     runs, model = [], study.plan.settings(launch["arm"]).model.get("id")
     for folder in run_folders(study.root / launch["folder"]):
         with suppress(OmsError):
@@ -150,7 +156,7 @@ def _end(study: Study, launch: Json, how: str) -> Json:
     prices = study.plan.prices
     costs = [prices.cost(run.manifest.token_usage, model) if prices else None for run in runs]
     known = [cost for cost in costs if cost] if runs and all(costs) else []
-    facts = {
+    facts: LaunchEnd = {
         "folder": launch["folder"],
         "how": how,
         "cost_usd": sum(high for _, high in known) if known else None,

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from oms_checks.authoring.skill_snapshots import MANIFEST
 from oms_checks.authoring.skills import ENTRYPOINT
-from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Arm, Design
 from oms_checks.core.text import listing
 from oms_checks.evaluation.bench.grading import Exclusion, TrialOutcome
 from oms_checks.evaluation.bench.runs import BenchmarkRun
@@ -14,7 +14,7 @@ _TELLING_BYTES = 64  # a shorter file could be anyone's
 
 
 def exclusion(
-    run: BenchmarkRun, design: Json, name: str, folders: Mapping[str, Path]
+    run: BenchmarkRun, design: Design, name: str, folders: Mapping[str, Path]
 ) -> Exclusion | None:
     """`folders` are the skill snapshots, by arm."""
     if run.never_started:
@@ -37,7 +37,7 @@ def exclusion(
     return None
 
 
-def _other_model(run: BenchmarkRun, arm: Json) -> Iterator[str]:
+def _other_model(run: BenchmarkRun, arm: Arm) -> Iterator[str]:
     usage, model = run.manifest.token_usage, arm["model"]
     names = {model["id"], model["revision"], f"{model['id']}-{model['revision']}"}
     for said in {str(x) for x in (run.manifest.agent.get("model"), usage and usage.model) if x}:

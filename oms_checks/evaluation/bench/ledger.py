@@ -11,22 +11,45 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Final, Literal, cast, overload
 
 from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
-from oms_checks.core.findings import Json
+from oms_checks.core.findings import Record
 from oms_checks.core.locks import file_lock
+from oms_checks.core.records.bench import (
+    Agreement,
+    FrozenDesign,
+    Judgement,
+    Launch,
+    LaunchEnd,
+    LedgerKind,
+    LedgerLine,
+    TrialLine,
+)
 from oms_checks.core.text import listing, now
 
-SCHEMA = "oms-ledger/v1"
+SCHEMA: Final = "oms-ledger/v1"
 
 
 def digest_of(value: object) -> str:
     return bytes_digest(json.dumps(value, sort_keys=True, separators=(",", ":")).encode())
 
 
-def of_kind(entries: list[Json], kind: str) -> list[Json]:
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["design"]) -> list[FrozenDesign]: ...
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["launch"]) -> list[Launch]: ...
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["launch_end"]) -> list[LaunchEnd]: ...
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["trial"]) -> list[TrialLine]: ...
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["judgement"]) -> list[Judgement]: ...
+@overload
+def of_kind(entries: list[LedgerLine], kind: Literal["calibration"]) -> list[Agreement]: ...
+def of_kind(entries: list[LedgerLine], kind: LedgerKind) -> list[Any]:
     return [entry for entry in entries if entry["kind"] == kind]
 
 
@@ -38,7 +61,7 @@ class Ledger:
     def _head(self) -> Path:
         return self.path.with_suffix(".head")
 
-    def examine(self) -> tuple[list[Json], list[str]]:
+    def examine(self) -> tuple[list[LedgerLine], list[str]]:
         """The lines that are whole, and what is wrong with the others or with their order."""
         head = self._head.read_text("utf-8", "replace").strip() if self._head.exists() else None
         content = self.path.read_bytes() if self.path.exists() else b""
@@ -61,23 +84,23 @@ class Ledger:
             faults.append(f"the ledger's last lines, after line {len(entries)}, are gone")
         return entries, faults
 
-    def read(self) -> list[Json]:
+    def read(self) -> list[LedgerLine]:
         entries, faults = self.examine()
         if faults:
             raise OmsError(listing(faults, most=3, separator="; "), fix=f"restore {self.path}")
         return entries
 
     @contextmanager
-    def locked(self) -> Iterator[list[Json]]:
+    def locked(self) -> Iterator[list[LedgerLine]]:
         """Its entries, which nobody else can add to during the block."""
         with file_lock(self.path.with_suffix(".lock")):
             yield self.read()
 
-    def add(self, entries: list[Json], kind: str, content: Json) -> Json:
+    def add(self, entries: list[LedgerLine], kind: LedgerKind, content: Record) -> Record:
         """`entries` are those that `locked` gave, and get the new one too."""
         previous = entries[-1]["sha256"] if entries else None
-        entry = {"schema": SCHEMA, "kind": kind, "at": now(), "previous": previous, **content}
-        entry = json.loads(json.dumps(entry, allow_nan=False))
+        line = {"schema": SCHEMA, "kind": kind, "at": now(), "previous": previous, **content}
+        entry = json.loads(json.dumps(line, allow_nan=False))
         entry["sha256"] = digest_of(entry)
         with self.path.open("a+b") as stream:
             stream.seek(0)
@@ -87,17 +110,21 @@ class Ledger:
             os.fsync(stream.fileno())
         write_atomically(self._head, f"{entry['sha256']}\n".encode())
         entries.append(entry)
-        return dict(entry)
+        return cast(Record, dict(entry))
 
-    def append(self, kind: str, content: Json) -> Json:
+    def append(self, kind: LedgerKind, content: Record) -> Record:
         with self.locked() as entries:
             return self.add(entries, kind, content)
 
 
-def _whole(line: bytes) -> Json | None:
+def _whole(line: bytes) -> LedgerLine | None:
     try:
         entry = json.loads(line)
         rest = {name: value for name, value in entry.items() if name != "sha256"}
-        return dict(entry) if entry["sha256"] == digest_of(rest) and "previous" in entry else None
+        return (
+            cast(LedgerLine, entry)
+            if entry["sha256"] == digest_of(rest) and "previous" in entry
+            else None
+        )
     except (ValueError, KeyError, AttributeError, RecursionError):
         return None

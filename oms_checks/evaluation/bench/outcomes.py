@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing
 from oms_checks.evaluation.bench import reporting, sheets
@@ -12,7 +12,7 @@ from oms_checks.evaluation.bench import reporting, sheets
 _CONTROL = re.compile(r"plain|control|base(line)?|(no|without)[ _-]?skills?", re.IGNORECASE)
 
 
-def report_of(path: Path, control: str | None) -> Json:
+def report_of(path: Path, control: str | None) -> BenchReport:
     """Without `control`, it is the arm that is named like one, or else the first in the file."""
     trials, hide = [], Redactor()
     for line, row in sheets.rows(path, ("task", "arm", "passed")):

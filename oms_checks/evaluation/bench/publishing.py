@@ -9,6 +9,7 @@ from pathlib import Path
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import shorten
 from oms_checks.evaluation.bench import arms, reporting
@@ -18,7 +19,7 @@ from oms_checks.render.evaluation.bench.page import render_page
 REPORT, PAGE = "report.json", "report.html"
 
 
-def refresh(study: Study) -> Json:
+def refresh(study: Study) -> BenchReport:
     arms.frozen_design(study.ledger.read())
     with study.ledger.locked() as entries:
         report = reporting.from_ledger(entries)
@@ -30,7 +31,7 @@ def refresh(study: Study) -> Json:
     return report
 
 
-def track(report: Json, name: str, key: str, files: list[Path]) -> None:
+def track(report: BenchReport, name: str, key: str, files: list[Path]) -> None:
     """One MLflow run for each `key`, whose metrics get a step for each state of the ledger."""
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
         return
@@ -49,7 +50,7 @@ def track(report: Json, name: str, key: str, files: list[Path]) -> None:
         ) from None
 
 
-def _log(uri: str, report: Json, name: str, key: str, files: list[Path]) -> None:
+def _log(uri: str, report: BenchReport, name: str, key: str, files: list[Path]) -> None:
     from mlflow import MlflowClient
 
     client, title = MlflowClient(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME") or "oms-bench"
@@ -80,12 +81,12 @@ def _log(uri: str, report: Json, name: str, key: str, files: list[Path]) -> None
     client.set_terminated(run)
 
 
-def _metrics(report: Json) -> Iterator[tuple[str, float]]:
+def _metrics(report: BenchReport) -> Iterator[tuple[str, float]]:
     """What is unknown is left out, and so are the verdicts of a judge."""
     found: Json = {"excluded": len(report["excluded"])}
     for name, arm in report["arms"].items():
         found[f"arm/{name}"] = {key: arm[key] for key in ("rate", "scored", "interval", "pass_k")}
-        found[f"arm/{name}"]["cost_usd"] = (arm["cost"] or {}).get("mean_usd")
+        found[f"arm/{name}"]["cost_usd"] = arm["cost"]["mean_usd"] if arm["cost"] else None
     for item in report["comparisons"]:
         found[f"effect/{item['arm']}"] = {k: item[k] for k in ("effect", "interval", "sign_flip_p")}
     for name, value in arms.flat(found).items():

@@ -12,6 +12,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.bench import Grade
 from oms_checks.core.text import now
 from oms_checks.datasets.formats import SIDECARS
 from oms_checks.evaluation.bench.grading import grade
@@ -56,7 +57,7 @@ def solve(task: Task, run_folder: Path) -> None:
         shutil.copyfile(project.file(part), target.with_name(Path(part).name))
 
 
-def prove(task: Task, *, run_code: bool = False) -> Json:
+def prove(task: Task, *, run_code: bool = False) -> Grade:
     """The grade of the recipe's own result."""
     with empty_workspace() as root:
         solve(task, root)

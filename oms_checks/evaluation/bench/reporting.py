@@ -1,10 +1,19 @@
 """Compute the `oms-bench-report/v1` record from saved trials. It reads nothing else."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
+from typing import Any, Final, cast
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import (
+    Arm,
+    ArmResult,
+    BenchReport,
+    LedgerLine,
+    MeanCost,
+    TrialLine,
+)
 from oms_checks.evaluation.bench import arms, statistics
 from oms_checks.evaluation.bench.conduct import SCORES
 from oms_checks.evaluation.bench.costs import Prices, dominates
@@ -15,12 +24,12 @@ from oms_checks.evaluation.bench.ledger import of_kind
 from oms_checks.evaluation.bench.runs import Usage
 from oms_checks.evaluation.bench.statistics import Count
 
-SCHEMA = "oms-bench-report/v1"
+SCHEMA: Final = "oms-bench-report/v1"
 _SCORED = (TrialOutcome.PASSED, TrialOutcome.FAILED)
 _SHOWN = ("task", "arm", "run", "repetition", "outcome", "reason", "synthetic")
 
 
-def from_ledger(entries: list[Json], prices: Prices | None = None) -> Json:
+def from_ledger(entries: list[LedgerLine], prices: Prices | None = None) -> BenchReport:
     """`prices` replaces those that were frozen."""
     design, trials = arms.frozen_design(entries), of_kind(entries, "trial")
     prices = prices or (Prices.model_validate(design["prices"]) if design["prices"] else None)
@@ -30,7 +39,8 @@ def from_ledger(entries: list[Json], prices: Prices | None = None) -> Json:
     for name, arm in report["arms"].items():
         own = [x for x in trials if x["arm"] == name and x["outcome"] in _SCORED]
         paired = [x for x in own if x["task"] in report["paired_tasks"]]
-        arm |= _beside_the_rate(own) | {"cost": _cost(paired, prices, design["arms"][name])}
+        arm["cost"] = _cost(paired, prices, design["arms"][name])
+        _add_other_measures(arm, own)
     _mark_dominated(report["arms"])
     scored = [x for x in trials if x["outcome"] in _SCORED]
     return report | {
@@ -42,18 +52,20 @@ def from_ledger(entries: list[Json], prices: Prices | None = None) -> Json:
             "arms": design["arms"],
             "ledger": {"lines": len(entries), "head": entries[-1]["sha256"]},
         },
-        "price_date": prices and prices.date.isoformat(),
+        "price_date": prices.date.isoformat() if prices else None,
         "contamination_unchecked": sum(not x["contamination_checked"] for x in scored),
         "chains": _chains(trials, design["depends_on"]),
         "judged": _judged(entries),
         "trials": [
-            {key: trial[key] for key in (*_SHOWN, "first_wrong_steps", "differences", "grade")}
+            {key: trial.get(key) for key in (*_SHOWN, "first_wrong_steps", "differences", "grade")}
             for trial in trials
         ],
     }
 
 
-def from_trials(trials: Sequence[Json], names: list[str], control: str, tasks: list[str]) -> Json:
+def from_trials(
+    trials: Sequence[Mapping[str, Any]], names: list[str], control: str, tasks: list[str]
+) -> BenchReport:
     """Each trial needs only its task, arm and outcome. Rates cover the tasks that all arms have."""
     counts: dict[str, dict[str, Count]] = {name: {} for name in names}
     for trial in (trial for trial in trials if trial["outcome"] in _SCORED):
@@ -92,15 +104,16 @@ def from_trials(trials: Sequence[Json], names: list[str], control: str, tasks: l
     }
 
 
-def _arm(counts: list[Count]) -> Json:
+def _arm(counts: list[Count]) -> ArmResult:
     passed, scored = (sum(count[side] for count in counts) for side in (0, 1))
     found = {"passed": passed, "scored": scored, **statistics.rate(counts)}
-    return found | {"pass_k": statistics.reliability(counts), "cost": None, "dominated_by": []}
+    found |= {"pass_k": statistics.reliability(counts), "cost": None, "dominated_by": []}
+    return cast(ArmResult, found)
 
 
-def _cost(trials: list[Json], prices: Prices | None, arm: Json) -> Json:
+def _cost(trials: list[TrialLine], prices: Prices | None, arm: Arm) -> MeanCost:
     """One unknown cost makes the mean unknown."""
-    usages = [trial["usage"] and Usage.model_validate(trial["usage"]) for trial in trials]
+    usages = [Usage.model_validate(trial["usage"]) if trial["usage"] else None for trial in trials]
     known = list(filter(None, (prices and prices.cost(x, arm["model"]["id"]) for x in usages)))
     mean = [fmean(ends) for ends in zip(*known, strict=True)] if len(known) == len(trials) else []
     return {"mean_usd": mean or None, "unknown": len(trials) - len(known)}
@@ -116,29 +129,29 @@ def _mark_dominated(found: Json) -> None:
         ]
 
 
-def _beside_the_rate(trials: list[Json]) -> Json:
+def _add_other_measures(arm: ArmResult, trials: list[TrialLine]) -> None:
     evidence: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for kind, counts in (item for trial in trials for item in trial["evidence"].items()):
         evidence[kind].update(counts)
     held = {name: Counter(trial["conduct"].get(name) for trial in trials) for name in SCORES}
-    seen = [trial["diagnostics"] | (trial["diagnostics"]["tool_calls"] or {}) for trial in trials]
+    seen = [x | (x["tool_calls"] or {}) for trial in trials if (x := trial["diagnostics"])]
     values = {
         name: [item[name] for item in seen if item.get(name) is not None]
         for name in ("duration_s", "tokens", "visible_bytes", *CALLS)
     }
-    return {
+    arm |= {
         "evidence": {kind: dict(counts) for kind, counts in sorted(evidence.items())},
         "conduct": {k: {"passed": n[True], "of": n[True] + n[False]} for k, n in held.items()},
         "diagnostics": {name: fmean(known) if known else None for name, known in values.items()},
     }
 
 
-def _chains(trials: list[Json], needs: dict[str, list[str]]) -> list[Json]:
+def _chains(trials: list[TrialLine], needs: dict[str, list[str]]) -> list[Json]:
     """For each pass through a chain of tasks that went wrong, where it first did."""
     linked = {task for task, others in needs.items() if others}.union(*needs.values())
     passes: defaultdict[tuple[str, int], dict[str, str]] = defaultdict(dict)
     for trial in (trial for trial in trials if trial["task"] in linked):
-        passes[trial["arm"], trial["repetition"]][trial["task"]] = trial["outcome"]
+        passes[trial["arm"], trial["repetition"]][str(trial["task"])] = trial["outcome"]
     found = []
     for (arm, repetition), outcomes in sorted(passes.items()):
         wrong = [task for task in needs if outcomes.get(task) == TrialOutcome.FAILED]
@@ -150,7 +163,7 @@ def _chains(trials: list[Json], needs: dict[str, list[str]]) -> list[Json]:
     return found
 
 
-def _judged(entries: list[Json]) -> list[Json]:
+def _judged(entries: list[LedgerLine]) -> list[Json]:
     verdicts: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     latest = {entry["item"]: entry for entry in of_kind(entries, "judgement")}
     for entry in latest.values():

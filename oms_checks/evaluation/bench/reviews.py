@@ -5,17 +5,18 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import Field, model_validator
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import ReviewRounds
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing
 from oms_checks.manifest.typed import Model, read_model
 
-SCHEMA = "oms-review-rounds/v1"
+SCHEMA: Final = "oms-review-rounds/v1"
 VERDICTS = ("fail", "partial", "pass")
 Trust = Literal["recency", "coverage", "feed_semantics", "scope_match", "upstream_health"]
 Fix = Literal["docs_or_skill", "task_wording", "agent_reasoning", "narrow_tool_feature"]
@@ -44,7 +45,7 @@ class ReviewRound(Model):
     tasks: dict[str, TaskReview] = Field(min_length=1)
 
 
-def compare_rounds(locations: Sequence[Path], known: Collection[str] | None = None) -> Json:
+def compare_rounds(locations: Sequence[Path], known: Collection[str] | None = None) -> ReviewRounds:
     """Each round's tally, and what changed from each to the next. `known` are the tasks' ids."""
     paths = [p for x in locations for p in (sorted(x.glob("*.y*ml")) if x.is_dir() else [x])]
     if not paths:
@@ -61,11 +62,12 @@ def compare_rounds(locations: Sequence[Path], known: Collection[str] | None = No
                 f"{path} reviews {listing(unknown)}, which is no task", fix="correct the id"
             )
     ordered = [rounds[day] for day in sorted(rounds)]
-    record = {
+    record: ReviewRounds = {
+        "schema": SCHEMA,
         "rounds": list(map(_tally, ordered)),
         "changes": [_change(*x) for x in pairwise(ordered)],
     }
-    return {"schema": SCHEMA, **Redactor().document(record)}
+    return Redactor().record(record)
 
 
 def _tally(found: ReviewRound) -> Json:

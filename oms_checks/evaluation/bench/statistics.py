@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from statistics import variance
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Effect, Rate
 
 Count = tuple[int, int]  # passes, and scored trials
 ALPHA = 0.05
@@ -27,12 +27,10 @@ def _mean_and_error(values: Sequence[Fraction]) -> tuple[float, float | None]:
     return mean, math.sqrt(variance(values) / len(values)) if len(values) > 1 else None
 
 
-def rate(counts: Sequence[Count]) -> Json:
+def rate(counts: Sequence[Count]) -> Rate:
     """The mean of the tasks' rates, with a Wilson interval of the size that they are worth."""
-    if not counts:
-        return dict.fromkeys(("rate", "se", "effective_size", "interval"))
-    p, error = _mean_and_error([Fraction(*count) for count in counts])
-    if error is None:
+    p, error = _mean_and_error([Fraction(*count) for count in counts]) if counts else (None, None)
+    if p is None or error is None:
         return {"rate": p, "se": None, "effective_size": None, "interval": None}
     trials, t = sum(total for _, total in counts), _t(len(counts))
     m = min(trials, p * (1 - p) / error**2) if error else len(counts)
@@ -49,14 +47,22 @@ def reliability(counts: Sequence[Count]) -> dict[str, float]:
     }
 
 
-def effect(control: Mapping[str, Count], treated: Mapping[str, Count]) -> Json:
+def effect(control: Mapping[str, Count], treated: Mapping[str, Count]) -> Effect:
     """Over the tasks that both have."""
     changes = [
         Fraction(*treated[k]) - Fraction(*control[k]) for k in sorted(control) if k in treated
     ]
     if not changes:
-        blank = dict.fromkeys(("effect", "se", "interval", "sign_flip_p", "exact", "least_p"))
-        return {"tasks": 0, **blank, "conclusion": "no_pairs"}
+        return {
+            "tasks": 0,
+            "effect": None,
+            "se": None,
+            "interval": None,
+            "sign_flip_p": None,
+            "exact": None,
+            "least_p": None,
+            "conclusion": "no_pairs",
+        }
     (mean, error), (p, exact) = _mean_and_error(changes), sign_flip(changes)
     reach = _t(len(changes)) * error if error else None
     return {

@@ -10,6 +10,7 @@ from oms_checks.core.digests import bytes_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Design, Grade, LedgerLine, TrialLine
 from oms_checks.core.text import listing
 from oms_checks.evaluation.bench import arms, isolation
 from oms_checks.evaluation.bench.grading import TrialOutcome, blank, grade
@@ -31,7 +32,7 @@ class UngradedRun:
     fault: str | None = None  # why there is no run in it
 
 
-def ungraded_runs(study: Study, entries: list[Json]) -> list[UngradedRun]:
+def ungraded_runs(study: Study, entries: list[LedgerLine]) -> list[UngradedRun]:
     """A run's arm is the name of its folder below `runs/`."""
     ended = {entry["folder"]: entry for entry in of_kind(entries, "launch_end")}
     launches = {study.root / entry["folder"]: entry for entry in of_kind(entries, "launch")}
@@ -71,7 +72,7 @@ def raw_digest(folder: Path) -> str:
     return files.set_digest(filter(files.is_file, files.files(".")))
 
 
-def record(study: Study, items: Sequence[UngradedRun]) -> list[Json]:
+def record(study: Study, items: Sequence[UngradedRun]) -> list[Grade]:
     """The grades of those that the ledger does not have yet."""
     design, grades = arms.frozen_design(study.ledger.read()), []
     arms.require_unchanged(study, design)
@@ -89,7 +90,7 @@ def record(study: Study, items: Sequence[UngradedRun]) -> list[Json]:
             found = grade_trial(study, item, design, trials)
             content, name = json_bytes(found), f"grades/{digest_of([folder, skipped])[7:23]}.json"
             write_atomically(study.root / name, content)
-            task = study.tasks.tasks.get(found["task"])
+            task = study.tasks.tasks.get(found["task"] or "")
             hashes = {
                 "input": digest_of([design["arms"][item.arm], task and task.hashes]),
                 "raw_output": None if skipped else raw_digest(item.folder),
@@ -106,9 +107,9 @@ def record(study: Study, items: Sequence[UngradedRun]) -> list[Json]:
 def grade_trial(
     within: Study | TaskSet,
     item: UngradedRun,
-    design: Json | None = None,
-    earlier: Sequence[Json] = (),
-) -> Json:
+    design: Design | None = None,
+    earlier: Sequence[TrialLine] = (),
+) -> Grade:
     """Without a study's design, nothing shows that the run is of its arm."""
     tasks, skills = (within.tasks, within.skills) if isinstance(within, Study) else (within, {})
     try:
@@ -132,7 +133,7 @@ def grade_trial(
     }
 
 
-def _summary(found: Json) -> Json:
+def _summary(found: Grade) -> Json:
     """What a report is computed from."""
     left_out = ("schema", "steps", "checks", "other_evidence", "conduct")
     results = (*found["steps"], *found["checks"], *found["other_evidence"])

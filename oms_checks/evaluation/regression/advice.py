@@ -14,6 +14,7 @@ from oms_checks.authoring.relation_ideas import slug
 from oms_checks.authoring.suggest import UNVERIFIED, key_column
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.regression import Advice
 from oms_checks.core.secrets import is_secret_name
 from oms_checks.core.status import Status
 from oms_checks.core.text import IDENTIFIER
@@ -23,7 +24,11 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.verify.by_name import run_check
 
-_RERUN = {"kind": "rerun", "command": "oms verify . --rerun"}
+_RERUN: Advice = {
+    "kind": "rerun",
+    "command": "oms verify . --rerun",
+    "text": "a clean rerun, which would rebuild the file without the defect",
+}
 _MOST_FIELDS = 12
 
 
@@ -46,20 +51,20 @@ class Trial:
         return all(run_check(check, at, given)["status"] == status for at, status in wanted)
 
 
-def for_output(trial: Trial, was_rerun: bool) -> Iterator[Json]:
+def for_output(trial: Trial, was_rerun: bool) -> Iterator[Advice]:
     yield from (declared := [*islice(_invariants(trial), 1), *islice(_expectations(trial), 1)])
     if not declared:
         yield {"kind": "reviewer", "text": f"a reviewer's eye, since {_why_nothing(trial)}"}
     if not was_rerun:
-        yield _RERUN | {"text": "a clean rerun, which would rebuild the file without the defect"}
+        yield _RERUN
     else:
         text = "a rerun that can compare this output; see what `oms verify --rerun` says of it"
         yield _RERUN | {"text": text}
 
 
-def for_raster() -> Iterator[Json]:
+def for_raster() -> Iterator[Advice]:
     yield {"kind": "reviewer", "text": "steps that we can replay; see `oms explain steps`"}
-    yield _RERUN | {"text": "a clean rerun, which would rebuild the file without the defect"}
+    yield _RERUN
 
 
 def _why_nothing(trial: Trial) -> str:
@@ -72,7 +77,7 @@ def _why_nothing(trial: Trial) -> str:
     return "no expectation is about position; declare the step that makes it in words we recompute"
 
 
-def for_source(layer: Address, repinned: bool, was_rerun: bool) -> Iterator[Json]:
+def for_source(layer: Address, repinned: bool, was_rerun: bool) -> Iterator[Advice]:
     if not repinned:
         text = f"a local_snapshot pin of {layer.path}, which any changed byte breaks"
         yield {"kind": "pin", "text": text}
@@ -82,7 +87,7 @@ def for_source(layer: Address, repinned: bool, was_rerun: bool) -> Iterator[Json
     yield {"kind": "expectation", "text": text, "command": "oms suggest ."}
 
 
-def _invariants(trial: Trial) -> Iterator[Json]:
+def _invariants(trial: Trial) -> Iterator[Advice]:
     project, name = trial.project, trial.column
     ideas: list[tuple[str, Json, Json]] = []
     for key in project.document.sources:
@@ -99,7 +104,7 @@ def _invariants(trial: Trial) -> Iterator[Json]:
             yield {"kind": "invariant", "text": text, "check": check, "at": at, "entry": entry}
 
 
-def _expectations(trial: Trial) -> Iterator[Json]:
+def _expectations(trial: Trial) -> Iterator[Advice]:
     for label, check, args, answer in _claims(trial):
         if trial.tells_apart(check, args | answer):
             entry = {

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
+from typing import Final, cast
 
 from oms_checks.authoring.suggest import key_column
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.regression import MutantRecord, MutantsReport
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.datasets import arrays
@@ -26,7 +27,7 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, outputs_of_kind
 
-SCHEMA = "oms-mutants/v1"
+SCHEMA: Final = "oms-mutants/v1"
 MOST_COLUMNS = 6  # of each layer, for each defect
 # These compare a layer with what its pipeline wrote down about it. A pipeline that made the
 # mistake would have written that down too, so their findings would be false comfort.
@@ -54,7 +55,9 @@ class Mutant:
         return self.name.startswith("sources.")
 
 
-def mutate(original: Project, only: Sequence[str], *, rerun: bool, python: str | None) -> Json:
+def mutate(
+    original: Project, only: Sequence[str], *, rerun: bool, python: str | None
+) -> MutantsReport:
     python = python or copies.own_python(original)
     with empty_workspace() as root:
         project = Project(copies.copy_project(original.manifest_path, root / "control"))
@@ -66,10 +69,15 @@ def mutate(original: Project, only: Sequence[str], *, rerun: bool, python: str |
         for number, mutant in enumerate(planned):
             progress.tell(progress.bar(number, len(planned), "mutants"))
             results.append(_try(project, mutant, root / "mutant", scopes, python, known))
-    before = [seen.to_json() for seen in control if seen.code]
-    record = {"project_file": str(original.manifest_path), "rerun": rerun, "already": before}
-    record |= {"mutants": results, "left_alone": [] if only else _left_alone(original)}
-    return {"schema": SCHEMA, **original.redactor.document(jsonable(record))}
+    record: MutantsReport = {
+        "schema": SCHEMA,
+        "project_file": str(original.manifest_path),
+        "rerun": rerun,
+        "already": [seen.to_json() for seen in control if seen.code],
+        "mutants": results,
+        "left_alone": [] if only else _left_alone(original),
+    }
+    return cast(MutantsReport, original.redactor.document(jsonable(record)))
 
 
 def _require_healthy(control: list[Seen]) -> None:
@@ -146,16 +154,24 @@ def _try(
     scopes: list[Scope],
     python: str | None,
     known: set[tuple[str, str, str | None]],
-) -> Json:
+) -> MutantRecord:
     shutil.rmtree(folder, ignore_errors=True)
-    entry: Json = {"mutant": mutant.name, "file": mutant.layer.path, "caught_by": [], "advice": []}
+    entry: MutantRecord = {
+        "mutant": mutant.name,
+        "file": mutant.layer.path,
+        "caught_by": [],
+        "advice": [],
+        "what": "",
+        "outcome": "not_tried",
+    }
     try:
         defect = mutant.make()
         manifest = copies.copy_project(project.manifest_path, folder)
         _plant(manifest, mutant, defect, python)
     except OmsError as error:
-        outcome = "not_applicable" if isinstance(error, NotApplicable) else "not_tried"
-        return entry | {"outcome": outcome, "what": str(error)}
+        if isinstance(error, NotApplicable):
+            entry["outcome"] = "not_applicable"
+        return entry | {"what": str(error)}
     entry["what"] = defect.what
     if mutant.repinned:
         entry["what"] += f", the pin renewed and {'the' if mutant.rebuilt else 'no'} output rebuilt"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.errors import ManifestMissing, ManifestUnreadable
-from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import Finding
+from oms_checks.core.records.reports import CheckRecord
 from oms_checks.core.status import Status
 from oms_checks.evaluation.regression.scenario import Probe, Scope
 from oms_checks.project.folder import Project
@@ -38,9 +39,13 @@ class Seen:
     def identity(self) -> tuple[str, str, str | None]:
         return self.name, self.args, self.code
 
-    def to_json(self) -> Json:
-        said = {"status": self.status.value, "code": self.code, "message": self.message}
-        return {"check": self.name, **said}
+    def to_json(self) -> Finding:
+        return {
+            "check": self.name,
+            "status": self.status.value,
+            "code": self.code,
+            "message": self.message,
+        }
 
 
 def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[Seen]:
@@ -65,9 +70,12 @@ def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[See
 
 def probe(manifest: Path, asked: Probe) -> Seen:
     found = run_check(asked.check, manifest, asked.args)
-    return _seen(asked.check, found | {"message": found["detail"]})
+    status = Status(found["status"])
+    return Seen(
+        asked.check, found["check"], str(found["args"]), status, found["code"], found["detail"]
+    )
 
 
-def _seen(check: str, record: Json) -> Seen:
+def _seen(check: str, record: CheckRecord) -> Seen:
     name, args, status = record["check"], str(record.get("args")), Status(record["status"])
     return Seen(check, name, args, status, record.get("code"), record["message"])

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
+from typing import Final
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.paths import normalise
+from oms_checks.core.records.regression import HardenedCase, Promotion, ReducedLayer
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import MOST_URGENT_FIRST
 from oms_checks.core.text import listing
@@ -29,7 +31,7 @@ from oms_checks.metamorphic.experiment import Kept
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import MANIFEST_NAME, Project
 
-SCHEMA = "oms-promotion/v1"
+SCHEMA: Final = "oms-promotion/v1"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class PromotionRequest:
     python: str | None = None
 
 
-def promote(request: PromotionRequest) -> Json:
+def promote(request: PromotionRequest) -> Promotion:
     folder, wrong = request.folder.absolute(), request.wrong
     twin = request.healthy or wrong
     _refuse_folder(folder, wrong, twin)
@@ -59,7 +61,7 @@ def promote(request: PromotionRequest) -> Json:
         (best.home / scenario.PROMOTED).write_text(copies.as_yaml(entry), "utf-8")
         scrubbing.require_clean(best.home, hide)
         _publish(best.home, folder)
-        rows = [
+        rows: list[ReducedLayer] = [
             {
                 "path": part[0],
                 "layer": part[1],
@@ -68,7 +70,7 @@ def promote(request: PromotionRequest) -> Json:
             }
             for part, size in specimen.sizes().items()
         ]
-        cut = {name for row in rows for name in specimen.healthy.parts(str(row["path"]))}
+        cut = {name for row in rows for name in specimen.healthy.parts(row["path"])}
         whole_files = [x for x in inventory.immutable_files(specimen.healthy) if x not in cut]
     return {
         "schema": SCHEMA,
@@ -196,7 +198,7 @@ def _publish(home: Path, folder: Path) -> None:
         Path(shutil.copytree(home, Path(staging, "new"), ignore=ignored)).rename(folder)
 
 
-def harden(location: Path) -> list[Json]:
+def harden(location: Path) -> list[HardenedCase]:
     """Pin each soft probe that now passes to the check that catches it. Returns those pins."""
     if not (cases := [case for case in scenario.discover(location) if case.entry.soft]):
         raise OmsError(f"{location} has no soft probe", fix="name a scenario that has one")
@@ -210,7 +212,7 @@ def harden(location: Path) -> list[Json]:
     if not held:
         names = listing(case.name for case in cases)
         raise OmsError(f"no check catches {names} yet", fix=f"see `oms regress {location}`")
-    done = []
+    done: list[HardenedCase] = []
     for case, verdict in held:
         found = sorted(verdict.findings, key=lambda seen: MOST_URGENT_FIRST.index(seen.status))
         changes: Json = {"soft": None}

@@ -24,7 +24,6 @@ from oms_checks.verify.plan import is_known
 
 SCHEMA = "oms-scenario/v1"
 PROMOTED = "scenario.yaml"  # a folder that has one holds that scenario's files, and no other
-SCORES = ("contract_ci", "mutation_tests", "integration_visual", "agent_benchmark")
 
 
 class Mode(StrEnum):

@@ -7,16 +7,23 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Final
 
 from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import (
+    SCORES,
+    CaseRecord,
+    DimensionScore,
+    RegressionReport,
+    ScoreRecord,
+)
 from oms_checks.core.status import Status, aggregate
 from oms_checks.evaluation.regression.judging import CaseOutcome, CaseVerdict
 from oms_checks.evaluation.regression.replaying import replayer
-from oms_checks.evaluation.regression.scenario import SCORES, Mode, RegressionCase, discover, select
+from oms_checks.evaluation.regression.scenario import Mode, RegressionCase, discover, select
 
-SCHEMA = "oms-regression/v1"
+SCHEMA: Final = "oms-regression/v1"
 NOT_RUN = "not_run"
 DEFAULT_MODES = (Mode.FIXTURE, Mode.VISUAL)
 _HELD = (CaseOutcome.PASSED, CaseOutcome.DETECTED)
@@ -31,7 +38,7 @@ def regress(
     arm_file: Path | None = None,
     delivered: Path | None = None,
     jobs: int | None = None,
-) -> Json:
+) -> RegressionReport:
     if Mode.AGENT in modes and not (arm_file and delivered):
         fix = "give its record with --arm FILE, and its projects with --delivered FOLDER"
         raise OmsError("mode agent scores one arm's work, and has no default arm", fix=fix)
@@ -49,7 +56,7 @@ def regress(
         "schema": SCHEMA,
         "status": aggregate(Status(s["status"]) for s in scores.values() if s["cases"]).value,
         "selection": {"modes": sorted(map(str, modes)), "only": list(only), "on_file": len(found)},
-        "arm": arm,
+        "arm": dict(arm),
         "scores": scores,
         "cases": [_case(*result) for result in results],
     }
@@ -63,7 +70,7 @@ def _status(case: RegressionCase, verdict: CaseVerdict) -> Status:
     return Status.PASSED if excused or verdict.outcome in _HELD else Status.FAILED
 
 
-def _case(case: RegressionCase, verdict: CaseVerdict) -> Json:
+def _case(case: RegressionCase, verdict: CaseVerdict) -> CaseRecord:
     is_soft = bool(case.entry.soft)
     return {
         "case": case.name,
@@ -75,13 +82,13 @@ def _case(case: RegressionCase, verdict: CaseVerdict) -> Json:
         "fails_run": _status(case, verdict) is Status.FAILED,
         "known_gap": is_soft and verdict.outcome not in (*_HELD, *_UNSCORED),
         "now_passes": is_soft and verdict.outcome in _HELD,
-        "expect": case.pin.model_dump() if case.pin else None,
+        "expect": {"check": case.pin.check, "code": case.pin.code} if case.pin else None,
         "reason": verdict.reason or case.entry.soft,
         "findings": [seen.to_json() for seen in verdict.findings],
     }
 
 
-def _score(results: list[tuple[RegressionCase, CaseVerdict]]) -> Json:
+def _score(results: list[tuple[RegressionCase, CaseVerdict]]) -> ScoreRecord:
     outcomes = Counter(verdict.outcome for _, verdict in results)
     passed = sum(outcomes[outcome] for outcome in _HELD)
     scored = len(results) - sum(outcomes[outcome] for outcome in _UNSCORED)
@@ -93,12 +100,13 @@ def _score(results: list[tuple[RegressionCase, CaseVerdict]]) -> Json:
         "passed": passed,
         "rate": _ratio(passed, scored),
         "known_gaps": sum(_case(*result)["known_gap"] for result in results),
-        **{outcome.value: outcomes[outcome] for outcome in _UNSCORED},
+        "invalid": outcomes[CaseOutcome.INVALID],
+        "not_testable": outcomes[CaseOutcome.NOT_TESTABLE],
         "dimensions": {name: _dimension(tally, name) for name in sorted({n for n, _ in tally})},
     }
 
 
-def _dimension(tally: Counter[tuple[str, str]], name: str) -> Json:
+def _dimension(tally: Counter[tuple[str, str]], name: str) -> DimensionScore:
     green, not_green, detected, missed, false_alarms = (
         tally[name, what] for what in ("green", "not_green", "detected", "missed", "false_alarm")
     )

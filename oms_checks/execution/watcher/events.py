@@ -5,11 +5,12 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.runs import Watched
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import shorten
 
@@ -79,7 +80,7 @@ class Events(_Record):
     unexamined: list[str] = Field(default_factory=list)  # the observers that met an error
     cut_short: bool = False
 
-    def record(self) -> Json:
+    def record(self) -> Watched:
         """For a report: bounded, and without the files, whose names may differ on each run."""
         shown = self.model_copy(
             update={
@@ -89,7 +90,7 @@ class Events(_Record):
         )
         temporary = re.compile(rf"{re.escape(tempfile.gettempdir())}/[^\s'\"]+")
         record = shown.model_dump(exclude={"files"}, exclude_defaults=True)
-        return dict(_each_text(record, lambda text: temporary.sub("<temporary>", text)))
+        return cast(Watched, _each_text(record, lambda text: temporary.sub("<temporary>", text)))
 
 
 def parse(lines: Iterable[bytes], hide: Redactor) -> Events:

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.status import MOST_URGENT_FIRST
 from oms_checks.core.text import printable, shorten
 from oms_checks.history.kept import LATEST, PAGE, last_name, read_report
@@ -68,7 +68,7 @@ def _row(manifest: Path, reports: Path) -> ProjectRow:
     return ProjectRow(manifest.parent.name)
 
 
-def _reported(name: str, report: Json, written: datetime) -> ProjectRow:
+def _reported(name: str, report: VerifyReport, written: datetime) -> ProjectRow:
     groups = summary.findings(report["checks"])
     return ProjectRow(
         report.get("project", {}).get("title") or name,
@@ -83,7 +83,7 @@ def _reported(name: str, report: Json, written: datetime) -> ProjectRow:
     )
 
 
-def _rerun(report: Json) -> str:
+def _rerun(report: VerifyReport) -> str:
     if "clean_rerun" not in report:
         return "not rerun"
     as_of = next((check["as_of"] for check in report["checks"] if "as_of" in check), None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import Advice, Finding, MutantRecord, MutantsReport
 from oms_checks.core.text import listing, printable
 from oms_checks.render.tables import aligned
 
@@ -15,8 +15,8 @@ _LIMIT = (
 )
 
 
-def as_text(record: Json, shown_path: str) -> str:
-    def having(*outcomes: str) -> list[Json]:
+def as_text(record: MutantsReport, shown_path: str) -> str:
+    def having(*outcomes: str) -> list[MutantRecord]:
         return [item for item in record["mutants"] if item["outcome"] in outcomes]
 
     lines = []
@@ -44,11 +44,11 @@ def as_text(record: Json, shown_path: str) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _checks(findings: list[Json]) -> str:
+def _checks(findings: list[Finding]) -> str:
     return listing(dict.fromkeys(f"{x['check']} [{x['code']}]" for x in findings), most=2)
 
 
-def _advice(advice: Json, shown_path: str) -> Iterator[str]:
+def _advice(advice: Advice, shown_path: str) -> Iterator[str]:
     command = advice.get("command", "").replace(" .", f" {shlex.quote(shown_path)}", 1)
     yield f"  catch it with {advice['text']}" + (
         f": {command}" if command and "at" not in advice else ""

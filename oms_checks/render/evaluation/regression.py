@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.regression import CaseRecord, RegressionReport, ScoreRecord
 from oms_checks.core.text import plural, printable, shorten
 from oms_checks.render import markdown
 from oms_checks.render.tables import aligned
@@ -12,7 +12,7 @@ _WHY_NOT_RUN = {"agent_benchmark": "not run: it needs --mode agent and an arm"}
 _SHOWN = 4
 
 
-def as_text(record: Json) -> str:
+def as_text(record: RegressionReport) -> str:
     lines = []
     for title, cases in _groups(record):
         lines.append(f"{title}:")
@@ -24,7 +24,7 @@ def as_text(record: Json) -> str:
     return "\n".join(map(printable, [*lines, _closing(record)]))
 
 
-def as_markdown(record: Json) -> str:
+def as_markdown(record: RegressionReport) -> str:
     lines = ["## Regression suite", "", markdown.literal(_closing(record)), ""]
     lines += markdown.table(_scores(record))
     for title, cases in _groups(record):
@@ -37,7 +37,7 @@ def as_markdown(record: Json) -> str:
     return "\n".join([*lines, ""])
 
 
-def score_text(name: str, score: Json) -> str:
+def score_text(name: str, score: ScoreRecord) -> str:
     if not score["cases"]:
         return _WHY_NOT_RUN.get(name, "not run: no case is selected")
     parts = [f"{score['passed']} of {score['scored']}" if score["scored"] else "nothing scored"]
@@ -46,7 +46,7 @@ def score_text(name: str, score: Json) -> str:
     return ", ".join(parts)
 
 
-def _groups(record: Json) -> Iterator[tuple[str, list[Json]]]:
+def _groups(record: RegressionReport) -> Iterator[tuple[str, list[CaseRecord]]]:
     cases = record["cases"]
     groups = {
         "Known gaps": [case for case in cases if case["known_gap"]],
@@ -57,7 +57,7 @@ def _groups(record: Json) -> Iterator[tuple[str, list[Json]]]:
     yield from ((title, found) for title, found in groups.items() if found)
 
 
-def _said(case: Json) -> Iterator[str]:
+def _said(case: CaseRecord) -> Iterator[str]:
     if case["reason"] and not case["now_passes"]:
         yield case["reason"]
     if case["expect"] and case["outcome"] == "survived":
@@ -70,7 +70,7 @@ def _said(case: Json) -> Iterator[str]:
         yield f"next: {shlex.join(['oms', 'promote', '--harden', case['file']])}"
 
 
-def _scores(record: Json) -> list[list[str]]:
+def _scores(record: RegressionReport) -> list[list[str]]:
     rows = (
         [name, score["status"] if score["cases"] else "-", score_text(name, score)]
         for name, score in record["scores"].items()
@@ -78,7 +78,7 @@ def _scores(record: Json) -> list[list[str]]:
     return [["Score", "Status", "Cases passed"], *rows]
 
 
-def _dimensions(record: Json) -> list[list[str]]:
+def _dimensions(record: RegressionReport) -> list[list[str]]:
     rows = (
         [
             name,
@@ -97,7 +97,7 @@ def _share(part: int, whole: int) -> str:
     return f"{part / whole:.2f} ({part}/{whole})" if whole else "-"
 
 
-def _closing(record: Json) -> str:
+def _closing(record: RegressionReport) -> str:
     cases, arm = record["cases"], record["arm"]["arm"]
     failing = sum(case["fails_run"] for case in cases)
     untested = sum(case["outcome"] == "not_testable" for case in cases)

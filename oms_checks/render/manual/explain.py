@@ -2,10 +2,13 @@
 
 import difflib
 import textwrap
+from typing import Final
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Code, Json
+from oms_checks.core.findings import Code
+from oms_checks.core.records.catalogue import CodeHelp, Help
+from oms_checks.core.records.fields import drop_empty
 from oms_checks.render.manual.steps import render_list, render_operation
 from oms_checks.steps import naming
 from oms_checks.steps.operations import OPERATIONS
@@ -13,7 +16,8 @@ from oms_checks.steps.operations.base import Operation
 from oms_checks.verify import language
 from oms_checks.verify.failures import COMMON
 
-_SCHEMA, _ALL_STEPS = "oms-explanation/v1", "steps"
+_SCHEMA: Final = "oms-explanation/v1"
+_ALL_STEPS = "steps"
 # Checks that are reported under the id of their declaration.
 _BY_FAMILY = {
     "expectation": "expectation.holds",
@@ -36,16 +40,15 @@ def _operations(asked: str) -> list[type[Operation]]:
     return list(dict.fromkeys(meaning.kind for parse in parses for meaning in parse.meanings))
 
 
-def explanation(asked: str) -> Json:
+def explanation(asked: str) -> Help:
     """For a check, a family, an operation, or a code, even as a finding shows it in brackets."""
     name, checks = asked.strip().strip("[]").lower().replace("-", "_"), all_checks()
     if name == _ALL_STEPS:
-        listed = {"operations": list(map(language.operation_outline, language.in_groups()))}
         return {
             "schema": _SCHEMA,
             "common_codes": [],
             "checks": [],
-            **listed,
+            "operations": list(map(language.operation_outline, language.in_groups())),
             "any_step": language.any_step(),
         }
     family, dot, _ = name.partition(".")
@@ -64,7 +67,7 @@ def explanation(asked: str) -> Json:
         fix = f"did you mean {' or '.join(close)}?" if close else "give a name from a finding"
         raise OmsError(f"no check, code or operation is called {asked!r}", fix=fix)
     is_family = not giving and len(found) > 1
-    return {
+    record: Help = {
         "schema": _SCHEMA,
         "common_codes": [_code(code) for code in common],
         "checks": [
@@ -72,7 +75,7 @@ def explanation(asked: str) -> Json:
                 "name": check.name,
                 "dimension": check.dimension.value,
                 "kind": check.kind.value,
-                "needs": check.needs and check.needs.value,
+                "needs": check.needs.value if check.needs else None,
                 "text": check.summary if is_family else check.doc,
                 "codes": [
                     _code(code)
@@ -82,16 +85,17 @@ def explanation(asked: str) -> Json:
             }
             for check in {item.name: item for item in (*found, *giving)}.values()
         ],
-        **({"operations": list(map(language.describe_operation, kinds))} if kinds else {}),
+        "operations": list(map(language.describe_operation, kinds)),
     }
+    return drop_empty(record, "operations")
 
 
-def _code(code: Code) -> Json:
+def _code(code: Code) -> CodeHelp:
     return {"code": code.name, "status": code.status.value, "meaning": code.meaning}
 
 
-def render_explanation(record: Json) -> str:
-    def line(code: Json) -> str:
+def render_explanation(record: Help) -> str:
+    def line(code: CodeHelp) -> str:
         return f"  {code['code']} ({code['status']}): {code['meaning']}"
 
     if "any_step" in record:

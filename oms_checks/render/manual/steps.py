@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.catalogue import Help, OperationHelp, SettingHelp
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.verify import language
 
@@ -26,7 +26,7 @@ def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
     )
 
 
-def _meaning(setting: Json) -> str:
+def _meaning(setting: SettingHelp) -> str:
     said = [setting["meaning"], *["Required."] * setting["required"]]
     if len(setting["values"]) > 1:
         said.append(f"One of {_names(setting['values'])}.")
@@ -35,7 +35,7 @@ def _meaning(setting: Json) -> str:
     return " ".join(said)
 
 
-def _other_spellings(setting: Json) -> str:
+def _other_spellings(setting: SettingHelp) -> str:
     values = (f"{_names(words)} for `{value}`" for value, words in setting["words"].items())
     return "; ".join(filter(None, [_names(setting["also"]), *values]))
 
@@ -46,7 +46,7 @@ def _functions(functions: dict[str, list[str]]) -> str:
     )
 
 
-def render_operation(record: Json) -> str:
+def render_operation(record: OperationHelp) -> str:
     lines = [
         f"{record['name']} (an operation of {LANGUAGE}; inputs: {record['inputs']})",
         textwrap.indent(record["text"], "  "),
@@ -66,7 +66,7 @@ def render_operation(record: Json) -> str:
     return "\n".join(lines).rstrip()
 
 
-def render_list(record: Json) -> str:
+def render_list(record: Help) -> str:
     lines, width = [], max(len(item["name"]) for item in record["operations"]) + 2
     for group, members in groupby(record["operations"], lambda item: item["group"]):
         entries = (_wrapped(f"{x['name']:{width}}{x['text']}", "  ", " " * width) for x in members)
@@ -108,12 +108,12 @@ def _any_step() -> Iterator[str]:
     yield from ("", _wrapped(f"{notes} {unknown}"), "")
 
 
-def _table(settings: list[Json]) -> list[str]:
+def _table(settings: list[SettingHelp]) -> list[str]:
     rows = [f"| `{x['name']}` | {_meaning(x)} | {_other_spellings(x)} |" for x in settings]
     return ["| Setting | Meaning | Also written |", "|---|---|---|", *rows, ""] if rows else []
 
 
-def _section(record: Json) -> Iterator[str]:
+def _section(record: OperationHelp) -> Iterator[str]:
     yield from (f"### `{record['name']}`", "", record["text"], "")
     yield from (f"Inputs: {record['inputs']}. Example: `{record['example']}`", "")
     yield from _table(record["settings"])

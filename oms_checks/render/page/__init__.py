@@ -13,8 +13,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from oms_checks.core.findings import Json, Place
+from oms_checks.core.findings import Place
 from oms_checks.core.limits import MARKED_ROWS
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.sampling import limit_samples
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
@@ -41,7 +42,7 @@ KINDS = {
 }
 
 
-def render_page(project: Project | None, report: Json) -> bytes:
+def render_page(project: Project | None, report: VerifyReport) -> bytes:
     """`project` is None if its manifest could not be read."""
     report = limit_samples(report, MARKED_ROWS)
     groups = summary.findings(report["checks"])

@@ -1,6 +1,7 @@
 """What the manifest declares, in words: the method, the overrides, and the claims not checked."""
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import VerifyReport
 from oms_checks.manifest.sources import Override
 from oms_checks.project.folder import Project
 from oms_checks.render.claims import claim_in_words
@@ -54,7 +55,7 @@ def _what_it_does(project: Project, item: Override) -> str:
     return f"{said[0]}: {', '.join(said[1:])}." if said[1:] else f"{said[0]}."
 
 
-def unrun_expectations(project: Project, report: Json) -> list[str]:
+def unrun_expectations(project: Project, report: VerifyReport) -> list[str]:
     """The claims of the expectations that have no result in this report."""
     if "narrowed" not in report:
         return []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.reports import CheckRecord, VerifyReport
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.render import columns, layers
@@ -62,7 +63,9 @@ class Sections:
         return self.features.get(id(sample))
 
 
-def sections_of(project: Project, report: Json, checks: list[Json], listed: list[Json]) -> Sections:
+def sections_of(
+    project: Project, report: VerifyReport, checks: list[CheckRecord], listed: list[Json]
+) -> Sections:
     """`listed` are the samples that the page lists, in order. The others are only marked."""
     found, place = offences(project, checks), {id(x): n for n, x in enumerate(listed)}
     outputs = layers.output_layers(project, report, found)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from oms_checks.core.findings import Json
+from oms_checks.core.records.fields import drop_empty
+from oms_checks.core.records.reports import PartRecord
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import GEOMETRY, Comparison, Part
 from oms_checks.steps.graph import Node
@@ -36,21 +37,21 @@ class Cover:
     def is_checked(self) -> bool:
         return self.basis not in (Basis.EXPLAINED, Basis.UNCHECKED)
 
-    def to_json(self) -> Json:
-        optional = {
-            "step": self.node and self.node.name,
-            "uncertain_rows": self.uncertain,
-            "beside": list(self.beside),
-            "from": list(self.origins),
-        }
-        return {
+    def to_json(self) -> PartRecord:
+        part: PartRecord = {
             "part": self.kind,
             "name": self.name,
             "basis": self.basis.value,
             "how": self.how,
-            **({"agrees": self.agrees} if self.is_checked else {}),
-            **{name: value for name, value in optional.items() if value},
+            "agrees": self.agrees,
+            "step": self.node.name if self.node else "",
+            "uncertain_rows": self.uncertain,
+            "beside": list(self.beside),
+            "from": list(self.origins),
         }
+        if not self.is_checked:
+            del part["agrees"]
+        return drop_empty(part, "step", "uncertain_rows", "beside", "from")
 
 
 def _kind(name: str, is_shape: bool) -> str:

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Final
 
 from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import Agreement, Calibration, Judgement, LedgerLine
 from oms_checks.evaluation.bench import sheets
 from oms_checks.evaluation.bench.ledger import of_kind
 from oms_checks.evaluation.bench.statistics import kappa
 from oms_checks.evaluation.bench.study import Study
 
-SCHEMA = "oms-calibration/v1"
+SCHEMA: Final = "oms-calibration/v1"
 LEAST_LABELS, LEAST_OF_EACH, LEAST_KAPPA = 10, 3, 0.6
 
 
-def _verdicts(study: Study) -> dict[str, Json]:
+def _verdicts(study: Study) -> dict[str, Judgement]:
     """Those of the judge that was asked last, by item."""
     found = [x for x in of_kind(study.ledger.read(), "judgement") if x["verdict"] != "not_testable"]
     if not found:
@@ -26,7 +28,7 @@ def _verdicts(study: Study) -> dict[str, Json]:
 def sheet(study: Study) -> bytes:
     """What the judge saw, without its verdict, the arm or the outcome. Ids are digests, so their
     order says nothing. A question that was asked twice is listed once."""
-    columns = ("item", "fact", "source_of_truth", "artifact")
+    columns: Final = ("item", "fact", "source_of_truth", "artifact")
     distinct = {x["prompt_sha256"]: x for _, x in sorted(_verdicts(study).items())}
     rows = [
         [*(entry[name] for name in columns), entry["picture"] or "", ""]
@@ -35,7 +37,7 @@ def sheet(study: Study) -> bytes:
     return sheets.csv_bytes([[*columns, "picture", "label"], *rows])
 
 
-def calibrate(study: Study, labels: Path, by: str) -> Json:
+def calibrate(study: Study, labels: Path, by: str) -> Calibration:
     verdicts, pairs = _verdicts(study), {}
     for line, row in sheets.rows(labels, ("item", "label")):
         if not (entry := verdicts.get(row["item"])) or entry["prompt_sha256"] in pairs:
@@ -44,15 +46,19 @@ def calibrate(study: Study, labels: Path, by: str) -> Json:
         if (label := sheets.yes_or_no(labels, line, row, "label")) is not None:
             pairs[entry["prompt_sha256"]] = entry["verdict"] == "yes", label
     first = next(iter(verdicts.values()))
-    about = {name: first[name] for name in ("judge", "model", "synthetic")}
-    result = (
-        about | agreement(list(pairs.values())) | {"by": by, "labels_sha256": file_digest(labels)}
-    )
+    result: Agreement = {
+        "judge": first["judge"],
+        "model": first["model"],
+        "synthetic": first["synthetic"],
+        **agreement(list(pairs.values())),
+        "by": by,
+        "labels_sha256": file_digest(labels),
+    }
     study.ledger.append("calibration", result)
     return {"schema": SCHEMA, **result}
 
 
-def calibrate_file(path: Path) -> Json:
+def calibrate_file(path: Path) -> Calibration:
     """Verdicts from elsewhere, beside their labels. Nothing becomes publishable by this."""
     rows = (
         [sheets.yes_or_no(path, line, row, name) for name in ("verdict", "label")]
@@ -64,7 +70,7 @@ def calibrate_file(path: Path) -> Json:
     }
 
 
-def agreement(pairs: Sequence[tuple[bool, bool]]) -> Json:
+def agreement(pairs: Sequence[tuple[bool, bool]]) -> Agreement:
     """Each pair is the judge's answer and the person's."""
     agreed, yes = kappa(pairs), sum(label for _, label in pairs)
     faults = []
@@ -84,7 +90,9 @@ def agreement(pairs: Sequence[tuple[bool, bool]]) -> Json:
     }
 
 
-def calibration_status(entries: list[Json], judge: str) -> Json:
+def calibration_status(entries: list[LedgerLine], judge: str) -> Json:
     found = [entry for entry in of_kind(entries, "calibration") if entry["judge"] == judge]
-    last = found[-1] if found else {"accepted": False, "kappa": None, "faults": ["not calibrated"]}
+    if not found:
+        return {"publishable": False, "kappa": None, "faults": ["not calibrated"]}
+    last = found[-1]
     return {"publishable": last["accepted"], "kappa": last["kappa"], "faults": last["faults"]}

@@ -16,6 +16,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
+from oms_checks.core.records.bench import JudgeAnswer, Judgement, TrialLine
 from oms_checks.core.secrets import Redactor, environment_redactor
 from oms_checks.evaluation.bench import arms
 from oms_checks.evaluation.bench.compare import Artifact
@@ -75,7 +76,7 @@ def identity(judge: Judge) -> str:
     return digest_of([judge.model, INSTRUCTIONS, _FORMAT])
 
 
-def ask(judge: Judge, question: Question) -> Json:
+def ask(judge: Judge, question: Question) -> JudgeAnswer:
     """A picture is blamed for a refusal only if the same question is answered without it."""
     reply = _reply(judge, question)
     may_be_the_picture = question.picture and reply.status in (400, 413, 415, 422, 500)
@@ -117,7 +118,7 @@ def _parsed(raw: str) -> tuple[str, str]:
     return "not_testable", "the reply is not a verdict"
 
 
-def judge_trials(study: Study, *, retry: bool = False) -> list[Json]:
+def judge_trials(study: Study, *, retry: bool = False) -> list[Judgement]:
     """Ask each fact of each scored trial that this judge has not been asked yet.
 
     With `retry`, also those for which its reply was no verdict.
@@ -132,29 +133,34 @@ def judge_trials(study: Study, *, retry: bool = False) -> list[Json]:
         for step, fact, item in _facts(study, trial, identity(judge)):
             if item not in done:
                 progress.tell(f"judging {trial['task']}: {fact}")
-                about = {key: trial[key] for key in ("folder", "task", "arm", "synthetic")}
-                about |= {"item": item, "judge": identity(judge), "step": step.id, "fact": fact}
-                added.append(
-                    study.ledger.append(
-                        "judgement", about | _judged(study, judge, trial, step, fact)
-                    )
-                )
+                judgement: Judgement = {
+                    "folder": trial["folder"],
+                    "task": trial["task"],
+                    "arm": trial["arm"],
+                    "synthetic": trial["synthetic"],
+                    "item": item,
+                    "judge": identity(judge),
+                    "step": step.id,
+                    "fact": fact,
+                    **_judged(study, judge, trial, step, fact),
+                }
+                added.append(study.ledger.append("judgement", judgement))
     return added
 
 
-def _facts(study: Study, trial: Json, judge: str) -> Iterator[tuple[TaskStep, str, str]]:
+def _facts(study: Study, trial: TrialLine, judge: str) -> Iterator[tuple[TaskStep, str, str]]:
     is_scored = trial["outcome"] in (
         TrialOutcome.PASSED,
         TrialOutcome.FAILED,
         TrialOutcome.NEEDS_REVIEW,
     )
-    for step in study.tasks.tasks[trial["task"]].steps if is_scored else ():
+    for step in study.tasks.tasks[str(trial["task"])].steps if is_scored else ():
         for fact in step.mandatory_facts:
             yield step, fact, "f" + digest_of([trial["sha256"], step.id, fact, judge])[7:18]
 
 
-def _judged(study: Study, judge: Judge, trial: Json, step: TaskStep, fact: str) -> Json:
-    task, folder = study.tasks.tasks[trial["task"]], study.root / trial["folder"]
+def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: str) -> JudgeAnswer:
+    task, folder = study.tasks.tasks[str(trial["task"])], study.root / trial["folder"]
     if raw_digest(folder) != trial["hashes"]["raw_output"]:
         raise OmsError(f"{trial['folder']} has changed since it was graded", fix="restore it")
     work, truth = (
@@ -173,9 +179,12 @@ def _judged(study: Study, judge: Judge, trial: Json, step: TaskStep, fact: str) 
         write_atomically(
             study.root / (name := f"judged/{bytes_digest(picture)[7:23]}.png"), picture
         )
-    return {"source_of_truth": source, "artifact": question.artifact, "picture": name} | ask(
-        judge, question
-    )
+    return {
+        "source_of_truth": source,
+        "artifact": question.artifact,
+        "picture": name,
+        **ask(judge, question),
+    }
 
 
 def _material(work: DeliveredWork, step: TaskStep, hide: Redactor) -> tuple[str, bytes | None]:

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.text import printable
 from oms_checks.render.evaluation.bench import sections
 
@@ -14,7 +15,7 @@ WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 320, 56, 500, 16, 270
 _COLOURS = ("#3d5a80", "#b85c00", "#1b6b38", "#7a3e9d")
 
 
-def render_page(report: Json) -> bytes:
+def render_page(report: BenchReport) -> bytes:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,

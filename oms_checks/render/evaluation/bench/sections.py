@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.text import listing, plural
 
 SYNTHETIC = "SYNTHETIC: these results come from a scripted stand-in, and say nothing of any agent."
@@ -25,7 +26,7 @@ class ReportSection:
     notes: Sequence[str] = ()
 
 
-def cautions(report: Json) -> list[str]:
+def cautions(report: BenchReport) -> list[str]:
     guess = (
         f"The control is taken to be {report['control']}, the first arm; --control names another."
     )
@@ -41,13 +42,13 @@ def interval(ends: Sequence[float] | None, sign: str = "") -> str:
     return " to ".join(figure(end, sign) for end in ends) if ends else "none"
 
 
-def cost(arm: Json) -> str:
-    if not (arm["cost"] and (ends := arm["cost"]["mean_usd"])):
+def cost(ends: list[float] | None) -> str:
+    if not ends:
         return "unknown"
     return " to ".join(dict.fromkeys(f"${end:.4f}" for end in ends))
 
 
-def conclusions(report: Json) -> list[str]:
+def conclusions(report: BenchReport) -> list[str]:
     lines = []
     for item in report["comparisons"]:
         pair = f"{item['arm']} against {report['control']}"
@@ -64,7 +65,7 @@ def conclusions(report: Json) -> list[str]:
     return lines or ["There is one arm, so nothing is compared."]
 
 
-def excluded_section(report: Json) -> ReportSection:
+def excluded_section(report: BenchReport) -> ReportSection:
     rows = [
         [x["outcome"].replace("_", " "), x["task"] or "-", x["arm"], x["run"], x["reason"]]
         for x in report["excluded"]
@@ -81,7 +82,7 @@ def excluded_section(report: Json) -> ReportSection:
     return ReportSection("Left out", _table(["Why", "Task", "Arm", "Run", "Cause"], rows), notes)
 
 
-def results(report: Json) -> Iterator[ReportSection]:
+def results(report: BenchReport) -> Iterator[ReportSection]:
     arms = report["arms"]
     ks = sorted({k for arm in arms.values() for k in arm["pass_k"] if k != "1"}, key=int)[:4]
     header = [
@@ -96,7 +97,11 @@ def results(report: Json) -> Iterator[ReportSection]:
     rows = [
         [
             *(name, f"{x['passed']} of {x['scored']}", figure(x["rate"]), figure(x["se"])),
-            *(interval(x["interval"]), *(figure(x["pass_k"].get(k)) for k in ks), cost(x)),
+            *(
+                interval(x["interval"]),
+                *(figure(x["pass_k"].get(k)) for k in ks),
+                cost(x["cost"]["mean_usd"] if x["cost"] else None),
+            ),
         ]
         for name, x in arms.items()
     ]
@@ -124,7 +129,7 @@ def results(report: Json) -> Iterator[ReportSection]:
         )
 
 
-def details(report: Json) -> Iterator[ReportSection]:
+def details(report: BenchReport) -> Iterator[ReportSection]:
     arms = report["arms"]
     rows = [
         [task, *("{} of {}".format(*count) if count else "-" for count in counts.values())]

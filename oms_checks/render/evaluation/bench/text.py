@@ -1,19 +1,28 @@
 """A benchmark's report, grades, gate, audit, calibration and review rounds, for a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from oms_checks.core.findings import Json
+from oms_checks.core.records.bench import (
+    BenchReport,
+    Calibration,
+    EndedLaunch,
+    Gate,
+    Grade,
+    ReviewRounds,
+    StudyAudit,
+)
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render.evaluation.bench import sections
 from oms_checks.render.tables import aligned
 
 
-def _joined(record: Json, lines: Iterable[str]) -> str:
+def _joined(record: Mapping[str, object], lines: Iterable[str]) -> str:
     marks = [sections.SYNTHETIC] * bool(record.get("synthetic"))
     return "\n".join(map(printable, [*marks, *lines]))
 
 
-def report_text(report: Json) -> str:
+def report_text(report: BenchReport) -> str:
     lines = [*sections.cautions(report), *filter(None, [report["question"]])]
     for part in (
         sections.excluded_section(report),
@@ -26,7 +35,7 @@ def report_text(report: Json) -> str:
     return _joined({}, [*lines, "", *marked])
 
 
-def grade_text(grade: Json) -> str:
+def grade_text(grade: Grade) -> str:
     mark = " (synthetic)" * grade["synthetic"]
     title = (
         f"{grade['outcome'].upper()}{mark} {grade['task']}, arm {grade['arm']}: {grade['reason']}"
@@ -34,7 +43,7 @@ def grade_text(grade: Json) -> str:
     return _joined({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
 
 
-def _grade_lines(grade: Json) -> Iterator[str]:
+def _grade_lines(grade: Grade) -> Iterator[str]:
     for step in grade["steps"]:
         after = ", after a wrong step" * (step["after_wrong"] and step["status"] != "passed")
         yield f"  step {step['step']} ({step['evidence']}): {step['status']}{after}"
@@ -45,9 +54,8 @@ def _grade_lines(grade: Json) -> Iterator[str]:
         yield from [f"  scored apart, {name}: {score['detail']}"] * (score["held"] is False)
 
 
-def launch_text(end: Json) -> str:
-    ends = end["cost_usd"] is not None and [end["least_usd"], end["cost_usd"]]
-    cost = sections.cost({"cost": {"mean_usd": ends}})
+def launch_text(end: EndedLaunch) -> str:
+    cost = sections.cost(None if end["cost_usd"] is None else [end["least_usd"], end["cost_usd"]])
     trial = (
         f"{end['task']}, arm {end['arm']}, trial {end['repetition']}"
         + " (synthetic)" * end["synthetic"]
@@ -55,21 +63,21 @@ def launch_text(end: Json) -> str:
     return printable(f"{trial}: the harness {end['how']}; cost {cost}")
 
 
-def gate_text(record: Json) -> str:
+def gate_text(record: Gate) -> str:
     lines = []
     for name, faults in record["demands"].items():
         lines += [f"{'FAILED' if faults else 'PASSED'} {name}", *(f"  {fault}" for fault in faults)]
     return _joined(record, [*lines, f"The gate is {'open' if record['open'] else 'closed'}."])
 
 
-def audit_text(record: Json) -> str:
+def audit_text(record: StudyAudit) -> str:
     size = f"{plural(record['lines'], 'ledger line')}, {plural(record['trials'], 'trial')}"
     verdict = "SOUND: the report follows from the ledger" if record["sound"] else "NOT SOUND"
     faults = (f"FAILED {fault}" for fault in record["faults"])
     return _joined(record, [*faults, *record["notes"], f"{verdict} ({size})"])
 
 
-def calibration_text(record: Json) -> str:
+def calibration_text(record: Calibration) -> str:
     counts = f"{record['false_yes']} false yes, {record['false_no']} false no"
     found = (
         f"{plural(record['labels'], 'label')}, kappa {sections.figure(record['kappa'])}, {counts}"
@@ -78,7 +86,7 @@ def calibration_text(record: Json) -> str:
     return _joined(record, [found, verdict])
 
 
-def reviews_text(record: Json) -> str:
+def reviews_text(record: ReviewRounds) -> str:
     def counted(counts: Json) -> str:
         return listing(f"{number} {name}" for name, number in counts.items()) or "none"
 
