@@ -1,7 +1,6 @@
 """One line on a terminal's stderr that says what long work is doing. A pipe gets nothing."""
 
 import os
-import shutil
 import sys
 import threading
 import time
@@ -13,7 +12,6 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import printable
 
 _QUIET_S, _TICK_S = 1.0, 0.2
-_CLEAR = "\r\x1b[K"
 
 
 @contextmanager
@@ -35,14 +33,23 @@ def _show(done: threading.Event) -> None:
     started = time.monotonic()
     if done.wait(_QUIET_S):
         return
-    while not done.is_set():
-        line = f"{time.monotonic() - started:.0f} s  {progress.doing() or 'checking'}"
-        shown = printable(Redactor().text(line)).encode("ascii", "replace").decode()
-        print(
-            _CLEAR + shown[: shutil.get_terminal_size().columns - 1],
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
-        done.wait(_TICK_S)
-    print(_CLEAR, end="", file=sys.stderr, flush=True)
+    from rich.console import Console  # only now, so that quick work does not wait for rich
+    from rich.progress import BarColumn, Progress, TextColumn
+
+    text, bar = TextColumn("{task.description}", markup=False), BarColumn(20)
+    with Progress(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as display:
+        display.console.show_cursor()  # or a process that is killed would leave it hidden
+        task = display.add_task("", total=1)
+        while not done.is_set():
+            doing, share = progress.doing()
+            line = f"{time.monotonic() - started:.0f} s  {doing or 'checking'}"
+            shown = printable(Redactor().text(line)).encode("ascii", "replace").decode()
+            display.columns = (text,) if share is None else (text, bar)
+            display.update(task, description=shown, completed=share, refresh=True)
+            done.wait(_TICK_S)

@@ -107,7 +107,7 @@ def _hashes(batches: Iterable[Any], expected: int = 0) -> Any:
         for row in zip(*(_plain(batch[name]) for name in sorted(batch.schema.names)), strict=True):
             found += hashlib.blake2b(repr(row).encode(), digest_size=8).digest()
         if expected:
-            progress.tell(progress.bar(len(found) // 8, expected, "rows"))
+            progress.count(len(found) // 8, expected, "rows")
     return np.frombuffer(found, np.uint64)
 
 

@@ -32,7 +32,7 @@ def write(stream: BinaryIO, plan: QueryPlan, batches: Iterable[Any], limits: Que
                 seen.update(_type_codes(name, group[name]))
             writer.write_table(group)
             limits.allow_bytes(stream.tell())
-            progress.tell(progress.bar(rows, plan.rows, "rows"))
+            progress.count(rows, plan.rows, "rows")
         if plan.shapes:
             writer.add_key_value_metadata({"geo": json.dumps(_geo(plan, codes))})
     limits.allow_bytes(stream.tell())

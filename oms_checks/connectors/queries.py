@@ -1,25 +1,31 @@
 """Read SQL as tokens: refuse what is not one plain query, and settle the order of its rows.
 
-This is the first guard, and gives the clearest errors. The database is the one that counts.
+This is the first guard, and gives the clearest errors. The database is the one that counts. The
+tokens are sqlglot's. Its parser is not used, since that refuses some queries that a database runs.
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from sqlglot import Tokenizer, TokenType
+from sqlglot.errors import TokenError
 
 from oms_checks.connectors.model import SourceError
 
-_TOKEN = re.compile(
-    r"""(?P<space>\s+|--[^\r\n]*)
-    | (?P<comment>/\*)
-    | (?P<text>[eE]'(?:[^'\\]|\\.|'')*+'|'(?:[^']|'')*+'
-        | (?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag))
-    | (?P<name>"(?:[^"]|"")*+")
-    | (?P<open>[eE]?'|"|\$(?:[^\W\d]\w*)?\$)
-    | (?P<word>[^\W\d][\w$]*)
-    | (?P<other>\d+|.)""",
-    re.VERBOSE | re.DOTALL,
-)
+_KINDS = {
+    TokenType.VAR: "word",
+    TokenType.IDENTIFIER: "name",
+    TokenType.STRING: "text",
+    TokenType.NATIONAL_STRING: "text",
+    TokenType.BYTE_STRING: "text",
+    TokenType.HEREDOC_STRING: "text",
+}
+# What sqlglot must take for a plain mark. It would start a Jinja comment at `{#`, take a zero-width
+# space for part of a word, and take the `e` of `1e'…'` for an exponent.
+_MISREAD = re.compile(r"(?P<word>[^\W\d][\w$]*)|(?<=\{)#|[^\w\s!-~]|\d")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _WRITES = ("insert", "update", "delete", "into", "create")
 _REACHES_OUT = re.compile(
@@ -31,6 +37,21 @@ _REACHES_OUT = re.compile(
     re.VERBOSE,
 )
 _AFTER_ORDER = ("limit", "offset", "fetch", "for")
+
+
+class _Tokenizer(Tokenizer):
+    """The quoting that PostgreSQL and DuckDB share. It knows no keywords, so all are words."""
+
+    BYTE_STRINGS: ClassVar = [("e'", "'"), ("E'", "'")]
+    BYTE_STRING_ESCAPES: ClassVar = ["'", "\\"]
+    HEREDOC_STRINGS: ClassVar = ["$"]
+    HEREDOC_TAG_PATTERN = re.compile(r"[^\W\d]\w*")
+    HEREDOC_STRING_ALTERNATIVE = TokenType.PARAMETER
+    SINGLE_TOKENS: ClassVar = {**Tokenizer.SINGLE_TOKENS, "$": TokenType.HEREDOC_STRING}
+    VAR_SINGLE_TOKENS: ClassVar = {"$"}
+    # sqlglot ends a nested comment such as `/* /* */* */` too late, so `_comment_end` finds that.
+    COMMENTS: ClassVar = ["--"]
+    KEYWORDS: ClassVar = {"/*": TokenType.COMMENT}
 
 
 @dataclass(frozen=True)
@@ -55,21 +76,36 @@ def query_rejected(
 
 
 def tokens(sql: str) -> Iterator[Token]:
-    position = depth = 0
-    while found := _TOKEN.match(sql, position):
-        kind, value, position = str(found.lastgroup), found[0], found.end()
-        if kind == "open":
-            raise query_rejected("a quotation is not closed", "close it")
-        if kind == "comment":
-            position = _comment_end(sql, position)
-        elif kind != "space":
-            depth -= value == ")"
-            quote = value[0] if value[0] in "'\"" else ""
-            plain = value[1:-1].replace(quote * 2, quote) if quote else value.lower()
-            if kind == "word" and sql[found.start() - 1 : found.start()] == ".":
-                kind = "name"  # as in t.offset, where it is no keyword
-            yield Token(kind, plain, found.start(), position, depth)
-            depth += value == "("
+    depth = 0
+    for kind, start, end in _spans(_MISREAD.sub(lambda found: found["word"] or "?", sql)):
+        value = sql[start:end]
+        depth -= value == ")"
+        quote = value[0] if value[0] in "'\"" else ""
+        plain = value[1:-1].replace(quote * 2, quote) if quote else value.lower()
+        if kind == "word" and sql[start - 1 : start] == ".":
+            kind = "name"  # as in t.offset, where it is no keyword
+        yield Token(kind, plain, start, end, depth)
+        depth += value == "("
+
+
+def _spans(sql: str) -> Iterator[tuple[str, int, int]]:
+    """The kind, start and end of each token. After a block comment, sqlglot starts afresh."""
+    tokenizer, offset = _Tokenizer(), 0
+    while True:
+        is_closed = False
+        with suppress(TokenError):  # the tokens before the fault are kept
+            tokenizer.tokenize(sql[offset:])
+            is_closed = True
+        for token in tokenizer.tokens:
+            start, end = offset + token.start, offset + token.end + 1
+            if token.token_type is TokenType.COMMENT:
+                offset = _comment_end(sql, end)
+                break
+            yield _KINDS.get(token.token_type, "other"), start, end
+        else:
+            if not is_closed:
+                raise query_rejected("a quotation is not closed", "close it")
+            return
 
 
 def _comment_end(sql: str, position: int) -> int:
@@ -140,7 +176,3 @@ def picks_any_rows(sql: str) -> bool:
     """Whether it limits its rows without saying which come first."""
     words = {token.value for token in tokens(sql) if token.kind == "word"}
     return "order" not in words and not words.isdisjoint(("limit", "fetch"))
-
-
-def sql_name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

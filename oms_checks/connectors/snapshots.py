@@ -66,7 +66,7 @@ def snapshot(project: Project, order: Order) -> SourceSnapshot:
             _add_provenance(project, plan, record, time, None if is_secret else order.query)
             if order.write_manifest:  # find out now if it cannot be edited
                 _edited_manifest(project, plan, record | {"rows": 0, "bytes": 0})
-            progress.tell(progress.bar(0, plan.rows, "rows"))
+            progress.count(0, plan.rows, "rows")
             draft = files.enter_context(drafted(project.root))  # data/source holds only inputs
             rows = geoparquet.write(draft.stream, plan, connector.fetch(plan), limits)
         record |= {"rows": rows, "bytes": draft.stream.tell(), "sha256": draft.digest()}

@@ -21,6 +21,10 @@ class OmsError(Exception):
         return " ".join(f"{self}; {self.fix}".split())
 
 
+class OutOfTime(BaseException):
+    """Stops work that is past its deadline. No `except Exception` on the way catches it."""
+
+
 class ManifestMissing(OmsError):
     fix = "give the path of a project.yaml, or of the folder that holds it"
 

@@ -1,17 +1,16 @@
 """What long work is doing now. The engine only says so; a terminal may show it."""
 
-_doing = ""
+_doing: tuple[str, float | None] = ("", None)
 
 
-def tell(text: str) -> None:
+def tell(text: str, share_done: float | None = None) -> None:
     global _doing
-    _doing = text
+    _doing = text, share_done
 
 
-def doing() -> str:
+def count(done: int, total: int, unit: str) -> None:
+    tell(f"{done:,} of {total:,} {unit}", done / max(total, 1))
+
+
+def doing() -> tuple[str, float | None]:
     return _doing
-
-
-def bar(done: int, total: int, unit: str, width: int = 20) -> str:
-    filled = min(width, width * done // max(total, 1))
-    return f"[{'#' * filled:-<{width}}] {done:,} of {total:,} {unit}"

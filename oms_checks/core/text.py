@@ -51,6 +51,16 @@ def shorten(text: str, most: int = 80) -> str:
     return text if len(text) <= most else text[: most - 3] + "..."
 
 
+def brief(value: object) -> str:
+    """A value as Python writes it, cut short for a message."""
+    return shorten(repr(value), 40)
+
+
+def sql_name(name: object) -> str:
+    """A name in double quotes, as SQL and our expressions spell a column or a table."""
+    return '"' + str(name).replace('"', '""') + '"'
+
+
 def printable(text: str) -> str:
     """One line that cannot steer a terminal: control characters are shown as escapes."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

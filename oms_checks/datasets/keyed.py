@@ -1,4 +1,4 @@
-"""Match rows of two layers by key, holding only a number for each."""
+"""Give each row's key a fingerprint, so that `pairing` holds only a number for each row."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 from oms_checks.core.sampling import sample_size
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
-from oms_checks.datasets.measures import Offenders, Summed, value_at
+from oms_checks.datasets.measures import Offenders, Summed
 from oms_checks.datasets.model import Batch
+from oms_checks.datasets.pairing import BLANK, Index
 from oms_checks.datasets.scanning import Measure
 
 _MIXER = 0x5851F42D4C957F2D  # odd, with no pattern in its bits
-BLANK = np.iinfo(np.int64).min
 
 
 def fingerprints(column: Any) -> Rows:
@@ -132,32 +132,6 @@ def _ids(batch: Batch, name: str) -> Keys:
 def ids(name: str) -> Measure[Keys]:
     """As `keys`, but to the letter: only null is blank, and spaces count."""
     return Measure(_ids, Keys(), (name,), (name,))
-
-
-def shown_at(rows: Sequence[int], name: str) -> Measure[Collected]:
-    """The `text` of a column at a few rows, in the order of the file, for a message."""
-
-    def take(batch: Batch) -> dict[str, Any]:
-        here = [row - batch.start for row in sorted(rows) if 0 <= row - batch.start < len(batch)]
-        return {"text": arrays.objects([value_at(batch, name, row) for row in here])}
-
-    return collect(take, [name])
-
-
-class Index:
-    """Where each key is in an array of keys, and how often."""
-
-    def __init__(self, keys: Rows) -> None:
-        self._order = np.argsort(keys, kind="stable")
-        self._sorted = keys[self._order]
-
-    def find(self, keys: Rows) -> tuple[Rows, Rows]:
-        """The first row with each key, and the number of rows that have it. BLANK matches none."""
-        first = np.searchsorted(self._sorted, keys)
-        counts = np.where(keys == BLANK, 0, np.searchsorted(self._sorted, keys, "right") - first)
-        return (
-            self._order[first.clip(0, len(self._order) - 1)] if len(self._order) else first
-        ), counts
 
 
 def rounding_error(numbers: Any) -> float:

@@ -9,6 +9,7 @@ from oms_checks.core.findings import Outcome, Place, passed
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.pairing import BLANK, Index
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
 from oms_checks.metamorphic.case import RelationCase, column, row_count
@@ -66,7 +67,7 @@ def _groups(case: RelationCase, layer: Address) -> Rows:
     rows = np.arange(row_count(layer))
     if layer.key and (key := source_key(case.project, layer)) and len(rows):
         prints = keyed.fingerprints(column(layer, key))
-        rows = np.where(prints == keyed.BLANK, rows, keyed.Index(prints).find(prints)[0])
+        rows = np.where(prints == BLANK, rows, Index(prints).find(prints)[0])
     return np.unique(rows, return_inverse=True)[1]
 
 

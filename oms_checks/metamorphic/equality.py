@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
 
-import numpy as np
-
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.text import listing
 from oms_checks.datasets.compare import compare_files
 from oms_checks.datasets.compare.terms import OutputDifference
+from oms_checks.datasets.pairing import absent_from
 from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import Experiment, Variant
 from oms_checks.metamorphic.results import RunOutput, counterpart
@@ -81,7 +80,7 @@ def _with_keys(
         return list(samples)
     before, after = (RunOutput.of(output, folder, case.key) for folder in (baseline, result))
     if not samples:  # the columns differ, as they do when a run loses every row
-        lost = np.flatnonzero(~np.isin(before.prints, after.prints)).tolist()
+        lost = absent_from(before.prints, after.prints).tolist()
         return before.samples(lost, case.key, repeat("is not in the variant"))
     found = []
     for sample in samples:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import repeat
 
-import numpy as np
-
 from oms_checks.core.findings import Outcome, Place, passed
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.location import crs
+from oms_checks.datasets.pairing import absent_from
 from oms_checks.metamorphic import codes
 from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.errors import NoEffect, Unmet
@@ -71,7 +70,7 @@ def _judge(case: RelationCase, change: str, baseline: Folder, results: Sequence[
         a.address.key: {"baseline": len(a.prints), "variant": len(b.prints)} for a, b in pairs
     }
     for before, after in pairs:
-        if len(lost := np.flatnonzero(~np.isin(before.prints, after.prints))):
+        if len(lost := absent_from(before.prints, after.prints)):
             return codes.MONOTONICITY.found(
                 f"with {change}, {len(lost):,} of the {len(before.prints):,} features of "
                 f"{before.address} are gone",
@@ -80,7 +79,7 @@ def _judge(case: RelationCase, change: str, baseline: Folder, results: Sequence[
                 samples=before.samples(lost.tolist(), case.key, repeat("is not in the variant")),
                 counts=counts,
             )
-    gained = sum(int((~np.isin(after.prints, before.prints)).sum()) for before, after in pairs)
+    gained = sum(len(absent_from(after.prints, before.prints)) for before, after in pairs)
     if not gained:
         raise NoEffect(
             f"with {change}, {listing(case.outputs)} has the same features, which shows nothing",

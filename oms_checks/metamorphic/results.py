@@ -16,6 +16,7 @@ from oms_checks.core.text import listing
 from oms_checks.datasets import keyed, values
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.pairing import BLANK
 from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
 from oms_checks.metamorphic.errors import OutputMissing, Unmet
 from oms_checks.project.addresses import Address
@@ -107,7 +108,7 @@ def _cells(address: Address, name: str) -> Any:
 def require_unique_keys(case: RelationCase) -> None:
     for output in case.outputs:
         prints = RunOutput.of(output, case.project, case.key).prints
-        if len(np.unique(prints)) < len(prints) or keyed.BLANK in prints:
+        if len(np.unique(prints)) < len(prints) or BLANK in prints:
             fix = "set `key` to a column that identifies each row"
             raise Unmet(f"{case.key} is repeated or blank in {output}", fix=fix)
 

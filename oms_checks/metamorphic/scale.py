@@ -18,6 +18,7 @@ from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.formats import Format, identify
 from oms_checks.datasets.location import crs, earth
+from oms_checks.datasets.pairing import Index
 from oms_checks.datasets.rewriting.edits import Edit, Move
 from oms_checks.manifest.evidence import RelationSource
 from oms_checks.metamorphic import codes
@@ -153,7 +154,7 @@ def _judge(
     opening, compared, rows = f"with the sources scaled by {factor:g}", set(), 0
     for output, names in with_measures(case, list(powers)):
         before, after = (RunOutput.of(output, folder, case.key) for folder in (baseline, *folders))
-        partners, found = keyed.Index(after.prints).find(before.prints)
+        partners, found = Index(after.prints).find(before.prints)
         shared = np.flatnonzero(found)
         rows += len(shared)
         for name in names:

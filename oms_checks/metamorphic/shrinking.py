@@ -16,7 +16,7 @@ import numpy as np
 import shapely
 
 from oms_checks.core import progress
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import OmsError, OutOfTime
 from oms_checks.core.findings import Outcome
 from oms_checks.datasets import values
 from oms_checks.datasets.arrays import Rows
@@ -37,10 +37,6 @@ class Shrunk:
     finished: bool = True  # false if time ran out first
 
 
-class _OutOfTime(Exception):
-    pass
-
-
 def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome) -> Shrunk:
     if (number := broken.data.get("variant")) is not None:
         experiment = replace(experiment, variants=[experiment.variants[number]])
@@ -50,7 +46,7 @@ def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome
 
     def breaks(name: Part, rows: Rows) -> bool:
         if (left := deadline - time.monotonic()) <= 0:
-            raise _OutOfTime
+            raise OutOfTime
         kept = best.kept | {name: np.sort(rows)}
         best.trials += 1
         size = sum(map(len, best.kept.values()))
@@ -63,14 +59,14 @@ def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome
                 best.kept, best.outcome = kept, outcome
                 return True
         if time.monotonic() >= deadline:
-            raise _OutOfTime
+            raise OutOfTime
         return False
 
     try:
         for layer in experiment.subjects:
             order = _nearest_first(case, layer, best.outcome)
             reduce_rows(order, partial(breaks, part(layer)))
-    except _OutOfTime:
+    except OutOfTime:
         best.finished = False
     return best
 

@@ -52,6 +52,7 @@ class Folder:
         self._set_digests: dict[frozenset[str], str] = {}
         self._datasets: dict[str, Dataset] = {}
         self._rasters: dict[str, Dataset] = {}
+        self._formats: dict[str, Format] = {}
         self._safe: dict[str, bool] = {}
         self._stamps: dict[str, object] = {}
 
@@ -180,12 +181,17 @@ class Folder:
             self._rasters[name] = outlines(path, name)
         return self._rasters[name]
 
+    def format_of(self, name: str) -> Format | None:
+        """A file's format by its content, or None if it cannot be read."""
+        if name not in self._formats and self.is_file(name):
+            with suppress(OSError):
+                self._formats[name] = identify(self.path(name))
+        return self._formats.get(name)
+
     def is_raster(self, name: str) -> bool:
         """By its content or, if that is nothing that we know, by its name."""
-        found = Format.UNKNOWN
-        with suppress(OSError):
-            found = identify(self.path(name)) if self.is_file(name) else found
-        return (by_name(name) if found is Format.UNKNOWN else found) is Format.RASTER
+        found = self.format_of(name)
+        return (by_name(name) if found in (None, Format.UNKNOWN) else found) is Format.RASTER
 
     def placed_layers(self, name: str) -> "list[Layer]":
         """A file's layers with geometry, or the outlines of its rasters."""

@@ -1,12 +1,11 @@
 """What kind of thing each output is, from its declaration and the start of its file."""
 
 import re
-from contextlib import suppress
 from enum import Enum
 
 from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
-from oms_checks.datasets.formats import VECTOR, Format, by_name, identify, is_named_data_folder
+from oms_checks.datasets.formats import VECTOR, Format, by_name, is_named_data_folder
 from oms_checks.manifest.processing import Output
 from oms_checks.project.folder import Project
 
@@ -37,10 +36,8 @@ def kind_of(project: Project, output: Output) -> OutputKind:
         return OutputKind.UNSUPPORTED
     if project.is_raster(path):
         return OutputKind.RASTER
-    found = named = by_name(path)
-    if project.is_file(path):
-        with suppress(OSError):
-            found = identify(project.path(path))
+    named = by_name(path)
+    found = project.format_of(path) or named
     declared = bool(_VECTOR_WORDS.match(output.format or ""))
     words = output.format or ""
     if _UNREAD_WORDS.search(words) and not declared and found not in (*VECTOR, Format.DOCUMENT):

@@ -1,7 +1,7 @@
 """Which of an operation's settings a key of a step means, as people write such keys."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, get_args, get_origin
 
 from oms_checks.steps.operations.base import Distance, Operation, snake
@@ -50,6 +50,7 @@ def choices(annotation: Any) -> list[Any]:
     return [word for part in get_args(annotation) for word in choices(part)]
 
 
+@lru_cache(maxsize=4096)
 def _gist(text: str) -> frozenset[str]:
     """Its words in the singular, each in one spelling, without those that say nothing."""
     text = re.sub("(?<=[a-z]{2}[^su_])s(?=_|$)", "", text)

@@ -97,7 +97,7 @@ def integrity(store: Store) -> StoreIntegrity:
 def _faults(held: dict[str, Path], wanted: set[str]) -> Iterator[tuple[str, str]]:
     yield from ((digest, "object_missing") for digest in sorted(wanted - held.keys()))
     for number, (digest, path) in enumerate(held.items()):
-        progress.tell(progress.bar(number, len(held), "objects"))
+        progress.count(number, len(held), "objects")
         if file_digest(path) != digest:
             yield digest, "object_altered"
 

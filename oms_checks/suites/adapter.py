@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any
 
 from oms_checks.core import limits
-from oms_checks.core.errors import LimitExceeded, OmsError
+from oms_checks.core.errors import LimitExceeded, OmsError, OutOfTime
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import shorten
@@ -41,7 +41,7 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Expectation
             batch = batches.get_batch({"dataframe": frame})
             with _time_limit():
                 found = batch.validate(expectation, result_format=_result_format())
-        except _OutOfTime:
+        except OutOfTime:
             said = f"{kind} did not finish in {limits.RULE_SECONDS} s"
             raise LimitExceeded(said, fix="simplify the rule, such as its regex") from None
         except Exception as error:
@@ -53,16 +53,12 @@ def evaluate(kind: str, arguments: Mapping[str, Any], table: Any) -> Expectation
     return ExpectationResult(bool(found.success), dict(found.result))
 
 
-class _OutOfTime(BaseException):
-    """Not an Exception, which GX would catch and carry on from."""
-
-
 @contextmanager
 def _time_limit() -> Iterator[None]:
     """Only a signal can stop a regex, and only the main thread gets one. Windows has no timer."""
 
     def stop(*_: object) -> None:
-        raise _OutOfTime
+        raise OutOfTime
 
     if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
         yield

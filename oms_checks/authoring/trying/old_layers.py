@@ -5,7 +5,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from oms_checks.core.errors import OmsError
-from oms_checks.datasets.readers.databases.sqlite import Database, sql_name
+from oms_checks.core.text import sql_name
+from oms_checks.datasets.readers.databases.sqlite import Database
 
 
 def drop_old_layers(copy: Path, original: Path) -> list[str]:

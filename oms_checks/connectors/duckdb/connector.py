@@ -28,6 +28,7 @@ from oms_checks.connectors.model import (
 from oms_checks.core.errors import OmsError
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.core.records.sources import DatabaseContents, DiscoveredTable
+from oms_checks.core.text import sql_name
 from oms_checks.datasets.location import crs
 from oms_checks.project.connections import ConnectionReference
 from oms_checks.project.folder import SOURCE_FOLDER, Project
@@ -107,7 +108,7 @@ class DuckDB:
         origin, scan_bytes = self._prepare(query, limits)
         columns = [(row[0], row[1]) for row in self._rows(f"DESCRIBE {query}")]
         refuse_repeated([name for name, _ in columns])
-        forms = {(n := queries.sql_name(name)): _exact_form(n, kind) for name, kind in columns}
+        forms = {(n := sql_name(name)): _exact_form(n, kind) for name, kind in columns}
         ordered = queries.with_ties_broken(query, range(1, len(columns) + 1))
         bounded = f"(SELECT * FROM (\n{ordered or query}\n) LIMIT {limits.max_rows + 1})"
         tests = (
@@ -179,7 +180,7 @@ class DuckDB:
     def _table(self, schema: str, name: str, kind: str, rows: int | None) -> DiscoveredTable:
         fields = []
         with suppress(SourceError):  # a view over a file, which DuckDB may not open here
-            fields = self._schema(f"FROM {queries.sql_name(schema)}.{queries.sql_name(name)}")
+            fields = self._schema(f"FROM {sql_name(schema)}.{sql_name(name)}")
         shape = next(filter(_is_geometry, fields), None)
         return table_record(
             schema, name, kind, shape and shape.name, shape and srid(_crs(shape)), None, rows

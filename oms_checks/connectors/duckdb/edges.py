@@ -6,6 +6,7 @@ from typing import Any
 
 from oms_checks.connectors.duckdb.files import LayerView
 from oms_checks.connectors.model import SourceError
+from oms_checks.core.text import sql_name
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import GeometryColumn
 
@@ -40,11 +41,8 @@ def _origins(
     from sqlglot.errors import SqlglotError
     from sqlglot.lineage import lineage
 
-    def quoted(name: str) -> str:
-        return exp.to_identifier(name, quoted=True).sql("duckdb")
-
     schema = {
-        quoted(name): {quoted(field): "UNKNOWN" for field in view.schema.names}
+        sql_name(name): {sql_name(field): "UNKNOWN" for field in view.schema.names}
         for name, view in views.items()
     }
     shapes = {

@@ -8,7 +8,7 @@ import shapely
 
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
-from oms_checks.core.text import listing, plural, shorten
+from oms_checks.core.text import brief, listing, plural
 from oms_checks.datasets import arrays
 from oms_checks.datasets.compare.matching import Side, same_shapes
 from oms_checks.datasets.compare.rows import RowLayout
@@ -116,4 +116,4 @@ def _changes(
 
 
 def _note(row: dict[str, str], name: str, was: object, now: object) -> None:
-    row[name] = f"{name} was {shorten(repr(was), 40)} and is now {shorten(repr(now), 40)}"
+    row[name] = f"{name} was {brief(was)} and is now {brief(now)}"

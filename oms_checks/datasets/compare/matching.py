@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.errors import LimitExceeded
-from oms_checks.datasets import arrays
+from oms_checks.datasets import arrays, pairing
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.compare.rows import RowLayout
 from oms_checks.datasets.compare.terms import ComparisonRules
@@ -54,7 +54,7 @@ class Side:
 def unmatched_rows(
     before: Any, after: Any, layout: RowLayout, terms: ComparisonRules
 ) -> tuple[Rows, Rows]:
-    old, new = _cancel(*_codes(_identity(before), _identity(after)))
+    old, new = pairing.left_over(*_codes(_identity(before), _identity(after)))
     if not (len(old) and len(new) and (layout.numbers or layout.shapes)):
         return old, new
     tables = arrays.take(before, old), arrays.take(after, new)
@@ -77,10 +77,8 @@ def same_shapes(first: Objects, second: Objects, tolerance: float) -> Mask:
     in_step &= shapely.equals_exact(first, second, 2 * tolerance)  # the same rings and parts too
     same[rows] = in_step
     # Noise can change which vertex or part is the smallest, and so where normalising starts.
-    for row, pair in zip(
-        rows[~in_step], zip(first[~in_step], second[~in_step], strict=True), strict=True
-    ):
-        same[row] = _same_from_any_start(*pair, tolerance)
+    for row, mine, theirs in zip(rows[~in_step], first[~in_step], second[~in_step], strict=True):
+        same[row] = _same_from_any_start(mine, theirs, tolerance)
     return same
 
 
@@ -152,23 +150,6 @@ def _codes(first: Any, second: Any) -> tuple[Rows, Rows]:
     return codes[: len(first)], codes[len(first) :]
 
 
-def _ranks(codes: Rows) -> Rows:
-    """For each item, how many earlier ones have the same code."""
-    order = np.argsort(codes, kind="stable")
-    ranks = np.empty(len(codes), np.int64)
-    ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return ranks
-
-
-def _cancel(first: Rows, second: Rows) -> tuple[Rows, Rows]:
-    """The rows left when equal codes cancel one for one."""
-    size = len(first) + len(second)
-    return (
-        np.flatnonzero(_ranks(first) >= np.bincount(second, minlength=size)[first]),
-        np.flatnonzero(_ranks(second) >= np.bincount(first, minlength=size)[second]),
-    )
-
-
 def _positions(
     side: Side, groups: Rows, tolerance: float, terms: ComparisonRules
 ) -> tuple[Any, float]:
@@ -194,10 +175,9 @@ def _pair_nearby(
     here, reach = _positions(old, old_groups, tolerance, terms)
     there, _ = _positions(new, new_groups, tolerance, terms)
     waiting, order = np.argsort(here, kind="stable"), np.argsort(there, kind="stable")
-    first = np.searchsorted(there[order], here - 1j * reach, "left")
-    width = np.searchsorted(there[order], here + 1j * reach, "right") - first
-    turn = np.empty(len(here), np.int64)
-    turn[waiting] = _ranks(first[waiting])  # rows with the same neighbours start at different ones
+    first, width = pairing.neighbours(there[order], here, 1j * reach)
+    turn = np.empty(len(here), np.int64)  # rows with the same neighbours start at different ones
+    turn[waiting] = pairing.positions_in_groups(first[waiting])
     old_free, new_free = np.ones(len(here), bool), np.ones(len(there), bool)
     for attempt in range(_ROUNDS):
         waiting = waiting[old_free[waiting] & (width[waiting] > attempt)]
@@ -210,8 +190,8 @@ def _pair_nearby(
             equal &= ~old.malformed[index][rows] & ~new.malformed[index][others]
             pair = shapes[rows[equal]], new.shapes[index][others[equal]]
             equal[equal] = same_shapes(*pair, tolerance)
-        taken, winners = np.unique(others[equal], return_index=True)
-        old_free[rows[equal][winners]] = new_free[taken] = False
+        winners, taken = pairing.one_to_one(rows[equal], others[equal])
+        old_free[winners] = new_free[taken] = False
     left = np.flatnonzero(old_free), np.flatnonzero(new_free)
     if len(left[0]) != len(left[1]) or not new_free.any():
         return left

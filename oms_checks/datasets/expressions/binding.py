@@ -12,16 +12,15 @@ from oms_checks.core.limits import TEXT_CHARACTERS
 from oms_checks.core.text import did_you_mean, listing, spelling
 from oms_checks.datasets import arrays
 from oms_checks.datasets.expressions.functions import FUNCTIONS, ValueType
-from oms_checks.datasets.expressions.syntax import (
+from oms_checks.datasets.expressions.spelling import (
     ARITHMETIC,
     COMPARISONS,
     CONDITIONS,
-    DIALECT,
     TESTS,
-    Expression,
     Node,
     call,
 )
+from oms_checks.datasets.expressions.syntax import DIALECT, Expression
 
 _NUMBERS = (ValueType.INTEGER, ValueType.NUMBER)
 _NOISE = 1e-12  # relative: fractions this close are equal

@@ -12,9 +12,9 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.core.errors import CannotRewrite
+from oms_checks.core.text import sql_name
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, Layer
-from oms_checks.datasets.readers.databases.sqlite import sql_name
 from oms_checks.datasets.rewriting.edits import Edit
 
 _OWN_SRS_ID = 987_654  # for a CRS without an EPSG code

@@ -81,7 +81,7 @@ def record(study: Study, items: Sequence[UngradedRun]) -> list[Grade]:
             f"the study has no arm {listing(unknown)}", fix=f"name {listing(design['arms'])}"
         )
     for number, item in enumerate(items):
-        progress.tell(progress.bar(number, len(items), "runs"))
+        progress.count(number, len(items), "runs")
         folder, skipped = _identity(study, item)
         with study.ledger.locked() as entries:
             trials = of_kind(entries, "trial")

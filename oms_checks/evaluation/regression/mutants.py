@@ -67,7 +67,7 @@ def mutate(
         _require_healthy(control)
         known, results = {seen.identity for seen in control}, []
         for number, mutant in enumerate(planned):
-            progress.tell(progress.bar(number, len(planned), "mutants"))
+            progress.count(number, len(planned), "mutants")
             results.append(_try(project, mutant, root / "mutant", scopes, python, known))
     record: MutantsReport = {
         "schema": SCHEMA,

@@ -71,7 +71,7 @@ class Replayer:
         try:
             for number, (key, result) in enumerate(zip(todo, results, strict=True), 1):
                 done[key] = result
-                progress.tell(progress.bar(number, len(todo), unit))
+                progress.count(number, len(todo), unit)
         except BrokenProcessPool:
             raise OmsError("a worker process died", fix="find the case with --jobs 1") from None
 

@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from oms_checks.authoring.suggest import key_column
 from oms_checks.core import progress
-from oms_checks.core.errors import CannotRewrite, OmsError
+from oms_checks.core.errors import CannotRewrite, OmsError, OutOfTime
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.status import Status
@@ -55,10 +55,6 @@ class Built:
 
 def _codes(results: list[Seen]) -> set[tuple[str, str]]:
     return {(seen.check, seen.code) for seen in results if seen.code}
-
-
-class _OutOfTime(Exception):
-    pass
 
 
 @dataclass
@@ -121,7 +117,7 @@ class Specimen:
         def shows(part: Part, rows: Rows) -> bool:
             nonlocal best
             if time.monotonic() >= deadline:
-                raise _OutOfTime
+                raise OutOfTime
             self.guard()
             progress.tell(f"cutting {part[0]} to {len(rows):,} rows, trial {self.trials}")
             with suppress(OmsError):  # a pipeline may well fail on so few rows
@@ -136,7 +132,7 @@ class Specimen:
         try:
             for part in sorted(sizes.keys() - start.keys(), key=lambda part: (-sizes[part], part)):
                 reduce_rows(np.arange(sizes[part]), partial(shows, part))
-        except _OutOfTime:
+        except OutOfTime:
             return best, kept, False
         return best, kept, True
 

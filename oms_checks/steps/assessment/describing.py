@@ -33,10 +33,10 @@ def _value(cells: Any, row: int) -> Any:
     return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
-def _spelt(value: Any) -> str:
-    if value is None:
+def format_value(value: object) -> str:
+    if value is None or value != value:
         return "null"
-    return figure(value) if isinstance(value, float) else shorten(repr(value))
+    return figure(value) if isinstance(value, float) else shorten(repr(jsonable(value)))
 
 
 def _key(found: Comparison, row: int, *, delivered: bool) -> Json:
@@ -54,7 +54,7 @@ def _key(found: Comparison, row: int, *, delivered: bool) -> Json:
 
 
 def _label(key: Json) -> str:
-    return ", ".join(f"{name} {_spelt(value)}" for name, value in key.items())
+    return ", ".join(f"{name} {format_value(value)}" for name, value in key.items())
 
 
 def _sample(product: Product, found: Comparison, row: int, said: str) -> Json:
@@ -101,8 +101,8 @@ def differing_samples(
             expected[part.name] = _value(part.pair.values, own)
             delivered[part.name] = _value(part.pair.delivered, row)
             said.append(
-                f"{part.name} is {_spelt(delivered[part.name])}, "
-                f"expected {_spelt(expected[part.name])}"
+                f"{part.name} is {format_value(delivered[part.name])}, "
+                f"expected {format_value(expected[part.name])}"
             )
         values = {"expected": expected, "delivered": delivered} if expected else {}
         samples.append(_sample(product, found, row, "; ".join(said[:3])) | values)

@@ -17,6 +17,7 @@ from oms_checks.steps.replay.run import Leeway, StepVariant, VariantKind
 
 _ROWS = 12_000_000  # that all the attempts at one output may compare together
 _FEWEST, _MOST = 8, 300  # attempts
+_RETRIED_ROWS = 100_000  # a larger output that agrees with leeway is not tried again without it
 _SCATTER = 5e-4  # by which the scale of a fit projection varies over a region
 
 
@@ -30,12 +31,15 @@ class Attempt:
         return self.comparison.is_equal
 
 
+Trial = tuple[tuple[StepVariant, ...], Attempt]
+
+
 class Search:
     def __init__(self, replay: Replay, keeps_order: bool) -> None:
         self._keeps_order = keeps_order
         self.first = self.best = self._attempt(replay)
-        size = max(result.table.size for result in replay.results.values())
-        self._left = int(np.clip(_ROWS // max(size, 1), _FEWEST, _MOST))
+        self._size = max(result.table.size for result in replay.results.values())
+        self._left = int(np.clip(_ROWS // max(self._size, 1), _FEWEST, _MOST))
         self._deadline = time.monotonic() + SEARCH_SECONDS
         self.is_cut_short = False  # some usual reading was not tried
         self.is_close = False  # the output would agree if it were measured in another fit CRS
@@ -50,7 +54,7 @@ class Search:
 
     def trying(self, *variants: StepVariant, leeway: Leeway | None = None) -> Attempt | None:
         """None when the budget is spent, or where the variant cannot be replayed."""
-        if self._left <= 0 or time.monotonic() > self._deadline:
+        if not self._has_budget:
             return None
         self._left -= 1
         replay = self.best.replay.trying(*variants, leeway=leeway)
@@ -71,8 +75,7 @@ class Search:
             self.is_cut_short |= tolerant is None and not self._has_budget
             self.best = plain = tolerant or self.best
             self._improve(lambda x: x.verdict is not VariantKind.MISTAKE)
-            is_quick = self._deadline - time.monotonic() > SEARCH_SECONDS - 2
-            if self.best.is_equal and self.best is not plain and is_quick:
+            if self.best.is_equal and self.best is not plain and self._size <= _RETRIED_ROWS:
                 exact = self.trying(leeway=Leeway.NONE)
                 self.best = exact if exact and exact.is_equal else self.best
         if self.best.is_equal:
@@ -88,9 +91,9 @@ class Search:
                 self.best = loose
                 return
             self.is_close = loose.is_equal and is_tight
-        self._find_cause(lambda item: item.verdict is VariantKind.MISTAKE)
+        closer = self._find_cause(_is_mistake)
         if not self.cause:
-            self._find_cause_and_reading(plain)
+            self._find_cause_and_reading(plain, closer)
         self.is_close &= not self.cause
 
     @property
@@ -105,19 +108,8 @@ class Search:
                     return
                 self.is_cut_short |= not self._has_budget
                 attempt = self.trying(*variants)
-                before = self.best.comparison
-                if (
-                    attempt
-                    and attempt.comparison.score.beats(before.score)
-                    and _covers(attempt.comparison, before)
-                ):
-                    # What the step should have declared is only said if it explains the rows.
-                    is_usual = variants[0].verdict is VariantKind.USUAL
-                    explains_rows = (
-                        self.best.comparison.row_faults and not attempt.comparison.row_faults
-                    )
-                    if is_usual or attempt.is_equal or explains_rows:
-                        self.best = attempt
+                if attempt and _is_better(attempt.comparison, self.best.comparison, variants[0]):
+                    self.best = attempt
             if self.best is start:
                 return
 
@@ -135,10 +127,9 @@ class Search:
             if wanted(item) and item.node in nodes and identity not in chosen:
                 alike[item.sentence][identity] = item
         for group in alike.values():
-            together = [tuple(group.values())] * (len(group) > 1)
             alone = [(item,) for item in group.values()]
-            is_mistake = alone[0][0].verdict is VariantKind.MISTAKE
-            yield from [*alone, *together] if is_mistake else [*together, *alone]
+            together = [tuple(group.values())] if len(group) > 1 else []
+            yield from [*alone, *together] if _is_mistake(alone[0][0]) else [*together, *alone]
         if replay.leeway is not Leeway.NONE and not self.best.is_equal:
             yield from ((item,) for item in replay.source_variants if wanted(item))
 
@@ -180,38 +171,38 @@ class Search:
     def _is_crs_declared(self) -> bool:
         return any(item.crs for node in self.best.replay.product.nodes for item in node.operations)
 
-    def _find_cause(self, wanted: Callable[[StepVariant], bool]) -> None:
-        score = self.best.comparison.score
+    def _trials(self, wanted: Callable[[StepVariant], bool]) -> Iterator[Trial]:
         for variants in self._candidates(wanted):
             if not self._has_budget:
                 return
             attempt = self.trying(*variants)
             if attempt and _covers(attempt.comparison, self.best.comparison):
-                after = attempt.comparison
-                explains_rows = (
-                    not score.faults and self.best.comparison.row_faults and not after.row_faults
-                )
-                # After an unknown step, any variant that gives no rows would fit an empty output.
-                explains_rows = explains_rows and after.delivered.size and after.is_identified
-                if (score.faults and not after.score.faults) or explains_rows:
-                    self.cause, self.causes = attempt, variants
-                    return
+                yield variants, attempt
 
-    def _find_cause_and_reading(self, plain: Attempt) -> None:
+    def _find_cause(self, wanted: Callable[[StepVariant], bool]) -> list[Trial]:
+        """If no variant reproduces the output, return those that come closest."""
+        before, closer = self.best.comparison, list[Trial]()
+        for variants, attempt in self._trials(wanted):
+            after = attempt.comparison
+            explains_rows = not before.score.faults and before.row_faults and not after.row_faults
+            # After an unknown step, any variant that gives no rows would fit an empty output.
+            explains_rows = explains_rows and after.delivered.size and after.is_identified
+            if (before.score.faults and not after.score.faults) or explains_rows:
+                self.cause, self.causes = attempt, variants
+                break
+            closer = self._closest([*closer, (variants, attempt)])
+        return closer
+
+    def _closest(self, trials: Iterable[Trial]) -> list[Trial]:
+        closer = (x for x in trials if x[1].comparison.score < self.best.comparison.score)
+        return sorted(closer, key=lambda x: x[1].comparison.score.error)[:2]
+
+    def _find_cause_and_reading(self, plain: Attempt, closer: list[Trial]) -> None:
         """A large mistake hides which usual reading the pipeline has, so try that first."""
         best, is_cut_short, self.best = self.best, self.is_cut_short, plain
-        tried = [
-            (x, self.trying(*x))
-            for x in self._candidates(lambda x: x.verdict is VariantKind.MISTAKE)
-        ]
-        closer = [
-            (variants, found)
-            for variants, found in tried
-            if found
-            and found.comparison.score < plain.comparison.score
-            and _covers(found.comparison, plain.comparison)
-        ]
-        for variants, attempt in sorted(closer, key=lambda x: x[1].comparison.score.error)[:2]:
+        if plain is not best:  # the mistakes were tried on another reading
+            closer = self._closest(self._trials(_is_mistake))
+        for variants, attempt in closer:
             self.best = attempt
             self._improve(lambda item: item.verdict is VariantKind.USUAL)
             is_kept = self.best.replay.is_in_force(variants[0])
@@ -228,13 +219,21 @@ class Search:
             if item.node.operations[item.place].chooses_rows:
                 self._left = max(self._left, 1)
                 attempt = self.trying(item)
-                if (
-                    attempt
-                    and not len(attempt.comparison.surplus)
-                    and attempt.comparison.is_identified
-                ):
+                found = attempt and attempt.comparison
+                if found and not len(found.surplus) and found.is_identified:
                     return item
         return None
+
+
+def _is_mistake(variant: StepVariant) -> bool:
+    return variant.verdict is VariantKind.MISTAKE
+
+
+def _is_better(after: Comparison, before: Comparison, variant: StepVariant) -> bool:
+    """What the step should have declared is only said if it explains the rows."""
+    explains_rows = bool(before.row_faults) and not after.row_faults
+    may_be_said = variant.verdict is VariantKind.USUAL or after.is_equal or explains_rows
+    return after.score.beats(before.score) and _covers(after, before) and may_be_said
 
 
 def _blocked(replay: Replay) -> int:

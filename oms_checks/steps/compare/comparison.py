@@ -11,6 +11,7 @@ import shapely
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Mask, Rows
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
+from oms_checks.datasets.pairing import positions_in_groups
 from oms_checks.steps.compare import names
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.outlines import ShapePair
@@ -19,7 +20,7 @@ from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import Sort, TopN
 from oms_checks.steps.operations.tables import Sql
 from oms_checks.steps.replay import shapes, spool
-from oms_checks.steps.replay.rows import levels_of, positions_in_groups
+from oms_checks.steps.replay.rows import levels_of
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
 
 GEOMETRY = "geometry"

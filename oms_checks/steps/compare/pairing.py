@@ -9,16 +9,14 @@ import numpy as np
 
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.pairing import Index, neighbours, one_to_one, positions_in_groups
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.outlines import ShapePair
-from oms_checks.steps.replay.rows import positions_in_groups
 from oms_checks.steps.replay.table import Table
 
 _ROUNDS = 24
 _LIKE_A_KEY = re.compile(r"(?i)id$|^id|key|code|fips|name|(^|_)(nr|no|number)$")
-_SLANT = np.array(
-    [0.8191520442889918, 0.573576436351046]
-)  # so that a grid's rows get distinct places
+_SLANT = np.array([0.8191520442889918, 0.573576436351046])  # gives a grid's rows distinct places
 Test = Callable[[Rows, Rows], Mask]
 
 
@@ -84,9 +82,8 @@ def pair_rows(
 def _key(expected: Table, delivered: Table, columns: Sequence[ColumnPair]) -> list[ColumnPair]:
     """The output's declared key, or the steps'. Failing that, a column with no repeats."""
     whole = [item for item in columns if item.is_whole and not item.is_guess]
-    if delivered.key and len(own := [x for x in whole if x.name in delivered.key]) == len(
-        delivered.key
-    ):
+    own = [item for item in whole if item.name in delivered.key]
+    if own and len(own) == len(delivered.key):
         return own
     declared = [item for item in whole if item.expected_name in expected.key]
     if declared and len(declared) == len(expected.key):
@@ -103,9 +100,8 @@ def _key(expected: Table, delivered: Table, columns: Sequence[ColumnPair]) -> li
 def _groups(parts: Sequence[ColumnPair], ours: int, theirs: int) -> tuple[Rows, Rows]:
     if not parts:
         return np.zeros(ours, np.int64), np.zeros(theirs, np.int64)
-    return keyed.combine_fingerprints([x.prints[0] for x in parts]), keyed.combine_fingerprints(
-        [x.prints[1] for x in parts]
-    )
+    first, second = zip(*(item.prints for item in parts), strict=True)
+    return keyed.combine_fingerprints(first), keyed.combine_fingerprints(second)
 
 
 def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> None:
@@ -115,7 +111,7 @@ def _pair_unique(found: Pairing, ours: Rows, theirs: Rows, is_settled: Mask) -> 
     if np.array_equal(ours, theirs) and is_settled.all() and np.diff(np.sort(ours)).all():
         found.partner, found.is_free = np.arange(len(ours)), ~is_settled  # the commonest case
         return
-    first, times = keyed.Index(ours).find(theirs)
+    first, times = Index(ours).find(theirs)
     is_single = (times == 1) & is_settled[first]
     is_single &= np.bincount(first[is_single], minlength=len(ours))[first] == 1
     found.partner[is_single] = first[is_single]
@@ -163,9 +159,7 @@ def _pair_near(
             order = np.lexsort((tie, place, numbers[side]))
             rows[side], numbers[side] = rows[side][order], numbers[side][order]
             lines.append(numbers[side] + 1j * place[order])  # complex: by group, then by place
-        room = 1j * min(reach, 1e300)
-        first = np.searchsorted(lines[0], lines[1] - room)
-        width = np.searchsorted(lines[0], lines[1] + room, "right") - first
+        first, width = neighbours(lines[0], lines[1], 1j * min(reach, 1e300))
         if width.max(initial=0) == 0 and (attempt or test):
             break
         asking = np.flatnonzero(width > 0)
@@ -174,8 +168,8 @@ def _pair_near(
         if test:
             passed = test(ours, theirs)
             ours, theirs = ours[passed], theirs[passed]
-        taken, winners = np.unique(ours, return_index=True)
-        found.partner[theirs[winners]], found.is_free[taken] = taken, False
+        winners, taken = one_to_one(theirs, ours)
+        found.partner[winners], found.is_free[taken] = taken, False
         if test and not len(taken) and attempt + 1 >= width.max():
             break
     return np.flatnonzero((found.partner >= 0) & ~before)

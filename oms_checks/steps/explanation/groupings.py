@@ -12,6 +12,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.text import listing, spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.pairing import Index
 from oms_checks.steps.explanation import relations
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.rule import plain
@@ -93,9 +94,8 @@ def owners_by(subject: Subject, other: NamedTable, keys: dict[str, str]) -> Rows
         )
 
     def found() -> Rows:
-        index = keyed.Index(prints(subject, list(keys)))
-        first, times = index.find(prints(other, list(keys.values())))
-        return np.where(times == 1, first, -1)
+        index = Index(prints(subject, list(keys)))
+        return index.only_row(prints(other, list(keys.values())))
 
     return subject.sample.once((other, *keys.items()), found)
 

@@ -10,6 +10,8 @@ import shapely
 from oms_checks.core.text import listing, plural, spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.pairing import Index
+from oms_checks.steps.assessment.describing import format_value
 from oms_checks.steps.explanation import names, relations
 from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import WorkCost
@@ -18,7 +20,7 @@ from oms_checks.steps.explanation.origins import ANY_ID
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.routes import ALONG_A_NETWORK
 from oms_checks.steps.explanation.setting import Setting
-from oms_checks.steps.explanation.subject import Subject, format_value
+from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, NamedTable, words_of
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.units import unit_in
@@ -262,7 +264,7 @@ def _repeated_rows(_: Setting, subject: Subject) -> None:
         subject.budget.spend(subject.size * subject.own.weight, WorkCost.SHAPE)
         prints += list(np.nan_to_num(subject.table.shapes.boxes).view(np.int64).T)
     mixed = keyed.combine_fingerprints(prints if ids else [*prints, rows])
-    first = keyed.Index(mixed).find(mixed)[0]
+    first = Index(mixed).find(mixed)[0]
     if len(repeats := np.flatnonzero(first != np.arange(subject.size))):
         message = (
             f"{len(repeats):,} of {plural(subject.size, 'row')} repeat an earlier one in every "

@@ -6,12 +6,13 @@ import numpy as np
 
 from oms_checks.core.text import plural, spelling
 from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.steps.assessment.describing import format_value
 from oms_checks.steps.explanation import fitting, names, relations
 from oms_checks.steps.explanation.fitting import Fit
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.rule import Exceptions, Rule
-from oms_checks.steps.explanation.subject import Subject, format_value
+from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import MOST_CLASSES, MOST_COLUMNS
 from oms_checks.steps.units import unit_in, usual_units
 

@@ -11,6 +11,7 @@ import shapely
 from oms_checks.core.text import spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.pairing import neighbours, positions_in_groups
 from oms_checks.steps.explanation import likeness, relations
 from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.rules.copies import key_links
@@ -71,11 +72,9 @@ def _spread(rows: Rows, places: Floats) -> Rows:
         return rows
     prints = keyed.combine_fingerprints(list(np.nan_to_num(places).view(np.int64).T))
     order = np.argsort(prints, kind="stable")
-    first, last = (np.searchsorted(prints[order], prints[rows], side) for side in ("left", "right"))
-    by_place = np.argsort(first, kind="stable")
-    turn = np.empty(len(rows), np.int64)
-    turn[by_place] = np.arange(len(rows)) - np.searchsorted(first[by_place], first[by_place])
-    return np.where(rows < 0, -1, order[np.minimum(first + turn, last - 1)])
+    first, counts = neighbours(prints[order], prints[rows])
+    turns = np.minimum(positions_in_groups(first), counts - 1)
+    return np.where(rows < 0, -1, order[first + turns])
 
 
 def _evidence(subject: Subject, link: Link) -> float:

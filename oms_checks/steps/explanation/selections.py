@@ -10,8 +10,8 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.text import listing
-from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask
+from oms_checks.datasets.pairing import Index
 from oms_checks.steps.explanation import relations
 from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.rules.measures import true_size
@@ -114,7 +114,7 @@ def _on_column(origin: NamedTable, name: str, kept: Mask) -> Iterator[Condition]
         bits = min(origin.distinct(name), len(distinct) * math.log2(origin.distinct(name)))
         yield _filter(str(choice), np.isin(values, distinct), bits)
     if len(distinct) == kept.sum() and origin.distinct(name) > 12:
-        first = keyed.Index(values.view(np.int64)).find(values.view(np.int64))[0]
+        first = Index(values.view(np.int64)).find(values.view(np.int64))[0]
         if len(np.unique(first)) == len(distinct):
             step = {"operation": "deduplicate", "key": name}
             yield Condition(f"with each {name} once", step, kept)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oms_checks.core.findings import Json
+from oms_checks.core.text import sql_name
 from oms_checks.datasets import values
 from oms_checks.datasets.arrays import Mask
 from oms_checks.execution.watcher.events import Events
@@ -16,7 +17,7 @@ from oms_checks.steps.explanation.budget import Budget, WorkCost
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.graph import Node, Origin, StepGraph
-from oms_checks.steps.operations.formulas import literal, quote_column
+from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.products import Product
 from oms_checks.steps.reading import read
 from oms_checks.steps.replay.engine import Replay
@@ -27,7 +28,7 @@ from oms_checks.steps.replay.table import Table
 def spelt_name(column: str) -> str:
     """A column, as a formula names it."""
     is_plain = column.isidentifier() and column.isascii() and column.islower() and "_" in column
-    return column if is_plain else quote_column(column)
+    return column if is_plain else sql_name(column)
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,10 @@ from pyproj import CRS
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
-from oms_checks.core.text import shorten
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
-from oms_checks.datasets.totals import figure
 from oms_checks.steps.assessment.coverage import Basis, Cover
+from oms_checks.steps.assessment.describing import format_value
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.findings import Explanation, Suspicion
 from oms_checks.steps.explanation.tables import NamedTable, evenly, weight_of
@@ -196,9 +195,3 @@ class Subject(NamedTable):
         label = ", ".join(f"{name} {self.text_at(name, row)}" for name in names)
         reason = f"{label}: {said}" if label else said
         return {"layer": self.address.layer.name, "row": row, "key": key, "reason": reason}
-
-
-def format_value(value: object) -> str:
-    if value is None or value != value:
-        return "null"
-    return figure(value) if isinstance(value, float) else shorten(repr(jsonable(value)))

@@ -12,6 +12,7 @@ from pyproj import CRS
 
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.pairing import BLANK, Index
 from oms_checks.project.addresses import Address
 from oms_checks.steps.explanation.budget import Budget, WorkCost
 from oms_checks.steps.operations.base import snake
@@ -35,7 +36,7 @@ def as_numbers(cells: Any) -> Floats:
         return arrays.floats(cells)
     prints = keyed.fingerprints(cells)
     exact = np.where(np.abs(prints) < 2**53, prints, prints >> 11)
-    return np.where(prints == keyed.BLANK, np.nan, exact)
+    return np.where(prints == BLANK, np.nan, exact)
 
 
 def evenly(size: int, most: int) -> Rows:
@@ -57,7 +58,7 @@ class NamedTable:
     address: Address
     table: Table
     budget: Budget
-    _indexes: dict[str, keyed.Index] = field(default_factory=dict, init=False)
+    _indexes: dict[str, Index] = field(default_factory=dict, init=False)
     _moved: dict[str, Geometry] = field(default_factory=dict, init=False)
 
     @property
@@ -131,10 +132,9 @@ class NamedTable:
         """For each value, the one row that has it as its key, or -1."""
         if key not in self._indexes:
             self.budget.spend(self.size, WorkCost.KEY)
-            self._indexes[key] = keyed.Index(keyed.fingerprints(self.cells(key)))
+            self._indexes[key] = Index(keyed.fingerprints(self.cells(key)))
         self.budget.spend(len(cells), WorkCost.KEY)
-        first, times = self._indexes[key].find(keyed.fingerprints(cells))
-        return np.where(times == 1, first, -1)
+        return self._indexes[key].only_row(keyed.fingerprints(cells))
 
     def shapes_in(self, system: CRS | None) -> Geometry:
         geometry = self.table.shapes

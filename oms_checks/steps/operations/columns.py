@@ -4,6 +4,7 @@ import re
 from typing import Any, ClassVar, Literal
 
 from oms_checks.core.findings import Json
+from oms_checks.core.text import sql_name
 from oms_checks.steps.operations.base import (
     FIELD,
     FIELDS,
@@ -25,7 +26,6 @@ from oms_checks.steps.operations.formulas import (
     Formula,
     formulas_in,
     literal,
-    quote_column,
 )
 
 _READS = "by on from of input_field input_column source_field source_column value_field"
@@ -79,9 +79,7 @@ class Calculate(WithFormulas):
             written = f"{top} / {bottom} * {literal(factor)}"
         elif written is None and isinstance(settings.get("weights"), dict):
             terms = settings.pop("weights").items()
-            written = " + ".join(
-                f"{literal(weight)} * {quote_column(key)}" for key, weight in terms
-            )
+            written = " + ".join(f"{literal(weight)} * {sql_name(key)}" for key, weight in terms)
         elif written is None and "value" in settings:
             written = literal(settings.pop("value"))
         elif written is None and not name:
@@ -96,7 +94,7 @@ class Calculate(WithFormulas):
 
 
 def _operand(text: object) -> str:
-    return quote_column(text) if str(text).isidentifier() else f"({text})"
+    return sql_name(text) if str(text).isidentifier() else f"({text})"
 
 
 class Select(Operation):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from oms_checks.core.errors import ExpressionRefused
 from oms_checks.core.findings import Json
+from oms_checks.core.text import sql_name
 from oms_checks.datasets.expressions.functions import FUNCTIONS, SPELLINGS
 from oms_checks.steps.operations.base import (
     FIELD,
@@ -65,10 +66,6 @@ class Formula(NamedTuple):
 class SortKey(NamedTuple):
     field: str
     descending: bool | None = None
-
-
-def quote_column(name: object) -> str:
-    return '"' + str(name).replace('"', '""') + '"'
 
 
 def literal(value: object) -> str:
@@ -147,11 +144,11 @@ def statistics_in(settings: Json) -> tuple[Formula, ...]:
 
 def _statistic(function: str, field: object, name: str | None, weight: object = None) -> Formula:
     if weight and function in ("mean", "weighted_mean"):
-        text = f"weighted_mean({quote_column(field)}, {quote_column(weight)})"
+        text = f"weighted_mean({sql_name(field)}, {sql_name(weight)})"
     elif field in (None, "*"):
         text = "count()" if function == "count" else f"{function}(*)"
     else:
-        text = f"{function}({quote_column(field)})"
+        text = f"{function}({sql_name(field)})"
     return Formula(name or (None if field in (None, "*") else str(field)), text, bool(name))
 
 
@@ -239,11 +236,9 @@ def _comparisons(settings: Json) -> str | None:
         sign, value = _OPERATORS[key], settings.pop(key)
         if isinstance(value, list) or "IN" in sign:
             sign = "NOT IN" if sign in ("<>", "NOT IN") else "IN"
-            tests.append(
-                f"{quote_column(field)} {sign} ({', '.join(map(literal, as_list(value)))})"
-            )
+            tests.append(f"{sql_name(field)} {sign} ({', '.join(map(literal, as_list(value)))})")
         else:
-            tests.append(f"{quote_column(field)} {sign} {literal(value)}")
+            tests.append(f"{sql_name(field)} {sign} {literal(value)}")
     return " AND ".join(tests)
 
 

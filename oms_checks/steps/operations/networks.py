@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator
 
 from oms_checks.core.findings import Json
+from oms_checks.core.text import sql_name
 from oms_checks.steps.operations.base import (
     OUTPUT_FIELD,
     Group,
@@ -17,7 +18,7 @@ from oms_checks.steps.operations.base import (
     snake,
     take,
 )
-from oms_checks.steps.operations.formulas import literal, quote_column
+from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.operations.tables import Matching
 from oms_checks.steps.operations.travel import Amount, Speed, kmh_in, seconds_in
 from oms_checks.steps.units import unit_in
@@ -221,9 +222,7 @@ class BuildNetwork(Operation):
         ]:
             column = "highway" if "highway" in key else found.get("class_field", "highway")
             sign = "NOT IN" if re.match("exclude|drop", key) else "IN"
-            tests.append(
-                f"{quote_column(column)} {sign} ({', '.join(map(literal, found.pop(key)))})"
-            )
+            tests.append(f"{sql_name(column)} {sign} ({', '.join(map(literal, found.pop(key)))})")
         found |= {"where": " AND ".join(tests)} if tests else {}
         for key in ("ignore_oneway", "two_way", "bidirectional", "undirected", "both_directions"):
             if isinstance(found.get(key), bool):

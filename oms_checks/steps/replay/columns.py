@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from oms_checks.core.errors import ColumnUnusable, ExpressionRefused
+from oms_checks.core.text import sql_name
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions import database
@@ -22,7 +23,7 @@ from oms_checks.steps.operations.columns import (
     Round,
     Select,
 )
-from oms_checks.steps.operations.formulas import literal, quote_column
+from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.replay.formulas import evaluate
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, Unknowable
@@ -112,7 +113,7 @@ def _rewritten(run: StepContext, table: Table, name: str, formula: str) -> Table
     name = table.name_of(name)
     old, new = (
         table.columns[name],
-        evaluate(run, table, formula.replace("{}", quote_column(name), 1)),
+        evaluate(run, table, formula.replace("{}", sql_name(name), 1)),
     )
     made_by = old.trail if old.trail.node else new.trail
     trail = new.trail.but(node=made_by.node, operation=made_by.operation)
@@ -169,7 +170,7 @@ def round_column(run: StepContext, table: Table, name: str, decimals: object) ->
 
 @executes
 def _classify(operation: Classify, run: StepContext, table: Table) -> Table:
-    field = quote_column(table.name_of(operation.field))
+    field = sql_name(table.name_of(operation.field))
     if operation.mapping:
         tests = [(f"{field} = {literal(key)}", label) for key, label in operation.mapping.items()]
         otherwise = literal(operation.default)
@@ -241,7 +242,7 @@ def _normalise(operation: Normalise, run: StepContext, table: Table) -> Table:
     run.mistake("the scale is the wrong way up", invert=not operation.invert)
     names = [*operation.output_field, *[None] * len(operation.field)]
     for field, name in zip(operation.field, names, strict=False):
-        x = quote_column(table.name_of(field))
+        x = sql_name(table.name_of(field))
         formula = {
             "min_max": f"({x} - min({x})) / (max({x}) - min({x}))",
             "z_score": f"({x} - mean({x})) / {run.options.get('deviation', 'std')}({x})",

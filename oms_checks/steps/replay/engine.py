@@ -274,8 +274,6 @@ class Replay:
         load_executors(run.operation.group)
         try:
             found = execute(run.operation, run, table)
-            if found.raster and (nodata := getattr(run.operation, "nodata", None)) is not None:
-                found = found.raster.without(nodata).as_table()
             for name, places in (x for k, x in run.options.items() if k.startswith("round ")):
                 found = round_column(run, found, name, places) if found.find(name) else found
             return found

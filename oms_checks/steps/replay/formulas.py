@@ -14,7 +14,8 @@ from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
-from oms_checks.datasets.expressions.syntax import Expression, call
+from oms_checks.datasets.expressions.spelling import TESTS, call
+from oms_checks.datasets.expressions.syntax import Expression
 from oms_checks.steps.replay import measures
 from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Column, Obstacle, Table, Trail, Unknowable, open_where
@@ -129,7 +130,7 @@ def offer_variants(
     run: StepContext, expression: Expression, operands: Mapping[str, Column]
 ) -> None:
     tree = expression.tree
-    is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*syntax.TESTS) and run.operation.writes)
+    is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*TESTS) and run.operation.writes)
     if is_affected and operands:  # nulls may reach it only once an earlier step keeps them
         run.usual("a comparison with null is false, as in pandas", nulls_as_in_pandas=True)
     if any(_is(node, "log") for node in tree.find_all(exp.Anonymous)):

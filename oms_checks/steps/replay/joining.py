@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from oms_checks.core.text import plural
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Mask, Rows
+from oms_checks.datasets.pairing import BLANK, neighbours
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.operations.layers import WithinDistance
 from oms_checks.steps.operations.rows import Deduplicate, TopN
@@ -218,19 +219,18 @@ def _prints(run: StepContext, table: Table, names: tuple[str, ...]) -> tuple[Row
             if run.options.get("keys_as_numbers"):
                 cells = pc.replace_substring_regex(cells, r"^0+(\d+)$", r"\1")
         parts.append(keyed.fingerprints(cells))
-    return keyed.combine_fingerprints(parts), np.any(np.equal(parts, keyed.BLANK), axis=0)
+    return keyed.combine_fingerprints(parts), np.any(np.equal(parts, BLANK), axis=0)
 
 
 def equal_keys(run: StepContext, left: tuple[Rows, Mask], right: tuple[Rows, Mask]) -> Pairs:
     known = np.flatnonzero(~right[1])
     order = known[np.argsort(right[0][known], kind="stable")]
-    first = np.searchsorted(right[0][order], left[0])
-    counts = np.where(left[1], 0, np.searchsorted(right[0][order], left[0], "right") - first)
+    first, counts = neighbours(right[0][order], left[0])
+    counts[left[1]] = 0
     run.spend(counts.sum())
     rows = np.repeat(np.arange(len(counts)), counts)
-    return Pairs(
-        rows, order[first[rows] + np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]]
-    )
+    turns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+    return Pairs(rows, order[first[rows] + turns])
 
 
 def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...]) -> Pairs:

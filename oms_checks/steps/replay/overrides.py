@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from oms_checks.core.text import sql_name
 from oms_checks.datasets import arrays, values
 from oms_checks.manifest.sources import Override
 from oms_checks.project import addresses
-from oms_checks.steps.operations.formulas import literal, quote_column
+from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.operations.rows import ApplyOverride
 from oms_checks.steps.replay.formulas import evaluate
 from oms_checks.steps.replay.loading import load_table
@@ -47,9 +48,7 @@ def _overridden(run: StepContext, table: Table, item: Override) -> Table:
             str(after) if after is not None and arrays.is_text(table[name].array.type) else after
         )
         marked = table.with_columns({_MARK: Column(arrays.from_mask(chosen), table.trail)})
-        formula = (
-            f"CASE WHEN {quote_column(_MARK)} THEN {literal(after)} ELSE {quote_column(name)} END"
-        )
+        formula = f"CASE WHEN {sql_name(_MARK)} THEN {literal(after)} ELSE {sql_name(name)} END"
         return table.with_columns({name: evaluate(run, marked, formula)})
     if item.action not in ("edit_geometry", "replace_geometry"):
         raise Unknowable(obstacle)

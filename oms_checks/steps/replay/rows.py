@@ -13,6 +13,7 @@ from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions import database
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.pairing import positions_in_groups
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import (
     Append,
@@ -99,14 +100,6 @@ def _drop_nulls(operation: DropNulls, run: StepContext, table: Table) -> Table:
     parts = [_cells(table, name) for name in operation.columns or _all_names(table)]
     lacking = np.any([arrays.nulls(cells) for cells, _ in parts], axis=0)
     return table.where(~lacking, run.trail(table.trail, *(trail for _, trail in parts)))
-
-
-def positions_in_groups(groups: Rows) -> Rows:
-    """For each row, how many earlier ones are in its group."""
-    order = np.argsort(groups, kind="stable")
-    found = np.empty(len(groups), np.int64)
-    found[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return found
 
 
 def one_of_each(groups: Rows) -> Doubt | None:

@@ -11,6 +11,7 @@ from oms_checks.core.text import plural
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.pairing import Index, positions_in_groups
 from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.layers import (
     Nearest,
@@ -24,7 +25,7 @@ from oms_checks.steps.replay import measures, overlays, relating, summaries
 from oms_checks.steps.replay.geometry import in_units, on_plane, unit_of
 from oms_checks.steps.replay.joining import join
 from oms_checks.steps.replay.relating import Pairs
-from oms_checks.steps.replay.rows import one_of_each, positions_in_groups
+from oms_checks.steps.replay.rows import one_of_each
 from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, executes
 from oms_checks.steps.replay.table import SOURCE_ROW, Doubt, Geometry, Table, Trail
 
@@ -156,10 +157,7 @@ def _same_rows(left: Table, right: Table) -> Rows | None:
     one, other = (table.dropped.get(SOURCE_ROW) for table in (left, right))
     if not (one and other and one.trail.source == other.trail.source):
         return None
-    first, times = keyed.Index(keyed.fingerprints(other.values)).find(
-        keyed.fingerprints(one.values)
-    )
-    return np.where(times > 0, first, -1)
+    return Index(keyed.fingerprints(other.values)).first_row(keyed.fingerprints(one.values))
 
 
 def _unless_self(

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise, takewhile
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +14,11 @@ from sqlglot.optimizer.scope import traverse_scope
 
 from oms_checks.core import limits
 from oms_checks.core.errors import ExpressionRefused, LimitExceeded
-from oms_checks.core.text import listing, plural, spelling
+from oms_checks.core.text import listing, plural, spelling, sql_name
 from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
-from oms_checks.steps.operations.formulas import Formula, quote_column, statistic_named
+from oms_checks.steps.operations.formulas import Formula, statistic_named
 from oms_checks.steps.operations.geometry import Dissolve
 from oms_checks.steps.operations.tables import Aggregate, Pivot, Sql, Summarising
 from oms_checks.steps.replay import formulas, measures, shapes
@@ -82,13 +83,13 @@ def _is_of_results(item: Formula, earlier: dict[str, Column]) -> bool:
 def _spelt_out(item: Formula, table: Table, keys: tuple[str, ...]) -> list[Formula]:
     if every := re.fullmatch(r"((?!count\()\w+)\(\*\)", item.text):
         return [
-            Formula(name, f"{every[1]}({quote_column(name)})", False)
+            Formula(name, f"{every[1]}({sql_name(name)})", False)
             for name, column in table.columns.items()
             if name not in keys
             and column.array is not None
             and arrays.is_numeric(column.array.type)
         ]
-    if item.name and item.text == f"count({quote_column(item.name)})" and not table.find(item.name):
+    if item.name and item.text == f"count({sql_name(item.name)})" and not table.find(item.name):
         return [Formula(item.name, "count()")]  # as in {n: count}
     return [item]
 
@@ -248,7 +249,7 @@ def _pivot(operation: Pivot, run: StepContext, table: Table) -> Table:
         raise LimitExceeded(message, fix="pivot on a column with fewer values")
     run.spend(len(firsts) * len(examples))
     function = statistic_named(operation.aggfunc) or ("sum" if operation.values else "count")
-    text = f"{function}({quote_column(operation.values) if operation.values else ''})"
+    text = f"{function}({sql_name(operation.values) if operation.values else ''})"
     cell = groups * len(examples) + classes
     size = len(firsts) * len(examples)
     cells = formulas.summarise(run, table, text, cell, size)
@@ -311,7 +312,7 @@ def _sql(operation: Sql, run: StepContext, table: Table) -> Table:
     return Table(size, columns, geometry, trail, key, order=_order_of(tree, columns))
 
 
-def _tables_read(tree: syntax.Node) -> list[str]:
+def _tables_read(tree: Any) -> list[str]:
     """The names that no WITH defines where they stand."""
     own = {
         id(item)
@@ -322,7 +323,7 @@ def _tables_read(tree: syntax.Node) -> list[str]:
     return [item.name for item in tree.find_all(exp.Table) if id(item) not in own]
 
 
-def _order_of(tree: syntax.Node, columns: dict[str, Column]) -> tuple[tuple[str, bool], ...]:
+def _order_of(tree: Any, columns: dict[str, Column]) -> tuple[tuple[str, bool], ...]:
     """Its ORDER BY, as far as that names columns of the result."""
     keys = tree.args["order"].expressions if tree.args.get("order") else []
     named = takewhile(lambda key: isinstance(key.this, exp.Column) and key.name in columns, keys)

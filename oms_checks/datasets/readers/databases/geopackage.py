@@ -1,7 +1,7 @@
 """GeoPackage: every table of features, attributes or tiles, read through SQLite.
 
-GDAL is used only to draw curves as line segments. It reads a malformed geometry as a null one, and
-pyogrio cannot open a layer of mixed 3D geometries.
+We have our own reader because GDAL silently drops a malformed geometry, and reads it as a null one.
+pyogrio also cannot open a layer of mixed 3D geometries. GDAL is used only to draw curves as lines.
 """
 
 import re

@@ -21,10 +21,6 @@ _STEPS_BETWEEN_SIGNALS = 200_000
 _NEEDS_AN_EXTENSION = ("no such function", "no such module", "unsafe use of")
 
 
-def sql_name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 def too_much() -> LimitExceeded:
     message = "a view or a computed column in it takes too long, or makes far more than it holds"
     return LimitExceeded(message, fix="save its rows as a table")

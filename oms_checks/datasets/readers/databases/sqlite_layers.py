@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from oms_checks.core import limits
 from oms_checks.core.errors import DatasetUnreadable, UnsupportedFormat
+from oms_checks.core.text import sql_name
 from oms_checks.datasets import arrays
 from oms_checks.datasets.model import GeometryColumn, Layer
-from oms_checks.datasets.readers.databases.sqlite import Database, sql_name, too_much
+from oms_checks.datasets.readers.databases.sqlite import Database, too_much
 from oms_checks.datasets.readers.geometry import curves
 
 FindGeometry = Callable[[list[str] | None], GeometryColumn]  # among these columns, if known

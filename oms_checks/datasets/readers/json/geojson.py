@@ -1,7 +1,8 @@
 """GeoJSON: a feature collection, one feature, or a bare geometry.
 
-GDAL drops or alters the parts of a file that it cannot parse, which would hide them from us. Here a
-malformed feature makes the file unreadable, and a malformed geometry makes its row invalid.
+We have our own reader because GDAL silently drops or alters malformed features, which would hide
+them from the checks. Here a malformed feature makes the file unreadable, and a malformed geometry
+makes its row invalid.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -5,16 +5,17 @@ import operator
 import re
 from collections.abc import Iterator
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from oms_checks.core.jsonable import canonical_text, jsonable
-from oms_checks.core.text import listing, shorten
+from oms_checks.core.text import brief, listing
+from oms_checks.datasets.compare.documents import ABSENT, differing_values
 from oms_checks.evaluation.bench.compare.rules import Item, JsonCheck, NumberTolerance, Strict
 
 Number = int | float
 _NUMERIC = re.compile(r"[+-]?(\d{1,300}+\.?\d*+|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">=": operator.ge, ">": operator.gt}
-_ABSENT = object()
 
 
 def number(value: Any) -> Number | None:
@@ -48,7 +49,7 @@ def same(one: Any, other: Any, tolerance: NumberTolerance) -> bool:
 
 
 def format_value(value: Any) -> str:
-    return "absent" if value is _ABSENT else shorten(repr(value), 40)
+    return "absent" if value is ABSENT else brief(value)
 
 
 def compare_json(candidate: Any, reference: Any, strict: Strict) -> Iterator[Item]:
@@ -58,22 +59,15 @@ def compare_json(candidate: Any, reference: Any, strict: Strict) -> Iterator[Ite
     tolerance = NumberTolerance(
         absolute=strict.absolute_tolerance, relative=strict.relative_tolerance
     )
-    found = list(_differences(candidate, reference, tolerance, "$"))
+    found = _differences(candidate, reference, tolerance)
     yield Item(
         "value", not found, listing(found, most=4, separator="; ") or "it is the reference's"
     )
 
 
-def _differences(got: Any, wanted: Any, tolerance: NumberTolerance, at: str) -> Iterator[str]:
-    if isinstance(got, dict) and isinstance(wanted, dict):
-        for name in {**wanted, **got}:
-            pair = got.get(name, _ABSENT), wanted.get(name, _ABSENT)
-            yield from _differences(*pair, tolerance, f"{at}.{name}")
-    elif isinstance(got, list) and isinstance(wanted, list) and len(got) == len(wanted):
-        for index, pair in enumerate(zip(got, wanted, strict=True)):
-            yield from _differences(*pair, tolerance, f"{at}[{index}]")
-    elif not same(got, wanted, tolerance):
-        yield f"{at} is {format_value(got)}, not {format_value(wanted)}"
+def _differences(got: Any, wanted: Any, tolerance: NumberTolerance) -> list[str]:
+    found = differing_values(got, wanted, partial(same, tolerance=tolerance), lambda a, b: b | a)
+    return [f"${at} is {format_value(a)}, not {format_value(b)}" for at, a, b in found]
 
 
 def _holds(document: Any, check: JsonCheck) -> Item:
@@ -82,13 +76,13 @@ def _holds(document: Any, check: JsonCheck) -> Item:
         for part in check.path.split("."):
             value = value[int(part)] if isinstance(value, list) else value[part]
     except (LookupError, TypeError, ValueError):
-        value = _ABSENT
+        value = ABSENT
     a, b = number(value), number(check.value)
     if check.operator in _ORDER:
         held = a is not None and b is not None and _ORDER[check.operator](a, b)
     else:
-        equal = not any(_differences(value, check.value, NumberTolerance(), ""))
-        held = value is not _ABSENT and equal == (check.operator == "==")
+        equal = not _differences(value, check.value, NumberTolerance())
+        held = value is not ABSENT and equal == (check.operator == "==")
     wanted = f"{check.operator} {format_value(check.value)}"
     said = f"{check.path} is {format_value(value)}, and must be {wanted}"
     return Item(f"json:{check.path}", bool(held), said)

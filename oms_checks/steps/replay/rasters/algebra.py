@@ -14,12 +14,13 @@ from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.expressions import binding, database, syntax
 from oms_checks.datasets.expressions.functions import ValueType
+from oms_checks.datasets.expressions.spelling import ORDERINGS, TESTS
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.formulas import literal
 from oms_checks.steps.operations.rasters import RasterCalculate, ReadRaster, Reclassify
 from oms_checks.steps.replay import columns, formulas
 from oms_checks.steps.replay.rasters import warping
-from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read
+from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read, as_result
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Obstacle, Table, Unknowable
@@ -34,7 +35,7 @@ def _read(operation: ReadRaster, run: StepContext, table: Table) -> Table:
     if not table.raster and not operation.model_fields_set:
         return table
     cells = as_read(run, table.cells)
-    return replace(cells, trail=run.trail(cells.trail)).as_table()
+    return as_result(run, replace(cells, trail=run.trail(cells.trail)))
 
 
 def cell_area(grid: Grid, name: str) -> Reader | None:
@@ -59,7 +60,7 @@ def formula_reader(run: StepContext, tree: Any, operands: Mapping[str, Reader]) 
     minds_nulls = bool(tree.find(exp.Is) or calls & {"coalesce", "is_null", "not_null"})
     as_false = bool(run.options.get("nodata_is_false"))
     sql = binding.to_sql(tree, names, nulls_as_in_pandas=as_false)
-    has_threshold = bool(tree.find(*syntax.ORDERINGS, exp.Between) or calls & {"round", "floor"})
+    has_threshold = bool(tree.find(*ORDERINGS, exp.Between) or calls & {"round", "floor"})
 
     def read(window: Window, is_loose: bool) -> Floats:
         stacks = alike([reader(window, is_loose) for reader in operands.values()])
@@ -122,17 +123,17 @@ def _calculate(operation: RasterCalculate, run: StepContext, table: Table) -> Ta
             statistic_reader(run, node, operands), first.grid, keeps_values=needs_values(node)
         )
         node.replace(exp.Literal.number(tally.statistic(node)))
-    if tree.find(*syntax.TESTS):
+    if tree.find(*TESTS):
         run.mistake("cells with no data were given a value", nodata_is_false=True)
     used = {x: operands[x] for x in syntax.Expression("", tree).columns} or operands
     made = Cells(
         first.grid,
         {"band_1": formula_reader(run, tree.this, used)},
         run.trail(*(item.trail for item in inputs.values())),
-        is_continuous=not tree.find(*syntax.TESTS),
+        is_continuous=not tree.find(*TESTS),
         is_exact=all(item.is_exact for item in inputs.values()),
     )
-    return made.as_table()
+    return as_result(run, made)
 
 
 def statistic_reader(run: StepContext, node: Any, operands: Mapping[str, Reader]) -> Reader:
@@ -173,7 +174,8 @@ def _reclassify(operation: Reclassify, run: StepContext, table: Table) -> Table:
     cases = " ".join(f"WHEN {test} THEN {literal(label)}" for test, label in tests)
     tree = syntax.formula(f"CASE {cases} ELSE {run.options.get('otherwise', otherwise)} END").tree
     classes = {"band_1": formula_reader(run, tree, {"value": cells.first})}
-    return Cells(cells.grid, classes, run.trail(cells.trail), is_exact=cells.is_exact).as_table()
+    made = Cells(cells.grid, classes, run.trail(cells.trail), is_exact=cells.is_exact)
+    return as_result(run, made)
 
 
 def _ranges(operation: Reclassify, run: StepContext) -> list[tuple[str, Any]]:

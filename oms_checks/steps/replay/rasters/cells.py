@@ -150,6 +150,13 @@ def as_read(run: StepContext, cells: Cells, *, all_bands: bool = False) -> Cells
     return replace(cells, bands={name: cells.bands[name]}, file=None)
 
 
+def as_result(run: StepContext, cells: Cells) -> Table:
+    """The raster that a step makes, in which its `nodata` value is no data."""
+    assert isinstance(run.operation, OnRaster)
+    nodata = run.operation.nodata
+    return (cells if nodata is None else cells.without(nodata)).as_table()
+
+
 def _stated_gaps(run: StepContext, operation: OnRaster) -> tuple[float, ...]:
     """In a step that makes a raster, `nodata` is its result's."""
     stated = [operation.source_nodata]

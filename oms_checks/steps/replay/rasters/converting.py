@@ -16,7 +16,7 @@ from oms_checks.steps.operations.raster_tables import Polygonise
 from oms_checks.steps.operations.rasters import ClipRaster, Rasterise
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.rasters import warping
-from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, split
+from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, as_result, split
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Table
@@ -99,7 +99,7 @@ def _clip(operation: ClipRaster, run: StepContext, table: Table) -> Table:
 
         return read
 
-    return cells.each_band(clipped, run.trail(*trails)).as_table()
+    return as_result(run, cells.each_band(clipped, run.trail(*trails)))
 
 
 @executes
@@ -135,7 +135,7 @@ def _rasterise(operation: Rasterise, run: StepContext, table: Table) -> Table:
     def read(window: Window, is_loose: bool) -> Floats:
         return np.asarray(np.nan_to_num(burn(window, is_loose), nan=fill))
 
-    return Cells(grid, {"band_1": read}, run.trail(*trails, is_guess=is_guess)).as_table()
+    return as_result(run, Cells(grid, {"band_1": read}, run.trail(*trails, is_guess=is_guess)))
 
 
 @executes

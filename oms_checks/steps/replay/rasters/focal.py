@@ -8,7 +8,7 @@ from scipy import ndimage
 from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.steps.operations.surfaces import Focal
-from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
+from oms_checks.steps.replay.rasters.cells import Cells, as_read, as_result, without_open_ends
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
@@ -72,4 +72,4 @@ def _focal(operation: Focal, run: StepContext, table: Table) -> Table:
         return np.array(found)
 
     made = Cells(cells.grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
-    return replace(made, is_exact=False).as_table()
+    return as_result(run, replace(made, is_exact=False))

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.surfaces import Aspect, Slope, Terrain
-from oms_checks.steps.replay.rasters.cells import Cells, as_read, without_open_ends
+from oms_checks.steps.replay.rasters.cells import Cells, as_read, as_result, without_open_ends
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
@@ -138,4 +138,4 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
         return np.array([*found, np.where(is_open | is_flat, 0, own)])
 
     made = Cells(grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
-    return replace(made, is_exact=False, is_circular=isinstance(operation, Aspect)).as_table()
+    return as_result(run, replace(made, is_exact=False, is_circular=isinstance(operation, Aspect)))

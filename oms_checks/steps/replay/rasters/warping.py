@@ -18,7 +18,13 @@ from oms_checks.datasets.measures import Box
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.rasters import ClipRaster, OnGrid, Warp
 from oms_checks.steps.replay import shapes
-from oms_checks.steps.replay.rasters.cells import Cells, Reader, as_read, without_open_ends
+from oms_checks.steps.replay.rasters.cells import (
+    Cells,
+    Reader,
+    as_read,
+    as_result,
+    without_open_ends,
+)
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Table
 
@@ -216,6 +222,5 @@ def _warp(operation: Warp, run: StepContext, table: Table) -> Table:
     if not operation.method:
         run.assume("it was resampled by nearest")
     made = warp(cells, grid, method, run)
-    return replace(
-        made, trail=replace(made.trail, is_guess=made.trail.is_guess or is_guess)
-    ).as_table()
+    trail = replace(made.trail, is_guess=made.trail.is_guess or is_guess)
+    return as_result(run, replace(made, trail=trail))
