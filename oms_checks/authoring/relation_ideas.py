@@ -12,7 +12,7 @@ from oms_checks.core.findings import Json
 from oms_checks.datasets.location import aoi, crs, earth
 from oms_checks.datasets.rewriting import can_rewrite
 from oms_checks.manifest.evidence import Relation
-from oms_checks.metamorphic.case import RelationCase, geometries
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
@@ -159,7 +159,7 @@ def _other_crs(case: RelationCase, source: Address, steps: list[Node]) -> Json |
     degrees = earth.degrees_of(source.crs)
     analysis = case.project.document.processing.analysis_crs
     other = crs.from_text(analysis)[0] if source.crs.is_geographic else degrees
-    extent = shapely.total_bounds(geometries(source))
+    extent = shapely.total_bounds(source.layer.read_geometry())
     box = aoi.transform_box(tuple(extent), source.crs, degrees)
     measures = any(len(node.inputs) > 1 or node.does(Measuring, Buffer) for node in steps)
     if not (box and measures and crs.code(other) and crs.code(degrees)):

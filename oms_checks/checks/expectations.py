@@ -69,7 +69,6 @@ def each_expectation(project: Project) -> Iterator[Target]:
 
 @check(
     "expectation.holds",
-    Dimension.GIS_CORRECTNESS,
     applies=each_expectation,
     planned="each expectation",
     codes=[DUPLICATE, INVALID, UNSUPPORTED, BAD_ARGS, UNSAFE, *CLASSES, UNSIGNED],
@@ -137,7 +136,7 @@ def _is_signed(found: AttestationStatus) -> bool:
 
 @check(
     "expectation.signatures_hold",
-    Dimension.PROVENANCE,
+    dimension=Dimension.PROVENANCE,
     applies=lambda _: [Target({"allowed_signers": None}, KEY, shown={})],
     planned="always",
     tool="ssh-keygen",
@@ -155,18 +154,14 @@ def signatures_hold(project: Project, args: SignerArgs) -> Outcome:
     declared = project.document.validation.expectations
     verified = [item for item in declared if item.attestation.status == "verified"]
     files = {signature_path(item) for item in verified}
-    if withdrawn := [
-        n for n in files_without_clutter(project, FOLDER) if n.endswith(".json") and n not in files
-    ]:
+    present = files_without_clutter(project, FOLDER)
+    if withdrawn := [name for name in present if name.endswith(".json") and name not in files]:
         message = f"{listing(withdrawn)} signs a claim that is no longer declared as verified"
         return UNSIGNED.found(message, fix="restore the claim, or have its signer withdraw it")
     if not verified:
         return UNSIGNED.found("no expectation is attested, so none is signed", fix=_SIGN)
-    if lacking := [
-        x.id
-        for x in verified
-        if not _is_signed(attestation_status(project, x, args.allowed_signers))
-    ]:
+    statuses = [(x.id, attestation_status(project, x, args.allowed_signers)) for x in verified]
+    if lacking := [name for name, status in statuses if not _is_signed(status)]:
         return UNSIGNED.found(f"not signed, or no longer as signed: {listing(lacking)}", fix=_SIGN)
     return passed(f"{plural(len(verified), 'attestation')} signed by an allowed signer")
 

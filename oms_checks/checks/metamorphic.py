@@ -10,7 +10,7 @@ from oms_checks.checks.shared import Delegated
 from oms_checks.core.errors import CannotRewrite, DatasetUnreadable, OmsError
 from oms_checks.core.findings import Code, Json, Outcome, passed
 from oms_checks.core.records.runs import RelationEvidence
-from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.core.status import EvidenceKind, Status
 from oms_checks.core.text import plural
 from oms_checks.execution.command import RuntimeUnavailable, resolve_command
 from oms_checks.execution.workspace import CannotPrepare
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from oms_checks.metamorphic.case import RelationCase
     from oms_checks.metamorphic.lab import Lab
 
-FAMILY = Dimension.METAMORPHIC
 NAME = "metamorphic.relation_holds"
 F, N = Status.FAILED, Status.NOT_TESTABLE
 
@@ -34,7 +33,6 @@ _CORRECT = "correct the declaration; `oms suggest` shows ones that suit this pro
 
 @check(
     "metamorphic.declarations_valid",
-    FAMILY,
     applies=when(lambda project: project.document.validation.metamorphic, *KEY),
     planned="a relation is declared",
     codes=[INVALID, NONE],
@@ -86,7 +84,6 @@ _ERRORS: dict[type[OmsError], Code] = {
 
 @check(
     NAME,
-    FAMILY,
     applies=each_relation,
     planned="each relation",
     codes=[*codes.BROKEN, UNDECLARED, INVALID, PARAMETERS],

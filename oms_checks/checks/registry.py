@@ -71,6 +71,20 @@ _MODULES = (
 )
 
 
+# A check's family is the first part of its name.
+_FAMILIES = {
+    Dimension.GIS_CORRECTNESS: "geodata differential expectation suite",
+    Dimension.REPRODUCIBILITY: "project integration",
+    Dimension.PROVENANCE: "provenance",
+    Dimension.OVERRIDES: "overrides",
+    Dimension.VALIDATION: "validation",
+    Dimension.TABLES: "tables",
+    Dimension.PRESENTATION: "presentation delivery credits findings tiling views qgis",
+    Dimension.VISUAL: "visual",
+    Dimension.METAMORPHIC: "metamorphic",
+    Dimension.RERUN: "rerun",
+}
+_DIMENSIONS = {name: dimension for dimension, names in _FAMILIES.items() for name in names.split()}
 KNOWN_ANSWER = "through an attested expectation"
 
 
@@ -149,12 +163,12 @@ _declared: dict[str, Check] = {}
 
 def check(
     name: str,
-    dimension: Dimension,
     *,
     applies: Applies | None,
+    dimension: Dimension | None = None,
     codes: Sequence[Code] = (),
     reads: Sequence[str] = (),
-    kind: EvidenceKind = EvidenceKind.DETERMINISTIC,
+    kind: EvidenceKind | None = None,
     needs: Request | None = None,
     planned: str | None = None,
     tool: str | None = None,
@@ -166,8 +180,12 @@ def check(
     `reads` names the manifest sections that it judges: it cannot pass while a value in one of them
     is too malformed to read. `planned` says in words when `applies` plans it, and `tool` names the
     outside program that it needs. `manifest` is false if it can run by name on a folder that has
-    none. `errors` replaces the usual code for an error.
+    none. `errors` replaces the usual code for an error. The dimension and the kind of evidence are
+    those of its family, unless they are given.
     """
+
+    family = name.partition(".")[0]
+    usual = EvidenceKind.DIFFERENTIAL if family == "differential" else EvidenceKind.DETERMINISTIC
 
     def declare(function: Function) -> Function:
         assert name not in _declared, f"{name} is declared twice"
@@ -176,11 +194,11 @@ def check(
         _declared[name] = Check(
             name,
             function,
-            dimension,
+            dimension or _DIMENSIONS[family],
             applies,
             codes,
             reads,
-            kind,
+            kind or usual,
             needs,
             plan,
             tool,

@@ -1,15 +1,19 @@
 """Arguments, plan conditions and codes that several families use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from oms_checks.checks.registry import Args, Target
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
-from oms_checks.core.findings import Code, Json
+from oms_checks.core.findings import Code, Json, Place
 from oms_checks.core.status import Status
 from oms_checks.project import records
+from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, outputs_of_kind
+from oms_checks.steps.graph import Node
 
 MISSING_ARGUMENT = Code(
     "missing_argument", Status.NOT_TESTABLE, "There is nothing to test against."
@@ -22,6 +26,7 @@ UNAVAILABLE = Code(
     "check_unavailable", Status.NOT_TESTABLE, "We do not know this version of its format."
 )
 
+FIND_THE_JOIN = "find the step that loses or multiplies rows; a join is the usual one"
 RUN_AGAIN = "run the pipeline again, so that it rewrites its records"
 
 
@@ -35,6 +40,10 @@ class Delegated(Exception):
 
 class PathArgs(Args):
     path: str
+
+    @property
+    def where(self) -> list[Place]:
+        return [Place(self.path)]
 
 
 class ReportArgs(Args):
@@ -54,6 +63,32 @@ def with_report(project: Project) -> Iterator[Target]:
 def each_output(project: Project, *kinds: OutputKind) -> Iterator[Target]:
     for key, output in outputs_of_kind(project, *kinds).items():
         yield Target({"path": output.path}, ("outputs", key))
+
+
+def layer_target(address: Address, step: Node | None = None) -> Target:
+    """For one layer of an output and, if it is given, one step that leads to it."""
+    args, output = {"path": address.path, "layer": address.layer.name}, ("outputs", address.key)
+    return Target(args | {"step": step.name}, step.key, output) if step else Target(args, output)
+
+
+def offline(target: Target) -> Target:
+    """With `allow_remote`, which the plan turns on if it is asked to. It is not reported."""
+    return replace(target, args={**target.args, "allow_remote": False}, shown=target.args)
+
+
+def as_mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def value_at_key(document: Any, key: Iterable[str]) -> Any:
+    for part in key:
+        document = as_mapping(document).get(part)
+    return document
+
+
+def column_names(declared: Iterable[Any]) -> list[Any]:
+    """A column is declared by its name, or by a mapping that has one."""
+    return [item.get("name") if isinstance(item, dict) else item for item in declared]
 
 
 def write_picture(project: Project, name: str, png: bytes) -> None:

@@ -68,6 +68,10 @@ class Code:
     ) -> Outcome:
         return Outcome(self.status, message, self.name, tuple(dict.fromkeys(where)), fix, data)
 
+    def about_files(self, text: str, names: Sequence[str], *, fix: str, **data: Any) -> Outcome:
+        """The message is `text` and then the first few of the files. `where` has them all."""
+        return self.found(f"{text} {listing(names)}", fix=fix, where=map(Place, names), **data)
+
     def listing(self, problems: Sequence[Problem], *, fix: str, **data: Any) -> Outcome:
         """One finding for several problems. The message names the first few, `where` all."""
         message = listing([problem.text for problem in problems], separator="; ")

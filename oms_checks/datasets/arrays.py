@@ -48,6 +48,11 @@ def is_numeric(kind: Any) -> bool:
     )
 
 
+def is_number(kind: Any) -> bool:
+    """As `is_numeric`, with true and false as 1 and 0."""
+    return is_numeric(kind) or bool(pa.types.is_boolean(kind))
+
+
 def is_text(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
@@ -60,6 +65,11 @@ def is_binary(kind: Any) -> bool:
 def mask(array: Any) -> Mask:
     """A Boolean array, with null as false."""
     return _values(pc.and_kleene(array, array.is_valid()).cast(pa.uint8()), np.uint8).astype(bool)
+
+
+def matching(texts: Any, pattern: str) -> Mask:
+    """Where a regular expression is found in the text."""
+    return mask(pc.match_substring_regex(texts, pattern))
 
 
 def nulls(array: Any) -> Mask:

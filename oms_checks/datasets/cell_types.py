@@ -1,11 +1,10 @@
 """Find the values of a column that are not of the type declared for it."""
 
-import numpy as np
 import pyarrow.compute as pc
 
 from oms_checks.core.text import parse_time
 from oms_checks.datasets import arrays, values
-from oms_checks.datasets.measures import Offenders, value_at
+from oms_checks.datasets.measures import Offenders
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure
 
@@ -23,15 +22,14 @@ TYPES = {
 def _mistyped(batch: Batch, name: str, kind: str) -> Offenders:
     column = batch.column(name)
     text = pc.utf8_trim_whitespace(values.as_text(column))
-    fits = arrays.mask(pc.match_substring_regex(text, f"^(?:{TYPES[kind]})$"))
+    fits = arrays.matching(text, f"^(?:{TYPES[kind]})$")
     if kind == "integer" and arrays.is_numeric(column.type):
         fits = arrays.floats(column) % 1 == 0
     if kind in ("date", "datetime"):  # the right shape may still be 30 February
         unreal = [value for value in pc.unique(text).to_pylist() if not parse_time(value)]
         fits &= ~arrays.mask(pc.is_in(text, arrays.from_texts(unreal)))
-    blank = arrays.nulls(column) | arrays.mask(pc.match_substring_regex(text, "^$"))
-    wrong = np.asarray(~fits & ~blank)
-    return Offenders.of(batch, wrong, lambda row: f"{name} is {value_at(batch, name, row)}")
+    blank = arrays.nulls(column) | arrays.matching(text, "^$")
+    return Offenders.with_values(batch, ~fits & ~blank, name)
 
 
 def mistyped(name: str, kind: str) -> Measure[Offenders]:
@@ -40,8 +38,8 @@ def mistyped(name: str, kind: str) -> Measure[Offenders]:
 
 def _summary_rows(batch: Batch, name: str) -> Offenders:
     labels = values.as_text(batch.column(name))
-    found = arrays.mask(pc.match_substring_regex(labels, r"(?i)^((grand |sub)?totals?|sum):?$"))
-    return Offenders.of(batch, found, lambda row: f"{name} is {value_at(batch, name, row)}")
+    found = arrays.matching(labels, r"(?i)^((grand |sub)?totals?|sum):?$")
+    return Offenders.with_values(batch, found, name)
 
 
 def summary_rows(name: str) -> Measure[Offenders]:

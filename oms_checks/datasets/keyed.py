@@ -1,6 +1,6 @@
 """Give each row's key a fingerprint, so that `pairing` holds only a number for each row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,39 +34,11 @@ def fingerprints(column: Any) -> Rows:
         encoded = pc.utf8_trim_whitespace(values.as_text(column)).dictionary_encode()
         texts = encoded.dictionary
         distinct = np.fromiter(map(hash, texts.to_pylist()), np.int64, len(texts))
-        digits = np.flatnonzero(
-            arrays.mask(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d{0,17})$"))
-        )
+        digits = np.flatnonzero(arrays.matching(texts, r"^-?(0|[1-9]\d{0,17})$"))
         distinct[digits] = arrays.integers(arrays.take(texts, digits))
         distinct[arrays.integers(pc.binary_length(texts)) == 0] = BLANK
         prints = np.append(distinct, BLANK)[np.where(blank, -1, arrays.integers(encoded.indices))]
     return np.where(blank, BLANK, prints)
-
-
-@dataclass(frozen=True)
-class Collected(Summed):
-    """Arrays with an item for each of some rows, batch by batch."""
-
-    chunks: tuple[dict[str, Any], ...] = ()
-
-    def __getitem__(self, name: str) -> Any:
-        return np.concatenate([chunk[name] for chunk in self.chunks] or [np.empty(0, np.int64)])
-
-    def pop(self, name: str) -> Any:
-        """The whole array, without keeping its parts as well."""
-        whole = self[name]
-        for chunk in self.chunks:
-            del chunk[name]
-        return whole
-
-
-def collect(
-    take: Callable[[Batch], dict[str, Any]], columns: Sequence[str] = (), *, geometry: bool = False
-) -> Measure[Collected]:
-    def chunk(batch: Batch) -> Collected:
-        return Collected((take(batch),))
-
-    return Measure(chunk, Collected(), (), tuple(columns), geometry, reusable=False)
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,11 @@ class Offenders:
         )
         return cls(len(rows), tuple(samples))
 
+    @classmethod
+    def with_values(cls, batch: Batch, mask: Mask, name: str) -> Self:
+        """The reason for each is its value in that column."""
+        return cls.of(batch, mask, lambda row: f"{name} is {value_at(batch, name, row)}")
+
 
 @dataclass(frozen=True)
 class Extent:
@@ -131,9 +136,8 @@ def _family(batch: Batch, members: Mask) -> Offenders:
     count, sampled = int(members.sum()), members
     if 2 * count > len(batch):
         sampled = members & (np.cumsum(members) <= SAMPLE_SIZE)
-    return Offenders(
-        count, Offenders.of(batch, sampled, lambda r: batch.geometry[r].geom_type).samples
-    )
+    few = Offenders.of(batch, sampled, lambda row: batch.geometry[row].geom_type)
+    return Offenders(count, few.samples)
 
 
 def _faults(batch: Batch, column: GeometryColumn) -> tuple[Offenders, Offenders]:
@@ -176,9 +180,7 @@ def _lookup(batch: Batch, id_field: str, wanted: object, name: str | None, value
     differing = Offenders()
     if name and found.any():
         other = found & ~values.matches(batch.column(name), value)
-        differing = Offenders.of(
-            batch, other, lambda row: f"{name} is {value_at(batch, name, row)}"
-        )
+        differing = Offenders.with_values(batch, other, name)
     return Lookup(Offenders.of(batch, found, f"{id_field} is {wanted!r}"), differing)
 
 
@@ -199,12 +201,8 @@ class Spread(Summed):
 
 def _spread(batch: Batch, name: str, low: float, high: float) -> Spread:
     numbers = values.as_numbers(batch.column(name), name)
-    outside = (numbers < low) | (numbers > high)
-    return Spread(
-        len(batch),
-        Offenders.of(batch, outside, lambda row: f"{name} is {value_at(batch, name, row)}"),
-        Offenders.of(batch, np.isnan(numbers), f"{name} is null"),
-    )
+    outside = Offenders.with_values(batch, (numbers < low) | (numbers > high), name)
+    return Spread(len(batch), outside, Offenders.of(batch, np.isnan(numbers), f"{name} is null"))
 
 
 def spread(name: str, low: float, high: float) -> Measure[Spread]:

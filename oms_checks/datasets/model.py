@@ -97,6 +97,18 @@ class Layer:
             raise GeometryColumnMissing(f"{self.name} has no geometry column")
         return self.geometries[0]
 
+    def read_column(self, name: str) -> Any:
+        """All the values of a column at once."""
+        chunks = [batch.column(name) for batch in self.batches([name])]
+        return pa.concat_arrays(chunks) if chunks else pa.nulls(0)
+
+    def read_geometry(self) -> Objects:
+        chunks = [batch.geometry for batch in self.batches(geometry=True)]
+        return np.concatenate(chunks or [np.empty(0, object)])
+
+    def count_rows(self) -> int:
+        return sum(map(len, self.batches()))
+
     def batches(self, columns: Sequence[str] = (), *, geometry: bool = False) -> Iterator["Batch"]:
         wanted = [
             *(self.spelling(name) or name for name in columns),

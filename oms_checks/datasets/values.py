@@ -63,7 +63,7 @@ def matches(column: pa.Array, value: object) -> Mask:
         return arrays.mask(pc.is_in(text, arrays.from_texts(same)))
     found = _equal_text(text, _spell(value) or "")
     if isinstance(value, int | float):
-        numeric = np.flatnonzero(arrays.mask(pc.match_substring_regex(text, NUMBER)))
+        numeric = np.flatnonzero(arrays.matching(text, NUMBER))
         numbers = arrays.floats(arrays.take(text, numeric))
         found[numeric[(numbers == value) & (abs(value) < 2**53)]] = True
     return found

@@ -12,7 +12,7 @@ from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.pairing import BLANK, Index
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import RelationCase, column, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
 from oms_checks.metamorphic.results import RunOutput, measures_drift, with_measures
@@ -64,9 +64,9 @@ def _refuse_added_features(case: RelationCase) -> None:
 
 def _groups(case: RelationCase, layer: Address) -> Rows:
     """A number for each row, from 0. Rows with one key are one feature, and stay together."""
-    rows = np.arange(row_count(layer))
+    rows = np.arange(layer.layer.count_rows())
     if layer.key and (key := source_key(case.project, layer)) and len(rows):
-        prints = keyed.fingerprints(column(layer, key))
+        prints = keyed.fingerprints(layer.layer.read_column(key))
         rows = np.where(prints == BLANK, rows, Index(prints).find(prints)[0])
     return np.unique(rows, return_inverse=True)[1]
 

@@ -6,12 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from oms_checks.core.errors import LimitExceeded
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import listing
-from oms_checks.datasets.arrays import Objects
 from oms_checks.datasets.compare.terms import ComparisonRules
 from oms_checks.datasets.formats import Format
 from oms_checks.datasets.location import crs
@@ -22,20 +20,6 @@ from oms_checks.project import addresses, lineage
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node, graph_of
-
-
-def row_count(address: Address) -> int:
-    return sum(map(len, address.layer.batches()))
-
-
-def column(address: Address, name: str) -> Any:
-    chunks = [batch.column(name) for batch in address.layer.batches([name])]
-    return pa.concat_arrays(chunks) if chunks else pa.nulls(0)
-
-
-def geometries(address: Address) -> Objects:
-    chunks = [batch.geometry for batch in address.layer.batches(geometry=True)]
-    return np.concatenate(chunks or [np.empty(0, object)])
 
 
 @dataclass(frozen=True)
@@ -61,7 +45,7 @@ class RelationCase:
             if not self.project.exists(output.path):
                 raise BaselineMissing(f"the output {name} ({output.path}) does not exist")
             layers = self._layers(name, normalise(str(output.path)), output.declared_crs)
-            if not any(map(row_count, layers)):
+            if not any(item.layer.count_rows() for item in layers):
                 fix = "declare the relation for an output that has rows"
                 raise Unmet(f"{output.path} has no rows, so any relation holds for it", fix=fix)
             if not (keyed := [layer for layer in layers if layer.has(self.key)]):

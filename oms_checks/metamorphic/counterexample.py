@@ -19,7 +19,7 @@ from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within
 from oms_checks.core.records.runs import Counterexample, CounterexampleSummary, KeptRows
 from oms_checks.metamorphic import declarations
-from oms_checks.metamorphic.case import RelationCase, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import Variant, design, part
 from oms_checks.metamorphic.lab import lab_for, write_sources
 from oms_checks.metamorphic.settings import RelationSettings
@@ -98,7 +98,7 @@ def replay(project: Project, folder: Path, settings: RelationSettings) -> Outcom
     declared = project.document.validation.metamorphic[_index(project, record)]
     case = RelationCase(project, declared.model_copy(update={"seed": record.seed}))
     experiment = design(case)
-    sizes = {part(layer): row_count(layer) for layer in experiment.subjects}
+    sizes = {part(layer): layer.layer.count_rows() for layer in experiment.subjects}
     for item in record.layers:
         if max(item.rows, default=0) >= sizes.get((item.path, item.layer), 0):
             raise _other_source(item.path)

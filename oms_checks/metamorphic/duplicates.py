@@ -6,7 +6,7 @@ from oms_checks.core.text import listing
 from oms_checks.datasets import keyed
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import RelationCase, column
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
@@ -22,7 +22,7 @@ def design(case: RelationCase) -> Experiment:
     edits, rows = {}, 0
     for layer in chosen:
         case.refuse_renumbering(layer)
-        prints = keyed.fingerprints(column(layer, name))
+        prints = keyed.fingerprints(layer.layer.read_column(name))
         if not len(prints):
             raise Unmet(f"{layer} has no rows to repeat")
         if len(np.unique(prints)) < len(prints):

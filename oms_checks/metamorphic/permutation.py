@@ -9,7 +9,7 @@ import numpy as np
 from oms_checks.core.text import listing
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
@@ -23,7 +23,7 @@ def design(case: RelationCase) -> Experiment:
     for layer in varied:
         case.refuse_renumbering(layer)
     random, seed = case.random, case.relation.seed
-    orders = {part(layer): random.permutation(row_count(layer)) for layer in varied}
+    orders = {part(layer): random.permutation(layer.layer.count_rows()) for layer in varied}
     variants = [
         Variant({name: Edit(order[::step]) for name, order in orders.items()}) for step in (1, -1)
     ]
@@ -41,8 +41,8 @@ def design(case: RelationCase) -> Experiment:
 
 def _has_unlike_rows(layer: Address) -> bool:
     names = (name for name in layer.columns if name != layer.layer.row_id)
-    for cells in (column(layer, name) for name in names):
+    for cells in (layer.layer.read_column(name) for name in names):
         if len(cells) > 1 and not cells[1:].equals(cells[:-1]):
             return True
-    shapes = geometries(layer) if layer.is_vector else np.empty(0, object)
+    shapes = layer.layer.read_geometry() if layer.is_vector else np.empty(0, object)
     return bool((shapes[1:] != shapes[:-1]).any())

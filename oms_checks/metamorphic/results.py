@@ -17,7 +17,7 @@ from oms_checks.datasets import keyed, values
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.datasets.pairing import BLANK
-from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.errors import OutputMissing, Unmet
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Folder
@@ -72,7 +72,7 @@ class RunOutput:
                 return values.as_numbers(_cells(self.address, name), name)
             except ColumnUnusable as error:
                 raise Unmet(f"in {self.address}, {error}", fix="correct `measures`") from error
-        shapes, system = geometries(self.address), self.address.crs
+        shapes, system = self.address.layer.read_geometry(), self.address.crs
         if plane:
             return earth.plane_size(earth.mover(system, plane)(shapes), plane, SIZES[name])
         return earth.size(shapes, system, SIZES[name])
@@ -100,9 +100,9 @@ class RunOutput:
 
 
 def _cells(address: Address, name: str) -> Any:
-    if not address.has(name) and row_count(address):
+    if not address.has(name) and address.layer.count_rows():
         raise OutputMissing(f"a run wrote {address} without its column {name}")
-    return column(address, name) if address.has(name) else np.empty(0)
+    return address.layer.read_column(name) if address.has(name) else np.empty(0)
 
 
 def require_unique_keys(case: RelationCase) -> None:

@@ -13,7 +13,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.location import aoi, crs, earth
 from oms_checks.datasets.rewriting.edits import Edit, Move
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import RelationCase, geometries
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.equality import equal_outputs
 from oms_checks.metamorphic.errors import Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
@@ -77,7 +77,7 @@ def _edit(case: RelationCase, layer: Address, other: CRS) -> tuple[Edit, float]:
     """The change to one layer, and how far the round trip alone moves a vertex."""
     if crs.equivalent(layer.crs, other):
         raise Unmet(f"{layer} is already in {crs.label(other)}", fix="name another variant.crs")
-    if not len(vertices := shapely.get_coordinates(geometries(layer))):
+    if not len(vertices := shapely.get_coordinates(layer.layer.read_geometry())):
         raise Unmet(f"{layer} has no coordinates")
     _require_inside(case, layer, vertices, other)
     there, back = round_trip_functions(layer.crs, other)

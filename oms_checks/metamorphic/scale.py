@@ -22,7 +22,7 @@ from oms_checks.datasets.pairing import Index
 from oms_checks.datasets.rewriting.edits import Edit, Move
 from oms_checks.manifest.evidence import RelationSource
 from oms_checks.metamorphic import codes
-from oms_checks.metamorphic.case import RelationCase, geometries
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.errors import NoEffect, Unmet
 from oms_checks.metamorphic.experiment import Experiment, Variant, part
 from oms_checks.metamorphic.results import RunOutput, measures_drift, with_measures
@@ -48,7 +48,7 @@ def design(case: RelationCase) -> Experiment:
 
     moves = [round_trip_functions(layer.crs, plane) for layer in layers]
     clouds = [
-        there(shapely.get_coordinates(geometries(layer)))
+        there(shapely.get_coordinates(layer.layer.read_geometry()))
         for layer, (there, _) in zip(layers, moves, strict=True)
     ]
     points = np.concatenate(clouds)

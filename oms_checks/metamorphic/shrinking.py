@@ -21,7 +21,7 @@ from oms_checks.core.findings import Outcome
 from oms_checks.datasets import values
 from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.location import earth
-from oms_checks.metamorphic.case import RelationCase, column, geometries, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import Experiment, part
 from oms_checks.metamorphic.lab import Lab
 from oms_checks.metamorphic.trial import on_subset
@@ -40,7 +40,7 @@ class Shrunk:
 def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome) -> Shrunk:
     if (number := broken.data.get("variant")) is not None:
         experiment = replace(experiment, variants=[experiment.variants[number]])
-    everything = {part(layer): np.arange(row_count(layer)) for layer in experiment.subjects}
+    everything = {part(layer): np.arange(layer.layer.count_rows()) for layer in experiment.subjects}
     best = Shrunk(everything, experiment, broken)
     deadline = time.monotonic() + lab.settings.shrink_s
 
@@ -90,15 +90,19 @@ def reduce_rows(candidates: Rows, breaks: Callable[[Rows], bool]) -> Rows:
 
 def _nearest_first(case: RelationCase, layer: Address, broken: Outcome) -> Rows:
     """The layer's rows: any with the key that differed, then the rest by distance from it."""
-    count = row_count(layer)
+    count = layer.layer.count_rows()
     sample = next((item for item in broken.data.get("samples", ()) if "key" in item), None)
     other, distances = np.ones(count, bool), np.zeros(count)
     with suppress(OmsError, StopIteration, IndexError):
         if sample and layer.has(case.key):
-            other = ~values.matches(column(layer, case.key), sample["key"])
+            other = ~values.matches(layer.layer.read_column(case.key), sample["key"])
         if sample and layer.is_placed:
             output = next(o for o in case.outputs if part(o) == (sample["file"], sample["layer"]))
-            place = geometries(output)[values.matches(column(output, case.key), sample["key"])]
+            place = output.layer.read_geometry()[
+                values.matches(output.layer.read_column(case.key), sample["key"])
+            ]
             spot = earth.mover(output.crs, layer.crs)(place)[0]
-            distances = np.nan_to_num(shapely.distance(geometries(layer), spot), nan=np.inf)
+            distances = np.nan_to_num(
+                shapely.distance(layer.layer.read_geometry(), spot), nan=np.inf
+            )
     return np.lexsort((distances, other))

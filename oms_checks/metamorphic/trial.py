@@ -15,7 +15,7 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, shorten
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure
 from oms_checks.metamorphic import errors
-from oms_checks.metamorphic.case import RelationCase, row_count
+from oms_checks.metamorphic.case import RelationCase
 from oms_checks.metamorphic.experiment import Experiment, Kept, Variant, design
 from oms_checks.metamorphic.lab import Lab, VariantRun
 from oms_checks.metamorphic.results import counterpart, require_unique_keys
@@ -81,7 +81,7 @@ def on_subset(
             _require_effect(case, run)
         outcome = experiment.judge(control.folder, [run.folder for run in others])
         rebuilt = (counterpart(output, control.folder) for output in case.outputs)
-        if outcome.status is Status.PASSED and not any(map(row_count, rebuilt)):
+        if outcome.status is Status.PASSED and not any(x.layer.count_rows() for x in rebuilt):
             fix = "run `oms verify --metamorphic` on the whole project"
             raise errors.Unmet("on these rows the outputs are empty, which shows nothing", fix=fix)
         return outcome

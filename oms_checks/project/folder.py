@@ -250,6 +250,10 @@ class Project(Folder):
             self._remembered[derive, arguments] = derive(self, *arguments)
         return cast(T, self._remembered[derive, arguments])
 
+    def memory(self, owner: Callable[..., Any]) -> dict[Any, Any]:
+        """A dictionary in which a function keeps its results for this project."""
+        return cast(dict[Any, Any], self._remembered.setdefault(owner, {}))
+
     @cached_property
     def redactor(self) -> Redactor:
         """Knows the secrets in this manifest and in our environment."""

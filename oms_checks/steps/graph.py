@@ -253,18 +253,15 @@ def _graph(project: Project) -> StepGraph:
     processing = project.document.processing
     unit = unit_in(next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), ""))
     made = {key: Origin(None, key) for key in project.document.sources}
-    nodes, is_raster = (
-        [],
-        {key: _is_raster(x.local_path) for key, x in project.document.sources.items()},
-    )
+    nodes = []
+    is_raster = {key: _is_raster(x.local_path) for key, x in project.document.sources.items()}
     for index, step in enumerate(processing.steps):
         inputs = tuple(made.get(name, Origin(None, name)) for name in step.reads)
         unresolved = next((name for name in step.reads if name not in made), None)
         kinds = {is_raster.get(name) for name in step.reads}
         has_raster = True if True in kinds else None if None in kinds else False
-        nodes.append(
-            node := Node(index, step, read(step, unit, has_raster), inputs, unit, unresolved)
-        )
+        node = Node(index, step, read(step, unit, has_raster), inputs, unit, unresolved)
+        nodes.append(node)
         is_raster |= dict.fromkeys(step.writes, node.gives_raster)
         made |= {name: Origin(node, name) for name in step.writes}
     return StepGraph(project, tuple(nodes))

@@ -40,16 +40,11 @@ async def ledger(project: Project) -> list[OutputTotals]:
             }
         except OmsError:
             continue
-        carried = [name for names in sums.values() for name in names] + [
-            given for _, given in pairs
-        ]
-        own = _line(
-            project, output, next((key for key in keys.values() if output.has(key)), None), carried
-        )
-        theirs = [
-            _line(project, s, keys[s.key], sums[s.key] + [t for t, _ in pairs if t])
-            for s in sources
-        ]
+        carried = [name for names in sums.values() for name in names]
+        own_key = next((key for key in keys.values() if output.has(key)), None)
+        own = _line(project, output, own_key, carried + [total for _, total in pairs])
+        added = [name for name, _ in pairs if name]
+        theirs = [_line(project, s, keys[s.key], sums[s.key] + added) for s in sources]
         lines.append((output, own, list(zip(sources, theirs, strict=True))))
     return [
         {
@@ -71,11 +66,7 @@ def _line(
 
     rows = project.scanner.measure(address.layer, ROWS)
     keys = project.scanner.measure(address.layer, keyed.keys(key)) if key else None
-    totals = {
-        name: project.scanner.measure(address.layer, figures(name))
-        for name in sums
-        if address.has(name)
-    }
+    totals = {x: project.scanner.measure(address.layer, figures(x)) for x in sums if address.has(x)}
 
     async def line() -> LayerTotals:
         found: LayerTotals = {"path": address.path, "layer": address.layer.name}
@@ -83,9 +74,7 @@ def _line(
             found["rows"] = await rows
             if key and keys:
                 found |= {"key": key, "distinct_keys": (await keys).distinct}
-            found["sums"] = {
-                name: float(f"{(await total).total:.12g}") for name, total in totals.items()
-            }
+            found["sums"] = {name: float(f"{(await x).total:.12g}") for name, x in totals.items()}
         except OmsError as error:
             found["error"] = str(error)
         return found

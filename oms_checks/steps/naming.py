@@ -44,8 +44,13 @@ def _words(text: str) -> list[str]:
     return [word for word in words if word not in _FILLER] or words
 
 
+def _presets(kind: type[Operation]) -> dict[str, Json]:
+    own = vars(kind).get("presets", {})
+    return {alias: preset for aliases, preset in own.items() for alias in aliases.split()}
+
+
 def spellings(kind: type[Operation]) -> list[str]:
-    return [kind.name, *vars(kind).get("aliases", "").split(), *vars(kind).get("presets", {})]
+    return [kind.name, *vars(kind).get("aliases", "").split(), *_presets(kind)]
 
 
 @cache
@@ -53,7 +58,7 @@ def _meanings() -> dict[str, list[Meaning]]:
     found: dict[str, list[Meaning]] = defaultdict(list)
     for kind in OPERATIONS:
         for alias in spellings(kind):
-            meaning = Meaning(kind, vars(kind).get("presets", {}).get(alias, {}))
+            meaning = Meaning(kind, _presets(kind).get(alias, {}))
             if meaning not in (known := found["".join(_words(alias))]):
                 known.append(meaning)
     return dict(found)

@@ -74,10 +74,8 @@ def products(project: Project) -> list[Product]:
 
 
 def product_at(project: Project, path: str, layer: str) -> Product | None:
-    found = (
-        x for x in products(project) if (x.address.path, x.address.layer.name) == (path, layer)
-    )
-    return next(found, None)
+    found = (x for x in products(project) if x.address.path == path)
+    return next((x for x in found if x.address.layer.name == layer), None)
 
 
 def _products(project: Project) -> list[Product]:

@@ -1,7 +1,7 @@
 """Read one step of a manifest as typed operations, or say what stands in the way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -42,39 +42,13 @@ from oms_checks.steps.settings import (
 )
 from oms_checks.steps.units import Unit, unit_in
 
-NOTES = frozenset(
-    [
-        "description",
-        "note",
-        "notes",
-        "comment",
-        "comments",
-        "rationale",
-        "title",
-        "label",
-        "doc",
-        "docs",
-        "why",
-        "purpose",
-        "reason",
-        "intent",
-        "details",
-        "explanation",
-        "remarks",
-        "assumption",
-        "assumptions",
-        "reference",
-        "references",
-        "engine",
-        "tool",
-        "library",
-        "software",
-        "script",
-        "implementation",
-        "integration",
-        "saved_as",
-    ]
+# Keys of a step that are for its readers, and are no settings.
+_NOTES = (
+    "description note notes comment comments rationale title label doc docs why purpose reason "
+    "intent details explanation remarks assumption assumptions reference references engine tool "
+    "library software script implementation integration saved_as"
 )
+NOTES = frozenset(_NOTES.split())
 _FREE_CHOICES = ("origin", "ties", "keep", "closed", "method", "how")
 _NESTED = ("params", "parameters", "options", "settings", "args", "with")
 # Settings that any step may have. Each adds an operation after the step's own, in this order.
@@ -203,21 +177,16 @@ def _attempt(
             except ExpressionRefused as error:
                 unreadable = str(error)
     except ValidationError as error:
-        obstacle, slips = _invalid(error, settings), _slips(kinds, settings)
+        obstacle, slips = _invalid(error), _slips(kinds, settings)
         return Reading((), kinds, obstacle, slips, parse.is_guess, tuple(settings))
     except (ExpressionRefused, ValueError, TypeError, AttributeError) as error:
         is_worded = isinstance(error, ExpressionRefused | ValueError)
         obstacle = str(error) if is_worded else "a setting has a form that we do not know"
         return Reading(tuple(operations), kinds, obstacle, _slips(kinds, settings), parse.is_guess)
     if not settings:
-        return Reading(
-            tuple(operations),
-            kinds,
-            unreadable,
-            is_guess=parse.is_guess,
-            is_partial=bool(unreadable) and not parse.is_guess,
-            unsure=unsure,
-        )
+        is_partial = bool(unreadable) and not parse.is_guess
+        found = Reading(tuple(operations), kinds, unreadable, is_guess=parse.is_guess)
+        return replace(found, is_partial=is_partial, unsure=unsure)
     slips = _slips(kinds, settings)
     named = (f"{key} (did you mean {slips[key]}?)" if key in slips else key for key in settings)
     obstacle = f"{kinds[0].name} has no setting {listing(named)}"
@@ -325,7 +294,8 @@ def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Opera
         yield Dissolve(group_by=settings.pop("dissolve_by"))
     for kind, names in SWITCHES.items():
         for key in [key for key in names.split() if isinstance(settings.get(key), bool)]:
-            yield from [kind()] * settings.pop(key)
+            if settings.pop(key):
+                yield kind()
     if "expression" in settings and issubclass(kinds[-1], WithinDistance | SelectByLocation):
         settings["having"] = settings.pop("expression")
     for kind, names in AFTERWARDS.items():
@@ -342,7 +312,7 @@ def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Opera
                 yield operation
 
 
-def _invalid(error: ValidationError, settings: Json) -> str:
+def _invalid(error: ValidationError) -> str:
     fault = error.errors()[0]
     name = "expression" if fault["loc"][0] == "formulas" else fault["loc"][0]
     if fault["type"] == "missing":

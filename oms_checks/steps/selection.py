@@ -46,10 +46,8 @@ def selection_area(source: Source, address: Address) -> aoi.AreaOfInterest | Non
     bbox, stated = source.selected("bbox"), source.selected("bbox_crs") or source.selected("crs")
     if not address.is_placed:
         return None
-    readings = (
-        aoi.parse(bbox, name)
-        for name in ([stated] if stated else ["OGC:CRS84", address.crs.to_wkt()])
-    )
+    systems = [stated] if stated else ["OGC:CRS84", address.crs.to_wkt()]
+    readings = (aoi.parse(bbox, name) for name in systems)
     return next((area for area in readings if isinstance(area, aoi.AreaOfInterest)), None)
 
 

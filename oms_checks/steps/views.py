@@ -36,15 +36,8 @@ _VIEWS: dict[StepCheck | None, tuple[type[Operation], ...]] = {
     StepCheck.JOIN: (tables.Matching,),
     StepCheck.TOTALS: (tables.Summarising, tables.Pivot, layers.Overlay, layers.Interpolate),
     None: (
-        *(
-            rows.Read,
-            rows.SelectByBox,
-            rows.DropNulls,
-            rows.Deduplicate,
-            rows.Sort,
-            rows.TopN,
-            rows.ApplyOverride,
-        ),
+        *(rows.Read, rows.SelectByBox, rows.DropNulls, rows.Deduplicate),
+        *(rows.Sort, rows.TopN, rows.ApplyOverride),
         *(columns.Select, columns.Rename, geometry.Reproject, geometry.SetCrs),
         *(layers.SelectByLocation, layers.Custom, networks.BuildNetwork),
     ),
@@ -57,9 +50,8 @@ def view_of(operation: Operation | None) -> StepCheck | None:
         return None
     if isinstance(operation, columns.Calculate) and _SIZE.fullmatch(operation.formulas[0].text):
         return StepCheck.MEASURE
-    return next(
-        (view for view, kinds in _VIEWS.items() if isinstance(operation, kinds)), StepCheck.COMPUTED
-    )
+    views = (view for view, kinds in _VIEWS.items() if isinstance(operation, kinds))
+    return next(views, StepCheck.COMPUTED)
 
 
 def _shows(product: Product, node: Node) -> bool:

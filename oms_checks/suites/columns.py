@@ -1,6 +1,7 @@
 """Gather the columns that a rule names, those that we compute from the geometry included."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from pyproj import CRS
 from oms_checks.core.errors import ColumnMissing
 from oms_checks.core.text import listing
 from oms_checks.datasets import arrays
-from oms_checks.datasets.keyed import Collected
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.measures import Summed
 from oms_checks.datasets.model import Batch
 from oms_checks.datasets.scanning import Measure, Scanner
 from oms_checks.project.addresses import Address
@@ -20,6 +21,11 @@ from oms_checks.project.addresses import Address
 ROW, TYPE = "_row", "_geometry_type"
 SIZES = {"_length_m": 1, "_area_m2": 2}
 COMPUTED = (ROW, TYPE, *SIZES)
+
+
+@dataclass(frozen=True)
+class Collected(Summed):
+    chunks: tuple[Any, ...] = ()  # an Arrow array for each batch
 
 
 def own_names(address: Address) -> list[str]:
@@ -34,8 +40,7 @@ async def gather(scanner: Scanner, address: Address, names: Sequence[str]) -> An
     asked = {name: scanner.measure(address.layer, _measure(address, name)) for name in names}
     columns = {}
     for name, pending in asked.items():
-        chunks = [chunk["cells"] for chunk in (await pending).chunks]
-        columns[name] = pa.chunked_array(chunks or [pa.nulls(0)])
+        columns[name] = pa.chunked_array((await pending).chunks or [pa.nulls(0)])
         if address.layer.spelling(name) in address.layer.dates_as_text:
             columns[name] = _as_dates(columns[name])
     return pa.table(columns)
@@ -72,11 +77,11 @@ def _measure(address: Address, name: str) -> Measure[Collected]:
 def _stored(batch: Batch, name: str) -> Collected:
     cells = batch.column(name)
     is_decimal = pa.types.is_decimal(cells.type)  # which pandas would hold as objects
-    return Collected(({"cells": cells.cast(pa.float64()) if is_decimal else cells},))
+    return Collected((cells.cast(pa.float64()) if is_decimal else cells,))
 
 
 def _row_numbers(batch: Batch) -> Collected:
-    return Collected(({"cells": arrays.from_numpy(np.arange(len(batch)) + batch.start)},))
+    return Collected((arrays.from_numpy(np.arange(len(batch)) + batch.start),))
 
 
 def _computed(batch: Batch, name: str, system: str | None) -> Collected:
@@ -88,4 +93,4 @@ def _computed(batch: Batch, name: str, system: str | None) -> Collected:
         cells = arrays.from_texts([None if item is None else item.geom_type for item in shapes])
     else:
         cells = arrays.from_texts(shapely.to_wkt(shapes).tolist())
-    return Collected(({"cells": cells},))
+    return Collected((cells,))

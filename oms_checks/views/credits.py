@@ -65,10 +65,8 @@ def are_declared(project: Project) -> bool:
 
 
 def declared_credits(project: Project) -> Credits:
-    credited, latest = (
-        read_section(project.manifest, "project", Credited),
-        project.document.runs.latest,
-    )
+    credited = read_section(project.manifest, "project", Credited)
+    latest = project.document.runs.latest
     has_run = is_present(latest.id) or is_present(latest.completed_at)
     clock = _AFTER_A_RUN if has_run else _BEFORE_ANY_RUN
     if not (

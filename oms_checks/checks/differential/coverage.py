@@ -17,9 +17,9 @@ from oms_checks.checks.expectations import ExpectationArgs, SignerArgs, expectat
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Code, Json, Outcome, Place, passed
+from oms_checks.core.findings import Code, Json, Outcome, passed
 from oms_checks.core.records.reports import PartRecord
-from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, spelling
 from oms_checks.manifest.splicing import inline
 from oms_checks.project import addresses
@@ -44,8 +44,9 @@ def each_analytical_output(project: Project) -> Iterator[Target]:
     layers, kinds = addresses.output_data(project), set(OutputKind) - {OutputKind.DOCUMENT}
     for key, output in outputs_of_kind(project, *kinds).items():
         names: list[str | None] = [item.layer.name for item in layers if item.key == key]
-        is_copy = output.role == "download_format"
-        for name in names or [None] * (project.exists(output.path) and not is_copy):
+        if not names and project.exists(output.path) and output.role != "download_format":
+            names = [None]
+        for name in names:
             shown = {"path": output.path, **({"layer": name} if name else {})}
             trust = {"allowed_signers": None, "require_signed": False}
             yield Target(shown | trust, ("outputs", key), shown=shown)
@@ -53,11 +54,9 @@ def each_analytical_output(project: Project) -> Iterator[Target]:
 
 @check(
     NAME,
-    Dimension.GIS_CORRECTNESS,
     applies=each_analytical_output,
     planned="each layer, table, raster or other dataset that is an output",
     codes=[UNCHECKED, *codes_named(*WARNINGS)],
-    kind=EvidenceKind.DIFFERENTIAL,
 )
 async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
     """The output's rows, its geometry and each of its columns were checked.
@@ -72,20 +71,14 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
 
     Limits: replay shows that the output is what the steps give, not that they are the right method.
     """
-    key, where = output_at(project, args.path), [Place(args.path)]
+    key, where = output_at(project, args.path), args.where
     layers = [x.layer.name for x in addresses.output_data(project) if x.key == key]
     product = product_at(project, args.path, args.layer or next(iter(layers), ""))
     if not product:
-        why = (
-            "its `generated_by` names no step"
-            if layers
-            else "we do not read it as a layer, a table or a raster"
-        )
-        fix = (
-            "name the step that makes it"
-            if layers
-            else "deliver it as a layer, a CSV file or a GeoTIFF too"
-        )
+        why, fix = "its `generated_by` names no step", "name the step that makes it"
+        if not layers:
+            why = "we do not read it as a layer, a table or a raster"
+            fix = "deliver it as a layer, a CSV file or a GeoTIFF too"
         parts = [{"part": "rows", "name": "rows", "basis": "unchecked", "how": why}]
         message = f"nothing in {args.path} was checked: {why}"
         return UNCHECKED.found(message, fix=fix, where=where, output=key, parts=parts)
@@ -100,12 +93,9 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
         return replace(outcome, data={**outcome.data, **data, "rows": outcome.data.get("rows", 0)})
     if not (unchecked := [item for item in covers if not item.is_checked]):
         return passed(f"every part of {product.address} was checked: {_summary(covers)}", **data)
-    reasons = [
-        x for x in found.covers if any((x.kind, x.name) == (y.kind, y.name) for y in unchecked)
-    ]
-    first = min(
-        reasons, key=lambda item: item.node.index if item.node else len(product.graph.nodes)
-    )
+    left = {(item.kind, item.name) for item in unchecked}
+    reasons = [item for item in found.covers if (item.kind, item.name) in left]
+    first = min(reasons, key=lambda x: x.node.index if x.node else len(product.graph.nodes))
     where += [project.manifest.place(*first.node.key)] if first.node else []
     message = f"in {product.address}, {parts_in_words([x.to_json() for x in unchecked])} "
     is_one = len(unchecked) == 1 and unchecked[0].kind != "rows"
@@ -151,9 +141,8 @@ async def _with_other_evidence(
                 continue
             if outcome.status is Status.PASSED:
                 figure = outcome.message.removeprefix(f"{stated['path']} has ")
-                return replace(
-                    cover, basis=Basis.ATTESTED, how=f"expectation {item.id}: {figure}", node=None
-                )
+                how = f"expectation {item.id}: {figure}"
+                return replace(cover, basis=Basis.ATTESTED, how=how, node=None)
     return replace(cover, beside=tuple(_bearing_on(project, product.address.key, cover)))
 
 
@@ -162,20 +151,18 @@ def _bearing_on(project: Project, key: str, cover: "Cover") -> Iterator[str]:
     invariants, validation = project.document.outputs[key].invariants, project.document.validation
     word = re.compile(rf"(?<!\w){re.escape(cover.name)}(?!\w)")
     if cover.kind == "rows":
-        yield from [f"invariant keeps_rows_of {invariants.keeps_rows_of}"] * bool(
-            invariants.keeps_rows_of
-        )
+        if invariants.keeps_rows_of:
+            yield f"invariant keeps_rows_of {invariants.keeps_rows_of}"
         yield from (f"relation {item.id}" for item in validation.metamorphic if key in item.outputs)
     elif cover.kind == "column":
-        yield from ["invariant unique_key"] * (cover.name in invariants.unique_key)
-        yield from (
-            f"invariant conserves {x.field}" for x in invariants.conserves if x.field == cover.name
-        )
-        yield from (
-            f"domain check {x.name}"
-            for x in validation.domain_checks
-            if word.search(str(x.expression))
-        )
+        if cover.name in invariants.unique_key:
+            yield "invariant unique_key"
+        for total in invariants.conserves:
+            if total.field == cover.name:
+                yield f"invariant conserves {total.field}"
+        for claim in validation.domain_checks:
+            if word.search(str(claim.expression)):
+                yield f"domain check {claim.name}"
         for item in validation.metamorphic:
             if key in item.outputs and word.search(str(item.measures)):
                 yield f"relation {item.id}"
@@ -208,11 +195,7 @@ def _advice(product: Product, first: "Cover", unchecked: list["Cover"]) -> str:
     own: Json = {"id": node.name, "operation": "custom", "inputs": node.step.reads}
     own |= {"writes": columns, "keeps_rows": True} if columns else {"keeps_rows": True}
     custom = inline(own | ({"output": node.step.writes} if node.step.writes else {}))
-    known = (
-        f"`oms explain {node.reading.kinds[0].name}`"
-        if node.reading.kinds
-        else "`oms explain steps`"
-    )
+    known = f"`oms explain {node.reading.kinds[0].name if node.reading.kinds else 'steps'}`"
     return (
         f"state step {node.name} in known operations and settings ({known}). If it cannot be, "
         f"say what it leaves alone, so that the rest is checked: {custom}"

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from oms_checks.checks.differential.replay import NOTHING, assess_output
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import PathArgs
-from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.checks.shared import PathArgs, layer_target
+from oms_checks.core.findings import Code, Json, Outcome, passed
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project.folder import Project
 from oms_checks.steps.products import Product, product_at, products
@@ -49,8 +49,7 @@ class ExplanationArgs(PathArgs):
 
 
 def each_output_with_gaps(project: Project) -> Iterator[Target]:
-    for address in (item.address for item in products(project) if item.may_have_gaps):
-        yield Target({"path": address.path, "layer": address.layer.name}, ("outputs", address.key))
+    return (layer_target(item.address) for item in products(project) if item.may_have_gaps)
 
 
 async def _explanation(project: Project, product: Product) -> "Explanation":
@@ -71,11 +70,9 @@ async def with_explanation(
 
 @check(
     "differential.values_explained",
-    Dimension.GIS_CORRECTNESS,
     applies=each_output_with_gaps,
     planned="each output with a column that no step names, or a step that is drafted or unknown",
     codes=[*CODES.values(), CUT_SHORT, NOTHING],
-    kind=EvidenceKind.DIFFERENTIAL,
 )
 async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
     """No part that replay left unchecked nearly fits a rule, or has values that cannot be right.
@@ -89,7 +86,7 @@ async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
     was meant, so its column is `explained` and does not count as checked. A column that no rule
     fits is no fault.
     """
-    where = [Place(args.path)]
+    where = args.where
     if not (product := product_at(project, args.path, args.layer)):
         message = f"no step gives layer {args.layer} of {args.path}"
         return NOTHING.found(message, fix="name an output and its layer", where=where)

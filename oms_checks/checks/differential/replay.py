@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Args, Function, Target, check, when
-from oms_checks.checks.shared import PathArgs
+from oms_checks.checks.shared import PathArgs, layer_target
 from oms_checks.core.errors import (
     ColumnMissing,
     ColumnUnusable,
@@ -17,7 +17,7 @@ from oms_checks.core.errors import (
 )
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.records.reports import SkippedStep
-from oms_checks.core.status import Dimension, EvidenceKind, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import did_you_mean, listing, plural
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.project.folder import Project
@@ -61,41 +61,23 @@ WARNINGS["double_counted"] = Code(
 FAILURES = {name: Code(name, Status.FAILED, f"The same, under `{LANGUAGE}`.") for name in _MEANINGS}
 NOTHING = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output does not show this step.")
 FOLLOWS = Code("earlier_step_differs", Status.NOT_TESTABLE, "Another fault hides this step's work.")
-_ROWS = ("features_missing", "features_unexpected", "rows_multiplied")
+# The codes that each view may report.
 CODES = {
-    StepCheck.MEASURE: ("measure_disagrees", "column_missing"),
-    StepCheck.DISTANCE: (
-        *("distance_disagrees", "distance_limit_exceeded", "measure_disagrees", "join_disagrees"),
-        *("join_mostly_unmatched", "features_missing", "rows_multiplied", "column_missing"),
-    ),
-    StepCheck.BUFFER: ("buffer_width_disagrees",),
-    StepCheck.FILTER: ("filter_violated",),
-    StepCheck.JOIN: (
-        *("join_mostly_unmatched", "join_disagrees", "geometry_changed", "features_missing"),
-        *("rows_multiplied", "column_missing"),
-    ),
-    StepCheck.TOTALS: (
-        *("total_not_conserved", "double_counted", "count_disagrees", "value_disagrees"),
-        *("geometry_changed", "join_disagrees", "measure_disagrees", "column_missing"),
-    ),
-    StepCheck.COMPUTED: (
-        "value_disagrees",
-        "geometry_changed",
-        "measure_disagrees",
-        "column_missing",
-    ),
-    StepCheck.RASTER: ("value_disagrees", "grid_disagrees", "geometry_changed", "column_missing"),
-    StepCheck.NETWORK: (
-        *("distance_disagrees", "geometry_changed", "join_disagrees", "join_mostly_unmatched"),
-        *("features_missing", "rows_multiplied", "column_missing"),
-    ),
-    StepCheck.CARRIED: (
-        "key_not_in_source",
-        "geometry_changed",
-        "attribute_changed",
-        "column_missing",
-    ),
-    StepCheck.ROWS: (*_ROWS, "order_disagrees"),
+    StepCheck.MEASURE: "measure_disagrees column_missing",
+    StepCheck.DISTANCE: "distance_disagrees distance_limit_exceeded measure_disagrees "
+    "join_disagrees join_mostly_unmatched features_missing rows_multiplied column_missing",
+    StepCheck.BUFFER: "buffer_width_disagrees",
+    StepCheck.FILTER: "filter_violated",
+    StepCheck.JOIN: "join_mostly_unmatched join_disagrees geometry_changed features_missing "
+    "rows_multiplied column_missing",
+    StepCheck.TOTALS: "total_not_conserved double_counted count_disagrees value_disagrees "
+    "geometry_changed join_disagrees measure_disagrees column_missing",
+    StepCheck.COMPUTED: "value_disagrees geometry_changed measure_disagrees column_missing",
+    StepCheck.RASTER: "value_disagrees grid_disagrees geometry_changed column_missing",
+    StepCheck.NETWORK: "distance_disagrees geometry_changed join_disagrees join_mostly_unmatched "
+    "features_missing rows_multiplied column_missing",
+    StepCheck.CARRIED: "key_not_in_source geometry_changed attribute_changed column_missing",
+    StepCheck.ROWS: "features_missing features_unexpected rows_multiplied order_disagrees",
 }
 
 
@@ -111,18 +93,15 @@ class StepArgs(PathArgs):
 def view(which: StepCheck, planned: str) -> Callable[[Function], Function]:
     def applies(project: Project) -> Iterator[Target]:
         for product in products(project):
-            address = product.address
-            for node in (node for view, node in planned_views(product) if view is which):
-                args = {"path": address.path, "layer": address.layer.name, "step": node.name}
-                yield Target(args, node.key, ("outputs", address.key))
+            for view, node in planned_views(product):
+                if view is which:
+                    yield layer_target(product.address, node)
 
     return check(
         f"differential.{which}",
-        Dimension.GIS_CORRECTNESS,
         applies=applies,
         planned=planned,
-        codes=[*codes_named(*CODES[which]), NOTHING, FOLLOWS],
-        kind=EvidenceKind.DIFFERENTIAL,
+        codes=[*codes_named(*CODES[which].split()), NOTHING, FOLLOWS],
     )
 
 
@@ -135,10 +114,9 @@ async def assess_output(project: Project, product: Product) -> "Assessment":
 def speaker(product: Product, fault: "Fault") -> tuple[StepCheck, Node] | None:
     """The planned check that reports a fault. With none, `differential.output_covered` does."""
     node = product.origin.node if fault.view in (StepCheck.ROWS, StepCheck.CARRIED) else fault.node
-    is_own = (
-        node and fault.code in CODES[fault.view] and (fault.view, node) in planned_views(product)
-    )
-    return (fault.view, node) if is_own and node else None
+    if node and fault.code in CODES[fault.view].split():
+        return (fault.view, node) if (fault.view, node) in planned_views(product) else None
+    return None
 
 
 def outcome_of_faults(product: Product, faults: list["Fault"]) -> Outcome:
@@ -171,7 +149,7 @@ async def _outcome(project: Project, args: StepArgs, which: StepCheck) -> Outcom
     else:
         is_doubted = node in found.doubted and node not in found.seen
         is_seen = node in found.seen or (rows.is_checked and not node.writes)
-    where = [Place(args.path)]
+    where = args.where
     if is_doubted and found.faults:
         message = f"another finding about {product.address} hides whether the step was done right"
         where.append(project.manifest.place("outputs", product.address.key))
@@ -297,11 +275,9 @@ INVALID = Code("step_invalid", Status.WARNING, "A step names an unknown column, 
 
 @check(
     "differential.steps_sound",
-    Dimension.GIS_CORRECTNESS,
     applies=when(lambda project: project.document.processing.steps, *STEPS),
     planned="a project with steps",
     codes=[MISSPELT, INVALID],
-    kind=EvidenceKind.DIFFERENTIAL,
 )
 async def steps_sound(project: Project, args: Args) -> Outcome:
     """No step is misspelt, and each one that we can read can be run on its inputs.
@@ -366,13 +342,10 @@ def _why_not(project: Project, node: Node) -> str:
         return node.obstacle
     for product in (item for item in products(project) if node in item.nodes):
         later = [item for item in product.nodes if item.index > node.index and item.obstacle]
+        absent = "and no column of its own"
         if later:
-            return (
-                f"step {later[0].name} comes after it, and no column of its own reaches the output"
-            )
+            return f"step {later[0].name} comes after it, {absent} reaches the output"
         if earlier := [item for item in product.nodes if item.obstacle]:
-            return (
-                f"it comes after step {earlier[-1].name}, and no column of its own is an output's"
-            )
+            return f"it comes after step {earlier[-1].name}, {absent} is an output's"
         return f"step {product.nodes[-1].name} does not say which of its outputs is its result"
     return "it leads to no layer, table or raster that we read"

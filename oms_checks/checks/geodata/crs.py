@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from oms_checks.checks.registry import Args, Target, always, check, when
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import CrsUnresolved, GeometryColumnMissing
-from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
+from oms_checks.core.findings import Code, Outcome, most_urgent, passed
 from oms_checks.core.secrets import Key
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from oms_checks.datasets.measures import Box
     from oms_checks.datasets.model import Layer
 
-FAMILY = Dimension.GIS_CORRECTNESS
 ANALYSIS = ("processing", "analysis_crs")
 _QUALIFIED = re.compile("align|display|transformed|reprojected|measured in", re.IGNORECASE)
 _REPROJECT = "measure in a projected CRS that is made for the place, and declare that"
@@ -48,7 +47,6 @@ UNRESOLVED = Code("crs_unresolved", Status.NOT_TESTABLE, "The text names no know
 
 @check(
     "geodata.crs_not_used_for_metrics",
-    FAMILY,
     applies=always,
     codes=[NO_ANALYSIS_CRS, FORBIDDEN, FORBIDDEN_STEP, AMBIGUOUS, UNRESOLVED],
     reads=["processing"],
@@ -68,13 +66,10 @@ def crs_not_used_for_metrics(project: Project, args: MetricArgs) -> Outcome:
     outcomes = [_fitness(project, ANALYSIS, processing.analysis_crs, FORBIDDEN, args)]
     for index in measuring:
         if (written := processing.steps[index].crs) is not None:
-            outcomes.append(
-                _fitness(project, (*STEPS, index, "crs"), written, FORBIDDEN_STEP, args)
-            )
-    fit = passed(
-        f"{plural(len(measuring), 'measuring step')} in a projected CRS that is not forbidden"
-    )
-    return most_urgent([fit, *outcomes])
+            key = (*STEPS, index, "crs")
+            outcomes.append(_fitness(project, key, written, FORBIDDEN_STEP, args))
+    fit = f"{plural(len(measuring), 'measuring step')} in a projected CRS that is not forbidden"
+    return most_urgent([passed(fit), *outcomes])
 
 
 def _fitness(project: Project, key: Key, written: object, unfit: Code, args: MetricArgs) -> Outcome:
@@ -102,16 +97,14 @@ def _fitness(project: Project, key: Key, written: object, unfit: Code, args: Met
 NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "Any measurement would be wrong.")
 
 
+def _measures_nothing(project: Project) -> bool:
+    measures = metric_steps(project) or any(node.is_geodesic for node in graph_of(project))
+    return is_present(project.document.processing.analysis_crs) and not measures
+
+
 @check(
     "geodata.analysis_crs_is_metric",
-    FAMILY,
-    applies=when(
-        lambda p: (
-            is_present(p.document.processing.analysis_crs)
-            and not metric_steps(p)
-            and not any(node.is_geodesic for node in graph_of(p))
-        )
-    ),
+    applies=when(_measures_nothing),
     planned="no step is seen to measure",
     codes=[NOT_METRIC, AMBIGUOUS, UNRESOLVED],
 )
@@ -141,7 +134,6 @@ UNDECLARED = Code("crs_undeclared", Status.NOT_TESTABLE, "No CRS is declared for
 
 @check(
     "geodata.dataset_crs_is",
-    FAMILY,
     applies=each_layer_with_its_crs,
     planned="each vector or raster output",
     manifest=False,
@@ -157,12 +149,8 @@ async def dataset_crs_is(project: Project, args: DatasetCrsArgs) -> Outcome:
 
     layers = project.placed_layers(args.path)
     asked = [(layer, project.scanner.measure(layer, CENSUS)) for layer in layers]
-    return most_urgent(
-        [
-            _layer_crs(project, args, layer, (await pending).extent.box, several=len(layers) > 1)
-            for layer, pending in asked
-        ]
-    )
+    boxes = [(layer, (await pending).extent.box) for layer, pending in asked]
+    return most_urgent(_layer_crs(project, args, *x, several=len(layers) > 1) for x in boxes)
 
 
 class StorageArgs(PathArgs):
@@ -174,7 +162,6 @@ NO_STORAGE_CRS = Code("storage_crs_missing", Status.FAILED, "No storage CRS is d
 
 @check(
     "geodata.dataset_crs_matches_storage_crs",
-    FAMILY,
     applies=None,
     codes=[NO_STORAGE_CRS, NO_CRS, MISMATCH, OUTSIDE, AMBIGUOUS],
 )
@@ -194,7 +181,7 @@ def _layer_crs(
     columns = [item for item in layer.geometries if args.geometry_field in (None, item.name)]
     if not columns:
         raise GeometryColumnMissing(f"{args.path} has no geometry column {args.geometry_field!r}")
-    subject, where = f"layer {layer.name}" if several else "the file", [Place(args.path)]
+    subject, where = f"layer {layer.name}" if several else "the file", args.where
     actual = crs.from_file(columns[0].crs)
     state = f"{subject} is in {crs.label(actual)}" if actual else f"{subject} has no CRS"
     if actual and box and columns[0] is layer.geometry and not _can_hold(actual, box):
@@ -225,10 +212,8 @@ def _can_hold(system: "CRS", box: "Box") -> bool:
     if not system.is_geographic:
         return True
     degrees = crs.metres_per_unit(system) / crs.METRES_PER_DEGREE
-    return (
-        max(map(abs, box[::2])) * degrees <= 360.001
-        and max(map(abs, box[1::2])) * degrees <= 90.001
-    )
+    longitude, latitude = (max(map(abs, box[axis::2])) * degrees for axis in (0, 1))
+    return longitude <= 360.001 and latitude <= 90.001
 
 
 def _storage_systems(project: Project) -> "list[CRS]":

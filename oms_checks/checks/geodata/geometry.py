@@ -9,15 +9,15 @@ from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import EMPTY, PathArgs, each_output
 from oms_checks.core.errors import CrsUnresolved, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
-from oms_checks.core.status import Dimension, Status
-from oms_checks.core.text import listing, plural
+from oms_checks.core.status import Status
+from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, kind_of, output_at
 
 if TYPE_CHECKING:
     from oms_checks.datasets.location.aoi import Placement
+    from oms_checks.datasets.measures import Offenders
 
-FAMILY = Dimension.GIS_CORRECTNESS
 
 INVALID = Code("invalid_geometry", Status.FAILED, "A geometry is null or malformed.")
 EMPTY_GEOMETRY = Code("empty_geometry", Status.WARNING, "A geometry has no coordinates.")
@@ -28,7 +28,6 @@ UNJUDGED = Code(
 
 @check(
     "geodata.geometry_all_valid",
-    FAMILY,
     applies=lambda project: each_output(project, OutputKind.VECTOR, OutputKind.UNSUPPORTED),
     planned="each output that may be geodata",
     manifest=False,
@@ -50,35 +49,27 @@ async def geometry_all_valid(project: Project, args: PathArgs) -> Outcome:
     layers = project.dataset(args.path).vector_layers
     asked = {layer.name: project.scanner.measure(layer, CENSUS) for layer in layers}
     counted = {name: await pending for name, pending in asked.items()}
-    total, where = reduce(add, counted.values()), [Place(args.path)]
+    total, where = reduce(add, counted.values()), args.where
     data: dict[str, Any] = {"layers": {name: census.rows for name, census in counted.items()}}
     if not total.rows:
         fix = "if an empty result is right, say so in the project's warnings"
         return EMPTY.found(f"{args.path} has no rows", fix=fix, where=where, **data)
-    for code, offenders, state, fix in (
-        (
-            INVALID,
-            total.invalid + total.null,
-            "invalid or null",
-            "repair them in the step that writes this layer, then rebuild it",
-        ),
-        (
-            EMPTY_GEOMETRY,
-            total.empty,
-            "empty",
-            "drop those rows, or find the step that emptied them",
-        ),
-        (
-            UNJUDGED,
-            total.unjudged,
-            "too wide or cut at 180° to judge on the sphere",
-            "deliver them with planar edges",
-        ),
-    ):
-        if offenders:
-            message = f"{offenders.count:,} of {total.rows:,} geometries are {state}"
-            data |= {"count": offenders.count, "samples": offenders.samples}
-            return code.found(message, fix=fix, where=where, **data)
+
+    def finding(code: Code, rows: "Offenders", state: str, fix: str) -> Outcome:
+        message = f"{rows.count:,} of {total.rows:,} geometries are {state}"
+        return code.found(
+            message, fix=fix, where=where, **data, count=rows.count, samples=rows.samples
+        )
+
+    if invalid := total.invalid + total.null:
+        fix = "repair them in the step that writes this layer, then rebuild it"
+        return finding(INVALID, invalid, "invalid or null", fix)
+    if total.empty:
+        fix = "drop those rows, or find the step that emptied them"
+        return finding(EMPTY_GEOMETRY, total.empty, "empty", fix)
+    if total.unjudged:
+        state = "too wide or cut at 180° to judge on the sphere"
+        return finding(UNJUDGED, total.unjudged, state, "deliver them with planar edges")
     several = f" in {len(layers)} layers" if len(layers) > 1 else ""
     return passed(
         f"{plural(total.rows, 'valid geometry', 'valid geometries')}{several}, none invalid", **data
@@ -107,7 +98,6 @@ NO_TRANSFORM = Code("aoi_transform_failed", Status.NOT_TESTABLE, "The layer's CR
 
 @check(
     "geodata.layer_extent_within_aoi",
-    FAMILY,
     applies=each_layer_with_aoi,
     planned="each vector or raster output, if an AOI is declared",
     manifest=False,
@@ -139,9 +129,7 @@ async def layer_extent_within_aoi(project: Project, args: AoiArgs) -> Outcome:
     placed = [(await pending, label) for pending, label in asked]
     outcomes = [_placed(args.path, result, label) for result, label in placed if result.checked]
     if not outcomes:
-        return EMPTY.found(
-            f"{args.path} has no feature to place", fix=None, where=[Place(args.path)]
-        )
+        return EMPTY.found(f"{args.path} has no feature to place", fix=None, where=args.where)
     return most_urgent(outcomes)
 
 
@@ -159,10 +147,9 @@ def _placed(path: str, result: "Placement", label: str) -> Outcome:
         )
     everything, swapped = outside.count == result.checked, 2 * result.swapped > outside.count
     code = [[SOME_OUTSIDE, ALL_OUTSIDE], [SOME_SWAPPED, ALL_SWAPPED]][swapped][everything]
-    facts = [f"{outside.count:,} of {result.checked:,} features are outside the AOI"]
-    facts += [f"{result.swapped:,} of them fit with x and y exchanged"] if swapped else []
-    fix = "write easting or longitude first" if swapped else "check the layer's CRS, and the AOI"
-    where = [Place(path)]
-    return code.found(
-        listing(facts, separator="; "), fix=fix, where=where, samples=outside.samples, **data
-    )
+    message = f"{outside.count:,} of {result.checked:,} features are outside the AOI"
+    fix = "check the layer's CRS, and the AOI"
+    if swapped:
+        message += f"; {result.swapped:,} of them fit with x and y exchanged"
+        fix = "write easting or longitude first"
+    return code.found(message, fix=fix, where=[Place(path)], samples=outside.samples, **data)

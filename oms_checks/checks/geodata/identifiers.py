@@ -3,16 +3,15 @@
 from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import check
-from oms_checks.checks.shared import EMPTY, PathArgs
-from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.checks.shared import EMPTY, FIND_THE_JOIN, PathArgs
+from oms_checks.core.findings import Code, Outcome, most_urgent, passed
+from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 
 if TYPE_CHECKING:
     from oms_checks.datasets.measures import Offenders
 
-FAMILY = Dimension.GIS_CORRECTNESS
 REPEATED = Code("duplicate_ids", Status.FAILED, "Two rows have one id.")
 NULL = Code("null_ids", Status.FAILED, "A row has no id.")
 
@@ -21,13 +20,13 @@ class IdArgs(PathArgs):
     id_field: str
 
 
-@check("geodata.no_duplicate_ids", FAMILY, applies=None, codes=[REPEATED, EMPTY], manifest=False)
+@check("geodata.no_duplicate_ids", applies=None, codes=[REPEATED, EMPTY], manifest=False)
 async def no_duplicate_ids(project: Project, args: IdArgs) -> Outcome:
     """No value of the column repeats, within any layer that has it. Nulls are not values."""
     return await _judged(project, args, REPEATED)
 
 
-@check("geodata.no_null_ids", FAMILY, applies=None, codes=[NULL, EMPTY], manifest=False)
+@check("geodata.no_null_ids", applies=None, codes=[NULL, EMPTY], manifest=False)
 async def no_null_ids(project: Project, args: IdArgs) -> Outcome:
     """The column is never null, in any layer that has it."""
     return await _judged(project, args, NULL)
@@ -41,9 +40,8 @@ async def _judged(project: Project, args: IdArgs, code: Code) -> Outcome:
     outcomes = []
     for layer in (layer for layer in dataset.layers if layer.spelling(args.id_field)):
         if (found := await project.scanner.measure(layer, ids(args.id_field))).chunks:
-            outcomes.append(
-                _outcome(args, code, found.blank if code is NULL else found.repeats(layer.name))
-            )
+            rows = found.blank if code is NULL else found.repeats(layer.name)
+            outcomes.append(_outcome(args, code, rows))
     return most_urgent(outcomes or [EMPTY.found(f"{args.path} has no rows", fix=None)])
 
 
@@ -51,9 +49,5 @@ def _outcome(args: IdArgs, code: Code, rows: "Offenders") -> Outcome:
     state = "null" if code is NULL else "repeated"
     if not rows:
         return passed(f"{args.id_field} is never {state} in {args.path}")
-    return code.found(
-        f"{args.id_field} is {state} in {plural(rows.count, 'row')}",
-        fix="find the step that loses or multiplies rows; a join is the usual one",
-        where=[Place(args.path)],
-        samples=rows.samples,
-    )
+    message = f"{args.id_field} is {state} in {plural(rows.count, 'row')}"
+    return code.found(message, fix=FIND_THE_JOIN, where=args.where, samples=rows.samples)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import EMPTY, PathArgs
 from oms_checks.core.errors import ColumnMissing
-from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.findings import Code, Outcome, passed
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 
-FAMILY = Dimension.GIS_CORRECTNESS
 FIX = "find the step that loses or multiplies rows; a join or an overlay is the usual one"
 
 NO_SOURCE = Code("invariant_unaddressed", Status.NOT_TESTABLE, "The source cannot be read.")
@@ -24,15 +23,12 @@ NOT_CONSERVED = Code("total_not_conserved", Status.FAILED, "The total is not the
 def _each(project: Project, name: str) -> Iterator[Target]:
     for key, output in project.document.outputs.items():
         stated, where = getattr(output.invariants, name), ("outputs", key, "invariants", name)
+        file = {"path": output.path}
         if name == "conserves":
             for index, item in enumerate(stated):
-                yield Target(
-                    {"path": output.path, **item.model_dump(exclude_none=True)}, (*where, index)
-                )
+                yield Target(file | item.model_dump(exclude_none=True), (*where, index))
         elif stated:
-            yield Target(
-                {"path": output.path, "source" if name == "keeps_rows_of" else "key": stated}, where
-            )
+            yield Target(file | {"source" if name == "keeps_rows_of" else "key": stated}, where)
 
 
 def _unaddressed(name: str) -> Outcome:
@@ -47,7 +43,6 @@ class KeptArgs(PathArgs):
 
 @check(
     "geodata.keeps_source_rows",
-    FAMILY,
     applies=lambda p: _each(p, "keeps_rows_of"),
     planned="each declared invariant of its kind",
     codes=[ROWS_DIFFER, NO_SOURCE],
@@ -62,19 +57,15 @@ async def keeps_source_rows(project: Project, args: KeptArgs) -> Outcome:
         return _unaddressed(args.source)
     layer, key = project.dataset(args.path).layer_with(), addresses.source_key(project, source)
     counts = [project.scanner.measure(item, measures.ROWS) for item in (layer, source.layer)]
-    shared = key and layer.spelling(key)
-    keys = [
-        project.scanner.measure(item, keyed.keys(str(key)))
-        for item in (layer, source.layer)
-        if shared
-    ]
+    keyed_layers = (layer, source.layer) if key and layer.spelling(key) else ()
+    keys = [project.scanner.measure(item, keyed.keys(str(key))) for item in keyed_layers]
     ours, theirs = [await pending for pending in counts]
     message = f"the output has {plural(ours, 'row')}, and source {args.source} has {theirs:,}"
     listed = [np.sort((await item).prints) for item in keys]
     if ours == theirs and (not listed or np.array_equal(listed[0], listed[1])):
         return passed(message)
     message += f", but not with the same values of {key}" * (ours == theirs)
-    return ROWS_DIFFER.found(message, fix=FIX, where=[Place(args.path)])
+    return ROWS_DIFFER.found(message, fix=FIX, where=args.where)
 
 
 class UniqueArgs(PathArgs):
@@ -83,7 +74,6 @@ class UniqueArgs(PathArgs):
 
 @check(
     "geodata.key_is_unique",
-    FAMILY,
     applies=lambda p: _each(p, "unique_key"),
     planned="each declared invariant of its kind",
     codes=[KEY_BROKEN, EMPTY],
@@ -94,7 +84,7 @@ async def key_is_unique(project: Project, args: UniqueArgs) -> Outcome:
     from oms_checks.datasets.keyed import keys
 
     layer = project.dataset(args.path).layer_with(*args.key)
-    found, where = await project.scanner.measure(layer, keys(*args.key)), [Place(args.path)]
+    found, where = await project.scanner.measure(layer, keys(*args.key)), args.where
     if not found.chunks:
         return EMPTY.found(f"{args.path} has no rows", fix=None, where=where)
     if bad := found.blank + found.repeats(layer.name):
@@ -114,7 +104,6 @@ class ConservedArgs(KeptArgs):
 
 @check(
     "geodata.conserves_field",
-    FAMILY,
     applies=lambda p: _each(p, "conserves"),
     planned="each declared invariant of its kind",
     codes=[NOT_CONSERVED, NO_SOURCE],
@@ -124,8 +113,7 @@ async def conserves_field(project: Project, args: ConservedArgs) -> Outcome:
     """A column of the output adds up to the same as one of the source, within the tolerance."""
     from oms_checks.datasets.totals import figure, figures
 
-    source = addresses.source_layer(project, args.source)
-    if not source:
+    if not (source := addresses.source_layer(project, args.source)):
         return _unaddressed(args.source)
     name = args.source_field or args.field
     if not source.has(name):
@@ -143,5 +131,5 @@ async def conserves_field(project: Project, args: ConservedArgs) -> Outcome:
     if abs(ours - theirs) <= max(args.tolerance, args.relative_tolerance * abs(theirs)):
         return passed(message)
     return NOT_CONSERVED.found(
-        f"{message}: a difference of {figure(ours - theirs)}", fix=FIX, where=[Place(args.path)]
+        f"{message}: a difference of {figure(ours - theirs)}", fix=FIX, where=args.where
     )

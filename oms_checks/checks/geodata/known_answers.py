@@ -8,6 +8,7 @@ with data, with the columns `x`, `y` and one for each band.
 import math
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -15,16 +16,16 @@ from pydantic import AfterValidator, Field, StrictBool, StrictFloat, StrictInt, 
 from oms_checks.checks.registry import KNOWN_ANSWER, check
 from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
 from oms_checks.core.errors import FileMissing
-from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.findings import Code, Outcome, passed
+from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
 
-FAMILY = Dimension.GIS_CORRECTNESS
 FIX = "find the step where the result departs from the known answer, and correct it"
+known_answer = partial(check, applies=None, planned=KNOWN_ANSWER, manifest=False)
 
 Count = Annotated[StrictInt, Field(ge=0)] | None
 Bound = Annotated[StrictFloat, Field(allow_inf_nan=False)] | None
@@ -55,14 +56,7 @@ TOO_FEW = Code("row_count_at_least", Status.FAILED, "There are too few rows.")
 TOO_MANY = Code("row_count_at_most", Status.FAILED, "There are too many rows.")
 
 
-@check(
-    "geodata.row_count",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[NOT_EQUAL, TOO_FEW, TOO_MANY, MISSING_ARGUMENT],
-)
+@known_answer("geodata.row_count", codes=[NOT_EQUAL, TOO_FEW, TOO_MANY, MISSING_ARGUMENT])
 async def row_count(project: Project, args: RowCountArgs) -> Outcome:
     """The number of rows is within inclusive bounds."""
     from oms_checks.datasets.measures import ROWS
@@ -71,7 +65,7 @@ async def row_count(project: Project, args: RowCountArgs) -> Outcome:
         return MISSING_ARGUMENT.found("no bound is given", fix="give equals, at_least or at_most")
     layer, name = _layer(project, args.path)
     rows = await project.scanner.measure(layer, ROWS)
-    has, where = f"{name} has {plural(rows, 'row')}", [Place(args.path)]
+    has, where = f"{name} has {plural(rows, 'row')}", args.where
     if args.equals is not None and rows != args.equals:
         return NOT_EQUAL.found(f"{has}, not {args.equals:,}", fix=FIX, where=where, rows=rows)
     if args.at_least is not None and rows < args.at_least:
@@ -95,21 +89,14 @@ class FeatureArgs(PathArgs):
 ABSENT = Code("feature_missing", Status.FAILED, "No row has that id.")
 
 
-@check(
-    "geodata.feature_present",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[ABSENT],
-)
+@known_answer("geodata.feature_present", codes=[ABSENT])
 async def feature_present(project: Project, args: FeatureArgs) -> Outcome:
     """Some row has the given id."""
     from oms_checks.datasets.measures import lookup
 
     layer, name = _layer(project, args.path, args.id_field)
     if not (await project.scanner.measure(layer, lookup(args.id_field, args.id))).found:
-        return ABSENT.found(f"{args.feature} is not in {name}", fix=FIX, where=[Place(args.path)])
+        return ABSENT.found(f"{args.feature} is not in {name}", fix=FIX, where=args.where)
     return passed(f"{args.feature} is in {name}")
 
 
@@ -117,15 +104,7 @@ PRESENT = Code("feature_present", Status.FAILED, "A row has that id.")
 NO_FILE = Code("file_missing", Status.NOT_TESTABLE, "A missing file does not show an absence.")
 
 
-@check(
-    "geodata.feature_absent",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[PRESENT],
-    errors={FileMissing: NO_FILE},
-)
+@known_answer("geodata.feature_absent", codes=[PRESENT], errors={FileMissing: NO_FILE})
 async def feature_absent(project: Project, args: FeatureArgs) -> Outcome:
     """No row has the given id. A null id matches nulls."""
     from oms_checks.datasets.measures import lookup
@@ -133,7 +112,7 @@ async def feature_absent(project: Project, args: FeatureArgs) -> Outcome:
     layer, name = _layer(project, args.path, args.id_field)
     if found := (await project.scanner.measure(layer, lookup(args.id_field, args.id))).found:
         message = f"{args.feature} is in {name}, but should not be"
-        return PRESENT.found(message, fix=FIX, where=[Place(args.path)], samples=found.samples)
+        return PRESENT.found(message, fix=FIX, where=args.where, samples=found.samples)
     return passed(f"{args.feature} is not in {name}, as expected")
 
 
@@ -146,21 +125,14 @@ NOT_FOUND = Code("feature_not_found", Status.FAILED, "No row has that id.")
 OTHER_VALUE = Code("field_value_mismatch", Status.FAILED, "A row with that id has another value.")
 
 
-@check(
-    "geodata.feature_field_equals",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[NOT_FOUND, OTHER_VALUE],
-)
+@known_answer("geodata.feature_field_equals", codes=[NOT_FOUND, OTHER_VALUE])
 async def feature_field_equals(project: Project, args: FieldEqualsArgs) -> Outcome:
     """Every row with the given id has the given value. Numbers are compared as numbers."""
     from oms_checks.datasets.measures import lookup
 
     layer, name = _layer(project, args.path, args.id_field, args.field)
     measure = lookup(args.id_field, args.id, args.field, args.equals)
-    result, where = await project.scanner.measure(layer, measure), [Place(args.path)]
+    result, where = await project.scanner.measure(layer, measure), args.where
     if not result.found:
         return NOT_FOUND.found(f"{args.feature} is not in {name}", fix=FIX, where=where)
     if samples := result.differing.samples:
@@ -179,31 +151,20 @@ OUT_OF_RANGE = Code("field_out_of_range", Status.FAILED, "A value is outside the
 NULLS = Code("null_values", Status.WARNING, "Some rows have no value to test.")
 
 
-@check(
-    "geodata.field_range",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[OUT_OF_RANGE, NULLS, EMPTY, MISSING_ARGUMENT],
-)
+@known_answer("geodata.field_range", codes=[OUT_OF_RANGE, NULLS, EMPTY, MISSING_ARGUMENT])
 async def field_range(project: Project, args: RangeArgs) -> Outcome:
     """Every value of a column is within inclusive bounds. NaN counts as null."""
     from oms_checks.datasets.measures import spread
 
     if args.min is args.max is None:
         return MISSING_ARGUMENT.found("no bound is given", fix="give min or max")
-    low, high = (
-        -math.inf if args.min is None else args.min,
-        math.inf if args.max is None else args.max,
-    )
+    low = -math.inf if args.min is None else args.min
+    high = math.inf if args.max is None else args.max
     layer, name = _layer(project, args.path, args.field)
     result = await project.scanner.measure(layer, spread(args.field, low, high))
-    subject, bounds = (
-        f"{result.rows:,} values of {args.field} in {name}",
-        f"[{low:.15g}, {high:.15g}]",
-    )
-    where, fill = [Place(args.path)], "find the step that should fill this column"
+    subject = f"{result.rows:,} values of {args.field} in {name}"
+    bounds = f"[{low:.15g}, {high:.15g}]"
+    where, fill = args.where, "find the step that should fill this column"
     if outside := result.outside:
         message = f"{outside.count:,} of {subject} are outside {bounds}"
         return OUT_OF_RANGE.found(message, fix=FIX, where=where, samples=outside.samples)
@@ -233,14 +194,7 @@ class SumArgs(PathArgs):
 OTHER_SUM = Code("field_sum_mismatch", Status.FAILED, "The total is not the known one.")
 
 
-@check(
-    "geodata.field_sum",
-    FAMILY,
-    applies=None,
-    planned=KNOWN_ANSWER,
-    manifest=False,
-    codes=[OTHER_SUM, NULLS, EMPTY],
-)
+@known_answer("geodata.field_sum", codes=[OTHER_SUM, NULLS, EMPTY])
 async def field_sum(project: Project, args: SumArgs) -> Outcome:
     """A column adds up to a known total, within an absolute tolerance.
 
@@ -254,10 +208,8 @@ async def field_sum(project: Project, args: SumArgs) -> Outcome:
     layer, name = _layer(project, args.path, args.field, *(condition.columns if condition else ()))
     found = await project.scanner.measure(layer, total(args.field, condition))
     rows = plural(found.rows, "row") + (f" where {args.filter}" if condition else "")
-    has, where = (
-        f"{name} has {args.field} summing to {found.value:,.15g} in {rows}",
-        [Place(args.path)],
-    )
+    has = f"{name} has {args.field} summing to {found.value:,.15g} in {rows}"
+    where = args.where
     known = f"{args.equals:,.15g}" + (f" ± {args.tolerance:,.15g}" if args.tolerance else "")
     if not abs(found.value - args.equals) <= args.tolerance + found.noise:
         return OTHER_SUM.found(f"{has}, not {known}", fix=FIX, where=where, sum=found.value)

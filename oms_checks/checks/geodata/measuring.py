@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from oms_checks.checks.geodata.crs import FAMILY
 from oms_checks.checks.provenance.sources import SourceArgs
 from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.errors import CrsUnresolved, OmsError
@@ -44,7 +44,6 @@ NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says wh
 
 @check(
     "geodata.crs_distortion_small",
-    FAMILY,
     applies=lambda project: map(_target, _planar_steps(project)),
     planned="each step that measures on the plane",
     codes=[UNFIT, DISTORTED, NOWHERE],
@@ -69,29 +68,23 @@ async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome
         placed = [await _outposts(project, [item]) for item in sources if item]
 
         def worst_error(own: list[Any]) -> float:
-            return float(
-                np.abs(earth.distortion(system, np.array(own), node.dimension) - 1).max(initial=0)
-            )
+            scales = earth.distortion(system, np.array(own), node.dimension)
+            return float(np.abs(scales - 1).max(initial=0))
 
         points = min(filter(None, placed), key=worst_error, default=[])
     declared = project.document.project.aoi
     if not points and isinstance(declared, dict):
         area = aoi.parse(declared.get("bbox"), declared.get("crs"))
-        points = (
-            []
-            if isinstance(area, str)
-            else places.to_lonlat(places.corners(area.box), area.system).tolist()
-        )
+        if not isinstance(area, str):
+            points = places.to_lonlat(places.corners(area.box), area.system).tolist()
     lonlat = np.array(points, float).reshape(-1, 2)
     scales = earth.distortion(system, lonlat[np.isfinite(lonlat).all(axis=1)], node.dimension)
     if not len(scales):
         return NOWHERE.found(
             f"nothing says where step {args.step} measures", fix="declare project.aoi"
         )
-    worst, what = (
-        float(scales[np.argmax(np.abs(scales - 1))]),
-        "areas" if node.dimension == 2 else "distances",
-    )
+    worst = float(scales[np.argmax(np.abs(scales - 1))])
+    what = "areas" if node.dimension == 2 else "distances"
     message = f"where the data lies, {crs.label(system)} distorts {what} by up to {worst - 1:+.2%}"
     if abs(worst - 1) <= _WARN:
         return passed(message, scale=round(worst, 5))
@@ -106,13 +99,10 @@ async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
     from oms_checks.datasets.measures import CENSUS
 
     points = []
-    for item, pending in [
-        (a, project.scanner.measure(a.layer, CENSUS)) for a in layers if a.is_placed
-    ]:
-        try:
+    asked = [(x, project.scanner.measure(x.layer, CENSUS)) for x in layers if x.is_placed]
+    for item, pending in asked:
+        with suppress(OmsError):  # reported by that layer's own checks
             points += places.to_lonlat((await pending).extent.outposts, item.crs).tolist()
-        except OmsError:  # reported by that layer's own checks
-            continue
     return points
 
 
@@ -121,7 +111,6 @@ OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the
 
 @check(
     "geodata.crs_unit_matches",
-    FAMILY,
     applies=lambda p: [_target(node) for node in _planar_steps(p) if node.unit],
     planned="each measuring step that names a unit",
     codes=[OTHER_UNIT],
@@ -157,12 +146,8 @@ def each_shifted_source(project: Project) -> Iterator[Target]:
         return
     for key in project.document.sources:
         source = addresses.source_layer(project, key)
-        if (
-            source
-            and source.is_placed
-            and analysis.geodetic_crs
-            and not crs.same_datum(source.crs, analysis)
-        ):
+        can_shift = source and source.is_placed and analysis.geodetic_crs
+        if source and can_shift and not crs.same_datum(source.crs, analysis):
             yield Target({"source": key}, ("sources", key))
 
 
@@ -171,7 +156,6 @@ BALLPARK = Code("ballpark_datum_shift", Status.WARNING, "PROJ knows no shift bet
 
 @check(
     "geodata.datum_shift_known",
-    FAMILY,
     applies=each_shifted_source,
     planned="each source on another datum than the analysis",
     codes=[BALLPARK],

@@ -4,34 +4,23 @@ import re
 from collections.abc import Iterator
 
 from oms_checks.checks.differential.replay import StepArgs, assess_output
-from oms_checks.checks.geodata.crs import FAMILY
 from oms_checks.checks.registry import Target, check
-from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.checks.shared import layer_target
+from oms_checks.core.findings import Code, Outcome, passed
 from oms_checks.core.status import Status
 from oms_checks.project.folder import Project
-from oms_checks.steps.graph import graph_of
+from oms_checks.steps.graph import Node, graph_of
 from oms_checks.steps.products import product_at, products
 
-CODES = {
-    code.name: (code, fix)
-    for code, fix in (
-        (
-            Code("shorter_than_straight_line", Status.WARNING, "No way can be that short."),
-            "check the weight that the search is given, and its unit",
-        ),
-        (
-            Code("speed_impossible", Status.WARNING, "The time implies an impossible speed."),
-            "check the units of the speeds, the lengths and the times",
-        ),
-        (
-            Code("zero_cost_far_away", Status.WARNING, "A distant place has a cost of 0."),
-            "give a place that cannot be reached null",
-        ),
-        (
-            Code("areas_not_nested", Status.WARNING, "An area is not inside a larger threshold's."),
-            "check which threshold each area is labelled with",
-        ),
-    )
+_SHORT = Code("shorter_than_straight_line", Status.WARNING, "No way can be that short.")
+_FAST = Code("speed_impossible", Status.WARNING, "The time implies an impossible speed.")
+_ZERO = Code("zero_cost_far_away", Status.WARNING, "A distant place has a cost of 0.")
+_APART = Code("areas_not_nested", Status.WARNING, "An area is not inside a larger threshold's.")
+_FIXES = {
+    _SHORT: "check the weight that the search is given, and its unit",
+    _FAST: "check the units of the speeds, the lengths and the times",
+    _ZERO: "give a place that cannot be reached null",
+    _APART: "check which threshold each area is labelled with",
 }
 NO_BOUND = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output shows no cost to bound.")
 _IS_ABOUT = re.compile(
@@ -39,25 +28,22 @@ _IS_ABOUT = re.compile(
 )
 
 
+def _is_on_a_network(node: Node) -> bool:
+    return node.uses_network or bool(_IS_ABOUT.search(f"{node.step.operation} {node.name}"))
+
+
 def each_unfollowed_step(project: Project) -> Iterator[Target]:
     for product in (item for item in products(project) if not item.address.is_raster):
-        steps = [
-            x
-            for x in product.nodes
-            if x.uses_network or _IS_ABOUT.search(f"{x.step.operation} {x.name}")
-        ]
+        steps = list(filter(_is_on_a_network, product.nodes))
         if steps and any(x.obstacle for x in product.nodes if x.index <= steps[-1].index):
-            address = product.address
-            args = {"path": address.path, "layer": address.layer.name, "step": steps[-1].name}
-            yield Target(args, steps[-1].key, ("outputs", address.key))
+            yield layer_target(product.address, steps[-1])
 
 
 @check(
     "geodata.network_costs_possible",
-    FAMILY,
     applies=each_unfollowed_step,
     planned="each output of a step on a network that we cannot rebuild",
-    codes=[*(code for code, _ in CODES.values()), NO_BOUND],
+    codes=[*_FIXES, NO_BOUND],
 )
 async def network_costs_possible(project: Project, args: StepArgs) -> Outcome:
     """No way is shorter than the straight line, speeds are possible, and service areas nest.
@@ -72,14 +58,12 @@ async def network_costs_possible(project: Project, args: StepArgs) -> Outcome:
     product, node = product_at(project, args.path, args.layer), graph_of(project).named(args.step)
     bounded, found = list[str](), list[Breach]()
     if product and node:
-        await assess_output(
-            project, product
-        )  # it reads the layers in the scan that all checks share
+        await assess_output(project, product)  # it reads the layers in the shared scan
         bounded, found = breaches(product, node)
-    where = [Place(args.path)]
+    where = args.where
     for name, message, samples in found:
-        code, fix = CODES[name]
-        return code.found(message, fix=fix, where=where, samples=samples)
+        code = next(code for code in _FIXES if code.name == name)
+        return code.found(message, fix=_FIXES[code], where=where, samples=samples)
     if not bounded:
         fix = "name the step's `target` and `output_field`, and keep the places' shapes"
         return NO_BOUND.found(f"no cost in {args.path} can be bounded", fix=fix, where=where)

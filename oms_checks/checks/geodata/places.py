@@ -1,13 +1,14 @@
 """Coordinates are possible in their CRS, and lie where the CRS and the sources say they should."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from oms_checks.checks.geodata.crs import FAMILY, OUTSIDE
+from oms_checks.checks.geodata.crs import OUTSIDE
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import EMPTY, PathArgs
+from oms_checks.checks.shared import EMPTY, PathArgs, layer_target
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
+from oms_checks.core.findings import Code, Outcome, most_urgent, passed
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
@@ -26,26 +27,16 @@ FAR_FROM_CRS = Code("outside_area_of_use", Status.WARNING, "It is far from where
 FAR_FROM_SOURCES = Code("far_from_sources", Status.WARNING, "It is far from its own sources.")
 BAD_HEIGHT = Code("non_finite_coordinates", Status.WARNING, "A height is NaN or infinite.")
 UNCUT = Code("crosses_antimeridian", Status.WARNING, "A shape is not cut at 180°.")
-_DIAGNOSES = {
-    code.name: (code, fix)
-    for code, fix in (
-        (
-            Code("axis_swap_suspected", Status.WARNING, "It fits with x and y exchanged."),
-            "write easting or longitude first",
-        ),
-        (
-            Code("degrees_labelled_as_metres", Status.WARNING, "It fits if read as degrees."),
-            "reproject the data; labelling it does not move it",
-        ),
-        (
-            Code("wrong_zone_suspected", Status.WARNING, "It fits in another UTM zone."),
-            "label it with the zone that it is in, or reproject it",
-        ),
-        (
-            Code("crs_mislabelled", Status.WARNING, "It fits in another CRS or unit."),
-            "reproject the data; labelling it does not move it",
-        ),
-    )
+_REPROJECT = "reproject the data; labelling it does not move it"
+_SWAPPED = Code("axis_swap_suspected", Status.WARNING, "It fits with x and y exchanged.")
+_DEGREES = Code("degrees_labelled_as_metres", Status.WARNING, "It fits if read as degrees.")
+_OTHER_ZONE = Code("wrong_zone_suspected", Status.WARNING, "It fits in another UTM zone.")
+_OTHER_CRS = Code("crs_mislabelled", Status.WARNING, "It fits in another CRS or unit.")
+_DIAGNOSES = {  # each with its fix
+    _SWAPPED: "write easting or longitude first",
+    _DEGREES: _REPROJECT,
+    _OTHER_ZONE: "label it with the zone that it is in, or reproject it",
+    _OTHER_CRS: _REPROJECT,
 }
 
 
@@ -64,36 +55,28 @@ class LayerArgs(PathArgs):
 
 
 def each_output_layer(project: Project) -> Iterator[Target]:
-    for item in addresses.output_data(project):
-        if item.is_vector:
-            yield Target({"path": item.path, "layer": item.layer.name}, ("outputs", item.key))
+    return (layer_target(item) for item in addresses.output_data(project) if item.is_vector)
+
+
+def _placed_sources(project: Project) -> list[Address]:
+    found = (addresses.source_data(project, key) for key in project.document.sources)
+    return [item for item in found if item and item.is_placed]
 
 
 def each_placed_layer(project: Project) -> Iterator[Target]:
-    for key in project.document.sources:
-        if (item := addresses.source_data(project, key)) and item.is_placed:
-            yield Target(
-                {"path": item.path, "layer": item.layer.name, "source": key}, ("sources", key)
-            )
-    yield from (
-        t for t in each_output_layer(project) if LayerArgs(**t.args).resolve(project).is_placed
-    )
+    for item in _placed_sources(project):
+        args = {"path": item.path, "layer": item.layer.name, "source": item.key}
+        yield Target(args, ("sources", item.key))
+    for target in each_output_layer(project):
+        if LayerArgs(**target.args).resolve(project).is_placed:
+            yield target
 
 
 @check(
     "geodata.coordinates_plausible",
-    FAMILY,
     applies=each_placed_layer,
     planned="each source and output layer with a CRS",
-    codes=[
-        OUTSIDE,
-        *(code for code, _ in _DIAGNOSES.values()),
-        FAR_FROM_SOURCES,
-        FAR_FROM_CRS,
-        UNCUT,
-        BAD_HEIGHT,
-        EMPTY,
-    ],
+    codes=[OUTSIDE, *_DIAGNOSES, FAR_FROM_SOURCES, FAR_FROM_CRS, UNCUT, BAD_HEIGHT, EMPTY],
 )
 async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
     """A layer lies on the Earth, near its sources, and near where its CRS is meant to be used.
@@ -104,57 +87,35 @@ async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
     from oms_checks.datasets.location import crs, places
     from oms_checks.datasets.measures import CENSUS
 
-    address, where = args.resolve(project), [Place(args.path)]
+    address, where = args.resolve(project), args.where
     system, layer = address.crs, address.layer
-    counted, odd = (
-        project.scanner.measure(layer, CENSUS),
-        project.scanner.measure(layer, places.oddities(system)),
-    )
-    sources = (
-        []
-        if args.source
-        else [
-            s
-            for key in project.document.sources
-            if (s := addresses.source_data(project, key)) and s.is_placed
-        ]
-    )
+    counted = project.scanner.measure(layer, CENSUS)
+    odd = project.scanner.measure(layer, places.oddities(system))
+    sources = [] if args.source else _placed_sources(project)
     references = [await _around_sources(project, address, sources), _area_of_use(system)]
     if not (box := (await counted).extent.box):
         return EMPTY.found(f"{address} has no coordinates", fix=None, where=where)
     found = [passed(f"{address} lies near {listing(r.name for r in references if r)}")]
-    for reference, far_code in zip(references, (FAR_FROM_SOURCES, FAR_FROM_CRS), strict=True):
-        if (
-            not reference
-            or (
-                reference.gaps_km(places.to_lonlat(places.corners(box), system))
-                <= reference.whole_km
-            ).all()
-        ):
+    corners = places.to_lonlat(places.corners(box), system)
+    for reference, code in zip(references, (FAR_FROM_SOURCES, FAR_FROM_CRS), strict=True):
+        if not reference or (reference.gaps_km(corners) <= reference.whole_km).all():
             continue
         result = await project.scanner.measure(layer, places.remoteness(system, reference))
-        if rows := result.nowhere or (
-            result.far if result.far.count == result.placed else result.stray
-        ):
-            points = [sample["at"] for sample in rows.samples[:1]]
-            mistake = places.diagnose(points, system, reference, [item.crs for item in sources])
-            code, fix = (
-                _DIAGNOSES[mistake[0]]
-                if mistake
-                else (far_code, "check the layer's CRS, and the rows named")
+        far = result.far if result.far.count == result.placed else result.stray
+        if rows := result.nowhere or far:
+            state, fix = (
+                f"are far from {reference.name}",
+                "check the layer's CRS, and the rows named",
             )
-            state = (
-                f"cannot be in {crs.label(system)}"
-                if result.nowhere
-                else f"are far from {reference.name}"
-            )
+            if result.nowhere:
+                state = f"cannot be in {crs.label(system)}"
             message = f"{rows.count:,} of {result.placed:,} features of {address} {state}"
-            message += f"; {mistake[1]}, they would fit" if mistake else ""
-            found.append(
-                (OUTSIDE if result.nowhere else code).found(
-                    message, fix=fix, where=where, samples=rows.samples
-                )
-            )
+            points = [sample["at"] for sample in rows.samples[:1]]
+            if mistake := places.diagnose(points, system, reference, [x.crs for x in sources]):
+                code, fix = next(item for item in _DIAGNOSES.items() if item[0].name == mistake[0])
+                message += f"; {mistake[1]}, they would fit"
+            code = OUTSIDE if result.nowhere else code
+            found.append(code.found(message, fix=fix, where=where, samples=rows.samples))
     oddities = await odd
     for code, rows, fix in (
         (UNCUT, oddities.across_180, "cut them at 180°, or store them in a projected CRS"),
@@ -189,15 +150,11 @@ async def _around_sources(
     upstream = sources_of_outputs(project.document).get(output.key, [])
     feeding = [source for source in sources if source.key in upstream]
     boxes = []
-    for source, pending in [
-        (item, project.scanner.measure(item.layer, CENSUS)) for item in feeding
-    ]:
-        try:
+    for source, pending in [(x, project.scanner.measure(x.layer, CENSUS)) for x in feeding]:
+        with suppress(OmsError):  # reported by the source's own checks
             extent = (await pending).extent.box
-        except OmsError:  # reported by the source's own checks
-            continue
-        if box := extent and places.lonlat_box(extent, source.crs):
-            boxes.append(box)
+            if box := extent and places.lonlat_box(extent, source.crs):
+                boxes.append(box)
     if not boxes:
         return None
     declared = [node.distance.metres() / 1000 for node in graph_of(project) if node.distance]
@@ -214,11 +171,7 @@ WRONG_TYPE = Code("geometry_type_mismatch", Status.WARNING, "A feature is not of
 def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, set[int]]]:
     """Who says which kinds of geometry a layer holds, and which they are."""
     output, maps = project.document.outputs[address.key], project.document.presentation.map.layers
-    shown = [
-        item.geometry
-        for item in maps
-        if address.key in outputs_shown_as(project, item.source or "")
-    ]
+    shown = [x.geometry for x in maps if address.key in outputs_shown_as(project, x.source or "")]
     own = [output.extra(name) for name in ("geometry", "geometry_type") if output.extra(name)]
     for who, words in (
         ("the file's header", address.layer.geometry.types),
@@ -242,7 +195,6 @@ def _has_header_claims(project: Project) -> Iterator[Target]:
 
 @check(
     "geodata.header_matches_data",
-    FAMILY,
     applies=_has_header_claims,
     planned="each output layer whose header makes claims",
     codes=[WRONG_TYPE, WRONG_BOX, EMPTY],
@@ -254,14 +206,13 @@ async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:
     """
     from oms_checks.datasets.measures import CENSUS, Offenders
 
-    address, where = args.resolve(project), [Place(args.path)]
+    address, where = args.resolve(project), args.where
     census = await project.scanner.measure(address.layer, CENSUS)
     if not (box := census.extent.box):
         return EMPTY.found(f"{address} has no coordinates", fix=None, where=where)
     for who, families in _stated_families(project, address):
-        if other := sum(
-            (rows for n, rows in enumerate(census.families) if n not in families), Offenders()
-        ):
+        strangers = (rows for n, rows in enumerate(census.families) if n not in families)
+        if other := sum(strangers, Offenders()):
             kinds = listing(f"{GEOMETRY_FAMILIES[number]}s" for number in sorted(families))
             message = (
                 f"{who} says that {address} holds {kinds}, but "

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from oms_checks.checks.geodata.crs import FAMILY, NO_CRS
+from oms_checks.checks.geodata.crs import NO_CRS
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import PathArgs
+from oms_checks.checks.shared import PathArgs, layer_target
 from oms_checks.core.errors import OmsError
-from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
+from oms_checks.core.findings import Code, Outcome, most_urgent, passed
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
@@ -49,7 +49,6 @@ def each_raster(project: Project) -> Iterator[Target]:
 
 @check(
     "geodata.raster_sound",
-    FAMILY,
     applies=each_raster,
     planned="each raster that is a source or an output",
     codes=[NO_CRS, UNPLACED, NO_DATA, FILL, CLIPPED, CONTRADICTED],
@@ -65,7 +64,7 @@ def raster_sound(project: Project, args: RasterArgs) -> Outcome:
     """
     from oms_checks.datasets.rasters.reading import contradictions
 
-    layers, where = project.rasters(args.path).layers, [Place(args.path)]
+    layers, where = project.rasters(args.path).layers, args.where
     chosen = addresses.source_rasters(project, args.source) if args.source else []
     found, cells = [], 0
     for raster in filter(None, (x.raster for x in [x.layer for x in chosen] or layers)):
@@ -73,11 +72,9 @@ def raster_sound(project: Project, args: RasterArgs) -> Outcome:
         declared = chosen[0].declared_crs if chosen else None
         if not (raster.is_placed and (raster.grid.system or declared)):
             message = f"{args.path} has no {'CRS' if raster.is_placed else 'place on any map'}"
-            fix = (
-                "give its `schema.crs`"
-                if args.source and raster.is_placed
-                else "write it with its CRS and its transform"
-            )
+            fix = "write it with its CRS and its transform"
+            if args.source and raster.is_placed:
+                fix = "give its `schema.crs`"
             found.append((UNPLACED if args.source else NO_CRS).found(message, fix=fix, where=where))
         if said := list(contradictions(raster)):
             fix = "remove the sidecar, or write the raster again with what is right"
@@ -107,32 +104,25 @@ def _faults(
 ) -> Iterator[Outcome]:
     from oms_checks.datasets.rasters.census import census
 
-    found, where = census(raster, band), [Place(args.path)]
+    found, where = census(raster, band), args.where
     subject = args.path if len(raster.bands) == 1 else f"{band.name} of {args.path}"
+    of_all = f"of the {found.count:,} values of {subject}"
     if not found.count:
         fix = "check its nodata value, and that its mask or window overlaps the data"
         yield NO_DATA.found(f"no cell of {subject} has data", fix=fix, where=where)
     for fill in (x for x in found.fills(band) if x not in _declared_fills(project, args.source)):
-        message = (
-            f"{found.suspects[fill]:,} of the {found.count:,} values of {subject} are {fill:.10g}"
-        )
-        fix = (
-            f"add `nodata: {fill:.10g}` to its `schema`"
-            if args.source
-            else "write it with that as its nodata value"
-        )
+        message = f"{found.suspects[fill]:,} {of_all} are {fill:.10g}"
+        fix = "write it with that as its nodata value"
+        if args.source:
+            fix = f"add `nodata: {fill:.10g}` to its `schema`"
         yield FILL.found(f"{message}, which is not its nodata value", fix=fix, where=where)
     if not (args.source or band.is_colour) and (piled := found.saturated(band)):
         sources = (addresses.source_raster(project, key) for key in project.document.sources)
         rasters = [x.layer.raster for x in sources if x and x.layer.raster]
-        if any(
-            census(x, own).saturated(own)
-            for x in rasters
-            for own in x.bands
-            if own.type == band.type
-        ):
+        bands = [(x, own) for x in rasters for own in x.bands if own.type == band.type]
+        if any(census(x, own).saturated(own) for x, own in bands):
             return  # it came so
-        message = f"{piled[1]:,} of the {found.count:,} values of {subject} are {piled[0]:.10g}"
+        message = f"{piled[1]:,} {of_all} are {piled[0]:.10g}"
         fix = "write it in a wider type; or, if that value marks a gap, declare it as nodata"
         yield CLIPPED.found(f"{message}, the limit of {band.type}", fix=fix, where=where)
 
@@ -147,14 +137,11 @@ def _sources(project: Project, output: Address) -> list[Address]:
 
 
 def each_raster_with_sources(project: Project) -> Iterator[Target]:
-    for item in addresses.output_rasters(project):
-        if _sources(project, item):
-            yield Target({"path": item.path, "layer": item.layer.name}, ("outputs", item.key))
+    return (layer_target(x) for x in addresses.output_rasters(project) if _sources(project, x))
 
 
 @check(
     "geodata.raster_fits_source",
-    FAMILY,
     applies=each_raster_with_sources,
     planned="each raster output that comes from a raster",
     codes=[NEW_CLASSES, SHIFTED, FLIPPED],
@@ -168,14 +155,12 @@ def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
     from oms_checks.datasets.rasters import likeness
 
     address = addresses.layer_at(addresses.output_rasters(project), args.path, args.layer)
-    output, where = address.layer.raster, [Place(args.path)]
+    output, where = address.layer.raster, args.where
     sources = [(x.key, x.layer.raster) for x in _sources(project, address) if x.layer.raster]
     product = product_at(project, args.path, args.layer)
-    computes = product and any(
-        x.does(RasterCalculate, Reclassify, Terrain, Focal) for x in product.nodes
-    )
-    warps = (x.find(Warp) for x in product.nodes) if product else ()
-    computes = computes or any(x and x.method in ("average", "sum") for x in warps)
+    nodes = product.nodes if product else []
+    computes = any(x.does(RasterCalculate, Reclassify, Terrain, Focal) for x in nodes)
+    computes |= any((warp := x.find(Warp)) and warp.method in ("average", "sum") for x in nodes)
     assert output
     is_on_a_grid = any(x.grid.place_of(output.grid) == x.grid.whole for _, x in sources)
     for key, source in sources:
@@ -185,10 +170,8 @@ def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
         except OmsError:  # the rasters' own checks report it
             continue
         if mirror:
-            message, fix = (
-                f"{args.path} is {key} {mirror}",
-                "check the order of its rows, and its transform",
-            )
+            message = f"{args.path} is {key} {mirror}"
+            fix = "check the order of its rows, and its transform"
             return FLIPPED.found(message, fix=fix, where=where)
         if shift and not is_on_a_grid:
             moved = f"{shift[1]:.3g} cells across and {shift[0]:.3g} down"

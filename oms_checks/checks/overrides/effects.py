@@ -7,8 +7,9 @@ from typing import Any
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import CrsUnresolved
-from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.findings import Code, Outcome, passed
+from oms_checks.core.status import Status
+from oms_checks.datasets.scanning import Measure
 from oms_checks.manifest.sources import FEATURE_ACTIONS, Override
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
@@ -48,6 +49,14 @@ def _rewritten(project: Project, address: Address, override: Override, key: str)
     )
 
 
+def _can_show(project: Project, address: Address, override: Override, key: str) -> bool:
+    if override.action == "modify_attribute":
+        shows = address.has(override.change.field)
+    else:
+        shows = address.is_placed or "geometry" not in str(override.action)
+    return shows and address.has(key) and not _rewritten(project, address, override, key)
+
+
 def _subject(override: Override) -> object:
     """The value that it sets. An id of 3.0 is that of 3."""
     feature = override.target.feature_id
@@ -69,41 +78,22 @@ def each_effect(project: Project) -> Iterator[Target]:
         source = document.sources.get(override.target.source or "")
         if not (source and source.key and override.id and override.action in FEATURE_ACTIONS):
             continue
-        if (
-            override.id in scenarios
-            or override.created_by == "scenario"
-            or last[subjects[index]] != index
-        ):
+        is_scenario = override.id in scenarios or override.created_by == "scenario"
+        if is_scenario or last[subjects[index]] != index:
             continue
         for address in addresses.output_layers(project):
-            reached = (
-                override.id in applied[address.key]
-                if override.id in declared
-                else override.target.source in fed[address.key]
-            )
-            shows = (
-                address.has(override.change.field)
-                if override.action == "modify_attribute"
-                else address.is_placed or "geometry" not in override.action
-            )
-            if (
-                reached
-                and shows
-                and address.has(source.key)
-                and not _rewritten(project, address, override, source.key)
-            ):
-                args = {
-                    "id": override.id,
-                    "path": address.path,
-                    "layer": address.layer.name,
-                    "id_field": source.key,
-                }
+            if override.id in declared:
+                reached = override.id in applied[address.key]
+            else:
+                reached = override.target.source in fed[address.key]
+            if reached and _can_show(project, address, override, source.key):
+                layer = {"path": address.path, "layer": address.layer.name}
+                args = {"id": override.id, **layer, "id_field": source.key}
                 yield Target(args, ("overrides", index), ("outputs", address.key))
 
 
 @check(
     "overrides.reached_output",
-    Dimension.OVERRIDES,
     applies=each_effect,
     planned="each output that an override should reach",
     codes=[NOT_APPLIED, UNCLEAR],
@@ -142,7 +132,7 @@ async def reached_output(project: Project, args: EffectArgs) -> Outcome:
     return (NOT_APPLIED if certain else UNCLEAR).found(
         f"{args.id} did not reach {address}: {state}",
         fix="apply the override to the rows that are written, and not to a copy",
-        where=[Place(args.path)],
+        where=args.where,
         samples=(now.differing or now.found).samples,
     )
 
@@ -152,7 +142,7 @@ async def _has_source_shape(
 ) -> bool:
     import shapely
 
-    from oms_checks.datasets import keyed, values
+    from oms_checks.datasets import arrays, values
     from oms_checks.datasets.location import crs, earth
 
     source = addresses.source_layer(project, override.target.source)
@@ -161,20 +151,12 @@ async def _has_source_shape(
             "the source's shape cannot be read", fix="pin a local copy that has a CRS"
         )
 
-    def take(batch: Any) -> dict[str, Any]:
-        return {
-            "shape": batch.geometry[values.matches(batch.column(key), override.target.feature_id)]
-        }
+    def take(batch: Any) -> tuple[Any, ...]:
+        return tuple(batch.geometry[values.matches(batch.column(key), override.target.feature_id)])
 
-    asked = [
-        project.scanner.measure(a.layer, keyed.collect(take, [key], geometry=True))
-        for a in (source, output)
-    ]
-    old, new = [(await pending)["shape"].astype(object) for pending in asked]
+    measure: Measure[Any] = Measure(take, (), columns=(key,), geometry=True, reusable=False)
+    asked = [project.scanner.measure(item.layer, measure) for item in (source, output)]
+    old, new = [arrays.objects(await pending) for pending in asked]
     gaps = shapely.hausdorff_distance(earth.mover(source.crs, output.crs)(old)[:, None], new)
-    return bool(
-        (
-            gaps * crs.metres_per_unit(output.crs)
-            < min(0.15, earth.slack_m(source.crs, output.crs))
-        ).any()
-    )
+    slack_m = min(0.15, earth.slack_m(source.crs, output.crs))
+    return bool((gaps * crs.metres_per_unit(output.crs) < slack_m).any())

@@ -1,33 +1,29 @@
 """Manual corrections are attributed, evidenced, true of their source, and applied."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from oms_checks.checks.registry import Args, Target, check, when
 from oms_checks.checks.shared import ReportArgs, report_arguments
 from oms_checks.core.errors import DatasetUnreadable, FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.rules import unfilled_values
 from oms_checks.manifest.sources import FEATURE_ACTIONS, GEOMETRY_ACTIONS, SOURCE_ACTIONS, Override
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
-FAMILY = Dimension.OVERRIDES
 OVERRIDES = ["overrides"]
 any_override = when(lambda project: project.document.overrides)
+override_check = partial(
+    check, applies=any_override, planned="an override is declared", reads=OVERRIDES
+)
 
 UNATTRIBUTED = Code("override_missing_provenance", Status.FAILED, "Who, when or why is not said.")
 
 
-@check(
-    "overrides.every_override_has_provenance",
-    FAMILY,
-    applies=any_override,
-    planned="an override is declared",
-    codes=[UNATTRIBUTED],
-    reads=OVERRIDES,
-)
+@override_check("overrides.every_override_has_provenance", codes=[UNATTRIBUTED])
 def every_override_has_provenance(project: Project, args: Args) -> Outcome:
     """Each override has an id, an action, a rationale, a time and an author."""
     if problems := unfilled_values(project.manifest, "overrides"):
@@ -38,14 +34,7 @@ def every_override_has_provenance(project: Project, args: Args) -> Outcome:
 PLACEHOLDER = Code("placeholder_evidence", Status.FAILED, "Evidence is absent or a placeholder.")
 
 
-@check(
-    "overrides.evidence_not_placeholder",
-    FAMILY,
-    applies=any_override,
-    planned="an override is declared",
-    codes=[PLACEHOLDER],
-    reads=OVERRIDES,
-)
+@override_check("overrides.evidence_not_placeholder", codes=[PLACEHOLDER])
 def evidence_not_placeholder(project: Project, args: Args) -> Outcome:
     """Each override cites evidence, and none of it is a placeholder.
 
@@ -70,14 +59,7 @@ def evidence_not_placeholder(project: Project, args: Args) -> Outcome:
 INVALID = Code("override_invalid", Status.FAILED, "An override lacks what its action needs.")
 
 
-@check(
-    "overrides.declarations_valid",
-    FAMILY,
-    applies=any_override,
-    planned="an override is declared",
-    codes=[INVALID],
-    reads=OVERRIDES,
-)
+@override_check("overrides.declarations_valid", codes=[INVALID])
 def declarations_valid(project: Project, args: Args) -> Outcome:
     """Ids are unique, and each action has the target, change or geometry file that it needs."""
     overrides = project.document.overrides
@@ -136,7 +118,6 @@ SOURCE_UNREADABLE = Code("read_error", Status.NOT_TESTABLE, "The source's file c
 
 @check(
     "overrides.from_value_matches_source",
-    FAMILY,
     applies=each_targeted_override,
     planned="each override of a source's feature",
     codes=[NOT_DECLARED, NO_FROM, NO_TARGET, MISMATCH, UNADDRESSED],
@@ -198,9 +179,12 @@ NOT_APPLIED = Code("override_status_mismatch", Status.FAILED, "The report does n
 UNTESTED = Code("override_not_tested", Status.WARNING, "The pipeline could not test an override.")
 
 
+def reported_statuses(report: records.Report, name: str | None) -> list[object]:
+    return [x.get("status") for x in report.override_results if str(x.get("id")) == name]
+
+
 @check(
     "overrides.reported_applied",
-    FAMILY,
     applies=lambda p: [Target(report_arguments(p))] if p.document.overrides else [],
     planned="an override is declared",
     codes=[RESULT_MISSING, NOT_APPLIED, UNTESTED],
@@ -212,21 +196,15 @@ def reported_applied(project: Project, args: ReportArgs) -> Outcome:
     Limits: this is the pipeline's own word.
     """
     report = records.read_report(project, args.report_path)
-    said = {
-        item.id: [r.get("status") for r in report.override_results if str(r.get("id")) == item.id]
-        for item in project.document.overrides
-    }
+    said = {item.id: reported_statuses(report, item.id) for item in project.document.overrides}
     fix, where = "apply each override in the pipeline, and report its result once", [report.place]
     if silent := [name for name, statuses in said.items() if len(statuses) != 1]:
         message = f"the report has no result, or several, for {listing(silent)}"
         return RESULT_MISSING.found(message, fix=fix, where=where)
     if other := {name: statuses[0] for name, statuses in said.items() if statuses != ["applied"]}:
-        code = (
-            UNTESTED if all(status == "not_testable" for status in other.values()) else NOT_APPLIED
-        )
-        message = "the report says: " + listing(
-            f"{name} {status}" for name, status in other.items()
-        )
+        is_untested = all(status == "not_testable" for status in other.values())
+        code = UNTESTED if is_untested else NOT_APPLIED
+        message = "the report says: " + listing(f"{key} {status}" for key, status in other.items())
         return code.found(message, fix=fix, where=where)
     return passed(
         f"the report says that {plural(len(said), 'override was', 'overrides were')} applied"

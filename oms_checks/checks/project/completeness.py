@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Args, always, check, when
 from oms_checks.core.findings import Code, Outcome, Place, Problem, most_urgent, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.rules import unfilled_values
@@ -15,7 +15,6 @@ from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Project
 from oms_checks.project.open_items import open_items, was_made_by_init
 
-FAMILY = Dimension.REPRODUCIBILITY
 _SECTIONS = (
     "project",
     "interpretation",
@@ -30,13 +29,7 @@ _FOR_GIT = (".gitkeep", ".gitignore", ".gitattributes")
 INCOMPLETE = Code("declaration_invalid", Status.FAILED, "A value is unfilled, or an id repeats.")
 
 
-@check(
-    "project.declarations_valid",
-    FAMILY,
-    applies=always,
-    codes=[INCOMPLETE],
-    reads=_SECTIONS,
-)
+@check("project.declarations_valid", applies=always, codes=[INCOMPLETE], reads=_SECTIONS)
 def declarations_valid(project: Project, args: Args) -> Outcome:
     """Required values are filled in, ids are unique, and map layers name declared groups.
 
@@ -79,11 +72,7 @@ def _silent(project: Project) -> list[Problem]:
 
 
 @check(
-    "project.keys_spelt",
-    FAMILY,
-    applies=when(_silent),
-    planned="a key seems misspelt",
-    codes=[MISSPELT],
+    "project.keys_spelt", applies=when(_silent), planned="a key seems misspelt", codes=[MISSPELT]
 )
 def keys_spelt(project: Project, args: Args) -> Outcome:
     """No unknown key is spelt almost like an optional one that the manifest lacks.
@@ -100,7 +89,6 @@ OPEN = Code("question_open", Status.WARNING, "The manifest still has a question 
 
 @check(
     "project.nothing_left_open",
-    FAMILY,
     applies=when(lambda p: was_made_by_init(p) and open_items(p)),
     planned="`oms init` left a TODO",
     codes=[OPEN],
@@ -119,7 +107,6 @@ NO_ENVIRONMENT = Code("environment_undeclared", Status.WARNING, "Versions are no
 
 @check(
     "project.runtime_declared",
-    FAMILY,
     applies=always,
     codes=[DEPENDENCY_MISSING, NO_ENVIRONMENT],
     reads=["runtime"],
@@ -127,19 +114,15 @@ NO_ENVIRONMENT = Code("environment_undeclared", Status.WARNING, "Versions are no
 def runtime_declared(project: Project, args: Args) -> Outcome:
     """Declared dependencies exist in the project, and the software environment is recorded."""
     found = most_urgent([dependencies_exist(project, args), environment_recorded(project, args)])
-    return (
-        found
-        if found.code
-        else passed("the environment is recorded, and no declared dependency is missing")
-    )
+    sound = passed("the environment is recorded, and no declared dependency is missing")
+    return found if found.code else sound
 
 
 def dependencies_exist(project: Project, args: Args) -> Outcome:
     manifest, runtime = project.manifest, project.document.runtime
+    key = ("runtime", "implementation", "dependencies")
     absent = [
-        manifest.problem(
-            ("runtime", "implementation", "dependencies", index), f"({name}) is not in the project"
-        )
+        manifest.problem((*key, index), f"({name}) is not in the project")
         for index, name in enumerate(runtime.implementation.dependencies)
         if not project.exists(name)
     ]
@@ -163,12 +146,7 @@ def environment_recorded(project: Project, args: Args) -> Outcome:
 UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that nothing declares.")
 
 
-@check(
-    "project.no_undeclared_files",
-    FAMILY,
-    applies=always,
-    codes=[UNDECLARED],
-)
+@check("project.no_undeclared_files", applies=always, codes=[UNDECLARED])
 def no_undeclared_files(project: Project, args: Args) -> Outcome:
     """Each file in `data/derived` is an output, and each in `data/overrides` an override's.
 
@@ -180,24 +158,19 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
     names = [
         x for top in ("data/derived", "data/overrides") for x in files_without_clutter(project, top)
     ]
-    stray = [
-        name for name in names if name not in known and PurePosixPath(name).name not in _FOR_GIT
-    ]
-    if stray:
-        fix = "declare them, as with `oms output add FILE`, or delete them"
+    if stray := [x for x in names if x not in known and PurePosixPath(x).name not in _FOR_GIT]:
+        fix, where = "declare them, as with `oms output add FILE`, or delete them", stray[:20]
         found = UNDECLARED.found(
-            f"not declared: {listing(stray)}", fix=fix, where=map(Place, stray[:20])
+            f"not declared: {listing(stray)}", fix=fix, where=map(Place, where)
         )
-        return replace(
-            found, problems=[Problem(f"{name} is not declared", Place(name)) for name in stray]
-        )
+        return replace(found, problems=[Problem(f"{x} is not declared", Place(x)) for x in stray])
     return passed("data/derived and data/overrides hold only declared files")
 
 
 NO_README = Code("readme_missing", Status.WARNING, "There is no README.md.")
 
 
-@check("project.has_readme", FAMILY, applies=always, codes=[NO_README])
+@check("project.has_readme", applies=always, codes=[NO_README])
 def has_readme(project: Project, args: Args) -> Outcome:
     """The project has a `README.md`."""
     if not project.is_file("README.md"):
@@ -213,7 +186,6 @@ SELF_FAILED = Code("project_failed", Status.FAILED, "The project calls itself fa
 
 @check(
     "project.status_is_final",
-    FAMILY,
     applies=when(lambda project: project.document.project.status, "project", "status"),
     planned="`project.status` is set",
     codes=[UNFINISHED, SELF_FAILED],

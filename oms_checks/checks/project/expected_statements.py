@@ -5,53 +5,46 @@ from typing import Any
 
 from pydantic import Field
 
-from oms_checks.checks.overrides.records import NOT_APPLIED, RESULT_MISSING
+from oms_checks.checks.overrides.records import NOT_APPLIED, RESULT_MISSING, reported_statuses
 from oms_checks.checks.provenance.sources import NOT_DECLARED, SourceArgs, not_declared
 from oms_checks.checks.registry import Args, check
-from oms_checks.checks.shared import FILE_MISSING, MISSING_ARGUMENT, ReportArgs
+from oms_checks.checks.shared import (
+    FILE_MISSING,
+    MISSING_ARGUMENT,
+    ReportArgs,
+    as_mapping,
+    value_at_key,
+)
 from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
-F, SHOWN = Status.FAILED, Dimension.PRESENTATION
+F = Status.FAILED
 
 
 class ExistsArgs(Args):
     path: str = ""
 
 
-@check(
-    "project.exists",
-    Dimension.REPRODUCIBILITY,
-    applies=None,
-    codes=[MISSING_ARGUMENT, FILE_MISSING],
-    manifest=False,
-)
+@check("project.exists", applies=None, codes=[MISSING_ARGUMENT, FILE_MISSING], manifest=False)
 def exists(project: Project, args: ExistsArgs) -> Outcome:
     """A file or folder exists in the project."""
     if not args.path:
         return MISSING_ARGUMENT.found("no path was named", fix="give `path`")
     if not project.path(args.path).exists():
-        return FILE_MISSING.found(
-            f"{args.path} does not exist", fix="build it", where=[Place(args.path)]
-        )
+        where = [Place(args.path)]
+        return FILE_MISSING.found(f"{args.path} does not exist", fix="build it", where=where)
     return passed(f"{args.path} exists")
 
 
 def _is_among(project: Project, key: tuple[str, ...], wanted: list[Any], code: Code) -> Outcome:
-    place, value = project.manifest.place(*key), _at(project.manifest.raw, key)
+    place, value = project.manifest.place(*key), value_at_key(project.manifest.raw, key)
     if value in wanted:
         return passed(f"{place.key} is {value!r}")
     message = f"{place.key} is {value!r}, not {listing(map(repr, wanted), separator=' or ')}"
     return code.found(message, fix="correct it", where=[place])
-
-
-def _at(value: Any, key: tuple[str, ...]) -> Any:
-    for part in key:
-        value = value.get(part) if isinstance(value, dict) else None
-    return value
 
 
 class SchemaArgs(Args):
@@ -61,7 +54,7 @@ class SchemaArgs(Args):
 OTHER_SCHEMA = Code("schema_mismatch", F, "The manifest names another schema.")
 
 
-@check("project.schema_is", Dimension.REPRODUCIBILITY, applies=None, codes=[OTHER_SCHEMA])
+@check("project.schema_is", applies=None, codes=[OTHER_SCHEMA])
 def schema_is(project: Project, args: SchemaArgs) -> Outcome:
     """The manifest names the given schema."""
     return _is_among(project, ("schema",), [args.wanted], OTHER_SCHEMA)
@@ -74,7 +67,7 @@ class StatusArgs(Args):
 OTHER_STATUS = Code("status_mismatch", F, "The project has another status.")
 
 
-@check("project.status_is", Dimension.REPRODUCIBILITY, applies=None, codes=[OTHER_STATUS])
+@check("project.status_is", applies=None, codes=[OTHER_STATUS])
 def status_is(project: Project, args: StatusArgs) -> Outcome:
     """The project gives itself this status."""
     return _is_among(project, ("project", "status"), [args.status], OTHER_STATUS)
@@ -87,7 +80,7 @@ class StatusesArgs(Args):
 NOT_IN_SET = Code("status_not_in_set", F, "The project has none of the statuses.")
 
 
-@check("project.status_in", Dimension.REPRODUCIBILITY, applies=None, codes=[NOT_IN_SET])
+@check("project.status_in", applies=None, codes=[NOT_IN_SET])
 def status_in(project: Project, args: StatusesArgs) -> Outcome:
     """The project gives itself one of these statuses."""
     return _is_among(project, ("project", "status"), args.statuses, NOT_IN_SET)
@@ -99,7 +92,6 @@ HALF_PREDICATE = Code("predicate_fields_missing", F, "A predicate lacks its fiel
 
 @check(
     "provenance.semantic_predicate_documented",
-    Dimension.PROVENANCE,
     applies=None,
     codes=[NOT_DECLARED, NO_PREDICATES, HALF_PREDICATE],
 )
@@ -115,9 +107,9 @@ def semantic_predicate_documented(project: Project, args: SourceArgs) -> Outcome
     problems = [
         project.manifest.problem((*key, index), "needs `field` and `domain_value`")
         for index, item in enumerate(predicates)
-        if not is_present(_at(item, ("field",)))
+        if not is_present(value_at_key(item, ("field",)))
         or all(
-            _at(item, (name,)) in (None, "", [])
+            value_at_key(item, (name,)) in (None, "", [])
             for name in ("domain_value", "allowed", "required_non_null")
         )
     ]
@@ -133,7 +125,6 @@ class ApplicationArgs(ReportArgs):
 
 @check(
     "overrides.application_status",
-    Dimension.OVERRIDES,
     applies=None,
     codes=[RESULT_MISSING, NOT_APPLIED],
     manifest=False,
@@ -141,7 +132,7 @@ class ApplicationArgs(ReportArgs):
 def application_status(project: Project, args: ApplicationArgs) -> Outcome:
     """The pipeline's report gives an override this result, and no other."""
     report = records.read_report(project, args.report_path)
-    said = [r.get("status") for r in report.override_results if str(r.get("id")) == args.id]
+    said = reported_statuses(report, args.id)
     fix, where = "apply it in the pipeline, and report its result once", [report.place]
     if not said:
         return RESULT_MISSING.found(f"the report has no result for {args.id}", fix=fix, where=where)
@@ -159,18 +150,11 @@ class CountArgs(Args):
 OTHER_COUNT = Code("override_count_mismatch", F, "There is another number of overrides.")
 
 
-@check(
-    "overrides.declared_count",
-    Dimension.OVERRIDES,
-    applies=None,
-    codes=[OTHER_COUNT],
-    reads=["overrides"],
-)
+@check("overrides.declared_count", applies=None, codes=[OTHER_COUNT], reads=["overrides"])
 def declared_count(project: Project, args: CountArgs) -> Outcome:
     """The manifest declares this many overrides."""
-    declared = (
-        f"the manifest declares {plural(count := len(project.document.overrides), 'override')}"
-    )
+    count = len(project.document.overrides)
+    declared = f"the manifest declares {plural(count, 'override')}"
     if count != args.count:
         where = [project.manifest.place("overrides")]
         return OTHER_COUNT.found(
@@ -186,12 +170,7 @@ class GroupsArgs(Args):
 NO_GROUP = Code("layer_group_missing", F, "A layer group is not declared.")
 
 
-@check(
-    "presentation.required_layer_groups_exist",
-    SHOWN,
-    applies=None,
-    codes=[NO_GROUP, MISSING_ARGUMENT],
-)
+@check("presentation.required_layer_groups_exist", applies=None, codes=[NO_GROUP, MISSING_ARGUMENT])
 def required_layer_groups_exist(project: Project, args: GroupsArgs) -> Outcome:
     """The map declares layer groups with these ids."""
     if not args.groups:
@@ -204,11 +183,8 @@ def required_layer_groups_exist(project: Project, args: GroupsArgs) -> Outcome:
 
 
 def _roles(project: Project) -> set[str]:
-    return {
-        str(x.semantic_role)
-        for x in project.document.presentation.map.layers
-        if is_present(x.semantic_role)
-    }
+    layers = project.document.presentation.map.layers
+    return {str(x.semantic_role) for x in layers if is_present(x.semantic_role)}
 
 
 ALIKE = Code("indistinguishable_layers", F, "All of the map's layers have one role.")
@@ -216,7 +192,6 @@ ALIKE = Code("indistinguishable_layers", F, "All of the map's layers have one ro
 
 @check(
     "presentation.distinguishable_layer_semantics",
-    SHOWN,
     applies=None,
     codes=[ALIKE],
     reads=["presentation"],
@@ -239,25 +214,24 @@ class OtherArgs(Args):
 DRIFT = Code("ux_semantics_drift", F, "The two projects present themselves differently.")
 
 
-@check("presentation.consistent_with", SHOWN, applies=None, codes=[DRIFT], reads=["presentation"])
+@check("presentation.consistent_with", applies=None, codes=[DRIFT], reads=["presentation"])
 def consistent_with(project: Project, args: OtherArgs) -> Outcome:
     """Two projects share a layout, a sidebar, their provenance and editing features, and a role."""
     other = Project(Path(project.root, args.other_project_dir))
     ours, theirs = (side.manifest.raw.get("presentation") for side in (project, other))
     names = ["layout.type", "layout.sidebar.organization", *(args.required_shared_keys or [])]
     keys = {name: tuple(name.removeprefix("presentation.").split(".")) for name in names}
-    differing = [name for name, key in keys.items() if _at(ours, key) != _at(theirs, key)]
+    differing = [
+        name for name, key in keys.items() if value_at_key(ours, key) != value_at_key(theirs, key)
+    ]
     for name in ("provenance_ui", "editing"):
-        features = [
-            set(x) if isinstance(x := _at(side, (name,)), dict) else set()
-            for side in (ours, theirs)
-        ]
-        differing += [f"the keys of {name}"] * (features[0] != features[1])
-    differing += ["every layer role"] * _roles(project).isdisjoint(_roles(other))
+        one, two = (set(as_mapping(value_at_key(side, (name,)))) for side in (ours, theirs))
+        if one != two:
+            differing.append(f"the keys of {name}")
+    if _roles(project).isdisjoint(_roles(other)):
+        differing.append("every layer role")
     if differing:
-        message, where = (
-            f"the projects differ in {listing(differing)}",
-            [project.manifest.place("presentation")],
-        )
+        message = f"the projects differ in {listing(differing)}"
+        where = [project.manifest.place("presentation")]
         return DRIFT.found(message, fix="present both in the same way", where=where)
     return passed("the two projects present themselves alike")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oms_checks.checks.registry import Args, check, when
-from oms_checks.checks.shared import UNAVAILABLE
+from oms_checks.checks.shared import UNAVAILABLE, as_mapping
 from oms_checks.checks.views.delivery import targets
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.errors import FileMissing
@@ -12,7 +12,7 @@ from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within, normalise
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest import sections
 from oms_checks.manifest.processing import Output
@@ -21,7 +21,7 @@ from oms_checks.project import inventory, meaning
 from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Project
 
-FAMILY, F, SECTION = Dimension.REPRODUCIBILITY, Status.FAILED, "integrations"
+F, SECTION = Status.FAILED, "integrations"
 RECEIPT = "openmapstack-integration-evidence/v1"
 _OWNERS = {
     "ingestion": ("file", "dlt"),
@@ -38,6 +38,9 @@ MISSING = Code("integration_artifact_missing", F, "The receipt or one of its fil
 MISMATCH = Code("integration_evidence_mismatch", F, "The receipt describes other files or facts.")
 
 
+_ERRORS = {sections.SectionInvalid: INVALID, sections.OtherVersion: UNAVAILABLE}
+
+
 def _is_declared(project: Project) -> bool:
     return project.manifest.raw.get(SECTION) is not None
 
@@ -52,12 +55,11 @@ def _path_of(project: Project, key: str | None) -> str:
 
 @check(
     "integration.bindings_valid",
-    FAMILY,
     applies=when(_is_declared, SECTION),
     planned="`integrations` is declared",
     codes=[INVALID],
     reads=["processing", "delivery"],
-    errors={sections.SectionInvalid: INVALID, sections.OtherVersion: UNAVAILABLE},
+    errors=_ERRORS,
 )
 def bindings_valid(project: Project, args: Args) -> Outcome:
     """Each tool's files and steps have their declared digests, and no step has two owners.
@@ -143,16 +145,11 @@ def _bundle_problems(project: Project, declared: Integrations) -> Iterator[Probl
 
 @check(
     "integration.evidence_matches",
-    FAMILY,
     applies=when(_is_declared, SECTION),
     planned="`integrations` is declared",
     codes=[INVALID, MISSING, MISMATCH],
     reads=["outputs"],
-    errors={
-        sections.SectionInvalid: INVALID,
-        sections.OtherVersion: UNAVAILABLE,
-        FileMissing: MISSING,
-    },
+    errors={**_ERRORS, FileMissing: MISSING},
 )
 def evidence_matches(project: Project, args: Args) -> Outcome:
     """The receipt has the bindings, and the digests of the inputs, outputs and bundled files.
@@ -188,21 +185,17 @@ def _stale_entries(project: Project, declared: Integrations, receipt: Json) -> I
         yield "the evidence of the tool's run"
     outputs = {x: meaning.output_digest(project, x) for x in meaning.analytical_outputs(project)}
     yield from (f"output {x}" for x in _different(receipt.get("analytical_outputs"), outputs))
-    bundles = _mapping(receipt.get("bundles"))
+    bundles = as_mapping(receipt.get("bundles"))
     if bundles.keys() != {bundle.target for bundle in declared.bundles}:
         yield "which bundles there are"
     for bundle in declared.bundles:
-        listed = _mapping(bundles.get(bundle.target))
+        listed = as_mapping(bundles.get(bundle.target))
         needed, present = _file_sets(project, bundle.path)
         names = {*needed, *(name for name in present if name in listed)}
         yield from _different(listed, {name: project.digest(name) for name in names})
 
 
-def _mapping(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def _different(stated: Any, digests: dict[str, str]) -> list[str]:
     """The names that only one side has, or whose digests differ."""
-    said = {name: parse_digest(value) or "" for name, value in _mapping(stated).items()}
+    said = {name: parse_digest(value) or "" for name, value in as_mapping(stated).items()}
     return sorted(name for name in said.keys() | digests if said.get(name) != digests.get(name))

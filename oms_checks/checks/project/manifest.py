@@ -9,17 +9,16 @@ from oms_checks.checks.expectations import argument_problems
 from oms_checks.checks.registry import Args, Target, always, check, when
 from oms_checks.checks.shared import MISSING_ARGUMENT, RUN_AGAIN, ReportArgs, with_report
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Dimension, Status
-from oms_checks.core.text import is_present, listing, plural
+from oms_checks.core.status import Status
+from oms_checks.core.text import is_present, plural
 from oms_checks.manifest import rules
 from oms_checks.project import inventory, lineage, records
 from oms_checks.project.folder import Project
 
-FAMILY = Dimension.REPRODUCIBILITY
 _SCRIPT = re.compile(r"[^-\s]\S*\.(py|r|sh|bash|js|mjs|ts|sql|jl|ipynb)", re.IGNORECASE)
 
 
-@check("project.parses", FAMILY, applies=always)
+@check("project.parses", applies=always)
 def parses(project: Project, args: Args) -> Outcome:
     """The manifest is a YAML mapping.
 
@@ -33,12 +32,7 @@ def parses(project: Project, args: Args) -> Outcome:
 SCHEMA_INVALID = Code("manifest_schema_invalid", Status.FAILED, "A key is missing or malformed.")
 
 
-@check(
-    "project.conforms_to_schema",
-    FAMILY,
-    applies=always,
-    codes=[SCHEMA_INVALID],
-)
+@check("project.conforms_to_schema", applies=always, codes=[SCHEMA_INVALID])
 def conforms_to_schema(project: Project, args: Args) -> Outcome:
     """The manifest has the sections, types and vocabularies of `openmapstack-project/v1`.
 
@@ -54,35 +48,27 @@ def conforms_to_schema(project: Project, args: Args) -> Outcome:
 REPEATED = Code("manifest_key_repeated", Status.FAILED, "A mapping has the same key twice.")
 
 
-@check("project.keys_unique", FAMILY, applies=always, codes=[REPEATED])
+@check("project.keys_unique", applies=always, codes=[REPEATED])
 def keys_unique(project: Project, args: Args) -> Outcome:
     """No mapping of the manifest has a key twice.
 
     Why: YAML forbids it, but parsers keep the last value in silence, while a reader sees the first.
     """
+    name = project.manifest.name
     problems = [
-        Problem(
-            f"{key} is given on line {first} and again on line {line}",
-            Place(project.manifest.name, line),
-        )
+        Problem(f"{key} is given on line {first} and again on line {line}", Place(name, line))
         for key, first, line in project.manifest.parsed.repeated
     ]
-    return (
-        REPEATED.listing(problems, fix="keep one of them")
-        if problems
-        else passed("no key is repeated")
-    )
+    if problems:
+        return REPEATED.listing(problems, fix="keep one of them")
+    return passed("no key is repeated")
 
 
 UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name leads nowhere, or is defined twice.")
 
 
 @check(
-    "project.graph_resolves",
-    FAMILY,
-    applies=always,
-    codes=[UNRESOLVED],
-    reads=["processing", "outputs"],
+    "project.graph_resolves", applies=always, codes=[UNRESOLVED], reads=["processing", "outputs"]
 )
 def graph_resolves(project: Project, args: Args) -> Outcome:
     """Each step reads sources or earlier steps' outputs, and each output names its step."""
@@ -114,7 +100,6 @@ UNADDRESSED = Code("entrypoint_unaddressed", Status.NOT_TESTABLE, "The command n
 
 @check(
     "project.one_canonical_pipeline",
-    FAMILY,
     applies=declared_entrypoint,
     planned="always",
     manifest=False,
@@ -154,17 +139,14 @@ NO_RATIONALE = Code("assumption_missing_rationale", Status.FAILED, "An assumptio
 
 @check(
     "project.assumptions_have_rationale",
-    FAMILY,
     applies=always,
     codes=[NO_ASSUMPTIONS, NO_RATIONALE],
     reads=["interpretation"],
 )
 def assumptions_have_rationale(project: Project, args: Args) -> Outcome:
     """Each assumption has a statement and a rationale."""
-    key, assumptions = (
-        ("interpretation", "assumptions"),
-        project.document.interpretation.assumptions,
-    )
+    key = ("interpretation", "assumptions")
+    assumptions = project.document.interpretation.assumptions
     if not assumptions:
         fix = "state how you read the question: its thresholds, units and edge cases"
         where = [project.manifest.place(*key)]
@@ -187,7 +169,6 @@ UNDERSTATED = Code("status_understated", Status.FAILED, "The status does not mat
 
 @check(
     "project.status_agrees_with_validation_report",
-    FAMILY,
     applies=with_report,
     planned="always",
     codes=[WITHOUT_REPORT, LAUNDERING, UNDERSTATED],
@@ -222,7 +203,6 @@ FILES_MISSING = Code("declared_files_missing", Status.FAILED, "A declared file d
 
 @check(
     "project.declared_files_exist",
-    FAMILY,
     applies=declared_files,
     planned="an output is declared",
     manifest=False,
@@ -237,9 +217,7 @@ def declared_files_exist(project: Project, args: FilesArgs) -> Outcome:
         project.path(name)
     if missing := [name for name in args.files if not project.files(name)]:
         fix = "run the pipeline, or correct the paths under outputs"
-        return FILES_MISSING.found(
-            f"missing: {listing(missing)}", fix=fix, where=map(Place, missing), missing=missing
-        )
+        return FILES_MISSING.about_files("missing:", missing, fix=fix, missing=missing)
     return passed(f"{plural(len(args.files), 'declared file')} found")
 
 
@@ -249,7 +227,6 @@ NO_PARAMETERS = Code("parameters_undeclared", Status.NOT_TESTABLE, "There is no 
 
 @check(
     "project.parameters_match_steps",
-    FAMILY,
     applies=when(lambda project: project.document.runtime.implementation.parameters),
     planned="a parameter is declared",
     codes=[PARAMETERS_INVALID, NO_PARAMETERS],

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from oms_checks.checks.registry import check
-from oms_checks.checks.shared import PathArgs
+from oms_checks.checks.shared import PathArgs, value_at_key
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project.folder import Project
 
@@ -66,7 +66,6 @@ MISMATCH = Code("tiler_command_mismatch", Status.FAILED, "Its tool, files or opt
 
 @check(
     "tiling.command_matches",
-    Dimension.PRESENTATION,
     applies=None,
     planned="by name, with the expected command",
     codes=[NOT_JSON, INVALID, MISMATCH],
@@ -85,11 +84,9 @@ def command_matches(project: Project, args: CommandArgs) -> Outcome:
         command = read_json(project.file(args.path))
     except ValueError as error:
         message = f"{args.path} is not valid JSON: {error}"
-        return NOT_JSON.found(message, fix="write the plan as JSON", where=[Place(args.path)])
-    for name in args.field.split("."):
-        command = command.get(name) if isinstance(command, dict) else None
+        return NOT_JSON.found(message, fix="write the plan as JSON", where=args.where)
     try:
-        planned = _parts(command)
+        planned = _parts(value_at_key(command, args.field.split(".")))
     except (ValueError, RecursionError) as error:
         fix = "write one command as a list of words, with each long option once"
         return INVALID.found(f"{args.field} is no tiler's command: {error}", fix=fix, where=where)

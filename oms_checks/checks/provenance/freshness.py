@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from oms_checks.checks.provenance.sources import SourceArgs
 from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project import addresses, inventory, records
 from oms_checks.project.folder import Project
@@ -37,7 +38,6 @@ def each_built_output(project: Project) -> Iterator[Target]:
 
 @check(
     "provenance.output_up_to_date",
-    Dimension.PROVENANCE,
     applies=each_built_output,
     planned="each output whose sources a run recorded",
     codes=[OUT_OF_DATE],
@@ -68,10 +68,6 @@ def output_up_to_date(project: Project, args: OutputArgs) -> Outcome:
 EXPIRING = Code("pin_expiring", Status.WARNING, "The backend will not keep the snapshot for long.")
 
 
-class PinnedSourceArgs(Args):
-    source: str
-
-
 def each_backend_snapshot(project: Project) -> Iterator[Target]:
     for key, source in project.document.sources.items():
         if days_left(source) is not None:
@@ -80,12 +76,11 @@ def each_backend_snapshot(project: Project) -> Iterator[Target]:
 
 @check(
     "provenance.pin_lasts",
-    Dimension.PROVENANCE,
     applies=each_backend_snapshot,
     planned="each backend snapshot",
     codes=[EXPIRING],
 )
-def pin_lasts(project: Project, args: PinnedSourceArgs) -> Outcome:
+def pin_lasts(project: Project, args: SourceArgs) -> Outcome:
     """A backend snapshot is kept for more than another 14 days.
 
     Why: once it has expired, nobody can reproduce the analysis.

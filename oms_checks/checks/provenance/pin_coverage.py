@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from oms_checks.checks.provenance.sources import FAMILY, SourceArgs, each_source
+from oms_checks.checks.provenance.sources import SourceArgs, each_source
 from oms_checks.checks.registry import check
 from oms_checks.core.findings import Code, Outcome, passed
 from oms_checks.core.paths import normalise
@@ -25,7 +25,6 @@ SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin cove
 
 @check(
     "provenance.pin_covers_source",
-    FAMILY,
     applies=each_source(lambda source: source.local_path or not source.pin),
     planned="each source without a backend snapshot",
     codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED, OTHER_COPY],
@@ -45,10 +44,8 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
         return NO_BYTES.found(
             f"source {args.source} names a version, but pins no bytes", fix=fix, where=where
         )
-    path, own = (
-        normalise(source.local_path),
-        PurePosixPath(normalise(str(source.stated("name") or "."))).name,
-    )
+    path = normalise(source.local_path)
+    own = PurePosixPath(normalise(str(source.stated("name") or "."))).name
     if (copy := opened_copy_is_pinned(project, args)).code:
         return copy
     sharers = [
@@ -61,10 +58,9 @@ def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
     layers = addresses.source_layers(project, args.source)
     single = len(layers) == 1 and layers[0].alone
     if (unpinned_twin and (sharers or not path.endswith(".zip"))) or (strangers and single):
-        also = f", as does source {listing(sharers)}" if sharers else ""
-        message = f"source {args.source} pins {path}{also}" + (
-            f", but its own file is {own}" if own else ""
-        )
+        message = f"source {args.source} pins {path}"
+        message += f", as does source {listing(sharers)}" if sharers else ""
+        message += f", but its own file is {own}" if own else ""
         return OTHER_FILE.found(message, fix="pin the file that this source describes", where=where)
     sidecars = sidecars_of(project, source.pin)
     if changed := sidecars.changed:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from oms_checks.checks.provenance.sources import CREDENTIALS, FAMILY
+from oms_checks.checks.provenance.sources import CREDENTIALS
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_json
@@ -22,7 +22,6 @@ def _records(project: Project) -> list[str]:
 
 @check(
     "provenance.no_secrets_in_files",
-    FAMILY,
     applies=when(
         lambda project: _records(project) or project.document.runtime.implementation.pipeline
     ),

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from oms_checks.checks.provenance.sources import FAMILY, SourceArgs, completeness_counts
+from oms_checks.checks.provenance.sources import SourceArgs, completeness_counts
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import NOT_READ
+from oms_checks.checks.shared import NOT_READ, column_names
 from oms_checks.core.errors import CrsUnresolved, DatasetUnreadable
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
@@ -38,22 +38,15 @@ INVALID = Code("source_geometry_invalid", Status.WARNING, "The source has invali
 def each_readable_source(project: Project) -> Iterator[Target]:
     for key in project.document.sources:
         path = addresses.source_file(project, key)
-        is_data = (
-            path
-            and by_name(path) in READABLE
-            and not path.lower().endswith((".json", ".csv", ".tsv"))
-        )
-        if (
-            is_data
-            or addresses.source_layers(project, key)
-            or (path and opening_fault(project, path))
-        ):
+        if not path:
+            continue
+        is_data = by_name(path) in READABLE and not path.lower().endswith((".json", ".csv", ".tsv"))
+        if is_data or addresses.source_layers(project, key) or opening_fault(project, path):
             yield Target({"source": key}, ("sources", key))
 
 
 @check(
     "provenance.source_claims_hold",
-    FAMILY,
     applies=each_readable_source,
     planned="each source whose file we read",
     codes=[FALSE, DOUBTFUL, INVALID, NOT_READ],
@@ -65,10 +58,8 @@ async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
     service and not the copy, and only warns. So does everything for a file that is found by
     `access.file.name` alone, and for a workbook, whose rows may include totals and notes.
     """
-    source, path = (
-        project.document.sources[args.source],
-        str(addresses.source_file(project, args.source)),
-    )
+    source = project.document.sources[args.source]
+    path = str(addresses.source_file(project, args.source))
     try:
         project.dataset(path)
         addresses.layers_of(project, args.source, path)
@@ -105,83 +96,51 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
 
     def fault(code: Code, key: str, text: str, **data: Any) -> Outcome:
         where = [project.manifest.place("sources", address.key, *key.split("."))]
-        return code.found(
-            text,
-            fix="correct the claim, or fetch and pin the data that it describes",
-            where=where,
-            **data,
-        )
+        fix = "correct the claim, or fetch and pin the data that it describes"
+        return code.found(text, fix=fix, where=where, **data)
 
     layer, measure = address.layer, project.scanner.measure
     key, area = addresses.source_key(project, address), selection_area(source, address)
-    counted, keys = (
-        measure(layer, measures.ROWS),
-        measure(layer, keyed.keys(key)) if key else None,
-    )
+    counted = measure(layer, measures.ROWS)
+    keys = measure(layer, keyed.keys(key)) if key else None
     census = measure(layer, measures.CENSUS) if address.is_vector else None
     placed = None
     with suppress(CrsUnresolved):
-        placed = (
-            measure(layer, aoi.placement(area, address.crs, None, share=0.01)) if area else None
-        )
+        if area:
+            placed = measure(layer, aoi.placement(area, address.crs, None, share=0.01))
     tests = {name: measure(layer, item) for name, item in _predicate_measures(source, address)}
 
-    rows, stated, returned = (
-        await counted,
-        source.stated("row_count"),
-        completeness_counts(source)[1],
-    )
+    rows = await counted
+    stated = source.stated("row_count")
+    returned = completeness_counts(source)[1]
+    has = f"but the file has {rows:,}"
     if type(stated) is int and stated != rows:
-        yield fault(
-            FALSE, "access.file.row_count", f"row_count is {stated:,}, but the file has {rows:,}"
-        )
-    elif stated is None and returned not in (None, rows):
-        yield fault(
-            DOUBTFUL,
-            "selection.completeness",
-            f"{returned:,} were returned, but the file has {rows:,}",
-        )
-    elif returned not in (None, rows) and not re.search(
-        "note|comment", str(source.selection) + str(source.access.file)
-    ):
-        yield fault(
-            DOUBTFUL,
-            "selection.completeness",
-            f"{returned:,} were returned, but the file has {rows:,}, and no note says why",
-        )
+        yield fault(FALSE, "access.file.row_count", f"row_count is {stated:,}, {has}")
+    elif returned not in (None, rows):
+        text = f"{returned:,} were returned, {has}"
+        if stated is None:
+            yield fault(DOUBTFUL, "selection.completeness", text)
+        elif not re.search("note|comment", f"{source.selection}{source.access.file}"):
+            yield fault(DOUBTFUL, "selection.completeness", f"{text}, and no note says why")
     for code, place, text in _header_faults(source, address):
         yield fault(code, place, text)
     deduplicated = any(node.does(Deduplicate) for node in graph_of(project))
     if keys:
         found = await keys
-        for bad, state in (
-            (found.blank, "blank"),
-            (not deduplicated and found.repeats(layer.name), "repeated"),
-        ):
+        repeats = measures.Offenders() if deduplicated else found.repeats(layer.name)
+        for bad, state in ((found.blank, "blank"), (repeats, "repeated")):
             if bad:
-                yield fault(
-                    DOUBTFUL,
-                    "schema.key",
-                    f"its key {key} is {state} in {plural(bad.count, 'row')}",
-                    samples=bad.samples,
-                )
+                text = f"its key {key} is {state} in {plural(bad.count, 'row')}"
+                yield fault(DOUBTFUL, "schema.key", text, samples=bad.samples)
     if placed and (outside := (await placed).outside):
-        yield fault(
-            DOUBTFUL,
-            "selection.bbox",
-            f"{outside.count:,} of {rows:,} features are outside selection.bbox",
-            samples=outside.samples,
-        )
+        text = f"{outside.count:,} of {rows:,} features are outside selection.bbox"
+        yield fault(DOUBTFUL, "selection.bbox", text, samples=outside.samples)
     used = " ".join(str(step.model_dump()) for step in project.document.processing.steps)
     for name, pending in tests.items():
         # A predicate may describe what a step will select, and not the download.
         if (bad := await pending) and (bad.count == rows or name not in used):
-            yield fault(
-                DOUBTFUL,
-                "selection.semantic_predicates",
-                f"{bad.count:,} of {rows:,} rows do not meet the predicate on {name}",
-                samples=bad.samples,
-            )
+            text = f"{bad.count:,} of {rows:,} rows do not meet the predicate on {name}"
+            yield fault(DOUBTFUL, "selection.semantic_predicates", text, samples=bad.samples)
     repaired = any(node.does(Repair) for node in graph_of(project))
     if census and (invalid := (await census).invalid) and not repaired:
         text = f"{invalid.count:,} of its {rows:,} geometries are invalid, and no step repairs them"
@@ -192,13 +151,13 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
 
 def _predicate_measures(source: Source, address: Address) -> Iterator[tuple[str, Any]]:
     from oms_checks.datasets import arrays
-    from oms_checks.datasets.measures import Offenders, value_at
+    from oms_checks.datasets.measures import Offenders
     from oms_checks.steps.selection import one_of, predicates
 
     def take(batch: Any, name: str, options: list[Any], filled: bool) -> Offenders:
         null = arrays.nulls(batch.column(name))
         bad = (~one_of(batch, name, options) & ~null if options else False) | (null & filled)
-        return Offenders.of(batch, bad, lambda row: f"{name} is {value_at(batch, name, row)}")
+        return Offenders.with_values(batch, bad, name)
 
     listed = source.selected("semantic_predicates")
     for name, options in predicates(source).items():
@@ -221,18 +180,11 @@ def _header_faults(source: Source, address: Address) -> Iterator[tuple[Code, str
         if not isinstance(name, str) or not IDENTIFIER.fullmatch(name):
             return False  # prose
         shortened = address.path.lower().endswith((".shp", ".zip")) and spelling(name[:10], known)
-        return not (
-            spelling(name, known)
-            or shortened
-            or (address.is_vector and _GEOMETRY_NAMES.fullmatch(name))
-        )
+        is_geometry = address.is_vector and _GEOMETRY_NAMES.fullmatch(name)
+        return not (spelling(name, known) or shortened or is_geometry)
 
     listed = source.described("columns") or source.described("expected_fields")
-    names = (
-        [c.get("name") if isinstance(c, dict) else c for c in listed]
-        if isinstance(listed, list | dict)
-        else []
-    )
+    names = column_names(listed) if isinstance(listed, list | dict) else []
     key = source.described("key")
     for code, place, claimed in (
         (FALSE, "schema.columns", names),
@@ -243,20 +195,11 @@ def _header_faults(source: Source, address: Address) -> Iterator[tuple[Code, str
             yield code, place, f"{place} names {listing(absent)}, which the file does not have"
     width = source.stated("column_count")
     if type(width) is int and not len(layer.columns) - bool(layer.row_id) <= width <= len(known):
-        yield (
-            DOUBTFUL,
-            "access.file.column_count",
-            f"column_count is {width}, but the file has {len(known)}",
-        )
+        text = f"column_count is {width}, but the file has {len(known)}"
+        yield DOUBTFUL, "access.file.column_count", text
     with suppress(CrsUnresolved):
         actual = crs.from_file(layer.geometry.crs) if address.is_vector else None
-        if (
-            actual
-            and (stated := source.described("crs"))
-            and not any(crs.equivalent(actual, item) for item in crs.from_text(stated))
-        ):
-            yield (
-                DOUBTFUL,
-                "schema.crs",
-                f"schema.crs is {stated}, but the file is in {crs.label(actual)}",
-            )
+        stated = source.described("crs")
+        if actual and stated and not any(crs.equivalent(actual, x) for x in crs.from_text(stated)):
+            text = f"schema.crs is {stated}, but the file is in {crs.label(actual)}"
+            yield DOUBTFUL, "schema.crs", text

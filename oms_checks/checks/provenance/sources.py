@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from oms_checks.checks.registry import Applies, Args, Target, always, check
-from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
+from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.secrets import Key, find_in_document
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, plural
 from oms_checks.manifest.rules import unfilled_values
 from oms_checks.manifest.sources import Source
@@ -15,8 +16,8 @@ from oms_checks.project.connections import reference
 from oms_checks.project.folder import Project
 from oms_checks.project.pins import PinState, pin_record, pin_status
 
-FAMILY = Dimension.PROVENANCE
 SOURCES = ["sources"]
+all_sources_check = partial(check, applies=always, reads=SOURCES)
 _UNRESOLVED = re.compile("unknown|not stated|unresolved|tbd|todo", re.IGNORECASE)
 
 NO_SOURCES = Code("no_sources", Status.FAILED, "The project declares no source.")
@@ -56,12 +57,8 @@ def _blank(project: Project, key: str, values: dict[str, object]) -> list[Proble
 ACCESS_MISSING = Code("provider_access_missing", Status.FAILED, "Who, how or when is not said.")
 
 
-@check(
-    "provenance.every_source_has_provider_and_access",
-    FAMILY,
-    applies=always,
-    codes=[NO_SOURCES, ACCESS_MISSING],
-    reads=SOURCES,
+@all_sources_check(
+    "provenance.every_source_has_provider_and_access", codes=[NO_SOURCES, ACCESS_MISSING]
 )
 def provider_and_access(project: Project, args: Args) -> Outcome:
     """Each source names its provider, how it was fetched, and when."""
@@ -106,16 +103,14 @@ def _pins(project: Project, keys: Iterable[str]) -> Outcome:
     }
     if not faulty:
         if len(statuses) == 1:
-            return passed(
-                "source {} is pinned: {}".format(*next((k, s.reason) for k, s in statuses.items()))
-            )
+            [(key, status)] = statuses.items()
+            return passed(f"source {key} is pinned: {status.reason}")
         local = sum(bool(project.document.sources[key].local_path) for key in statuses)
         rest = f"; no bytes were checked for the other {len(statuses) - local}"
         message = f"{len(statuses)} sources are pinned, {local} to bytes that match"
         return passed(message + (rest if local < len(statuses) else ""))
-    code, fix = _PIN_FINDINGS[
-        min((status.state for status in faulty.values()), key=list(PinState).index)
-    ]
+    worst = min((status.state for status in faulty.values()), key=list(PinState).index)
+    code, fix = _PIN_FINDINGS[worst]
     problems = [
         Problem(f"source {key}: {status.reason}", project.manifest.place("sources", key, "pin"))
         for key, status in faulty.items()
@@ -125,13 +120,7 @@ def _pins(project: Project, keys: Iterable[str]) -> Outcome:
     return code.listing(problems, fix=fix, causes=causes, sources=list(faulty))
 
 
-@check(
-    "provenance.every_source_pinned",
-    FAMILY,
-    applies=always,
-    codes=[NO_SOURCES, *_PIN_CODES],
-    reads=SOURCES,
-)
+@all_sources_check("provenance.every_source_pinned", codes=[NO_SOURCES, *_PIN_CODES])
 def every_source_pinned(project: Project, args: Args) -> Outcome:
     """Every source is pinned: to bytes that still match, a retained snapshot, or a fixed version.
 
@@ -143,15 +132,13 @@ def every_source_pinned(project: Project, args: Args) -> Outcome:
 
 @check(
     "provenance.source_pinned",
-    FAMILY,
     applies=each_source(),
     planned="each source",
     codes=[NOT_DECLARED, *_PIN_CODES],
 )
 def source_pinned(project: Project, args: SourceArgs) -> Outcome:
     """One source's share of `provenance.every_source_pinned`, shown on its own snapshot."""
-    declared = args.source in project.document.sources
-    if not declared:
+    if args.source not in project.document.sources:
         return not_declared(args.source)
     outcome, pin = _pins(project, [args.source]), pin_record(project, args.source)
     facts = {"pin_class": pin["class"], "cause": pin["cause"]}
@@ -163,12 +150,7 @@ def source_pinned(project: Project, args: SourceArgs) -> Outcome:
 CREDENTIALS = Code("inline_credentials", Status.FAILED, "A secret is written in the project.")
 
 
-@check(
-    "provenance.no_inline_credentials",
-    FAMILY,
-    applies=always,
-    codes=[NO_SOURCES, CREDENTIALS],
-)
+@check("provenance.no_inline_credentials", applies=always, codes=[NO_SOURCES, CREDENTIALS])
 def no_inline_credentials(project: Project, args: Args) -> Outcome:
     """No key or value of the manifest looks like a secret, and connections are references.
 
@@ -177,9 +159,8 @@ def no_inline_credentials(project: Project, args: Args) -> Outcome:
     manifest = project.manifest
     found: dict[Key, str] = {key: secret.shape for key, secret in find_in_document(manifest.raw)}
     for name, source in project.document.sources.items():
-        if source.access.connection is not None and not reference(
-            project, source.access.connection
-        ):
+        connection = source.access.connection
+        if connection is not None and not reference(project, connection):
             key = ("sources", name, "access", "connection")
             if not any(other[:4] == key for other in found):
                 found[key] = "something other than an env:, service:, keyring: or file: reference"
@@ -200,12 +181,9 @@ LICENSE_MISSING = Code("license_missing", Status.FAILED, "A source has no licenc
 LICENSE_UNRESOLVED = Code("license_unresolved", Status.WARNING, "A licence is said to be unknown.")
 
 
-@check(
+@all_sources_check(
     "provenance.license_present_where_required",
-    FAMILY,
-    applies=always,
     codes=[NO_SOURCES, NOT_DECLARED, LICENSE_MISSING, LICENSE_UNRESOLVED],
-    reads=SOURCES,
 )
 def license_present(project: Project, args: LicenseArgs) -> Outcome:
     """Each source names its licence, and does not call it unknown."""
@@ -236,13 +214,7 @@ def _is_unresolved(source: Source) -> bool:
 NO_RATIONALE = Code("rationale_missing", Status.FAILED, "A source's choice is unexplained.")
 
 
-@check(
-    "provenance.rationale_present",
-    FAMILY,
-    applies=always,
-    codes=[NO_SOURCES, NO_RATIONALE],
-    reads=SOURCES,
-)
+@all_sources_check("provenance.rationale_present", codes=[NO_SOURCES, NO_RATIONALE])
 def rationale_present(project: Project, args: Args) -> Outcome:
     """Each source says why it was chosen."""
     if not (sources := project.document.sources):
@@ -260,7 +232,6 @@ UNDESCRIBED = Code("source_undescribed", Status.FAILED, "A required value of a s
 
 @check(
     "provenance.source_described",
-    FAMILY,
     applies=each_source(),
     planned="each source",
     codes=[NOT_DECLARED, UNDESCRIBED],
@@ -276,10 +247,8 @@ def source_described(project: Project, args: SourceArgs) -> Outcome:
     }
     if is_present(source.license.name) and not _is_unresolved(source):
         needed["license.url"] = source.license.url
-    problems = unfilled_values(project.manifest, "sources", args.source) + _blank(
-        project, args.source, needed
-    )
-    if problems:
+    problems = unfilled_values(project.manifest, "sources", args.source)
+    if problems := problems + _blank(project, args.source, needed):
         return UNDESCRIBED.listing(problems, fix="fill in these entries")
     return passed(f"source {args.source} is fully described")
 
@@ -291,7 +260,6 @@ TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The service matched ot
 
 @check(
     "provenance.bounded_api_completeness",
-    FAMILY,
     applies=each_source(
         lambda source: source.is_bounded_api or None not in completeness_counts(source)
     ),
@@ -305,9 +273,7 @@ def bounded_api_completeness(project: Project, args: SourceArgs) -> Outcome:
     """
     if not (source := project.document.sources.get(args.source)):
         return not_declared(args.source)
-    where: list[Place] = [
-        project.manifest.place("sources", args.source, "selection", "completeness")
-    ]
+    where = [project.manifest.place("sources", args.source, "selection", "completeness")]
     fix = "record selection.completeness with the service's `matched` and `returned` counts"
     if not source.completeness:
         return UNCOUNTED.found(f"source {args.source} records no counts", fix=fix, where=where)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from oms_checks.checks.provenance.sources import FAMILY
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.encodings import Encoding, encoding_of
 from oms_checks.core.errors import OmsError
@@ -26,7 +25,6 @@ def assumed_encodings(project: Project) -> dict[str, Encoding]:
 
 @check(
     "provenance.text_encoding_known",
-    FAMILY,
     applies=when(assumed_encodings),
     planned="if a file is not Unicode, and nothing names its encoding",
     codes=[ASSUMED],

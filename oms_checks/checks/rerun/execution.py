@@ -13,13 +13,12 @@ from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.records.runs import CleanRerun
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import inventory
 from oms_checks.project.clutter import is_clutter
 from oms_checks.project.folder import Folder, Project
 
-FAMILY = Dimension.RERUN
 EVIDENCE_FILE = ".openmapstack-clean-rerun.json"
 WORKSPACE = "<workspace>"  # stands for the temporary folder, so that reports are stable
 _DRIVER = re.compile(r"\s+-> `")  # GDAL follows an error with a list of all its drivers
@@ -29,7 +28,7 @@ CHAT = Code("chat_dependency_found", Status.FAILED, "The code refers to a conver
 NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code file to read.")
 
 
-@check("rerun.no_chat_dependency", FAMILY, applies=always, manifest=False, codes=[CHAT, NO_CODE])
+@check("rerun.no_chat_dependency", applies=always, manifest=False, codes=[CHAT, NO_CODE])
 def no_chat_dependency(project: Project, args: Args) -> Outcome:
     """The entrypoint and its dependencies do not refer to a chat log or transcript."""
     copies = filter(None, (source.opened_as for source in project.document.sources.values()))
@@ -116,17 +115,13 @@ def _conduct(evidence: CleanRerun, isolation: Json) -> Outcome:
             return code.found(f"{text} {listing(seen)}", fix=fix, isolation=isolation)
     if shapes := evidence.get("secrets_in_output"):
         return LEAK.found(f"the pipeline printed {listing(shapes)}", fix="keep it out of the log")
-    watched = (
-        "it read nothing else"
-        if isolation.get("level") == "observed"
-        else "what else it read was not observed"
-    )
+    is_observed = isolation.get("level") == "observed"
+    watched = "it read nothing else" if is_observed else "what else it read was not observed"
     return passed(f"the pipeline rebuilt a valid project in an empty workspace; {watched}")
 
 
 @check(
     "rerun.clean_execution_succeeded",
-    FAMILY,
     applies=lambda _: [rerun_target()],
     planned="always",
     manifest=False,
@@ -151,10 +146,9 @@ def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
         )
     execution = evidence.get("execution")
     stderr = (execution.get("stderr") if execution else None) or ""
-    shown = evidence.get("stage") == "canonical_execution" and not evidence.get(
-        "runtime_unavailable"
-    )
-    return (NO_RUNTIME if evidence.get("runtime_unavailable") else FAILED).found(
+    has_no_runtime = evidence.get("runtime_unavailable")
+    shown = evidence.get("stage") == "canonical_execution" and not has_no_runtime
+    return (NO_RUNTIME if has_no_runtime else FAILED).found(
         str(evidence.get("error")),
         fix=evidence.get("fix"),
         stage=evidence.get("stage"),
@@ -179,7 +173,6 @@ BREAKS = Code("variation_failed", Status.WARNING, "The pipeline does not run wit
 
 @check(
     "rerun.stable_when_varied",
-    FAMILY,
     applies=lambda _: [
         rerun_target(factor=factor) for factor in ("time_zone", "locale", "hash_seed")
     ],
@@ -196,10 +189,8 @@ def stable_when_varied(project: Project, args: VariedArgs) -> Outcome:
         raise RerunIncomplete(
             "the plain rerun failed or does not repeat itself, so nothing was varied"
         )
-    factor = (
-        f"another {args.factor.replace('_', ' ')} "
-        f"({listing(f'{k}={v}' for k, v in found['settings'].items())})"
-    )
+    settings = listing(f"{name}={value}" for name, value in found["settings"].items())
+    factor = f"another {args.factor.replace('_', ' ')} ({settings})"
     if found["status"] == Status.PASSED:
         return passed(f"{factor} gives the same outputs")
     code = {Status.FAILED: DEPENDS, Status.WARNING: BREAKS}.get(found["status"], UNSUPPORTED)
@@ -226,7 +217,6 @@ _NEVER_OVER = "write corrections as overrides and results as outputs, never over
 
 @check(
     "overrides.source_files_byte_identical",
-    Dimension.OVERRIDES,
     applies=lambda p: (
         [rerun_target(paths=names)] if (names := inventory.immutable_files(p)) else []
     ),
@@ -247,18 +237,14 @@ def source_files_byte_identical(project: Project, args: SourcesArgs) -> Outcome:
     rerun = RerunArgs(rerun_workspace=args.rerun_workspace)
     copy = rerun.copy_after("preparation")
     if absent := [name for name in args.paths if not project.path(name).is_file()]:
-        return GONE.found(
-            f"missing: {listing(absent)}", fix="restore them", where=map(Place, absent)
-        )
+        return GONE.about_files("missing:", absent, fix="restore them")
     changed = [n for n in args.paths if not copy.is_file(n) or copy.digest(n) != project.digest(n)]
     if changed := sorted({*changed, *rerun.evidence.get("mutated_source_files", [])}):
         shown = listing(inventory.named_with_source(project, name) for name in changed)
         return MUTATED.found(
             f"the rerun changed or deleted {shown}", fix=_NEVER_OVER, where=map(Place, changed)
         )
-    if added := sorted(
-        set(inventory.immutable_files(copy)) - set(inventory.immutable_files(project))
-    ):
+    if added := sorted({*inventory.immutable_files(copy)} - {*inventory.immutable_files(project)}):
         fix = "keep and pin what the pipeline downloads, and write the rest elsewhere"
         return ADDED.found(
             f"the rerun added {listing(added)}", fix=fix, where=map(Place, added[:20])
@@ -275,21 +261,14 @@ def _against_digests(project: Project, args: SourcesArgs) -> Outcome:
     if args.require_complete_tree:
         listed = {name for name in before if not is_clutter(project, name)}
         if odd := sorted(set(inventory.immutable_files(project)) ^ listed):
-            return OTHER_TREE.found(
-                f"only one side has {listing(odd)}", fix=_NEVER_OVER, where=map(Place, odd)
-            )
+            return OTHER_TREE.about_files("only one side has", odd, fix=_NEVER_OVER)
         names = sorted({*names, *before})
     if unknown := [name for name in names if name not in before]:
         return HALF_BASELINE.found(f"there is no earlier digest of {listing(unknown)}", fix=fix)
     absent = [name for name in names if not project.path(name).is_file()]
-    if changed := [
-        n for n in names if n not in absent and project.digest(n) != parse_digest(before[n])
-    ]:
-        return MUTATED.found(
-            f"changed: {listing(changed)}", fix=_NEVER_OVER, where=map(Place, changed)
-        )
+    present = (name for name in names if name not in absent)
+    if changed := [name for name in present if project.digest(name) != parse_digest(before[name])]:
+        return MUTATED.about_files("changed:", changed, fix=_NEVER_OVER)
     if absent:
-        return GONE.found(
-            f"missing: {listing(absent)}", fix="restore them", where=map(Place, absent)
-        )
+        return GONE.about_files("missing:", absent, fix="restore them")
     return passed(f"{plural(len(names), 'input file')} as they were")

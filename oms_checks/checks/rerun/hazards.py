@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import cast
 
 from oms_checks.checks.registry import Request, check
-from oms_checks.checks.rerun.execution import FAMILY, RerunArgs, rerun_target
+from oms_checks.checks.rerun.execution import RerunArgs, rerun_target
 from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.records.runs import AcceptedHazard
@@ -121,7 +121,6 @@ def scope(events: Events) -> str:
 
 @check(
     NAME,
-    FAMILY,
     applies=lambda _: [rerun_target()],
     planned="always, unless `--no-watch` is given",
     codes=list(CODES.values()),

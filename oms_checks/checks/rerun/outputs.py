@@ -3,11 +3,18 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Applies, Request, Target, check
-from oms_checks.checks.rerun.execution import FAMILY, WORKSPACE, RerunArgs, rerun_target
-from oms_checks.checks.shared import MISSING_ARGUMENT, UNSUPPORTED, ReportArgs, report_arguments
+from oms_checks.checks.rerun.execution import WORKSPACE, RerunArgs, rerun_target
+from oms_checks.checks.shared import (
+    MISSING_ARGUMENT,
+    UNSUPPORTED,
+    ReportArgs,
+    as_mapping,
+    report_arguments,
+)
 from oms_checks.core import progress
 from oms_checks.core.arm import library_versions
 from oms_checks.core.errors import DatasetUnreadable, OmsError, RerunIncomplete, UnsupportedFormat
@@ -48,9 +55,8 @@ def each_rebuilt(*, tables: bool) -> Applies:
                 yield rerun_target(("outputs", key), paths=[output.path], ignored_fields=_DIGESTS)
             elif output.path and (output.kind == "table") == tables:
                 copies = [path for path in output.download_paths if path not in declared]
-                yield from (
-                    rerun_target(("outputs", key), paths=[p]) for p in (output.path, *copies)
-                )
+                for path in (output.path, *copies):
+                    yield rerun_target(("outputs", key), paths=[path])
 
     return applies
 
@@ -60,17 +66,15 @@ CHANGED = Code("output_semantically_changed", Status.FAILED, "The rebuilt output
 UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "A version cannot be read to compare.")
 _COMPARE_CODES = [MISSING, CHANGED, UNSUPPORTED, MISSING_ARGUMENT]
 _COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
+comparison_check = partial(
+    check, manifest=False, codes=_COMPARE_CODES, errors=_COMPARE_ERRORS, needs=Request.RERUN
+)
 
 
-@check(
+@comparison_check(
     "rerun.outputs_semantically_equal",
-    FAMILY,
     applies=each_rebuilt(tables=False),
     planned="each output that is not a table",
-    manifest=False,
-    codes=_COMPARE_CODES,
-    errors=_COMPARE_ERRORS,
-    needs=Request.RERUN,
 )
 def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     """The rebuilt output has the same values as the delivered one, in any row order.
@@ -90,8 +94,8 @@ def outputs_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
         project.path(path)
         names = sorted(
             {x for side in (project, rebuilt) for x in files_without_clutter(side, path)}
-        ) or [path]
-        if is_named_data_folder(project.path(path)):
+        )
+        if not names or is_named_data_folder(project.path(path)):
             names = [path]
         found = [compare_output(project, rebuilt, name, terms) for name in names]
         whole = [passed(f"{path} is reproduced: {len(names)} files")] if len(names) > 1 else []
@@ -116,29 +120,23 @@ def _versions(evidence: CleanRerun) -> Json:
         ("delivered", "delivered_environment", {}),
         ("rerun", "environment", ours),
     ):
-        recorded = evidence.get(field)
-        known = fallback | {
-            k.lower(): v for k, v in (recorded.items() if isinstance(recorded, dict) else ())
-        }
-        found[run] = {
-            name.upper(): known.get(name, "not recorded") for name in ("geos", "gdal", "proj")
-        }
+        known = fallback | {k.lower(): v for k, v in as_mapping(evidence.get(field)).items()}
+        found[run] = {x.upper(): known.get(x, "not recorded") for x in ("geos", "gdal", "proj")}
     return found
 
 
-@check(
+@comparison_check(
     "rerun.tables_semantically_equal",
-    FAMILY,
     applies=each_rebuilt(tables=True),
     planned="each table and download",
-    manifest=False,
-    codes=_COMPARE_CODES,
-    errors=_COMPARE_ERRORS,
-    needs=Request.RERUN,
 )
 def tables_semantically_equal(project: Project, args: CompareArgs) -> Outcome:
     """The same as `rerun.outputs_semantically_equal`, for a table or one of its downloads."""
     return outputs_semantically_equal(project, args)
+
+
+def _digests(folder: Folder, name: str) -> dict[str, str]:
+    return {part: folder.digest(part) for part in folder.parts(name)}
 
 
 def compare_output(
@@ -153,12 +151,9 @@ def compare_output(
         return MISSING.found(f"the rerun did not write {name}", fix=fix, where=where)
     if not project.is_data(name):
         return MISSING.found(f"{name} was not delivered", fix="run the pipeline", where=where)
-    digests = [
-        {part: side.digest(part) for part in side.parts(name)} for side in (project, rebuilt)
-    ]
     # The same words for equal bytes as for equal values: which it is can vary from run to run.
     same = passed(f"{name} is reproduced ({terms})")
-    if digests[0] == digests[1]:
+    if _digests(project, name) == _digests(rebuilt, name):
         return same
     if isinstance(project, Project) and differ_only_in_their_runs(project, rebuilt, name):
         return same
@@ -187,7 +182,6 @@ OTHER_BYTES = Code("output_hash_changed", Status.FAILED, "The rebuilt output has
 
 @check(
     "rerun.outputs_hash_stable",
-    FAMILY,
     applies=None,
     manifest=False,
     codes=[ONE_SIDED, OTHER_BYTES, MISSING_ARGUMENT],
@@ -198,16 +192,10 @@ def outputs_hash_stable(project: Project, args: BytesArgs) -> Outcome:
     if not args.paths:
         return MISSING_ARGUMENT.found("no output was named", fix="give at least one in `paths`")
     sides = (project, args.rebuilt)
-    digests = {
-        path: [{name: side.digest(name) for name in side.parts(path)} for side in sides]
-        for path in args.paths
-        if project.path(path)
-    }
+    digests = {x: [_digests(side, x) for side in sides] for x in args.paths if project.path(x)}
     if changed := [path for path, (old, new) in digests.items() if old and new and old != new]:
         fix = "write it deterministically, or compare it by value"
-        return OTHER_BYTES.found(
-            f"other bytes: {listing(changed)}", fix=fix, where=map(Place, changed)
-        )
+        return OTHER_BYTES.about_files("other bytes:", changed, fix=fix)
     if absent := [path for path, found in digests.items() if not all(found)]:
         return ONE_SIDED.found(f"absent on one side: {listing(absent)}", fix="build it on both")
     return passed(f"the same bytes in {listing(args.paths)}")
@@ -222,7 +210,6 @@ REPORT_CHANGED = Code("validation_evidence_changed", Status.FAILED, "The rebuilt
 
 @check(
     "rerun.validation_report_reproducible",
-    FAMILY,
     applies=lambda project: [Target({"rerun_workspace": WORKSPACE, **report_arguments(project)})],
     planned="always",
     manifest=False,
@@ -236,9 +223,8 @@ def validation_report_reproducible(project: Project, args: ReportRerunArgs) -> O
 
     reports = [records.read_report(side, args.report_path) for side in (project, args.rebuilt)]
     before, after = (comparable_report(report) for report in reports)
-    if difference := compare_documents(
-        before, after, ComparisonRules(ignored_fields=frozenset(args.ignored_fields))
-    ):
+    terms = ComparisonRules(ignored_fields=frozenset(args.ignored_fields))
+    if difference := compare_documents(before, after, terms):
         return REPORT_CHANGED.found(
             f"the rebuilt report differs: {difference.summary}",
             fix="run the pipeline again, and keep times and paths out of its checks",

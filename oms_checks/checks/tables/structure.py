@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sized
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from oms_checks.checks.registry import Applies, Target, check
-from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, NOT_READ, PathArgs
+from oms_checks.checks.shared import EMPTY, FIND_THE_JOIN, MISSING_ARGUMENT, NOT_READ, PathArgs
 from oms_checks.core.errors import (
     ColumnMissing,
     DatasetUnreadable,
@@ -15,7 +16,7 @@ from oms_checks.core.errors import (
 )
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.scanning import Measure
 from oms_checks.manifest.processing import Output, TableDeclaration
@@ -27,13 +28,13 @@ from oms_checks.project.outputs import OutputKind, kind_of, output_at, outputs_o
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
 
-FAMILY = Dimension.TABLES
 ERRORS: dict[type[OmsError], Code] = {
     FileMissing: Code("table_missing", Status.FAILED, "The table does not exist."),
     DatasetUnreadable: Code("table_unreadable", Status.FAILED, "The table is corrupt."),
     UnsupportedFormat: Code("table_reader_unavailable", Status.NOT_TESTABLE, "We do not read it."),
     ColumnMissing: Code("table_column_missing", Status.FAILED, "A declared column is not there."),
 }
+table_check = partial(check, manifest=False, errors=ERRORS)
 
 
 def each_table(more: Callable[[TableDeclaration], Json | None] = lambda _: {}) -> Applies:
@@ -64,21 +65,18 @@ SUMMARY_ROW = Code("table_summary_row", Status.WARNING, "A row is a total of the
 SAME_COLUMNS = Code("table_duplicate_columns", Status.FAILED, "Two columns have one name.")
 
 
-@check(
+@table_check(
     "tables.readable",
-    FAMILY,
     applies=each_table(),
     planned="each table",
-    manifest=False,
     codes=[NO_COLUMNS, SAME_COLUMNS, SUMMARY_ROW],
-    errors=ERRORS,
 )
 async def readable(project: Project, args: PathArgs) -> Outcome:
     """The whole table can be read, and its columns have distinct names."""
     from oms_checks.datasets.cell_types import summary_rows
     from oms_checks.datasets.measures import ROWS
 
-    layer, where = _table(project, args.path), [Place(args.path)]
+    layer, where = _table(project, args.path), args.where
     if not layer.columns:
         return NO_COLUMNS.found(
             "the table has no columns", fix="write it with a header", where=where
@@ -117,7 +115,6 @@ def each_other_table(project: Project) -> Iterator[Target]:
 
 @check(
     "tables.other_rows_readable",
-    FAMILY,
     applies=each_other_table,
     planned="each output that has rows without geometry, and is not declared as a table",
     manifest=False,
@@ -138,22 +135,14 @@ async def other_rows_readable(project: Project, args: PathArgs) -> Outcome:
     except DatasetUnreadable as error:
         if not is_loose_text(project, args.path):
             raise
-        return NOT_READ.found(str(error), fix=error.fix, where=[Place(args.path)])
+        return NOT_READ.found(str(error), fix=error.fix, where=args.where)
     return passed(f"{plural(rows, 'row')} of {plural(len(asked), 'table')} read")
 
 
 NO_ROWS = Code("table_empty", Status.FAILED, "The table has no rows.")
 
 
-@check(
-    "tables.not_empty",
-    FAMILY,
-    applies=each_table(),
-    planned="each table",
-    manifest=False,
-    codes=[NO_ROWS],
-    errors=ERRORS,
-)
+@table_check("tables.not_empty", applies=each_table(), planned="each table", codes=[NO_ROWS])
 async def not_empty(project: Project, args: PathArgs) -> Outcome:
     """The table has at least one row."""
     from oms_checks.datasets.measures import ROWS
@@ -161,7 +150,7 @@ async def not_empty(project: Project, args: PathArgs) -> Outcome:
     if rows := await project.scanner.measure(_table(project, args.path), ROWS):
         return passed(f"the table has {plural(rows, 'row')}")
     fix = "find the step that drops every row"
-    return NO_ROWS.found("the table has no rows", fix=fix, where=[Place(args.path)])
+    return NO_ROWS.found("the table has no rows", fix=fix, where=args.where)
 
 
 class ColumnsArgs(PathArgs):
@@ -173,14 +162,11 @@ UNKNOWN_TYPE = Code("table_type_unknown", Status.FAILED, "A declared type is not
 WRONG_TYPE = Code("table_type_mismatch", Status.FAILED, "A value is not of its column's type.")
 
 
-@check(
+@table_check(
     "tables.columns_declared",
-    FAMILY,
     applies=each_table(lambda table: {"columns": table.columns} if table.columns else None),
     planned="each table that declares columns",
-    manifest=False,
     codes=[UNDECLARED, UNKNOWN_TYPE, WRONG_TYPE],
-    errors=ERRORS,
 )
 async def columns_declared(project: Project, args: ColumnsArgs) -> Outcome:
     """The declared columns exist, and their non-blank values are of the declared types."""
@@ -200,12 +186,9 @@ async def columns_declared(project: Project, args: ColumnsArgs) -> Outcome:
     }
     for name, pending in asked.items():
         if wrong := await pending:
-            return WRONG_TYPE.found(
-                f"{plural(wrong.count, 'value')} of {name} not of type {types[name]}",
-                fix="write plain values, without units or separators, or correct the type",
-                where=[Place(args.path)],
-                samples=wrong.samples,
-            )
+            message = f"{plural(wrong.count, 'value')} of {name} not of type {types[name]}"
+            fix = "write plain values, without units or separators, or correct the type"
+            return WRONG_TYPE.found(message, fix=fix, where=args.where, samples=wrong.samples)
     return passed(f"{plural(len(types), 'declared column')} found, with values of their types")
 
 
@@ -218,14 +201,11 @@ KEY_BLANK = Code("table_key_null", Status.FAILED, "A row's key is blank.")
 KEY_REPEATS = Code("table_key_duplicate", Status.FAILED, "Two rows have one key.")
 
 
-@check(
+@table_check(
     "tables.key_unique",
-    FAMILY,
     applies=each_table(lambda table: {"key": table.key} if table.key else None),
     planned="each table that declares a key",
-    manifest=False,
     codes=[NO_KEY, KEY_BLANK, KEY_REPEATS, EMPTY],
-    errors=ERRORS,
 )
 async def key_unique(project: Project, args: KeyArgs) -> Outcome:
     """The table's key is never blank and never repeats."""
@@ -234,17 +214,16 @@ async def key_unique(project: Project, args: KeyArgs) -> Outcome:
     if not (names := [args.key] if isinstance(args.key, str) else args.key):
         return NO_KEY.found("no key is declared", fix="name it under table.key")
     layer = _table(project, args.path, *names)
-    found, where = await project.scanner.measure(layer, keys(*names)), [Place(args.path)]
+    found, where = await project.scanner.measure(layer, keys(*names)), args.where
     if not found.chunks:
         return EMPTY.found("the table has no rows", fix=None, where=where)
-    fix = "find the step that loses or multiplies rows; a join is the usual one"
     for code, rows, state in (
         (KEY_BLANK, found.blank, "blank"),
         (KEY_REPEATS, found.repeats(layer.name), "repeated"),
     ):
         if rows:
             message = f"the key ({listing(names)}) is {state} in {plural(rows.count, 'row')}"
-            return code.found(message, fix=fix, where=where, samples=rows.samples)
+            return code.found(message, fix=FIND_THE_JOIN, where=where, samples=rows.samples)
     return passed(f"the key ({listing(names)}) is unique and never blank")
 
 
@@ -264,14 +243,11 @@ NO_DOWNLOAD = Code("download_missing", Status.FAILED, "A download does not exist
 OTHER_DOWNLOAD = Code("download_mismatch", Status.FAILED, "A download is not the table.")
 
 
-@check(
+@table_check(
     "tables.downloads_consistent",
-    FAMILY,
     applies=each_download_set,
     planned="each output with downloads",
-    manifest=False,
     codes=[UNKNOWN_FORMAT, NO_DOWNLOAD, OTHER_DOWNLOAD, MISSING_ARGUMENT],
-    errors=ERRORS,
 )
 def downloads_consistent(project: Project, args: DownloadsArgs) -> Outcome:
     """Each download has the table's columns and its rows, in order. Numbers agree within 1e-9."""
@@ -286,7 +262,7 @@ def downloads_consistent(project: Project, args: DownloadsArgs) -> Outcome:
         )
     copies = Output(path=args.path, downloads=args.formats).download_paths
     if absent := [name for name in copies if not project.is_file(name)]:
-        return NO_DOWNLOAD.found(f"missing: {listing(absent)}", fix=fix, where=map(Place, absent))
+        return NO_DOWNLOAD.about_files("missing:", absent, fix=fix)
     problems = [
         Problem(f"{name} differs from {args.path}: {difference}", Place(name))
         for name in copies

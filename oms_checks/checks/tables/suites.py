@@ -13,7 +13,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.manifest.evidence import Suite
 from oms_checks.project import addresses
@@ -53,7 +53,6 @@ def each_rule(project: Project) -> Iterator[Target]:
 
 @check(
     "suite.expectation_holds",
-    Dimension.GIS_CORRECTNESS,
     applies=each_rule,
     planned="each rule of each suite",
     tool="Great Expectations",

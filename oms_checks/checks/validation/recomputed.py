@@ -10,7 +10,7 @@ from oms_checks.checks.registry import Args, Target, check
 from oms_checks.checks.shared import EMPTY
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses, records
 from oms_checks.project.addresses import Address
@@ -77,11 +77,9 @@ def _from_id(project: Project, name: str, key: tuple[str | int, ...]) -> Iterato
             number = int(parts["number"]) if (parts.get("number") or "").isdigit() else 0
             for columns in [(column,), (column.removesuffix("s"),)] if column else [()]:
                 layers, certain = addresses.claim_layers(project, columns)
-                if layers := [
-                    item
-                    for item in layers
-                    if item.is_vector or kind not in ("valid", "shaped", "crs")
-                ]:
+                if kind in ("valid", "shaped", "crs"):
+                    layers = [item for item in layers if item.is_vector]
+                if layers:
                     yield ReportedCheck(name, key, kind, layers, certain, columns, more_than=number)
             return
 
@@ -120,7 +118,6 @@ class Finding:
 
 @check(
     "validation.claim_recomputes",
-    Dimension.VALIDATION,
     applies=each_claim,
     planned="each declared check that we can address",
     codes=[FALSE, DOUBTED, NULLS, WRONG_FIGURE, ODD_FIGURE, AMBIGUOUS, EMPTY],
@@ -138,10 +135,8 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
     found = [await _test(project, claim, address) for address in claim.layers]
     entry, faulty = _reported(project, claim.id), [item for item in found if item.fault]
     first = (faulty or found)[0]
-    where, said = (
-        [Place(first.address.path)],
-        f"reported as {entry['status']}" if "status" in entry else "declared",
-    )
+    where = [Place(first.address.path)]
+    said = f"reported as {entry['status']}" if "status" in entry else "declared"
     if faulty and len(faulty) < len(found) and claim.columns:
         message = (
             f"{claim.id} is false of {listing(item.address for item in faulty)}, "
@@ -156,10 +151,8 @@ async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
         is_certain = claim.certain or await _is_false_everywhere(project, claim)
         return (FALSE if is_certain and not admitted else DOUBTED).found(
             f"{claim.id} is {said}, and in {first.address} {first.fault}",
-            fix=(
-                "correct the step that breaks it, and have the "
-                "pipeline test the file that it writes"
-            ),
+            fix="correct the step that breaks it, and have the pipeline test the file that it "
+            "writes",
             where=where,
             samples=[item | {"file": first.address.path} for item in offenders],
         )
@@ -205,14 +198,13 @@ async def _test(project: Project, claim: ReportedCheck, address: Address) -> Fin
     layer, scanner = address.layer, project.scanner
     counted, unknown = scanner.measure(layer, measures.ROWS), None
     if claim.kind == "crs":
-        return Finding(
-            address, await counted, None if crs.from_file(layer.geometry.crs) else "there is no CRS"
-        )
+        rows = await counted
+        fault = None if crs.from_file(layer.geometry.crs) else "there is no CRS"
+        return Finding(address, rows, fault)
     if claim.kind == "rows":
         rows = await counted
-        return Finding(
-            address, rows, None if rows > claim.more_than else f"there are {plural(rows, 'row')}"
-        )
+        fault = None if rows > claim.more_than else f"there are {plural(rows, 'row')}"
+        return Finding(address, rows, fault)
     if claim.condition:
         result = await scanner.measure(layer, truths(claim.condition))
         bad, unknown = result.false, result.unknown
@@ -224,13 +216,8 @@ async def _test(project: Project, claim: ReportedCheck, address: Address) -> Fin
         empty = census.empty if "empty" in claim.id.lower() else measures.Offenders()
         bad = census.invalid if claim.kind == "valid" else census.null + empty
     rows = await counted
-    return Finding(
-        address,
-        rows,
-        f"it is false for {bad.count:,} of {rows:,} rows" if bad else None,
-        bad,
-        unknown,
-    )
+    fault = f"it is false for {bad.count:,} of {rows:,} rows" if bad else None
+    return Finding(address, rows, fault, bad, unknown)
 
 
 async def _figures(
@@ -244,6 +231,7 @@ async def _figures(
         k: v for part in (*nested, entry) for k, v in part.items() if type(v) in (int, float)
     }
     column = claim.columns[0] if claim.condition and len(claim.columns) == 1 else None
+    extreme = rf"({column}_|observed_)?(min|max)(imum)?(_{column}|_value|_observed)?"
     for name, value in numbers.items():
         ours: float | None = None
         is_rows = _ROW_KEYS.fullmatch(name) or (name == "count" and claim.kind == "rows")
@@ -254,25 +242,15 @@ async def _figures(
             ours = None if value in (*counts, sum(counts), of_vectors) else finding.rows
         elif _FAULT_KEYS.fullmatch(name) and value and entry.get("status") == "passed":
             ours = 0
-        elif (
-            column
-            and (
-                end := re.fullmatch(
-                    rf"({column}_|observed_)?(min|max)(imum)?(_{column}|_value|_observed)?", name
-                )
-            )
-            and name not in ("min", "max")
-        ):
+        elif column and (end := re.fullmatch(extreme, name)) and name not in ("min", "max"):
             found = await project.scanner.measure(finding.address.layer, totals.figures(column))
             actual = found.least if end[2] == "min" else found.most
             room = found.rounding + keyed.rounding_error([value])
             ours = actual if abs(actual - value) > room else None
         if ours is not None:
             return (WRONG_FIGURE if claim.certain and claim.kind == "rows" else ODD_FIGURE).found(
-                (
-                    f"{claim.id} reports {name} {totals.figure(value)}, and in "
-                    f"{finding.address} we find {totals.figure(ours)}"
-                ),
+                f"{claim.id} reports {name} {totals.figure(value)}, and in "
+                f"{finding.address} we find {totals.figure(ours)}",
                 fix="compute the report's figures from the files that the pipeline writes",
                 where=[Place(records.report_path(project))],
             )

@@ -1,21 +1,21 @@
 """The pipeline's own report is complete and consistent, and does not admit a failure."""
 
 from collections import Counter
+from functools import partial
 
 from oms_checks.checks.project.manifest import LAUNDERING, UNDERSTATED
 from oms_checks.checks.registry import check
 from oms_checks.checks.shared import RUN_AGAIN, ReportArgs, with_report
 from oms_checks.core.errors import ReportMissing
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.rules import RUN_STATUSES
 from oms_checks.project.folder import Project
 from oms_checks.project.records import Report, read_report, report_status
 
-FAMILY = Dimension.VALIDATION
-
 NO_CHECKS = Code("no_checks_reported", Status.NOT_TESTABLE, "The report has no check to examine.")
+report_check = partial(check, applies=with_report, planned="always")
 
 
 def _no_checks(report: Report) -> Outcome:
@@ -27,20 +27,13 @@ MISSING = Code("declared_check_missing", Status.FAILED, "A declared check is not
 DUPLICATE = Code("duplicate_check", Status.FAILED, "A check is in the report twice.")
 
 
-@check(
-    "validation.required_all_present",
-    FAMILY,
-    applies=with_report,
-    planned="always",
-    codes=[MISSING, DUPLICATE, NO_CHECKS],
-    reads=["validation"],
+@report_check(
+    "validation.required_all_present", codes=[MISSING, DUPLICATE, NO_CHECKS], reads=["validation"]
 )
 def required_all_present(project: Project, args: ReportArgs) -> Outcome:
     """Each check that the manifest declares is in the report exactly once."""
-    report, declared = (
-        read_report(project, args.report_path),
-        project.document.validation.declared_ids,
-    )
+    report = read_report(project, args.report_path)
+    declared = project.document.validation.declared_ids
     reported, where = Counter(str(entry.get("id")) for entry in report.checks), [report.place]
     if absent := [name for name in declared if not reported[name]]:
         fix = "have the pipeline run and report each declared check"
@@ -57,22 +50,13 @@ def required_all_present(project: Project, args: ReportArgs) -> Outcome:
 IMPLICIT = Code("implicit_status", Status.FAILED, "A reported check has no valid status.")
 
 
-@check(
-    "validation.no_implicit_pass",
-    FAMILY,
-    applies=with_report,
-    planned="always",
-    manifest=False,
-    codes=[IMPLICIT, NO_CHECKS],
-)
+@report_check("validation.no_implicit_pass", manifest=False, codes=[IMPLICIT, NO_CHECKS])
 def no_implicit_pass(project: Project, args: ReportArgs) -> Outcome:
     """Each reported check has one of the four statuses."""
     report = read_report(project, args.report_path)
     if not report.checks:
         return _no_checks(report)
-    if vague := [
-        entry.get("id") for entry in report.checks if entry.get("status") not in list(Status)
-    ]:
+    if vague := [x.get("id") for x in report.checks if x.get("status") not in list(Status)]:
         fix = f"give each check one of: {listing(Status)}"
         return IMPLICIT.found(
             f"no valid status for {listing(vague)}", fix=fix, where=[report.place]
@@ -80,11 +64,8 @@ def no_implicit_pass(project: Project, args: ReportArgs) -> Outcome:
     return passed(f"{plural(len(report.checks), 'reported check')} with an explicit status")
 
 
-@check(
+@report_check(
     "validation.warning_or_failed_propagates_to_status",
-    FAMILY,
-    applies=with_report,
-    planned="always",
     manifest=False,
     codes=[LAUNDERING, UNDERSTATED, NO_CHECKS],
 )
@@ -107,11 +88,8 @@ SAYS_WARNING = Code("report_warning", Status.WARNING, "The pipeline reports a wa
 NOT_WRITTEN = Code("report_not_written", Status.FAILED, "The pipeline has written no report.")
 
 
-@check(
+@report_check(
     "validation.report_passed",
-    FAMILY,
-    applies=with_report,
-    planned="always",
     codes=[SAYS_FAILED, SAYS_WARNING],
     errors={ReportMissing: NOT_WRITTEN},
 )

@@ -6,12 +6,12 @@ from oms_checks.checks.registry import check
 from oms_checks.checks.shared import ReportArgs
 from oms_checks.core.errors import GeometryColumnMissing
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
-FAMILY, F = Dimension.VALIDATION, Status.FAILED
+F = Status.FAILED
 _PROSE = {"id", "status", "reason", "message", "detail"}
 _METRICS = ("row_count", "invalid_geometry_count", "null_count", "duplicate_count")
 
@@ -34,7 +34,6 @@ class ProseArgs(ReportArgs):
 
 @check(
     "validation.no_prose_only_validation",
-    FAMILY,
     applies=None,
     codes=[NOT_REPORTED, PROSE_ONLY],
     manifest=False,
@@ -61,7 +60,6 @@ MISMATCH = Code("evidence_mismatch", F, "A reported number is not that of the da
 
 @check(
     "validation.report_evidence_recomputes",
-    FAMILY,
     applies=None,
     codes=[NO_CONFIG, BAD_CONFIG, NOT_REPORTED, MISMATCH],
     manifest=False,
@@ -86,12 +84,7 @@ async def report_evidence_recomputes(project: Project, args: EvidenceArgs) -> Ou
         said, counted = entry.get(item["evidence_field"]), await _count(project, item)
         name = f"{item['check_id']}.{item['evidence_field']}"
         if isinstance(said, bool) or said != counted:
-            wrong.append(
-                (
-                    f"{name} is {said!r}, but the data gives {counted}",
-                    item,
-                )
-            )
+            wrong.append((f"{name} is {said!r}, but the data gives {counted}", item))
     if wrong:
         where = [report.place, *(Place(item["path"]) for _, item in wrong)]
         message = listing((text for text, _ in wrong), separator="; ")
@@ -102,7 +95,9 @@ async def report_evidence_recomputes(project: Project, args: EvidenceArgs) -> Ou
 def _is_well_formed(item: Json) -> bool:
     if item.get("metric") not in _METRICS:
         return False
-    needed = ["check_id", "evidence_field", "path", *["field"] * (item["metric"] in _METRICS[2:])]
+    needed = ["check_id", "evidence_field", "path"]
+    if item["metric"] in ("null_count", "duplicate_count"):
+        needed.append("field")
     return all(item.get(name) and isinstance(item[name], str) for name in needed)
 
 

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from oms_checks.checks.registry import Args, always, check
-from oms_checks.checks.shared import RUN_AGAIN, ReportArgs, with_report
+from oms_checks.checks.shared import RUN_AGAIN, ReportArgs, as_mapping, with_report
 from oms_checks.core import line_ends
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.project.starting import CHANGED
 
-FAMILY = Dimension.VALIDATION
 _ROLES = ("sample_area", "sample_rows", "sample_fraction")
 
 NO_RUN_ID = Code("run_id_missing", Status.FAILED, "The report names no run.")
@@ -39,7 +38,6 @@ class RecordArgs(ReportArgs):
 
 @check(
     "validation.run_record_matches",
-    FAMILY,
     applies=with_report,
     planned="always",
     codes=[
@@ -99,16 +97,13 @@ def run_record_matches(project: Project, args: RecordArgs) -> Outcome:
         if len({str(copy.get(field)) for copy in copies.values()}) > 1:
             said = listing(f"{copy.get(field)} in {place.file}" for place, copy in copies.items())
             return DISAGREE.found(f"the {field} is {said}", fix=RUN_AGAIN, where=copies)
-    if blank := [
-        f for f in ("started_at", "completed_at", "environment") if not is_present(record.get(f))
-    ]:
+    wanted = ("started_at", "completed_at", "environment")
+    if blank := [field for field in wanted if not is_present(record.get(field))]:
         return THIN.found(f"the record lacks {listing(blank)}", fix=RUN_AGAIN, where=[Place(name)])
     if not (is_present(latest.started_at) and is_present(latest.completed_at)):
         return THIN.found("runs.latest lacks its times", fix=RUN_AGAIN, where=[in_manifest])
-    counted = (
-        f"{plural(len(record['inputs']), 'input')} and {plural(len(record['outputs']), 'output')}"
-    )
-    return passed(f"{counted} are as the latest run recorded them")
+    inputs, outputs = (plural(len(record[f"{side}s"]), side) for side in ("input", "output"))
+    return passed(f"{inputs} and {outputs} are as the latest run recorded them")
 
 
 def _inventory(
@@ -118,9 +113,7 @@ def _inventory(
         return NO_INVENTORY.found(f"the record lists no {side}", fix=RUN_AGAIN, where=[place])
     digests: dict[str, str] = {}
     for index, item in enumerate(listed):
-        path, digest = (
-            (item.get("path"), item.get("sha256")) if isinstance(item, dict) else (None, None)
-        )
+        path, digest = as_mapping(item).get("path"), as_mapping(item).get("sha256")
         if not isinstance(path, str) or not parse_digest(digest) or normalise(path) in digests:
             message = f"{side}[{index}] of the record repeats a path, or lacks a path or a digest"
             return BAD_INVENTORY.found(message, fix=RUN_AGAIN, where=[place])
@@ -166,7 +159,6 @@ BAD_SAMPLE = Code("sample_record_invalid", Status.FAILED, "A record's sampling i
 
 @check(
     "validation.sample_run_not_promoted",
-    FAMILY,
     applies=always,
     codes=[NO_RUNS, PROMOTED, BAD_SAMPLE],
     errors={records.RecordUnreadable: UNREADABLE},

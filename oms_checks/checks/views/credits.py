@@ -3,7 +3,7 @@
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import SectionInvalid
 from oms_checks.project.folder import Project
@@ -11,7 +11,7 @@ from oms_checks.views import credits
 from oms_checks.views.markup import VisibilityUnknown
 from oms_checks.views.qgis import NoQgsDocument, NotAZip
 
-FAMILY, F = Dimension.PRESENTATION, Status.FAILED
+F = Status.FAILED
 REBUILD = "build the view again, with the manifest's credits and the time of this run"
 
 UNDECLARED = Code("credits_legacy_missing", Status.WARNING, "The project declares no credits.")
@@ -24,7 +24,6 @@ AMBIGUOUS = Code(
 
 @check(
     "credits.declaration_valid",
-    FAMILY,
     applies=when(credits.are_declared, "project"),
     planned="`project.author` or `generated_with` is declared",
     codes=[UNDECLARED],
@@ -44,7 +43,6 @@ def declaration_valid(project: Project, args: Args) -> Outcome:
 
 @check(
     "credits.rendered_matches",
-    FAMILY,
     applies=when(lambda p: credits.are_declared(p) and credits.credited_views(p), "project"),
     planned="credits and a view are declared",
     codes=[UNDECLARED, MISMATCH, AMBIGUOUS],

@@ -6,7 +6,7 @@ from oms_checks.checks.registry import Applies, Args, Target, check, when
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.presentation import Delivery, DeliveryTarget
 from oms_checks.manifest.processing import Output
@@ -15,7 +15,7 @@ from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.views.qgis import NoQgsDocument, NotAZip
 from oms_checks.views.receipts import OUTPUTS, contradictions, embedded_metadata
 
-FAMILY, F = Dimension.PRESENTATION, Status.FAILED
+F = Status.FAILED
 SCHEMA = "openmapstack-delivery/v1"
 _SUFFIXES = {"dashboard": ".html", "observable": ".html", "qgis": ".qgz"}
 _REBUILD = "build the view and its receipt again, after the outputs"
@@ -31,7 +31,6 @@ def targets(project: Project) -> list[DeliveryTarget]:
 
 @check(
     "delivery.declaration_valid",
-    FAMILY,
     applies=when(lambda project: project.manifest.raw.get("delivery") is not None, "delivery"),
     planned="`delivery` is declared",
     codes=[INVALID],
@@ -105,7 +104,6 @@ NO_PROVENANCE = Code("delivery_provenance_missing", F, "The view does not carry 
 
 @check(
     "delivery.evidence_matches",
-    FAMILY,
     applies=each_target("evidence_matches"),
     planned="each delivery target",
     codes=[UNKNOWN, MISSING, MALFORMED, MISMATCH, NO_PROVENANCE],
@@ -121,11 +119,8 @@ def evidence_matches(project: Project, args: TargetArgs) -> Outcome:
         return UNKNOWN.found(f"there is no delivery target {args.target_id!r}", fix="declare it")
     keys = [target.output or "", target.evidence or "", *target.inputs]
     paths = {key: project.document.outputs.get(key, Output()).path or "" for key in keys}
-    if absent := [
-        path or f"output {key!r}"
-        for key, path in paths.items()
-        if not (path and project.files(path))
-    ]:
+    unbuilt = (key for key, path in paths.items() if not (path and project.files(path)))
+    if absent := [paths[key] or f"output {key!r}" for key in unbuilt]:
         return MISSING.found(f"missing: {listing(absent)}", fix="declare and build them")
     view, name = paths[keys[0]], paths[keys[1]]
     if not (receipt := _receipt(project, name)):
@@ -153,9 +148,8 @@ def evidence_matches(project: Project, args: TargetArgs) -> Outcome:
 def _receipt(project: Project, name: str) -> Json | None:
     try:
         receipt = read_json(project.file(name))
-        is_sound = parse_digest(receipt["view_sha256"]) and isinstance(
-            receipt["metadata"][OUTPUTS], dict
-        )
+        digest = parse_digest(receipt["view_sha256"])
+        is_sound = digest and isinstance(receipt["metadata"][OUTPUTS], dict)
     except (ValueError, KeyError, TypeError):
         return None
     return dict(receipt) if is_sound else None
@@ -167,12 +161,8 @@ def _stale(project: Project, target: DeliveryTarget, view: str, receipt: Json) -
     stated = receipt["metadata"][OUTPUTS]
     for key in dict.fromkeys([*target.inputs, *stated]):
         path = project.document.outputs.get(key, Output()).path or ""
-        digest = (
-            project.digest(path)
-            if project.is_file(path)
-            else project.set_digest(project.files(path))
-        )
+        is_file = project.is_file(path)
+        digest = project.digest(path) if is_file else project.set_digest(project.files(path))
         if parse_digest(stated.get(key)) != digest:
-            yield Problem(
-                f"the receipt lacks the present digest of output {key}", Place(path or view)
-            )
+            text = f"the receipt lacks the present digest of output {key}"
+            yield Problem(text, Place(path or view))

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from oms_checks.checks.registry import Args, check, when
-from oms_checks.checks.shared import UNAVAILABLE
+from oms_checks.checks.shared import UNAVAILABLE, value_at_key
 from oms_checks.core.errors import FileMissing, ReportMissing, ReportUnreadable
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest import sections
 from oms_checks.manifest.processing import Output
@@ -41,7 +41,6 @@ def _is_declared(project: Project) -> bool:
 
 @check(
     "findings.artifact_matches",
-    Dimension.PRESENTATION,
     applies=when(_is_declared, "findings"),
     planned="`findings` is declared",
     codes=[UNDECLARED, INCONSISTENT],
@@ -83,9 +82,7 @@ def _document_path(project: Project) -> str:
 
 def _run_faults(project: Project, front: FrontMatter) -> Iterator[str]:
     document, raw = project.document, jsonable(project.manifest.raw)
-    assumptions = (
-        raw["interpretation"]["assumptions"] if document.interpretation.assumptions else []
-    )
+    assumptions = value_at_key(raw, ("interpretation", "assumptions"))
     pairs = {
         "project_id": (front.project_id, document.project.id),
         "question": (front.question, document.project.question),
@@ -95,7 +92,10 @@ def _run_faults(project: Project, front: FrontMatter) -> Iterator[str]:
             normalise(front.validation_report),
             normalise(records.report_path(project)),
         ),
-        "assumptions": (front.assumptions, assumptions),
+        "assumptions": (
+            front.assumptions,
+            assumptions if document.interpretation.assumptions else [],
+        ),
         "warnings": (front.warnings, raw.get("warnings") or []),
     }
     if different := [name for name, (said, known) in pairs.items() if said != known]:

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.findings import Code, Outcome, Problem, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.sections import DESIGN_LANGUAGE, View, faults_of
 from oms_checks.project.folder import Project
@@ -24,7 +24,6 @@ def has_views(project: Project) -> bool:
 
 @check(
     "views.declaration_valid",
-    Dimension.PRESENTATION,
     applies=when(has_views, "views"),
     planned="`views` is declared",
     codes=[UNRESOLVED, INVALID],

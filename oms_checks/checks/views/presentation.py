@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from oms_checks.checks.registry import Args, always, check, when
+from oms_checks.checks.shared import as_mapping, column_names
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.secrets import Key
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.presentation import Controls, FilterControl, VariantControl
 from oms_checks.manifest.processing import Output
@@ -17,7 +18,6 @@ from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.views.declared import view_manifest, views
 from oms_checks.views.pages import dashboard_of, linked_files
 
-FAMILY = Dimension.PRESENTATION
 READS = ["presentation"]
 LAYERS = ("presentation", "map", "layers")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
@@ -29,7 +29,6 @@ NO_ROLE = Code("semantic_role_missing", Status.FAILED, "A layer has no role.")
 
 @check(
     "presentation.layers_use_semantic_roles",
-    FAMILY,
     applies=always,
     codes=[NO_LAYERS, NO_ROLE],
     reads=READS,
@@ -72,7 +71,6 @@ def _has_controls(project: Project) -> bool:
 
 @check(
     "presentation.controls_match_pipeline",
-    FAMILY,
     applies=when(_has_controls),
     planned="a control is declared",
     codes=[DRIFT, UNMATCHED],
@@ -122,9 +120,7 @@ def _filter_drift(project: Project, key: Key, control: FilterControl) -> list[Pr
     steps = [
         step
         for step in project.document.processing.steps
-        if any(
-            _has_word(f"{step.expression} {step.output_field}", name) for name in control.columns
-        )
+        if any(_has_word(f"{step.expression} {step.output_field}", x) for x in control.columns)
     ]
     expressions = " ; ".join(str(step.expression) for step in steps if step.expression)
     # A step that computes the field may hold its limit as a setting, such as max_distance_m.
@@ -155,17 +151,14 @@ def _has_word(text: str, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.IGNORECASE))
 
 
+def _option_name(option: object) -> str:
+    stated = as_mapping(option)
+    return str(stated.get("id", stated.get("value", option)))
+
+
 def _variant_drift(project: Project, key: Key, control: VariantControl) -> list[Problem] | None:
     manifest, outputs = project.manifest, project.document.outputs
-    options = [
-        str(
-            next((item[name] for name in ("id", "value") if name in item), item)
-            if isinstance(item, dict)
-            else item
-        )
-        for item in control.options
-    ]
-    if not options:
+    if not (options := list(map(_option_name, control.options))):
         return None
     problems = []
     if len(set(options)) < len(options):
@@ -177,19 +170,11 @@ def _variant_drift(project: Project, key: Key, control: VariantControl) -> list[
     if control.output and control.output not in outputs:
         problems.append(manifest.unknown((*key, "output"), control.output, "an output", outputs))
     table = outputs.get(control.output or "", Output()).table
-    declared = (
-        [item.get("name") if isinstance(item, dict) else item for item in table.columns]
-        if table
-        else []
-    )
+    declared = column_names(table.columns) if table else []
     if declared and isinstance(control.fields, dict):
-        problems += [
-            manifest.unknown(
-                (*key, "fields"), name, f"a declared column of {control.output}", declared
-            )
-            for name in _column_names(control.fields)
-            if name not in declared
-        ]
+        what = f"a declared column of {control.output}"
+        absent = (name for name in _column_names(control.fields) if name not in declared)
+        problems += [manifest.unknown((*key, "fields"), name, what, declared) for name in absent]
     return problems
 
 
@@ -206,7 +191,6 @@ UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "An edit targ
 
 @check(
     "presentation.edit_targets_reference_real_sources",
-    FAMILY,
     applies=when(lambda project: project.document.presentation.editing.targets),
     planned="an edit target is declared",
     codes=[UNKNOWN_TARGET],
@@ -215,13 +199,9 @@ UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "An edit targ
 def edit_targets_reference_real_sources(project: Project, args: Args) -> Outcome:
     """Each editing target names a source."""
     targets, sources = project.document.presentation.editing.targets, project.document.sources
+    key = ("presentation", "editing", "targets")
     problems = [
-        project.manifest.unknown(
-            ("presentation", "editing", "targets", name, "source"),
-            target.source,
-            "a source",
-            sources,
-        )
+        project.manifest.unknown((*key, name, "source"), target.source, "a source", sources)
         for name, target in targets.items()
         if target.source not in sources
     ]
@@ -235,7 +215,6 @@ UNRESOLVED = Code("presentation_source_unresolved", Status.FAILED, "A layer show
 
 @check(
     "presentation.layers_reference_outputs",
-    FAMILY,
     applies=when(
         lambda project: project.document.delivery and project.document.presentation.map.layers
     ),
@@ -269,7 +248,6 @@ has_table_views = when(
 
 @check(
     "presentation.tables_reference_table_outputs",
-    FAMILY,
     applies=has_table_views,
     planned="a table view is declared",
     codes=[TABLE_DRIFT],
@@ -310,15 +288,13 @@ def _view_downloads(project: Project) -> list[str]:
     files = []
     for view in project.document.presentation.tables:
         output = project.document.outputs.get(view.output or "", Output())
-        files += output.model_copy(
-            update={"downloads": view.downloads or output.downloads}
-        ).download_paths
+        offered = output.model_copy(update={"downloads": view.downloads or output.downloads})
+        files += offered.download_paths
     return files
 
 
 @check(
     "presentation.table_downloads_linked",
-    FAMILY,
     applies=when(_view_downloads, "presentation", "tables"),
     planned="a table view has downloads",
     codes=[NO_PAGE, UNLINKED],
@@ -336,9 +312,7 @@ def table_downloads_linked(project: Project, args: LinkArgs) -> Outcome:
         )
     links, wanted = linked_files(project, page), _view_downloads(project)
     copies = {
-        project.digest(link)
-        for link in links
-        if args.allow_identical_copies and project.is_file(link)
+        project.digest(x) for x in links if args.allow_identical_copies and project.is_file(x)
     }
     unlinked = [
         name

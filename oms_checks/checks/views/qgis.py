@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Applies, Args, Target, check, when
 from oms_checks.core.errors import CrsUnresolved, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import is_absolute
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.formats import Format
 from oms_checks.manifest.processing import Output
@@ -17,12 +18,12 @@ from oms_checks.project.folder import Project
 from oms_checks.views.qgis import NoQgsDocument, NotAZip, QgisLayer, QgisProject, read_qgis
 from oms_checks.views.qgis_runtime import load_in_qgis
 
-FAMILY = Dimension.PRESENTATION
 DEFAULT = "project.qgz"
 ERRORS: dict[type[OmsError], Code] = {
     NotAZip: Code("not_a_zip", Status.FAILED, "The .qgz is not a zip archive."),
     NoQgsDocument: Code("no_qgs_document", Status.FAILED, "It holds no usable .qgs document."),
 }
+file_check = partial(check, planned="each QGIS project", manifest=False, errors=ERRORS)
 _PORTABLE = (".gpkg", ".geojson", ".json", ".fgb", ".shp", ".tif", ".tiff")
 
 NO_LAYERS = Code("no_layers", Status.FAILED, "The QGIS project has no layers.")
@@ -51,9 +52,8 @@ def each_qgis_project(name: str, condition: Callable[[Project], object] = bool) 
 
 
 def no_layers(qgis: QgisProject) -> Outcome:
-    return NO_LAYERS.found(
-        f"{qgis.name} has no layers", fix="add the outputs to it", where=[qgis.place]
-    )
+    message = f"{qgis.name} has no layers"
+    return NO_LAYERS.found(message, fix="add the outputs to it", where=[qgis.place])
 
 
 def _about(qgis: QgisProject, layer: QgisLayer, text: str) -> Problem:
@@ -65,7 +65,6 @@ NO_PROJECT = Code("qgis_project_missing", Status.WARNING, "A map project has no 
 
 @check(
     "qgis.project_present",
-    FAMILY,
     applies=when(
         lambda p: p.document.presentation.primary_view == "map" and not p.document.delivery,
         "presentation",
@@ -85,58 +84,43 @@ def project_present(project: Project, args: QgisArgs) -> Outcome:
 BROKEN = Code("broken_datasource", Status.FAILED, "A layer's file will not be found.")
 
 
-@check(
-    "qgis.static_valid",
-    FAMILY,
-    applies=each_qgis_project("qgis.static_valid"),
-    planned="each QGIS project",
-    manifest=False,
-    codes=[NO_LAYERS, BROKEN],
-    errors=ERRORS,
+@file_check(
+    "qgis.static_valid", applies=each_qgis_project("qgis.static_valid"), codes=[NO_LAYERS, BROKEN]
 )
 def static_valid(project: Project, args: QgisArgs) -> Outcome:
     """Each local layer has a relative path to an existing file, and names a layer that it has."""
     if not (qgis := read_qgis(project, args.path)).layers:
         return no_layers(qgis)
-    local, problems = [layer for layer in qgis.layers if layer.path is not None], []
-    for layer in local:
-        path = layer.path or ""
-        if is_absolute(path):
-            problems.append(_about(qgis, layer, f"has the absolute path {path}"))
-        elif not project.exists(path):
-            problems.append(_about(qgis, layer, f"needs {path!r}, which is not in the project"))
-        elif path.lower().endswith(".gpkg") and layer.is_vector and not layer.sublayer:
-            problems.append(_about(qgis, layer, f"does not say which layer of {path} it shows"))
-        elif _lacks_its_layer(project, layer):
-            problems.append(
-                _about(qgis, layer, f"needs the layer {layer.sublayer!r}, which {path} lacks")
-            )
-    if problems:
+    local = [layer for layer in qgis.layers if layer.path is not None]
+    if problems := [_about(qgis, x, fault) for x in local if (fault := _path_fault(project, x))]:
         return BROKEN.listing(problems, fix="use relative paths, with |layername= for a GeoPackage")
     return passed(f"{plural(len(local), 'local datasource')} found, of {len(qgis.layers)} layers")
 
 
-def _lacks_its_layer(project: Project, layer: QgisLayer) -> bool:
+def _path_fault(project: Project, layer: QgisLayer) -> str | None:
+    path = layer.path or ""
+    if is_absolute(path):
+        return f"has the absolute path {path}"
+    if not project.exists(path):
+        return f"needs {path!r}, which is not in the project"
+    if path.lower().endswith(".gpkg") and layer.is_vector and not layer.sublayer:
+        return f"does not say which layer of {path} it shows"
     with suppress(OmsError):  # a file that we cannot read has checks of its own
-        if (
-            layer.sublayer
-            and (dataset := project.dataset(layer.path or "")).format is Format.GEOPACKAGE
-        ):
-            return all(item.name.casefold() != layer.sublayer.casefold() for item in dataset.layers)
-    return False
+        dataset = project.dataset(path) if layer.sublayer else None
+        if layer.sublayer and dataset and dataset.format is Format.GEOPACKAGE:
+            names = [item.name.casefold() for item in dataset.layers]
+            if layer.sublayer.casefold() not in names:
+                return f"needs the layer {layer.sublayer!r}, which {path} lacks"
+    return None
 
 
 NOT_PORTABLE = Code("datasource_format_not_portable", Status.WARNING, "Some QGIS builds lack it.")
 
 
-@check(
+@file_check(
     "qgis.datasources_portable",
-    FAMILY,
     applies=each_qgis_project("qgis.datasources_portable"),
-    planned="each QGIS project",
-    manifest=False,
     codes=[NOT_PORTABLE],
-    errors=ERRORS,
 )
 def datasources_portable(project: Project, args: QgisArgs) -> Outcome:
     """Local layers use formats that every QGIS build reads. Many builds cannot read Parquet."""
@@ -154,23 +138,17 @@ def datasources_portable(project: Project, args: QgisArgs) -> Outcome:
 NO_STYLE = Code("missing_layer_style", Status.FAILED, "A vector layer has no renderer.")
 
 
-@check(
+@file_check(
     "qgis.styles_declared",
-    FAMILY,
     applies=each_qgis_project("qgis.styles_declared"),
-    planned="each QGIS project",
-    manifest=False,
     codes=[NO_LAYERS, NO_STYLE],
-    errors=ERRORS,
 )
 def styles_declared(project: Project, args: QgisArgs) -> Outcome:
     """Each vector layer has a renderer, so it is not drawn in a random colour."""
     if not (qgis := read_qgis(project, args.path)).layers:
         return no_layers(qgis)
     drawn = [layer for layer in qgis.layers if layer.is_vector and layer.is_spatial]
-    if problems := [
-        _about(qgis, layer, "has no style") for layer in drawn if not layer.has_renderer
-    ]:
+    if problems := [_about(qgis, x, "has no style") for x in drawn if not x.has_renderer]:
         return NO_STYLE.listing(problems, fix="style these layers, and save the project")
     return passed(f"{plural(len(drawn), 'vector layer')} with a style")
 
@@ -180,7 +158,6 @@ NO_GROUP = Code("layer_group_missing_from_qgis", Status.FAILED, "A declared grou
 
 @check(
     "qgis.groups_match_manifest",
-    FAMILY,
     applies=each_qgis_project(
         "qgis.groups_match_manifest", lambda project: project.document.presentation.map.layer_groups
     ),
@@ -209,14 +186,10 @@ NO_REPROJECTION = Code(
 )
 
 
-@check(
+@file_check(
     "qgis.every_layer_declares_crs",
-    FAMILY,
     applies=each_qgis_project("qgis.every_layer_declares_crs"),
-    planned="each QGIS project",
-    manifest=False,
     codes=[NO_LAYERS, NO_CRS, HALF_CRS, NO_REPROJECTION],
-    errors=ERRORS,
 )
 def every_layer_declares_crs(project: Project, args: QgisArgs) -> Outcome:
     """Each layer has a CRS code and its definition, and the project reprojects its layers."""
@@ -238,14 +211,10 @@ OTHER_CRS = Code("layer_crs_mismatch", Status.FAILED, "A layer's CRS is not that
 NOTHING_TO_COMPARE = Code("no_comparable_layers", Status.NOT_TESTABLE, "No layer can be compared.")
 
 
-@check(
+@file_check(
     "qgis.layer_crs_matches_data",
-    FAMILY,
     applies=each_qgis_project("qgis.layer_crs_matches_data"),
-    planned="each QGIS project",
-    manifest=False,
     codes=[OTHER_CRS, NOTHING_TO_COMPARE],
-    errors=ERRORS,
 )
 def layer_crs_matches_data(project: Project, args: QgisArgs) -> Outcome:
     """Each local layer declares the CRS that its file has.

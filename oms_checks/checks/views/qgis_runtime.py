@@ -1,13 +1,9 @@
 """Real QGIS loads the project, and draws the layers that the manifest declares."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-
-from oms_checks.checks.registry import Applies, Target, check
-from oms_checks.checks.shared import write_picture
+from oms_checks.checks.registry import Applies, check
+from oms_checks.checks.shared import offline, write_picture
 from oms_checks.checks.views.qgis import (
     ERRORS,
-    FAMILY,
     NO_LAYERS,
     QgisArgs,
     each_qgis_project,
@@ -53,11 +49,7 @@ class RuntimeArgs(QgisArgs):
 def _each(name: str, *, with_layers: bool = False) -> Applies:
     targets = each_qgis_project(name, _declared if with_layers else bool)
 
-    def applies(project: Project) -> Iterator[Target]:
-        for target in targets(project):
-            yield replace(target, args={**target.args, "allow_remote": False}, shown=target.args)
-
-    return applies
+    return lambda project: map(offline, targets(project))
 
 
 def _declared(project: Project) -> list[MapLayer]:
@@ -70,18 +62,13 @@ def _untried(qgis: LoadedProject, layers: list[Loaded]) -> Outcome | None:
         for item in layers
         if item.untried
     ]
-    return (
-        UNTRIED.listing(problems, fix="deliver it as a GeoPackage in the project")
-        if problems
-        else None
-    )
+    fix = "deliver it as a GeoPackage in the project"
+    return UNTRIED.listing(problems, fix=fix) if problems else None
 
 
 def _not_drawn(qgis: LoadedProject) -> Outcome:
-    fix, name = "open it in QGIS to see why", qgis.document.name
-    return NO_RENDER.found(
-        f"QGIS loaded {name}, but failed to draw it", fix=fix, where=[qgis.document.place]
-    )
+    message = f"QGIS loaded {qgis.document.name}, but failed to draw it"
+    return NO_RENDER.found(message, fix="open it in QGIS to see why", where=[qgis.document.place])
 
 
 class LoadArgs(RuntimeArgs):
@@ -95,7 +82,6 @@ UNDECODABLE = Code("render_undecodable", F, "What QGIS drew is not a picture.")
 
 @check(
     "qgis.runtime_load",
-    FAMILY,
     applies=_each("qgis.runtime_load"),
     planned="each QGIS project",
     codes=[NO_LAYERS, INVALID, UNTRIED, NO_RENDER, BLANK],
@@ -147,9 +133,7 @@ def _matches(project: Project, qgis: LoadedProject) -> list[tuple[MapLayer, list
     """Each declared layer, with the QGIS layers that show one of the files that it can mean."""
     document, found = project.document, []
     for declared in _declared(project):
-        paths = [
-            document.outputs[key].path for key in outputs_shown_as(project, declared.source or "")
-        ]
+        paths = [document.outputs[x].path for x in outputs_shown_as(project, declared.source or "")]
         paths += [o.geometry_file.path for o in document.overrides if o.layer == declared.source]
         paths += [s.local_path for key, s in document.sources.items() if key == declared.source]
         files = {normalise(path) for path in paths if path}
@@ -195,7 +179,6 @@ def _fault(declared: MapLayer, loaded: list[Loaded]) -> str | None:
 
 @check(
     "qgis.layers_match_manifest",
-    FAMILY,
     applies=_each("qgis.layers_match_manifest", with_layers=True),
     planned="each QGIS project, if map layers are declared",
     codes=[MISMATCH, UNTRIED, NONE_DECLARED],
@@ -221,7 +204,6 @@ INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same withou
 
 @check(
     "qgis.every_declared_layer_renders",
-    FAMILY,
     applies=_each("qgis.every_declared_layer_renders", with_layers=True),
     planned="each QGIS project, if map layers are declared",
     codes=[MISMATCH, UNTRIED, NONE_DECLARED, NO_RENDER, INVISIBLE, COVERED],
@@ -241,15 +223,11 @@ def every_declared_layer_renders(project: Project, args: RuntimeArgs) -> Outcome
         return _not_drawn(qgis)
     shares = {str(d.source): max(item.change or 0 for item in loaded) for d, loaded in matches}
     if unseen := [name for name, share in shares.items() if share <= pictures.LEAST_CHANGE]:
-        problems = [
-            Problem(f"layer {name} leaves no mark on the map", qgis.document.place)
-            for name in unseen
-        ]
+        place = qgis.document.place
+        problems = [Problem(f"layer {name} leaves no mark on the map", place) for name in unseen]
         fix = "check its rows, style and CRS, and whether another layer covers it"
         return INVISIBLE.listing(problems, fix=fix, render_diff_fraction=shares)
-    if covered := [
-        str(d.source) for d, loaded in matches if all(item.under_tiles for item in loaded)
-    ]:
+    if covered := [str(d.source) for d, loaded in matches if all(x.under_tiles for x in loaded)]:
         fix = "move the tile layer below them, or see what it hides with --allow-remote"
         return COVERED.found(
             f"a tile layer lies over {listing(covered)}", fix=fix, where=[qgis.document.place]

@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from oms_checks.checks.registry import Args, Target, check
-from oms_checks.checks.shared import UNAVAILABLE, PathArgs, write_picture
+from oms_checks.checks.shared import UNAVAILABLE, PathArgs, offline, write_picture
 from oms_checks.checks.views import pages as page_checks
 from oms_checks.checks.views.browsing import (
     ALLOW_REMOTE,
@@ -22,7 +22,7 @@ from oms_checks.checks.views.qgis_runtime import BLANK
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import DESIGN_LANGUAGE, OtherVersion, refuse_other_version
 from oms_checks.project.folder import Project
@@ -34,13 +34,12 @@ from oms_checks.views.pages import DASHBOARD, dashboard_of
 from oms_checks.views.protocol import ProtocolReader
 
 TIMEOUT_S = 60  # and more for each switch
-FAMILY, F = Dimension.VISUAL, Status.FAILED
+F = Status.FAILED
 _LANGUAGE = ("presentation", "design_language")
 
 
 @check(
     "visual.render_substantive",
-    FAMILY,
     applies=None,
     codes=[BLANK],
     errors={
@@ -54,9 +53,7 @@ def render_substantive(project: Project, args: PathArgs) -> Outcome:
     share = pictures.ink(read_limited(project.file(args.path)))
     said = f"{share:.3%} of {args.path} is off its commonest colour"
     if share < pictures.LEAST_INK:
-        return BLANK.found(
-            said, fix="draw it again with its layers", where=[Place(args.path)], ink=share
-        )
+        return BLANK.found(said, fix="draw it again with its layers", where=args.where, ink=share)
     return passed(said, ink=share)
 
 
@@ -73,22 +70,18 @@ def _each_dashboard(project: Project) -> Iterator[Target]:
     """A project that delivers only to QGIS has no page to open."""
     presentation = project.document.presentation
     if not presentation.design_language:
-        for index, target in enumerate(
-            targets(project) if presentation.primary_view == "map" else ()
-        ):
+        maps = targets(project) if presentation.primary_view == "map" else []
+        for index, target in enumerate(maps):
             if target.kind == "dashboard" and (path := path_of(project, target.output)):
-                name, shown = (
-                    f"delivery.{target.id}.dashboard_loads_in_browser",
-                    {"dashboard": path},
+                name = f"delivery.{target.id}.dashboard_loads_in_browser"
+                yield offline(
+                    Target({"dashboard": path}, ("delivery", "targets", index), name=name)
                 )
-                key = ("delivery", "targets", index)
-                yield Target({**shown, "allow_remote": False}, key, name=name, shown=shown)
     elif page_checks.has_views(project) or declared_pages(project):
-        yield Target({"allow_remote": False}, _LANGUAGE, shown={})
+        yield offline(Target(key=_LANGUAGE))
     elif not project.document.delivery:
         page = dashboard_of(project)
-        shown = {"dashboard": page} if page and page != DASHBOARD else {}
-        yield Target({**shown, "allow_remote": False}, _LANGUAGE, shown=shown)
+        yield offline(Target({"dashboard": page} if page and page != DASHBOARD else {}, _LANGUAGE))
 
 
 _FAULTS = {
@@ -119,7 +112,6 @@ _FAULTS = {
 
 @check(
     "visual.dashboard_loads_in_browser",
-    FAMILY,
     applies=_each_dashboard,
     planned="a design language is declared, or a map is delivered as a dashboard",
     codes=[*_FAULTS.values(), page_checks.UNRESOLVED, page_checks.INVALID, WITHHELD],
@@ -191,8 +183,8 @@ def _read(
         if shown.design_language == DESIGN_LANGUAGE:
             reader = ProtocolReader(visit, document, args.settle_ms, archetype=page.archetype)
         faults = list(reader.faults(pixels(args.mobile_size)))
-    for device, picture in reader.screenshots.items() if args.screenshots_dir else ():
-        write_picture(
-            project, str(Path(str(args.screenshots_dir), f"{label}-{device}.png")), picture
-        )
+    if args.screenshots_dir:
+        for device, picture in reader.screenshots.items():
+            name = Path(args.screenshots_dir, f"{label}-{device}.png")
+            write_picture(project, str(name), picture)
     return visit, list(dict.fromkeys([*faults, *visit.faults]))

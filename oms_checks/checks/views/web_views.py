@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from oms_checks.checks.registry import Args, Target, check
+from oms_checks.checks.shared import offline
 from oms_checks.checks.views import credits as credit_checks
 from oms_checks.checks.views import delivery
 from oms_checks.checks.views.browsing import (
@@ -18,7 +19,7 @@ from oms_checks.checks.views.browsing import (
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Dimension, Status
+from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import SectionInvalid
 from oms_checks.project.folder import Project
@@ -53,14 +54,11 @@ class WebViewArgs(delivery.TargetArgs):
 
 
 def _each_web_target(project: Project) -> Iterator[Target]:
-    for target in delivery.each_target("web_view_loads", *WEB_KINDS)(project):
-        args = {**target.args, "allow_remote": False}
-        yield Target(args, target.key, name=target.name, shown=target.args)
+    return map(offline, delivery.each_target("web_view_loads", *WEB_KINDS)(project))
 
 
 @check(
     "delivery.web_view_loads",
-    Dimension.PRESENTATION,
     applies=_each_web_target,
     planned="each dashboard or Observable target",
     codes=[delivery.UNKNOWN, UNHEALTHY, WITHHELD],
@@ -130,13 +128,11 @@ class CreditsArgs(Args):
 def _each_credited_page(project: Project) -> Iterator[Target]:
     for name in credits.credited_views(project) if credits.are_declared(project) else ():
         if not name.lower().endswith(credits.QGIS_SUFFIXES):
-            args = {"dashboard": name}
-            yield Target({**args, "allow_remote": False}, ("project",), shown=args)
+            yield offline(Target({"dashboard": name}, ("project",)))
 
 
 @check(
     "visual.credits_visible_in_browser",
-    Dimension.VISUAL,
     applies=_each_credited_page,
     planned="each page, if credits are declared",
     codes=[credit_checks.UNDECLARED, NOT_VISIBLE, WITHHELD],
@@ -173,8 +169,6 @@ def _unseen_credits(visit: browser.Visit, declared: credits.Credits) -> Iterator
     if visit.page.locator(selector).count() != 1 or not (block := reach(visit.page, selector)):
         yield f"it should have one element with {credits.BLOCK}, which a reader can get to"
         return
-    fields = [
-        credits.ShownField(**describe_element(x))
-        for x in block.query_selector_all(f"[{credits.FIELD}]")
-    ]
+    elements = block.query_selector_all(f"[{credits.FIELD}]")
+    fields = [credits.ShownField(**describe_element(item)) for item in elements]
     yield from credits.block_faults(declared, describe_element(block)["text"], fields)

@@ -80,11 +80,10 @@ def _systems(old: Layer, new: Layer) -> OutputDifference | None:
         other = rebuilt[column.name]
         if column.spherical != other.spherical:
             return OutputDifference("its edges changed between planar and spherical")
-        if column.crs != other.crs:
-            before, after = crs.from_file(column.crs), crs.from_file(other.crs)
-            if not (before and after and crs.equivalent(before, after)):
-                was, now = (crs.label(item) if item else "absent" for item in (before, after))
-                return OutputDifference(f"its CRS was {was} and is now {now}")
+        if not crs.defined_alike(column.crs, other.crs):
+            systems = (crs.from_file(item.crs) for item in (column, other))
+            was, now = (crs.label(item) if item else "absent" for item in systems)
+            return OutputDifference(f"its CRS was {was} and is now {now}")
     return None
 
 

@@ -22,12 +22,10 @@ class Function:
     aggregates: bool = False
 
 
-_NUMBER, _TEXT, _BOOLEAN, _INTEGER = (
-    ValueType.NUMBER,
-    ValueType.TEXT,
-    ValueType.BOOLEAN,
-    ValueType.INTEGER,
-)
+_NUMBER = ValueType.NUMBER
+_TEXT = ValueType.TEXT
+_BOOLEAN = ValueType.BOOLEAN
+_INTEGER = ValueType.INTEGER
 _POSITIVE = "nullif(greatest({0}, 0), 0)"  # the logarithm of anything else is null
 _MANY = 64
 

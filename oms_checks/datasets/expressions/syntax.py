@@ -49,34 +49,9 @@ _SIGNS = {
     TokenType.DSTAR: TokenType.CARET,
 }
 # In a formula any other word is a name, so that a column may be called `use` or `order`.
-_KEYWORDS = frozenset(
-    [
-        "and",
-        "or",
-        "not",
-        "in",
-        "is",
-        "between",
-        "like",
-        "ilike",
-        "case",
-        "when",
-        "then",
-        "else",
-        "end",
-        "null",
-        "true",
-        "false",
-        "as",
-        "distinct",
-        "over",
-        "asc",
-        "desc",
-        "filter",
-        "where",
-        "from",
-        "nulls",
-    ]
+_KEYWORDS = (
+    "and or not in is between like ilike case when then else end null true false as distinct over "
+    "asc desc filter where from nulls"
 )
 _MEASURE_IN = re.compile(r"(?i)\b(area|length|perimeter)(?:\(\w*\))? in ([a-z]\w*)")
 _NAMES = (TokenType.VAR, TokenType.IDENTIFIER)
@@ -280,7 +255,7 @@ def _is_name(token: Token, before: TokenType | None) -> bool:
     is_word = token.text.isidentifier() and token.text.upper() in Formulas.Tokenizer.KEYWORDS
     is_quoted = token.token_type in (TokenType.STRING, TokenType.IDENTIFIER)
     is_type = before in (TokenType.ALIAS, TokenType.DCOLON)
-    return is_word and not (is_quoted or is_type or token.text.lower() in _KEYWORDS)
+    return is_word and not (is_quoted or is_type or token.text.lower() in _KEYWORDS.split())
 
 
 def _split(found: list[Token]) -> Iterator[list[Token]]:

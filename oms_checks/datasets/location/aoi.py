@@ -50,27 +50,21 @@ def parse(bbox: Any, written_crs: Any) -> AreaOfInterest | str:
         inside = max(abs(west), abs(east)) <= 360 and max(abs(south), abs(north)) <= 90
     else:
         inside = transform_box((west, south, east, north), system, system.geodetic_crs) is not None
-    return (
-        AreaOfInterest((west, south, east, north), system)
-        if inside
-        else "the AOI is outside its CRS's domain"
-    )
+    if not inside:
+        return "the AOI is outside its CRS's domain"
+    return AreaOfInterest((west, south, east, north), system)
 
 
 def transform_box(box: Box, source: CRS, target: CRS | None) -> Box | None:
     """The box around `box` in another CRS. In degrees across 180°, east is above 180."""
     if target is None:
         return None
-    if (
-        source.is_geographic
-        and earth.slack_m(source, target) <= 2
-        and earth.degrees_of(source) == source
-    ):
+    is_near = source.is_geographic and earth.slack_m(source, target) <= 2
+    if is_near and earth.degrees_of(source) == source:
         source = earth.degrees_of(target)  # the same to a metre or two, and much faster to set up
     try:
-        west, south, east, north = earth.transformer(source, target).transform_bounds(
-            *box, densify_pts=21
-        )
+        transformer = earth.transformer(source, target)
+        west, south, east, north = transformer.transform_bounds(*box, densify_pts=21)
     except (ProjError, CrsUnresolved):
         return None
     if target.is_geographic and east < west:

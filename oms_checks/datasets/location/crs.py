@@ -122,6 +122,14 @@ def equivalent(first: CRS, second: CRS) -> bool:
     return _leaves_in_place(first, second)
 
 
+def defined_alike(first: Any, second: Any) -> bool:
+    """Whether two files' definitions are the same, or mean the same."""
+    if first == second:
+        return True
+    one, other = from_file(first), from_file(second)
+    return bool(one and other and equivalent(one, other))
+
+
 def is_shifted_between(first: CRS, second: CRS) -> bool:
     """Whether they are equivalent, and yet PROJ moves points by a datum shift bound to one."""
     ends = with_shift(first), with_shift(second)

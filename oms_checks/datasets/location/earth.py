@@ -42,11 +42,8 @@ def degrees_of(system: CRS) -> CRS:
     """
     base = crs.horizontal(system).geodetic_crs
     usual = base and base.is_geographic and base.axis_info[0].unit_name.lower() == "degree"
-    return (
-        base
-        if base and usual and base.prime_meridian and not base.prime_meridian.longitude
-        else LONLAT
-    )
+    from_greenwich = base and usual and base.prime_meridian and not base.prime_meridian.longitude
+    return base if base and from_greenwich else LONLAT
 
 
 def needs_moving(source: CRS, target: CRS) -> bool:
@@ -107,10 +104,8 @@ def true_size(lonlat: Objects, dimension: int) -> Floats:
         sign = np.where(np.diff(part, prepend=-1) > 0, 1, -1)  # a polygon's first ring is its shell
         return np.bincount(owner[part], sign * _ring_areas(rings), len(lonlat)).astype(float)
     is_line = shapely.get_dimensions(parts) == 1
-    lines, owner = (
-        np.concatenate([parts[is_line], rings]),
-        np.concatenate([owner[is_line], owner[part]]),
-    )
+    lines = np.concatenate([parts[is_line], rings])
+    owner = np.concatenate([owner[is_line], owner[part]])
     xy, line = _vertices(lines)
     edge = np.flatnonzero(np.diff(line) == 0)
     lengths = GEOD.inv(*xy[edge].T, *xy[edge + 1].T)[2]

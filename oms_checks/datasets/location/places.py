@@ -114,16 +114,13 @@ def _mistakes(
     if zone := system.utm_zone:
         for number in sorted(range(1, 61), key=lambda number: abs(number - int(zone[:-1]))):
             for half, base in (("N", 32600), ("S", 32700)):
-                yield (
-                    "wrong_zone_suspected",
-                    f"read as UTM zone {number}{half}",
-                    xy,
-                    CRS(base + number),
-                )
+                phrase = f"read as UTM zone {number}{half}"
+                yield "wrong_zone_suspected", phrase, xy, CRS(base + number)
     for other in (*others, CRS(3857)):
         yield "crs_mislabelled", f"read as {crs.label(other)}", xy, other
-    for factor, unit in ((_FOOT, "feet"), (1 / _FOOT, "metres")) if system.is_projected else ():
-        yield "crs_mislabelled", f"read as {unit}", xy * factor, system
+    if system.is_projected:
+        yield "crs_mislabelled", "read as feet", xy * _FOOT, system
+        yield "crs_mislabelled", "read as metres", xy * (1 / _FOOT), system
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,8 @@ def read(path: Path) -> Dataset:
     by_name: dict[str, GeometryColumn] = {}
     for column in declared or _plain_wkb(schema):
         by_name.setdefault(column.name, column)
-    numbered = _PANDAS_INDEX in schema.names and pa.types.is_integer(
-        schema.field(_PANDAS_INDEX).type
-    )
-    row_id = _PANDAS_INDEX if numbered else None
+    is_numbered = any(x.name == _PANDAS_INDEX and pa.types.is_integer(x.type) for x in schema)
+    row_id = _PANDAS_INDEX if is_numbered else None
     layer = Layer(path.stem, partial(_batches, path), lambda: schema, (*by_name.values(),), row_id)
     # pandas keeps a named range, such as years, in the metadata and not as a column.
     indexes = (schema.pandas_metadata or {}).get("index_columns", [])

@@ -50,7 +50,7 @@ def read(path: Path) -> Dataset:
                         data[column] = records.column(column).cast(stored.field(column).type)
                     else:
                         data[column] = arrays.plain(records.column(column))
-                yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+                yield pa.record_batch(data)
 
     shapes = zip(*(part.geometries for part in parts.values()), strict=True)
     layer = Layer(path.stem, batches, lambda: schema, tuple(map(_joined, shapes)), first.row_id)
@@ -64,12 +64,8 @@ def _difference(one: Layer, other: Layer) -> str | None:
     ]
     if layouts[0] != layouts[1] or set(one.columns) != set(other.columns):
         return "columns"
-    for ours, theirs in zip(one.geometries, other.geometries, strict=True):
-        if ours.crs != theirs.crs:
-            first, second = crs.from_file(ours.crs), crs.from_file(theirs.crs)
-            if not (first and second and crs.equivalent(first, second)):
-                return "CRSs"
-    return None
+    pairs = zip(one.geometries, other.geometries, strict=True)
+    return None if all(crs.defined_alike(a.crs, b.crs) for a, b in pairs) else "CRSs"
 
 
 def _joined(columns: Sequence[GeometryColumn]) -> GeometryColumn:

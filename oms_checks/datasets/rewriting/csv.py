@@ -31,7 +31,7 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
             start = reader.line_num
     finally:
         csv.field_size_limit(limit)
-    if len(rows) != sum(map(len, dataset.layers[0].batches())):
+    if len(rows) != dataset.layers[0].count_rows():
         raise CannotRewrite("its rows cannot be told apart with certainty", fix="mend its quotes")
     for name, changes in edit.cells.items():
         _set_cells(rows, dataset.layers[0].header.index(name), changes, dialect.separator)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
-import shapely
 from pyogrio import list_layers, raw
 
 from oms_checks.datasets import arrays
@@ -29,7 +28,7 @@ def write(path: Path, dataset: Dataset, edits: Mapping[str, Edit], target: Path)
     column = layer.geometry.name
     if edit.move:
         shapes = edit.moved(wkb.decode(arrays.plain(table[column])))
-        encoded = arrays.from_bytes(shapely.to_wkb(shapes, flavor="iso").tolist()).cast(pa.binary())
+        encoded = wkb.encode(shapes, flavor="iso").cast(pa.binary())
         table = table.set_column(table.schema.get_field_index(column), column, encoded)
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         plain = Path(folder, "data.fgb")  # under another suffix GDAL would write a folder

@@ -14,6 +14,7 @@ from oms_checks.core.findings import Json
 from oms_checks.datasets import arrays
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.model import Dataset, GeometryColumn
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.datasets.rewriting.edits import Edit
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -70,7 +71,7 @@ def _geo(columns: tuple[GeometryColumn, ...]) -> Json:
 
 def _moved(table: Any, column: GeometryColumn, edit: Edit, described: Json) -> Any:
     shapes = edit.moved(column.decode(arrays.plain(table[column.name])))
-    encoded = arrays.from_bytes(shapely.to_wkb(shapes, flavor="iso").tolist()).cast(pa.binary())
+    encoded = wkb.encode(shapes, flavor="iso").cast(pa.binary())
     table = table.set_column(table.schema.get_field_index(column.name), column.name, encoded)
     described["encoding"] = "WKB"
     described.pop("bbox", None)

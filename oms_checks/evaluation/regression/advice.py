@@ -18,7 +18,6 @@ from oms_checks.core.records.regression import Advice
 from oms_checks.core.secrets import is_secret_name
 from oms_checks.core.status import Status
 from oms_checks.core.text import IDENTIFIER
-from oms_checks.metamorphic.case import column, row_count
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
@@ -126,10 +125,10 @@ def _expectations(trial: Trial) -> Iterator[Advice]:
 def _claims(trial: Trial) -> Iterator[tuple[str, str, Json, Json]]:
     """Each with a label, its check, its arguments, and the answer that the project has now."""
     layer, key, row = trial.layer, trial.key, trial.row
-    yield "rows", "geodata.row_count", {}, {"equals": row_count(layer)}
+    yield "rows", "geodata.row_count", {}, {"equals": layer.layer.count_rows()}
     if not trial.column:
         return
-    values = column(layer, trial.column).to_pylist()
+    values = layer.layer.read_column(trial.column).to_pylist()
     total = sum(x for x in values if isinstance(x, int | float) and x == x)
     if total and trial.column != key and IDENTIFIER.fullmatch(trial.column):
         answer = {"equals": total, "tolerance": abs(total) * 1e-6}
@@ -139,6 +138,8 @@ def _claims(trial: Trial) -> Iterator[tuple[str, str, Json, Json]]:
         others = [name for name in layer.columns if name not in (key, layer.layer.row_id)]
         names = others[:_MOST_FIELDS] if trial.column == key else [trial.column]
         for name in filter(IDENTIFIER.fullmatch, names):
-            feature, value = (jsonable(column(layer, n)[row].as_py()) for n in (key, name))
+            feature, value = (
+                jsonable(layer.layer.read_column(n)[row].as_py()) for n in (key, name)
+            )
             args = {"id_field": key, "id": feature, "field": name}
             yield f"{name}-of-one", "geodata.feature_field_equals", args, {"equals": value}

@@ -23,7 +23,6 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.text import shorten
 from oms_checks.execution import process
 from oms_checks.execution.command import clean_environment, explain_failure, resolve_command
-from oms_checks.metamorphic.case import row_count
 from oms_checks.project import addresses, inventory, records
 from oms_checks.project.folder import Project
 from oms_checks.verify.adopted import Recording
@@ -113,7 +112,9 @@ def repin(project: Project) -> None:
                     entry["pin"]["sidecars"] = digests
             if layer := addresses.source_layer(project, key):
                 with suppress(OmsError):
-                    facts |= dict.fromkeys(("row_count", "matched", "returned"), row_count(layer))
+                    facts |= dict.fromkeys(
+                        ("row_count", "matched", "returned"), layer.layer.count_rows()
+                    )
             _restate(entry, facts)
 
 

@@ -14,7 +14,6 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.rewriting import rewrite
 from oms_checks.datasets.rewriting.edits import Edit
-from oms_checks.metamorphic.case import column, row_count
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
@@ -120,7 +119,7 @@ def plant(project: Project, path: str, edits: Mapping[str, Edit]) -> None:
 
 
 def _rows(layer: Address) -> int:
-    if not (count := row_count(layer)):
+    if not (count := layer.layer.count_rows()):
         raise NotApplicable(f"{layer} has no rows")
     return count
 
@@ -134,4 +133,4 @@ def _placed(layer: Address) -> Address:
 def _values(layer: Address, name: str | None) -> tuple[str, list[Any]]:
     if not (_rows(layer) and name and (spelt := layer.layer.spelling(name))):
         raise NotApplicable(f"{layer} has no column {name!r}", fix="name one of its columns")
-    return spelt, column(layer, spelt).to_pylist()
+    return spelt, layer.layer.read_column(spelt).to_pylist()

@@ -25,7 +25,6 @@ from oms_checks.evaluation.regression import copies, differences, scrubbing, ste
 from oms_checks.evaluation.regression.defects import plant
 from oms_checks.evaluation.regression.observing import Seen, observe
 from oms_checks.evaluation.regression.scenario import Scope
-from oms_checks.metamorphic.case import column
 from oms_checks.metamorphic.experiment import Kept
 from oms_checks.metamorphic.shrinking import reduce_rows
 from oms_checks.project import addresses, records
@@ -206,7 +205,7 @@ def _keys(project: Project, path: str, whole: Project) -> list[object]:
     )
     if not (model and layer and (key := key_column(whole, model)) and layer.has(key)):
         raise CannotRewrite(f"{path} has no key by which to cut it")
-    return list(column(layer, key).to_pylist())
+    return list(layer.layer.read_column(key).to_pylist())
 
 
 def _keeping(

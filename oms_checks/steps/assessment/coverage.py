@@ -54,10 +54,6 @@ class Cover:
         return drop_empty(part, "step", "uncertain_rows", "beside", "from")
 
 
-def _kind(name: str, is_shape: bool) -> str:
-    return GEOMETRY if is_shape else "column"
-
-
 def blocked_part(kind: str, name: str, obstacle: Obstacle) -> Cover:
     node = obstacle.node
     why = f"we cannot follow step {node.name}: {obstacle.reason}" if node else obstacle.reason
@@ -73,7 +69,7 @@ def covers_of(found: Comparison) -> list[Cover]:
         is_shape = name == GEOMETRY and name not in found.delivered.columns
         known = found.expected.columns.get(found.expected.find(name) or "")
         obstacle = known.trail.obstacle if known else found.expected.more_columns
-        kind = _kind(name, is_shape)
+        kind = GEOMETRY if is_shape else "column"
         undeclared = Cover(kind, name, Basis.UNCHECKED, "no step writes it")
         covers[name] = blocked_part(kind, name, obstacle) if obstacle else undeclared
     order = [GEOMETRY, *found.delivered.columns]
@@ -98,15 +94,14 @@ def _of_rows(found: Comparison) -> Cover:
         why = f"{uncertain:,} of {expected.size:,} lie on a threshold or a border"
         return Cover(ROWS, ROWS, Basis.UNCHECKED, why, trail.node, uncertain=uncertain)
     if trail.node is None:
-        return Cover(
-            ROWS, ROWS, Basis.CARRIED, f"those of {trail.source}", None, not found.row_faults
-        )
+        how = f"those of {trail.source}"
+        return Cover(ROWS, ROWS, Basis.CARRIED, how, None, not found.row_faults)
     how = f"by step {trail.node.name}"
     return Cover(ROWS, ROWS, Basis.REPLAYED, how, trail.node, not found.row_faults, uncertain)
 
 
 def _of_part(found: Comparison, part: Part) -> Cover:
-    trail, kind = part.trail, _kind(part.name, not isinstance(part.pair, ColumnPair))
+    trail, kind = part.trail, "column" if isinstance(part.pair, ColumnPair) else GEOMETRY
     agrees = not len(part.differing)
     obstacle = trail.obstacle or found.expected.trail.obstacle
     is_whole = not len(found.surplus) and found.is_identified

@@ -42,15 +42,9 @@ def format_value(value: object) -> str:
 def _key(found: Comparison, row: int, *, delivered: bool) -> Json:
     """What identifies a row: its key or, failing that, its first exact values."""
     pairs = [x.pair for x in found.parts.values() if isinstance(x.pair, ColumnPair)]
-    key = (
-        found.pairing.key
-        or [x for x in pairs[:8] if x.is_exact and not len(found.parts[x.name].differing)][:2]
-    )
-    return {
-        x.name: _value(x.delivered if delivered else x.values, row)
-        for x in key
-        if x.name[:1] != "("
-    }
+    exact = (x for x in pairs[:8] if x.is_exact and not len(found.parts[x.name].differing))
+    key = [x for x in found.pairing.key or list(exact)[:2] if x.name[:1] != "("]
+    return {x.name: _value(x.delivered if delivered else x.values, row) for x in key}
 
 
 def _label(key: Json) -> str:
@@ -78,9 +72,8 @@ def missing_rows(product: Product, found: Comparison, rows: Rows) -> list[Json]:
         place = {}
         if source and number is not None:
             place = {"file": source.path, "layer": source.layer.name, "row": number}
-        samples.append(
-            {**place, "key": key, "reason": f"{_label(key)}: it is missing".removeprefix(": ")}
-        )
+        reason = f"{_label(key)}: it is missing".removeprefix(": ")
+        samples.append({**place, "key": key, "reason": reason})
     return samples
 
 
@@ -113,10 +106,8 @@ def _shape_difference(pair: ShapePair, ours: int, theirs: int) -> str:
     first, second = pair.expected.take(np.array([ours])), pair.delivered.take(np.array([theirs]))
     if first.judge and first.is_open[0]:
         return str(first.judge(first.stored_rows(), second)[0])
-    [expected], [delivered] = (
-        pair.expected.get(np.array([ours])),
-        pair.delivered.get(np.array([theirs])),
-    )
+    [expected] = pair.expected.get(np.array([ours]))
+    [delivered] = pair.delivered.get(np.array([theirs]))
     if expected is None or delivered is None or delivered.is_empty:
         return "it has a shape, and should have none" if expected is None else "it has no shape"
     is_planar = pair.delivered.system and pair.delivered.system.is_projected
@@ -145,14 +136,10 @@ def remark(found: Comparison, part: Part) -> tuple[str, Json]:
         return _remark_on_shapes(pair, part, ours, theirs)
     if (nulls := arrays.nulls(pair.delivered))[theirs].all():
         share = round(float(nulls.mean()), 4)
-        return "; it is null there" + f", as in {share:.0%} of all rows" * (share > 0.5), {
-            "share": share
-        }
+        said = f", as in {share:.0%} of all rows" if share > 0.5 else ""
+        return f"; it is null there{said}", {"share": share}
     if len(theirs) > 1 and pair.agrees(*_in_sorted_order(pair, ours, theirs)).all():
-        return (
-            "; likely cause: it has the right values on other rows, as after a sort",
-            {},
-        )
+        return "; likely cause: it has the right values on other rows, as after a sort", {}
     paired = np.flatnonzero(found.pairing.partner >= 0)
     others = {n: x for n, x in names.candidates(found.expected).items() if n != pair.expected_name}
     if twin := names.by_values("", pair.delivered, others, found.pairing.partner[paired], paired):
@@ -174,10 +161,8 @@ def _in_sorted_order(pair: ColumnPair, ours: Rows, theirs: Rows) -> tuple[Rows, 
 
 def _remark_on_shapes(pair: ShapePair, part: Part, ours: Rows, theirs: Rows) -> tuple[str, Json]:
     few = slice(0, 2000)
-    expected, delivered = (
-        pair.expected.take(ours[few]).boxes,
-        pair.delivered.take(theirs[few]).boxes,
-    )
+    expected = pair.expected.take(ours[few]).boxes
+    delivered = pair.delivered.take(theirs[few]).boxes
     moves = (delivered - expected) * pair.delivered.metres
     order = [np.lexsort(np.round(x / (100 * pair.tolerance)).T) for x in (expected, delivered)]
     if len(moves) > 1 and pair.agrees(ours[few][order[0]], theirs[few][order[1]]).all():
@@ -188,14 +173,12 @@ def _remark_on_shapes(pair: ShapePair, part: Part, ours: Rows, theirs: Rows) -> 
     operation = part.trail.operation
     if isinstance(operation, Buffer) and operation.distance and is_planar and abs(growth) > 0.01:
         width = float(operation.distance.metres(pair.delivered.metres) + growth)
-        return f"; there it is {figure(round(width, 1))} m wide, not {operation.distance}", {
-            "width_m": width
-        }
+        said = f"; there it is {figure(round(width, 1))} m wide, not {operation.distance}"
+        return said, {"width_m": width}
     shift = float(np.hypot(*typical[:2]))
     if shift and np.nanmax(np.abs(moves - np.tile(typical[:2], 2))) < 0.02 * shift:
-        return f"; those are all moved by about {figure(float(f'{shift:.3g}'))} m", {
-            "shift_m": shift
-        }
+        said = f"; those are all moved by about {figure(float(f'{shift:.3g}'))} m"
+        return said, {"shift_m": shift}
     return "", {}
 
 

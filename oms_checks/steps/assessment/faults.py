@@ -28,11 +28,7 @@ from oms_checks.steps.views import StepCheck, view_of
 
 def faults_of(product: Product, search: Search) -> list[Fault]:
     found = search.best.comparison
-    own = [
-        *_of_parts(product, found),
-        *_of_rows(product, search),
-        *steps_not_done(product, found),
-    ]
+    own = [*_of_parts(product, found), *_of_rows(product, search), *steps_not_done(product, found)]
     trails = {trail for fault in own for trail in fault.trails}
     first = [x for x in own if not any(t.ancestors & (trails - {*x.trails}) for t in x.trails)]
     shaping = {x.node for x in first if x.node and "columns" in x.data and "rows" in x.data}
@@ -42,11 +38,10 @@ def faults_of(product: Product, search: Search) -> list[Fault]:
     elif search.is_close:
         said = "; all are within 0.6%, as if measured in another CRS or on the ellipsoid"
         first = [replace(fault, message=fault.message + said) for fault in first]
-    is_close = search.is_close or bool(
-        search.causes and all(item.changes.get("is_close") for item in search.causes)
-    )
-    if is_close or search.is_cut_short:
-        said = "; not every usual reading was tried, for the output's size" * search.is_cut_short
+    causes_are_close = search.causes and all(x.changes.get("is_close") for x in search.causes)
+    if search.is_close or causes_are_close or search.is_cut_short:
+        untried = "; not every usual reading was tried, for the output's size"
+        said = untried if search.is_cut_short else ""
         first = [replace(x, is_proof=False, message=x.message + said) for x in first]
     return [*first, *_undeclared(product, search)]
 
@@ -111,30 +106,20 @@ def _code(part: Part, found: Comparison) -> str:
         if isinstance(operation, Overlay) and not describing.is_size_kept(found, part):
             return "total_not_conserved"
         return "buffer_width_disagrees" if view is StepCheck.BUFFER else "geometry_changed"
-    if (
-        isinstance(operation, Matching | Overlay)
-        and part.pair.expected.home
-        and _maker(part) is part.trail
-    ):
+    is_joined = isinstance(operation, Matching | Overlay) and part.pair.expected.home
+    if is_joined and _maker(part) is part.trail:
         is_null = arrays.nulls(part.pair.delivered)
-        return (
-            "join_mostly_unmatched"
-            if is_null[part.differing].all() and is_null.mean() > 0.5
-            else "join_disagrees"
-        )
-    if isinstance(operation, SummariseWithin) and all(
-        "count" in x.text for x in operation.formulas
-    ):
-        return "count_disagrees"
-    if isinstance(operation, Interpolate) or (
-        isinstance(operation, Aggregate | SummariseWithin)
-        and (operation.formulas or not operation.reshapes)
-        and all(
-            x.text.lower().startswith(("sum", "count")) and "/" not in x.text
-            for x in operation.formulas
-        )
-    ):
+        is_unmatched = is_null[part.differing].all() and is_null.mean() > 0.5
+        return "join_mostly_unmatched" if is_unmatched else "join_disagrees"
+    if isinstance(operation, Interpolate):
         return "total_not_conserved"
+    if isinstance(operation, Aggregate | SummariseWithin):
+        texts = [formula.text for formula in operation.formulas]
+        if isinstance(operation, SummariseWithin) and all("count" in text for text in texts):
+            return "count_disagrees"
+        are_totals = all(x.lower().startswith(("sum", "count")) and "/" not in x for x in texts)
+        if are_totals and (texts or not operation.reshapes):
+            return "total_not_conserved"
     codes = {
         StepCheck.MEASURE: "measure_disagrees",
         StepCheck.DISTANCE: "distance_disagrees",
@@ -196,19 +181,15 @@ def _row_code(
             return "rows_multiplied", StepCheck.ROWS
         if is_blamed and isinstance(operation, Nearest):
             return "distance_limit_exceeded", StepCheck.DISTANCE
-        if (
-            is_blamed
-            and isinstance(operation, Filter)
-            and product.address.has(*formula(operation.expression).columns)
-        ):
+        condition = operation.expression if is_blamed and isinstance(operation, Filter) else None
+        if condition and product.address.has(*formula(condition).columns):
             return "filter_violated", StepCheck.FILTER
         if not is_blamed and describing.are_invented(product, found):
             return "key_not_in_source", StepCheck.CARRIED
     if isinstance(operation, Aggregate | Interpolate) and operation.writes:
         return "total_not_conserved", StepCheck.TOTALS
-    return "features_missing" if missing >= len(
-        found.surplus
-    ) else "features_unexpected", StepCheck.ROWS
+    code = "features_missing" if missing >= len(found.surplus) else "features_unexpected"
+    return code, StepCheck.ROWS
 
 
 def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
@@ -222,15 +203,8 @@ def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
             samples += describing.missing_rows(product, before, before.missing)
         view = view_of(_operation(item)) or StepCheck.ROWS
         message = f"step {item.node.name}: {item.sentence}, and the step does not say so"
-        yield Fault(
-            item.code,
-            view,
-            item.node,
-            message,
-            False,
-            {"samples": describing.first_few(samples)},
-            item.fix,
-        )
+        data = {"samples": describing.first_few(samples)}
+        yield Fault(item.code, view, item.node, message, False, data, item.fix)
     for hazard in (x for result in replay.results.values() for x in result.hazards):
         view = next(filter(None, map(view_of, hazard.node.operations[::-1])), StepCheck.ROWS)
         message = f"step {hazard.node.name}: {hazard.message}"

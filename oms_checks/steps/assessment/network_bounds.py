@@ -1,7 +1,7 @@
 """What must hold of costs on any network."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -53,12 +53,11 @@ def breaches(product: Product, node: Node) -> tuple[list[str], list[Breach]]:
     numeric = [
         n for n, x in output.columns.items() if arrays.is_numeric(x.array.type) and n not in carried
     ]
-    if output.geometry.dimension == 2 and re.search(
-        "(?i)area|isochr|catchm|shed", str(node.step.operation)
-    ):
+    makes_areas = re.search("(?i)area|isochr|catchm|shed", str(node.step.operation))
+    if output.geometry.dimension == 2 and makes_areas:
         names = [name for name in numeric if _LIKE_A_THRESHOLD.search(name) and "area" not in name]
         found = [x for name in names[:1] for x in _unnested(product, output, own, name, carried)]
-        return ["each area lies in those of larger thresholds"] * bool(names), found
+        return ["each area lies in those of larger thresholds"] if names else [], found
     straight = _straight_lines(product, node, sources, own, plane)
     names = [n for n in numeric if (n in node.writes or _LIKE_A_COST.search(n)) and _is_cost(n)]
     if straight is None:
@@ -69,16 +68,13 @@ def breaches(product: Product, node: Node) -> tuple[list[str], list[Breach]]:
 
 def _is_cost(name: str) -> bool:
     is_of_link = re.search("(?i)snap|link|access|straight|euclid|crow", name)
-    return (
-        bool(seconds_in(name) or ((unit := unit_in(name)) and unit.dimension == 1))
-        and not is_of_link
-    )
+    is_length = (unit := unit_in(name)) and unit.dimension == 1
+    return bool(seconds_in(name) or is_length) and not is_of_link
 
 
 def _gaps(these: Objects, those: Objects) -> Floats:
-    (rows, _), found = shapely.STRtree(those).query_nearest(
-        these, return_distance=True, all_matches=False
-    )
+    tree = shapely.STRtree(those)
+    (rows, _), found = tree.query_nearest(these, return_distance=True, all_matches=False)
     gaps = np.full(len(these), np.nan)
     gaps[rows] = found
     return gaps
@@ -90,17 +86,10 @@ def _straight_lines(
     """For each row, in metres, what no way can be shorter than."""
     if (shapely.get_type_id(own) == 1).all():  # routes, which have their own ends
         return np.asarray(shapely.distance(shapely.get_point(own, 0), shapely.get_point(own, -1)))
-    leading = {
-        x.name
-        for item in product.nodes
-        for x in item.inputs
-        if not x.node and item.index <= node.index
-    }
-    others = [
-        x.shapes.to(plane)
-        for key, x in sources.items()
-        if key in leading and key != product.main_line[0].name
-    ]
+    earlier = (item for item in product.nodes if item.index <= node.index)
+    leading = {x.name for item in earlier for x in item.inputs if not x.node}
+    leading.discard(product.main_line[0].name)
+    others = [table.shapes.to(plane) for key, table in sources.items() if key in leading]
     lines, places = (
         [x.get() for x in others if (x.dimension == 1) == is_line] for is_line in (True, False)
     )
@@ -114,50 +103,35 @@ def _straight_lines(
     return _gaps(own, targets) - _gaps(own, ends) - np.nanmax(links, initial=0) - _UNUSED_LINES_M
 
 
-def _samples(product: Product, rows: Mask, reason: list[str]) -> list[Json]:
+def _samples(product: Product, rows: Mask, reason: Callable[[int], str]) -> list[Json]:
     chosen = np.flatnonzero(rows)[: sample_size()].tolist()
-    return [
-        {"layer": product.address.layer.name, "row": row, "reason": text}
-        for row, text in zip(chosen, reason, strict=False)
-    ]
+    return [{"layer": product.address.layer.name, "row": n, "reason": reason(n)} for n in chosen]
 
 
 def _too_short(
     product: Product, node: Node, output: Table, name: str, straight: Floats
 ) -> Iterator[Breach]:
-    costs, words = (
-        arrays.floats(output[name].values),
-        f"{node.step.operation} {node.step.extra('mode')} {name}".lower(),
-    )
+    costs = arrays.floats(output[name].values)
+    words = f"{node.step.operation} {node.step.extra('mode')} {name}".lower()
     fastest = next(speed for pattern, speed in _FASTEST_KMH.items() if re.search(pattern, words))
     unit, seconds = unit_in(name), seconds_in(name)
-    reach_m = costs * (seconds * fastest / 3.6 if seconds else unit.metres if unit else np.nan)
-    is_short = (
-        reach_m
-        + 1
-        + (0.5 * seconds * fastest / 3.6 if seconds else 0.005 * (unit.metres if unit else 0))
-        < 0.98 * straight
-    ) & (costs >= 0)
-    what = f"would need more than {fastest} km/h" if seconds else "are less than the straight line"
-    for code, rows, said in (
-        (
-            "zero_cost_far_away",
-            is_short & (costs == 0),
-            "are 0, although the place is far from any target",
-        ),
-        ("speed_impossible" if seconds else "shorter_than_straight_line", is_short, what),
-    ):
+    if seconds:
+        reach_m, rounding_m = costs * (seconds * fastest / 3.6), 0.5 * seconds * fastest / 3.6
+        breach = "speed_impossible", f"would need more than {fastest} km/h"
+    else:
+        assert unit
+        reach_m, rounding_m = costs * unit.metres, 0.005 * unit.metres
+        breach = "shorter_than_straight_line", "are less than the straight line"
+    is_short = (reach_m + 1 + rounding_m < 0.98 * straight) & (costs >= 0)
+    zero = "zero_cost_far_away", "are 0, although the place is far from any target"
+
+    def reason(n: int) -> str:
+        return f"{name} is {figure(costs[n])}, and the straight line is over {straight[n]:,.0f} m"
+
+    for (code, said), rows in ((zero, is_short & (costs == 0)), (breach, is_short)):
         if rows.any():
-            first = np.flatnonzero(rows)[: sample_size()]
-            reasons = [
-                f"{name} is {figure(costs[n])}, and the straight line is over {straight[n]:,.0f} m"
-                for n in first
-            ]
-            yield (
-                code,
-                f"{rows.sum():,} of {output.size:,} values of {name} {said}",
-                _samples(product, rows, reasons),
-            )
+            message = f"{rows.sum():,} of {output.size:,} values of {name} {said}"
+            yield code, message, _samples(product, rows, reason)
 
 
 def _unnested(
@@ -167,25 +141,15 @@ def _unnested(
     keys = [
         column.values for key, column in output.columns.items() if key in carried and key != "fid"
     ]
-    groups, thresholds = (
-        database.group_numbers(keys, output.size),
-        arrays.floats(output[name].values),
-    )
+    groups = database.group_numbers(keys, output.size)
+    thresholds = arrays.floats(output[name].values)
     is_outside = np.zeros(output.size, bool)
     for small, large in pairwise(np.lexsort((thresholds, groups)).tolist()):
-        if (
-            groups[small] == groups[large]
-            and thresholds[small] < thresholds[large]
-            and own[small]
-            and own[large]
-        ):
-            is_outside[small] = (
-                0.02 < own[small].intersection(own[large]).area / (own[small].area or 1) < 0.9
-            )
+        should_nest = groups[small] == groups[large] and thresholds[small] < thresholds[large]
+        if should_nest and own[small] and own[large]:
+            share = own[small].intersection(own[large]).area / (own[small].area or 1)
+            is_outside[small] = 0.02 < share < 0.9
     if is_outside.any():
         message = f"{is_outside.sum():,} of {output.size:,} areas leave that of a larger {name}"
-        yield (
-            "areas_not_nested",
-            message,
-            _samples(product, is_outside, ["it is not nested"] * sample_size()),
-        )
+        samples = _samples(product, is_outside, lambda _: "it is not nested")
+        yield "areas_not_nested", message, samples

@@ -31,7 +31,7 @@ _LEEWAYS = {
 
 async def assess(project: Project, product: Product) -> Assessment:
     """The layers are read in the scan that all checks share, and then compared once."""
-    known: dict[Product, Assessment] = project.remembered(_assessments)
+    known: dict[Product, Assessment] = project.memory(assess)
     if product not in known:
         sources = (addresses.source_layer(project, key) for key in product.sources)
         layers = [item for item in (product.address, *sources) if item and not item.is_raster]
@@ -40,8 +40,11 @@ async def assess(project: Project, product: Product) -> Assessment:
             with suppress(OmsError):  # a source's own checks report it, and replay goes on without
                 requests.append((address, loading.request(project, address)))
         for address, request in requests:
-            with suppress(*[OmsError] * (address is not product.address)):
+            try:
                 loading.load_table(project, address, await request)
+            except OmsError:
+                if address is product.address:
+                    raise
     if product not in known and product.address.is_raster:
         from oms_checks.steps.assessment.rasters import assess_raster
 
@@ -64,10 +67,6 @@ def _as_drafted(product: Product, found: Assessment) -> Assessment:
             covers[place] = replace(item, basis=Basis.EXPLAINED, how=how, node=node)
     faults = [replace(fault, is_proof=False) for fault in found.faults]
     return replace(found, covers=covers, faults=faults)
-
-
-def _assessments(_: Project) -> dict[Product, Assessment]:
-    return {}
 
 
 def delivered_table(project: Project, address: Address) -> Table:
@@ -95,9 +94,8 @@ def _assess(project: Project, product: Product) -> Assessment:
         for node, own in own_columns.searches(product, delivered):
             if node not in seen and not any(fault.node is node for fault in faults):
                 faults += [x for x in faults_of(product, own) if x.node is node and x.trails]
-                covers = _improved(
-                    covers, covers_of(own.best.comparison)[1:], ", from the output's own columns"
-                )
+                checked = covers_of(own.best.comparison)[1:]
+                covers = _improved(covers, checked, ", from the output's own columns")
                 seen.add(node)
     if not all(item.is_checked for item in covers[1:]):
         covers = _with_carried(project, product, delivered, covers)
@@ -105,19 +103,8 @@ def _assess(project: Project, product: Product) -> Assessment:
     if replay.leeway in _LEEWAYS and seen and not faults:
         readings.append((None, _LEEWAYS[replay.leeway]))
     errors = [error for result in search.first.replay.results.values() for error in result.errors]
-    kept = found if faults else None
-    return Assessment(
-        delivered.size,
-        len(found.surplus),
-        faults,
-        covers,
-        readings,
-        errors,
-        seen,
-        doubted,
-        kept,
-        notes,
-    )
+    size, surplus, kept = delivered.size, len(found.surplus), found if faults else None
+    return Assessment(size, surplus, faults, covers, readings, errors, seen, doubted, kept, notes)
 
 
 def _steps_behind(found: Comparison, covers: list[Cover]) -> tuple[set[Node], set[Node]]:
@@ -149,7 +136,6 @@ def _with_carried(
                 if source.size < delivered.size:  # then some rows have no partner in it
                     continue
                 found = compare(obstacles.after_unknown_work(source, Obstacle(None, "")), delivered)
-                covers = _improved(
-                    covers, [x for x in covers_of(found)[1:] if x.basis is Basis.CARRIED]
-                )
+                carried = [x for x in covers_of(found)[1:] if x.basis is Basis.CARRIED]
+                covers = _improved(covers, carried)
     return covers

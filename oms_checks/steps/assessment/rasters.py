@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -32,8 +32,8 @@ class RasterSearch:
 
     replay: Replay
     delivered: Cells
-    found: RasterComparison
-    deadline: float
+    found: RasterComparison = field(default_factory=RasterComparison)
+    deadline: float = field(default_factory=lambda: time.monotonic() + SEARCH_SECONDS)
     is_cut_short: bool = False
 
     def compared(self, replay: Replay, windows: Sequence[Window] = ()) -> RasterComparison:
@@ -73,9 +73,8 @@ class RasterSearch:
             _, self.replay, self.found = best
 
     def cause(self) -> StepVariant | None:
-        return next(
-            (x for x, _, found in self.better(VariantKind.MISTAKE) if not found.faults), None
-        )
+        mistakes = self.better(VariantKind.MISTAKE)
+        return next((variant for variant, _, found in mistakes if not found.faults), None)
 
 
 @np.errstate(all="ignore")
@@ -90,7 +89,7 @@ def assess_raster(product: Product) -> Assessment:
         parts = [("grid", "grid"), *(("band", name) for name in delivered.bands)]
         covers = [blocked_part(kind, name, obstacle) for kind, name in parts]
         return Assessment(size, 0, [], covers, [], errors, set(), set(), None)
-    search = RasterSearch(replay, delivered, RasterComparison(), time.monotonic() + SEARCH_SECONDS)
+    search = RasterSearch(replay, delivered)
     search.found = search.compared(replay)
     search.improve()
     expected, found = search.replay.table.cells, search.found
@@ -103,17 +102,13 @@ def assess_raster(product: Product) -> Assessment:
 
 def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Iterator[Cover]:
     node, trail = expected.trail.node, expected.trail
-    basis, how = (
-        (Basis.REPLAYED, f"by step {node.name}")
-        if node
-        else (Basis.CARRIED, f"from {trail.source}")
-    )
+    basis = Basis.REPLAYED if node else Basis.CARRIED
+    how = f"by step {node.name}" if node else f"from {trail.source}"
     saved = [x.obstacle for x in trail.ancestors if x.obstacle and x.obstacle.is_saved]
-    yield (
-        blocked_part("grid", "grid", saved[0])
-        if saved
-        else Cover("grid", "grid", basis, how, node, not found.grid_fault)
-    )
+    if saved:
+        yield blocked_part("grid", "grid", saved[0])
+    else:
+        yield Cover("grid", "grid", basis, how, node, not found.grid_fault)
     for name in delivered.bands:
         band = found.bands.get(name)
         if band is None:
@@ -138,21 +133,13 @@ def _fault(search: RasterSearch, expected: Cells) -> Fault:
         message += _remark(search, expected, name, band)
         data = {"cells": band.faults, "samples": list(band.samples)}
     if (cause := search.cause()) and cause.node:
-        data |= {
-            "cause": f"in step {cause.node.name}, {cause.sentence}",
-            "earliest_step": cause.node.name,
-        }
+        data["cause"] = f"in step {cause.node.name}, {cause.sentence}"
+        data["earliest_step"] = cause.node.name
         message += f"; likely cause: {data['cause']}"
     message += "; not every usual reading was tried, for the raster's size" * search.is_cut_short
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
-    return Fault(
-        code,
-        StepCheck.RASTER,
-        node or search.replay.goal.node,
-        prefix(node) + message,
-        is_proof,
-        data,
-    )
+    blamed = node or search.replay.goal.node
+    return Fault(code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data)
 
 
 def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifference) -> str:
@@ -175,10 +162,9 @@ def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifferen
     ratios = [
         x["delivered"] / x["expected"] for x in band.samples if x["delivered"] and x["expected"]
     ]
-    if (
-        len(ratios) > 2
-        and np.ptp(ratios) < 1e-3 * abs(ratios[0]) < abs(ratios[0] - 1) / 10
-        and band.differing > band.cells / 2
-    ):
+    has_one_ratio = (
+        len(ratios) > 2 and np.ptp(ratios) < 1e-3 * abs(ratios[0]) < abs(ratios[0] - 1) / 10
+    )
+    if has_one_ratio and band.differing > band.cells / 2:
         return f"; the first are off by a factor of {ratios[0]:.4g}"
     return ""

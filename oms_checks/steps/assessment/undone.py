@@ -41,6 +41,10 @@ def _is_shown(product: Product, found: Comparison, name: str) -> bool:
     return is_paired or product.address.has(name) or product.is_elsewhere(name)
 
 
+def _is_shared(product: Product, node: Node) -> bool:
+    return any(node in x.nodes for x in products(product.graph.project) if x is not product)
+
+
 def _is_used(product: Product, found: Comparison, name: str, column: Column) -> bool:
     expected, maker = found.expected, column.trail.node
     if column.array is None and maker:  # nothing could be worked out from it
@@ -86,9 +90,7 @@ def _unseen_steps(product: Product, found: Comparison) -> Iterator[Fault]:
         known = ((n, x) for n, x in found.expected.columns.items() if x.array is not None)
         made = {name: column for name, column in known if column.trail.node is node}
         is_dropped = any(item.trail.node is node for item in found.expected.dropped.values())
-        is_shared = any(
-            node in x.nodes for x in products(product.graph.project) if x is not product
-        )
+        is_shared = _is_shared(product, node)
         is_seen = any(
             _is_shown(product, found, name) or _is_used(product, found, name, column)
             for name, column in made.items()
@@ -102,22 +104,24 @@ def _unseen_steps(product: Product, found: Comparison) -> Iterator[Fault]:
 
 def _old_columns(product: Product, found: Comparison) -> Iterator[Fault]:
     expected, delivered = found.expected, found.delivered.columns
+
+    def fault(code: str, node: Node, text: str, column: str) -> Fault:
+        is_proof, data = not node.reading.is_guess, {"columns": [column]}
+        return Fault(code, StepCheck.CARRIED, node, prefix(node) + text, is_proof, data)
+
     for node in product.nodes:
-        is_proof = not node.reading.is_guess
         for operation in node.operations:
-            for name in operation.drop if isinstance(operation, Select) else ():
-                if name in delivered and name in expected.dropped and not expected.find(name):
-                    message = f"{prefix(node)}it drops {name}, which is still in the output"
-                    data = {"columns": [name]}
-                    yield Fault(
-                        "column_unexpected", StepCheck.CARRIED, node, message, is_proof, data
-                    )
-            for old, new in operation.columns.items() if isinstance(operation, Rename) else ():
-                is_renamed = new in expected.columns and not expected.find(old)
-                if is_renamed and old in delivered and not found.delivered.find(new):
-                    message = f"{prefix(node)}the output has {old}, which it renames to {new}"
-                    data = {"columns": [new]}
-                    yield Fault("column_missing", StepCheck.CARRIED, node, message, is_proof, data)
+            if isinstance(operation, Select):
+                for name in operation.drop:
+                    if name in delivered and name in expected.dropped and not expected.find(name):
+                        text = f"it drops {name}, which is still in the output"
+                        yield fault("column_unexpected", node, text, name)
+            elif isinstance(operation, Rename):
+                for old, new in operation.columns.items():
+                    is_renamed = new in expected.columns and not expected.find(old)
+                    if is_renamed and old in delivered and not found.delivered.find(new):
+                        text = f"the output has {old}, which it renames to {new}"
+                        yield fault("column_missing", node, text, new)
 
 
 def _old_crs(product: Product, found: Comparison) -> Iterator[Fault]:
@@ -127,7 +131,7 @@ def _old_crs(product: Product, found: Comparison) -> Iterator[Fault]:
     if not (node and isinstance(last := node.operations[-1], Reproject) and last.crs):
         return
     project = product.graph.project
-    is_shared = any(node in item.nodes for item in products(project) if item is not product)
+    is_shared = _is_shared(product, node)
     if ours is None or theirs is None or not (ours.system and theirs.system) or is_shared:
         return
     is_prescribed = project.dataset(product.address.path).format in ALWAYS_IN_DEGREES

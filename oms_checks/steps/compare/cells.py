@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oms_checks.datasets import arrays, keyed, values
-from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.arrays import Floats, Mask, Rows, is_number
 from oms_checks.datasets.expressions import database
 from oms_checks.steps.operations.columns import Calculate
 from oms_checks.steps.replay.table import Column
@@ -21,23 +21,21 @@ _COARSE = 0.25  # of a value; rounding by more than this could hide a wrong one
 _NUMBER = r"(?i)^\s*[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|nan)\s*$"
 
 
-def _is_number(kind: Any) -> bool:
-    return arrays.is_numeric(kind) or pa.types.is_boolean(kind)
-
-
 def _numbers(cells: Any) -> tuple[Floats, Mask]:
     """The values as numbers, and where text is not one."""
-    if _is_number(cells.type) or pa.types.is_null(cells.type):
+    if is_number(cells.type) or pa.types.is_null(cells.type):
         return arrays.floats(cells), np.zeros(len(cells), bool)
     text = pc.utf8_lower(pc.utf8_trim_whitespace(values.as_text(cells)))
     for word, digit in (("^(true|t|yes)$", "1"), ("^(false|f|no)$", "0")):
         text = pc.replace_substring_regex(text, word, digit)
-    is_number = arrays.mask(pc.match_substring_regex(text, _NUMBER))
-    numbers = np.full(len(cells), np.nan)
-    numbers[is_number] = arrays.floats(
-        arrays.take(text, np.flatnonzero(is_number)).cast(pa.float64())
-    )
-    return numbers, ~is_number & arrays.mask(pc.match_substring_regex(text, "."))
+    rows = np.flatnonzero(arrays.matching(text, _NUMBER))
+    numbers, is_other = np.full(len(cells), np.nan), arrays.matching(text, ".")
+    numbers[rows], is_other[rows] = arrays.floats(arrays.take(text, rows).cast(pa.float64())), False
+    return numbers, is_other
+
+
+def _identical(first: Any, second: Any) -> Mask:
+    return arrays.mask(pc.equal(first, second)) | (arrays.nulls(first) & arrays.nulls(second))
 
 
 def _moments(cells: Any) -> tuple[Floats, Floats]:
@@ -83,7 +81,7 @@ class ColumnPair:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return _is_number(self.values.type) or _is_number(self.delivered.type)
+        return is_number(self.values.type) or is_number(self.delivered.type)
 
     @cached_property
     def is_settled(self) -> Mask:
@@ -134,10 +132,7 @@ class ColumnPair:
     def agrees(self, ours: Rows, theirs: Rows) -> Mask:
         kinds = (self.values.type, self.delivered.type)
         if all(map(pa.types.is_integer, kinds)) and not self.bounds:
-            first, second = arrays.take(self.values, ours), arrays.take(self.delivered, theirs)
-            return arrays.mask(pc.equal(first, second)) | (
-                arrays.nulls(first) & arrays.nulls(second)
-            )
+            return _identical(arrays.take(self.values, ours), arrays.take(self.delivered, theirs))
         test = self._same_numbers if self.is_numeric else self._same_text
         starts = range(0, max(len(ours), 1), _AT_ONCE)
         same = np.concatenate(
@@ -170,12 +165,8 @@ class ColumnPair:
 
     def _same_text(self, ours: Rows, theirs: Rows) -> Mask:
         first, second = arrays.take(self.values, ours), arrays.take(self.delivered, theirs)
-        if first.type == second.type and not pa.types.is_null(first.type):
-            same = arrays.mask(pc.equal(first, second)) | (
-                arrays.nulls(first) & arrays.nulls(second)
-            )
-        else:
-            same = np.zeros(len(ours), bool)
+        is_of_one_type = first.type == second.type and not pa.types.is_null(first.type)
+        same = _identical(first, second) if is_of_one_type else np.zeros(len(ours), bool)
         for test in (self._same_but_for_spaces, _same_moments):
             if len(rest := np.flatnonzero(~same)):
                 same[rest] = test(arrays.take(first, rest), arrays.take(second, rest))

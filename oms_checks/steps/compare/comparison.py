@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -19,8 +19,9 @@ from oms_checks.steps.compare.pairing import Pairing, pair_rows
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import Sort, TopN
 from oms_checks.steps.operations.tables import Sql
-from oms_checks.steps.replay import shapes, spool
+from oms_checks.steps.replay import spool
 from oms_checks.steps.replay.rows import levels_of
+from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Table, Trail
 
 GEOMETRY = "geometry"
@@ -145,7 +146,9 @@ def compare(expected: Table, delivered: Table, *, keeps_order: bool = False) -> 
             parts[name] = _part(alike, pairing, theirs, ours)
             del rest[name], unnamed[alike.expected_name]
     pair_by_values({name: item for name, item in known.items() if name not in made})
-    unmatched = (*[GEOMETRY] * (delivered.geometry is not None and not outlines), *unknown, *rest)
+    if delivered.geometry is not None and not outlines:
+        unknown.insert(0, GEOMETRY)
+    unmatched = (*unknown, *rest)
     found = Comparison(expected, delivered, pairing, missing, surplus, parts, unmatched)
     return replace(found, disordered=_disordered(found, theirs)) if keeps_order else found
 
@@ -154,9 +157,8 @@ def _part(pair: ColumnPair, pairing: Pairing, asked: Rows, ours: Rows) -> Part:
     differing = asked[~pair.agrees(pairing.partner[asked], asked)]
     if pair.expected.is_numbering and pair.bounds:
         theirs = np.flatnonzero(pairing.partner >= 0)
-        return Part(
-            pair.name, pair, pair.expected.trail, np.union1d(differing, pair.overused(ours, theirs))
-        )
+        differing = np.union1d(differing, pair.overused(ours, theirs))
+        return Part(pair.name, pair, pair.expected.trail, differing)
     return Part(pair.name, pair, pair.expected.trail, differing, pair.uncertain(ours))
 
 
@@ -167,7 +169,7 @@ def _with_written_geometry(delivered: Table, expected: Table) -> Table:
     for name, column in delivered.columns.items():
         if name.lower() in (*GEOMETRY_NAMES, "wkt") and arrays.is_text(column.array.type):
             found = shapely.from_wkt(arrays.objects(column.values.to_pylist()), on_invalid="ignore")
-            geometry = Geometry(shapes.ShapeStore.of([shapes.pack(found)]).open(), None, Trail())
+            geometry = Geometry(ShapeStore.of_shapes(found), None, Trail())
             others = {key: item for key, item in delivered.columns.items() if key != name}
             return replace(delivered, columns=others, geometry=geometry)
     return delivered
@@ -195,9 +197,8 @@ def _disordered(found: Comparison, theirs: Rows) -> Rows:
     is_sorted_last = isinstance(last, Sort | Sql) or (isinstance(last, TopN) and not last.by)
     if not (expected.order and is_sorted_last):
         return none
-    known = replace(expected, columns=names.candidates(expected)).take(
-        found.pairing.partner[theirs]
-    )
+    known = replace(expected, columns=names.candidates(expected))
+    known = known.take(found.pairing.partner[theirs])
     keys = tuple(SortKey(*item) for item in expected.order)
     is_filled = ~np.any([arrays.nulls(known[key.field].values) for key in keys], axis=0)
     readings = [known, _folded(known, keys)]
@@ -213,12 +214,10 @@ def _disordered(found: Comparison, theirs: Rows) -> Rows:
 def _folded(table: Table, keys: tuple[SortKey, ...]) -> Table:
     """As a database's collation sees text: without case, spaces or punctuation."""
 
-    def folded(cells: Any) -> Any:
-        return pc.replace_substring_regex(
-            pc.utf8_lower(pc.utf8_normalize(cells, "NFD")), r"[^\pL\pN]", ""
+    columns = {}
+    for name in (key.field for key in keys if arrays.is_text(table[key.field].array.type)):
+        lower = pc.utf8_lower(pc.utf8_normalize(table[name].values, "NFD"))
+        columns[name] = Column(
+            pc.replace_substring_regex(lower, r"[^\pL\pN]", ""), table[name].trail
         )
-
-    texts = {
-        key.field: table[key.field] for key in keys if arrays.is_text(table[key.field].array.type)
-    }
-    return table.with_columns({n: Column(folded(x.values), x.trail) for n, x in texts.items()})
+    return table.with_columns(columns)

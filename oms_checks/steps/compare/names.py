@@ -156,9 +156,9 @@ def renamed_key(delivered: dict[str, pa.Array], known: dict[str, Column]) -> Col
         if len(theirs) != len(cells) or len(cells) < 2 or pa.types.is_floating(cells.type):
             continue
         for other, column in known.items():
-            ours = (
-                theirs[:0] if column.array is None else np.unique(keyed.fingerprints(column.values))
-            )
+            if column.array is None:
+                continue
+            ours = np.unique(keyed.fingerprints(column.values))
             if np.isin(theirs, ours).mean() > 0.9 and len(ours) < 2 * len(theirs):
                 return ColumnPair(name, other, column, cells)
     return None

@@ -40,10 +40,7 @@ class ShapePair:
 
     @cached_property
     def middles(self) -> tuple[Floats, Floats]:
-        first, second = (
-            (x[:, :2] + x[:, 2:]) / 2 for x in (self.expected.boxes, self.delivered.boxes)
-        )
-        return first, second
+        return self.expected.middles, self.delivered.middles
 
     def agrees(self, ours: Rows, theirs: Rows, share: float = 1) -> Mask:
         """Within that share of the tolerance."""
@@ -65,15 +62,12 @@ class ShapePair:
 
         starts = range(0, max(len(ours), 1), BATCH_ROWS // 2)
         batches = (np.arange(n, min(n + BATCH_ROWS // 2, len(ours))) for n in starts)
-        same, rows = (
-            np.concatenate(list(side_by_side(batch, batches))),
-            np.flatnonzero(first.is_open),
-        )
+        same = np.concatenate(list(side_by_side(batch, batches)))
+        rows = np.flatnonzero(first.is_open)
         same[rows] = True
         if first.judge and len(rows):
-            same[rows] = [
-                not fault for fault in first.judge(first.stored_rows(rows), second.take(rows))
-            ]
+            faults = first.judge(first.stored_rows(rows), second.take(rows))
+            same[rows] = [not fault for fault in faults]
         return np.asarray(same)
 
 
@@ -121,7 +115,6 @@ def _same_extent(first: Objects, second: Objects, tolerance: float) -> Mask:
     is_boxed = (np.abs(shapely.bounds(first) - shapely.bounds(second)) <= tolerance).all(axis=1)
     rows = np.flatnonzero(is_alike & is_boxed & (dimensions < 2))
     one, other = first[rows], second[rows]
-    same[rows] = shapely.covers(shapely.buffer(one, 1.01 * tolerance), other) & shapely.covers(
-        shapely.buffer(other, 1.01 * tolerance), one
-    )
+    same[rows] = shapely.covers(shapely.buffer(one, 1.01 * tolerance), other)
+    same[rows] &= shapely.covers(shapely.buffer(other, 1.01 * tolerance), one)
     return same

@@ -88,20 +88,14 @@ def compare_rasters(
 
 
 def _grid_fault(expected: Grid, delivered: Grid) -> str:
-    if (
-        expected.system
-        and delivered.system
-        and not crs.equivalent(expected.system, delivered.system)
-    ):
-        return f"it is in {crs.label(delivered.system)}, not {crs.label(expected.system)}"
+    ours, theirs = expected.system, delivered.system
+    if ours and theirs and not crs.equivalent(ours, theirs):
+        return f"it is in {crs.label(theirs)}, not {crs.label(ours)}"
     if (shift := expected.shift_of(delivered)) is None:
-        is_turned = (
-            np.allclose(expected.cell, delivered.cell, rtol=1e-9)
-            and expected.whole == delivered.whole
-        )
-        return (
-            "its grid is turned or mirrored" if is_turned else f"it has {delivered}, not {expected}"
-        )
+        has_same_cells = np.allclose(expected.cell, delivered.cell, rtol=1e-9)
+        if has_same_cells and expected.whole == delivered.whole:
+            return "its grid is turned or mirrored"
+        return f"it has {delivered}, not {expected}"
     rows, columns = np.subtract(shift, np.round(shift))
     return f"its grid is shifted by {abs(columns):.2g} of a cell across and {abs(rows):.2g} down"
 
@@ -136,23 +130,17 @@ def _compare(
         theirs, right = ("no data" if x is None else figure(x) for x in values)
         reason = f"a cell has {theirs}, expected {right}"
         samples.append({"reason": reason, "at": at, "delivered": values[0], "expected": values[1]})
+    gap, is_nonzero = np.abs(found - ours), np.abs(ours) > 1e-6
     return BandDifference(
-        int(has_data.sum()),
-        int((~same).sum()),
-        int((~same & np.isnan(found)).sum()),
-        int((~same & np.isnan(ours)).sum()),
-        int((np.isinf(stack).any(axis=0) & ~np.isinf(ours)).sum()),
-        int(
-            (
-                same
-                & (np.abs(found - ours) > _COARSE * np.abs(ours))
-                & (np.abs(found - ours) <= room)
-                & (np.abs(ours) > 1e-6)
-            ).sum()
-        ),
-        int((np.abs(ours) > 1e-6).sum()),
-        tuple(samples),
-        () if same.all() else (window,),
+        cells=int(has_data.sum()),
+        differing=int((~same).sum()),
+        emptied=int((~same & np.isnan(found)).sum()),
+        filled=int((~same & np.isnan(ours)).sum()),
+        uncertain=int((np.isinf(stack).any(axis=0) & ~np.isinf(ours)).sum()),
+        coarse=int((same & is_nonzero & (gap > _COARSE * np.abs(ours)) & (gap <= room)).sum()),
+        nonzero=int(is_nonzero.sum()),
+        samples=tuple(samples),
+        windows=() if same.all() else (window,),
     )
 
 

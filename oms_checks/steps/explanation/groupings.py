@@ -126,7 +126,7 @@ def _within(
         zones, features = frame.shapes(view, system), other.shapes_in(system)
         if predicate == "centroid_within":
             subject.budget.spend(other.size * other.weight, WorkCost.SHAPE)
-            features = relations.centres(features)
+            features = features.centroids()
         test = "within" if predicate == "within" else "intersects"
         reach = reach_m / relations.unit_of(system) if reach_m and system else None
         pairs = relations.met(setting, subject, features, zones, test, reach)

@@ -204,10 +204,8 @@ def _may_be_meant(subject: Subject, fit: Fit) -> bool:
         return True
     if rule.is_text:
         return not (np.isin(ours, expected[agrees]).all() or np.isnan(theirs).all())
-    low, high = (
-        np.nanmin(expected[agrees], initial=np.inf),
-        np.nanmax(expected[agrees], initial=-np.inf),
-    )
+    low = np.nanmin(expected[agrees], initial=np.inf)
+    high = np.nanmax(expected[agrees], initial=-np.inf)
     is_cleaned = (ours < low) | (ours > high) | np.isin(ours, markers_in(expected))
     is_one_value = len(np.unique(theirs)) <= 2 and not (np.abs(theirs) > np.abs(ours)).any()
     if (is_cleaned.all() and is_one_value) or np.isin(ours, markers_in(expected)).any():

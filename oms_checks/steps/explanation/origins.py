@@ -58,7 +58,7 @@ def _by_shape(setting: Setting, subject: Subject, other: NamedTable) -> Iterator
     def find(view: RowSelection) -> Rows:
         theirs = other.shapes_in(own.geometry.system)
         subject.budget.spend(other.size * other.weight + len(view) * own.weight, WorkCost.SHAPE)
-        ends = [x if x.xy is not None else relations.centres(x) for x in (own.shapes(view), theirs)]
+        ends = [x if x.xy is not None else x.centroids() for x in (own.shapes(view), theirs)]
         return _spread(
             relations.nearest(setting, subject, ends[0], ends[1])[0], ends[1].boxes[:, :2]
         )

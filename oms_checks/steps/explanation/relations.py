@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import shapely
 from pyproj import CRS
 
 from oms_checks.datasets.arrays import Floats, Mask, Rows
@@ -43,10 +42,6 @@ def _is_twin(subject: Subject, other: NamedTable) -> bool:
     return bool(link and is_whole and subject.origin and subject.origin.other is link.other)
 
 
-def centres(geometry: Geometry) -> Geometry:
-    return geometry.changed(lambda found, _: shapely.centroid(found))
-
-
 def met(
     setting: Setting,
     subject: Subject,
@@ -77,7 +72,7 @@ def containment_link(
     def find(view: RowSelection) -> Rows:
         zones = other.table.shapes
         own = frame.shapes(view, zones.system)
-        own = centres(own) if predicate == "centroid_within" else own
+        own = own.centroids() if predicate == "centroid_within" else own
         pairs, rows = met(setting, subject, own, zones), np.full(len(view), -1)
         if predicate == "largest_overlap":
             pairs = pairs.where(np.argsort(-part_sizes(setting, subject, own, zones, pairs)))

@@ -33,7 +33,7 @@ _ROUNDS = 3  # the first with the sources alone, and the others with the outputs
 
 async def explanation_of(project: Project, product: Product) -> Explanation:
     """All outputs are searched together, once, since one may be made from another."""
-    known: dict[Product, Explanation] = project.remembered(_explanations)
+    known: dict[Product, Explanation] = project.memory(explanation_of)
     assessments = await assessments_of(project)
     if not known:
         setting = explained(project, assessments, project.remembered(_hints)[-1])
@@ -48,10 +48,6 @@ def use_hints(project: Project, hints: Hints) -> None:
 
 def _hints(_: Project) -> list[Hints]:
     return [Hints()]
-
-
-def _explanations(_: Project) -> dict[Product, Explanation]:
-    return {}
 
 
 async def assessments_of(project: Project) -> dict[Product, Assessment]:
@@ -92,9 +88,8 @@ def _search(setting: Setting) -> None:
             if not number or outputs:
                 _advance(search, setting.sources, outputs, is_first=not number)
     for search in searches:
-        search.run(
-            [*columns.OF_OWN_COLUMNS, *columns.COSTLY] * search.subject.has_rows, setting.sources
-        )
+        if search.subject.has_rows:
+            search.run([*columns.OF_OWN_COLUMNS, *columns.COSTLY], setting.sources)
         search.finish()
     for search in searches:
         if search.subject.has_rows:
@@ -150,11 +145,8 @@ def _advance(
         from oms_checks.steps.explanation.surfaces import explain_raster
 
         if subject.start is None:
-            explain_raster(
-                setting,
-                subject,
-                [*new, *(x for x in sources if x not in new and not x.table.raster)],
-            )
+            layers = (x for x in sources if x not in new and not x.table.raster)
+            explain_raster(setting, subject, [*new, *layers])
         return
     if not subject.has_rows:
         return
@@ -162,8 +154,8 @@ def _advance(
         _find_rows(setting, subject, new, [*sources, *outputs])
         new = [*sources, *outputs] if subject.origin or subject.start else new
     search.run(columns.FAMILIES, new)
-    if len(setting.subjects) > 1:  # another output may be made of what these give
-        search.run(columns.OF_OWN_COLUMNS * bool(subject.origin or subject.start), new)
+    if len(setting.subjects) > 1 and (subject.origin or subject.start):
+        search.run(columns.OF_OWN_COLUMNS, new)  # another output may be made of what these give
 
 
 def _find_rows(

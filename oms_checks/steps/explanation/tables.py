@@ -11,7 +11,7 @@ import shapely
 from pyproj import CRS
 
 from oms_checks.datasets import arrays, keyed
-from oms_checks.datasets.arrays import Floats, Rows
+from oms_checks.datasets.arrays import Floats, Rows, is_number
 from oms_checks.datasets.pairing import BLANK, Index
 from oms_checks.project.addresses import Address
 from oms_checks.steps.explanation.budget import Budget, WorkCost
@@ -24,10 +24,6 @@ MOST_COLUMNS = 60  # of one table, that rules are made of
 _MOST_KEYS = 4
 _PROBED_ROWS = 2_000
 LIKE_A_KEY = re.compile(r"(?i)id\d?$|^id|key|code|fips|geoid|name|(^|_)(nr|no|number|index)$")
-
-
-def is_number(kind: Any) -> bool:
-    return arrays.is_numeric(kind) or bool(pa.types.is_boolean(kind))
 
 
 def as_numbers(cells: Any) -> Floats:

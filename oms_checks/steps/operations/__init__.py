@@ -19,17 +19,8 @@ from oms_checks.steps.operations.base import Operation
 
 # Where an alias has several meanings, the first that fits the step's inputs and settings is taken.
 OPERATIONS: tuple[type[Operation], ...] = (
-    *(
-        rows.Read,
-        rows.Export,
-        rows.Filter,
-        rows.SelectByBox,
-        rows.DropNulls,
-        rows.Deduplicate,
-        rows.Sort,
-        rows.Rank,
-    ),
-    *(rows.TopN, rows.Append, rows.Explode, rows.ApplyOverride),
+    *(rows.Read, rows.Export, rows.Filter, rows.SelectByBox, rows.DropNulls, rows.Deduplicate),
+    *(rows.Sort, rows.Rank, rows.TopN, rows.Append, rows.Explode, rows.ApplyOverride),
     *(geometry.Reproject, geometry.SetCrs, geometry.Points, geometry.Repair, geometry.Buffer),
     *(geometry.Centroid, geometry.PointOnSurface, geometry.Hull, geometry.Simplify),
     *(geometry.Voronoi, geometry.Grid, geometry.Area, geometry.LengthOf, geometry.Coordinates),
@@ -39,21 +30,10 @@ OPERATIONS: tuple[type[Operation], ...] = (
     *(layers.SpatialJoin, layers.SelectByLocation, layers.Nearest, layers.WithinDistance),
     *(layers.SummariseWithin, layers.Clip, layers.Intersection, layers.Difference, layers.Union),
     *(geometry.Dissolve, layers.Interpolate),
-    *(
-        rasters.ReadRaster,
-        raster_tables.ZonalStatistics,
-        raster_tables.RasterStatistics,
-        raster_tables.Tabulate,
-    ),
-    *(raster_tables.Sample, rasters.RasterCalculate, rasters.Reclassify, rasters.ClipRaster),
-    *(rasters.Warp, surfaces.Slope, surfaces.Aspect, surfaces.Focal),
+    *(rasters.ReadRaster, raster_tables.ZonalStatistics, raster_tables.RasterStatistics),
+    *(raster_tables.Tabulate, raster_tables.Sample, rasters.RasterCalculate, rasters.Reclassify),
+    *(rasters.ClipRaster, rasters.Warp, surfaces.Slope, surfaces.Aspect, surfaces.Focal),
     *(rasters.Rasterise, raster_tables.Polygonise),
-    *(
-        networks.BuildNetwork,
-        networks.Snap,
-        networks.NetworkCost,
-        networks.CostMatrix,
-        networks.Route,
-    ),
-    *(networks.ServiceArea, layers.Custom),
+    *(networks.BuildNetwork, networks.Snap, networks.NetworkCost, networks.CostMatrix),
+    *(networks.Route, networks.ServiceArea, layers.Custom),
 )

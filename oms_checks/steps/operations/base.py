@@ -96,7 +96,7 @@ class Operation(BaseModel):
     name: ClassVar[str]
     group: ClassVar[Group]
     aliases: ClassVar[str] = ""
-    presets: ClassVar[Mapping[str, Json]] = {}  # aliases that also give settings
+    presets: ClassVar[Mapping[str, Json]] = {}  # groups of aliases that also give settings
     # Patterns of settings that only say what it does anyway: of the name, and of the value.
     truisms: ClassVar[Mapping[str, str]] = {}
     inputs: ClassVar[tuple[int, int]] = (1, 1)  # the fewest and the most

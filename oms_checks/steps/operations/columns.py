@@ -29,6 +29,7 @@ from oms_checks.steps.operations.formulas import (
 )
 
 _READS = "by on from of input_field input_column source_field source_column value_field"
+_SIDE = re.compile(r"(lower|min|left|upper|max|right)(_bounds?|_limit)?(_inclusive|_closed)?")
 
 
 class WithFormulas(Operation):
@@ -107,8 +108,7 @@ class Select(Operation):
         "project project_columns subset_columns reorder_columns"
     )
     presets: ClassVar = {
-        **{alias: {"invert": True} for alias in ("drop_columns", "drop_fields", "delete_fields")},
-        **{alias: {"invert": True} for alias in ("drop", "remove_columns", "deletecolumn")},
+        "drop_columns drop_fields delete_fields drop remove_columns deletecolumn": {"invert": True},
         "drop_geometry": {"drop": ["geometry"]},
     }
 
@@ -265,16 +265,12 @@ class Classify(Operation):
 
 def _closed_side(key: str, value: object) -> str | None:
     """From `upper_inclusive: true`, `lower_bound: inclusive` or `interval: "[a, b)"`."""
-    if key in ("closed", "interval", "intervals", "bounds") and re.fullmatch(
-        r"\[.*\)|\(.*\]", str(value)
-    ):
+    is_interval = re.fullmatch(r"\[.*\)|\(.*\]", str(value))
+    if is_interval and key in ("closed", "interval", "intervals", "bounds"):
         return "left" if str(value)[0] == "[" else "right"
-    said = re.fullmatch(
-        r"(lower|min|left|upper|max|right)(_bounds?|_limit)?(_inclusive|_closed)?", key
-    )
-    if not said or not (
-        value in ("inclusive", "exclusive") or (said[3] and isinstance(value, bool))
-    ):
+    said = _SIDE.fullmatch(key)
+    is_flag = said and said[3] and isinstance(value, bool)
+    if not said or not (value in ("inclusive", "exclusive") or is_flag):
         return None
     is_lower = said[1] in ("lower", "min", "left")
     return "left" if is_lower == (value in ("inclusive", True)) else "right"
@@ -287,7 +283,7 @@ class Normalise(Operation):
     name, group, example = "normalise", Group.COLUMNS, "field: rate, output_field: rate_01"
     aliases = "normalize rescale scale min_max minmax min_max_scale"
     presets: ClassVar = {
-        **{alias: {"method": "z_score"} for alias in ("standardise", "standardize", "z_score")},
+        "standardise standardize z_score": {"method": "z_score"},
         "share_of_total": {"method": "sum"},
     }
 

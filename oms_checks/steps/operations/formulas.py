@@ -87,7 +87,7 @@ def formulas_in(written: Any, name: str | None = None) -> Iterator[Formula]:
         entry = dict(written)
         if (text := take(entry, EXPRESSION)) is not None:
             yield from formulas_in(text, take(entry, f"name output_field field {OUTPUT_FIELD}"))
-            _nothing_left(entry)
+            nothing_left(entry)
         else:
             for key, item in entry.items():
                 yield from formulas_in(item, str(key))
@@ -165,7 +165,7 @@ def _statistics(item: Any, name: str | None, fields: list[Any], weight: Any) -> 
         found = _statistic(function, field, name, take(entry, _WEIGHT))
         where = take(entry, CONDITION)
         yield found._replace(text=f"{found.text} FILTER (WHERE {where})") if where else found
-        _nothing_left(entry)
+        nothing_left(entry)
     else:
         for key, value in item.items():
             yield from _named_statistics(str(key), value, name if len(item) == 1 else None)
@@ -206,7 +206,7 @@ def _condition(written: Any) -> str | None:
         return written and re.sub(r"(?i)^\s*where\s", "", str(written))
     entry = dict(written)
     if found := _comparisons(entry):
-        _nothing_left(entry)
+        nothing_left(entry)
         return found
     tests = (
         {"field": key, **(value if isinstance(value, dict) else {"value": value})}
@@ -216,10 +216,8 @@ def _condition(written: Any) -> str | None:
 
 
 def _comparisons(settings: Json) -> str | None:
-    if (
-        isinstance(ends := settings.get("between") or settings.get("range"), list)
-        and len(ends) == 2
-    ):
+    ends = settings.get("between") or settings.get("range")
+    if isinstance(ends, list) and len(ends) == 2:
         take(settings, "between range")
         settings |= {"min": ends[0], "max": ends[1]}
     if not any(key in _OPERATORS for key in settings) and "threshold" not in settings:
@@ -261,10 +259,8 @@ def sort_keys_in(settings: Json, names: str = _SORT_BY) -> tuple[SortKey, ...]:
     keys = list(_sort_keys(take(settings, names)))
     if not keys:
         return ()
-    directions = [
-        _is_descending(x)
-        for x in as_list(take(settings, "order direction sort_order sort rank_order"))
-    ]
+    orders = as_list(take(settings, "order direction sort_order sort rank_order"))
+    directions = list(map(_is_descending, orders))
     directions += [not flag for flag in as_list(take(settings, "ascending"))]
     directions += [bool(flag) for flag in as_list(take(settings, "descending reverse"))]
     directions = directions * len(keys) if len(directions) == 1 else directions
@@ -281,7 +277,7 @@ def _sort_keys(written: Any) -> Iterator[SortKey]:
             entry = dict(item)
             keys = sort_keys_in(entry)
             yield from keys or (SortKey(str(k), _is_descending(v)) for k, v in item.items())
-            _nothing_left(entry if keys else {})
+            nothing_left(entry if keys else {})
         elif (words := str(item).split())[1:] and is_direction(words[-1]):
             yield SortKey(" ".join(words[:-1]), _is_descending(words[-1]))
         elif words[1:] and is_direction(words[0]):
@@ -300,6 +296,6 @@ def _is_descending(word: object) -> bool:
     return snake(word) in _DOWN.split()
 
 
-def _nothing_left(entry: Json) -> None:
+def nothing_left(entry: Json) -> None:
     if entry:
         raise ValueError(f"the setting {next(iter(entry))!r} is not one that we know")

@@ -144,8 +144,8 @@ class Hull(Operation):
     name, group, example = "hull", Group.GEOMETRY, "kind: convex"
     aliases = "convex_hull convexhull"
     presets: ClassVar = {
-        **{alias: {"kind": "box"} for alias in ("envelope", "bounding_box")},
-        **{alias: {"kind": "boundary"} for alias in ("boundary", "polygons_to_lines")},
+        "envelope bounding_box": {"kind": "box"},
+        "boundary polygons_to_lines": {"kind": "boundary"},
     }
     reshapes = True
 
@@ -286,7 +286,7 @@ class LengthOf(Measuring):
     says = "Measure the length of each shape of {first}[, as {output_field}]"
     name, group, example = "length", Group.MEASURES, "output_field: length_m"
     aliases = "perimeter length_calculation line_length"
-    presets: ClassVar = {alias: {"include_z": True} for alias in ("length_3d", "3d_length")}
+    presets: ClassVar = {"length_3d 3d_length": {"include_z": True}}
 
     include_z: bool = setting(False, "Measure along the slope.", "3d use_z z with_z")
 

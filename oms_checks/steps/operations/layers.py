@@ -115,8 +115,8 @@ class SelectByLocation(Relating):
         "filter_by_location select_layer_by_location intersects filter select select_intersecting"
     )
     presets: ClassVar = {
-        **{x: {"predicate": "within"} for x in ("within", "select_within", "keep_within")},
-        **{x: {"invert": True} for x in ("exclude_by_location", "spatial_anti_join", "exclude")},
+        "within select_within keep_within": {"predicate": "within"},
+        "exclude_by_location spatial_anti_join exclude": {"invert": True},
     }
     inputs, chooses_rows = (2, 2), True
 
@@ -198,9 +198,7 @@ class WithinDistance(Nearest):
         "select_within_distance extract_within_distance extractwithindistance "
         "filter_within_distance is_within_distance keep_within_distance"
     )
-    presets: ClassVar = {
-        alias: {"invert": True} for alias in ("exclude_within_distance", "beyond_distance")
-    }
+    presets: ClassVar = {"exclude_within_distance beyond_distance": {"invert": True}}
     inputs = (2, 2)
 
     max_distance: Length = setting(..., "The distance.", _LIMIT)
@@ -237,8 +235,8 @@ class SummariseWithin(Relating, Summarising):
         "points_in_polygons count_within_radius count_intersecting"
     )
     presets: ClassVar = {
-        **{x: {"function": "sum"} for x in ("sum_within", "sum_points_in_polygons")},
-        **{x: {"of_part": "$length"} for x in ("sum_line_lengths", "length_within")},
+        "sum_within sum_points_in_polygons": {"function": "sum"},
+        "sum_line_lengths length_within": {"of_part": "$length"},
         "area_within": {"of_part": "$area"},
     }
     inputs = (2, 2)
@@ -253,10 +251,8 @@ class SummariseWithin(Relating, Summarising):
     def prepare(cls, settings: Json) -> Json:
         if measure := settings.pop("of_part", None):
             settings.setdefault("expression", f"sum({measure})")
-        if (
-            len(settings.keys() & {"field", "output_field", "function", "statistic", "aggfunc"})
-            == 1
-        ):
+        named = settings.keys() & {"field", "output_field", "function", "statistic", "aggfunc"}
+        if len(named) == 1:
             settings = {"output_field" if k == "field" else k: v for k, v in settings.items()}
         return super().prepare(settings)
 

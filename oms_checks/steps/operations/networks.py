@@ -202,24 +202,15 @@ class BuildNetwork(Operation):
             elif key == "speed" and str(value).isidentifier():
                 key = "speed_field"
             found[key] = value
-        if (
-            places := take(
-                found,
-                "round_coordinates coordinate_decimals node_decimals node_rounding round_coords",
-            )
-        ) is not None:
+        rounding = "round_coordinates coordinate_decimals node_decimals node_rounding round_coords"
+        if (places := take(found, rounding)) is not None:
             found["tolerance"] = 10.0 ** -int(places) / 2
         for key in ("oneway", "one_way"):
-            if (
-                isinstance(found.get(key), str)
-                and re.search("(?i)dir|way", found[key])
-                and "_" not in found[key]
-            ):
+            said = found.get(key)
+            if isinstance(said, str) and re.search("(?i)dir|way", said) and "_" not in said:
                 found["oneway_field"] = found.pop(key)
         tests = [f"({found.pop('where')})"] if isinstance(found.get("where"), str) else []
-        for key in [
-            key for key in found if isinstance(found[key], list) and _CLASSES.fullmatch(key)
-        ]:
+        for key in [x for x in found if isinstance(found[x], list) and _CLASSES.fullmatch(x)]:
             column = "highway" if "highway" in key else found.get("class_field", "highway")
             sign = "NOT IN" if re.match("exclude|drop", key) else "IN"
             tests.append(f"{sql_name(column)} {sign} ({', '.join(map(literal, found.pop(key)))})")
@@ -300,9 +291,8 @@ class Snap(OnNetwork):
         "snap snap_points snap_to_graph snap_points_to_network attach_to_network tie_to_network"
     )
     presets: ClassVar = {
-        alias: {"snap": part}
+        f"snap_to_{part} snap_to_nearest_{part} nearest_{part}": {"snap": part}
         for part in ("node", "edge")
-        for alias in (f"snap_to_{part}", f"snap_to_nearest_{part}", f"nearest_{part}")
     }
     truisms: ClassVar = {"node(_id)?_(field|column)": ".*"}
 
@@ -348,9 +338,8 @@ class NetworkCost(OnNetwork, Matching):
             is_dropped = snake(settings.pop("unreachable")).startswith(("drop", "exclu", "omit"))
             settings["how"] = "inner" if is_dropped else "left"
         if isinstance(settings.get("output_fields"), dict):
-            settings |= {
-                f"{role}_field": name for role, name in settings.pop("output_fields").items()
-            }
+            named = settings.pop("output_fields")
+            settings |= {f"{role}_field": name for role, name in named.items()}
         for key in [key for key in settings if _NAMES_A_TARGET.fullmatch(key)]:
             settings["fields"] = [*as_list(settings.get("fields")), settings.pop(key)]
         return super().prepare(settings)

@@ -49,11 +49,8 @@ class OfCells(OnRaster, Summarising):
         if "name" in settings:
             settings.setdefault("output_field", settings.pop("name"))
         if isinstance(names, dict):
-            pairs = (
-                names.items()
-                if all(map(statistic_named, names.values()))
-                else map(reversed, names.items())
-            )
+            is_by_name = all(map(statistic_named, names.values()))
+            pairs = names.items() if is_by_name else map(reversed, names.items())
             settings[key or "stats"] = {name: _spelt_out(item) for name, item in pairs}
         elif key and isinstance(names, list) and len(names) == len(settings[key]):
             settings[key] = dict(zip(names, settings[key], strict=True))
@@ -190,8 +187,6 @@ class Polygonise(OnRaster):
         """To dissolve them is to make one feature of each value."""
         if settings.get("dissolve") is True:
             del settings["dissolve"]
-            named = (
-                settings[key] for key in ("output_field", "field", "column") if key in settings
-            )
+            named = (settings[x] for x in ("output_field", "field", "column") if x in settings)
             settings["dissolve_by"] = next(named, "value")
         return settings

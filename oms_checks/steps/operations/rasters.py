@@ -22,6 +22,7 @@ from oms_checks.steps.operations.formulas import (
     EXPRESSION,
     condition_in,
     formulas_in,
+    nothing_left,
 )
 from oms_checks.steps.operations.rows import Export, Read
 
@@ -141,14 +142,11 @@ class RasterCalculate(MakingRaster):
             text = re.sub(r'"?(\w+)@(\d+)"?', r'"\1@\2"', str(written))
             [formula] = formulas_in(text)
             settings["expression"] = formula.text
-            then, otherwise = (
-                take(settings, "true_value if_true then"),
-                take(settings, "false_value if_false else otherwise"),
-            )
+            then = take(settings, "true_value if_true then")
+            otherwise = take(settings, "false_value if_false else otherwise")
             if then is not None:
-                settings["expression"] = (
-                    f"if({formula.text}, {_number(then)}, {_number(otherwise)})"
-                )
+                values = f"{_number(then)}, {_number(otherwise)}"
+                settings["expression"] = f"if({formula.text}, {values})"
         return super().prepare(settings)
 
     def check(self) -> None:
@@ -183,16 +181,13 @@ class Reclassify(MakingRaster, Classify):
                 settings["ranges"] = [_range(x) if isinstance(x, dict) else x for x in rows]
         for key in ("classes", "ranges", "mapping"):
             ends = settings.get(key)
-            if (
-                isinstance(ends, dict)
-                and all(isinstance(x, list) and len(x) == 2 for x in ends.values())
-                and key != "mapping"
-            ):
-                settings["ranges"] = [[*pair, label] for label, pair in settings.pop(key).items()]
-            elif isinstance(ends, dict) and all(isinstance(x, list) for x in ends.values()):
-                settings["mapping"] = {
-                    old: new for new, olds in settings.pop(key).items() for old in olds
-                }
+            if not (isinstance(ends, dict) and all(isinstance(x, list) for x in ends.values())):
+                continue
+            del settings[key]
+            if key != "mapping" and all(len(pair) == 2 for pair in ends.values()):
+                settings["ranges"] = [[*pair, label] for label, pair in ends.items()]
+            else:
+                settings["mapping"] = {old: new for new, olds in ends.items() for old in olds}
         for key in ("values", "class_values", "codes", "class_codes", "new_values"):
             if isinstance(settings.get(key), list):
                 settings["labels"] = settings.pop(key)
@@ -206,8 +201,7 @@ class Reclassify(MakingRaster, Classify):
 def _range(entry: Json) -> list[Any]:
     entry = {key: value for key, value in entry.items() if key not in ("name", "label")}
     found = [take(entry, x) for x in ("from min low", "to max high", "class value code new")]
-    if entry:
-        raise ValueError(f"the setting {next(iter(entry))!r} is not one that we know")
+    nothing_left(entry)
     return found
 
 

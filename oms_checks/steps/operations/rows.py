@@ -68,10 +68,7 @@ class Filter(Operation):
         "filter_by_expression filter_by_area filter_by_size area_filter threshold select_where "
         "extractbyattribute extractbyexpression select_layer_by_attribute retain"
     )
-    presets: ClassVar = {
-        alias: {"invert": True}
-        for alias in ("exclude", "drop", "remove", "drop_rows", "remove_rows", "filter_out")
-    }
+    presets: ClassVar = {"exclude drop remove drop_rows remove_rows filter_out": {"invert": True}}
     chooses_rows = True
 
     expression: str = setting(
@@ -192,9 +189,9 @@ class Rank(Ordering):
     aliases = "ranking rank_by rank_rows"
     presets: ClassVar = {
         "dense_rank": {"method": "dense"},
-        **{
-            alias: {"method": "first", "order": "ascending"}
-            for alias in ("row_number", "number_rows", "add_autoincremental_field")
+        "row_number number_rows add_autoincremental_field": {
+            "method": "first",
+            "order": "ascending",
         },
     }
 
@@ -223,8 +220,8 @@ class TopN(Ordering):
     name, group, example = "top_n", Group.ROWS, "by: score, order: descending, n: 5"
     aliases = "top limit head take first_n top_k select_top keep_top take_top top_n_per_group"
     presets: ClassVar = {
-        **{alias: {"order": "descending"} for alias in ("nlargest", "slice_max")},
-        **{alias: {"order": "ascending"} for alias in ("nsmallest", "slice_min", "bottom_n")},
+        "nlargest slice_max": {"order": "descending"},
+        "nsmallest slice_min bottom_n": {"order": "ascending"},
     }
     chooses_rows = True
 

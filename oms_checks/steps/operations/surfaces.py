@@ -76,9 +76,8 @@ class Focal(MakingRaster):
         "focal focal_stats moving_window neighbourhood_statistics neighborhood_statistics smooth"
     )
     presets: ClassVar = {
-        alias: {"statistic": word}
+        f"focal_{word} {word}_filter moving_{word}": {"statistic": word}
         for word in ("mean", "sum", "min", "max")
-        for alias in (f"focal_{word}", f"{word}_filter", f"moving_{word}")
     }
     truisms: ClassVar = {r"edges?(_cells|_handling|_mode)?": ".*"}
 

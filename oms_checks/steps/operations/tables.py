@@ -84,7 +84,7 @@ class Join(Matching):
     )
     presets: ClassVar = {
         **{f"{how}_join": {"how": how} for how in ("left", "inner", "right", "semi", "anti")},
-        **{f"{how}_join": {"how": "outer"} for how in ("outer", "full", "full_outer")},
+        "outer_join full_join full_outer_join": {"how": "outer"},
         "left_outer_join": {"how": "left"},
     }
     inputs = (2, MANY)
@@ -111,17 +111,16 @@ class Join(Matching):
         for name in ("on", "key", "keys", "by", "join_on", "expression", "condition"):
             value = settings.get(name)
             if isinstance(value, dict):
-                sides = set(value) in ({"left", "right"}, {"input", "target"})
-                left = as_list(value.get("left", value.get("input"))) if sides else list(value)
-                right = (
-                    as_list(value.get("right", value.get("target"))) if sides else value.values()
-                )
+                left, right = list(value), list(value.values())
+                if set(value) in ({"left", "right"}, {"input", "target"}):
+                    left = as_list(value.get("left", value.get("input")))
+                    right = as_list(value.get("right", value.get("target")))
             elif isinstance(value, str) and re.fullmatch(r"[\w. ]+==?[\w. ]+", value):
                 left, right = ([x.strip().rpartition(".")[2]] for x in re.split("==?", value))
             else:
                 continue
             del settings[name]
-            settings |= {"left_on": list(left), "right_on": list(right)}
+            settings |= {"left_on": left, "right_on": right}
         return settings
 
 
@@ -149,9 +148,8 @@ class Aggregate(Summarising):
         "group_summary groupby_aggregate group_by_aggregate rollup"
     )
     presets: ClassVar = {
-        f"{before}{word}{after}": {"function": word}
+        f"{word} {word}_by group_{word} group_by_{word}": {"function": word}
         for word in ("sum", "count", "mean", "median", "total", "average", "weighted_mean")
-        for before, after in (("", ""), ("", "_by"), ("group_", ""), ("group_by_", ""))
     }
     inputs, regroups = (1, 2), True
 

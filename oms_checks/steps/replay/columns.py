@@ -53,8 +53,7 @@ def of_known_groups(
 
 
 def write_column(table: Table, name: str | None, column: Column, default: str = "value") -> Table:
-    column = replace(column, is_declared=bool(name), is_unnamed=not name)
-    return table.with_columns({name or f"({default} {len(table.columns)})": column})
+    return table.with_columns({name or f"({default} {len(table.columns)})": column.named(name)})
 
 
 @executes
@@ -83,13 +82,9 @@ def _select(operation: Select, run: StepContext, table: Table) -> Table:
 
     kept = known(operation.columns) if operation.columns else list(table.columns)
     gone = [table.find(name) for name in operation.drop]
-    columns = {
-        name: replace(table.columns[name], is_declared=True)
-        if operation.columns
-        else table.columns[name]
-        for name in kept
-        if name not in gone
-    }
+    columns = {name: table.columns[name] for name in kept if name not in gone}
+    if operation.columns:
+        columns = {name: replace(item, is_declared=True) for name, item in columns.items()}
     dropped = {name: item for name, item in table.columns.items() if name not in columns}
     return replace(table, columns=columns, dropped={**table.dropped, **dropped})
 
@@ -111,10 +106,8 @@ def _rename(operation: Rename, run: StepContext, table: Table) -> Table:
 def _rewritten(run: StepContext, table: Table, name: str, formula: str) -> Table:
     """A column changed in place. One that a step has made is still that step's."""
     name = table.name_of(name)
-    old, new = (
-        table.columns[name],
-        evaluate(run, table, formula.replace("{}", sql_name(name), 1)),
-    )
+    old = table.columns[name]
+    new = evaluate(run, table, formula.replace("{}", sql_name(name), 1))
     made_by = old.trail if old.trail.node else new.trail
     trail = new.trail.but(node=made_by.node, operation=made_by.operation)
     changed = replace(old, array=new.array, rows=None, limits=new.limits, trail=trail, choices=None)
@@ -187,6 +180,11 @@ def _classify(operation: Classify, run: StepContext, table: Table) -> Table:
     return write_column(table, operation.output_field, column, "class")
 
 
+def offer_other_side(run: StepContext, is_left: bool) -> None:
+    sentence = f"a value on a break is in the class {'below' if is_left else 'above'} it"
+    run.alternative("closed", sentence, closed="right" if is_left else "left")
+
+
 def classes(
     operation: Classify, run: StepContext, table: Table, field: str
 ) -> list[tuple[str, Any]]:
@@ -198,9 +196,8 @@ def classes(
             raise ColumnUnusable("it needs a number of `classes`, and values to classify")
         shares = np.linspace(0, 1, count + 1)[1:-1]
         even = np.nanmin(numbers) + shares * (np.nanmax(numbers) - np.nanmin(numbers))
-        edges = (
-            np.nanquantile(numbers, shares) if operation.method == "quantiles" else even
-        ).tolist()
+        found = np.nanquantile(numbers, shares) if operation.method == "quantiles" else even
+        edges = found.tolist()
     if not edges or edges != sorted(edges):
         raise ExpressionRefused("it needs rising `breaks`, or a `mapping`", fix="give one of them")
     if not labels:
@@ -220,9 +217,7 @@ def classes(
             "its `labels` do not fit its `breaks`", fix="give one for each class"
         )
     is_left = operation.closed == "left"
-    sentence = f"a value on a break is in the class {'below' if is_left else 'above'} it"
-    offer = run.mistake if run.stated("closed") else run.usual
-    offer(sentence, closed="right" if is_left else "left")
+    offer_other_side(run, is_left)
     run.usual("a value on the outer break has no class", open_end=True)
     tests = []
     for index, (low, high) in enumerate(pairwise(edges)):

@@ -180,14 +180,9 @@ class Replay:
                 continue
             if not self._selected(origin.name, table).all():
                 for how, verb in (("dropped", "are"), ("optional", "may be")):
-                    sentence = (
-                        f"rows of {origin.name} outside its selection or the AOI {verb} left out"
-                    )
-                    found.append(
-                        StepVariant(
-                            None, origin.name, VariantKind.USUAL, sentence, {"outside": how}
-                        )
-                    )
+                    name, changes = origin.name, {"outside": how}
+                    sentence = f"rows of {name} outside its selection or the AOI {verb} left out"
+                    found.append(StepVariant(None, name, VariantKind.USUAL, sentence, changes))
         return found
 
     def _step(self, origin: Origin, known: dict[Origin, StepResult]) -> StepResult:
@@ -219,9 +214,10 @@ class Replay:
             sentence = f"it was done before step {before.name}"
             is_alike = node.gives_raster == before.gives_raster == bool(tables[0].raster)
             if inputs[0] not in self.start and len(before.step.writes) == 1 and is_alike:
-                result.variants.append(
-                    StepVariant(node, WHOLE_STEP, VariantKind.MISTAKE, sentence, {"first": True})
+                early = StepVariant(
+                    node, WHOLE_STEP, VariantKind.MISTAKE, sentence, {"first": True}
                 )
+                result.variants.append(early)
         return result
 
     def _inputs(self, origins: tuple[Origin, ...], known: dict[Origin, StepResult]) -> list[Table]:
@@ -243,17 +239,13 @@ class Replay:
 
     def _apply(self, origin: Origin, node: Node, tables: list[Table]) -> StepResult:
         result, names = StepResult(tables[0]), tuple(x.name for x in node.inputs_of(origin.name))
-        tables = [
-            self._overridden(node, *pair, result) for pair in zip(names, tables, strict=False)
-        ]
+        tables = [self._overridden(node, *x, result) for x in zip(names, tables, strict=False)]
         result.table = tables[0]
         kinds = [type(item) for item in node.operations]
         taker = node.operations[kinds.index(taker_of(kinds))]
         for place, stated in enumerate(node.operations):
             options = self._options(node, place)
-            settings = {
-                name: options[name] for name in options if name in type(stated).model_fields
-            }
+            settings = {x: options[x] for x in options if x in type(stated).model_fields}
             later = (*node.operations[place + 1 :], *self.later[origin])
             run = StepContext(
                 self.project, node, place, stated.but(**settings), options, self.leeway, later,
@@ -292,9 +284,7 @@ class Replay:
         own = [
             str(x.id) for x in document.overrides if x.target.source == name and x.id not in named
         ]
-        if not own or any(
-            item.find(ApplyOverride) and not item.step.override_ids for item in graph
-        ):
+        if not own or any(x.find(ApplyOverride) and not x.step.override_ids for x in graph):
             return table
         operation = ApplyOverride(overrides=tuple(own))
         run = StepContext(self.project, node, 0, operation, {}, self.leeway, (), self.delivered)

@@ -1,7 +1,7 @@
 """Work out formulas and statistics on a table, and how far uncertain inputs may move them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from oms_checks.core.errors import ExpressionRefused
+from oms_checks.core.findings import Json
 from oms_checks.datasets import arrays, keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
@@ -162,23 +163,24 @@ def _evaluate(
     if tree.find(exp.Mod) or (tree.find(exp.Div) and nominal.null_count):
         sentence = "a division by zero or a negative remainder is as in pandas"
         run.usual(sentence, numbers_as_in_pandas=True)
-    others: list[list[Any]] = []
-    is_open = np.zeros(size, bool)
-    for name, item in operands.items():
-        if item.limits is not None:
-            is_open |= item.is_open
-            if arrays.is_numeric(cells[name].type):
-                others.append([result({**cells, name: end}) for end in _ends(item)])
+    others, is_open = _at_limits(result, cells, operands, size)
     if run.is_tolerant and any(_is(node, "round") for node in tree.find_all(exp.Anonymous)):
         others.append([result(cells, nudge) for nudge in (-_NUDGE, _NUDGE)])
     return Column(nominal, trail, limits=_limits(nominal, others, is_open))
 
 
-def _ends(column: Column) -> list[Any]:
-    """A column at its lower limits, and at its upper ones."""
-    nominal = arrays.floats(column.values)
-    ends = column.bounds or ()
-    return [arrays.from_floats(np.where(np.isfinite(end), end, nominal)) for end in ends]
+def _at_limits(
+    result: Callable[[Json], Any], cells: Json, operands: Mapping[str, Column], size: int
+) -> tuple[list[list[Any]], Mask]:
+    """The results with each uncertain operand at its two limits, and where one may be anything."""
+    others, is_open = [], np.zeros(size, bool)
+    for name, item in operands.items():
+        if bounds := item.bounds:
+            is_open |= item.is_open
+            if arrays.is_numeric(cells[name].type):
+                ends = (np.where(np.isfinite(x), x, arrays.floats(cells[name])) for x in bounds)
+                others.append([result(cells | {name: arrays.from_floats(end)}) for end in ends])
+    return others, is_open
 
 
 def _limits(nominal: Any, others: list[list[Any]], is_open: Mask) -> tuple[Floats, Floats] | None:
@@ -258,13 +260,8 @@ def _statistic(
             return arrays.from_numpy(np.nan_to_num(arrays.floats(values))).cast(values.type)
         return values
 
-    nominal, others = result(cells), []
-    is_open = np.zeros(table.size, bool)
-    for name, item in used.items():
-        if item.limits is not None:
-            is_open |= item.is_open
-            if arrays.is_numeric(cells[name].type):
-                others.append([result({**cells, name: end}) for end in _ends(item)])
+    nominal = result(cells)
+    others, is_open = _at_limits(result, cells, used, table.size)
     if table.doubt and function in _MONOTONE:
         others.append([result(cells, np.flatnonzero(~table.optional))])
     elif table.doubt:

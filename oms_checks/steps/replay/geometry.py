@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,7 @@ def _points(operation: Points, run: StepContext, table: Table) -> Table:
     if system is None and np.nanmax(np.abs(xy), initial=0) <= 180:
         system = earth.LONLAT
     trail = run.trail(*(axis.trail for axis in axes))
-    geometry = Geometry(ShapeStore.of_points(xy).open(), system or run.analysis_crs, trail)
+    geometry = Geometry(ShapeStore.of_points(xy), system or run.analysis_crs, trail)
     if operation.to_crs:
         geometry = replace(geometry.to(run.system(operation.to_crs)), is_reprojected=True)
     return replace(table, geometry=geometry)
@@ -164,14 +165,12 @@ def _buffer(operation: Buffer, run: StepContext, table: Table) -> Table:
         width_m if run.is_tolerant else min(narrowest_m, width_m)
     )
 
-    def widened(found: Objects, rows: Rows) -> Objects:
+    def widened(found: Objects, rows: Rows) -> shapes.Packed:
         run.spend()
-        return np.asarray(shapely.buffer(found, widths[rows], quad_segs=segments, **styles))
+        return shapes.pack(shapely.buffer(found, widths[rows], quad_segs=segments, **styles))
 
-    store = ShapeStore.of(geometry.each(lambda x, rows: shapes.pack(widened(x, rows)), 2048)).open()
-    made = replace(
-        geometry, store=store, rows=None, trail=run.trail(*trails), outline_m=outline_m, judge=None
-    )
+    store, trail = ShapeStore.of(geometry.each(widened, 2048)), run.trail(*trails)
+    made = replace(geometry, store=store, rows=None, trail=trail, outline_m=outline_m, judge=None)
     return replace(table, geometry=replace(made, is_reprojected=run.is_crs_declared(geometry)))
 
 
@@ -204,13 +203,8 @@ def _simplify(operation: Simplify, run: StepContext, table: Table) -> Table:
     preserve = operation.preserve_topology is not False
     # Tools differ on which vertices they drop, but each stays within the tolerance.
     outline_m = geometry.outline_m + 2 * tolerance * geometry.metres * run.is_tolerant
-    return _reshaped(
-        run,
-        table,
-        geometry,
-        lambda x: shapely.simplify(x, tolerance, preserve_topology=preserve),
-        outline_m=outline_m,
-    )
+    simplify = partial(shapely.simplify, tolerance=tolerance, preserve_topology=preserve)
+    return _reshaped(run, table, geometry, simplify, outline_m=outline_m)
 
 
 @executes
@@ -229,7 +223,6 @@ def _voronoi(operation: Voronoi, run: StepContext, table: Table) -> Table:
     unknown = None if masks else ~shapely.covered_by(found, whole)
     found = shapely.intersection(found, masks[0]) if masks else found
     trail = run.trail(table.trail, geometry.trail, *(item.trail for item in targets))
-    store = ShapeStore.of([shapes.pack(found)]).open()
     hull = shapely.convex_hull(shapely.union_all(sites))
 
     def judge(rows: Rows, delivered: Geometry) -> list[str | None]:
@@ -240,7 +233,7 @@ def _voronoi(operation: Voronoi, run: StepContext, table: Table) -> Table:
         is_same = ~(gaps > 1e-3 * shapely.area(ours)) & ~shapely.is_missing(theirs)
         return [None if same else "its outline differs between the points" for same in is_same]
 
-    made = replace(geometry, store=store, rows=None, trail=trail, unknown=unknown, judge=judge)
+    made = geometry.redrawn(found, trail, unknown=unknown, judge=judge)
     return replace(table, geometry=made).where(~shapely.is_empty(found), trail)
 
 
@@ -253,8 +246,9 @@ def _grid(operation: Grid, run: StepContext, table: Table) -> Table:
     if not np.isfinite([low, high]).all():
         low = high = np.zeros(2)
     corners = {"zero": np.zeros(2), "south_west": low, "north_west": np.array([low[0], high[1]])}
-    for name in list(corners)[1:] if not run.stated("origin") else ():
-        run.usual(f"the grid starts at the {name.replace('_', '-')} corner", origin=name)
+    if not run.stated("origin"):
+        run.usual("the grid starts at the south-west corner", origin="south_west")
+        run.usual("the grid starts at the north-west corner", origin="north_west")
     origin = corners[operation.origin or "zero"]
     first = np.floor((low - origin) / side + 1e-9)
     counts = np.maximum(np.ceil((high - origin) / side - 1e-9) - first, 1)
@@ -270,10 +264,7 @@ def _grid(operation: Grid, run: StepContext, table: Table) -> Table:
     if operation.id_field:
         numbers = arrays.from_numpy(np.arange(len(cells)))
         columns[operation.id_field] = Column(numbers, trail, is_row_id=True)
-    made = replace(
-        geometry, store=ShapeStore.of([shapes.pack(squares)]).open(), rows=None, trail=trail
-    )
-    grid = Table(len(squares), columns, made, trail, key)
+    grid = Table(len(squares), columns, geometry.redrawn(squares, trail), trail, key)
     if not run.stated("keep"):
         run.usual("cells that touch nothing are left out", keep="intersecting")
     if operation.keep != "intersecting":

@@ -91,11 +91,9 @@ def join(
         else:
             run.undeclared(sentence, "rows_multiplied", _REPEATS, keep="all")
         kept, either = _one_match_each(run, operation, pairs, right)
-        doubt = (
-            Doubt.either_way(is_doubtful | (counts > 1)[pairs.left])
-            if is_doubtful.any()
-            else either
-        )
+        doubt = either
+        if is_doubtful.any():
+            doubt = Doubt.either_way(is_doubtful | (counts > 1)[pairs.left])
         numbers = numbers[kept]
     elif repeated:
         run.mistake(
@@ -116,10 +114,8 @@ def join(
     run.spend(len(numbers) + len(lonely) + len(unused))
     own, other = pairs.where(numbers) if len(numbers) < len(pairs.left) else pairs
     if len(lonely) or len(unused):
-        order, none = (
-            np.argsort(np.concatenate([own, lonely]), kind="stable"),
-            np.full(len(lonely), -1),
-        )
+        order = np.argsort(np.concatenate([own, lonely]), kind="stable")
+        none = np.full(len(lonely), -1)
         own = np.concatenate([np.concatenate([own, lonely])[order], np.full(len(unused), -1)])
         other = np.concatenate([np.concatenate([other, none])[order], unused])
         numbers = np.concatenate([np.concatenate([numbers, none])[order], np.full(len(unused), -1)])

@@ -116,25 +116,17 @@ def _system(address: Address) -> CRS | None:
 
 def load_table(project: Project, address: Address, contents: Contents | None = None) -> Table:
     """Each layer is made into a table once."""
-    tables: dict[Any, Table] = project.remembered(_tables)
+    tables: dict[Any, Table] = project.memory(load_table)
+    source = project.document.sources.get(address.key)
     if address.layer not in tables and (raster := address.layer.raster):
         from oms_checks.steps.replay.rasters.cells import Cells
 
         grid = replace(raster.grid, system=_system(address))
-        source = project.document.sources.get(address.key)
-        stated = (
-            source.described("nodata")
-            if source and address.path == addresses.source_file(project, address.key)
-            else None
-        )
+        is_source = source and address.path == addresses.source_file(project, address.key)
+        stated = source.described("nodata") if source and is_source else None
         gaps = (float(stated),) if isinstance(stated, int | float) else ()
         tables[address.layer] = Cells.of(raster, grid, Trail(source=address.key), gaps).as_table()
     elif address.layer not in tables:
-        source = project.document.sources.get(address.key)
         key = source.key if source else None
         tables[address.layer] = table_of(address, contents or read_now(address), key)
     return tables[address.layer]
-
-
-def _tables(_: Project) -> dict[Any, Table]:
-    return {}

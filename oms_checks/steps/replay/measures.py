@@ -43,7 +43,7 @@ def in_stated_unit(run: StepContext, operation: Measuring, column: Column) -> Co
         elif unit.metres != stated.metres:
             run.mistake(f"it is in {unit.name}, not {stated.name}", per_unit=unit.metres)
     size = run.options.get("per_unit") or (stated and stated.metres)
-    column = replace(column, is_declared=bool(operation.writes), is_unnamed=not operation.writes)
+    column = column.named(operation.writes)
     return scale_column(column, 1 / size) if size else column
 
 
@@ -90,9 +90,8 @@ def sizes(
         return column
     low, high = column.limits or (found, found)
     is_open = geometry.is_open
-    return replace(
-        column, limits=(np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high))
-    )
+    limits = np.where(is_open, -np.inf, low), np.where(is_open, np.inf, high)
+    return replace(column, limits=limits)
 
 
 def plane_sizes(geometry: Geometry) -> Floats:
@@ -162,11 +161,6 @@ def _size(operation: Area | LengthOf, run: StepContext, table: Table) -> Table:
 def _coordinates(operation: Coordinates, run: StepContext, table: Table) -> Table:
     run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
     is_named = "x" in operation.model_fields_set
-    return table.with_columns(
-        {
-            name: replace(
-                _coordinate(run, table.shapes, axis), is_declared=is_named, is_unnamed=not is_named
-            )
-            for axis, name in enumerate(operation.writes)
-        }
-    )
+    axes = enumerate(operation.writes)
+    columns = {name: _coordinate(run, table.shapes, axis).named(is_named) for axis, name in axes}
+    return table.with_columns(columns)

@@ -49,16 +49,8 @@ def after_unknown_work(table: Table, obstacle: Obstacle, writes: tuple[str, ...]
         }
         for part in (table.columns, table.dropped)
     )
-    trail = _presumed(table.trail, obstacle)
-    table = replace(
-        table,
-        columns=columns,
-        dropped=dropped,
-        trail=trail,
-        order=(),
-        more_columns=obstacle,
-        raster=None,
-    )
+    table = replace(table, columns=columns, dropped=dropped, order=(), raster=None)
+    table = replace(table, trail=_presumed(table.trail, obstacle), more_columns=obstacle)
     return _without(_with_presumed_shapes(table, obstacle), writes, obstacle)
 
 
@@ -86,11 +78,8 @@ def after_operation(table: Table, operation: Operation, obstacle: Obstacle) -> T
         columns = {
             n: replace(x, trail=_presumed(x.trail, obstacle)) for n, x in found.columns.items()
         }
-        return replace(
-            found,
-            columns=columns,
-            trail=found.trail if operation.regroups or operation.chooses_rows else table.trail,
-        )
+        trail = found.trail if operation.regroups or operation.chooses_rows else table.trail
+        return replace(found, columns=columns, trail=trail)
     table = _without(table, operation.writes, obstacle)
     if operation.chooses_rows:
         table = replace(table, trail=_presumed(table.trail, obstacle))

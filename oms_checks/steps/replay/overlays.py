@@ -53,9 +53,8 @@ def _pieces(
         is_cut, asked = np.ones(len(rows), bool), may_be_inside[rows]
         is_cut[asked] = ~shapely.contains_properly(prepared[at[rows[asked]]], own[asked])
         found = own.copy()
-        found[is_cut] = shapely.intersection(
-            shapes.repair_shapes(own[is_cut]), held[at[rows[is_cut]]]
-        )
+        repaired = shapes.repair_shapes(own[is_cut])
+        found[is_cut] = shapely.intersection(repaired, held[at[rows[is_cut]]])
         return finish(found)
 
     return left.take(pairs.left).each(cut_out, 4096)
@@ -76,7 +75,7 @@ def cut(
 def _made(run: StepContext, left: Geometry, right: Geometry, store: ShapeStore) -> Geometry:
     return replace(
         left,
-        store=store.open(),
+        store=store,
         rows=None,
         unknown=None,
         trail=run.trail(left.trail, right.trail),
@@ -204,9 +203,8 @@ def _union(operation: Union, run: StepContext, table: Table) -> Table:
     if operation.how != "identity":
         rest = _outside(run, other, right, left)
         names = {item.home_name: name for name, item in both.columns.items() if item.home is other}
-        parts.append(
-            replace(rest, columns={names[n]: c for n, c in rest.columns.items() if n in names})
-        )
+        columns = {names[name]: item for name, item in rest.columns.items() if name in names}
+        parts.append(replace(rest, columns=columns))
     return replace(stack_tables(run, parts), key=both.key)
 
 
@@ -220,11 +218,9 @@ def _interpolate(operation: Interpolate, run: StepContext, table: Table) -> Tabl
     if weights:
         mask = weights[0] if operation.weight_field else summaries.union_by_group(run, weights[0])
         inside = relating.related_pairs(run, left, mask, "intersects")
-        left, owner, density = (
-            cut(run, left, mask, inside, True),
-            inside.left,
-            np.ones(len(inside.left)),
-        )
+        left = cut(run, left, mask, inside, True)
+        owner = inside.left
+        density = np.ones(len(inside.left))
         if operation.weight_field:
             given = masks[0][operation.weight_field].values
             density = values.as_numbers(given, operation.weight_field)[inside.right]
@@ -242,24 +238,19 @@ def _interpolate(operation: Interpolate, run: StepContext, table: Table) -> Tabl
     columns = {}
     for field, name in zip((*operation.field, *operation.intensive), operation.writes, strict=True):
         own = np.nan_to_num(values.as_numbers(table[field].values, field))[pairs.left]
-        total = _totals(
-            pairs.right, own * (sizes if field in operation.intensive else shares), zones.size
-        )
+        own *= sizes if field in operation.intensive else shares
+        total = _totals(pairs.right, own, zones.size)
         if field in operation.intensive:
             total /= np.where(has_some, np.bincount(pairs.right, sizes, zones.size), 1)
         total = np.where(has_some, total, run.options.get("empty", 0))
-        column = measures.measurement_column(
-            run, total, 0, run.trail(table[field].trail, *trails), 1e-5, 1e-6
-        )
-        columns[name] = replace(
-            column, is_declared=bool(operation.output_field), is_unnamed=not operation.output_field
-        )
+        trail = run.trail(table[field].trail, *trails)
+        column = measures.measurement_column(run, total, 0, trail, 1e-5, 1e-6)
+        columns[name] = column.named(operation.output_field)
     trail = run.trail(zones.trail, *trails)
     is_sliver = np.bincount(pairs.right, shares, zones.size) < 1e-6
     maybe = is_sliver & (operation.keep_empty is False and run.is_tolerant)
-    return zones.with_columns(columns).where(
-        has_some | (operation.keep_empty is not False), trail, maybe
-    )
+    kept = has_some | (operation.keep_empty is not False)
+    return zones.with_columns(columns).where(kept, trail, maybe)
 
 
 def _totals(groups: Rows, amounts: Floats, size: int) -> Floats:

@@ -44,9 +44,8 @@ def _overridden(run: StepContext, table: Table, item: Override) -> Table:
     if item.action == "modify_attribute" and item.change.field:
         name = table.name_of(item.change.field)
         after = item.change.after
-        after = (
-            str(after) if after is not None and arrays.is_text(table[name].array.type) else after
-        )
+        if after is not None and arrays.is_text(table[name].array.type):
+            after = str(after)
         marked = table.with_columns({_MARK: Column(arrays.from_mask(chosen), table.trail)})
         formula = f"CASE WHEN {sql_name(_MARK)} THEN {literal(after)} ELSE {sql_name(name)} END"
         return table.with_columns({name: evaluate(run, marked, formula)})

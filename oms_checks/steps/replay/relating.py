@@ -11,6 +11,7 @@ from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.expressions.database import group_numbers
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.run import StepContext
 from oms_checks.steps.replay.table import Geometry
@@ -71,9 +72,8 @@ def related_pairs(
 ) -> Pairs:
     """Both are in one CRS. The smaller layer is held whole, and the other passes by in batches."""
     if len(right) > len(left):
-        return related_pairs(
-            run, right, left, CONVERSE.get(predicate, predicate), distance
-        ).flipped()
+        converse = CONVERSE.get(predicate, predicate)
+        return related_pairs(run, right, left, converse, distance).flipped()
     held = right.get()
     if len(held) <= _FEW_SHAPES and len(left) > _SAMPLE and (xy := left.xy) is not None:
         rows = _in_line_with(xy, held, distance or 0)
@@ -140,9 +140,8 @@ def has_any(
     if len(right) > 50:
         held = right.get()
         if _density(shapely.STRtree(held), left, distance) > 4:  # the nearest settles most rows
-            boxes = left.boxes
-            middles = (boxes[:, :2] + boxes[:, 2:]) / 2
-            nearest, _ = _nearest_points(middles, shapely.bounds(shapely.centroid(held))[:, :2], 1)
+            centres = shapely.bounds(shapely.centroid(held))[:, :2]
+            nearest, _ = _nearest_points(left.middles, centres, 1)
             prepared = shapes.Prepared(np.append(held, shapes.NONE))
             converse = CONVERSE.get(predicate, predicate)
             tests = left.each(
@@ -180,7 +179,7 @@ def _distinct(geometry: Geometry) -> tuple[Rows, Rows]:
     if (xy := geometry.xy) is not None:
         cells = [arrays.from_numpy(xy[:, axis].copy()) for axis in (0, 1)]
     else:
-        cells = [arrays.from_bytes(shapely.to_wkb(geometry.get()).tolist())]
+        cells = [wkb.encode(geometry.get())]
     place = group_numbers(cells, len(geometry))
     return np.unique(place, return_index=True)[1], place
 
@@ -250,8 +249,7 @@ def distances(left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
 def several_nearest(run: StepContext, left: Geometry, right: Geometry, k: int) -> Pairs:
     """At least the `k` nearest of each row, in no order."""
     run.spend(len(left) * k)
-    own, others = ((box[:, :2] + box[:, 2:]) / 2 for box in (left.boxes, right.boxes))
-    at, _ = _nearest_points(own, others, k)
+    at, _ = _nearest_points(left.middles, right.middles, k)
     row, column = np.nonzero(at >= 0)
     some = Pairs(row, at[row, column])
     reach = np.full(len(left), np.nan)

@@ -14,6 +14,7 @@ from oms_checks.datasets.expressions import database
 from oms_checks.datasets.expressions.functions import GEOMETRY_NAMES
 from oms_checks.datasets.location import earth
 from oms_checks.datasets.pairing import positions_in_groups
+from oms_checks.datasets.readers.geometry import wkb
 from oms_checks.steps.operations.formulas import SortKey
 from oms_checks.steps.operations.rows import (
     Append,
@@ -84,15 +85,14 @@ def _cells(table: Table, name: str) -> tuple[Any, Trail]:
         return table[name].values, table[name].trail
 
     def encoded(found: Any, _: Rows) -> Any:
-        present = np.where(shapely.is_empty(found), shapes.NONE, found)
-        return arrays.from_bytes(shapely.to_wkb(present).tolist())
+        return wkb.encode(np.where(shapely.is_empty(found), shapes.NONE, found))
 
     return pa.concat_arrays(list(table.shapes.each(encoded))), table.shapes.trail
 
 
 def _all_names(table: Table) -> list[str]:
     own = [name for name in table.columns if name.lower() not in ("fid", "ogc_fid")]
-    return own + ["geometry"] * (table.geometry is not None)
+    return own if table.geometry is None else [*own, "geometry"]
 
 
 @executes
@@ -134,8 +134,7 @@ def _deduplicate(operation: Deduplicate, run: StepContext, table: Table) -> Tabl
     kept = (positions_in_groups(groups[::step]) == 0)[::step]
     if not (run.is_tolerant and table.order):
         return table.where(kept, trail)
-    keys = tuple(SortKey(*item) for item in table.order if item[0] in table.columns)
-    levels = levels_of(table, keys, False) if keys else np.arange(table.size)
+    levels = levels_of(table, _earlier_order(table), False)
     best = np.zeros(groups.max() + 1, np.int64)
     best[groups[kept]] = levels[kept]
     tied = np.flatnonzero(levels == best[groups])
@@ -199,15 +198,14 @@ def _places(groups: Rows, levels: Rows) -> tuple[Rows, Rows, Rows, Rows]:
     return own - start, first - start, last - start, distinct[first] - distinct[start]
 
 
-def _keys(operation: Rank | TopN, table: Table) -> tuple[SortKey, ...]:
-    """Without keys of its own, an earlier sort's."""
-    return operation.by or tuple(SortKey(*item) for item in table.order if item[0] in table.columns)
+def _earlier_order(table: Table) -> tuple[SortKey, ...]:
+    return tuple(SortKey(*item) for item in table.order if item[0] in table.columns)
 
 
 @executes
 def _rank(operation: Rank, run: StepContext, table: Table) -> Table:
     _offer_other_order(run, operation.by, True)
-    keys, method = _keys(operation, table), operation.method or "min"
+    keys, method = operation.by or _earlier_order(table), operation.method or "min"
     levels = levels_of(table, keys, True)
     own, first, last, dense = _places(groups_of(table, operation.group_by), levels)
     for other in (name for name in _RANKS if name != method and (first != last).any()):
@@ -239,7 +237,7 @@ def _rank(operation: Rank, run: StepContext, table: Table) -> Table:
 @executes
 def _top_n(operation: TopN, run: StepContext, table: Table) -> Table:
     _offer_other_order(run, operation.by, True)
-    keys, n = _keys(operation, table), operation.n
+    keys, n = operation.by or _earlier_order(table), operation.n
     if operation.group_by:
         run.mistake("it was not done for each group", group_by=())
     groups, trail = groups_of(table, operation.group_by), _order_trail(run, table, keys)
@@ -304,17 +302,13 @@ def _stacked_shapes(run: StepContext, tables: list[Table]) -> Geometry | None:
     known = [table.geometry for table in tables if table.geometry is not None]
     if not known:
         return None
-    store, drift = ShapeStore(), 0.0
-    for table in tables:
-        own = known[0].take(np.full(table.size, -1)) if table.geometry is None else table.geometry
-        own = own.to(known[0].system)
-        drift = max(drift, own.drift_m)
-        for packed in own.each(lambda found, _: shapes.pack(found)):
-            store.add(packed)
-    trail, outline = run.trail(*(x.trail for x in known)), max(x.outline_m for x in known)
-    return Geometry(
-        store.open(), known[0].system, trail, None, drift, outline, known[0].is_reprojected
-    )
+    first = known[0]
+    parts = [first.take(np.full(x.size, -1)) if x.geometry is None else x.geometry for x in tables]
+    parts = [part.to(first.system) for part in parts]
+    store = ShapeStore.of(x for part in parts for x in part.each(lambda own, _: shapes.pack(own)))
+    drift, outline = max(x.drift_m for x in parts), max(x.outline_m for x in known)
+    trail = run.trail(*(x.trail for x in known))
+    return Geometry(store, first.system, trail, None, drift, outline, first.is_reprojected)
 
 
 @executes
@@ -329,10 +323,8 @@ def _append(operation: Append, run: StepContext, table: Table) -> Table:
         return found
     labels = [str(label) for label in (*operation.labels, *run.names[len(operation.labels) :])]
     origin = np.repeat(np.arange(len(tables)), [item.size for item in tables])
-    trail = run.trail(is_guess=not operation.labels)
-    return write_column(
-        found, operation.output_field, Column(arrays.from_texts(labels), trail, origin)
-    )
+    column = Column(arrays.from_texts(labels), run.trail(is_guess=not operation.labels), origin)
+    return write_column(found, operation.output_field, column)
 
 
 @executes

@@ -18,9 +18,7 @@ from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry, Obstacle, Table, Trail, Unknowable
 
-APPROXIMATE = (
-    0.006  # the gap between the ellipsoid and a sphere, or a projection made for the place
-)
+APPROXIMATE = 0.006  # the gap between the ellipsoid and a sphere, or a local projection
 _WEB_MERCATOR = "EPSG:3857"
 
 
@@ -98,6 +96,10 @@ class StepContext:
 
     def mistake(self, sentence: str, **changes: Any) -> None:
         self.offer(VariantKind.MISTAKE, sentence, changes)
+
+    def alternative(self, setting: str, sentence: str, /, **changes: Any) -> None:
+        """A mistake if the step states that setting, and a usual reading if it does not."""
+        (self.mistake if self.stated(setting) else self.usual)(sentence, **changes)
 
     def offer(self, verdict: VariantKind, sentence: str, changes: Any, **more: Any) -> None:
         self.variants.append(StepVariant(self.node, self.place, verdict, sentence, changes, **more))
@@ -188,8 +190,8 @@ class StepContext:
                 continue
             seen.append(system)
             sentence = f"it was done in {system.name}"
-            if is_declared or (measuring and not earth.is_fit_to_measure_in(system)):
-                is_unfit = measuring and not earth.is_fit_to_measure_in(system)
+            is_unfit = measuring and not earth.is_fit_to_measure_in(system)
+            if is_declared or is_unfit:
                 self.mistake(sentence, plane=system, is_close=not is_unfit)
             else:
                 self.usual(sentence, plane=system)

@@ -17,6 +17,7 @@ from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.location import earth
+from oms_checks.datasets.readers.geometry.wkb import encode
 from oms_checks.steps.replay.spool import drop_pages
 
 _DECODED_ROWS = 2 * BATCH_ROWS  # a layer of no more stays decoded
@@ -35,11 +36,7 @@ def pack(shapes: Objects, wkb: Any = None) -> Packed:
     """`wkb` is the shapes' encoding, where the caller has it."""
     if (shapely.get_type_id(shapes) <= 0).all() and not shapely.has_z(shapes).any():
         return Packed(shapes, shapely.bounds(shapes)[:, :2].copy(), None)
-    return Packed(shapes, None, _encoded(shapes) if wkb is None else wkb.cast(pa.large_binary()))
-
-
-def _encoded(shapes: Objects) -> Any:
-    return arrays.from_bytes(shapely.to_wkb(shapes).tolist())
+    return Packed(shapes, None, encode(shapes) if wkb is None else wkb.cast(pa.large_binary()))
 
 
 def points(xy: Floats) -> Objects:
@@ -65,14 +62,18 @@ class ShapeStore:
         store = cls()
         for packed in batches:
             store.add(packed)
-        return store
+        return store.open()
+
+    @classmethod
+    def of_shapes(cls, shapes: Objects) -> Self:
+        return cls.of([pack(shapes)])
 
     @classmethod
     def of_points(cls, xy: Floats) -> Self:
         store = cls()
         store.size, store._points, store._decoded = len(xy), [xy], None
         store._present = [~np.isnan(xy[:, 0] + xy[:, 1])]
-        return store
+        return store.open()
 
     def add(self, packed: Packed) -> None:
         self.size += len(packed.shapes)
@@ -82,8 +83,8 @@ class ShapeStore:
         if self._points is not None and packed.xy is not None:
             self._points.append(packed.xy)
             return
-        self._waiting += [_encoded(points(xy)) for xy in self._points or ()]
-        self._waiting.append(_encoded(packed.shapes) if packed.wkb is None else packed.wkb)
+        self._waiting += [encode(points(xy)) for xy in self._points or ()]
+        self._waiting.append(encode(packed.shapes) if packed.wkb is None else packed.wkb)
         self._points = None
         while self._decoded is None and self._waiting:
             self._write(self._waiting.pop(0))

@@ -57,7 +57,7 @@ def _relation(
         for other in (name for name in _CONFUSED if name != predicate):
             run.mistake(f"the predicate is {other}, not {predicate}", predicate=other)
     if predicate == "centroid_within":
-        left, predicate = left.changed(lambda found, _: shapely.centroid(found)), "intersects"
+        left, predicate = left.centroids(), "intersects"
     if predicate in ("within", "covered_by") and left.dimension > right.dimension:
         predicate = relating.CONVERSE[predicate]  # "the points within", said of the zones
     elif predicate in ("contains", "covers") and left.dimension < right.dimension:
@@ -77,9 +77,8 @@ def _shifted(relation: SpatialRelation, sign: int) -> SpatialRelation:
     if relation.distance is not None:
         return relation._replace(distance=max(relation.distance + slack, 0))
     side = "left" if relation.left.dimension > relation.right.dimension else "right"
-    moved = getattr(relation, side).changed(
-        lambda found, _: shapely.buffer(found, slack, quad_segs=2)
-    )
+    own = getattr(relation, side)
+    moved = own.changed(lambda found, _: shapely.buffer(found, slack, quad_segs=2))
     return relation._replace(**{side: moved})
 
 
@@ -134,13 +133,8 @@ def _points_in_zones(
         ("both", "in both", "double_counted" if is_count else "rows_multiplied"),
         ("neither", "in neither", "total_not_conserved" if is_count else lost),
     ):
-        run.undeclared(
-            f"{about} {'is' if len(shared) == 1 else 'are'} {text}",
-            code,
-            _ONE_ZONE,
-            border=option,
-            at=at,
-        )
+        sentence = f"{about} {'is' if len(shared) == 1 else 'are'} {text}"
+        run.undeclared(sentence, code, _ONE_ZONE, border=option, at=at)
     run.usual("a point on a border is in the last zone", about_ties=True, border="last")
     border = run.options.get("border")
     if border in ("both", "neither"):
@@ -172,10 +166,8 @@ def _unless_self(
         return pairs, doubt
     is_included = operation.include_self is not False
     offer = run.usual if run.stated("include_self") is None else run.mistake
-    offer(
-        f"a feature {'does not meet' if is_included else 'meets'} itself",
-        include_self=not is_included,
-    )
+    sentence = f"a feature {'does not meet' if is_included else 'meets'} itself"
+    offer(sentence, include_self=not is_included)
     rows = np.flatnonzero(is_included | (own[pairs.left] != pairs.right))
     return pairs.where(rows), doubt and doubt.take(rows)
 
@@ -209,9 +201,8 @@ def _select(operation: SelectByLocation, run: StepContext, table: Table) -> Tabl
         run.usual("a point on the border is outside", about_ties=True, predicate="within")
     readings = [_shifted(relation, sign) for sign in (-1, 1)] if relation.slack else [relation]
     if right.doubt:
-        readings.append(
-            relation._replace(right=relation.right.take(np.flatnonzero(~right.optional)))
-        )
+        certain = relation.right.take(np.flatnonzero(~right.optional))
+        readings.append(relation._replace(right=certain))
     found = [relating.has_any(run, *reading[:4]) for reading in readings]
     maybe = np.any(found, axis=0) & ~np.all(found, axis=0)
     return table.where(found[0] != invert, run.trail(table.trail, relation.trail), maybe)
@@ -231,10 +222,8 @@ def _summarise_within(operation: SummariseWithin, run: StepContext, table: Table
             parts = overlays.cut(run, relation.left, relation.right, pairs)
             inside = replace(inside, geometry=parts)
     columns = summaries.statistics(run, operation, inside, pairs.right, zones.size, count=True)
-    found, has_some = (
-        zones.with_columns(columns),
-        np.bincount(pairs.right, minlength=zones.size) > 0,
-    )
+    found = zones.with_columns(columns)
+    has_some = np.bincount(pairs.right, minlength=zones.size) > 0
     if operation.keep_empty and not has_some.all():
         run.mistake("the zones with no feature are dropped", keep_empty=False)
     return found.where(has_some | operation.keep_empty, run.trail(zones.trail, relation.trail))
@@ -336,7 +325,7 @@ def _with_nearest(
         run.mistake("it was measured from the centroid", measure_from="centroid")
     if operation.measure_from == "centroid":
         run.mistake("it was measured from the edge", measure_from="edge")
-        left = on_plane(run, left)[0].changed(lambda found, _: shapely.centroid(found))
+        left = on_plane(run, left)[0].centroids()
     if not (run.stated("keep") or run.stated("cardinality")) and operation.k == 1:
         run.usual("of equally near features, the first is taken", about_ties=True, keep="first")
         fix = "keep one of them, or declare `keep: all`"
@@ -353,11 +342,8 @@ def _with_nearest(
             inside = inside != operation.invert
             operation = operation.but(how=operation.how or "inner")
         numbers = np.flatnonzero(inside | maybe)
-        doubt = (
-            Doubt.either_way(maybe | (False if doubt is None else doubt.group >= 0))
-            if maybe.any()
-            else doubt
-        )
+        if maybe.any():
+            doubt = Doubt.either_way(maybe | (False if doubt is None else doubt.group >= 0))
         pairs, doubt = pairs.where(numbers), doubt and doubt.take(numbers)
     joined, chosen = join(
         run, operation, table, right, pairs, trail, all_matches=operation.k > 1, doubt=doubt

@@ -55,7 +55,9 @@ def statistics(
     """The step's statistics. With `count`, one that names none counts the rows."""
     found: dict[str, Column] = {}
     stated = [x for item in operation.formulas for x in _spelt_out(item, table, keys)]
-    for item in stated or [Formula(None, "count()")] * count:
+    if count and not stated:
+        stated = [Formula(None, "count()")]
+    for item in stated:
         try:
             if _is_of_results(item, found):
                 column = formulas.evaluate(run, Table(size, found, None, table.trail), item.text)
@@ -63,12 +65,9 @@ def statistics(
                 column = formulas.summarise(run, table, item.text, groups, size)
         except Unknowable as error:
             column = Column(None, replace(run.trail(), obstacle=error.obstacle))
-        is_named = bool(item.name) and item.is_declared
         name = item.name if item.name and item.name not in (*found, *keys) else None
         label = name or re.sub(r"\W+", "_", item.text).strip("_")
-        found[label] = replace(
-            column, is_declared=is_named, is_unnamed=not is_named, meaning=item.text
-        )
+        found[label] = replace(column.named(item.name and item.is_declared), meaning=item.text)
     return found
 
 
@@ -116,9 +115,8 @@ def _aggregate(operation: Aggregate, run: StepContext, table: Table) -> Table:
     keys, is_guess = _group_keys(operation, run, table)
     trail = run.trail(table.trail, *(table[name].trail for name in keys), is_guess=is_guess)
     if any((mask := table[name].is_open) is not None and mask.any() for name in keys):
-        raise Unknowable(
-            Obstacle(run.node, "some rows lie on the border between two of its groups")
-        )
+        reason = "some rows lie on the border between two of its groups"
+        raise Unknowable(Obstacle(run.node, reason))
     table = replace(table, trail=trail)
     if run.others:
         return _onto_target(operation, run, table, keys)
@@ -142,18 +140,14 @@ def _aggregate(operation: Aggregate, run: StepContext, table: Table) -> Table:
     columns |= statistics(run, operation, table, groups, size, count=not is_dissolve, keys=keys)
     is_sure = np.bincount(groups, ~table.optional, size) > 0
     doubt = Doubt.either_way(~is_sure & (np.arange(size) < len(firsts)) & bool(keys) & (not unused))
-    found = Table(
-        size, columns, None, trail, keys, doubt, dropped=_firsts(run, table, groups, size, columns)
-    )
+    dropped = _firsts(run, table, groups, size, columns)
+    found = Table(size, columns, None, trail, keys, doubt, dropped=dropped)
     if not is_dissolve:
         return found
     geometry = union_by_group(run, table.shapes.to(run.plane(table.shapes)), groups, size)
     has_doubt = np.bincount(groups, table.optional, size) > 0
-    geometry = replace(
-        geometry,
-        trail=run.trail(geometry.trail, trail),
-        unknown=has_doubt if has_doubt.any() else None,
-    )
+    unknown = has_doubt if has_doubt.any() else None
+    geometry = replace(geometry, trail=run.trail(geometry.trail, trail), unknown=unknown)
     return replace(found, geometry=geometry, columns={**found.dropped, **columns}, dropped={})
 
 
@@ -212,9 +206,8 @@ def _onto_target(
 ) -> Table:
     [target] = run.others
     pairs = key_pairs(run, table, target, keys, keys)
-    columns = statistics(
-        run, operation, table.take(pairs.left), pairs.right, target.size, count=True, keys=keys
-    )
+    members = table.take(pairs.left)
+    columns = statistics(run, operation, members, pairs.right, target.size, count=True, keys=keys)
     return replace(target.with_columns(columns), trail=run.trail(target.trail), key=keys)
 
 

@@ -119,6 +119,10 @@ class Column:
     def take(self, rows: Rows) -> Self:
         return replace(self, rows=_through(self.rows, rows))
 
+    def named(self, name: object) -> Self:
+        """As a step writes it: under a name that the step gives or, with none, under ours."""
+        return replace(self, is_declared=bool(name), is_unnamed=not name)
+
     def allows(self, rows: Rows, cells: Any) -> Mask:
         """Whether these values are among the choices of those rows."""
         if self.choices is None:
@@ -206,10 +210,22 @@ class Geometry:
         found: Floats = self.measured(shapely.bounds) if self.xy is None else np.tile(self.xy, 2)
         return found
 
+    @property
+    def middles(self) -> Floats:
+        boxes = self.boxes
+        return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+    def centroids(self) -> Self:
+        return self.changed(lambda found, _: shapely.centroid(found))
+
+    def redrawn(self, drawn: Objects, trail: Trail, **more: Any) -> Self:
+        """Other shapes in the same CRS."""
+        return replace(self, store=ShapeStore.of_shapes(drawn), rows=None, trail=trail, **more)
+
     def changed(self, change: Callable[[Objects, Rows], Objects], **more: Any) -> Self:
         store = ShapeStore.of(self.each(lambda found, rows: shapes.pack(change(found, rows))))
         unknown = None if self.unknown is None else self.is_open
-        return replace(self, store=store.open(), rows=None, unknown=unknown, judge=None, **more)
+        return replace(self, store=store, rows=None, unknown=unknown, judge=None, **more)
 
     def to(self, system: CRS | None) -> Self:
         if not (self.system and system) or shapes.same_system(self.system, system):
@@ -217,7 +233,7 @@ class Geometry:
         move = shapes.coordinate_mover(self.system, system)
         drift = max(self.drift_m, earth.slack_m(self.system, system))
         if (xy := self.xy) is not None:
-            store = ShapeStore.of_points(move(xy)).open()
+            store = ShapeStore.of_points(move(xy))
             return replace(self, store=store, rows=None, system=system, drift_m=drift)
         moved = self.changed(lambda found, _: shapely.transform(found, move, include_z=None))
         judge, stored = self.judge, self.stored_rows
@@ -299,9 +315,8 @@ class Table:
     def shapes(self) -> Geometry:
         if self.geometry is not None:
             if isinstance(self.geometry.trail.operation, ServiceArea) and self.geometry.judge:
-                raise Unknowable(
-                    Obstacle(self.geometry.trail.node, "it does not say its `outline`")
-                )
+                reason = "it does not say its `outline`"
+                raise Unknowable(Obstacle(self.geometry.trail.node, reason))
             return self.geometry
         if self.more_columns:
             raise Unknowable(self.more_columns)

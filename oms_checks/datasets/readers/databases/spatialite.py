@@ -35,13 +35,8 @@ _TYPES = ("Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "Mu
 def read(path: Path) -> Dataset:
     database = Database(path)
     listed = [_entry(row) for row in database.rows("SELECT * FROM geometry_columns")]
-    layers = [
-        _layer(
-            database, name, [x for x in listed if str(x["f_table_name"]).lower() == name.lower()]
-        )
-        for name in stored_tables(database)
-        if not _BOOKKEEPING.fullmatch(name)
-    ]
+    tables = [name for name in stored_tables(database) if not _BOOKKEEPING.fullmatch(name)]
+    layers = [_layer(database, name, listed) for name in tables]
     if not layers:
         raise UnsupportedFormat("it has no plain table", fix="save its rows as one")
     return Dataset(path.name, Format.SPATIALITE, tuple(layers))
@@ -52,8 +47,9 @@ def _entry(row: Any) -> dict[str, Any]:
     return dict.fromkeys(("f_table_name", "f_geometry_column", "srid")) | found
 
 
-def _layer(database: Database, table: str, entries: list[dict[str, Any]]) -> Layer:
+def _layer(database: Database, table: str, listed: list[dict[str, Any]]) -> Layer:
     """Of several geometry columns, the first is the layer's, and the others are bytes."""
+    entries = [item for item in listed if str(item["f_table_name"]).lower() == table.lower()]
     if not entries:
         return table_layer(database, table)
     stored_as = str(entries[0].get("geometry_format") or "SpatiaLite")

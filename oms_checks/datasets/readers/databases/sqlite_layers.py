@@ -67,9 +67,12 @@ def table_layer(
             for (column, sql), rank in zip(plain.items(), found, strict=False)
         }
 
+    def type_of(column: str) -> Any:
+        rank = classes()[column]
+        return _NARROWED.get((declared[column][0], rank), _TYPES[rank])
+
     def schema() -> Any:
-        types = {c: _NARROWED.get((declared[c][0], n), _TYPES[n]) for c, n in classes().items()}
-        return pa.schema(list(types.items()))
+        return pa.schema([(column, type_of(column)) for column in classes()])
 
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         wanted = {column: 3 if column == shape else classes()[column] for column in columns}
@@ -83,12 +86,10 @@ def table_layer(
                 if column == shape:
                     data[column] = curves.linearise(to_wkb(array))
                 else:
-                    data[column] = array.cast(
-                        _NARROWED.get((declared[column][0], rank), array.type)
-                    )
+                    data[column] = array.cast(type_of(column))
             if (room := room - sum(array.nbytes for array in data.values())) < 0:
                 raise too_much()
-            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+            yield pa.record_batch(data)
 
     header = [column for column in declared if column != shape]
     row_id = next((key for key in keys if key.lower() in _AUTOMATIC_IDS), None)

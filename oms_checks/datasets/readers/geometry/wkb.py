@@ -26,6 +26,11 @@ def decode(column: Any) -> Shapes:
     return parse(arrays.objects(column.to_pylist()), shapely.from_wkb)
 
 
+def encode(geometries: Objects, **options: Any) -> Any:
+    """An Arrow array of WKB. The options are Shapely's."""
+    return arrays.from_bytes(shapely.to_wkb(geometries, **options).tolist())
+
+
 def parse(encoded: Objects, parser: Callable[..., Any]) -> Shapes:
     """Parse all at once, then ask again about the few rows that were refused."""
     with np.errstate(invalid="ignore"):  # a NaN vertex is for the validity check to report

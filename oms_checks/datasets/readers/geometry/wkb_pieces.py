@@ -44,11 +44,9 @@ def _pieces(data: bytes) -> Iterator[bytes]:
 
 
 def _end(data: bytes, start: int) -> int:
-    (at, vertex), own, order = (
-        _header(data, start),
-        kind(data[start : start + 5]),
-        _order(data, start),
-    )
+    (at, vertex) = _header(data, start)
+    own = kind(data[start : start + 5])
+    order = _order(data, start)
     if own == _POINT:
         return at + vertex
     count, at = _number(data, at, order), at + 4

@@ -13,7 +13,6 @@ from typing import Any, Literal
 
 import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 
 from oms_checks.core.encodings import encoding_of
@@ -73,7 +72,7 @@ def layer_of(name: str, pieces: Callable[[], Iterator[list[Feature]]], document:
                 data[GEOMETRY] = arrays.from_bytes([None if t == b"null" else t for t in texts])
             if names:
                 data |= to_columns([feature.record() for feature in features], schema(), names)
-            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+            yield pa.record_batch(data)
 
     geometry = GeometryColumn(
         GEOMETRY, _shapes, _crs(document), box=stated_box(document.get("bbox"))
@@ -117,7 +116,7 @@ def _crs(document: Record) -> str:
 def _shapes(column: Any) -> Shapes:
     texts = arrays.objects(column.to_pylist())
     # GEOS would unwrap a feature that stands where a geometry should.
-    texts[arrays.mask(pc.match_substring_regex(column, r'"type"\s*:\s*"Feature'))] = b"{}"
+    texts[arrays.matching(column, r'"type"\s*:\s*"Feature')] = b"{}"
     shapes = wkb.parse(texts, shapely.from_geojson)
     if not shapes.broken:
         return shapes

@@ -37,7 +37,7 @@ def read(path: Path, declared: str | None) -> Dataset:
     def batches(columns: Sequence[str]) -> Iterator[Any]:
         for records in rows():
             data = to_columns(records, schema(), columns) or {"": pa.nulls(len(records))}
-            yield pa.RecordBatch.from_arrays(list(data.values()), names=list(data))
+            yield pa.record_batch(data)
 
     if not listed.cuts:
         raise not_a_table

@@ -36,9 +36,8 @@ def _dialect(head: str, separator: str, hinted: bool) -> Dialect | None:
     rows: list[tuple[list[str], int]] = []
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]) and not (
-                hinted and reader.line_num == 1
-            ):
+            cells = [cell.strip() for cell in row]
+            if any(cells) and not (hinted and reader.line_num == 1):
                 rows.append((cells, reader.line_num))
             if len(rows) == _ROWS:
                 break
@@ -85,8 +84,5 @@ def _is_header(cells: list[str], width: int) -> bool:
 def _is_title(cells: list[str], width: int) -> bool:
     """A line of prose, perhaps padded with separators to the table's width."""
     filled = sum(map(bool, cells))
-    return (
-        width > 1
-        and bool(cells[0])
-        and (filled == 1 or 2 * filled < width or len(cells) < width - 1)
-    )
+    is_sparse = filled == 1 or 2 * filled < width or len(cells) < width - 1
+    return width > 1 and bool(cells[0]) and is_sparse

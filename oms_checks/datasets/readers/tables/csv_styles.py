@@ -58,19 +58,8 @@ DAY_FIRST = _date(rf"{_DAY}[/-]{_MONTH}[/-](\d{{4}})", r"\3-\2-\1")
 MONTH_FIRST = _date(rf"{_MONTH}[/-]{_DAY}[/-](\d{{4}})", r"\3-\1-\2")
 DAY_NAME = _date(rf"{_DAY}[ -]{_NAME}[ -](\d{{4}})", r"\3-\2-\1")
 NAME_DAY = _date(rf"{_NAME} {_DAY},? (\d{{4}})", r"\3-\1-\2")
-_ALL = (
-    DAY_NAME,
-    NAME_DAY,
-    WHOLE,
-    POINT,
-    POINT_GROUPED,
-    COMMA,
-    COMMA_GROUPED,
-    DOTTED,
-    YEAR_FIRST,
-    DAY_FIRST,
-    MONTH_FIRST,
-)
+_NUMBERS = (WHOLE, POINT, POINT_GROUPED, COMMA, COMMA_GROUPED)
+_ALL = (*_NUMBERS, DAY_NAME, NAME_DAY, DOTTED, YEAR_FIRST, DAY_FIRST, MONTH_FIRST)
 
 
 def choose(batches: Iterable[list[Any]], width: int, separator: str) -> list[Style | None]:

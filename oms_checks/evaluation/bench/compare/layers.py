@@ -30,8 +30,7 @@ class Features:
 
     @classmethod
     def of(cls, layer: Layer) -> "Features":
-        parts = [batch.geometry for batch in layer.batches(geometry=True)]
-        shapes = np.concatenate([np.empty(0, object), *parts])
+        shapes = layer.read_geometry()
         return cls(ComparedTable.of(layer), shapes, crs.from_file(layer.geometry.crs))
 
     def moved(self, target: CRS | None) -> Objects:

@@ -138,7 +138,7 @@ def coordinate(frame: RowShapes, axis: int, system: CRS | None, view: RowSelecti
     def middles() -> Floats:
         frame.owner.budget.spend(len(view) * frame.weight, WorkCost.VALUE)
         own = frame.shapes(view, system)
-        return (own if own.xy is not None else relations.centres(own)).boxes[:, :2]
+        return (own if own.xy is not None else own.centroids()).boxes[:, :2]
 
     return Values.exactly(view.once((frame, "middles", system and system.srs), middles)[:, axis])
 
@@ -229,7 +229,7 @@ class _Nearest:
             self.other.size, WorkCost.NEAREST if self.itself else WorkCost.PAIR
         )
         own = self.frame.shapes(view, plane)
-        own = relations.centres(own) if self.from_centre else own
+        own = own.centroids() if self.from_centre else own
         targets = self.other.shapes_in(system)
         if self.choice:
             targets = relations.only(targets, self.choice.rows_of(self.other))
@@ -247,7 +247,7 @@ class _Nearest:
         assert plane
         rows, _ = self.found(earth.degrees_of(plane), view)
         own, chosen = self.frame.shapes(view, plane), self.other.shapes_in(plane).take(rows)
-        own = relations.centres(own) if self.from_centre else own
+        own = own.centroids() if self.from_centre else own
         return Values.exactly(shapely.distance(own.get(), chosen.get()) * relations.unit_of(plane))
 
     def rules(self, target: NamedTable | Chain, words: str) -> Iterator[Rule]:

@@ -13,7 +13,6 @@ from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.networks.building import Network, network_of
 from oms_checks.steps.replay.networks.routing import in_network_units, is_inward, units_per_cost
 from oms_checks.steps.replay.run import StepContext, executes
-from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Column, Geometry, Obstacle, Table
 
 _ON_THE_LIMIT = 0.002  # of a threshold; so near to it, a node may go either way
@@ -62,20 +61,16 @@ def _service_area(operation: ServiceArea, run: StepContext, table: Table) -> Tab
     if run.stated("merge") is None and len(places.nodes) > 1:
         run.usual("the areas of all places are merged", merge=True)
     size = len(network.topology.xy)
-    matrix, starts = (
-        network.matrix(reverse=inward, sources=places),
-        size + np.arange(len(places.nodes)),
-    )
+    matrix = network.matrix(reverse=inward, sources=places)
+    starts = size + np.arange(len(places.nodes))
     if len(limits) == 1 and run.delivered.geometry and run.delivered.geometry.dimension == 1:
         for rule in (x for x in ("both_ends", "either_end") if x != operation.lines):
-            offer = run.mistake if run.stated("lines") else run.usual
-            offer(f"it is the lines that have {rule.replace('_', ' ')} in reach", lines=rule)
+            sentence = f"it is the lines that have {rule.replace('_', ' ')} in reach"
+            run.alternative("lines", sentence, lines=rule)
     if operation.lines:
-        costs = (
-            dijkstra(matrix, indices=starts, min_only=True)
-            if len(starts)
-            else np.full(size, np.inf)
-        )
+        costs = np.full(size, np.inf)
+        if len(starts):
+            costs = dijkstra(matrix, indices=starts, min_only=True)
         return _lines_in_reach(operation, network, costs, max(limits))
     reaches = []
     for start in starts:
@@ -88,12 +83,10 @@ def _service_area(operation: ServiceArea, run: StepContext, table: Table) -> Tab
     else:
         found = places.table.take(places.rows.repeat(len(limits)), network.trail)
     numbers = np.resize([item.number for item in operation.thresholds], found.size)
-    name = operation.output_field
-    column = Column(
-        arrays.from_floats(numbers), network.trail, is_declared=bool(name), is_unnamed=not name
-    )
-    found = found.with_columns({name or "threshold": column})
-    key = (*found.key, *[name or "threshold"] * (len(limits) > 1))
+    name = operation.output_field or "threshold"
+    column = Column(arrays.from_floats(numbers), network.trail).named(operation.output_field)
+    found = found.with_columns({name: column})
+    key = (*found.key, name) if len(limits) > 1 else found.key
     return replace(found, geometry=_shapes(operation, network, reaches), key=key)
 
 
@@ -125,8 +118,7 @@ def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> G
         shapely.convex_hull(shapely.multipoints(network.topology.xy[x.nodes])) for x in reaches
     ]
     found = shapely.buffer(arrays.objects(hulls), width) if width else arrays.objects(hulls)
-    store = ShapeStore.of([shapes.pack(found)]).open()
-    made = replace(lines, store=store, rows=None, trail=network.trail, unknown=None)
+    made = lines.redrawn(found, network.trail, unknown=None)
     if operation.outline == "convex_hull" and not operation.merge:
         return replace(made, outline_m=0.005 * width * lines.metres + 0.2)
 
@@ -136,7 +128,6 @@ def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> G
 
     if sum(len(x.required) < 2 < len(x.nodes) for x in reaches) > len(reaches) / 2:
         why = "most of its areas hold too few junctions to be judged by"
-        made = replace(
-            made, trail=replace(made.trail, unsure=Obstacle(made.trail.node, why), is_guess=True)
-        )
+        trail = replace(made.trail, unsure=Obstacle(made.trail.node, why), is_guess=True)
+        made = replace(made, trail=trail)
     return replace(made, unknown=np.ones(len(reaches), bool), judge=judge)

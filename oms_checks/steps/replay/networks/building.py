@@ -51,11 +51,8 @@ class Network:
         order = np.argsort(codes)
         starts = np.flatnonzero(np.diff(codes[order], prepend=-1))
         costs = np.append(self.costs[along], self.costs[against])[order]
-        combined = (
-            (np.add if self.adds_parallel else np.minimum).reduceat(costs, starts)
-            if len(starts)
-            else costs
-        )
+        combine = np.add if self.adds_parallel else np.minimum
+        combined = combine.reduceat(costs, starts) if len(starts) else costs
         return (*np.divmod(codes[order][starts], size), combined)
 
     def matrix(self, *, reverse: bool, sources: Places | None = None, noise: int = 0) -> Any:
@@ -100,10 +97,8 @@ def _snap(operation: Snap, run: StepContext, table: Table) -> Table:
 
 def _roles(run: StepContext, table: Table) -> tuple[Table, list[Table]]:
     """The lines, and the other inputs."""
-    tables, named = (
-        [table, *run.others],
-        {str(run.node.step.extra(x)) for x in ("network", "graph")},
-    )
+    tables = [table, *run.others]
+    named = {str(run.node.step.extra(x)) for x in ("network", "graph")}
     for item in (x for x in tables if x.more_columns and x.trail.is_presumed):
         assert item.more_columns
         raise Unknowable(item.more_columns)
@@ -125,17 +120,13 @@ def settings_of(run: StepContext, lines: Table, others: list[Table]) -> Any:
         earlier |= {name: getattr(step, name) for name in step.model_fields_set - {"output_field"}}
     kept = set(own.model_fields_set)
     for name in ("cost", "length_field"):  # one that the lines lack is the name of its result
-        if (
-            name in kept
-            and not lines.find(getattr(own, name) or "")
-            and name in (*earlier, "length_field")
-        ):
+        is_lacking = name in kept and not lines.find(getattr(own, name) or "")
+        if is_lacking and name in (*earlier, "length_field"):
             earlier.setdefault(name, None)
             kept.remove(name)
     stated = own.but(**{name: value for name, value in earlier.items() if name not in kept})
-    return stated, stated.but(
-        **{k: v for k, v in run.options.items() if k in type(own).model_fields}
-    )
+    tried = {name: value for name, value in run.options.items() if name in type(own).model_fields}
+    return stated, stated.but(**tried)
 
 
 def network_of(run: StepContext, table: Table) -> tuple[Network, list[Places]]:
@@ -145,9 +136,8 @@ def network_of(run: StepContext, table: Table) -> tuple[Network, list[Places]]:
     lines, trails = source, [source.trail, source.shapes.trail]
     if tried.usable:
         run.mistake("lines that the filter excludes were used", usable=None)
-        if all(map(others[0].find, names := syntax.formula(tried.usable).columns)) and not any(
-            map(lines.find, names)
-        ):
+        names = syntax.formula(tried.usable).columns
+        if all(map(others[0].find, names)) and not any(map(lines.find, names)):
             holds, _, trail = formulas.truth(run, others[0], tried.usable)
             others[0] = others[0].where(holds, trail)
         else:
@@ -196,11 +186,9 @@ def _topology(
     pairs += [x for x in _NODE_IDS if all(map(lines.find, x)) and not tried.connect]
     ids = None
     if pairs:
-        (run.mistake if stated.from_node else run.usual)(
-            "lines connect where they meet, and not by their node ids",
-            connect="vertices",
-            from_node=None,
-        )
+        offer = run.mistake if stated.from_node else run.usual
+        sentence = "lines connect where they meet, and not by their node ids"
+        offer(sentence, connect="vertices", from_node=None)
         prints = np.concatenate([keyed.fingerprints(lines[name].values) for name in pairs[0]])
         first, last = np.split(np.unique(prints, return_inverse=True)[1], 2)
         ids = first, last
@@ -213,18 +201,12 @@ def _topology(
             run.mistake(sentence, connect=connect)
     if not stated.tolerance:
         run.usual("vertices within half a metre are one node", tolerance_m=0.5)
-    metres = (
-        tried.tolerance.metres(geometry.metres)
-        if tried.tolerance
-        else run.options.get("tolerance_m", 0)
-    )
+    metres = run.options.get("tolerance_m", 0)
+    if tried.tolerance:
+        metres = tried.tolerance.metres(geometry.metres)
     key = (tried.usable, tried.connect, pairs[:1], metres, geometry.system)
     if source not in _built or _built[source][0] != key:
         run.spend(lines.size)
-        _built[source] = (
-            key,
-            topology_of(
-                geometry, tried.connect or "vertices", ids, min(metres, 100) / geometry.metres
-            ),
-        )
+        tolerance = min(metres, 100) / geometry.metres
+        _built[source] = key, topology_of(geometry, tried.connect or "vertices", ids, tolerance)
     return _built[source][1]

@@ -59,11 +59,8 @@ def costs_of(
     share = np.nan_to_num(topology.lengths / whole[topology.line])
 
     def of_lines(name: str) -> Floats:
-        column = (
-            lines[name]
-            if lines.find(name) or name.isidentifier()
-            else formulas.evaluate(run, lines, name)
-        )
+        is_column = lines.find(name) or name.isidentifier()
+        column = lines[name] if is_column else formulas.evaluate(run, lines, name)
         return values.as_numbers(column.values, name)[topology.line] * share
 
     run.mistake("it is a count of edges, as when a search is given no weight", counts="lines")
@@ -77,21 +74,14 @@ def costs_of(
         lengths_m = of_lines(length_field) * (unit.metres if (unit := unit_in(length_field)) else 1)
     has_speed = bool(tried.speed or tried.speed_field or tried.speeds)
     cost = tried.cost
-    if (
-        cost and cost.isidentifier() and not lines.find(cost)
-    ):  # a weight that the pipeline works out, and has named
-        cost = (
-            "time"
-            if seconds_in(cost) or "time" in cost
-            else "length"
-            if unit_in(cost) or "length" in cost
-            else cost
-        )
+    if cost and cost.isidentifier() and not lines.find(cost):  # the pipeline has worked it out
+        if seconds_in(cost) or "time" in cost:
+            cost = "time"
+        elif unit_in(cost) or "length" in cost:
+            cost = "length"
     is_time = cost == "time" or (has_speed and not cost and not _wants_length(tried))
-    walking = 3.6 / (
-        tried.speed if tried.speed and not (tried.speed_field or tried.speeds) else _WALKING_KMH
-    )
-    walking = 3.6 / tried.link_speed if tried.link_speed else walking
+    one_speed = None if tried.speed_field or tried.speeds else tried.speed
+    walking = 3.6 / (tried.link_speed or one_speed or _WALKING_KMH)
     if cost not in (None, "length", "time") or (is_time and not has_speed):
         name = cost if cost != "time" else lines.find("travel_time") or "time"
         unit, seconds = unit_in(name), seconds_in(name)
@@ -99,12 +89,10 @@ def costs_of(
         costs, metres = of_lines(name), unit.metres if unit else None
         link = walking / seconds if seconds else 1 / (metres or 1)
     elif is_time:
-        costs, seconds, metres, link = (
-            lengths_m * 3.6 / _speeds(run, lines)[topology.line],
-            1.0,
-            None,
-            walking,
-        )
+        costs = lengths_m * 3.6 / _speeds(run, lines)[topology.line]
+        seconds = 1.0
+        metres = None
+        link = walking
     else:
         costs, seconds, metres, link = lengths_m, None, 1.0, 1
     if counts := run.options.get("counts"):
@@ -124,11 +112,8 @@ def _speeds(run: StepContext, lines: Table) -> Floats:
     found = np.full(lines.size, np.nan)
     class_field = tried.class_field or "highway"
     cells = lines[tried.speed_field].values if tried.speed_field else None
-    if (
-        cells is not None
-        and arrays.is_text(cells.type)
-        and any(values.matches(cells, x).any() for x in tried.speeds)
-    ):
+    is_text = cells is not None and arrays.is_text(cells.type)
+    if is_text and any(values.matches(cells, name).any() for name in tried.speeds):
         class_field = tried.speed_field  # it holds the classes
     elif tried.speed_field:
         text = values.as_text(lines[tried.speed_field].values)
@@ -137,9 +122,8 @@ def _speeds(run: StepContext, lines: Table) -> Floats:
         factors = np.where(is_mph, kmh_in("mph") or 1, kmh_in(tried.speed_field) or 1)
         if (factors != 1).any():
             run.mistake("speeds in other units were taken as km/h", as_kmh=True)
-        found = arrays.floats(digits.cast(pa.float64())) * (
-            1 if run.options.get("as_kmh") else factors
-        )
+        found = arrays.floats(digits.cast(pa.float64()))
+        found = found if run.options.get("as_kmh") else found * factors
     if tried.speeds:
         classes = lines[class_field].values
         for name, speed in tried.speeds.items():
@@ -158,25 +142,19 @@ def directions_of(run: StepContext, stated: Any, lines: Table) -> tuple[Mask, Ma
     flags = pc.utf8_lower(pc.utf8_trim_whitespace(values.as_text(lines[name].values)))
     is_geofabrik = pc.any(pc.match_substring_regex(flags, "^b$")).as_py()  # F, T and B
     patterns = ("^f$", "^t$") if is_geofabrik else (f"{_FORWARD}|^t$", _BACKWARD)
-    forward, backward = (arrays.mask(pc.match_substring_regex(flags, x)) for x in patterns)
+    forward, backward = (arrays.matching(flags, x) for x in patterns)
     for flag, way in stated.oneway_values.items():
         own = values.matches(lines[name].values, flag)
-        forward, backward = (
-            np.where(own, way in words, side)
-            for words, side in ((("forward",), forward), (("backward", "reverse"), backward))
-        )
+        forward = np.where(own, way == "forward", forward)
+        backward = np.where(own, way in ("backward", "reverse"), backward)
     if junction := lines.find("junction"):
         run.usual("a roundabout with no flag is two-way", flags_only=True)
         is_round = values.matches(lines[junction].values, "roundabout") & arrays.nulls(flags)
         forward = forward | (is_round & (not run.options.get("flags_only")))
     if backward.any():
-        run.mistake(
-            "lines that are one-way against their direction were taken as two-way",
-            reversed="ignored",
-        )
-        run.mistake(
-            "lines that are one-way against their direction were not turned", reversed="along"
-        )
+        those = "lines that are one-way against their direction"
+        run.mistake(f"{those} were taken as two-way", reversed="ignored")
+        run.mistake(f"{those} were not turned", reversed="along")
     if slip := run.options.get("reversed"):
         forward, backward = forward | (backward & (slip == "along")), backward & False
     return ~backward, ~forward
@@ -184,11 +162,8 @@ def directions_of(run: StepContext, stated: Any, lines: Table) -> tuple[Mask, Ma
 
 def is_directed(run: StepContext, stated: Any, has_flags: bool) -> bool:
     said = stated.directed
-    said = (
-        {"walk": False, "drive": True}.get(stated.mode)
-        if said is None and not stated.oneway_field
-        else said
-    )
+    if said is None and not stated.oneway_field:
+        said = {"walk": False, "drive": True}.get(stated.mode)
     obeys = said is not False
     is_stated = said is not None or bool(stated.oneway_field)
     if has_flags:

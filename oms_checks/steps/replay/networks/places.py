@@ -39,9 +39,8 @@ def _offer_ties(run: StepContext, stated: Any) -> None:
             is_free = stated.snap in (None, snap.replace("vertex", "node"))
             is_free &= stated.link in (None, link) or (stated.link and link == "first")
             if (snap, link) != own:
-                (run.usual if is_free else run.mistake)(
-                    _tie_in_words(snap, link), snap=snap, link=link
-                )
+                offer = run.usual if is_free else run.mistake
+                offer(_tie_in_words(snap, link), snap=snap, link=link)
     offer = run.mistake if stated.component else run.usual
     for component, part in _PARTS.items():
         if component != (stated.component or "all"):
@@ -67,17 +66,16 @@ def tie_to_network(
     _offer_ties(run, stated)
     rows = [np.flatnonzero(np.isfinite(xy).all(axis=1)) for xy in spots]
     xy = np.vstack([found[own] for found, own in zip(spots, rows, strict=True)])
-    among = (
-        topology.is_in_largest if tried.component == "largest" else np.ones(len(topology.xy), bool)
-    )
-    if tried.component == "largest_strong":
+    among = np.ones(len(topology.xy), bool)
+    if tried.component == "largest":
+        among = topology.is_in_largest
+    elif tried.component == "largest_strong":
         among = topology.is_in_largest_strong(*directions)
     if tried.snap == "edge":
         topology, nodes = topology.with_nodes_near(xy, among)
     else:
-        nodes = topology.nearest_nodes(
-            xy, among & (topology.is_junction | (tried.snap == "vertex"))
-        )
+        among = among & (topology.is_junction | (tried.snap == "vertex"))
+        nodes = topology.nearest_nodes(xy, among)
     gaps = np.hypot(*(topology.xy[nodes] - xy).T) * unit_m
     if far := int((gaps > _FAR_M).sum()):
         those = plural(far, "place is", "places are")

@@ -16,14 +16,14 @@ from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.steps.operations.networks import CostMatrix, NetworkCost, Route
 from oms_checks.steps.operations.travel import Cost, seconds_in
-from oms_checks.steps.replay import measures, shapes
+from oms_checks.steps.replay import measures
 from oms_checks.steps.replay.joining import join, key_pairs
 from oms_checks.steps.replay.networks.building import Network, network_of
 from oms_checks.steps.replay.networks.places import Places
 from oms_checks.steps.replay.relating import Pairs
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.shapes import ShapeStore
-from oms_checks.steps.replay.table import Column, Geometry, Table
+from oms_checks.steps.replay.table import Geometry, Table
 from oms_checks.steps.units import unit_in
 
 _ROUNDED_NODES_M = 0.2  # pipelines round coordinates, to make nodes of them
@@ -78,9 +78,9 @@ def _to_each(
 ) -> Ways:
     """The searches start from whichever side has fewer places."""
     is_backwards = len(targets.nodes) < len(origins.nodes)
-    starts, ends = (origins.nodes[pairs.left], targets.nodes[pairs.right])[
-        :: -1 if is_backwards else 1
-    ]
+    starts, ends = origins.nodes[pairs.left], targets.nodes[pairs.right]
+    if is_backwards:
+        starts, ends = ends, starts
     matrix = network.matrix(reverse=inward != is_backwards, noise=noise)
     distinct, which = np.unique(starts, return_inverse=True)
     order, batch = np.argsort(which), max(1, _NODES_AT_ONCE // matrix.shape[0])
@@ -92,17 +92,14 @@ def _to_each(
         )
         own = order[slice(*np.searchsorted(which[order], (first, first + batch)))]
         costs[own] = found[which[own] - first, ends[own]]
-        for row in own.tolist() if isinstance(run.operation, Route) else ():
-            paths[row] = _followed(before[which[row] - first], ends[row])[
-                :: 1 if is_backwards else -1
-            ]
+        if isinstance(run.operation, Route):
+            for row in own.tolist():
+                path = _followed(before[which[row] - first], ends[row])
+                paths[row] = path if is_backwards else path[::-1]
     reached = np.flatnonzero(np.isfinite(costs))
     costs = costs + origins.links[pairs.left] + targets.links[pairs.right]
-    return Ways(
-        pairs.where(reached),
-        costs[reached],
-        lambda: (paths[x] for x in reached.tolist() if x in paths),
-    )
+    drawn = [paths[row] for row in reached.tolist()] if paths else []
+    return Ways(pairs.where(reached), costs[reached], lambda: iter(drawn))
 
 
 def _wanted(
@@ -116,10 +113,8 @@ def _wanted(
         run.usual("there is a route to each of the target's places", to_each=True)
     if not (isinstance(operation, CostMatrix) or run.options.get("to_each")):
         return None
-    run.spend(len(origins.nodes) * len(targets.nodes))
-    starts, ends = np.divmod(
-        np.arange(len(origins.nodes) * len(targets.nodes)), max(len(targets.nodes), 1)
-    )
+    run.spend(count := len(origins.nodes) * len(targets.nodes))
+    starts, ends = np.divmod(np.arange(count), max(len(targets.nodes), 1))
     if origins.table is targets.table and run.stated("exclude_self") is None:
         run.usual("a place is not its own destination", exclude_self=True)
     without_self = origins.table is targets.table and getattr(operation, "exclude_self", None)
@@ -128,16 +123,13 @@ def _wanted(
 
 def is_inward(run: StepContext) -> bool:
     inward = getattr(run.operation, "travel", None) == "inward"
-    sentence, other = (
-        "it was measured in the other direction of travel",
-        "outward" if inward else "inward",
-    )
+    sentence = "it was measured in the other direction of travel"
+    other = "outward" if inward else "inward"
     if run.stated("travel"):
         run.mistake(sentence, travel=other)
     else:
-        run.undeclared(
-            sentence, "distance_disagrees", f"add `travel: {other}` to the step", travel=other
-        )
+        fix = f"add `travel: {other}` to the step"
+        run.undeclared(sentence, "distance_disagrees", fix, travel=other)
     return inward
 
 
@@ -178,9 +170,8 @@ def _name_wrong_way(run: StepContext, network: Network, ways: Ways, inward: bool
         row = int(own.line[(codes[0] == code) | (codes[1] == code)][0])
         names = network.lines.key or [n for n in network.lines.columns if n.endswith("_id")][:1]
         key = ", ".join(f"{n} {network.lines[n].values[row].as_py()!r}" for n in names)
-        run.explain(
-            f"it goes the wrong way along the line {f'with {key}' if key else f'in row {row}'}"
-        )
+        line = f"with {key}" if key else f"in row {row}"
+        run.explain(f"it goes the wrong way along the line {line}")
 
 
 @executes
@@ -191,11 +182,8 @@ def _cost(operation: NetworkCost, run: StepContext, table: Table) -> Table:
     search = _to_nearest if wanted is None else partial(_to_each, run, wanted)
     solve: Callable[[int], Ways] = partial(search, network, origins, targets, inward)
     ways = solve(0)
-    rivals = (
-        [solve(seed) for seed in (1, -1, 2, -2)]
-        if run.is_tolerant and (wanted is None or isinstance(operation, Route))
-        else []
-    )
+    may_tie = run.is_tolerant and (wanted is None or isinstance(operation, Route))
+    rivals = [solve(seed) for seed in (1, -1, 2, -2)] if may_tie else []
     if run.options.get("other_way"):
         _name_wrong_way(run, network, ways, inward)
     per_cost = units_per_cost(run, network)
@@ -208,15 +196,13 @@ def _cost(operation: NetworkCost, run: StepContext, table: Table) -> Table:
     if run.options.get("straight"):
         if wanted is None and len(targets.nodes):
             numbers = np.arange(len(origins.nodes))
-            pairs = Pairs(
-                numbers, cKDTree(targets.xy[targets.rows]).query(origins.xy[origins.rows])[1]
-            )
+            _, nearest = cKDTree(targets.xy[targets.rows]).query(origins.xy[origins.rows])
+            pairs = Pairs(numbers, nearest)
         gaps = origins.xy[origins.rows[pairs.left]] - targets.xy[targets.rows[pairs.right]]
         costs = np.hypot(*gaps.T) * network.geometry.metres
     if operation.max_cost:
-        kept = np.flatnonzero(
-            costs <= in_network_units(operation.max_cost, network, per_cost) * (1 + 1e-9)
-        )
+        limit = in_network_units(operation.max_cost, network, per_cost)
+        kept = np.flatnonzero(costs <= limit * (1 + 1e-9))
         pairs, costs, numbers = pairs.where(kept), costs[kept], numbers[kept]
     if isinstance(operation, CostMatrix) and wanted is not None and not operation.max_cost:
         pairs, costs = _with_unreachable(operation, run, wanted, pairs, costs, len(targets.nodes))
@@ -226,18 +212,18 @@ def _cost(operation: NetworkCost, run: StepContext, table: Table) -> Table:
     joined, chosen = join(
         run, matching, origins.table, targets.table, pairs, network.trail, all_matches=is_many
     )
-    column = _column(
-        run, network, np.append(costs, run.options.get("unreachable", np.nan))[chosen], per_cost
-    )
+    costs = np.append(costs, run.options.get("unreachable", np.nan))[chosen]
+    margin = _ROUNDED_NODES_M / (network.metres or network.seconds or np.inf) + 2e-5 * costs
+    column = measures.measurement_column(run, costs, 1, network.trail, 0, margin)
+    column = measures.scale_column(column, per_cost).named(operation.output_field)
     joined = joined.with_columns({operation.output_field or "(cost)": column})
     if not isinstance(operation, Route):
         return joined
     run.usual("rows keep their own shapes", keeps_shapes=True)
     if run.options.get("keeps_shapes"):
         return joined
-    return _with_routes(
-        run, network, joined, places, [ways, *rivals], np.append(numbers, -1)[chosen]
-    )
+    numbers = np.append(numbers, -1)[chosen]
+    return _with_routes(run, network, joined, places, [ways, *rivals], numbers)
 
 
 def _with_ties(ways: Ways, rivals: list[Ways], targets: Places) -> tuple[Pairs, Floats, Rows]:
@@ -245,15 +231,11 @@ def _with_ties(ways: Ways, rivals: list[Ways], targets: Places) -> tuple[Pairs, 
     numbers = np.arange(len(ways.costs))
     if not rivals or not len(numbers):
         return ways.pairs, ways.costs, numbers
-    doors = np.unique(
-        np.column_stack([targets.nodes, targets.links.round(6)]), axis=0, return_inverse=True
-    )[1]
+    entries = np.column_stack([targets.nodes, targets.links.round(6)])
+    _, doors = np.unique(entries, axis=0, return_inverse=True)
     reached = np.concatenate([doors[item.pairs.right] for item in (ways, *rivals)])
-    size = doors.max() + 1
-    won = csr_array(
-        (np.ones(len(reached)), (np.tile(numbers, len(rivals) + 1), reached)),
-        shape=(len(numbers), size),
-    )
+    cells = np.tile(numbers, len(rivals) + 1), reached
+    won = csr_array((np.ones(len(reached)), cells), shape=(len(numbers), doors.max() + 1))
     behind = csr_array((np.ones(len(doors)), (doors, np.arange(len(doors)))))
     numbers, tied = (side.astype(np.int64) for side in (won @ behind).sorted_indices().nonzero())
     return Pairs(ways.pairs.left[numbers], tied), ways.costs[numbers], numbers
@@ -274,15 +256,6 @@ def _with_unreachable(
     return wanted, every
 
 
-def _column(run: StepContext, network: Network, costs: Floats, per_cost: float) -> Column:
-    margin = _ROUNDED_NODES_M / (network.metres or network.seconds or np.inf) + 2e-5 * costs
-    column = measures.scale_column(
-        measures.measurement_column(run, costs, 1, network.trail, 0, margin), per_cost
-    )
-    is_named = bool(getattr(run.operation, "output_field", None))
-    return replace(column, is_declared=is_named, is_unnamed=not is_named)
-
-
 def _with_routes(
     run: StepContext,
     network: Network,
@@ -297,15 +270,13 @@ def _with_routes(
     for row, (path, *others) in enumerate(zip(*(item.paths() for item in solved), strict=True)):
         run.spend((vertices := vertices + len(path)) / 4)
         xy = [network.topology.xy[path]]
-        for side, own, at in (
-            (origins, ways.pairs.left[row], 0),
-            (targets, ways.pairs.right[row], 2),
-        ):
-            if side.links[own]:
-                xy.insert(at, side.xy[side.rows[own]][None])
+        if origins.links[origin := ways.pairs.left[row]]:
+            xy.insert(0, origins.xy[origins.rows[origin]][None])
+        if targets.links[target := ways.pairs.right[row]]:
+            xy.append(targets.xy[targets.rows[target]][None])
         routes.append(shapely.LineString(line) if len(line := np.vstack(xy)) > 1 else None)
         is_open.append(len(line) < 2 or not all(np.array_equal(path, x) for x in others))
-    store = ShapeStore.of([shapes.pack(arrays.objects(routes))]).open()
+    store = ShapeStore.of_shapes(arrays.objects(routes))
     unknown = np.array(is_open) if any(is_open) else None
     room = 1 / network.geometry.metres
 
@@ -313,9 +284,8 @@ def _with_routes(
         lengths = [0 if shape is None else shape.length for shape in (ours, theirs)]
         if network.metres and abs(lengths[0] - lengths[1]) > room + 0.005 * lengths[0]:
             return "it is not as long as the shortest route"
-        ends = shapely.points(
-            shapely.get_coordinates(ours)[:: max(shapely.get_num_coordinates(ours) - 1, 1)]
-        )
+        vertices = shapely.get_coordinates(ours)
+        ends = shapely.points(vertices[:: max(len(vertices) - 1, 1)])
         return None if shapely.dwithin(ends, theirs, room).all() else "it does not join its ends"
 
     def judge(rows: Rows, delivered: Geometry) -> list[str | None]:

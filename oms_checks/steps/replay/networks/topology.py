@@ -47,11 +47,9 @@ class Topology:
     def is_in_largest_strong(self, along: Mask, against: Mask) -> Mask:
         """The masks say which way each line may be travelled."""
         along, against = along[self.line], against[self.line]
-        ends = (
-            np.append(self.tail[along], self.head[against]),
-            np.append(self.head[along], self.tail[against]),
-        )
-        parts = _components(len(self.xy), *ends, "strong")
+        tails = np.append(self.tail[along], self.head[against])
+        heads = np.append(self.head[along], self.tail[against])
+        parts = _components(len(self.xy), tails, heads, "strong")
         return np.asarray(parts == np.bincount(parts).argmax())
 
     def nearest_nodes(self, xy: Floats, among: Mask) -> Rows:
@@ -63,15 +61,12 @@ class Topology:
         """With a new node at the nearest point of any edge between two of those nodes."""
         edges = np.flatnonzero(among[self.tail] & among[self.head] & self.is_whole)
         edges = edges[shapely.STRtree(self.segments[edges]).nearest(shapely.points(xy))]
-        start, along = (
-            self.xy[self.tail[edges]],
-            self.xy[self.head[edges]] - self.xy[self.tail[edges]],
-        )
+        start = self.xy[self.tail[edges]]
+        along = self.xy[self.head[edges]] - self.xy[self.tail[edges]]
         share = np.nan_to_num(((xy - start) * along).sum(axis=1) / self.lengths[edges] ** 2)
         nodes = np.arange(len(xy))
-        return self.split(start + along * share.clip(0, 1)[:, None], edges, nodes), nodes + len(
-            self.xy
-        )
+        nearest = start + along * share.clip(0, 1)[:, None]
+        return self.split(nearest, edges, nodes), nodes + len(self.xy)
 
     def with_crossings(self) -> Self:
         one, other = shapely.STRtree(self.segments).query(self.segments, "intersects")
@@ -119,7 +114,7 @@ def _vertices(found: Objects, rows: Rows) -> tuple[Floats, Rows, Mask]:
 def _numbered(first: Any, second: Any) -> tuple[Rows, Rows]:
     """A number for each distinct pair, and one row that has each."""
     order = np.lexsort((first, second))
-    is_new = (np.diff(first[order], prepend=np.nan) != 0) | (
+    is_new = (np.diff([first[order], second[order]], prepend=np.nan) != 0).any(axis=0) | (
         np.diff(second[order], prepend=np.nan) != 0
     )
     numbers = np.empty(len(order), np.int64)
@@ -144,18 +139,10 @@ def topology_of(
     if tolerance and not ids:
         shared = examples if connect != "ends" else examples[is_end[examples]]
         close = cKDTree(xy[shared]).query_pairs(tolerance, output_type="ndarray")
-        nodes = _components(len(examples), nodes[shared[close[:, 0]]], nodes[shared[close[:, 1]]])[
-            nodes
-        ]
+        nodes = _components(len(examples), *nodes[shared[close.T]])[nodes]
         examples = np.unique(nodes, return_index=True)[1]
     is_junction = (np.bincount(nodes) > 1) | (np.bincount(nodes, is_end) > 0)
     edges = np.flatnonzero(~is_last)
-    found = Topology(
-        xy[examples],
-        is_junction,
-        nodes[edges],
-        nodes[edges + 1],
-        line[edges],
-        np.ones(len(edges), bool),
-    )
+    tail, head, is_whole = nodes[edges], nodes[edges + 1], np.ones(len(edges), bool)
+    found = Topology(xy[examples], is_junction, tail, head, line[edges], is_whole)
     return found.with_crossings() if connect == "crossings" else found

@@ -69,9 +69,9 @@ def formula_reader(run: StepContext, tree: Any, operands: Mapping[str, Reader]) 
         cells = {f"c{n}": arrays.from_floats(x.ravel()) for n, x in enumerate(stacks)}
         found = database.select(f"SELECT CAST({sql} AS DOUBLE) AS x FROM cells", cells=cells)
         values = arrays.floats(found["x"]).reshape(stacks[0].shape)
-        return (
-            values if minds_nulls or as_false else np.where(np.isnan(sum(stacks)), np.nan, values)
-        )
+        if minds_nulls or as_false:
+            return values
+        return np.where(np.isnan(sum(stacks)), np.nan, values)
 
     read(Window(0, 0, 1, 1), False)  # so that a fault in the formula is this step's
     return read
@@ -119,9 +119,8 @@ def _calculate(operation: RasterCalculate, run: StepContext, table: Table) -> Ta
     formulas.offer_variants(run, expression, {})
     tree = exp.Paren(this=formulas.as_tried(run, expression.tree.copy()))
     for node in syntax.aggregate_calls(tree):
-        tally = tally_of(
-            statistic_reader(run, node, operands), first.grid, keeps_values=needs_values(node)
-        )
+        reader = statistic_reader(run, node, operands)
+        tally = tally_of(reader, first.grid, keeps_values=needs_values(node))
         node.replace(exp.Literal.number(tally.statistic(node)))
     if tree.find(*TESTS):
         run.mistake("cells with no data were given a value", nodata_is_false=True)
@@ -180,15 +179,13 @@ def _reclassify(operation: Reclassify, run: StepContext, table: Table) -> Table:
 
 def _ranges(operation: Reclassify, run: StepContext) -> list[tuple[str, Any]]:
     is_left = operation.closed != "right"
-    offer = run.mistake if run.stated("closed") else run.usual
-    sentence = f"a value on a break is in the class {'below' if is_left else 'above'} it"
-    offer(sentence, closed="right" if is_left else "left")
+    columns.offer_other_side(run, is_left)
     strict, inclusive = [], []
     for low, high, label in operation.ranges:
-        low, high = (x if x is not None and np.isfinite(x) else None for x in (low, high))
-        ends = [f"value >= {low!r}"] * (low is not None) + [f"value <= {high!r}"] * (
-            high is not None
-        )
+        sides = ((">=", low), ("<=", high))
+        ends = [
+            f"value {sign} {end!r}" for sign, end in sides if end is not None and np.isfinite(end)
+        ]
         inclusive.append((" AND ".join(ends) or "TRUE", label))
         strict.append((inclusive[-1][0].replace(*(("<=", "<") if is_left else (">=", ">"))), label))
     return strict + inclusive  # an end that no other range shares is inside its own

@@ -127,9 +127,8 @@ def as_read(run: StepContext, cells: Cells, *, all_bands: bool = False) -> Cells
             elif band.has_mask:
                 run.mistake("the raster's mask was ignored", masked=False)
             if (band.scale, band.offset) != (1, 0):
-                said = f"scale of {band.scale:g}" + f" and offset of {band.offset:g}" * bool(
-                    band.offset
-                )
+                said = f"scale of {band.scale:g}"
+                said += f" and offset of {band.offset:g}" if band.offset else ""
                 run.mistake(f"the raster's {said} was not applied", scaled=False)
         how = {x: run.options[x] for x in ("masked", "scaled") if x in run.options}
         cells = Cells.of(file, cells.grid, cells.trail, gaps, **how)
@@ -142,8 +141,9 @@ def as_read(run: StepContext, cells: Cells, *, all_bands: bool = False) -> Cells
         cells = cells.each_band(lambda read: lambda *x: read(*x) * scale + offset, cells.trail)
     if all_bands:
         return cells
-    for number in range(1, min(len(cells.bands), 12) + 1) if len(cells.bands) > 1 else ():
-        run.mistake(f"it read band {number}", band=number)
+    if len(cells.bands) > 1:
+        for number in range(1, min(len(cells.bands), 12) + 1):
+            run.mistake(f"it read band {number}", band=number)
     if operation.band is None:
         return cells
     name = cells.band_name(operation.band)

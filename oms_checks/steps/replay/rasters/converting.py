@@ -29,9 +29,8 @@ def _burner(
 ) -> Reader:
     """Each cell gets the number of the last shape that has it, or their sum, or else NaN."""
     is_touched = getattr(run.operation, "cells", None) in ("touched", "fraction")
-    offer = run.mistake if run.stated("cells") else run.usual
     sentence = "only cells whose centre is inside" if is_touched else "all cells that are touched"
-    offer(f"{sentence} count", cells="centre" if is_touched else "touched")
+    run.alternative("cells", f"{sentence} count", cells="centre" if is_touched else "touched")
     tree = shapely.STRtree(found)
 
     def read(window: Window, is_loose: bool) -> Floats:
@@ -58,11 +57,9 @@ def _clip(operation: ClipRaster, run: StepContext, table: Table) -> Table:
     grid, trails = cells.grid, [cells.trail]
     if operation.bbox:
         box = shapely.box(*operation.bbox)
-        store = ShapeStore.of(
-            [shapes.pack(arrays.objects([shapely.segmentize(box, box.length / 64)]))]
-        )
+        store = ShapeStore.of_shapes(arrays.objects([shapely.segmentize(box, box.length / 64)]))
         system = run.system(operation.crs) if operation.crs else grid.system
-        geometry = Geometry(store.open(), system, cells.trail)
+        geometry = Geometry(store, system, cells.trail)
     else:
         geometry = others[0].shapes
         trails += [geometry.trail, others[0].trail]
@@ -75,22 +72,17 @@ def _clip(operation: ClipRaster, run: StepContext, table: Table) -> Table:
     run.mistake("the other cells were kept", invert=not operation.invert)
     inside = _burner(run, grid, masks, np.ones(len(masks)))
     # Tools round a box to whole cells in different ways.
-    wider, narrower = (
-        (shapely.buffer(masks, x * max(grid.cell), join_style="mitre") for x in (1, -1))
-        if operation.bbox
-        else (None, None)
-    )
-    boxes = [_burner(run, grid, x, np.ones(len(masks))) for x in (wider, narrower) if x is not None]
+    margins = (max(grid.cell), -max(grid.cell)) if operation.bbox else ()
+    moved = (shapely.buffer(masks, margin, join_style="mitre") for margin in margins)
+    boxes = [_burner(run, grid, item, np.ones(len(masks))) for item in moved]
 
     outside = np.nan if operation.outside in (None, operation.nodata) else operation.outside
 
     def clipped(reader: Reader) -> Reader:
         def read(window: Window, is_loose: bool) -> Floats:
             marks = [inside(window, is_loose), *(box(window, False) for box in boxes * is_loose)]
-            kept, stack = (
-                np.isnan(np.concatenate(marks)) == operation.invert,
-                reader(window, is_loose),
-            )
+            kept = np.isnan(np.concatenate(marks)) == operation.invert
+            stack = reader(window, is_loose)
             others = np.where(kept[1:], stack[0], outside)
             found = np.concatenate([np.where(kept[0], stack, outside), others])
             if is_loose and not np.isnan(outside):  # they may have been cropped away
@@ -110,9 +102,8 @@ def _rasterise(operation: Rasterise, run: StepContext, table: Table) -> Table:
     if run.others and (run.others[0].raster or not operation.resolution):
         grid = run.others[0].cells.grid
     else:
-        system = run.plane(
-            geometry, measuring=bool(operation.resolution and operation.resolution.unit)
-        )
+        has_unit = bool(operation.resolution and operation.resolution.unit)
+        system = run.plane(geometry, measuring=has_unit)
         boxes = (run.others[0].shapes if run.others else geometry).to(system).boxes
         if np.isnan(boxes).all():
             raise ColumnUnusable("its input has no shapes")
@@ -148,32 +139,21 @@ def _polygonise(operation: Polygonise, run: StepContext, table: Table) -> Table:
     whole = np.empty(grid.whole.shape)
     for window in grid.whole.tiles():
         [whole[window.slices_in(grid.whole)]] = cells.first(window, False)
-    offer = run.mistake if run.stated("connectivity") else run.usual
     is_diagonal = operation.connectivity == 8
-    offer(
-        f"cells that share a corner are {'apart' if is_diagonal else 'one patch'}",
-        connectivity=4 if is_diagonal else 8,
-    )
+    sentence = f"cells that share a corner are {'apart' if is_diagonal else 'one patch'}"
+    run.alternative("connectivity", sentence, connectivity=4 if is_diagonal else 8)
     run.usual("patches of 0 are left out", without_zero=True)
     is_kept = ~np.isnan(whole) & ~((whole == 0) & bool(run.options.get("without_zero")))
     is_kept &= np.isin(whole, operation.keep) if operation.keep else True
     distinct = np.unique(whole[is_kept])
     codes = np.searchsorted(distinct, whole).astype(np.int32)
     outlines, numbers = list[shapely.Geometry](), list[float]()
-    for outline, code in features.shapes(
-        codes, is_kept, operation.connectivity or 4, grid.transform
-    ):
+    patches = features.shapes(codes, is_kept, operation.connectivity or 4, grid.transform)
+    for outline, code in patches:
         run.spend(20 * len(outlines))
         outlines.append(shapely.geometry.shape(outline))
         numbers.append(distinct[int(code)])
     trail, name = run.trail(cells.trail), operation.output_field
-    column = Column(
-        arrays.from_floats(np.array(numbers, float)),
-        trail,
-        is_declared=bool(name),
-        is_unnamed=not name,
-    )
-    store = ShapeStore.of([shapes.pack(arrays.objects(outlines))]).open()
-    return Table(
-        len(outlines), {name or "value": column}, Geometry(store, grid.system, trail), trail
-    )
+    column = Column(arrays.from_floats(np.array(numbers, float)), trail).named(name)
+    geometry = Geometry(ShapeStore.of_shapes(arrays.objects(outlines)), grid.system, trail)
+    return Table(len(outlines), {name or "value": column}, geometry, trail)

@@ -24,9 +24,8 @@ def _statistic(name: str, values: Floats, near: Mask) -> Floats:
         ndimage.correlate(x, near * 1.0) for x in (~np.isnan(values) * 1.0, np.nan_to_num(values))
     )
     if name == "std":
-        return np.asarray(
-            np.sqrt(np.maximum(_statistic("mean", values**2, near) - (total / count) ** 2, 0))
-        )
+        variance = _statistic("mean", values**2, near) - (total / count) ** 2
+        return np.asarray(np.sqrt(np.maximum(variance, 0)))
     return np.where(count > 0, total / count if name == "mean" else total, np.nan)
 
 
@@ -46,29 +45,19 @@ def _focal(operation: Focal, run: StepContext, table: Table) -> Table:
         stack = without_open_ends(cells.first(around, is_loose and not cells.is_exact))
         for values in stack:
             gaps = np.isnan(values)
-            own = _statistic(
-                operation.statistic,
-                np.nan_to_num(values) if run.options.get("gaps_are_zero") else values,
-                near,
-            )
+            read_as = np.nan_to_num(values) if run.options.get("gaps_are_zero") else values
+            own = _statistic(operation.statistic, read_as, near)
             gaps = ndimage.binary_dilation(gaps, near) if run.options.get("spreads_gaps") else gaps
-            found.append(
-                np.where(gaps & (not run.options.get("fills_gaps")), np.nan, own)[
-                    window.slices_in(around)
-                ]
-            )
+            own = own if run.options.get("fills_gaps") else np.where(gaps, np.nan, own)
+            found.append(own[window.slices_in(around)])
         # Tools differ on what lies beyond the raster's edge.
         is_edge = np.ones(window.shape, bool)
         is_edge[window.overlap(cells.grid.whole.grown(-reach)).slices_in(window)] = False
         if is_loose:
             padded = _statistic(operation.statistic, np.nan_to_num(stack[0]), near)
             others = [padded, *(_statistic(name, stack[0], near) for name in ("min", "max"))]
-            ends: list[Floats | float] = [
-                *(x[window.slices_in(around)] for x in others),
-                -np.inf,
-                np.inf,
-            ]
-            found += [np.where(is_edge, end, found[0]) for end in ends]
+            found += [np.where(is_edge, x[window.slices_in(around)], found[0]) for x in others]
+            found += [np.where(is_edge, end, found[0]) for end in (-np.inf, np.inf)]
         return np.array(found)
 
     made = Cells(cells.grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)

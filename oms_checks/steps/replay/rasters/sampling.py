@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-import shapely
 
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
@@ -51,14 +50,13 @@ def _sample(operation: Sample, run: StepContext, table: Table) -> Table:
     if geometry.system and cells.grid.system and geometry.system != cells.grid.system:
         run.mistake("the points were not transformed to the raster's CRS", unmoved=True)
     if geometry.xy is None:
-        geometry = geometry.changed(lambda found, _: shapely.centroid(found))
+        geometry = geometry.centroids()
     geometry = geometry if run.options.get("unmoved") else geometry.to(cells.grid.system)
     places = cells.grid.cells_at(geometry.boxes[:, :2])
     if operation.method == "bilinear":
         run.mistake("it is the value of the nearest cell", method="nearest")
     else:
-        offer = run.mistake if run.stated("method") else run.usual
-        offer("values are interpolated bilinearly", method="bilinear")
+        run.alternative("method", "values are interpolated bilinearly", method="bilinear")
     for sentence, slip in {
         "rows and columns were exchanged": lambda x: x[:, ::-1],
         "the raster was read upside down": lambda x: x * (1, -1) + (0, cells.grid.height),
@@ -79,6 +77,5 @@ def _sample(operation: Sample, run: StepContext, table: Table) -> Table:
             column = replace(column, limits=open_where(is_torn), choices=choices)
         elif is_torn.any():
             column = replace(column, limits=(np.fmin.reduce(stack), np.fmax.reduce(stack)))
-        is_named = bool(operation.output_field)
-        columns[name] = replace(column, is_declared=is_named, is_unnamed=not is_named)
+        columns[name] = column.named(operation.output_field)
     return points.with_columns(columns)

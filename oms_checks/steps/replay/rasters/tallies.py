@@ -56,10 +56,8 @@ class Tally:
             return self if self.count else other
         count = self.count + other.count
         gap = self.total / self.count - other.total / other.count
-        values, counts = (
-            np.append(self.values, other.values),
-            np.append(self.counts, other.counts),
-        )
+        values = np.append(self.values, other.values)
+        counts = np.append(self.counts, other.counts)
         if len(values) > limits.RASTER_DISTINCT_VALUES:
             message = f"it has to sort over {limits.RASTER_DISTINCT_VALUES:,} distinct cell values"
             raise LimitExceeded(message, fix="use a mean, or smaller zones")

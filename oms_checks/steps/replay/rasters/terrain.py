@@ -25,11 +25,11 @@ _UNITS: dict[str, Callable[[Floats], Floats]] = {
 
 def _offer_variants(operation: Terrain, run: StepContext, grid: Grid) -> None:
     is_horn = operation.method != "zevenbergen_thorne"
-    offer = run.mistake if run.stated("method") else run.usual
-    offer(
-        f"it is by {'Zevenbergen and Thorne' if is_horn else 'Horn'}'s formula",
-        method="zevenbergen_thorne" if is_horn else "horn",
-    )
+    if is_horn:
+        sentence = "it is by Zevenbergen and Thorne's formula"
+        run.alternative("method", sentence, method="zevenbergen_thorne")
+    else:
+        run.alternative("method", "it is by Horn's formula", method="horn")
     if not operation.method:
         run.assume("it is by Horn's formula")
     run.usual("cells at an edge are worked out from one side", edges="extend")
@@ -53,10 +53,8 @@ def _cell_sizes(run: StepContext, grid: Grid, window: Window) -> tuple[Floats, F
     rows = np.full_like(rows, grid.height / 2 - 0.5) if run.options.get("one_size") else rows
     is_true = grid.is_distorted or run.options.get("in_metres")
     stated = getattr(run.operation, "cell_size", None)
-    own = (
-        stated
-        and (stated.metres(1 if is_true else grid.metres) / (1 if is_true else grid.metres),) * 2
-    )
+    unit_m = 1 if is_true else grid.metres
+    own = stated and (stated.metres(unit_m) / unit_m,) * 2
     sizes = run.options.get("cell") or own or (grid.true_cell_m(rows) if is_true else grid.cell)
     width, height = (np.broadcast_to(side, len(rows))[:, None] for side in sizes)
     return width, height
@@ -78,7 +76,7 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
             2 * beside(0, right) - beside(-down, right),
             2 * beside(down, 0) - beside(down, -right),
         ]
-        for other in extended * (edges == "extend") + stand_ins:
+        for other in extended + stand_ins if edges == "extend" else stand_ins:
             found = np.where(np.isnan(found), other, found)
         return found
 

@@ -66,9 +66,7 @@ def _warped(cells: Cells, target: Grid, method: str, reader: Reader) -> Reader:
     # GDAL sizes its kernel by each chunk that it happens to read, so results vary with that.
     read_whole = source.around(_corners(target, source.system)).overlap(source.whole)
     scales = np.divide((target.width, target.height), np.maximum(read_whole.shape[::-1], 1))
-    others = [0.97 * scales, 1.03 * scales, np.nan_to_num(1 / ratios, nan=1)] * (
-        method not in _DISCRETE
-    )
+    others = [0.97 * scales, 1.03 * scales, np.nan_to_num(1 / ratios, nan=1)]
 
     def onto(part: Grid, values: Floats, transform: Affine, scales: Floats = scales) -> Floats:
         found = np.full((part.height, part.width), np.nan)
@@ -92,26 +90,26 @@ def _warped(cells: Cells, target: Grid, method: str, reader: Reader) -> Reader:
         stack = without_open_ends(reader(needed, is_loose and not cells.is_exact))
         values, transform = stack[0], source.part(needed).transform
         found = [onto(part, item, transform) for item in stack]
-        for right, down in product((-1, 1), repeat=2) if is_loose else ():
+        if not is_loose:
+            return np.array(found)
+        for right, down in product((-1, 1), repeat=2):
             # Reading the cells in another order settles ties in another way.
             mirror = Affine(
                 right, 0, needed.width * (right < 0), 0, down, needed.height * (down < 0)
             )
             moved = transform @ Affine.translation(right * nudge, down * nudge) @ mirror
             found.append(onto(part, values[::down, ::right], moved))
-        return np.array(found + [onto(part, values, transform, x) for x in others * is_loose])
+        if method not in _DISCRETE:
+            found += [onto(part, values, transform, other) for other in others]
+        return np.array(found)
 
     return read
 
 
 def warp(cells: Cells, grid: Grid, method: str, run: StepContext) -> Cells:
     made = cells.each_band(partial(_warped, cells, grid, method), run.trail(cells.trail))
-    return replace(
-        made,
-        grid=grid,
-        is_continuous=cells.is_continuous or method not in _DISCRETE,
-        is_exact=False,
-    )
+    is_continuous = cells.is_continuous or method not in _DISCRETE
+    return replace(made, grid=grid, is_continuous=is_continuous, is_exact=False)
 
 
 def align_to_grid(run: StepContext, cells: Cells, grid: Grid) -> Cells:
@@ -149,10 +147,8 @@ def new_grid(run: StepContext, operation: OnGrid, default: Grid, box: Box) -> tu
         # A later step may have cropped it, so it grows to cover the box.
         xy = np.reshape(box, (2, 2))
         places = delivered.cells_at(xy)
-        (left, top), (right, bottom) = (
-            np.floor(places.min(axis=0) + 0.01),
-            np.ceil(places.max(axis=0) - 0.01),
-        )
+        (left, top) = np.floor(places.min(axis=0) + 0.01)
+        (right, bottom) = np.ceil(places.max(axis=0) - 0.01)
         around = Window(int(top), int(left), int(bottom - top), int(right - left))
         found = delivered.part(around.joined(delivered.whole)) if is_cropped else delivered
         return replace(found, system=default.system), False
@@ -189,20 +185,15 @@ def _target(operation: Warp, run: StepContext, source: Grid) -> tuple[Grid, bool
     box, cell = source.box, source.cell
     if system and source.system and not shapes.same_system(source.system, system):
         systems = source.system.to_wkt(), system.to_wkt()
-        transform, width, height = calculate_default_transform(
-            *systems, source.width, source.height, *box
-        )
+        size = source.width, source.height
+        transform, width, height = calculate_default_transform(*systems, *size, *box)
         moved = Grid(system, transform, height, width)
         box, cell = moved.box, moved.cell
     factor = operation.factor or 1
     cell = cell_of(operation, system) or (cell[0] * factor, cell[1] * factor)
     default = Grid.covering(system, box := operation.bbox or box, cell)
-    if (
-        operation.factor
-        and not operation.aligned
-        and system is source.system
-        and not run.delivered.raster
-    ):
+    is_by_blocks = operation.factor and not operation.aligned and system is source.system
+    if is_by_blocks and not run.delivered.raster:
         run.usual("cells at the edge that are not whole are left out", whole_cells=True)
         if run.options.get("whole_cells"):
             height, width = (max(1, int(side / factor)) for side in source.whole.shape)

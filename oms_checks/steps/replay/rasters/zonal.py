@@ -50,9 +50,8 @@ Request = tuple[Reader, bool]  # what to tally, and whether to keep its values
 
 
 def _rule(run: StepContext, operation: ZonalStatistics | Tabulate) -> str:
-    offer = run.mistake if run.stated("cells") else run.usual
     for rule in (name for name in _RULES if name != (operation.cells or "centre")):
-        offer(_RULES[rule], cells=rule)
+        run.alternative("cells", _RULES[rule], cells=rule)
     if run.stated("cells") in (None, "centre"):
         run.usual(
             "in a zone of one cell or less, cells count by fractions, as in QGIS", cells="qgis"
@@ -67,13 +66,8 @@ def _members(grid: Grid, window: Window, zone: Any, rule: str) -> tuple[Any, Flo
     """An index of the window's cells, row after row, and their weights unless each counts once."""
     part = grid.part(window)
     if rule != "fraction" or not zone.area:
-        burnt = rasterize(
-            [zone],
-            window.shape,
-            transform=part.transform,
-            all_touched=rule == "touched",
-            dtype="uint8",
-        )
+        options = {"transform": part.transform, "all_touched": rule == "touched", "dtype": "uint8"}
+        burnt = rasterize([zone], window.shape, **options)
         return burnt.ravel().view(bool), None
     from exactextract import exact_extract
     from exactextract.raster import NumPyRasterSource
@@ -90,10 +84,9 @@ def _in_zone(
 ) -> list[list[Tally]]:
     """For each request, a tally of each of the cells' possible values."""
     totals = [[Tally()] for _ in requests]
-    is_area = zone is not None and not zone.is_empty
-    around = (
-        grid.around(shapely.get_coordinates(zone.envelope), 1) if is_area else Window(0, 0, 0, 0)
-    )
+    around = Window(0, 0, 0, 0)
+    if zone is not None and not zone.is_empty:
+        around = grid.around(shapely.get_coordinates(zone.envelope), 1)
     for window in around.overlap(grid.whole).tiles(1024, 1024):
         chosen, weights = _members(grid, window, zone, "centre" if rule == "qgis" else rule)
         stacks = {reader: without_open_ends(reader(window, is_loose)) for reader in dict(requests)}
@@ -145,11 +138,8 @@ def _operand(cells: Cells, name: str) -> Reader:
         return area
     if number := re.fullmatch(r"(?i)(?:b|band_?)(\d+)", name):
         return cells.bands.get(name) or cells.bands[cells.band_name(int(number[1]))]
-    return (
-        cells.first
-        if name == "value" or len(cells.bands) == 1
-        else cells.bands[cells.band_name(name)]
-    )
+    is_first = name == "value" or len(cells.bands) == 1
+    return cells.first if is_first else cells.bands[cells.band_name(name)]
 
 
 def _requests(run: StepContext, cells: Cells, calls: list[Any]) -> list[Request]:
@@ -202,16 +192,13 @@ def _with_statistics(
     for index, node in enumerate(calls):
         if run.options.get("empty_sum_is_null") and node.name == "sum":
             results[:, index, is_empty] = np.nan
-        operands[f"({index})"] = _column(
-            run, results[0, index], results[1, index], results[2, index], trail
-        )
+        values, low, high = results[:, index]
+        operands[f"({index})"] = _column(run, values, low, high, trail)
         node.replace(exp.column(f"({index})", quoted=True))
     known = table.with_columns(operands)
     for name, item, tree in stated:
         column = formulas.evaluate(run, known, syntax.Expression(item.text, tree.this))
-        is_named = bool(item.name)
-        column = replace(column, is_declared=is_named, is_unnamed=not is_named, meaning=item.text)
-        table = table.with_columns({name: column})
+        table = table.with_columns({name: replace(column.named(item.name), meaning=item.text)})
     return table
 
 
@@ -279,15 +266,15 @@ def _tabulate(operation: Tabulate, run: StepContext, table: Table) -> Table:
     trail = run.trail(cells.trail)
     measures = _measures(run, whole.counts, areas, whole.count, trail, cells)
     measures["area"] = _in_unit(measures["area"], operation.area_field, operation.unit)
-    named = (
+    named = [
         operation.class_field,
         operation.count_field,
         operation.area_field,
         operation.share_field,
-    )
+    ]
     made = {"value": Column(arrays.from_floats(whole.values), trail), **measures}
     columns = {
-        name or default: replace(column, is_declared=bool(name), is_unnamed=not name)
+        name or default: column.named(name)
         for (default, column), name in zip(made.items(), (*named, None), strict=True)
     }
     return Table(len(whole.values), columns, None, trail, (operation.class_field or "value",))
