@@ -80,12 +80,8 @@ def _spelt_out(error: click.ClickException, words: Sequence[str]) -> list[str] |
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code. A fault is one line on stderr."""
-    if (
-        argv is None
-        and sys.argv[1:2]
-        and sys.argv[1] in _READ_ONLY
-        and threading.active_count() == 1
-    ):
+    is_read_only = argv is None and sys.argv[1:2] and sys.argv[1] in _READ_ONLY
+    if is_read_only and threading.active_count() == 1:
         return _reported(lambda: run_supervised(lambda: main(sys.argv[1:])), argv)
     return _reported(lambda: int(oms.main(argv, standalone_mode=False) or 0), argv)
 

@@ -97,12 +97,9 @@ class ReportDelivery:
                     render_report(report, item.shown_path, verbose=self.verbose, paint=paint)
                     for item, report in zip(verified, reports, strict=True)
                 ]
-                total = (
-                    [closing_line(record, plural(len(reports), "project"), paint)]
-                    if reports[1:]
-                    else []
-                )
-                print_text("\n\n".join([*texts, *total]))
+                if reports[1:]:
+                    texts.append(closing_line(record, plural(len(reports), "project"), paint))
+                print_text("\n\n".join(texts))
         for note in notes:
             click.echo(printable(note), err=True)
 

@@ -41,14 +41,10 @@ def question_asker(given: Mapping[str, Sequence[str]], *, as_json: bool) -> Ask:
         values, place = given[name], files.index(file) if file and len(given[name]) > 1 else 0
         if values and place >= len(values):
             raise click.UsageError(f"Give --{name} once for all files, or once for each.")
-        if (
-            values
-            or as_json
-            or name in ("xy", "encoding")
-            or not (sys.stdin and sys.stdin.isatty())
-        ):
-            return values[place] if values else None
-        return _prompt(name, file)
+        if values:
+            return values[place]
+        can_ask = not as_json and sys.stdin and sys.stdin.isatty()
+        return _prompt(name, file) if can_ask and name not in ("xy", "encoding") else None
 
     return ask
 

@@ -1,7 +1,8 @@
-"""Print to a terminal or a pipe, whatever its encoding."""
+"""What the commands share: their common options, and printing in any terminal's encoding."""
 
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -17,6 +18,14 @@ _COLOURS = {
     Status.FAILED: "red",
 }
 
+PATH = click.Path(path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+SECONDS = click.FloatRange(0, 10**9, min_open=True)
+
+output_option = click.option("--output", type=FILE, help="Also write the JSON to this file.")
+verbose_option = click.option("--verbose", is_flag=True, help="List the checks that passed too.")
+watch_option = click.option("--no-watch", is_flag=True, help="Do not watch the calls for hazards.")
 project_argument = click.argument("project", default=".", type=click.Path(readable=False))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 unless every check passed.")
@@ -42,6 +51,18 @@ def print_error(text: str) -> None:
 def print_text(text: str) -> None:
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"  # it is None if closed
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_lines(*lines: str) -> None:
+    """Print lines that may hold a project's own text."""
+    print_text("\n".join(map(printable, lines)))
+
+
+def show_error(record: object, text: str, as_json: bool) -> None:
+    if as_json:
+        print_json(record)
+    else:
+        print_error(text)
 
 
 def show(record: object, text: str, as_json: bool) -> None:

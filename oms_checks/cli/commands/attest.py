@@ -7,12 +7,10 @@ from pathlib import Path
 import click
 
 from oms_checks.authoring import attest as engine
-from oms_checks.cli.output import json_option, print_json, print_text, project_argument
+from oms_checks.cli.output import PATH, json_option, project_argument, show
 from oms_checks.core.errors import OmsError
 from oms_checks.core.records.authoring import AttestationRecord
 from oms_checks.core.text import printable
-
-FILE = click.Path(path_type=Path)
 
 
 @click.command()
@@ -20,8 +18,8 @@ FILE = click.Path(path_type=Path)
 @project_argument
 @click.option("--by", metavar="WHO", help="Who checked the value.")
 @click.option("--against", metavar="SOURCE", help="What it was checked against: a citation or URL.")
-@click.option("--evidence", type=FILE, help="A file that shows it. Keep it inside the project.")
-@click.option("--sign", "key", type=FILE, metavar="KEY", help="Also sign with this SSH key.")
+@click.option("--evidence", type=PATH, help="A file that shows it. Keep it inside the project.")
+@click.option("--sign", "key", type=PATH, metavar="KEY", help="Also sign with this SSH key.")
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 @json_option
 def attest(
@@ -63,20 +61,14 @@ def attest(
         click.echo("Nothing was written.", err=True)
         return 1
     signature = engine.record(claim, fields, key)
-    if as_json:
-        print_json(
-            AttestationRecord(
-                schema="oms-attestation/v1",
-                id=str(item.id),
-                signature=signature,
-                attestation=fields,
-            )
-        )
-        return 0
     how = f"signed in {signature}" if signature else "self-declared, since it is not signed"
-    print_text(printable(f"Attested {item.id} in {claim.project.manifest_path}; {how}."))
+    text = printable(f"Attested {item.id} in {claim.project.manifest_path}; {how}.")
     if "evidence_path" not in fields:
-        print_text("The evidence is outside the project, so only its digest is kept.")
+        text += "\nThe evidence is outside the project, so only its digest is kept."
+    record = AttestationRecord(
+        schema="oms-attestation/v1", id=str(item.id), signature=signature, attestation=fields
+    )
+    show(record, text, as_json)
     return 0
 
 

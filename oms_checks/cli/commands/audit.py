@@ -7,11 +7,13 @@ import click
 from oms_checks.cli.destinations import refuse_own_files, write
 from oms_checks.cli.output import (
     json_option,
+    output_option,
     paint,
     print_json,
     project_argument,
     show,
     strict_option,
+    verbose_option,
 )
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes
@@ -28,12 +30,8 @@ from oms_checks.verify.inspection import SCHEMA, inspection
 @click.option("--preflight", is_flag=True, help="Leave out what only a run produces.")
 @strict_option
 @json_option
-@click.option(
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Also write the JSON to this file.",
-)
-@click.option("--verbose", is_flag=True, help="List the checks that passed too.")
+@output_option
+@verbose_option
 def validate(
     project: str, preflight: bool, strict: bool, as_json: bool, output: Path | None, verbose: bool
 ) -> int:

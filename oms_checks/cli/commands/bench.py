@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from oms_checks.cli.commands import bench_results
-from oms_checks.cli.commands.bench_results import PATH, TASKS, study_argument
-from oms_checks.cli.output import json_option, print_text, show
+from oms_checks.cli.commands.bench_results import TASKS, study_argument
+from oms_checks.cli.output import FOLDER, PATH, json_option, print_lines, print_text, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.arm import read_arm
 from oms_checks.core.errors import OmsError
@@ -41,9 +41,8 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
         for task in found.tasks.values():
             faults = list(task.unpinned())
             faults += [] if faults else (task_faults if prove else grading.reference_faults)(task)
-            faults += [f"{task.id} has no recipe"] * (
-                prove and not task.folder.is_file(recipes.RECIPE)
-            )
+            if prove and not task.folder.is_file(recipes.RECIPE):
+                faults.append(f"{task.id} has no recipe")
             listed.append(
                 {
                     "id": task.id,
@@ -53,23 +52,14 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
                     "faults": faults,
                 }
             )
-    name = (
-        "{id} {version} ({split})".format(**dict(found.about))
-        if found.about
-        else "no task-set.yaml"
-    )
-    state = "proved" if prove else "pinned"
-    rows = [
-        [
-            x["id"],
-            x["category"],
-            "yes" if x["live"] else "no",
-            listing(x["steps"]),
-            "FAULT" if x["faults"] else state,
-        ]
-        for x in listed
-    ]
-    lines = [name, *aligned([["TASK", "CATEGORY", "LIVE", "STEPS", "STATE"], *rows])]
+    about = found.about
+    name = f"{about.id} {about.version} ({about.split})" if about else "no task-set.yaml"
+    table = [["TASK", "CATEGORY", "LIVE", "STEPS", "STATE"]]
+    for item in listed:
+        state = "FAULT" if item["faults"] else "proved" if prove else "pinned"
+        live = "yes" if item["live"] else "no"
+        table.append([item["id"], item["category"], live, listing(item["steps"]), state])
+    lines = [name, *aligned(table)]
     lines += (printable(fault) for item in listed for fault in item["faults"])
     record = TaskListing(schema="oms-tasks/v1", set=name, proved=prove, tasks=listed)
     show(record, "\n".join(lines), as_json)
@@ -78,11 +68,11 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
 
 @bench.command()
 @click.argument("task", type=PATH)
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", type=FOLDER)
 def solve(task: Path, folder: Path) -> int:
     """Build a task's recipe, in FOLDER/workspace and FOLDER/artifacts."""
     recipes.solve(Task.read(task), folder)
-    print_text(printable(f"Built {folder / 'workspace'}"))
+    print_lines(f"Built {folder / 'workspace'}")
     return 0
 
 
@@ -101,7 +91,7 @@ def freeze(study: Path) -> int:
     for name, arm in design["arms"].items():
         if unknown := arms.unknowns(arm):
             lines.append(f"Before a paid run, arm {name} also needs {listing(unknown, most=15)}.")
-    print_text("\n".join(map(printable, lines)))
+    print_lines(*lines)
     return 0
 
 
@@ -112,7 +102,7 @@ def compare_arms(files: tuple[Path, Path], treatment: tuple[str, ...]) -> int:
     """Say whether two arm records can be compared. Exit code: 1 if not."""
     one, other = (Redactor().document(read_arm(path, "name a JSON arm record")) for path in files)
     faults = arms.confounds(one, other, treatment)
-    print_text("\n".join(map(printable, faults or [f"They differ only in {listing(treatment)}."])))
+    print_lines(*(faults or [f"They differ only in {listing(treatment)}."]))
     return int(bool(faults))
 
 
@@ -136,9 +126,7 @@ def run(study: Path) -> int:
     """
     with showing_progress():
         stopped = harness.run_study(Study.at(study), on_end=lambda x: print_text(launch_text(x)))
-    print_text(
-        printable(f"Stopped: {stopped}." if stopped else f"Next: oms bench grade --study {study}")
-    )
+    print_lines(f"Stopped: {stopped}." if stopped else f"Next: oms bench grade --study {study}")
     return int(bool(stopped))
 
 

@@ -6,12 +6,20 @@ from pathlib import Path
 import click
 
 from oms_checks.cli.destinations import write
-from oms_checks.cli.output import json_option, print_text, show
+from oms_checks.cli.output import (
+    FILE,
+    PATH,
+    json_option,
+    output_option,
+    print_lines,
+    print_text,
+    show,
+)
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.digests import file_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
-from oms_checks.core.text import is_present, listing, printable
+from oms_checks.core.text import is_present, listing
 from oms_checks.evaluation.bench import outcomes, publishing, reporting
 from oms_checks.evaluation.bench.audit import audit_study
 from oms_checks.evaluation.bench.costs import Prices
@@ -29,7 +37,6 @@ from oms_checks.render.evaluation.bench.text import (
     reviews_text,
 )
 
-PATH, FILE = click.Path(path_type=Path), click.Path(dir_okay=False, path_type=Path)
 TASKS = "sources/tasks"
 study_argument = click.argument("study", type=PATH, default=".")
 
@@ -43,7 +50,7 @@ study_argument = click.argument("study", type=PATH, default=".")
     "--prices", type=FILE, help="Cost the runs at these prices, and leave the study's report."
 )
 @click.option("--html", type=FILE, help="Also write the page to this file.")
-@click.option("--output", type=FILE, help="Also write the JSON to this file.")
+@output_option
 @json_option
 def report(
     source: Path,
@@ -106,9 +113,7 @@ def judge(study: Path, retry: bool) -> int:
     said = listing(f"{number} {verdict}" for verdict, number in sorted(counts.items())) or "none"
     print_text(f"New verdicts{' on synthetic runs' * record['synthetic']}: {said}.")
     if not all(item["publishable"] for item in record["judged"]):
-        print_text(
-            printable(f"They are unpublishable. Next: oms bench calibrate {study} --sheet FILE.csv")
-        )
+        print_lines(f"They are unpublishable. Next: oms bench calibrate {study} --sheet FILE.csv")
     return 0
 
 
@@ -133,7 +138,7 @@ def calibrate(
         if sheet.exists():
             raise OmsError(f"{sheet} exists, and may hold labels", fix="name another file")
         write_atomically(sheet, calibration.sheet(Study.at(source)))
-        print_text(printable(f"Wrote {sheet}. Have a person put yes or no in its column `label`."))
+        print_lines(f"Wrote {sheet}. Have a person put yes or no in its column `label`.")
         return 0
     elif labels and by and is_present(by) and not sheet:
         record = calibration.calibrate(Study.at(source), labels, by)

@@ -7,7 +7,7 @@ import click
 
 from oms_checks import schemas
 from oms_checks.cli.commands.explain import complete_name
-from oms_checks.cli.output import json_option, paint, print_error, print_json, print_text, show
+from oms_checks.cli.output import json_option, paint, print_error, print_json, show, show_error
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA
 from oms_checks.core.errors import OmsError
 from oms_checks.core.records.catalogue import CheckMisuse
@@ -25,21 +25,13 @@ from oms_checks.verify.catalogue import CheckAPIError
 def checks(as_json: bool) -> int:
     """List the checks that `oms check` can run, with their arguments."""
     record = catalogue.catalogue()
-    if as_json:
-        print_json(record)
-        return 0
     table = []
     for item in record["checks"]:
         named = (p for p in item["parameters"] if p["name"] != "project_dir")
-        table.append(
-            [
-                item["name"],
-                " ".join(p["name"] if p["required"] else f"[{p['name']}]" for p in named),
-            ]
-        )
-    print_text(
-        "\n".join([*aligned(table), "", "`oms explain NAME` says what a check establishes."])
-    )
+        arguments = " ".join(p["name"] if p["required"] else f"[{p['name']}]" for p in named)
+        table.append([item["name"], arguments])
+    lines = [*aligned(table), "", "`oms explain NAME` says what a check establishes."]
+    show(record, "\n".join(lines), as_json)
     return 0
 
 
@@ -58,37 +50,18 @@ def check(name: str, workspace: str, pairs: tuple[str, ...], as_json: bool) -> i
     try:
         if bad := [pair for pair in pairs if not pair.partition("=")[0] or "=" not in pair]:
             raise CheckAPIError(f"--arg {bad[0]!r} is not of the form KEY=VALUE")
-        record = run_check(
-            name, workspace, {k: _value(v) for k, _, v in (p.partition("=") for p in pairs)}
-        )
+        args = {key: _value(text) for key, text in (pair.split("=", 1) for pair in pairs)}
+        record = run_check(name, workspace, args)
     except CheckAPIError as error:
-        if as_json:
-            said = Redactor().text(str(error))
-            print_json(
-                CheckMisuse(
-                    schema=CHECK_RESULT_SCHEMA,
-                    status="not_testable",
-                    code="consumer_error",
-                    error=said,
-                )
-            )
-        else:
-            print_error(str(error))
+        said = Redactor().text(str(error))
+        misuse = CheckMisuse(
+            schema=CHECK_RESULT_SCHEMA, status="not_testable", code="consumer_error", error=said
+        )
+        show_error(misuse, said, as_json)
         return 2
-    show(
-        record,
-        "\n".join(
-            result_lines(
-                record["status"],
-                name,
-                record["code"],
-                record["detail"],
-                record["data"].get("fix"),
-                paint,
-            )
-        ),
-        as_json,
-    )
+    fix = record["data"].get("fix")
+    lines = result_lines(record["status"], name, record["code"], record["detail"], fix, paint)
+    show(record, "\n".join(lines), as_json)
     return int(record["status"] == "failed")
 
 
@@ -127,16 +100,10 @@ def api_info(
             print_error(str(error))
             return 2
     problems = record.get("negotiation", {}).get("problems", [])
-    if as_json:
-        print_json(record)
-    else:
-        said = "{package} {own_version} matches openmapstack {matches[version]}: "
-        said += "{check_api_version}, {checks} checks"
-        print_text(
-            "\n".join(
-                [said.format(**record), *(printable(f"Incompatible: {text}") for text in problems)]
-            )
-        )
+    said = "{package} {own_version} matches openmapstack {matches[version]}: "
+    said += "{check_api_version}, {checks} checks"
+    lines = [said.format(**record), *(printable(f"Incompatible: {text}") for text in problems)]
+    show(record, "\n".join(lines), as_json)
     return int(bool(problems))
 
 

@@ -6,17 +6,16 @@ import click
 
 from oms_checks.authoring import declaring
 from oms_checks.cli.facts import fact_options, open_lines, question_asker
-from oms_checks.cli.output import json_option, project_argument, show
+from oms_checks.cli.output import PATH, json_option, project_argument, show
 from oms_checks.core.records.authoring import EditRecord
 from oms_checks.core.text import listing, printable
 from oms_checks.project.folder import Project
 
-FILE = click.Path(path_type=Path)
 key_option = click.option("--key", metavar="KEY", help="What to call it. By default, as the file.")
 
 
 @click.command("add")
-@click.argument("file", type=FILE)
+@click.argument("file", type=PATH)
 @project_argument
 @key_option
 @fact_options
@@ -38,7 +37,7 @@ def add_source(
 @click.command()
 @click.argument("key")
 @project_argument
-@click.option("--from", "newer", type=FILE, metavar="FILE", help="Put this file in its place.")
+@click.option("--from", "newer", type=PATH, metavar="FILE", help="Put this file in its place.")
 @click.option("--dry-run", is_flag=True, help="Only show what has changed.")
 @json_option
 def repin(key: str, project: str, newer: Path | None, dry_run: bool, as_json: bool) -> int:
@@ -57,7 +56,7 @@ def output() -> None:
 
 
 @output.command("add")
-@click.argument("file", type=FILE)
+@click.argument("file", type=PATH)
 @project_argument
 @key_option
 @click.option("--step", metavar="ID", help="The step that makes it. By default, the last.")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, print_error, print_json, show
+from oms_checks.cli.output import json_option, show, show_error
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.records.sources import DatasetFacts, DatasetFault
@@ -31,10 +31,8 @@ def describe(file: str, as_json: bool) -> int:
         with showing_progress():
             [layers] = scanner.gather([layers_of(dataset, scanner)])
     except OmsError as error:
-        if as_json:
-            print_json(DatasetFault(schema="oms-dataset/v1", file=file, error=error.one_line()))
-        else:
-            print_error(error.one_line())
+        said = error.one_line()
+        show_error(DatasetFault(schema="oms-dataset/v1", file=file, error=said), said, as_json)
         return 1
     described = DatasetFacts(
         schema="oms-dataset/v1", file=file, format=dataset.format.value, layers=layers

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import json_option, paint, show
+from oms_checks.cli.output import FOLDER, json_option, paint, show
 from oms_checks.core.records.reports import History
 from oms_checks.history import kept
 from oms_checks.history.diff import diff as difference
@@ -12,7 +12,7 @@ from oms_checks.render.history import render_diff, render_history
 
 reports_option = click.option(
     "--reports",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     envvar="OMS_REPORTS",
     help="The folder of kept reports. Also OMS_REPORTS. Default ./reports, else that of `oms ui`.",
 )
@@ -27,7 +27,7 @@ def history(project: str | None, reports: Path | None, as_json: bool) -> int:
 
     PROJECT is its id or its folder. Reports are kept by the Dagster job and by `oms ui`.
     """
-    from oms_checks.history import index, kept
+    from oms_checks.history import index
 
     folder = kept.reports_folder(reports)
     kept.latest_reports(folder)
@@ -35,11 +35,8 @@ def history(project: str | None, reports: Path | None, as_json: bool) -> int:
     retired = {r["project"] for r in rows if not (folder / r["project"] / kept.LATEST).exists()}
     for name in sorted(retired):
         click.echo(f"{name} is no longer verified under this name.", err=True)
-    show(
-        History(schema=index.SCHEMA, reports=rows),
-        render_history(rows, paint, overview=not project),
-        as_json,
-    )
+    record = History(schema=index.SCHEMA, reports=rows)
+    show(record, render_history(rows, paint, overview=not project), as_json)
     return 0
 
 

@@ -9,17 +9,14 @@ import click
 from oms_checks import schemas
 from oms_checks.authoring import scaffold
 from oms_checks.cli.facts import fact_options, open_lines, question_asker
-from oms_checks.cli.output import json_option, print_json, print_text
+from oms_checks.cli.output import FOLDER, PATH, json_option, print_json, print_lines
 from oms_checks.core import line_ends
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
 from oms_checks.core.records.authoring import InitRecord
-from oms_checks.core.text import printable
 from oms_checks.datasets.formats import is_named_data_folder
 from oms_checks.project.folder import Project
 from oms_checks.project.open_items import open_items
-
-FILE = click.Path(path_type=Path)
 
 
 class _TakesLists(click.Command):
@@ -30,23 +27,19 @@ class _TakesLists(click.Command):
         for word in args:
             is_folder = Path(word).is_dir() and not is_named_data_folder(Path(word))
             is_file = Path(word).suffix and not word.startswith("-") and not is_folder
-            words += (
-                [words[-2], word]
-                if is_file and words[-2:-1] in (["--source"], ["--output"])
-                else [word]
-            )
+            if is_file and words[-2:-1] in (["--source"], ["--output"]):
+                words.append(words[-2])
+            words.append(word)
         return super().parse_args(ctx, words)
 
 
 @click.command(cls=_TakesLists)
-@click.argument(
-    "folder", metavar="[DIR]", default=".", type=click.Path(file_okay=False, path_type=Path)
-)
+@click.argument("folder", metavar="[DIR]", default=".", type=FOLDER)
 @click.option(
     "--source",
     "sources",
     multiple=True,
-    type=FILE,
+    type=PATH,
     metavar="FILE...",
     help="The data to copy and pin.",
 )
@@ -58,7 +51,7 @@ class _TakesLists(click.Command):
 @click.option(
     "--pipeline",
     "script",
-    type=FILE,
+    type=PATH,
     metavar="SCRIPT",
     help="Adopt this script or notebook, unchanged.",
 )
@@ -66,7 +59,7 @@ class _TakesLists(click.Command):
     "--output",
     "outputs",
     multiple=True,
-    type=FILE,
+    type=PATH,
     metavar="FILE...",
     help="What the script writes.",
 )
@@ -75,7 +68,7 @@ class _TakesLists(click.Command):
     "--python", metavar="PATH", help="The project's interpreter, if ours lacks its packages."
 )
 @click.option(
-    "--requirements", type=FILE, metavar="FILE", help="The packages that `--build-env` installs."
+    "--requirements", type=PATH, metavar="FILE", help="The packages that `--build-env` installs."
 )
 @json_option
 def init(
@@ -134,5 +127,5 @@ def init(
         )
     here = "" if folder == Path() else f" {shlex.quote(str(folder))}"
     lines += [*open_lines(project), f"Next: oms run{here}, then oms verify{here} --rerun"]
-    print_text("\n".join(map(printable, lines)))
+    print_lines(*lines)
     return 0

@@ -7,7 +7,11 @@ import click
 
 from oms_checks.cli.destinations import write
 from oms_checks.cli.output import (
+    FILE,
+    FOLDER,
+    PATH,
     json_option,
+    output_option,
     print_json,
     print_text,
     project_argument,
@@ -25,7 +29,6 @@ from oms_checks.render.evaluation import regression as render
 from oms_checks.render.evaluation.mutants import as_text
 from oms_checks.render.tables import aligned
 
-PATH, FILE = click.Path(path_type=Path), click.Path(dir_okay=False, path_type=Path)
 SCENARIOS = "sources/scenarios"
 
 
@@ -53,7 +56,7 @@ SCENARIOS = "sources/scenarios"
 @click.option("--strict", is_flag=True, help="Exit 1 also if a case could not be tested.")
 @json_option
 @click.option("--format", "form", type=click.Choice(["text", "json", "markdown"]))
-@click.option("--output", type=FILE, help="Also write the JSON to this file.")
+@output_option
 @click.option(
     "--summary",
     type=FILE,
@@ -141,7 +144,7 @@ def mutate(
 @click.option("--name", help="The case's name. By default that of WRONG's folder.")
 @click.option(
     "--into",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default=f"{SCENARIOS}/promoted",
     show_default=True,
     help="Where to make its folder.",

@@ -4,14 +4,7 @@ from pathlib import Path
 
 import click
 
-from oms_checks.cli.output import (
-    json_option,
-    paint,
-    print_json,
-    print_text,
-    project_argument,
-    python_option,
-)
+from oms_checks.cli.output import PATH, json_option, paint, project_argument, python_option, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.records.fields import drop_empty
@@ -24,7 +17,7 @@ from oms_checks.render.text import finding_lines, label
 
 
 @click.command()
-@click.argument("counterexample", type=click.Path(path_type=Path))
+@click.argument("counterexample", type=PATH)
 @project_argument
 @python_option
 @json_option
@@ -46,12 +39,7 @@ def replay(counterexample: Path, project: str, python: str | None, as_json: bool
         "data": dict(outcome.data),
     }
     record = opened.redactor.document(jsonable(drop_empty(fields, "fix")))
-    if as_json:
-        print_json(record)
-    else:
-        name = printable(
-            f" metamorphic.{outcome.data['relation_id']}, on the counterexample's rows"
-        )
-        lines = map(printable, finding_lines(record, project))
-        print_text("\n".join([paint(label(outcome.status), outcome.status) + name, *lines]))
+    name = printable(f" metamorphic.{outcome.data['relation_id']}, on the counterexample's rows")
+    lines = map(printable, finding_lines(record, project))
+    show(record, "\n".join([paint(label(outcome.status), outcome.status) + name, *lines]), as_json)
     return int(bool(outcome.code))

@@ -6,12 +6,12 @@ from oms_checks.cli.output import (
     build_option,
     json_option,
     paint,
-    print_error,
-    print_json,
-    print_text,
     project_argument,
     python_option,
+    show,
+    show_error,
     strict_option,
+    watch_option,
 )
 from oms_checks.render.audits import render_run
 from oms_checks.verify.in_place import RunOptions, run_in_place
@@ -27,7 +27,7 @@ from oms_checks.verify.in_place import RunOptions, run_in_place
 @click.option("--sample-area", metavar="BBOX", help="Sample this area.")
 @click.option("--sample-rows", type=int, metavar="N", help="Sample this many rows.")
 @click.option("--sample-fraction", type=float, metavar="PERCENT", help="Sample this share.")
-@click.option("--no-watch", is_flag=True, help="Do not watch the pipeline's calls for hazards.")
+@watch_option
 @python_option
 @build_option
 @strict_option
@@ -57,23 +57,11 @@ def run(
         for role, value in roles.items()
         if value is not None
     }
-    wish = RunOptions(
-        dry_run,
-        arguments,
-        sample,
-        values,
-        python,
-        None if as_json else echo,
-        not no_watch,
-        build_env,
-    )
+    printer = None if as_json else echo
+    wish = RunOptions(dry_run, arguments, sample, values, python, printer, not no_watch, build_env)
     record = run_in_place(project, wish)
-    if as_json:
-        print_json(record)
-    elif "error" in record:
-        print_error(record["error"])
-    else:
-        print_text(render_run(record, paint))
     if "error" in record:
+        show_error(record, record["error"], as_json)
         return 2
+    show(record, render_run(record, paint), as_json)
     return int(record["status"] == "failed" or (strict and record["status"] != "passed"))

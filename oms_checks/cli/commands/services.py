@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import time
+import webbrowser
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,12 +18,13 @@ from typing import IO
 
 import click
 
+from oms_checks.cli.output import FOLDER
 from oms_checks.core import locks, signals
 from oms_checks.core.errors import OmsError
 from oms_checks.core.killing import kill_session
 from oms_checks.history.kept import state_folder
 
-FOLDER = click.Path(exists=True, path_type=Path)
+_EXISTING = click.Path(exists=True, path_type=Path)
 _HOST, _USUAL_PORT = "127.0.0.1", 3000
 _EVALUATION = ("OMS_SCENARIOS", "OMS_BENCH")  # any of these loads the second code location
 _PATHS = (
@@ -38,13 +40,13 @@ _STOP_S = 30
 
 
 @click.command()
-@click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=FOLDER)
+@click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=_EXISTING)
 @click.option("--port", type=click.IntRange(1, 65535), help="Dagster's. Default 3000, or any free.")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option(
     "--run-code",
     multiple=True,
-    type=FOLDER,
+    type=_EXISTING,
     metavar="FOLDER",
     help="Let sensors and the schedule run the pipelines below this folder. Repeatable.",
 )
@@ -94,7 +96,7 @@ def worker(name: str) -> int:
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", type=FOLDER)
 def home(folder: Path) -> int:
     """Make FOLDER a Dagster instance with our settings, and print its path for DAGSTER_HOME."""
     click.echo(_prepared(folder.expanduser().absolute()))
@@ -185,8 +187,6 @@ def _serve(
             click.echo(f"Dagster is at {address}/asset-groups")
             click.echo(f"Reports go to {environment['OMS_REPORTS']}")
             if browse:
-                import webbrowser
-
                 webbrowser.open(environment["OMS_PAGES_URL"])
         server.wait()
         raise OmsError("Dagster has stopped", fix=f"see why in {log.name}")

@@ -1,27 +1,27 @@
 """`oms skill-snapshot`."""
 
 from pathlib import Path
-from typing import cast
 
 import click
 
 from oms_checks.authoring import skill_snapshots
-from oms_checks.cli.output import json_option, print_error, print_json, show
+from oms_checks.cli.output import PATH, json_option, show, show_error
 from oms_checks.core.errors import OmsError
-from oms_checks.core.records.skills import SnapshotFault
+from oms_checks.core.records.skills import (
+    CollectionSnapshot,
+    SkillSnapshot,
+    SnapshotFault,
+    SnapshotInspection,
+)
 from oms_checks.core.text import plural, printable
-
-FOLDER = click.Path(path_type=Path)
 
 
 @click.command("skill-snapshot")
-@click.option("--out", type=FOLDER, metavar="DIR", help="Write a snapshot to this empty folder.")
-@click.option(
-    "--inspect", "existing", type=FOLDER, metavar="DIR", help="Check an existing snapshot."
-)
+@click.option("--out", type=PATH, metavar="DIR", help="Write a snapshot to this empty folder.")
+@click.option("--inspect", "existing", type=PATH, metavar="DIR", help="Check an existing snapshot.")
 @click.option(
     "--source",
-    type=FOLDER,
+    type=PATH,
     metavar="DIR",
     help="The skill or collection. Default: the nearest one above here, or else ours.",
 )
@@ -49,20 +49,18 @@ def skill_snapshot(
     """
     if (out is None) == (existing is None):
         raise click.UsageError("Give either --out or --inspect.")
+    record: SnapshotInspection | SkillSnapshot | CollectionSnapshot
     try:
-        record = (
-            skill_snapshots.create(source, out, form, skills)
-            if out
-            else skill_snapshots.inspect(Path(str(existing)))
-        )
+        if existing:
+            record = skill_snapshots.inspect(existing)
+            problems = record["problems"]
+        else:
+            record, problems = skill_snapshots.create(source, Path(str(out)), form, skills), []
     except (OmsError, OSError) as error:
         text = error.one_line() if isinstance(error, OmsError) else str(error)
-        if as_json:
-            print_json(SnapshotFault(schema="openmapstack-skill-snapshot-error/v1", error=text))
-        else:
-            print_error(text)
+        fault = SnapshotFault(schema="openmapstack-skill-snapshot-error/v1", error=text)
+        show_error(fault, text, as_json)
         return 2
-    problems = cast(list[str], record.get("problems", []))
     state = "Wrote" if out else "NOT INTACT" if problems else "Intact"
     size = plural(record["file_count"], "file")
     lines = [f"{state}: {out or existing} ({size}, {record['content_sha256']})"]

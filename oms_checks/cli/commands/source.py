@@ -7,13 +7,7 @@ from typing import Any
 import click
 
 from oms_checks.cli.commands.declare import add_source, repin
-from oms_checks.cli.output import (
-    json_option,
-    print_error,
-    print_json,
-    project_argument,
-    show,
-)
+from oms_checks.cli.output import PATH, json_option, project_argument, show, show_error
 from oms_checks.cli.progress import showing_progress
 from oms_checks.connectors import backends, snapshots
 from oms_checks.connectors import status as engine
@@ -74,7 +68,7 @@ def discover(project: str, key: str, timeout_s: float, as_json: bool) -> int:
 @project_argument
 @source_option
 @click.option("--query", metavar="SQL", help="One SELECT.")
-@click.option("--query-file", type=click.Path(path_type=Path), help="A file that holds it.")
+@click.option("--query-file", type=PATH, help="A file that holds it.")
 @click.option(
     "--destination", required=True, metavar="PATH", help="A new .parquet file below data/source/."
 )
@@ -170,23 +164,16 @@ def _show(
         with showing_progress():
             record = work(project)
     except (OmsError, OSError) as error:
-        known = (
-            error
-            if isinstance(error, OmsError)
-            else OmsError(str(error), fix="check the disk and its permissions")
-        )
-        code = getattr(
-            error, "code", "not_materialized" if isinstance(error, OSError) else "project_error"
-        )
-        text = hide.text(known.one_line())
-        if as_json:
-            print_json(
-                SourceFault(
-                    schema="openmapstack-source-error/v1", status="failed", code=code, error=text
-                )
-            )
+        if isinstance(error, OmsError):
+            code, text = getattr(error, "code", "project_error"), error.one_line()
         else:
-            print_error(f"{text} [{code}]")
+            code = "not_materialized"
+            text = OmsError(str(error), fix="check the disk and its permissions").one_line()
+        text = hide.text(text)
+        fault = SourceFault(
+            schema="openmapstack-source-error/v1", status="failed", code=code, error=text
+        )
+        show_error(fault, f"{text} [{code}]", as_json)
         return None
     shown = hide.record(record)
     show(shown, render(shown), as_json)

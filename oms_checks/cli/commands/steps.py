@@ -2,21 +2,20 @@
 
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
+from oms_checks.authoring import drafts
+from oms_checks.authoring.drafts import is_reproduced
 from oms_checks.checks.differential.coverage import parts_in_words
-from oms_checks.cli.output import print_text, project_argument, python_option
+from oms_checks.cli.output import print_lines, project_argument, python_option
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.manifest.splicing import inline, list_item
 from oms_checks.project.folder import Project
 from oms_checks.steps.drafting.sentences import sentence_of
+from oms_checks.steps.explanation.search import assessments_of
+from oms_checks.steps.explanation.setting import Hints
 from oms_checks.steps.graph import graph_of
-
-if TYPE_CHECKING:
-    from oms_checks.authoring.drafts import DraftedSteps
-    from oms_checks.project.folder import Project
 
 
 class _ListsByDefault(click.Group):
@@ -38,13 +37,11 @@ def steps() -> None:
 def list_steps(project: str) -> int:
     """Say what each step does, and what it leaves unchecked."""
     opened = Project(project)
-    print_text("\n".join(printable(opened.redactor.text(line)) for line in _listed(opened)))
+    print_lines(*map(opened.redactor.text, _listed(opened)))
     return 0
 
 
-def _listed(project: "Project") -> Iterator[str]:
-    from oms_checks.steps.explanation.search import assessments_of
-
+def _listed(project: Project) -> Iterator[str]:
     graph = graph_of(project)
     [found] = project.scanner.gather([assessments_of(project)])
     gaps = [(x, [c for c in item.covers if not c.is_checked]) for x, item in found.items()]
@@ -82,9 +79,6 @@ def draft(project: str, write: bool, rerun: bool, python: str | None) -> int:
     marked `drafted: true`, and counts as checked only when you have read it and removed the mark.
     A step without that mark is never removed.
     """
-    from oms_checks.authoring import drafts
-    from oms_checks.steps.explanation.setting import Hints
-
     opened = Project(project)
     found = drafts.draft(opened, drafts.hints_from_a_rerun(opened, python) if rerun else Hints())
     lines = list(_drafted(found))
@@ -102,13 +96,11 @@ def draft(project: str, write: bool, rerun: bool, python: str | None) -> int:
         lines.append(
             "# Nothing to draft: the outputs are checked, or no source of their rows was found."
         )
-    print_text("\n".join(printable(opened.redactor.text(line)) for line in lines))
+    print_lines(*map(opened.redactor.text, lines))
     return 0
 
 
-def _drafted(found: "DraftedSteps") -> Iterator[str]:
-    from oms_checks.authoring.drafts import is_reproduced
-
+def _drafted(found: drafts.DraftedSteps) -> Iterator[str]:
     if found.steps:
         yield from ("processing:", "  steps:")
         yield from (line for step in found.steps for line in list_item(step, 4).split("\n")[1:])

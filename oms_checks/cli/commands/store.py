@@ -7,7 +7,7 @@ import click
 
 from oms_checks.authoring import storing
 from oms_checks.authoring.storing import pinned_digests
-from oms_checks.cli.output import json_option, project_argument, show
+from oms_checks.cli.output import FOLDER, json_option, project_argument, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.records.sources import StoreTransfer
 from oms_checks.core.text import plural, printable
@@ -20,7 +20,7 @@ from oms_checks.store.objects import MARKER, Store
 store_option = click.option(
     "--store",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     envvar="OMS_SNAPSHOTS",
     help="Also OMS_SNAPSHOTS. Default ./snapshots if it is a store, else that of `oms ui`.",
 )

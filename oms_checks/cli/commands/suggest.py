@@ -5,9 +5,10 @@ from dataclasses import asdict
 from itertools import groupby
 
 import click
+import yaml
 
 from oms_checks.authoring import suggest as engine
-from oms_checks.cli.output import json_option, print_json, print_text, project_argument
+from oms_checks.cli.output import json_option, project_argument, show
 from oms_checks.core.findings import Json
 from oms_checks.core.records.authoring import Suggestions
 from oms_checks.core.text import printable
@@ -25,18 +26,13 @@ def suggest(project: str, as_json: bool) -> int:
     """
     opened = Project(project)
     found = opened.redactor.document([asdict(item) for item in engine.suggest(opened)])
-    if as_json:
-        print_json(Suggestions(schema=engine.SCHEMA, suggestions=found))
-    elif found:
-        print_text("\n".join(_lines(found)))
-    else:
-        print_text("# Nothing to suggest: no output can be read, or all that suits is declared.")
+    nothing = "# Nothing to suggest: no output can be read, or all that suits is declared."
+    text = "\n".join(_lines(found)) if found else nothing
+    show(Suggestions(schema=engine.SCHEMA, suggestions=found), text, as_json)
     return 0
 
 
 def _lines(found: list[Json]) -> list[str]:
-    import yaml
-
     lines = ["# Copy what suits into project.yaml, and replace each TODO.", "validation:"]
     for section, items in groupby(found, lambda item: item["section"]):
         lines.append(f"  {section}:")

@@ -5,7 +5,16 @@ from pathlib import Path
 import click
 
 from oms_checks.authoring.trying.trial import TrialRequest, try_script
-from oms_checks.cli.output import json_option, paint, python_option, show
+from oms_checks.cli.output import (
+    FOLDER,
+    PATH,
+    SECONDS,
+    json_option,
+    paint,
+    python_option,
+    show,
+    watch_option,
+)
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.secrets import environment_redactor
@@ -24,30 +33,27 @@ class _RunsScript(click.Command):
 
 
 @click.command("try", cls=_RunsScript)
-@click.argument("script", type=click.Path(path_type=Path))
+@click.argument("script", type=PATH)
 @click.argument("arguments", metavar="[-- ARGUMENT...]", nargs=-1)
 @python_option
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 10**9, min_open=True),
+    type=SECONDS,
     default=1800,
     metavar="SECONDS",
     help="Time allowed for the script. Default 1800.",
 )
-@click.option("--no-watch", is_flag=True, help="Do not watch the script's calls.")
+@watch_option
 @click.option(
     "--copy",
     "also_copy",
     multiple=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="PATH",
     help="Also copy this file or folder, whatever its size. Repeatable.",
 )
 @click.option(
-    "--keep",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Leave the adopted project in this new folder.",
+    "--keep", type=FOLDER, metavar="DIR", help="Leave the adopted project in this new folder."
 )
 @json_option
 def try_(

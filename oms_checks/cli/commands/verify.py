@@ -8,11 +8,17 @@ from oms_checks.checks.registry import Request
 from oms_checks.cli.commands.explain import complete_name
 from oms_checks.cli.delivery import ReportDelivery, Verified, unreadable
 from oms_checks.cli.output import (
+    FILE,
+    FOLDER,
+    PATH,
+    SECONDS,
     build_option,
     json_option,
     print_error,
     python_option,
     strict_option,
+    verbose_option,
+    watch_option,
 )
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core import sampling
@@ -20,8 +26,6 @@ from oms_checks.core.errors import ManifestMissing, ManifestUnreadable
 from oms_checks.execution.requirements import build_environment
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S
 from oms_checks.verify import verification
-
-FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -31,30 +35,30 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option(
     "--rerun-timeout",
-    type=click.FloatRange(0, 10**9, min_open=True),
+    type=SECONDS,
     metavar="SECONDS",
     help="Time allowed for the pipeline. Default 1800.",
 )
-@click.option("--no-watch", is_flag=True, help="Do not watch the pipeline's calls for hazards.")
+@watch_option
 @click.option("--vary", is_flag=True, help="Rerun also in another time zone, locale and hash seed.")
 @click.option("--metamorphic", is_flag=True, help="Also run the declared metamorphic relations.")
 @click.option("--shrink", is_flag=True, help="As --metamorphic, and reduce each broken relation.")
 @click.option(
     "--shrink-budget",
-    type=click.FloatRange(0, 10**9, min_open=True),
+    type=SECONDS,
     default=DEFAULT_SHRINK_S,
     metavar="SECONDS",
     help="Time allowed for shrinking one relation. Default 300.",
 )
 @click.option(
     "--shrink-dir",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="counterexamples",
     help="Where to save what was shrunk. Default ./counterexamples.",
 )
 @click.option(
     "--allowed-signers",
-    type=click.Path(path_type=Path),
+    type=PATH,
     envvar="OMS_ALLOWED_SIGNERS",
     metavar="FILE",
     help="Check attestations' signatures against these SSH keys. Also OMS_ALLOWED_SIGNERS.",
@@ -91,7 +95,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--findings", type=FILE, metavar="FILE.gpkg", help="Write offending features for QGIS."
 )
-@click.option("--verbose", is_flag=True, help="List the checks that passed too.")
+@verbose_option
 def verify(
     projects: tuple[str, ...],
     rerun: bool,
