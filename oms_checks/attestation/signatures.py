@@ -146,12 +146,10 @@ def signature_of(
         return Signature(SignatureState.REJECTED, f"{name} is not a DSSE envelope")
     tried = [_verified(_framed(payload), item, signers) for item in signatures[:_MOST_SIGNATURES]]
     found = next((item for item in tried if item.state is SignatureState.SIGNED), None)
+    if tried and not found:
+        return tried[0]
     if not found or envelope.get("payloadType") != _PAYLOAD_TYPE:
-        return (
-            tried[0]
-            if tried and not found
-            else Signature(SignatureState.REJECTED, "it is malformed")
-        )
+        return Signature(SignatureState.REJECTED, "it is malformed")
     if others := _differences(payload, statement(project, expectation, inputs_hash)):
         return Signature(SignatureState.REJECTED, f"{found.detail} signed it for {listing(others)}")
     return found
@@ -176,9 +174,8 @@ def _verified(message: bytes, signature: bytes, signers: str) -> Signature:
                 return Signature(SignatureState.SIGNED, principal)
     if b"expired" in found.stderr:
         return Signature(SignatureState.REJECTED, "its key has expired")
-    return Signature(
-        SignatureState.REJECTED, "its key is not, or not now, an allowed signer of attestations"
-    )
+    reason = "its key is not, or not now, an allowed signer of attestations"
+    return Signature(SignatureState.REJECTED, reason)
 
 
 def _principals_of_each_line(signers: Path, signature: Path) -> Iterator[str]:
@@ -198,18 +195,10 @@ def _differences(payload: bytes, expected: Json) -> list[str]:
         if signed == expected:
             return []
         others = {"claim": "another claim", "inputs": "other inputs", "evidence": "other evidence"}
-        return [
-            *(
-                others[item["name"]]
-                for item in expected["subject"]
-                if item not in signed["subject"]
-            ),
-            *(
-                f"another {k}"
-                for k, v in expected["predicate"].items()
-                if signed["predicate"][k] != v
-            ),
-        ] or ["something else"]
+        found = [others[x["name"]] for x in expected["subject"] if x not in signed["subject"]]
+        stated = expected["predicate"].items()
+        found += [f"another {name}" for name, x in stated if signed["predicate"][name] != x]
+        return found or ["something else"]
     except (ValueError, KeyError, TypeError):
         return ["something else"]
 

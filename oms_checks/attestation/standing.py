@@ -63,6 +63,7 @@ _FILLER = (
     "the our this python python3 automated automatically by in analysis script code itself "
     "project s own run check checks validation self output"
 )
+_REVIEW = "have someone check it against an independent source, and record that with `oms attest`"
 _REVIEW_AGAIN = "have the claim reviewed again, and record that with `oms attest`"
 
 
@@ -120,12 +121,8 @@ def why_not_independent(project: Project, attestation: Attestation) -> Outcome |
     """Why this is not an independent review, whatever its digests."""
     if attestation.status != "verified":
         reason = f" ({attestation.reason})" if attestation.reason else ""
-        fix = (
-            "have someone check it against an independent source, and record that with `oms attest`"
-        )
-        return UNVERIFIED.found(
-            f"nobody has verified this value, so it was not run{reason}", fix=fix
-        )
+        message = f"nobody has verified this value, so it was not run{reason}"
+        return UNVERIFIED.found(message, fix=_REVIEW)
     fix = "complete the attestation"
     if empty := [name for name in _REQUIRED if not is_present(getattr(attestation, name))]:
         return INCOMPLETE.found(f"the attestation lacks {listing(empty)}", fix=fix)
@@ -136,15 +133,12 @@ def why_not_independent(project: Project, attestation: Attestation) -> Outcome |
     own = {spelling.lower() for path in code for spelling in (str(path), path.name, path.stem)}
     made = {*inventory.output_files(project), normalise(records.report_path(project))}
     fix = "a pipeline cannot certify its own answer: cite a reviewer and evidence outside it"
-    words = [
-        normalise(word) for word in re.findall(r"[\w./-]+", str(attestation.verified_by).lower())
-    ]
+    words = map(normalise, re.findall(r"[\w./-]+", str(attestation.verified_by).lower()))
     named = [word for word in words if word not in _FILLER.split()]
     if named and (set(named) <= own or (named[0] in own and "." in named[0])):
         return UNVERIFIED.found("its reviewer is the pipeline itself", fix=fix)
-    for cited in map(
-        normalise, filter(None, [attestation.evidence_path, attestation.verified_against])
-    ):
+    citations = (attestation.evidence_path, attestation.verified_against)
+    for cited in (normalise(name) for name in citations if name):
         if cited in made or is_within(cited, records.RUNS_FOLDER) or cited in map(str, code):
             return UNVERIFIED.found(f"its evidence, {cited}, is the pipeline's own work", fix=fix)
     digest = parse_digest(attestation.evidence_sha256)
@@ -181,9 +175,8 @@ def _changed_since(project: Project, inputs_hash: str | None) -> list[str]:
             if parse_digest(record.get("inputs_hash")) == inputs_hash:
                 then = records.listed_inputs(record)
                 names = sorted({*then, *inventory.required_inputs(project)})
-                return [
-                    n for n in names if not project.is_file(n) or project.digest(n) != then.get(n)
-                ]
+                kept = {n for n in names if project.is_file(n) and project.digest(n) == then.get(n)}
+                return [name for name in names if name not in kept]
     return []
 
 
@@ -196,14 +189,12 @@ def _evidence(project: Project, attestation: Attestation) -> Outcome | None:
     if not project.is_safe(name, strict=True):
         fix = "keep the evidence inside the project"
         return EVIDENCE_UNSAFE.found(f"evidence_path {name!r} is not a safe path", fix=fix)
-    fix = f"restore the file, or {_REVIEW_AGAIN}"
+    fix, where = f"restore the file, or {_REVIEW_AGAIN}", [Place(name)]
     if not project.is_file(name):
-        return EVIDENCE_UNAVAILABLE.found(
-            f"its evidence {name} is gone", fix=fix, where=[Place(name)]
-        )
+        return EVIDENCE_UNAVAILABLE.found(f"its evidence {name} is gone", fix=fix, where=where)
     if project.digest(name) != digest:
         if line_ends.differs_only_in_line_ends(project.file(name), digest):
             message = f"only the line ends of its evidence {name} changed"
-            return EVIDENCE_CHANGED.found(message, fix=line_ends.FIX, where=[Place(name)])
-        return EVIDENCE_CHANGED.found(f"its evidence {name} changed", fix=fix, where=[Place(name)])
+            return EVIDENCE_CHANGED.found(message, fix=line_ends.FIX, where=where)
+        return EVIDENCE_CHANGED.found(f"its evidence {name} changed", fix=fix, where=where)
     return None

@@ -58,13 +58,11 @@ def resolve_command(project: Project, python: str | None, *, in_place: bool = Fa
             raise CannotPrepare(f"the pipeline file {pipeline or '(not declared)'} does not exist")
         script = normalise(pipeline)
         if script.lower().endswith(".py"):
-            script = f"./{script}" if script.startswith("-") else script
-            return [_installed(python) if python else sys.executable, script]
+            return [_interpreter(python), f"./{script}" if script.startswith("-") else script]
         if is_notebook(script):
-            kernel = _installed(python) if python else sys.executable
-            return [sys.executable, "-P", "-m", _NOTEBOOK_RUNNER, kernel, script]
+            return [sys.executable, "-P", "-m", _NOTEBOOK_RUNNER, _interpreter(python), script]
         if script.lower().endswith(".sql") and not os.access(project.path(script), os.X_OK):
-            return [_installed(python) if python else sys.executable, "-c", _RUN_SQL, script]
+            return [_interpreter(python), "-c", _RUN_SQL, script]
         tokens = [f"./{script}"]
     for index, token in enumerate(tokens):
         if "\0" in token:
@@ -118,9 +116,8 @@ def _undeclared(project: Project, name: str) -> OmsError:
     declared = project.document.runtime.implementation.dependencies
     line = inline([*declared, *(project.parts(name) if project.is_file(name) else [name])])
     fix = f"under runtime.implementation, write `dependencies: {line}`"
-    fix += f"; or, if it is data, `oms source add {shlex.quote(name)}`" * (
-        by_name(name) in READABLE
-    )
+    if by_name(name) in READABLE:
+        fix += f"; or, if it is data, `oms source add {shlex.quote(name)}`"
     return OmsError(f"the pipeline needs {name}, which is not declared", fix=fix)
 
 
@@ -145,10 +142,13 @@ def _program(project: Project, program: str, python: str | None) -> str:
     if not project.is_file(program):
         raise CannotPrepare(f"the command's program {program} does not exist")
     if not os.access(project.path(program), os.X_OK):
-        raise CannotPrepare(
-            f"{program} is not executable", fix="make it executable, or give a command"
-        )
+        fix = "make it executable, or give a command"
+        raise CannotPrepare(f"{program} is not executable", fix=fix)
     return f"./{normalise(program)}"
+
+
+def _interpreter(python: str | None) -> str:
+    return _installed(python) if python else sys.executable
 
 
 def _installed(program: str) -> str:
@@ -163,9 +163,9 @@ def _helper(project: Project, name: str) -> str | None:
     for folder, folders, files in os.walk(project.root):
         visible = (f for f in folders if f[0] != "." and f != "data")
         folders[:] = sorted(f for f in visible if not is_environment(Path(folder, f)))
-        package = name in folders and any(Path(folder, name).glob("*.py"))
-        if found := next(
-            (f for f in (f"{name}.py", name) if f in files), name if package else None
-        ):
-            return Path(folder, found).relative_to(project.root).as_posix()
+        found = [file for file in (f"{name}.py", name) if file in files]
+        if name in folders and any(Path(folder, name).glob("*.py")):
+            found.append(name)
+        if found:
+            return Path(folder, found[0]).relative_to(project.root).as_posix()
     return None

@@ -70,17 +70,17 @@ def run_notebook(python: str, path: Path) -> str | None:
         return "ModuleNotFoundError: No module named 'ipykernel'"
     first = _NUMBER_THE_LINES.format(path=str(path.absolute()), cells=cells)
     notebook.cells.insert(0, nbformat.v4.new_code_cell(first))  # type: ignore[no-untyped-call]
-    started: list[int] = []
+    started: list[str] = []  # the type of each cell
     with tempfile.TemporaryDirectory() as settings:
         client = _Client(notebook, _manager(python, settings), skip_cells_with_tag="skip-execution")
-        client.on_cell_start = lambda cell, **_: started.extend([1] * (cell.cell_type == "code"))
+        client.on_cell_start = lambda cell, **_: started.append(cell.cell_type)
         environment = {**os.environ, "IPYTHONDIR": settings}
         try:
             client.execute(cwd=path.absolute().parent, env=environment, cleanup_kc=True)
         except CellExecutionError as error:
             if (error.ename, error.evalue) not in (("SystemExit", "0"), ("SystemExit", "")):
                 cause = _COLOURS.sub("", f"{error.ename}: {error.evalue}")
-                return f"{path} stopped in code cell {len(started) - 1}:\n{cause}"
+                return f"{path} stopped in code cell {started.count('code') - 1}:\n{cause}"
         except RuntimeError as error:
             return f"the kernel of {path} ended: {error}"
     return None

@@ -46,11 +46,8 @@ def _strace() -> str | None:
     if program := shutil.which("strace"):
         with suppress(OSError, subprocess.SubprocessError):
             trial = [program, *_OPTIONS, "-o", os.devnull, "true"]
-            return (
-                None
-                if subprocess.run(trial, capture_output=True, timeout=20).returncode
-                else program
-            )
+            if not subprocess.run(trial, capture_output=True, timeout=20).returncode:
+                return program
     return None
 
 
@@ -65,19 +62,15 @@ class Watch:
 
     def wrapped(self, command: list[str]) -> list[str]:
         """With -D the pipeline stays our own child, so its exit code and its end are as without."""
-        program = _strace()
-        return (
-            [program, "-D", *_OPTIONS, "-o", str(self.log), "--", *command] if program else command
-        )
+        if program := _strace():
+            return [program, "-D", *_OPTIONS, "-o", str(self.log), "--", *command]
+        return command
 
     def findings(self, sources: Mapping[str, str | None] | None = None) -> Json:
         """`sources` names the files that should be read; by default, the pinned ones."""
-        declared = self.project.document.sources.items()
-        sources = (
-            {key: item.opened_as or item.local_path for key, item in declared}
-            if sources is None
-            else sources
-        )
+        if sources is None:
+            declared = self.project.document.sources.items()
+            sources = {key: item.opened_as or item.local_path for key, item in declared}
         if not self.log.is_file():
             return {"level": "none"}
         first_read: dict[str, float] = {}
@@ -102,21 +95,15 @@ class Watch:
                     self.programs.append(Path(unescape(found[1])).name)
                 else:
                     connections.note(line)
-        self.written = [
-            p for p in last_written if not (p.startswith(_SYSTEM) or self._is_software(p))
-        ]
-        inside = f"{self.workspace}/"
-        foreign = sorted(
-            p for p in first_read if not p.startswith(inside) and not self._is_software(p)
-        )
+        written = (path for path in last_written if not path.startswith(_SYSTEM))
+        self.written = [path for path in written if not self._is_software(path)]
+        outside = (path for path in first_read if not path.startswith(f"{self.workspace}/"))
+        foreign = sorted(path for path in outside if not self._is_software(path))
         root = f"{self.project.root}/"
+        elsewhere = (path for path in foreign if not path.startswith(root))
         seen = {
-            "original_files": [
-                path.removeprefix(root) for path in foreign if path.startswith(root)
-            ],
-            "outside_files": [
-                path for path in foreign if not path.startswith(root) and self._is_old_data(path)
-            ],
+            "original_files": [x.removeprefix(root) for x in foreign if x.startswith(root)],
+            "outside_files": list(filter(self._is_old_data, elsewhere)),
             "network": connections.to_others(),
             "unused_sources": list(self._unused(sources, first_read, last_written, streamed)),
         }
@@ -133,11 +120,8 @@ class Watch:
     def _is_old_data(self, name: str) -> bool:
         path = Path(name)
         with suppress(OSError):
-            if (
-                name.startswith(_SYSTEM)
-                or not path.is_file()
-                or path.stat().st_mtime > self.started
-            ):
+            is_old = path.is_file() and path.stat().st_mtime <= self.started
+            if name.startswith(_SYSTEM) or not is_old:
                 return False
             kinds = {by_name(name), identify(path)} & {*READABLE, Format.RASTER, Format.SPREADSHEET}
             is_setting = "/." in name and kinds <= {Format.JSON, Format.CSV}
@@ -152,20 +136,14 @@ class Watch:
         streamed: set[str],
     ) -> Iterator[str]:
         """Every pipeline hashes its sources, so only opens before the last output count."""
-        outputs = list(map(Path, self.outputs))
-        ends = [
-            when
-            for path, when in last_written.items()
-            if any(is_within(path, str(o)) for o in outputs)
-        ]
-        finished = max(
-            [*ends, *(path.stat().st_mtime for path in outputs if path.is_file())], default=None
-        )
+        ends = [path.stat().st_mtime for path in map(Path, self.outputs) if path.is_file()]
+        for output in self.outputs:
+            ends += [when for path, when in last_written.items() if is_within(path, output)]
+        finished = max(ends, default=None)
         for key, name in sources.items():
             if name and finished:
-                read = [
-                    x for x in first_read if is_within(x, str(self.workspace / normalise(name)))
-                ]
+                source = str(self.workspace / normalise(name))
+                read = [path for path in first_read if is_within(path, source)]
                 if all(first_read[path] > finished and path not in streamed for path in read):
                     yield key
 

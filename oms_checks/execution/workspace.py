@@ -48,20 +48,16 @@ def populate(
     A file that is among `stored` is copied from there, and not from the project.
     """
     dependencies = project.document.runtime.implementation.dependencies
-    for name in [
-        *dependencies,
-        *(f for f in IMMUTABLE_FOLDERS if os.path.lexists(project.root / f)),
-    ]:
+    folders = [name for name in IMMUTABLE_FOLDERS if os.path.lexists(project.root / name)]
+    for name in [*dependencies, *folders]:
         if not project.exists(name):
             cause = "does not exist" if project.is_safe(name) else "is outside the project"
             raise CannotPrepare(f"{name}, which the rerun needs, {cause}")
     wanted = [*IMMUTABLE_FOLDERS, *dependencies, *inventory.entry_names(project), "README.md"]
     wanted += filter(None, [project.document.runtime.implementation.requirements])
     names = sorted({normalise(name) for name in wanted if project.exists(name)})
-    results = {
-        *inventory.output_files(project, indexes=True),
-        normalise(records.report_path(project)),
-    }
+    report = normalise(records.report_path(project))
+    results = {*inventory.output_files(project, indexes=True), report}
     for name in names:
         _refuse_links(project, name)
         if project.is_folder(name):

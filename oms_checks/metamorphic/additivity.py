@@ -112,7 +112,9 @@ def _broken(
     wrong = wrong[np.argsort(first[wrong])]
     shown = wrong[first[wrong] < len(whole.prints)] if by_key else wrong[:0]
     reasons = (f"has {expected[n]:,.10g}, and its parts add up to {summed[n]:,.10g}" for n in shown)
-    keys = f", and differ for {len(wrong):,} of {len(first):,} values of {case.key}" * by_key
+    keys = ""
+    if by_key:
+        keys = f", and differ for {len(wrong):,} of {len(first):,} values of {case.key}"
     return codes.ADDITIVITY.found(
         f"{opening}, the parts' {name} in {whole.address} add up to {summed.sum():,.10g} "
         f"against {expected.sum():,.10g} for the whole{keys}",

@@ -119,14 +119,8 @@ def _source_layers(project: Project, key: str) -> list[Address]:
 
 def _meant(project: Project, key: str, layers: list[Address]) -> list[Address]:
     source, path = project.document.sources[key], source_file(project, key)
-    names = [
-        source.stated("layer_name"),
-        source.stated("variable"),
-        source.stated("table_name"),
-        key,
-        PurePosixPath(path or "").stem,
-    ]
-    for name in filter(None, names):
+    stated = map(source.stated, ("layer_name", "variable", "table_name"))
+    for name in filter(None, [*stated, key, PurePosixPath(path or "").stem]):
         if named := [item for item in layers if item.layer.name.lower() == str(name).lower()]:
             return named
     return [item for item in layers if item.is_vector] or layers
@@ -217,11 +211,8 @@ def layer_at(layers: list[Address], path: str, name: str) -> Address:
 def primary_outputs(project: Project) -> list[str]:
     """The output that each `primary_result` map layer shows."""
     layers = project.document.presentation.map.layers
-    shown = (
-        outputs_shown_as(project, x.source or "")
-        for x in layers
-        if x.semantic_role == "primary_result"
-    )
+    primary = (layer.source or "" for layer in layers if layer.semantic_role == "primary_result")
+    shown = (outputs_shown_as(project, source) for source in primary)
     return list(dict.fromkeys(keys[0] for keys in shown if keys))
 
 

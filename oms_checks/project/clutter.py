@@ -7,9 +7,7 @@ from oms_checks.project.folder import Folder
 
 
 def is_clutter(folder: Folder, name: str) -> bool:
-    if is_clutter_name(name):
-        return True
-    if name.lower().endswith(INDEXES):
+    if is_clutter_name(name) or name.lower().endswith(INDEXES):
         return True
     if name.endswith("-wal") and folder.is_file(name):
         if folder.is_file(database := name.removesuffix("-wal")):

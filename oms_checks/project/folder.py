@@ -161,8 +161,9 @@ class Folder:
         path = self.path(name)
         name = normalise(name)
         if name not in self._datasets:
-            for part in self.parts(name) if self.is_data(name) else ():
-                self.file(part)  # a sidecar may be a link that leaves the project
+            if self.is_data(name):
+                for part in self.parts(name):
+                    self.file(part)  # a sidecar may be a link that leaves the project
             self._datasets[name] = open_dataset(path, name, self.declared_encoding(name))
         return self._datasets[name]
 

@@ -70,17 +70,13 @@ def declared_outputs(project: Project) -> list[str]:
 
 def required_outputs(project: Project) -> list[str]:
     """The declared outputs, with a folder standing for its files."""
-    paths = declared_outputs(project)
-    return sorted(
-        {name for path in paths for name in files_without_clutter(project, path) or [path]}
-    )
+    files = (files_without_clutter(project, path) or [path] for path in declared_outputs(project))
+    return sorted({name for names in files for name in names})
 
 
 def output_files(project: Project, *, indexes: bool = False) -> list[str]:
     """Every existing file of the outputs, with their sidecars and download copies."""
-    copies = [
-        path for output in project.document.outputs.values() for path in output.download_paths
-    ]
+    copies = [path for item in project.document.outputs.values() for path in item.download_paths]
     paths = [*declared_outputs(project), *copies]
     names = {name for path in paths for name in project.parts(path, indexes=indexes)}
     return sorted(x for x in names if indexes or x in paths or not is_clutter(project, x))

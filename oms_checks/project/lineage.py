@@ -21,12 +21,8 @@ def sources_of_outputs(document: Document) -> dict[str, list[str]]:
         feeds = feeds.union(*(reach.get(symbol, everything) for symbol in step.reads))
         by_step[step.id] = feeds
         reach |= dict.fromkeys(step.writes, feeds)
-    return {
-        key: [
-            name for name in document.sources if name in by_step.get(item.generated_by, everything)
-        ]
-        for key, item in document.outputs.items()
-    }
+    fed = {key: by_step.get(x.generated_by, everything) for key, x in document.outputs.items()}
+    return {key: [name for name in document.sources if name in fed[key]] for key in fed}
 
 
 def steps_of_outputs(document: Document) -> dict[str, set[str | None]]:
@@ -41,13 +37,9 @@ def steps_of_outputs(document: Document) -> dict[str, set[str | None]]:
 
 def overrides_of_outputs(document: Document) -> dict[str, set[str]]:
     """For each output, the overrides that a step before it applies."""
+    steps = document.processing.steps
     return {
-        key: {
-            name
-            for step in document.processing.steps
-            if step.id in ids
-            for name in step.override_ids
-        }
+        key: {name for step in steps if step.id in ids for name in step.override_ids}
         for key, ids in steps_of_outputs(document).items()
     }
 

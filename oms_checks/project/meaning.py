@@ -35,10 +35,9 @@ def shared_meaning(raw: Json) -> Json:
     if isinstance(shown.get("map"), dict):
         shown["map"] = _without(shown["map"], _LOOKS_OF_THE_MAP)
     outputs = _without(raw.get("outputs"), ()).items()
+    whole = ("interpretation", "sources", "overrides", "processing")
     return {
-        **{
-            name: raw.get(name) for name in ("interpretation", "sources", "overrides", "processing")
-        },
+        **{name: raw.get(name) for name in whole},
         "project_id": _without(raw.get("project"), ()).get("id"),
         "presentation": shown,
         "warnings": raw.get("warnings") or [],

@@ -38,21 +38,18 @@ def kind_of(project: Project, output: Output) -> OutputKind:
         return OutputKind.RASTER
     named = by_name(path)
     found = project.format_of(path) or named
-    declared = bool(_VECTOR_WORDS.match(output.format or ""))
     words = output.format or ""
+    declared = bool(_VECTOR_WORDS.match(words))
     if _UNREAD_WORDS.search(words) and not declared and found not in (*VECTOR, Format.DOCUMENT):
         return OutputKind.UNSUPPORTED
     if found in VECTOR or named in VECTOR:
         return OutputKind.VECTOR
     if Format.PARQUET in (found, named):
         claimed = declared or output.kind or (output.declared_crs and "table" not in words.lower())
-        return (
-            OutputKind.VECTOR if claimed or _may_have_geometry(project, path) else OutputKind.TABLE
-        )
-    if found is Format.UNKNOWN:
-        return (
-            OutputKind.UNSUPPORTED if project.is_file(path) or not declared else OutputKind.VECTOR
-        )
+        is_vector = claimed or _may_have_geometry(project, path)
+        return OutputKind.VECTOR if is_vector else OutputKind.TABLE
+    if found is Format.UNKNOWN and (project.is_file(path) or not declared):
+        return OutputKind.UNSUPPORTED
     if declared:
         return OutputKind.VECTOR
     if output.kind and found is not Format.DOCUMENT:

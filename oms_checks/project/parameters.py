@@ -3,6 +3,7 @@
 import argparse
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from oms_checks.core.errors import OmsError
@@ -25,9 +26,8 @@ def bound_values(
     given = vars(parser.parse_known_args(_attached(argv, arguments))[0])
     values = {}
     for item in parameters:
-        text = given.get(
-            item.binding.argument or "", environment.get(item.binding.environment or "")
-        )
+        variable = environment.get(item.binding.environment or "")
+        text = given.get(item.binding.argument or "", variable)
         values[str(item.id)] = item.canonical if text is None else parse_value(item, text)
     return values
 
@@ -61,10 +61,8 @@ def parse_value(parameter: Parameter, text: str) -> Any:
     if parameter.type == "string":
         return text
     for kind in (int, float) if parameter.type == "number" else (int,):
-        try:
+        with suppress(ValueError):
             if math.isfinite(value := kind(text)):
                 return value
-        except ValueError:
-            continue
     fix = f"give a value of type {parameter.type}"
     raise OmsError(f"parameter {parameter.id} cannot be {text!r}", fix=fix)

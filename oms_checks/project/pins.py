@@ -94,9 +94,8 @@ def _by_version(source: Source) -> PinStatus:
     if not is_present(version) or is_alias(version):
         return PinStatus(PinState.UNPINNED, "it has neither a pin nor a version")
     if source.warehouse and (not identifier or parse_time(identifier)):
-        return PinStatus(
-            PinState.UNPINNED, "it is a warehouse table, which a date alone does not pin"
-        )
+        reason = "it is a warehouse table, which a date alone does not pin"
+        return PinStatus(PinState.UNPINNED, reason)
     if source.warehouse:
         return PinStatus(PinState.UNVERIFIED, f"nothing shows that the warehouse keeps {version!r}")
     return PinStatus(PinState.PINNED, f"it names version {version!r}; no bytes were checked")
@@ -104,12 +103,9 @@ def _by_version(source: Source) -> PinStatus:
 
 def _local(project: Project, pin: Pin) -> PinStatus:
     path, digest = pin.path or "", parse_digest(pin.sha256)
-    if not project.is_safe(path, strict=True) or not normalise(path).startswith(
-        SOURCE_FOLDER + "/"
-    ):
-        return PinStatus(
-            PinState.INVALID, f"its pin's path is not a safe one below {SOURCE_FOLDER}/"
-        )
+    folder = f"{SOURCE_FOLDER}/"
+    if not project.is_safe(path, strict=True) or not normalise(path).startswith(folder):
+        return PinStatus(PinState.INVALID, f"its pin's path is not a safe one below {folder}")
     if not digest:
         return PinStatus(PinState.INVALID, "its pin has no valid sha256")
     if not parse_time(pin.captured_at):
@@ -121,14 +117,11 @@ def _local(project: Project, pin: Pin) -> PinStatus:
         fix = f"{FileInUse.fix}; then restore it, or pin it anew"
         return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_in_use", fix)
     if (actual := project.pin_digest(path)) != digest:
-        if project.is_file(path) and line_ends.differs_only_in_line_ends(
-            project.file(path), digest
-        ):
+        if _only_line_ends_differ(project, path, digest):
             return _converted(path, "snapshot_hash_mismatch")
         kind = "file" if project.is_file(path) else "folder"
-        reason = (
-            f"{path} is not the {kind} that was pinned (now {actual[:19]}, pinned {digest[:19]})"
-        )
+        digests = f"now {actual[:19]}, pinned {digest[:19]}"
+        reason = f"{path} is not the {kind} that was pinned ({digests})"
         return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_hash_mismatch")
     return _with_sidecars(project, pin)
 
@@ -137,11 +130,8 @@ def _with_sidecars(project: Project, pin: Pin) -> PinStatus:
     """The state of a pin whose main file is as it was."""
     sidecars = sidecars_of(project, pin)
     if changed := sidecars.changed:
-        if all(
-            end in sidecars.present
-            and line_ends.differs_only_in_line_ends(project.file(sidecars.present[end]), digest)
-            for end, digest in changed.items()
-        ):
+        names = sidecars.present
+        if all(_only_line_ends_differ(project, names.get(end), x) for end, x in changed.items()):
             return _converted(f"the {listing(changed)} of {pin.path}", "sidecar_changed")
         reason = f"the {listing(changed)} of {pin.path} changed since it was pinned or first used"
         return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "sidecar_changed")
@@ -150,6 +140,12 @@ def _with_sidecars(project: Project, pin: Pin) -> PinStatus:
         reason = f"{pin.path} has a {listing(sidecars.unpinned)} that its pin does not list"
         return PinStatus(PinState.UNVERIFIED, reason, fix="remove it, or see `oms source repin`")
     return PinStatus(PinState.PINNED, f"{pin.path} matches its pinned digest{loose}")
+
+
+def _only_line_ends_differ(project: Project, name: str | None, digest: str) -> bool:
+    if not (name and project.is_file(name)):
+        return False
+    return line_ends.differs_only_in_line_ends(project.file(name), digest)
 
 
 def _converted(what: str, cause: str) -> PinStatus:
@@ -165,9 +161,8 @@ def _backend(pin: Pin) -> PinStatus:
     if is_alias(pin.identifier):
         return PinStatus(PinState.UNPINNED, f"its snapshot is {pin.identifier!r}, which moves")
     if not retention or not parse_time(pin.captured_at):
-        return PinStatus(
-            PinState.INVALID, "its captured_at or retention_until is not an ISO 8601 time"
-        )
+        reason = "its captured_at or retention_until is not an ISO 8601 time"
+        return PinStatus(PinState.INVALID, reason)
     if retention <= datetime.now(UTC):
         reason = f"its snapshot was kept only until {pin.retention_until}"
         return PinStatus(PinState.NOT_REPRODUCIBLE, reason, "snapshot_expired")

@@ -41,9 +41,7 @@ class Report:
 
     @property
     def override_results(self) -> list[Json]:
-        listed = [
-            check.get("results") for check in self.checks if check.get("id") == OVERRIDES_CHECK
-        ]
+        listed = [x.get("results") for x in self.checks if x.get("id") == OVERRIDES_CHECK]
         results = next(filter(None, [*listed, self.content.get("overrides")]), None)
         return [item for item in results if isinstance(item, dict)] if type(results) is list else []
 

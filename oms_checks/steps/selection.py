@@ -27,11 +27,13 @@ def predicates(source: Source) -> dict[str, list[Any]]:
     """For each field of the semantic predicates, the values that it may have."""
     found: dict[str, list[Any]] = {}
     listed = source.selected("semantic_predicates")
-    for item in listed if isinstance(listed, list) else ():
-        if isinstance(item, dict) and isinstance(item.get("field"), str):
-            allowed = item.get("allowed", item.get("domain_value"))
-            options = allowed if isinstance(allowed, list) else [] if allowed is None else [allowed]
-            found.setdefault(item["field"], []).extend(options)
+    if isinstance(listed, list):
+        for item in listed:
+            if isinstance(item, dict) and isinstance(item.get("field"), str):
+                allowed = item.get("allowed", item.get("domain_value"))
+                options = found.setdefault(item["field"], [])
+                if allowed is not None:
+                    options += allowed if isinstance(allowed, list) else [allowed]
     return found
 
 

@@ -143,7 +143,9 @@ def _quiet() -> Iterator[None]:
 
 def _exception(info: Any) -> str | None:
     """GX reports one at the top of `exception_info`, or under the name of each metric."""
-    for item in (info, *info.values()) if info else ():
+    if not info:
+        return None
+    for item in (info, *info.values()):
         if isinstance(item, Mapping) and item.get("raised_exception"):
             return str(item.get("exception_message"))
     return None

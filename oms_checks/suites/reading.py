@@ -82,11 +82,8 @@ def _rules(project: Project, path: str) -> list[SuiteExpectation]:
             message = f"expectation {number} of {path} lacks a `type` or a mapping of `kwargs`"
             raise SuiteInvalid(message, place=Place(path))
         severity = str(item.get("severity") or given.get("severity") or "critical").lower()
-        found.append(
-            SuiteExpectation(
-                kind, {k: v for k, v in given.items() if k not in _OURS_TO_SET}, severity
-            )
-        )
+        arguments = {name: value for name, value in given.items() if name not in _OURS_TO_SET}
+        found.append(SuiteExpectation(kind, arguments, severity))
     return found
 
 
@@ -115,7 +112,9 @@ def _mappings(value: Any) -> Iterator[Json]:
         item = waiting.pop()
         if isinstance(item, dict):
             yield item
-        waiting += item.values() if isinstance(item, dict) else item if type(item) is list else ()
+            waiting += item.values()
+        elif isinstance(item, list):
+            waiting += item
 
 
 def _text(value: object) -> str | None:

@@ -122,8 +122,9 @@ class Visit:
             route.fulfill(status=404, body="")
 
     def _is_basemap(self, url: str) -> bool:
-        basemap = self.basemap
-        for template in [*basemap.tiles, basemap.url or ""] if basemap else ():
+        if not self.basemap:
+            return False
+        for template in [*self.basemap.tiles, self.basemap.url or ""]:
             parts = re.split(r"\{[^}]*\}", template.partition("?")[0].removeprefix("./"))
             if any(parts) and re.search("[^/]*".join(map(re.escape, parts)), url):
                 return True
@@ -134,9 +135,8 @@ class Visit:
         from PIL import Image
 
         basemap = self.basemap
-        is_raster = basemap and (basemap.kind or ("raster" if basemap.tiles else "")).startswith(
-            "raster"
-        )
+        kind = basemap and (basemap.kind or ("raster" if basemap.tiles else ""))
+        is_raster = kind and kind.startswith("raster")
         headers, tile = {"Access-Control-Allow-Origin": "*"}, io.BytesIO()
         if is_raster or route.request.resource_type == "image":
             Image.new("RGBA", (256, 256)).save(tile, "PNG")
@@ -157,9 +157,8 @@ def visiting(
     try:
         from playwright.sync_api import Error, sync_playwright
     except ImportError:
-        raise PlaywrightUnavailable(
-            "Playwright, which drives the browser, is not installed"
-        ) from None
+        message = "Playwright, which drives the browser, is not installed"
+        raise PlaywrightUnavailable(message) from None
     basemap = page_at(project, name).manifest.document.presentation.map.basemap
     visit = Visit(project, allow_remote, basemap, bundle)
     with sync_playwright() as driver:
@@ -185,9 +184,8 @@ def visiting(
             page.goto(address)
             yield visit
         except Error as error:
-            raise BrowserError(
-                f"the browser gave up on {name}: {visit.said(error.message.splitlines()[0])}"
-            ) from None
+            said = visit.said(error.message.splitlines()[0])
+            raise BrowserError(f"the browser gave up on {name}: {said}") from None
         finally:
             watchdog.cancel()
             with suppress(Error):
@@ -198,13 +196,11 @@ def _launch(driver: Any, allow_remote: bool) -> Any:
     """Chromium's sandbox is used wherever it starts, which is not as root or in many containers."""
     from playwright.sync_api import Error
 
-    program = os.environ.get("OMS_CHROMIUM") or next(
-        filter(None, map(shutil.which, _PROGRAMS)), None
-    )
-    flags = [
-        "--enable-unsafe-swiftshader",
-        *([] if allow_remote else _OFFLINE),
-    ]  # WebGL with no GPU
+    installed = filter(None, map(shutil.which, _PROGRAMS))
+    program = os.environ.get("OMS_CHROMIUM") or next(installed, None)
+    flags = ["--enable-unsafe-swiftshader"]  # WebGL with no GPU
+    if not allow_remote:
+        flags += _OFFLINE
     is_root = sys.platform != "win32" and os.geteuid() == 0
     for sandbox in (False,) if is_root else (True, False):
         with suppress(Error):

@@ -69,9 +69,8 @@ def declared_credits(project: Project) -> Credits:
     latest = project.document.runs.latest
     has_run = is_present(latest.id) or is_present(latest.completed_at)
     clock = _AFTER_A_RUN if has_run else _BEFORE_ANY_RUN
-    if not (
-        time := _instant(latest.completed_at if has_run else project.document.project.updated_at)
-    ):
+    time = _instant(latest.completed_at if has_run else project.document.project.updated_at)
+    if not time:
         message = f"{clock} should be a time with its offset, such as 2026-01-05T08:15:00+02:00"
         raise SectionInvalid(message, place=project.manifest.place(*clock.split(".")))
     return Credits(credited.author, credited.generated_with, time, clock)

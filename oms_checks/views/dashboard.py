@@ -30,6 +30,7 @@ _OVERLAYS = (
     ".ol-control, label, input, button, [class*=legend i], [id*=legend i]"
 )
 _BARE = f":is({_OVERLAYS}), :is({_OVERLAYS}) * {{ visibility: hidden !important }}"
+_CODES = {"layer-group": "layer_group_not_rendered", "scenario": "scenario_layer_indistinguishable"}
 _SCREENSHOTS_UNTIL_STILL = 8
 _FRAME = 12  # pixels that a border or a round corner may take
 
@@ -79,7 +80,7 @@ class Reader:
         if self.needs_map and not area:
             yield "map_absent", "the page shows no map"
             return
-        if area and pictures.ink(self.picture(area), _FRAME) < pictures.LEAST_INK:
+        if area and self._is_blank(area):
             yield "blank_map", "the map is blank"
         yield from self.switches(area)
         yield from self._panels()
@@ -92,8 +93,11 @@ class Reader:
     def on_a_phone(self) -> Iterator[Fault]:
         if not (area := self.find_map()):
             yield "map_absent", "on a phone the page shows no map"
-        elif pictures.ink(self.picture(area), _FRAME) < pictures.LEAST_INK:
+        elif self._is_blank(area):
             yield "blank_map", "on a phone the map is blank"
+
+    def _is_blank(self, area: Any) -> bool:
+        return pictures.ink(self.picture(area), _FRAME) < pictures.LEAST_INK
 
     def visible(self, selector: str) -> Any:
         found = self.page.locator(selector).filter(visible=True)
@@ -146,16 +150,12 @@ class Reader:
             yield "layer_toggles_absent", "the page has no switch for any layer group"
         state = self.page.evaluate(_STATE)
         for (kind, name, _), switch in switches.items():
-            code = (
-                "scenario_layer_indistinguishable"
-                if kind == "scenario"
-                else "layer_group_not_rendered"
-            )
+            code = _CODES[kind]
             if not switch:
                 yield code, f"the page has no switch for {name}"
                 continue
             before = self.picture(area)
-            if pictures.change(before, self._after(switch, area)) <= pictures.LEAST_CHANGE:
+            if pictures.are_alike(before, self._after(switch, area)):
                 yield code, f"the switch for {name} does not change the map"
             self._after(switch, area)
         if presentation.controls.extra("canonical_reset"):
@@ -167,11 +167,7 @@ class Reader:
         forms = (rf"^\W*{text}{end}" for end in (r"\W*$", r"\W*\d") for text in texts)  # or a count
         labels = (self.page.get_by_label(re.compile(form, re.IGNORECASE)) for form in forms)
         labelled = (found.and_(self.page.locator(_SWITCH)) for found in labels)
-        candidates = [
-            self.page.locator(f"{_SWITCH}{own}"),
-            self.page.locator(f"{own} {_SWITCH}"),
-            *labelled,
-        ]
+        candidates = [*map(self.page.locator, (f"{_SWITCH}{own}", f"{own} {_SWITCH}")), *labelled]
         return next((found.first for found in candidates if found.count()), None)
 
     def _after(self, control: Any, area: Any) -> bytes:
@@ -184,9 +180,8 @@ class Reader:
         buttons = self.page.locator(
             f"{pressable}:is({_named('reset')}, [type=reset]), button:has-text('reset')"
         )
-        canonical = buttons.and_(
-            self.page.locator(f"{_named('canonical')}, :has-text('canonical')")
-        )
+        named_canonical = self.page.locator(f"{_named('canonical')}, :has-text('canonical')")
+        canonical = buttons.and_(named_canonical)
         if not buttons.count():
             yield "canonical_reset_failed", "the page has no reset button"
             return
@@ -195,8 +190,5 @@ class Reader:
         for switch in switches:
             switch.evaluate("element => element.click()")
         *_, end = (self._after(button, area) for button in resets)
-        if (
-            self.page.evaluate(_STATE) != state
-            or pictures.change(start, end) > pictures.LEAST_CHANGE
-        ):
+        if self.page.evaluate(_STATE) != state or not pictures.are_alike(start, end):
             yield "canonical_reset_failed", "the reset does not restore the controls and the map"

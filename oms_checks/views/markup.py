@@ -43,6 +43,8 @@ class Markup(HTMLParser):
         super().__init__()
         self.name = name
         self.elements: list[Element] = []
+        self.links: list[str] = []  # each `href`
+        self.texts: list[str] = []  # every element's content and every attribute's value
         self._current = Element("", {})
         self._open: Counter[str] = Counter()
         self._can_be_opened: dict[Element, bool] = {}
@@ -52,13 +54,17 @@ class Markup(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         element = Element(tag, {name: value or "" for name, value in attrs[::-1]}, self._current)
         self.elements.append(element)
+        self.links += [value for name, value in attrs if name == "href" and value]
+        self.texts += [value for _, value in attrs if value]
         self._current.content.append(element)
         if tag not in _VOID.split():
             self._current = element
             self._open[tag] += 1
 
     def handle_endtag(self, tag: str) -> None:
-        for element in self._current.and_ancestors() if self._open[tag] else ():
+        if not self._open[tag]:
+            return
+        for element in self._current.and_ancestors():
             self._open[element.tag] -= 1
             self._current = element.parent or element
             if element.tag == tag:
@@ -66,6 +72,7 @@ class Markup(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         self._current.content.append(data)
+        self.texts.append(data)
 
     def parse_marked_section(self, i: int, report: int = 1) -> int:
         """A browser takes `<![…>` for a comment, where Python raises unless it knows the word."""
@@ -102,12 +109,8 @@ class Markup(HTMLParser):
 
     def _has_working_tab(self, panel: Element) -> bool:
         """A panel that is hidden while its tab is selected has no way to be opened."""
-        tabs = (
-            tab
-            for tab in self.elements
-            if tab.get("role") == "tab" and panel.get("id") in tab.get("aria-controls").split()
-        )
-        tab = next(tabs, None)
+        tabs = (item for item in self.elements if item.get("role") == "tab")
+        tab = next((x for x in tabs if panel.get("id") in x.get("aria-controls").split()), None)
         if not tab or tab.get("aria-selected") == "true" or tab.get("type") == "hidden":
             return False
         around = list(tab.and_ancestors())

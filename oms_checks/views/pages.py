@@ -1,40 +1,14 @@
 """Find a project's HTML page, and read its links and data, without running it."""
 
 import posixpath
-from html.parser import HTMLParser
 from urllib.parse import unquote, urlsplit
 
-from oms_checks.core.encodings import decode_text
-from oms_checks.core.files import read_limited
 from oms_checks.core.paths import normalise
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
+from oms_checks.views.markup import Markup
 
 DASHBOARD = "dashboard.html"
-
-
-class _Contents(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.targets: list[str] = []
-        self.texts: list[str] = []
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self.targets += [value for name, value in attrs if name == "href" and value]
-        self.texts += [value for _, value in attrs if value]
-
-    def handle_data(self, data: str) -> None:
-        self.texts.append(data)
-
-    def parse_marked_section(self, i: int, report: int = 1) -> int:
-        """A browser takes `<![…>` for a comment, where Python raises unless it knows the word."""
-        return self.parse_bogus_comment(i)
-
-
-def _parsed(project: Project, page: str) -> _Contents:
-    parser = _Contents()
-    parser.feed(decode_text(read_limited(project.file(page))))
-    return parser
 
 
 def dashboard_of(project: Project) -> str | None:
@@ -45,16 +19,12 @@ def dashboard_of(project: Project) -> str | None:
 
 def embedded_texts(project: Project, page: str) -> list[str]:
     """The content of each element, scripts included, and the value of each attribute."""
-    return _parsed(project, page).texts
+    return Markup(project, page).texts
 
 
 def linked_files(project: Project, page: str) -> set[str]:
     """The project files to which the page has a relative `href`."""
-    parser = _parsed(project, page)
-    folder = posixpath.dirname(normalise(page))
-    relative = (
-        urlsplit(link) for link in parser.targets if not link.startswith("/") and "//" not in link
-    )
-    return {
-        normalise(posixpath.join(folder, unquote(url.path))) for url in relative if not url.scheme
-    }
+    folder, links = posixpath.dirname(normalise(page)), Markup(project, page).links
+    relative = (urlsplit(link) for link in links if not link.startswith("/") and "//" not in link)
+    paths = (unquote(url.path) for url in relative if not url.scheme)
+    return {normalise(posixpath.join(folder, path)) for path in paths}

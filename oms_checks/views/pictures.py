@@ -25,9 +25,8 @@ def pixels(png: bytes) -> Any:
                 raise ValueError("it is too large")
             if picture.mode.startswith("I"):  # 16 bits of grey, which converting would clip
                 return np.asarray(picture) >> 11
-            flat = Image.alpha_composite(
-                Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")
-            )
+            flat = Image.new("RGBA", picture.size, "white")
+            flat.alpha_composite(picture.convert("RGBA"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise NotAPicture("it cannot be decoded as a PNG") from None
     red, green, blue = (np.asarray(flat.getchannel(name), np.uint16) >> 3 for name in "RGB")
@@ -38,11 +37,14 @@ def ink(png: bytes, frame: int = 0) -> float:
     """`frame` pixels at each edge do not count."""
     import numpy as np
 
-    whole = pixels(png)
-    colours = (
-        whole[frame:-frame, frame:-frame] if 0 < 4 * frame < min(whole.shape) else whole
-    ).ravel()
-    return float(1 - np.bincount(colours).max() / colours.size)
+    colours = pixels(png)
+    if 0 < 4 * frame < min(colours.shape):
+        colours = colours[frame:-frame, frame:-frame]
+    return float(1 - np.bincount(colours.ravel()).max() / colours.size)
+
+
+def are_alike(before: bytes, after: bytes) -> bool:
+    return change(before, after) <= LEAST_CHANGE
 
 
 def change(before: bytes, after: bytes) -> float:

@@ -148,7 +148,7 @@ class ProtocolReader(Reader):
                 yield "layer_group_not_rendered", text
                 continue
             yield from self._operate(switch, name)
-            if pictures.change(before, self.picture(area)) <= pictures.LEAST_CHANGE:
+            if pictures.are_alike(before, self.picture(area)):
                 yield "layer_group_not_rendered", f"the switch for {name} does not change the map"
             if switch := reach(self.page, selector):
                 yield from self._operate(switch, name)
@@ -168,9 +168,7 @@ class ProtocolReader(Reader):
         text_after, picture_after = self._content()
         if self._chosen(control) == chosen:
             yield "control_inoperable", f"the control {control.id} cannot be moved to another state"
-        elif (
-            text == text_after and pictures.change(picture, picture_after) <= pictures.LEAST_CHANGE
-        ):
+        elif text == text_after and pictures.are_alike(picture, picture_after):
             yield "control_no_effect", f"the control {control.id} changes nothing on the page"
 
     def _reset_fault(self, controls: list[Control], start: dict[Any, Any]) -> str | None:

@@ -140,9 +140,7 @@ def _unzipped(project: Project, name: str) -> bytes:
     place = Place(name)
     try:
         with zipfile.ZipFile(project.file(name)) as archive:
-            members = [
-                item for item in archive.infolist() if item.filename.lower().endswith(".qgs")
-            ]
+            members = [x for x in archive.infolist() if x.filename.lower().endswith(".qgs")]
             if not members:
                 raise NoQgsDocument(f"{name} holds no .qgs document", place=place)
             if members[0].file_size > limits.DOCUMENT_BYTES:

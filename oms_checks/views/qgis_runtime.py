@@ -62,17 +62,16 @@ class LoadedProject:
 
 def load_in_qgis(project: Project, name: str, allow_remote: bool) -> LoadedProject:
     """QGIS is started once for all checks, also when it fails."""
-    if isinstance(found := project.remembered(_attempt, name, "remote" * allow_remote), OmsError):
+    known: dict[tuple[str, bool], LoadedProject | OmsError] = project.memory(load_in_qgis)
+    if (name, allow_remote) not in known:
+        try:
+            with held_folder("qgis") as folder:
+                known[name, allow_remote] = _open(project, name, allow_remote, folder)
+        except OmsError as error:
+            known[name, allow_remote] = error
+    if isinstance(found := known[name, allow_remote], OmsError):
         raise found
     return found
-
-
-def _attempt(project: Project, name: str, remote: str) -> LoadedProject | OmsError:
-    try:
-        with held_folder("qgis") as folder:
-            return _open(project, name, bool(remote), folder)
-    except OmsError as error:
-        return error
 
 
 def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> LoadedProject:
@@ -94,9 +93,7 @@ def _open(project: Project, name: str, allow_remote: bool, folder: Path) -> Load
         if is_parquet and not (reason or answer["reads_parquet"]):
             reason = "this build of QGIS does not read Parquet"
         pairs = drawn.get("layers", {}).get(layer.id, [])
-        changes = (
-            pictures.change(*((folder / file).read_bytes() for file in pair)) for pair in pairs
-        )
+        changes = (pictures.change(*((folder / x).read_bytes() for x in pair)) for pair in pairs)
         found.append(Loaded(layer, **facts, untried=reason, change=max(changes, default=None)))
     return LoadedProject(document, found, (folder / drawn["map"]).read_bytes() if drawn else None)
 
@@ -107,12 +104,10 @@ def _untried(project: Project, layer: QgisLayer, allow_remote: bool) -> str | No
     if layer.element.get("embedded") == "1":
         return "it is embedded from another project"
     is_virtual = str(layer.path).lower().endswith((".vrt", ".xml"))
-    is_inert = (
-        layer.is_tiles or layer.provider == "memory" or (layer.path is not None and not is_virtual)
-    )
-    return (
-        None if is_inert or allow_remote else "it may reach a service, which needs --allow-remote"
-    )
+    is_local = layer.provider == "memory" or (layer.path is not None and not is_virtual)
+    if is_local or layer.is_tiles or allow_remote:
+        return None
+    return "it may reach a service, which needs --allow-remote"
 
 
 def _copy(project: Project, document: QgisProject, kept: list[QgisLayer], root: Path) -> Path:
@@ -126,9 +121,8 @@ def _copy(project: Project, document: QgisProject, kept: list[QgisLayer], root: 
     wanted, tree = {layer.element for layer in kept}, document.root
     for parent in list(tree.iter()):
         for child in list(parent):
-            is_embedded = (
-                child.get("embedded") == "1" or child.get("key", child.get("name")) == "embedded"
-            )
+            key = child.get("key", child.get("name"))
+            is_embedded = child.get("embedded") == "1" or key == "embedded"
             if is_embedded or (child.tag == "maplayer" and child not in wanted):
                 parent.remove(child)
     target = root / PurePosixPath(normalise(document.name)).with_suffix(".copy.qgs")
@@ -150,12 +144,10 @@ def _ask(project: Project, name: str, request: Json, folder: Path) -> Json:
     if done.returncode is None:
         raise QgisTimeout(f"QGIS did not finish with {name} within {TIMEOUT_S} s")
     if not (folder / "answer.json").exists():  # which need not be the project's fault
-        raise QgisUnavailable(
-            f"QGIS ended with code {done.returncode}: {done.stderr.strip()[-200:]}"
-        )
+        said = done.stderr.strip()[-200:]
+        raise QgisUnavailable(f"QGIS ended with code {done.returncode}: {said}")
     answer: Json = json.loads((folder / "answer.json").read_bytes())
     if answer["error"]:
-        raise LoadFailed(
-            f"QGIS cannot load {name}: {answer['error'].replace(request['project'], name)}"
-        )
+        said = answer["error"].replace(request["project"], name)
+        raise LoadFailed(f"QGIS cannot load {name}: {said}")
     return answer

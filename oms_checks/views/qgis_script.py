@@ -38,20 +38,14 @@ def main() -> int:
         "layers": {stated.get(name, name): _facts(layer) for name, layer in layers.items()},
     }
     Path("answer.json").write_text(json.dumps(answer))  # before drawing, which can crash
-    drawn = {
-        n: x
-        for n, x in layers.items()
-        if x.isValid() and x.isSpatial() and n not in request["undrawn"]
-    }
+    undrawn = request["undrawn"]
+    drawn = {n: x for n, x in layers.items() if x.isValid() and x.isSpatial() and n not in undrawn}
     tree = project.layerTreeRoot()
     order = [layer.id() for layer in tree.layerOrder() if layer]
-    hiding = [
-        n
-        for n in order
-        if n in request["undrawn"] and tree.findLayer(n).isVisible() and layers[n].opacity() == 1
-    ]
-    for name in order[order.index(hiding[0]) + 1 :] if hiding else ():
-        answer["layers"][name]["under_tiles"] = True
+    tiles = (name for name in order if name in undrawn and tree.findLayer(name).isVisible())
+    if hiding := [name for name in tiles if layers[name].opacity() == 1]:
+        for name in order[order.index(hiding[0]) + 1 :]:
+            answer["layers"][name]["under_tiles"] = True
     answer["pictures"] = _pictures(core, project, drawn, request["local"])
     Path("answer.json").write_text(json.dumps(answer))
     os._exit(0)  # QGIS often crashes as it shuts down
@@ -79,11 +73,8 @@ def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) 
     settings.setDestinationCrs(next((crs for crs in systems if crs.isValid()), project.crs()))
     settings.setTransformContext(project.transformContext())
     settings.setOutputSize(QSize(1200, 900))
-    boxes = {
-        n: settings.layerExtentToOutputExtent(drawn[n], drawn[n].extent())
-        for n in order
-        if n in local
-    }
+    own = [name for name in order if name in local]
+    boxes = {n: settings.layerExtentToOutputExtent(drawn[n], drawn[n].extent()) for n in own}
     extent.setMinimal() if hasattr(extent, "setMinimal") else extent.setNull()
     for box in (box for box in boxes.values() if not box.isNull()):
         extent.combineExtentWith(box)
@@ -104,14 +95,11 @@ def _pictures(core: Any, project: Any, drawn: dict[str, Any], local: list[str]) 
     for name, box in boxes.items():
         if drawn[name].hasScaleBasedVisibility():
             drawn[name].setScaleBasedVisibility(False)
-            files = {
-                (str(n), frozenset()): file for n, file in enumerate(files.values())
-            }  # outdated
+            # The pictures so far are outdated, so they get keys that nothing asks for.
+            files = {(str(n), frozenset()): file for n, file in enumerate(files.values())}
         is_small = not box.isNull() and max(box.width(), box.height()) < extent.width() / 4
-        views = [extent, *[box] * is_small]
-        pairs[name] = [
-            [draw(view, visible | {name}), draw(view, visible - {name})] for view in views
-        ]
+        views = [extent, box] if is_small else [extent]
+        pairs[name] = [[draw(x, visible | {name}), draw(x, visible - {name})] for x in views]
     return {"map": whole, "layers": pairs}
 
 

@@ -18,12 +18,8 @@ from oms_checks.views.qgis import read_qgis
 
 OUTPUTS = "analytical_outputs"
 _MOST_BRACES = 5000  # between the start of the metadata and that key
-_REWRITTEN = (
-    "schema",
-    "status",
-    "updated_at",
-    "runs",
-)  # a run changes these after it builds a view
+# A run changes these after it builds a view.
+_REWRITTEN = ("schema", "status", "updated_at", "runs")
 
 
 def receipt_keys(project: Project) -> list[object]:
@@ -69,9 +65,7 @@ def contradictions(project: Project, target: DeliveryTarget, metadata: Json) -> 
     """The entries of `metadata` that the manifest also has under that name, with another value."""
     raw = jsonable(project.manifest.raw)
     parts = [raw.get(name) for name in ("interpretation", "processing", "project")]
-    known = {
-        name: value for part in parts if isinstance(part, dict) for name, value in part.items()
-    }
+    known = {name: x for part in parts if isinstance(part, dict) for name, x in part.items()}
     known |= raw | {"project_id": known.get("id"), "target_id": target.id, "kind": target.kind}
     known["semantics"] = shared_meaning(raw)
     known["target"] = target.model_dump() if isinstance(metadata.get("target"), dict) else target.id

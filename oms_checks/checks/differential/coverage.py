@@ -110,7 +110,7 @@ def parts_in_words(parts: list[PartRecord]) -> str:
     words = [f"the {item['part']}" for item in parts if item["part"] not in ("column", "band")]
     for kind in ("column", "band"):
         if names := [item["name"] for item in parts if item["part"] == kind]:
-            words.append(f"the {kind}{'s' * (len(names) > 1)} {listing(names)}")
+            words.append(f"the {kind}{'s' if len(names) > 1 else ''} {listing(names)}")
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -99,7 +99,8 @@ async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
         message = f"in {product.address}, " + ". Also, ".join(x.message for x in found.suspicions)
         each = [{"code": x.code, "part": x.part, "rows": x.rows} for x in found.suspicions]
         data |= {"suspicions": each, "rows": first.rows, "samples": first.samples}
-        message += "; the search then used up its budget" * found.ran_out
+        if found.ran_out:
+            message += "; the search then used up its budget"
         return CODES[first.code].found(message, fix=first.fix, where=where, **data)
     if found.ran_out:
         message = (
@@ -108,7 +109,10 @@ async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
         )
         fix = "declare the steps that make them, so that they are replayed"
         return CUT_SHORT.found(message, fix=fix, where=where, **data)
-    said = [f"found the rule behind {listing(x.name for x in found.covers)}"] * bool(found.covers)
-    said += [f"found none for {listing(found.unexplained)}"] * bool(found.unexplained)
+    said = []
+    if found.covers:
+        said.append(f"found the rule behind {listing(x.name for x in found.covers)}")
+    if found.unexplained:
+        said.append(f"found none for {listing(found.unexplained)}")
     message = f"no likely fault in {product.address}"
     return passed(f"{message}; we {' and '.join(said)}" if said else message, **data)

@@ -177,7 +177,7 @@ def _agreement(found: "Assessment", covers: list["Cover"], node: Node, which: St
         text for at, text in found.readings if at in (node, None) or which is StepCheck.ROWS
     ]
     data: Json = {"readings": readings} if readings else {}
-    said = f", given that {listing(readings, separator='; ')}" * bool(readings)
+    said = f", given that {listing(readings, separator='; ')}" if readings else ""
     return passed(f"agrees with our replay: {message}{said}", **data)
 
 

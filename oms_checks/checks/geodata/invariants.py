@@ -64,7 +64,8 @@ async def keeps_source_rows(project: Project, args: KeptArgs) -> Outcome:
     listed = [np.sort((await item).prints) for item in keys]
     if ours == theirs and (not listed or np.array_equal(listed[0], listed[1])):
         return passed(message)
-    message += f", but not with the same values of {key}" * (ours == theirs)
+    if ours == theirs:
+        message += f", but not with the same values of {key}"
     return ROWS_DIFFER.found(message, fix=FIX, where=args.where)
 
 

@@ -126,9 +126,10 @@ class CreditsArgs(Args):
 
 
 def _each_credited_page(project: Project) -> Iterator[Target]:
-    for name in credits.credited_views(project) if credits.are_declared(project) else ():
-        if not name.lower().endswith(credits.QGIS_SUFFIXES):
-            yield offline(Target({"dashboard": name}, ("project",)))
+    if credits.are_declared(project):
+        for name in credits.credited_views(project):
+            if not name.lower().endswith(credits.QGIS_SUFFIXES):
+                yield offline(Target({"dashboard": name}, ("project",)))
 
 
 @check(

@@ -71,9 +71,7 @@ class Library(_Record):
 class Events(_Record):
     python: str | None = None  # None if no interpreter loaded the watcher
     libraries: list[Library] = Field(default_factory=list)
-    calls: list[RecordedCall] = Field(
-        default_factory=list
-    )  # in order; none from threads or workers
+    calls: list[RecordedCall] = Field(default_factory=list)  # in order, of the main thread only
     files: list[FileUse] = Field(default_factory=list)
     hazards: list[RecordedHazard] = Field(default_factory=list)
     commands: list[str] = Field(default_factory=list)  # the names of the programs started
@@ -82,12 +80,9 @@ class Events(_Record):
 
     def record(self) -> Watched:
         """For a report: bounded, and without the files, whose names may differ on each run."""
-        shown = self.model_copy(
-            update={
-                "calls": self.calls[:_RECORDED_CALLS],
-                "cut_short": self.cut_short or len(self.calls) > _RECORDED_CALLS,
-            }
-        )
+        cut_short = self.cut_short or len(self.calls) > _RECORDED_CALLS
+        calls = self.calls[:_RECORDED_CALLS]
+        shown = self.model_copy(update={"calls": calls, "cut_short": cut_short})
         temporary = re.compile(rf"{re.escape(tempfile.gettempdir())}/[^\s'\"]+")
         record = shown.model_dump(exclude={"files"}, exclude_defaults=True)
         return cast(Watched, _each_text(record, lambda text: temporary.sub("<temporary>", text)))
@@ -148,13 +143,11 @@ def _calls(by_kind: dict[str, list[Json]]) -> Iterator[RecordedCall]:
 
 def _hazards(by_kind: dict[str, list[Json]]) -> list[RecordedHazard]:
     """One for each line and code, in the order of the lines."""
-    withdrawn = [
-        (x.get("file"), x.get("line"), x.get("code")) for x in by_kind.get("withdrawn", [])
-    ]
+    withdrawals = by_kind.get("withdrawn", [])
+    withdrawn = [(x.get("file"), x.get("line"), x.get("code")) for x in withdrawals]
+    hazards = _valid(RecordedHazard, by_kind.get("hazard", []))
     found: dict[tuple[str, int, str], RecordedHazard] = {}
-    for item in sorted(
-        _valid(RecordedHazard, by_kind.get("hazard", [])), key=lambda item: item.effect
-    ):
+    for item in sorted(hazards, key=lambda item: item.effect):
         found.setdefault((item.file, item.line, item.code), item)
     return [found[key] for key in sorted(found) if key not in withdrawn]
 

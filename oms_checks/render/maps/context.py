@@ -37,15 +37,14 @@ def backdrops(
     keys = sources_of_outputs(project.document).get(subject.address.key, [])
     sources = [x for key in keys if (x := addresses.source_layer(project, key)) and x.is_placed]
     sources = sources[: len(_TINTS)] if subject.address.is_placed else []
-    tries = [np.array([[SIDE / 2, subject.frame.height / 2, SIDE]]), *[views] * bool(len(views))]
+    whole = np.array([[SIDE / 2, subject.frame.height / 2, SIDE]])
+    tries = [whole, views] if len(views) else [whole]
     for source, colour in zip(sources, _TINTS, strict=False):
         for windows in tries[source.layer.file_bytes > _LARGEST_FILE :]:
             with suppress(OmsError, shapely.errors.GEOSException):
                 shapes = _within(source, subject, windows)
                 if shapes is not None and len(shapes):
-                    shapes = simplify_to_budget(
-                        shapes, budget // len(sources), coarsest=SIDE / 1000
-                    )
+                    shapes = simplify_to_budget(shapes, budget // len(sources), SIDE / 1000)
                 if shapes is not None and (paths := paths_of(shapes)):
                     yield Backdrop(source.key, colour, paths, windows is views)
                     break

@@ -75,10 +75,10 @@ def drawing(
             return result
     width, room = _PICTURE_WIDTH, budget * 3 // 8  # base64 adds a third
     # Drawn again and not resized, which would lose features of one pixel.
-    while (
-        len(png := picture.png(picture.paint_layer(subject, width, faults.rows), clear=True)) > room
-    ):
-        if (width := int(0.9 * width * (room / len(png)) ** 0.5)) < 32:
+    while True:
+        png = picture.png(picture.paint_layer(subject, width, faults.rows), clear=True)
+        width = int(0.9 * width * (room / len(png)) ** 0.5)
+        if len(png) <= room or width < 32:
             break
     result.image = base64.b64encode(png).decode()
     spots = _shapes_of(subject, listed).items()
@@ -112,7 +112,9 @@ def _shapes_of(subject: MapLayer, wanted: Collection[int]) -> dict[int, shapely.
     """By row, in the frame's units. No other geometry is decoded."""
     rows, column = np.array(sorted(wanted), np.int64), subject.address.layer.geometry
     found: dict[int, shapely.Geometry | None] = {}
-    for batch in subject.address.layer.batches(geometry=True) if len(rows) else ():
+    if not len(rows):
+        return found
+    for batch in subject.address.layer.batches(geometry=True):
         if len(here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))]):
             stored = arrays.take(batch.column(column.name), here - batch.start)
             shapes = subject.frame.shapes(column.decode(stored).geometries)
@@ -170,9 +172,8 @@ def _coloured(
     groups = [(n, paths_of(shapes[(classes == n) & ~is_listed])) for n in np.unique(classes)]
     for n in own:
         row, middle = int(rows[n]), _middle(shapes[n])
-        groups.append(
-            (classes[n], [replace(x, row=row, middle=middle) for x in paths_of(shapes[[n]])])
-        )
+        alone = [replace(path, row=row, middle=middle) for path in paths_of(shapes[[n]])]
+        groups.append((classes[n], alone))
     paths = [
         replace(path, colour=COLOURS[n], width=subject.shading.width(COLOURS[n]))
         for n, members in groups

@@ -94,9 +94,8 @@ class MapLayer:
         return self.address.family == 0
 
     def batches(self) -> Iterator[tuple[Batch, Rows]]:
-        for batch in self.address.layer.batches(
-            [*filter(None, [self.shading.column])], geometry=True
-        ):
+        columns = [self.shading.column] if self.shading.column else []
+        for batch in self.address.layer.batches(columns, geometry=True):
             yield batch, self.shading.classes(batch)
 
 
@@ -115,11 +114,8 @@ def subject_of(
             boxes = np.vstack([box, shapely.bounds(np.array(beside, object))])
             boxes = boxes[np.isfinite(boxes).all(axis=1)]
             box = (*boxes[:, :2].min(axis=0, initial=np.inf), *boxes[:, 2:].max(0, initial=-np.inf))
-        if (
-            box
-            and np.isfinite((frame := MapFrame.around(box, address)).scale).all()
-            and frame.scale.all()
-        ):
+        frame = MapFrame.around(box, address) if box else None
+        if frame and np.isfinite(frame.scale).all() and frame.scale.all():
             if address.is_raster:
                 cells = cells_under(address, frame, 200)
                 return MapLayer(address, rows, frame, of_raster(project, address, cells))

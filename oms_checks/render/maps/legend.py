@@ -27,7 +27,9 @@ def legend_in_words(subject: MapLayer) -> str | None:
 
 def with_legend(image: Image.Image, subject: MapLayer, is_marked: bool, zoom: float) -> Image.Image:
     """`zoom` is how many pixels of the image make one of the screen."""
-    entries = [*subject.shading.legend, *[LegendItem(MARK, "has a finding")] * is_marked]
+    entries = list(subject.shading.legend)
+    if is_marked:
+        entries.append(LegendItem(MARK, "has a finding"))
     if not entries:
         return image
     font, gap = ImageFont.load_default(14 * zoom), 8 * zoom
@@ -46,10 +48,7 @@ def with_legend(image: Image.Image, subject: MapLayer, is_marked: bool, zoom: fl
     for entry, size, (x, y) in zip(entries, sizes, places, strict=True):
         is_blank = subject.address.is_raster and entry.colour == NO_VALUE
         draw = pen.ellipse if subject.is_of_points else pen.rectangle
-        draw(
-            (x, y - size / 2, x + size, y + size / 2),
-            "white" if is_blank else entry.colour,
-            OUTLINE,
-        )
+        fill = "white" if is_blank else entry.colour
+        draw((x, y - size / 2, x + size, y + size / 2), fill, OUTLINE)
         pen.text((x + size + gap / 2, y), printable(entry.label), _INK, font, "lm")
     return whole

@@ -25,9 +25,9 @@ class Path:
 def simplify_to_budget(shapes: Objects, budget: int, coarsest: float) -> Objects | None:
     """The shapes, simplified no more than the budget needs; None if that is not enough."""
     for tolerance in (0, coarsest / 64, coarsest / 8, coarsest):
-        simple = (
-            shapely.simplify(shapes, tolerance, preserve_topology=False) if tolerance else shapes
-        )
+        simple = shapes
+        if tolerance:
+            simple = shapely.simplify(shapes, tolerance, preserve_topology=False)
         simple = np.where(shapely.is_empty(simple), shapely.envelope(shapes), simple)
         if (shapely.get_num_coordinates(simple).sum() + len(shapes)) * VERTEX_BYTES <= budget:
             return np.asarray(simple)

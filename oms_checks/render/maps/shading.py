@@ -115,14 +115,16 @@ def _by_kind(project: Project, address: Address, name: str) -> Shading:
             return Shading()
     kinds = tuple(sorted(kind for kind in seen if kind is not None))
     labels = (shorten(project.redactor.text(kind), 40) or "(empty)" for kind in kinds)
-    legend = [*map(LegendItem, KINDS, labels), *[LegendItem(NO_VALUE, "no value")] * (None in seen)]
+    legend = list(map(LegendItem, KINDS, labels))
+    if None in seen:
+        legend.append(LegendItem(NO_VALUE, "no value"))
     return Shading(name, name, tuple(legend), kinds=kinds) if kinds else Shading()
 
 
 def by_number(name: str, numbers: Floats, absent: str) -> Shading:
     """A few distinct values get a colour each, however rare one is."""
     known = np.sort(numbers[np.isfinite(numbers)])
-    nulls = [LegendItem(NO_VALUE, absent)] * (len(known) < len(numbers))
+    nulls = [LegendItem(NO_VALUE, absent)] if len(known) < len(numbers) else []
     if len(tops := np.unique(known)) > len(RAMP):
         tops = _natural_breaks(known)
     if not len(tops):

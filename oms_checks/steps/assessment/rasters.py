@@ -136,7 +136,8 @@ def _fault(search: RasterSearch, expected: Cells) -> Fault:
         data["cause"] = f"in step {cause.node.name}, {cause.sentence}"
         data["earliest_step"] = cause.node.name
         message += f"; likely cause: {data['cause']}"
-    message += "; not every usual reading was tried, for the raster's size" * search.is_cut_short
+    if search.is_cut_short:
+        message += "; not every usual reading was tried, for the raster's size"
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
     blamed = node or search.replay.goal.node
     return Fault(code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data)

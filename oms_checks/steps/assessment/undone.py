@@ -67,7 +67,8 @@ def _absent_columns(product: Product, found: Comparison) -> Iterator[Fault]:
         if is_listed_last or (is_computed and not _is_used(product, found, name, column)):
             others = [item for item in found.unmatched if item != GEOMETRY]
             message = f"{prefix(trail.node)}its column {name} is not in the output"
-            message += f", which has {listing(others)} that no step writes" * bool(others)
+            if others:
+                message += f", which has {listing(others)} that no step writes"
             view = view_of(trail.operation) or StepCheck.CARRIED
             is_certain = is_computed and not (trail.is_guess or trail.obstacle)
             is_proof = is_certain and bool(others or is_listed_last)

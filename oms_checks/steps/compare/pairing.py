@@ -67,10 +67,10 @@ def pair_rows(
     found.is_equal[equal], found.is_identified[equal] = True, bool(key or shapes)
     if key:
         found.is_identified[attempt(key, np.inf, None)] = True
-    for share in (0.01, 0.1, 1) if shapes else ():  # the closest first, where several are in reach
-        assert shapes
-        close = partial(shapes.agrees, share=share)
-        found.is_identified[attempt((), reach * share, close)] = True
+    if shapes:
+        for share in (0.01, 0.1, 1):  # the closest first, where several are in reach
+            close = partial(shapes.agrees, share=share)
+            found.is_identified[attempt((), reach * share, close)] = True
     if not key and not expected.trail.is_presumed:
         if exact:
             attempt(exact, np.inf, None)

@@ -46,7 +46,9 @@ def plan_of(setting: Setting, subject: Subject, refused: Collection[str]) -> Ste
         start, steps = _with_totals(start, steps, subject)
     steps = _with_custom_work(subject, steps, refused, is_anew)
     last = {"operation": "select", "columns": list(subject.table.columns)}
-    return StepPlan(start, [*steps, *[Planned(len(setting.drafted), last)] * bool(subject.columns)])
+    if subject.columns:
+        steps = [*steps, Planned(len(setting.drafted), last)]
+    return StepPlan(start, steps)
 
 
 def _after_their_keys(steps: list[tuple[int, Drafted]]) -> list[tuple[int, Drafted]]:

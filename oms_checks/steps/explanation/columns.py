@@ -23,7 +23,7 @@ from oms_checks.steps.explanation.rules import (
     summaries,
     texts,
 )
-from oms_checks.steps.explanation.rules.rule import Exceptions, Rule, plain
+from oms_checks.steps.explanation.rules.rule import Exceptions, Rule, calculating, plain
 from oms_checks.steps.explanation.setting import Setting, spelt_name
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import NamedTable, words_of
@@ -53,11 +53,12 @@ class ColumnSearch:
     def run(self, families: Sequence[Family], others: Sequence[NamedTable]) -> None:
         for family in families:
             with attempt(self.subject), self.subject.budget.half():
-                for rule in family(self.setting, self.subject, others) if self.subject.open else ():
-                    with attempt(self.subject):
-                        self._try(rule)
-                    if not self.subject.open:
-                        break
+                if self.subject.open:
+                    for rule in family(self.setting, self.subject, others):
+                        with attempt(self.subject):
+                            self._try(rule)
+                        if not self.subject.open:
+                            break
             self.subject.whole.forget_all_but(self.subject.origin)
 
     def _try(self, rule: Rule) -> None:
@@ -68,18 +69,15 @@ class ColumnSearch:
         names = [x for x in names if not key or x != key[0]]
         names = [x for x in names if rule.copied or subject.is_numeric(x) != rule.is_text]
         if rule.exceptions is Exceptions.HIGHER and rule.kind.startswith("count"):
-            about = words_of(rule.about)
-            self.counts |= {
-                x: rule
-                for x in names
-                if words_of(x) - _WORDS_OF_A_COUNT == about
-                and rule.suggestion(x) == 2
-                and x not in self.counts
-            }
+            for name in names:
+                is_about_it = words_of(name) - _WORDS_OF_A_COUNT == words_of(rule.about)
+                if is_about_it and rule.suggestion(name) == 2:
+                    self.counts.setdefault(name, rule)
         for name in fitting.promising_columns(rule, subject, names):
             fit = fitting.fit(rule, subject, name)
             if fit and not fit.is_exact:
-                self.near += [fit] * (not rule.mistake or bool(rule.dimension))
+                if rule.dimension or not rule.mistake:
+                    self.near.append(fit)
             elif fit and rule.dimension and not near_fits.unit_of(rule, fit.factor):
                 self.scaled.setdefault(name, fit)
             elif fit:
@@ -90,7 +88,7 @@ class ColumnSearch:
         unit = near_fits.unit_of(rule, fit.factor) if rule.dimension else None
         how = rule.sentence
         if unit:
-            how += f" ({'per ' * (rule.dimension < 0)}{unit})"
+            how += f" (per {unit})" if rule.dimension < 0 else f" ({unit})"
         elif fit.factor != 1:
             how += f", times {fit.factor:g}"
         subject.settle("column", name, how, self._basis(fit))
@@ -137,8 +135,9 @@ class ColumnSearch:
         """What no rule fits exactly is judged by the rule that comes closest."""
         subject, has_overrides = self.subject, bool(self.setting.project.document.overrides)
         for name, fit in self.scaled.items():
-            with attempt(subject):
-                self._settle(fit) if name in subject.open else None
+            if name in subject.open:
+                with attempt(subject):
+                    self._settle(fit)
         judged = set()
         for fit in sorted(self.near, key=lambda x: (not x.is_shuffled, len(x.differing))):
             with attempt(subject):
@@ -158,15 +157,11 @@ def _scaled(steps: list[Json], fit: Fit, unit: str | None) -> list[Json]:
     """A step takes its unit from the column's name, or accepts any usual one."""
     stated = fitting.stated_factor(fit.rule, fit.column)
     is_formula = "expression" in steps[-1]
-    if (
-        unit
-        and not is_formula
-        and (stated is None or math.isclose(stated, fit.factor, rel_tol=1e-3))
-    ):
+    fits_the_name = stated is None or math.isclose(stated, fit.factor, rel_tol=1e-3)
+    if unit and fits_the_name and not is_formula:
         return steps
     factor = plain(fit.factor if is_formula else fit.factor / (stated or 1))
     if not is_formula:
-        formula = f"{spelt_name(fit.column)} * {factor}"
-        return [*steps, {"operation": "calculate", "expression": {fit.column: formula}}]
+        return [*steps, *calculating(f"{spelt_name(fit.column)} * {factor}", fit.column)]
     formula = steps[-1]["expression"][fit.column]
     return [*steps[:-1], steps[-1] | {"expression": {fit.column: f"{formula} * {factor}"}}]

@@ -106,7 +106,8 @@ def _factors(rule: Rule, column: str, expected: Floats, delivered: Floats) -> It
     for ratio in dict.fromkeys(ratios):
         usual = min(unit_factors(rule.dimension), key=lambda x: abs(math.log(x / ratio)))
         if abs(usual / ratio - 1) < 0.02 + rule.leeway:
-            yield from [usual] * (usual != stated)
+            if usual != stated:
+                yield usual
         elif len(np.unique(ours)) > 3:
             yield from (roundest(ratio * 0.999, ratio * 1.001), ratio)
 
@@ -230,9 +231,11 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
     same, factor = max(screened, key=lambda item: item[0].sum())
     least = 1 if rule.exceptions is Exceptions.NONE or rule.mistake else _LEAST_SHARE
     is_near = same.mean() >= least and is_convincing(rule, name, values, factor, delivered, same)
+    if same.all() or not _may_be_shuffled(rule, subject, name):
+        factors = []
     alike = [
         x
-        for x in factors * (not same.all() and _may_be_shuffled(rule, subject, name))
+        for x in factors
         if (view.is_whole or not rule.dimension or x in unit_factors(rule.dimension))
         and _is_like_as_a_set(rule, values.middle * x, delivered, rounding, is_whole=view.is_whole)
     ]
@@ -243,11 +246,12 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
         subject.budget.spend(subject.size, WorkCost.KEY)
         rounding = rounding_of(rule, delivered)
         same = agreeing_rows(rule, values, factor, delivered, rounding)
-    for other in alike * (not same.all()):
+    if same.all():
+        alike = []
+    for other in alike:
         subject.budget.spend(subject.size, WorkCost.SORT)
-        is_one_set = _is_like_as_a_set(
-            rule, values.middle * other, delivered, rounding, is_whole=True
-        )
+        expected = values.middle * other
+        is_one_set = _is_like_as_a_set(rule, expected, delivered, rounding, is_whole=True)
         moved = np.flatnonzero(~agreeing_rows(rule, values, other, delivered, rounding))
         if is_one_set and _is_convincing_as_a_set(rule, name, values, delivered):
             return Fit(rule, name, other, moved, is_shuffled=True)
@@ -265,8 +269,4 @@ def promising_columns(rule: Rule, subject: Subject, names: list[str]) -> list[st
     room = 0.5001 * (not rule.is_text) + (rule.leeway + _SINGLE) * np.abs(middle)
     is_apart = (columns < low - room) | (columns > high + room)
     is_close = is_apart.mean(axis=1) <= 1 - _LEAST_SHARE
-    return [
-        name
-        for name, close in zip(names, is_close, strict=True)
-        if close or _may_be_shuffled(rule, subject, name)
-    ]
+    return [x for n, x in enumerate(names) if is_close[n] or _may_be_shuffled(rule, subject, x)]

@@ -70,15 +70,12 @@ def shared_keys(subject: Subject, other: NamedTable) -> Iterator[dict[str, str]]
         for name in [named] if named else texts:
             if np.isin(subject.probed[key], other.probed[name]).mean() > 0.5 or named:
                 yield {key: name}
-    several = {n: own for n in subject.columns if (own := spelling(n, repeating))}
-    several = {
-        n: own for n, own in several.items() if subject.is_label(n) and n not in subject.keys
-    }
+    labels = [n for n in subject.columns if subject.is_label(n) and n not in subject.keys]
+    several = {n: own for n in labels if (own := spelling(n, repeating))}
     for size in range(2, min(len(several), _MOST_KEY_COLUMNS) + 1):
         names = list(several)[:size]
-        prints = keyed.combine_fingerprints(
-            [np.nan_to_num(subject.probed[n]).view(np.int64) for n in names]
-        )
+        columns = [np.nan_to_num(subject.probed[n]).view(np.int64) for n in names]
+        prints = keyed.combine_fingerprints(columns)
         if len(np.unique(prints)) == len(prints):
             yield {name: several[name] for name in names}
             return
@@ -89,9 +86,7 @@ def owners_by(subject: Subject, other: NamedTable, keys: dict[str, str]) -> Rows
 
     def prints(table: NamedTable, names: Sequence[str]) -> Rows:
         table.budget.spend(table.size * len(names), WorkCost.KEY)
-        return keyed.combine_fingerprints(
-            [keyed.fingerprints(table.cells(name)) + 1 for name in names]
-        )
+        return keyed.combine_fingerprints([keyed.fingerprints(table.cells(x)) + 1 for x in names])
 
     def found() -> Rows:
         index = Index(prints(subject, list(keys)))
@@ -116,9 +111,7 @@ def _by_keys(subject: Subject, other: NamedTable, keys: dict[str, str]) -> Group
     return Grouping(other, f"with its {listing(keys)}", find, steps)
 
 
-def _within(
-    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable, how: Json
-) -> Grouping:
+def _within(subject: Subject, frame: RowShapes, other: NamedTable, how: Json) -> Grouping:
     reach_m, predicate = how.get("distance_m"), how.get("predicate", "intersects")
     system = subject.plane if reach_m else other.table.shapes.system
 
@@ -129,7 +122,7 @@ def _within(
             features = features.centroids()
         test = "within" if predicate == "within" else "intersects"
         reach = reach_m / relations.unit_of(system) if reach_m and system else None
-        pairs = relations.met(setting, subject, features, zones, test, reach)
+        pairs = relations.met(subject, features, zones, test, reach)
         has_borders = features.dimension == 0 and not reach and len(pairs.left)
         return Members(*pairs, relating.is_inside(features, zones, pairs) if has_borders else None)
 
@@ -138,7 +131,7 @@ def _within(
         assert plane
         features, zones = other.shapes_in(plane), frame.shapes(view, plane)
         pairs = Pairs(members.rows, members.groups)
-        sizes = relations.part_sizes(setting, subject, features, zones, pairs)
+        sizes = relations.part_sizes(subject, features, zones, pairs)
         return np.asarray(sizes * relations.unit_of(plane) ** features.dimension)
 
     def steps(table: NamedTable | Chain, statistic: Json) -> list[Json]:
@@ -161,12 +154,10 @@ def _reaches_m(setting: Setting, subject: Subject) -> list[float]:
     return list(dict.fromkeys(plain(metres) for metres in found if metres and metres > 0))[:6]
 
 
-def _nearest_to(
-    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable
-) -> Grouping:
+def _nearest_to(subject: Subject, frame: RowShapes, other: NamedTable) -> Grouping:
     def owners() -> Rows:
         places = frame.shapes(subject.whole, subject.plane)
-        return relations.nearest(setting, subject, other.shapes_in(subject.plane), places)[0]
+        return relations.nearest(subject, other.shapes_in(subject.plane), places)[0]
 
     def find(view: RowSelection) -> Members:
         return _in_view(subject, subject.sample.once((frame, other, "nearest"), owners), view)
@@ -198,11 +189,11 @@ def groupings(
         dimension = other.table.shapes.dimension
         is_itself = subject.origin is not None and subject.origin.other is other
         if frame.geometry.dimension == 2 and not (is_itself and not subject.width_m):
-            predicates = ["centroid_within", "within"] * (dimension > 0)
+            predicates = ["centroid_within", "within"] if dimension > 0 else []
             for how in [{}, *({"predicate": name} for name in predicates)]:
-                yield _within(setting, subject, frame, other, how)
+                yield _within(subject, frame, other, how)
         if subject.plane and other.table.shapes.system:
             for metres in _reaches_m(setting, subject):
-                yield _within(setting, subject, frame, other, {"distance_m": metres})
+                yield _within(subject, frame, other, {"distance_m": metres})
             if frame.geometry.dimension == 0 and other.size > subject.size:
-                yield _nearest_to(setting, subject, frame, other)
+                yield _nearest_to(subject, frame, other)

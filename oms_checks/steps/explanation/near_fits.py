@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from oms_checks.core.text import plural, spelling
+from oms_checks.core.text import spelling
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.steps.assessment.describing import format_value
 from oms_checks.steps.explanation import fitting, names, relations
@@ -42,38 +42,30 @@ def _expected(subject: Subject, fit: Fit) -> Floats:
     return fit.rule.values(subject.whole).middle * fit.factor
 
 
-def _against(subject: Subject, fit: Fit, expected: Floats, verb: str, row: int) -> str:
-    ours = format_value(float(f"{expected[row]:.7g}"))
-    if fit.rule.copied and fit.rule.is_text:
-        link, name = fit.rule.copied
-        ours = format_value(link.other.cells(name, link.rows(subject.whole)[[row]])[0].as_py())
-    said = "another value" if fit.rule.is_text and not fit.rule.copied else ours
-    return f"{fit.column} is {subject.text_at(fit.column, row)}, {verb} {said}"
-
-
 def _suspect(
     subject: Subject, fit: Fit, code: str, message: str, fix: str, rows: Rows, right: Floats | None
 ) -> None:
     expected = _expected(subject, fit) if right is None else right
     verb = "and the rule gives" if right is None else "and would be"
-    subject.suspect(
-        code,
-        fit.column,
-        message,
-        fix,
-        rows,
-        lambda row: _against(subject, fit, expected, verb, row),
-    )
+
+    def say(row: int) -> str:
+        if not fit.rule.is_text:
+            ours = format_value(float(f"{expected[row]:.7g}"))
+        elif fit.rule.copied:
+            link, name = fit.rule.copied
+            ours = format_value(link.other.cells(name, link.rows(subject.whole)[[row]])[0].as_py())
+        else:
+            ours = "another value"
+        return f"{fit.column} is {subject.text_at(fit.column, row)}, {verb} {ours}"
+
+    subject.suspect(code, fit.column, message, fix, rows, say)
 
 
 def judge_exact(subject: Subject, fit: Fit) -> None:
     """The rule fits in every row, and may be the wrong one."""
     rule, name = fit.rule, fit.column
-    if (
-        rule.dimension
-        and (stated := fitting.stated_factor(rule, name))
-        and "degrees" not in rule.sentence
-    ):
+    stated = fitting.stated_factor(rule, name)
+    if rule.dimension and stated and "degrees" not in rule.sentence:
         _judge_unit(subject, fit, stated)
     if rule.mistake and rule.mistake.applies(name) and _is_mistaken(subject, fit):
         return
@@ -91,29 +83,22 @@ def _is_mistaken(subject: Subject, fit: Fit) -> bool:
     if mistake.right:
         true, wrong = mistake.right(subject.whole).middle, fit.rule.values(subject.whole).middle
         right = true * _factor_meant(fit, delivered, true)
-        share = _DISTORTED if mistake.code == "unit_contradicted" else _MATTERS
+        is_distortion = mistake.code == "unit_contradicted"
+        share = _DISTORTED if is_distortion else _MATTERS
         room = share * np.abs(right) + fitting.rounding_of(fit.rule, delivered)
         is_same = np.isclose(wrong, true, rtol=share, atol=0) | (np.abs(delivered - right) <= room)
         is_same |= (delivered == 0) & np.isnan(right)
         rows = np.flatnonzero(np.isfinite(delivered) & ~is_same)
-        is_distortion = mistake.code == "unit_contradicted"
         if is_distortion and np.nansum(right[rows]) < _SLIVERS * np.nansum(right):
             return False
     if not len(rows):
         return False
     message = f"{name} is {fit.rule.sentence}: {mistake.why}"
     if not mistake.right:
-        subject.suspect(
-            mistake.code,
-            name,
-            message,
-            mistake.fix,
-            rows,
-            lambda row: f"{name} is {subject.text_at(name, row)}",
-        )
+        subject.suspect(mistake.code, name, message, mistake.fix, rows)
         return True
     rows = rows[np.argsort(-np.nan_to_num(np.abs(delivered - right)[rows]), kind="stable")]
-    message += f". That changes {len(rows):,} of {plural(subject.size, 'row')}"
+    message += f". That changes {subject.share(rows)}"
     _suspect(subject, fit, mistake.code, message, mistake.fix, rows, right)
     return True
 
@@ -143,7 +128,7 @@ def _judge_unit(subject: Subject, fit: Fit, stated: float) -> None:
     found = unit_of(fit.rule, fit.factor)
     is_slip = found or any(math.isclose(ratio, x, rel_tol=2e-3) for x in slips)
     if abs(ratio - 1) > _DISTORTED and is_slip:
-        said = f"in {'a rate per ' * (fit.rule.dimension < 0)}{found}, " if found else ""
+        said = f"in {'a rate per ' if fit.rule.dimension < 0 else ''}{found}, " if found else ""
         message = (
             f"{fit.column} is {fit.rule.sentence}, {said}but its name says {unit.name}: "
             f"the values are {ratio:,.4g} times what they should be"
@@ -172,8 +157,8 @@ def _judge_earlier(subject: Subject, fit: Fit) -> None:
         _suspect(subject, fit, "measured_before_cutting", message, fix, rows, after * fit.factor)
 
 
-def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> bool:
-    """Whether the rows that break the rule are worth a warning, which is then given."""
+def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> None:
+    """Warn of the rows that break the rule, if they are worth it."""
     name, sentence, rows = fit.column, fit.rule.sentence, fit.differing
     if fit.is_shuffled:
         message = (
@@ -182,13 +167,12 @@ def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> bool:
         )
         fix = "join the values by key: a sort or a changed index has parted them from their rows"
         _suspect(subject, fit, "values_on_other_rows", message, fix, rows, None)
-        return True
+        return
     if has_overrides or not is_few(len(rows), subject.size) or _may_be_meant(subject, fit):
-        return False
-    message = f"{name} is {sentence}, except in {len(rows):,} of {plural(subject.size, 'row')}"
+        return
+    message = f"{name} is {sentence}, except in {subject.share(rows)}"
     fix = "look for a hand edit or a join that lost those rows; declare an override if it is meant"
     _suspect(subject, fit, "values_break_rule", message, fix, rows, None)
-    return True
 
 
 def _may_be_meant(subject: Subject, fit: Fit) -> bool:
@@ -236,10 +220,8 @@ def judge_named_feature(subject: Subject, fit: Fit) -> None:
         return f"that one is {far[row]:,.0f} m away, and the nearest {near[row]:,.0f} m"
 
     if len(rows := np.flatnonzero(far > 1.05 * near + 1)):
-        message = (
-            f"{fit.column} is {fit.rule.sentence}, but {name} names a farther one in "
-            f"{len(rows):,} of {plural(subject.size, 'row')}"
-        )
+        message = f"{fit.column} is {fit.rule.sentence}, but {name} names a farther one in "
+        message += subject.share(rows)
         fix = "take the id and the distance from the same match"
         subject.suspect("not_the_nearest", name, message, fix, rows, say)
 

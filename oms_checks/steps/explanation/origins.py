@@ -15,7 +15,6 @@ from oms_checks.datasets.pairing import neighbours, positions_in_groups
 from oms_checks.steps.explanation import likeness, relations
 from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.rules.copies import key_links
-from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Link, RowSelection, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable
 
@@ -26,30 +25,30 @@ _BITS_OF_A_NAME = 3
 _MOST_ROWS = 0.9  # that must agree
 
 
-def origin_of(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Link | None:
+def origin_of(subject: Subject, others: Sequence[NamedTable]) -> Link | None:
     """The link with the most evidence. The costly search by shape is made only if it is needed."""
     tables = [item for item in others if item.size and not item.table.raster]
     scored: list[tuple[float, Link]] = []
     for finder in (_by_position, _by_key, _by_shape):
         for other in tables:
             with suppress(OutOfBudget):
-                scored += [(_evidence(subject, x), x) for x in finder(setting, subject, other)]
+                scored += [(_evidence(subject, x), x) for x in finder(subject, other)]
         best = max(scored, key=lambda item: item[0], default=None)
         if finder is _by_key and best and best[0] >= _ENOUGH and _meeting(subject, best[1]):
             break
     return best[1] if best and best[0] >= _ENOUGH else None
 
 
-def _by_position(_: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+def _by_position(subject: Subject, other: NamedTable) -> Iterator[Link]:
     if other.size == subject.size:
         yield Link(other, lambda view: view.rows)
 
 
-def _by_key(_: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+def _by_key(subject: Subject, other: NamedTable) -> Iterator[Link]:
     return key_links(subject, other, _MOST_ROWS)
 
 
-def _by_shape(setting: Setting, subject: Subject, other: NamedTable) -> Iterator[Link]:
+def _by_shape(subject: Subject, other: NamedTable) -> Iterator[Link]:
     """Each row to the feature with the nearest centroid, which a buffer leaves where it was."""
     own = subject.own
     if not (own and other.geometry is not None and other.geometry.is_present.any()):
@@ -59,9 +58,7 @@ def _by_shape(setting: Setting, subject: Subject, other: NamedTable) -> Iterator
         theirs = other.shapes_in(own.geometry.system)
         subject.budget.spend(other.size * other.weight + len(view) * own.weight, WorkCost.SHAPE)
         ends = [x if x.xy is not None else x.centroids() for x in (own.shapes(view), theirs)]
-        return _spread(
-            relations.nearest(setting, subject, ends[0], ends[1])[0], ends[1].boxes[:, :2]
-        )
+        return _spread(relations.nearest(subject, ends[0], ends[1])[0], ends[1].boxes[:, :2])
 
     yield Link(other, find)
 
@@ -104,9 +101,11 @@ def _of_key(subject: Subject, link: Link) -> float:
 
 def _of_columns(subject: Subject, link: Link) -> float:
     view, other, found = subject.sample, link.other, 0.0
-    names = [name for name in other.usable[: 4 * MOST_COLUMNS] if name != (link.key or "  ")[1]]
+    names = [x for x in other.usable[: 4 * MOST_COLUMNS] if not link.key or x != link.key[1]]
+    if not names:
+        return 0
     theirs = np.array([other.numbers(name, link.rows(view)) for name in names])
-    for name in subject.columns[:MOST_COLUMNS] if names else ():
+    for name in subject.columns[:MOST_COLUMNS]:
         values = subject.values(name, view)
         is_equal = np.isclose(theirs, values, rtol=1e-6, atol=0, equal_nan=True)
         equal = [names[n] for n in np.flatnonzero(is_equal.mean(axis=1) >= _MOST_ROWS)]

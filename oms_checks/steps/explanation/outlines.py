@@ -1,8 +1,8 @@
 """How an output's shapes were made from those of its origin."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -30,6 +30,7 @@ GEOMETRY = "geometry"
 _EXACT, _DRAWN = 1e-4, 0.006  # of a shape's extent: for an overlay, and for curves and centroids
 _DISTORTED = 0.05
 _MOST_MERGED = 5_000
+_CUTS = (("clip", shapely.intersection, "within"), ("difference", shapely.difference, "outside"))
 
 
 @dataclass(frozen=True)
@@ -47,21 +48,20 @@ def explain_shapes(setting: Setting, subject: Subject, others: Sequence[NamedTab
     link, own = subject.origin, subject.own
     assert link
     if link.other.geometry is None:
-        return _from_columns(setting, subject) if own else None
-    earlier = RowShapes(
-        link.other.geometry.take(link.rows(subject.whole)), link.other, is_earlier=True
-    )
-    if own is None:
-        subject.earlier = earlier
-        return None
-    if _is_carried(setting, subject, own, earlier):
-        return None
+        if own:
+            _from_columns(setting, subject)
+        return
+    original = link.other.geometry.take(link.rows(subject.whole))
+    earlier = RowShapes(original, link.other, is_earlier=True)
+    if own and _is_carried(setting, subject, own, earlier):
+        return
     subject.earlier = earlier
+    if own is None:
+        return
     if not subject.plane or not _is_buffer(setting, subject, earlier):
-        first_that_fits(setting, subject, _drawings(setting, subject, earlier, others))
+        first_that_fits(setting, subject, _drawings(subject, earlier, others))
     if subject.is_suspected(GEOMETRY) or subject.is_unchanged:
         subject.earlier = None
-    return None
 
 
 def _is_carried(setting: Setting, subject: Subject, own: RowShapes, earlier: RowShapes) -> bool:
@@ -80,7 +80,9 @@ def _from_columns(setting: Setting, subject: Subject) -> None:
     link, own, view = subject.origin, subject.own, subject.whole
     assert link and own
     numbers = [name for name in link.other.columns if link.other.is_numeric(name)]
-    for system in [own.geometry.system, earth.LONLAT] if own.geometry.xy is not None else ():
+    if own.geometry.xy is None:
+        return
+    for system in (own.geometry.system, earth.LONLAT):
         xy, slack = np.asarray(own.shapes(view, system).xy), 1e-5
         found = [
             name
@@ -96,57 +98,46 @@ def _from_columns(setting: Setting, subject: Subject) -> None:
 
 
 def _drawings(
-    setting: Setting, subject: Subject, earlier: RowShapes, others: Sequence[NamedTable]
+    subject: Subject, earlier: RowShapes, others: Sequence[NamedTable]
 ) -> Iterator[ShapeRecipe]:
     system, name = subject.table.shapes.system, earlier.owner.name
-
-    def changed(
-        change: Callable[[Objects], Objects], work: WorkCost, view: RowSelection
-    ) -> Geometry:
-        subject.budget.spend(len(view) * earlier.weight, work)
-        return earlier.shapes(view, system).changed(lambda found, _: change(found))
+    of = f"the shapes of {name}"
 
     def drawing(words: str, change: Callable[[Objects], Objects], *steps: Json) -> ShapeRecipe:
         work = WorkCost.NEAREST if steps and "target" in steps[0] else WorkCost.SHAPE
-        share = _DRAWN if words == "centroids of the" else _EXACT
-        sentence = f"the {words} shapes of {name}".replace("  ", " ")
-        return ShapeRecipe(sentence, partial(changed, change, work), list(steps), share)
+
+        def draw(view: RowSelection) -> Geometry:
+            subject.budget.spend(len(view) * earlier.weight, work)
+            return earlier.shapes(view, system).changed(lambda found, _: change(found))
+
+        return ShapeRecipe(words, draw, list(steps))
 
     before, after = earlier.geometry.dimension, subject.table.shapes.dimension
     if after == 0 < before:
-        yield drawing("centroids of the", shapely.centroid, {"operation": "centroid"})
-        yield drawing(
-            "inner points of the", shapely.point_on_surface, {"operation": "point_on_surface"}
-        )
+        centroids = drawing(f"the centroids of {of}", shapely.centroid, {"operation": "centroid"})
+        yield replace(centroids, share=_DRAWN)
+        step: Json = {"operation": "point_on_surface"}
+        yield drawing(f"the inner points of {of}", shapely.point_on_surface, step)
     if after != before:
         return
-    yield drawing("", lambda found: found)
-    yield drawing("repaired", shapes.repair_shapes, {"operation": "repair"})
+    yield drawing(of, lambda found: found)
+    yield drawing(f"the repaired shapes of {name}", shapes.repair_shapes, {"operation": "repair"})
     for other in (x for x in others if x.geometry is not None and x is not earlier.owner):
         if before and other.table.shapes.dimension == 2 and 0 < other.size <= _MOST_MERGED:
             subject.budget.spend(other.size * other.weight, WorkCost.NEAREST)
-            area = union_by_group(
-                relations.run_for(setting, subject), other.shapes_in(system)
-            ).get()[0]
-            for operation, cut in (
-                ("clip", shapely.intersection),
-                ("difference", shapely.difference),
-            ):
-                found = drawing(
-                    "", partial(_cut, cut, area, before), {"operation": operation, "target": other}
-                )
-                words = "within" if operation == "clip" else "outside"
-                yield ShapeRecipe(
-                    f"the parts of {name} {words} {other.name}", found.draw, found.steps
-                )
-    yield drawing("convex hulls of the", shapely.convex_hull, {"operation": "hull"})
+            area = union_by_group(relations.run_for(subject), other.shapes_in(system)).get()[0]
+            for operation, cut, where in _CUTS:
+                words = f"the parts of {name} {where} {other.name}"
+                step = {"operation": operation, "target": other}
+                yield drawing(words, partial(_cut, cut, area, before), step)
+    yield drawing(f"the convex hulls of {of}", shapely.convex_hull, {"operation": "hull"})
 
 
 def _cut(cut: Callable[..., Objects], area: object, dimension: int, found: Objects) -> Objects:
     return shapes.of_dimension(cut(shapes.repair_shapes(found), area), dimension)
 
 
-def first_that_fits(setting: Setting, subject: Subject, drawings: Iterator[ShapeRecipe]) -> bool:
+def first_that_fits(setting: Setting, subject: Subject, drawings: Iterable[ShapeRecipe]) -> bool:
     """It may fit but for a constant offset, or on other rows. Then that is a finding."""
     assert subject.own
     for drawing in drawings:
@@ -160,33 +151,26 @@ def first_that_fits(setting: Setting, subject: Subject, drawings: Iterator[Shape
 
 
 def _fits(subject: Subject, own: RowShapes, drawing: ShapeRecipe) -> bool:
+    """Rows that were linked by position alone may simply have been sorted."""
+    may_be_shuffled = not (subject.origin and not subject.origin.key and drawing.is_of_origin)
     for view in dict.fromkeys((subject.sample, subject.whole)):
         delivered, drawn = own.shapes(view), drawing.draw(view).to(own.geometry.system)
         subject.budget.spend(len(view) * own.weight, WorkCost.SHAPE)
         theirs, ours = likeness.outline_figures(delivered), likeness.outline_figures(drawn)
-        alike = partial(
-            likeness.alike, slack=likeness.slack_of(delivered, drawn), share=drawing.share
-        )
+        slack = likeness.slack_of(delivered, drawn)
+        alike = partial(likeness.alike, slack=slack, share=drawing.share)
         differing = np.flatnonzero(~alike(theirs, ours))
         offset = np.nanmedian(theirs[:, 4:6] - ours[:, 4:6], axis=0)
         is_moved = len(view) > 1 and np.isfinite(offset).all()
         is_moved = is_moved and alike(theirs - [*offset, *offset, *offset, 0], ours).all()
-        is_shuffled = bool(len(differing)) and _is_shuffled(
-            subject, drawing, view, theirs, ours, alike
-        )
+        is_shuffled = len(differing) and may_be_shuffled and _is_shuffled(view, theirs, ours, alike)
         if len(differing) and not (is_moved or is_shuffled):
             return False
     if len(differing) and is_shuffled:
         message = f"its shapes are {drawing.sentence}, but {len(differing):,} are on other rows"
         fix = "keep each shape with its row: join by key, and do not assign by position"
-        subject.suspect(
-            "shapes_on_other_rows",
-            GEOMETRY,
-            message,
-            fix,
-            differing,
-            lambda _: "has another row's shape",
-        )
+        said = "has another row's shape"
+        subject.suspect("shapes_on_other_rows", GEOMETRY, message, fix, differing, lambda _: said)
     elif len(differing):
         unit = delivered.system.axis_info[0].unit_name if delivered.system else "unit"
         message = f"its shapes are {drawing.sentence}, but moved by {offset[0]:,.4g} {unit}s "
@@ -197,16 +181,8 @@ def _fits(subject: Subject, own: RowShapes, drawing: ShapeRecipe) -> bool:
 
 
 def _is_shuffled(
-    subject: Subject,
-    drawing: ShapeRecipe,
-    view: RowSelection,
-    theirs: Floats,
-    ours: Floats,
-    alike: Callable[..., Mask],
+    view: RowSelection, theirs: Floats, ours: Floats, alike: Callable[..., Mask]
 ) -> bool:
-    """Rows that were linked by position alone may simply have been sorted."""
-    if subject.origin and not subject.origin.key and drawing.is_of_origin:
-        return False
     if not view.is_whole:
         return _overlap(theirs, ours)
     step = np.nanmax(np.ptp(ours[:, 4:6], axis=0)) * 1e-6 + 1e-12
@@ -232,8 +208,10 @@ def _growth(subject: Subject, earlier: RowShapes, system: CRS, view: RowSelectio
 
 def _is_buffer(setting: Setting, subject: Subject, earlier: RowShapes) -> bool:
     """A circle is one on many maps. It was drawn on the one where its width is most even."""
+    if subject.table.shapes.dimension != 2:
+        return False
     best, least = None, np.inf
-    for system in planes(subject) if subject.table.shapes.dimension == 2 else ():
+    for system in planes(subject):
         growth = _growth(subject, earlier, system, subject.sample)
         spread = np.nanmedian(np.abs(growth / np.nanmedian(growth) - 1)) + 1e-7
         if np.isfinite(growth).mean() > 0.9 and spread < least / 20:
@@ -251,22 +229,16 @@ def _as_buffer(
     usual = roundest(usual * 0.9995, usual * 1.005)
     odd = np.flatnonzero(np.abs(widths / usual - 1) > 0.02)
     if len(odd):
-        if (
-            is_few(len(odd), subject.size)
-            and not system.is_geographic
-            and not is_by_class(subject, odd)
-        ):
+
+        def say(row: int) -> str:
+            return f"has {widths[row]:,.4g} m"
+
+        are_exceptions = is_few(len(odd), subject.size) and not system.is_geographic
+        if are_exceptions and not is_by_class(subject, odd):
             message = f"its shapes are buffers of {usual:,g} m around {name}, "
             message += f"except in {plural(len(odd), 'row')}"
             fix = "check the width that those rows were given"
-            subject.suspect(
-                "shapes_break_rule",
-                GEOMETRY,
-                message,
-                fix,
-                odd,
-                lambda row: f"has {widths[row]:,.4g} m",
-            )
+            subject.suspect("shapes_break_rule", GEOMETRY, message, fix, odd, say)
         return
     if not system.is_geographic:
         subject.width_m = usual
@@ -281,7 +253,7 @@ def _as_buffer(
 
     sentence = f"buffers of {usual:,g} {unit} around {name}"
     steps = [] if system.is_geographic else [step]
-    first_that_fits(setting, subject, iter([ShapeRecipe(sentence, draw, steps, _DRAWN)]))
+    first_that_fits(setting, subject, [ShapeRecipe(sentence, draw, steps, _DRAWN)])
     subject.is_unchanged = False
 
 

@@ -34,11 +34,8 @@ def _as_groups(
     setting: Setting, subject: Subject, other: NamedTable, keys: dict[str, str], owners: Rows
 ) -> None:
     is_blank = np.any([np.isnan(other.numbers(name)) for name in keys.values()], axis=0)
-    step: Json = {
-        "operation": "aggregate",
-        "group_by": list(keys),
-        "expression": "n_rows = count()",
-    }
+    step: Json = {"operation": "aggregate", "group_by": list(keys)}
+    step["expression"] = "n_rows = count()"
     step |= {"dropna": True} if (is_blank & (owners < 0)).any() else {}
     if subject.own and other.geometry is not None:
 
@@ -53,9 +50,8 @@ def _as_groups(
             return firsts.changed(lambda _, places: unions[places])
 
         sentence = f"those of {other.name}, merged by {listing(keys)}"
-        if first_that_fits(
-            setting, subject, iter([ShapeRecipe(sentence, dissolved, [], is_of_origin=False)])
-        ):
+        recipe = ShapeRecipe(sentence, dissolved, [], is_of_origin=False)
+        if first_that_fits(setting, subject, [recipe]):
             step["operation"] = "dissolve"
     if subject.origin and step["operation"] != "dissolve":
         return
@@ -72,16 +68,14 @@ def explain_grid(setting: Setting, subject: Subject, others: Sequence[NamedTable
         return
     own = subject.own.shapes(subject.sample)
     side = float(np.median(own.boxes[:, 2] - own.boxes[:, 0]))
-    if not (
-        own.system and own.system.is_projected and np.allclose(own.measured(shapely.area), side**2)
-    ):
+    if not (own.system and own.system.is_projected):
+        return
+    if not np.allclose(own.measured(shapely.area), side**2):
         return
     subject.budget.spend(subject.size, WorkCost.SHAPE)
     places = subject.table.shapes.boxes / side
-    if (
-        not np.allclose(places[:, 2:] - places[:, :2], 1)
-        or np.abs((places - places[0] + 0.5) % 1 - 0.5).max() > 1e-6
-    ):
+    are_squares = np.allclose(places[:, 2:] - places[:, :2], 1)
+    if not are_squares or np.abs((places - places[0] + 0.5) % 1 - 0.5).max() > 1e-6:
         return
     extent = np.concatenate([places[:, :2].min(axis=0), places[:, 2:].max(axis=0)])
     for other in (item for item in others if item.geometry is not None and item.size):

@@ -10,7 +10,6 @@ from pyproj import CRS
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.steps.explanation.budget import WorkCost
-from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable, weight_of
 from oms_checks.steps.graph import graph_of
@@ -21,10 +20,11 @@ from oms_checks.steps.replay.run import Leeway, StepContext
 from oms_checks.steps.replay.table import Geometry
 
 
-def run_for(setting: Setting, subject: Subject) -> StepContext:
+def run_for(subject: Subject) -> StepContext:
     """Replay's functions take one, to hold them to its limits."""
-    node = graph_of(setting.project).nodes[0]
-    return StepContext(setting.project, node, 0, Custom(), {}, Leeway.NONE, (), subject.table)
+    project = subject.product.graph.project
+    node = graph_of(project).nodes[0]
+    return StepContext(project, node, 0, Custom(), {}, Leeway.NONE, (), subject.table)
 
 
 def placed_pairs(
@@ -43,7 +43,6 @@ def _is_twin(subject: Subject, other: NamedTable) -> bool:
 
 
 def met(
-    setting: Setting,
     subject: Subject,
     left: Geometry,
     right: Geometry,
@@ -52,30 +51,26 @@ def met(
 ) -> Pairs:
     """Both are in one CRS."""
     subject.budget.spend(len(left) + len(right), WorkCost.PAIR)
-    pairs = relating.related_pairs(run_for(setting, subject), left, right, predicate, distance)
+    pairs = relating.related_pairs(run_for(subject), left, right, predicate, distance)
     subject.budget.spend(len(pairs.left), WorkCost.VALUE)
     return pairs
 
 
-def part_sizes(
-    setting: Setting, subject: Subject, left: Geometry, right: Geometry, pairs: Pairs
-) -> Floats:
+def part_sizes(subject: Subject, left: Geometry, right: Geometry, pairs: Pairs) -> Floats:
     """The area or the length that each pair has in common, in the unit of their CRS."""
     subject.budget.spend(len(pairs.left), WorkCost.OVERLAY)
     subject.budget.spend(len(pairs.left) * (weight_of(left) + weight_of(right)), WorkCost.VERTICES)
-    return overlays.overlap_sizes(run_for(setting, subject), left, right, pairs)
+    return overlays.overlap_sizes(run_for(subject), left, right, pairs)
 
 
-def containment_link(
-    setting: Setting, subject: Subject, frame: RowShapes, other: NamedTable, predicate: str
-) -> Link:
+def containment_link(subject: Subject, frame: RowShapes, other: NamedTable, predicate: str) -> Link:
     def find(view: RowSelection) -> Rows:
         zones = other.table.shapes
         own = frame.shapes(view, zones.system)
         own = own.centroids() if predicate == "centroid_within" else own
-        pairs, rows = met(setting, subject, own, zones), np.full(len(view), -1)
+        pairs, rows = met(subject, own, zones), np.full(len(view), -1)
         if predicate == "largest_overlap":
-            pairs = pairs.where(np.argsort(-part_sizes(setting, subject, own, zones, pairs)))
+            pairs = pairs.where(np.argsort(-part_sizes(subject, own, zones, pairs)))
         rows[pairs.left[::-1]] = pairs.right[::-1]
         return rows
 
@@ -83,11 +78,7 @@ def containment_link(
 
 
 def nearest(
-    setting: Setting,
-    subject: Subject,
-    own: Geometry,
-    targets: Geometry,
-    themselves: Rows | None = None,
+    subject: Subject, own: Geometry, targets: Geometry, themselves: Rows | None = None
 ) -> tuple[Rows, Floats]:
     """Each row's nearest target and its distance, in the unit of their CRS.
 
@@ -95,15 +86,12 @@ def nearest(
     """
     is_quick = own.xy is not None and targets.xy is not None and len(own) > 50_000
     subject.budget.spend(len(own), WorkCost.PAIR if is_quick else WorkCost.NEAREST)
-    subject.budget.spend(
-        len(targets), WorkCost.PAIR if targets.xy is not None else WorkCost.NEAREST
-    )
+    subject.budget.spend(len(targets), WorkCost.NEAREST if targets.xy is None else WorkCost.PAIR)
     if own.xy is None:
-        subject.budget.spend(
-            len(own) * weight_of(own) * math.log2(weight_of(targets) + 1), WorkCost.VERTICES
-        )
+        vertices = len(own) * weight_of(own) * math.log2(weight_of(targets) + 1)
+        subject.budget.spend(vertices, WorkCost.VERTICES)
     subject.budget.spend(len(targets) * (weight_of(targets) - 1), WorkCost.PAIR)
-    run = run_for(setting, subject)
+    run = run_for(subject)
     if themselves is None:
         pairs, far = relating.nearest(run, own, targets)
     else:
@@ -115,13 +103,13 @@ def nearest(
 
 
 def nearest_on_earth(
-    setting: Setting, subject: Subject, own: Geometry, targets: Geometry, themselves: Rows | None
+    subject: Subject, own: Geometry, targets: Geometry, themselves: Rows | None
 ) -> tuple[Rows, Floats]:
     """For points, in metres on the ellipsoid."""
     subject.budget.spend(len(own), WorkCost.NEAREST)
     subject.budget.spend(len(targets), WorkCost.PAIR)
     starts, ends = (np.asarray(item.to(earth.LONLAT).xy) for item in (own, targets))
-    pairs, far = relating.nearest_on_earth(run_for(setting, subject), starts, ends, 1)
+    pairs, far = relating.nearest_on_earth(run_for(subject), starts, ends, 1)
     kept = np.ones(len(far), bool) if themselves is None else pairs.right != themselves[pairs.left]
     return _closest(len(own), pairs.where(kept), far[kept])
 

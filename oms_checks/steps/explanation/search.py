@@ -162,7 +162,7 @@ def _find_rows(
     setting: Setting, subject: Subject, new: Sequence[NamedTable], others: Sequence[NamedTable]
 ) -> None:
     with attempt(subject):
-        subject.origin = origin_of(setting, subject, new)
+        subject.origin = origin_of(subject, new)
     if subject.origin:
         with attempt(subject):
             outlines.explain_shapes(setting, subject, others)

@@ -74,10 +74,8 @@ def _conditions(
     setting: Setting, subject: Subject, origin: NamedTable, others: Sequence[NamedTable], kept: Mask
 ) -> Iterator[Condition]:
     for name in origin.usable[:MOST_COLUMNS]:
-        is_seen = name in setting.hints.filtered
-        yield from (
-            x._replace(bits=-math.inf) if is_seen else x for x in _on_column(origin, name, kept)
-        )
+        for item in _on_column(origin, name, kept):
+            yield item._replace(bits=-math.inf) if name in setting.hints.filtered else item
     for other in (item for item in others if item is not origin and not item.table.raster):
         for key in (name for name in other.columns if name in origin.keys):
             found = np.isin(origin.numbers(key), other.numbers(key))
@@ -92,7 +90,7 @@ def _conditions(
         yield from _thresholds(word, sizes, kept)
     for other in others:
         if other is not origin and other.geometry is not None and other.size:
-            yield from _by_location(setting, subject, origin, other, kept)
+            yield from _by_location(subject, origin, other, kept)
 
 
 def _filter(expression: str, passes: Mask, bits: float = 0) -> Condition:
@@ -131,12 +129,12 @@ def _thresholds(spelt: str, values: Floats, kept: Mask) -> Iterator[Condition]:
 
 
 def _by_location(
-    setting: Setting, subject: Subject, origin: NamedTable, other: NamedTable, kept: Mask
+    subject: Subject, origin: NamedTable, other: NamedTable, kept: Mask
 ) -> Iterator[Condition]:
-    own, run = origin.table.shapes, relations.run_for(setting, subject)
+    own, run = origin.table.shapes, relations.run_for(subject)
     theirs = other.shapes_in(own.system)
-    predicates = ["intersects"] + ["within"] * (own.dimension > 0 and theirs.dimension == 2)
-    for predicate in predicates:
+    can_lie_within = own.dimension > 0 and theirs.dimension == 2
+    for predicate in ["intersects", "within"] if can_lie_within else ["intersects"]:
         subject.budget.spend(origin.size + other.size, WorkCost.PAIR)
         found = relating.has_any(run, own, theirs, predicate)
         step = {"operation": "select_by_location", "target": other, "predicate": predicate}
@@ -145,7 +143,7 @@ def _by_location(
         yield Condition(f"not {words} {other.name}", step | {"invert": True}, ~found)
     if (plane := subject.plane) and theirs.system:
         ends = origin.shapes_in(plane), other.shapes_in(plane)
-        far = relations.nearest(setting, subject, *ends)[1] * relations.unit_of(plane)
+        far = relations.nearest(subject, *ends)[1] * relations.unit_of(plane)
         for item in _thresholds("d", far, kept):
             _, sign, limit = item.step["expression"].split()
             step = {"operation": "select_by_location", "target": other, "predicate": "dwithin"}

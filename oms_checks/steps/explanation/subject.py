@@ -11,6 +11,7 @@ from pyproj import CRS
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
+from oms_checks.core.text import plural
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.steps.assessment.coverage import Basis, Cover
@@ -24,6 +25,7 @@ from oms_checks.steps.replay.geometry import plane_around
 from oms_checks.steps.replay.table import Geometry
 
 T = TypeVar("T")
+_NO_ROWS = np.arange(0)
 _SAMPLED_ROWS = 128
 _WHOLE_ROWS = 400  # an output of no more is not sampled
 
@@ -176,12 +178,26 @@ class Subject(NamedTable):
             self.open.remove(name)
 
     def suspect(
-        self, code: str, part: str, message: str, fix: str, rows: Rows, say: Callable[[int], str]
+        self,
+        code: str,
+        part: str,
+        message: str,
+        fix: str,
+        rows: Rows = _NO_ROWS,
+        say: Callable[[int], str] | None = None,
     ) -> None:
-        """`say` tells what is wrong in one of these rows. A part gets one finding at most."""
+        """`say` tells what is wrong in one of these rows; by default, it gives the part's value.
+
+        A part gets one finding at most.
+        """
+        say = say or (lambda row: f"{part} is {self.text_at(part, row)}")
         if not self.is_suspected(part):
             samples = [self._sample(row, say(row)) for row in rows[: sample_size()].tolist()]
             self.suspicions.append(Suspicion(code, part, message, fix, len(rows), samples))
+
+    def share(self, rows: Rows) -> str:
+        """Such as "3 of 1,200 rows"."""
+        return f"{len(rows):,} of {plural(self.size, 'row')}"
 
     def is_suspected(self, part: str) -> bool:
         return any(item.part == part for item in self.suspicions)

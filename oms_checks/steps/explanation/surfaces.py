@@ -1,17 +1,14 @@
 """The step that makes a raster output from another raster."""
 
-import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from oms_checks.core.findings import Json
-from oms_checks.core.limits import SEARCH_SECONDS
 from oms_checks.core.text import listing
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.steps.assessment.rasters import RasterSearch
-from oms_checks.steps.compare.rasters import RasterComparison
 from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.cells import classes_of
@@ -97,27 +94,17 @@ def _classes(subject: Subject, other: NamedTable) -> Iterator[Candidate]:
 
 
 def _fits(
-    setting: Setting,
-    subject: Subject,
-    other: NamedTable,
-    candidate: Candidate,
-    window: list[Window],
+    setting: Setting, subject: Subject, other: NamedTable, way: Candidate, window: list[Window]
 ) -> bool:
-    words, step = candidate
+    words, step = way
     inputs = [other.table, *([step["target"].table] if "target" in step else [])]
     replay = setting.replay(subject, {k: v for k, v in step.items() if k != "target"}, *inputs)
-    search = RasterSearch(
-        replay, subject.table.cells, RasterComparison(), time.monotonic() + SEARCH_SECONDS
-    )
+    search = RasterSearch(replay, subject.table.cells)
     if replay.table.raster is None:
         return False
-    variants = [
-        x for x in replay.variants if x.verdict is VariantKind.USUAL or _MISTAKES.keys() & x.changes
-    ]
-    for variant in [
-        None,
-        *sorted(variants, key=lambda item: item.verdict is not VariantKind.USUAL),
-    ]:
+    usual = [x for x in replay.variants if x.verdict is VariantKind.USUAL]
+    others = (x for x in replay.variants if x.verdict is not VariantKind.USUAL)
+    for variant in [None, *usual, *(x for x in others if _MISTAKES.keys() & x.changes)]:
         subject.budget.spend(window[0].size, WorkCost.KEY)
         if layer := step.get("target"):
             subject.budget.spend(layer.size * layer.weight, WorkCost.VERTICES)
@@ -130,16 +117,13 @@ def _fits(
         told = sum(band.cells - band.uncertain for band in found.bands.values())
         if found.faults or told < _LEAST_CELLS:
             continue
-        subject.settle(
-            "grid", "grid", f"that of {other.name}" if "resolution" not in step else words
-        )
+        subject.settle("grid", "grid", words if "resolution" in step else f"that of {other.name}")
         for band in found.bands:
             subject.settle("band", band, words)
         subject.start = Chain(other, step)
-        for option in _MISTAKES.keys() & variant.changes if variant else ():
-            assert variant
-            code, fix = _MISTAKES[option]
-            message = f"it is {words}, but {variant.sentence}"
-            subject.suspect(code, "grid", message, fix, np.arange(0), str)
+        if variant:
+            for option in _MISTAKES.keys() & variant.changes:
+                code, fix = _MISTAKES[option]
+                subject.suspect(code, "grid", f"it is {words}, but {variant.sentence}", fix)
         return True
     return False

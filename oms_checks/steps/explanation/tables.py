@@ -65,6 +65,11 @@ class NamedTable:
     def geometry(self) -> Geometry | None:
         return self.table.geometry
 
+    @property
+    def is_placed(self) -> bool:
+        """Whether it has shapes, in a known CRS."""
+        return bool(self.geometry and self.geometry.system)
+
     @cached_property
     def columns(self) -> list[str]:
         kinds = {name: column.array.type for name, column in self.table.columns.items()}

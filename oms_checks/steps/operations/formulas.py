@@ -129,7 +129,8 @@ def statistics_in(settings: Json) -> tuple[Formula, ...]:
         function = statistic_named(re.sub("_(fields?|columns?|of|as|name)$", "", key))
         if function == "count" and isinstance(settings[key], str | bool):
             column = settings.pop(key)
-            found += [Formula(column if column is not True else name, "count()")] * bool(column)
+            if column:
+                found.append(Formula(column if column is not True else name, "count()"))
         elif function and key not in ("first", "last"):
             columns = settings.pop(key)
             pairs = columns if isinstance(columns, dict) else {}

@@ -34,6 +34,11 @@ def is_table(value: Any) -> bool:
     return is_a(value, "NDFrame")
 
 
+def is_frame(value: Any) -> bool:
+    """A table, and not a single column."""
+    return is_table(value) and value.ndim == 2
+
+
 def shapes_of(value: Any) -> Any:
     """The geometry of a layer, or None if it has none."""
     if is_a(value, "GeoSeries"):
@@ -127,6 +132,10 @@ def figure(number: float) -> str:
 
 def metres(distance: float) -> str:
     return f"{figure(distance / 1000)} km" if distance >= 10_000 else f"{figure(distance)} m"
+
+
+def out_of(count: int, total: int, noun: str = "row") -> str:
+    return f"{count:,} of {plural(total, noun)}"
 
 
 def plural(number: int, noun: str) -> str:

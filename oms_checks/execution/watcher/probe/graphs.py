@@ -51,7 +51,9 @@ def _note_replaced(graph: Any, ends: tuple[Any, Any], new: dict[str, Any], frame
 @on("read_file", "read_parquet", "read_csv")
 def remember_one_way_column(call: Call) -> None:
     table = call.result
-    for name in table.columns if is_table(table) else ():
+    if not is_table(table):
+        return
+    for name in table.columns:
         if re.fullmatch("(is_?)?one.?way", str(name), re.I):
             marked = table[name].astype(str).str.lower().isin(["yes", "true", "1", "-1", "y", "t"])
             if marked.any():

@@ -32,6 +32,10 @@ def parsed(file: str) -> tuple[list[str], ast.Module]:
         return [], ast.parse("")
 
 
+def whole(file: str) -> str:
+    return "\n".join(parsed(file)[0])
+
+
 def _cells(file: str) -> list[str]:
     with open(journal.full_path(file), "rb") as stream:
         return notebooks.code_cells(stream.read())
@@ -131,11 +135,8 @@ def _factors(file: str) -> list[float]:
     for node in nodes(file):
         parts: list[Any] = [node.left, node.right] if isinstance(node, ast.BinOp) else []
         if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.keyword)):
-            parts = [
-                node.value,
-                *getattr(node.value, "elts", ()),
-                *getattr(node.value, "values", ()),
-            ]
+            inner = [*getattr(node.value, "elts", ()), *getattr(node.value, "values", ())]
+            parts = [node.value, *inner]
         elif isinstance(node, ast.arguments):
             parts = list(node.defaults)
         found += [getattr(getattr(part, "operand", part), "value", None) for part in parts]

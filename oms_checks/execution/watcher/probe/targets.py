@@ -192,7 +192,9 @@ def _wrap_module(name: str) -> None:
             owner: Any = module
             for part in filter(None, path.split(".")):
                 owner = getattr(owner, part, None)
-            for function in functions.split() if owner else ():
+            if not owner:
+                continue
+            for function in functions.split():
                 call, through = _RENAMED.get(function, (function, ()))
                 call = f"groupby.{call}" if "GroupBy" in path else call
                 parameters = _PARAMETERS.get((library, function), ())

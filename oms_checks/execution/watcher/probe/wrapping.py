@@ -72,6 +72,11 @@ class Call:
     def other(self) -> Any:
         return self.operand(1)
 
+    @property
+    def changed(self) -> Any:
+        """The result or, if it worked in place, the subject."""
+        return self.subject if self.result is None else self.result
+
     def warn(self, code: str, effect: str, fix: str) -> None:
         from . import source  # not at the start of every Python, since it loads `ast`
 

@@ -1,7 +1,7 @@
 """A statistic or a sample of a raster, and the counts of its classes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,14 @@ from oms_checks.core.findings import Json
 from oms_checks.datasets import arrays
 from oms_checks.steps.explanation import names
 from oms_checks.steps.explanation.budget import WorkCost
-from oms_checks.steps.explanation.rules.rule import Exceptions, Mistake, Rule, Values, plain
+from oms_checks.steps.explanation.rules.rule import (
+    Exceptions,
+    Mistake,
+    Rule,
+    Values,
+    calculating,
+    plain,
+)
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Chain, RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
@@ -48,27 +55,19 @@ def misreadings(raster: NamedTable) -> Iterator[tuple[Json, str, str, str]]:
         yield {"masked": False}, "nodata_in_values", why, "mask the cells that have no data"
     if (band.scale, band.offset) != (1, 0):
         why = f"the scale of {band.scale:g} and the offset of {band.offset:g} were not applied"
-        yield (
-            {"scaled": False},
-            "scale_not_applied",
-            why,
-            "multiply by the scale, and add the offset",
-        )
+        fix = "multiply by the scale, and add the offset"
+        yield {"scaled": False}, "scale_not_applied", why, fix
 
 
+@dataclass(eq=False)
 class _Reading:
     """One step on a raster, which gives several rules at once."""
 
-    def __init__(
-        self,
-        setting: Setting,
-        subject: Subject,
-        frame: RowShapes | None,
-        raster: NamedTable,
-        step: Json,
-    ) -> None:
-        self.setting, self.subject, self.frame = setting, subject, frame
-        self.raster, self.step = raster, step
+    setting: Setting
+    subject: Subject
+    frame: RowShapes | None
+    raster: NamedTable
+    step: Json
 
     def _table(self, written: Json, options: Json, view: RowSelection) -> Table:
         grid, inputs = self.raster.table.cells.grid, [self.raster.table]
@@ -80,9 +79,8 @@ class _Reading:
             cells = sides.prod(axis=1).clip(0, cells).sum() + _ZONE * len(view)
         if self.step["operation"] == "sample":
             cells = min(cells, grid.whole.size + len(view) * WorkCost.SHAPE)
-        self.subject.budget.spend(
-            cells * (1 + len(written.get("expression", ())) / 4), WorkCost.VALUE
-        )
+        formulas = len(written.get("expression", ()))
+        self.subject.budget.spend(cells * (1 + formulas / 4), WorkCost.VALUE)
         return self.setting.replay(self.subject, self.step | written, *inputs, **options).table
 
     def values(self, written: Json, name: str, options: Json, view: RowSelection) -> Values:
@@ -96,9 +94,10 @@ class _Reading:
     def rules(self, written: Json, name: str, rule: Rule, *, any_reading: bool) -> Iterator[Rule]:
         right = partial(self.values, written, name, {})
         yield replace(rule, values=right)
-        for options, code, why, fix in misreadings(self.raster) if any_reading else ():
-            wrong = partial(self.values, written, name, options)
-            yield replace(rule, values=wrong, mistake=Mistake(code, why, fix, right), rivals=1)
+        if any_reading:
+            for options, code, why, fix in misreadings(self.raster):
+                wrong = partial(self.values, written, name, options)
+                yield replace(rule, values=wrong, mistake=Mistake(code, why, fix, right), rivals=1)
 
     def rule(self, sentence: str, own: Any, kind: str, rivals: int) -> Rule:
         """`own(column)` gives the settings that write it."""
@@ -115,24 +114,21 @@ class _Reading:
         )
 
     def samples(self, of: str) -> Iterator[Rule]:
-        how = ", interpolated" * (self.step["method"] == "bilinear")
+        how = ", interpolated" if self.step["method"] == "bilinear" else ""
         rule = self.rule(f"the value of {of} there{how}", lambda x: {"output_field": x}, "", 2)
         rule = replace(rule, exceptions=Exceptions.NONE if how else Exceptions.ANY)
         yield from self.rules({"output_field": "found"}, "found", rule, any_reading=not how)
 
     def statistics(self, of: str) -> Iterator[Rule]:
         formulas = {f"(its {name})": f"{name}(value)" for name in _STATISTICS}
-        about = {
-            key: (f"the {name} of", kind)
-            for key, (name, kind) in zip(formulas, _STATISTICS.items(), strict=True)
-        }
+        about = {f"(its {name})": (f"the {name} of", kind) for name, kind in _STATISTICS.items()}
         classes = classes_of(self.raster)
         for value in map(plain, classes if len(classes) <= _MOST_CLASSES else ()):
             count = f"count_if(value = {value})"
             formulas |= {f"(count {value})": count, f"(share {value})": f"{count} / count(value)"}
             about[f"(count {value})"] = (f"the cells of class {value} in", names.COUNT)
             about[f"(share {value})"] = (f"the share of class {value} in", names.RATE)
-        where = " within it" * bool(self.frame)
+        where = " within it" if self.frame else ""
         for key, formula in formulas.items():
             own = partial(_formula, formula)
             rule = self.rule(f"{about[key][0]} {of}{where}", own, about[key][1], len(formulas))
@@ -155,9 +151,10 @@ def of_rasters(setting: Setting, subject: Subject, others: Sequence[NamedTable])
                 step = {"operation": "raster_statistics"} | chosen
                 yield from _Reading(setting, subject, None, raster, step).statistics(of)
             for frame in subject.frames:
-                for cells in ("centre", "touched", "fraction") * (frame.geometry.dimension > 0):
-                    step = {"operation": "zonal_statistics", "cells": cells} | chosen
-                    yield from _Reading(setting, subject, frame, raster, step).statistics(of)
+                if frame.geometry.dimension > 0:
+                    for cells in ("centre", "touched", "fraction"):
+                        step = {"operation": "zonal_statistics", "cells": cells} | chosen
+                        yield from _Reading(setting, subject, frame, raster, step).statistics(of)
                 for method in ("nearest", "bilinear"):
                     step = {"operation": "sample", "method": method} | chosen
                     yield from _Reading(setting, subject, frame, raster, step).samples(of)
@@ -193,9 +190,7 @@ def _of_classes(setting: Setting, subject: Subject, raster: NamedTable, key: str
             subject.settle("column", key, f"the classes of {raster.name}")
             subject.settle("rows", "rows", f"one for each class of {raster.name}")
         if f"{name}_field" in step or name == "share":
-            return [
-                {"operation": "calculate", "expression": {column: step.get(f"{name}_field", name)}}
-            ]
+            return calculating(step.get(f"{name}_field", name), column)
         step[f"{name}_field"] = column
         return []
 
@@ -210,8 +205,8 @@ def _of_classes(setting: Setting, subject: Subject, raster: NamedTable, key: str
             partial(steps, name),
             rivals=3,
             kind=kind,
-            dimension=2 * (name == "area"),
-            scales=(1, 100) * (name == "share"),
-            leeway=0.01 * (name == "area"),
+            dimension=2 if name == "area" else 0,
+            scales=(1, 100) if name == "share" else (),
+            leeway=0.01 if name == "area" else 0,
             exceptions=Exceptions.ANY,
         )

@@ -83,14 +83,12 @@ def _may_be_a_key(subject: Subject, name: str, other: NamedTable) -> bool:
 
 def by_key(_: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     for other in (item for item in others if not item.table.raster):
-        for link in key_links(subject, other, _LEAST_MATCHED) if subject.open else ():
+        if not subject.open:
+            return
+        for link in key_links(subject, other, _LEAST_MATCHED):
             assert link.key
             origin, view = subject.origin, subject.sample
-            if (
-                origin
-                and origin.other is other
-                and np.array_equal(origin.rows(view), link.rows(view))
-            ):
+            if origin and origin.other is other and (origin.rows(view) == link.rows(view)).all():
                 continue
             name, key = link.key
             step: Json = {"operation": "join", "target": other, "how": "left"}
@@ -107,6 +105,6 @@ def by_location(setting: Setting, subject: Subject, others: Sequence[NamedTable]
             kinds = {"centroid_within": "in which its centroid lies"}
             kinds["largest_overlap"] = "that it overlaps most"
         for predicate, words in kinds.items():
-            link = relations.containment_link(setting, subject, frame, other, predicate)
+            link = relations.containment_link(subject, frame, other, predicate)
             step = {"operation": "spatial_join", "target": other, "predicate": predicate}
             yield from copies(link, f" of the feature {words}", step | {"how": "left"}, frame=frame)

@@ -20,6 +20,7 @@ from oms_checks.steps.explanation.rules.rule import (
     Mistake,
     Rule,
     Values,
+    calculating,
     plain,
     roundest,
 )
@@ -109,13 +110,14 @@ def _values(form: Form, chosen: list[Operand], factor: float, view: RowSelection
 
 
 def _rule(name: str, form: Form, chosen: list[Operand], factor: float, rivals: int) -> Rule:
-    times = f" * {plain(factor)}" if factor > 1 else f" / {plain(1 / factor)}" * (factor != 1)
-    times = f" * {plain(factor)}" if len(f"{plain(factor)}") < len(times) - 3 else times
+    times = "" if factor == 1 else f" * {plain(factor)}"
+    if factor < 1 and len(divided := f" / {plain(1 / factor)}") <= len(times):
+        times = divided
     formula = form.text.format(*(item.spelt for item in chosen)) + times
     return Rule(
         form.text.format(*(item.name for item in chosen)) + times,
         partial(_values, form, chosen, factor),
-        lambda column: [{"operation": "calculate", "expression": {column: formula}}],
+        partial(calculating, formula),
         rivals,
         kind=names.RATE if "/" in form.text else "tot|sum|diff|change",
         about=" ".join(item.name for item in chosen),
@@ -130,18 +132,14 @@ def _rules(
 ) -> Iterator[Rule]:
     unit, last = unit_in(name), chosen[-1].unit
     if form is _RATIO and names.is_density(name) and last and last.dimension == 2:
-        yield replace(
-            _rule(name, form, chosen, 1 / last.metres, rivals),
-            dimension=-2,
-            sentence=f"{chosen[0].name} / {chosen[1].name}",
-        )
+        rule = _rule(name, form, chosen, 1 / last.metres, rivals)
+        yield replace(rule, dimension=-2, sentence=f"{chosen[0].name} / {chosen[1].name}")
     if form.size == 1 and unit and last and unit.dimension == last.dimension:
         is_per = re.search("per|dens", f"{name} {chosen[0].name}".lower().replace("perim", ""))
         if not is_per:
             rule = _rule(name, form, chosen, last.metres, rivals)
-            yield replace(
-                rule, sentence=chosen[0].name, dimension=unit.dimension, leeway=rule.leeway + 1e-3
-            )
+            leeway = rule.leeway + 1e-3
+            yield replace(rule, sentence=chosen[0].name, dimension=unit.dimension, leeway=leeway)
     if form.size == 1:
         yield from _of_the_whole(subject, name, chosen[0], ratio, rivals)
     factors = {10.0 ** round(np.log10(ratio)): 1}
@@ -164,20 +162,16 @@ def _of_the_whole(
     for function, whole in (("sum", np.nansum), ("max", np.nanmax), ("mean", np.nanmean)):
         total = float(whole(everything))
         for per in (x for x in (1, 100) if abs(ratio * total / x - 1) < _CLOSE):
-            times = " * 100" * (per > 1)
+            times = " * 100" if per > 1 else ""
             formula = f"{operand.spelt} / {function}({operand.spelt}){times}"
             yield replace(
                 _rule(name, _FORMS[0], [operand], per / total, rivals),
                 sentence=f"{operand.name} / its {function}{times}",
-                steps=partial(_calculating, formula),
+                steps=partial(calculating, formula),
                 kind=names.RATE,
                 leeway=operand.leeway + operand.rounding * subject.size / abs(total),
                 exceptions=Exceptions.ANY,
             )
-
-
-def _calculating(formula: str, column: str) -> list[dict[str, Any]]:
-    return [{"operation": "calculate", "expression": {column: formula}}]
 
 
 def _mistake(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -29,6 +29,7 @@ DISTANCE = "dist(?!ri)|near|closest|proxim"
 _SAME_PROJECTION = 1e-5
 _WEB_MERCATOR = CRS("EPSG:3857")
 _SIZES = {"area": "area|size|surface", "length": "len|perim"}
+_MEASURES = {"area": shapely.area, "length": shapely.length}
 _MEASURE_TRULY = "measure in a CRS that is made for the place, or on the ellipsoid"
 _MOST_CHOICES = 12
 _PLAIN = 100  # the weight of shapes between which a distance is quickly found
@@ -65,17 +66,17 @@ def in_each_plane(
     for system in planes(subject):
         name = "degrees" if system.is_geographic else system.name
         why = "sizes on that map are not those on the ground"
-        rules.append(
-            replace(
-                true,
-                sentence=true.sentence + f", in {name}" * (system.name != "unknown"),
-                values=partial(measure, system),
-                steps=true.steps and partial(_in_system, true.steps, system),
-                leeway=_SAME_PROJECTION,
-                mistake=Mistake("unit_contradicted", why, _MEASURE_TRULY, true.values),
-            )
+        rule = replace(
+            true,
+            sentence=true.sentence if system.name == "unknown" else f"{true.sentence}, in {name}",
+            values=partial(measure, system),
+            steps=true.steps and partial(_in_system, true.steps, system),
+            leeway=_SAME_PROJECTION,
+            mistake=Mistake("unit_contradicted", why, _MEASURE_TRULY, true.values),
         )
-    yield from (*rules[:1], true, *rules[1:]) if rules else ()
+        rules.append(rule)
+    if rules:
+        yield from (rules[0], true, *rules[1:])
 
 
 def _size(
@@ -104,9 +105,7 @@ def own_sizes(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterato
     for frame in (item for item in subject.frames if item.geometry.system):
         of = f"its shape in {frame.owner.name}" if frame.is_earlier else "its shape"
         for dimension in range(frame.geometry.dimension, 0, -1):
-            operation, measure = (
-                ("area", shapely.area) if dimension == 2 else ("length", shapely.length)
-            )
+            operation = "area" if dimension == 2 else "length"
             word = "perimeter" if dimension < frame.geometry.dimension else operation
             true = Rule(
                 f"the {word} of {of}",
@@ -119,7 +118,7 @@ def own_sizes(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterato
                 exceptions=Exceptions.ANY,
                 frame=frame,
             )
-            yield from in_each_plane(subject, true, _size(frame, measure, dimension))
+            yield from in_each_plane(subject, true, _size(frame, _MEASURES[operation], dimension))
         is_high = shapely.has_z(frame.shapes(subject.sample).get()).any()
         if frame.geometry.dimension == 1 and is_high and subject.plane:
             yield replace(
@@ -185,34 +184,28 @@ def distances(setting: Setting, subject: Subject, others: Sequence[NamedTable]) 
     for frame, other in relations.placed_pairs(subject, others):
         is_named = any(re.search(DISTANCE, snake(name)) for name in subject.open)
         is_quick = frame.geometry.xy is not None or other.table.shapes.xy is not None
-        if (
-            subject.plane
-            and other.table.shapes.system
-            and (is_quick or is_named or other.weight < _PLAIN)
-        ):
+        if subject.plane and other.is_placed and (is_quick or is_named or other.weight < _PLAIN):
             for choice, target, words in chosen_parts(setting, subject, other):
-                for from_centre in (False, True)[: 1 + (frame.geometry.dimension > 0)]:
-                    search = _Nearest(setting, subject, frame, other, choice, from_centre)
+                for from_centre in (False, True) if frame.geometry.dimension > 0 else (False,):
+                    search = _Nearest(subject, frame, other, choice, from_centre)
                     with attempt(subject):
                         yield from search.rules(target, words)
 
 
+@dataclass(eq=False)
 class _Nearest:
     """The nearest features of one layer, as each way of measuring has them."""
 
-    def __init__(
-        self,
-        setting: Setting,
-        subject: Subject,
-        frame: RowShapes,
-        other: NamedTable,
-        choice: Choice | None,
-        from_centre: bool,
-    ) -> None:
-        self.setting, self.subject, self.frame = setting, subject, frame
-        self.other, self.choice, self.from_centre = other, choice, from_centre
-        origin = subject.origin
-        self.itself = origin if origin and origin.other is other else None
+    subject: Subject
+    frame: RowShapes
+    other: NamedTable
+    choice: Choice | None
+    from_centre: bool
+
+    @property
+    def itself(self) -> Link | None:
+        origin = self.subject.origin
+        return origin if origin and origin.other is self.other else None
 
     def found(self, system: CRS | None, view: RowSelection) -> tuple[Rows, Floats]:
         """With no CRS, as truly as their shapes allow."""
@@ -225,9 +218,8 @@ class _Nearest:
         are_points &= self.from_centre or self.frame.geometry.xy is not None
         if not (system or are_points):
             return self.found(plane, view)
-        self.subject.budget.allow(
-            self.other.size, WorkCost.NEAREST if self.itself else WorkCost.PAIR
-        )
+        work = WorkCost.NEAREST if self.itself else WorkCost.PAIR
+        self.subject.budget.allow(self.other.size, work)
         own = self.frame.shapes(view, plane)
         own = own.centroids() if self.from_centre else own
         targets = self.other.shapes_in(system)
@@ -235,7 +227,7 @@ class _Nearest:
             targets = relations.only(targets, self.choice.rows_of(self.other))
         themselves = self.itself.rows(view) if self.itself else None
         search = relations.nearest if system else relations.nearest_on_earth
-        rows, far = search(self.setting, self.subject, own, targets, themselves)
+        rows, far = search(self.subject, own, targets, themselves)
         return rows, far * (relations.unit_of(system) if system else 1)
 
     def far(self, system: CRS | None, view: RowSelection) -> Values:
@@ -251,11 +243,11 @@ class _Nearest:
         return Values.exactly(shapely.distance(own.get(), chosen.get()) * relations.unit_of(plane))
 
     def rules(self, target: NamedTable | Chain, words: str) -> Iterator[Rule]:
-        subject, start = self.subject, " from its centroid" * self.from_centre
+        subject, start = self.subject, " from its centroid" if self.from_centre else ""
         step: Json = {"operation": "nearest", "target": target}
         step |= {"measure_from": "centroid"} if self.from_centre else {}
         link = Link(self.other, lambda view: self.found(subject.plane, view)[0])
-        which = f"the nearest {'other ' * bool(self.itself)}feature of {words}"
+        which = f"the nearest {'other ' if self.itself else ''}feature of {words}"
         true = Rule(
             f"the distance{start} to {which}",
             partial(self.far, None),

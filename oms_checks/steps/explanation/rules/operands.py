@@ -40,9 +40,8 @@ def _columns(subject: Subject) -> Iterator[Operand]:
     for name in own[:MOST_COLUMNS]:
         values = subject.probed[name]
         rounding = keyed.rounding_error(values) if (values % 1 > 0).any() else 0
-        yield Operand(
-            name, spelt_name(name), partial(subject.values, name), unit_in(name), rounding
-        )
+        read = partial(subject.values, name)
+        yield Operand(name, spelt_name(name), read, unit_in(name), rounding)
     if link := subject.origin:
 
         def of_origin(name: str, view: RowSelection) -> Floats:
@@ -58,9 +57,8 @@ def _of_shapes(subject: Subject) -> Iterator[Operand]:
         if (dimension := frame.geometry.dimension) and frame.geometry.system:
             word, unit = ("area", Unit("m2", 1, 2)) if dimension == 2 else ("length", METRE)
             size = partial(_middle, partial(true_size, frame, dimension))
-            yield Operand(
-                f"its {word}", f"${word}", size, unit, leeway=OTHER_PROJECTION * dimension
-            )
+            leeway = OTHER_PROJECTION * dimension
+            yield Operand(f"its {word}", f"${word}", size, unit, leeway=leeway)
         for axis, name in enumerate("xy"):
             place = partial(_middle, partial(coordinate, frame, axis, subject.plane))
             yield Operand(f"its {name}", f"${name}", place, is_place=True, system=subject.plane)

@@ -13,7 +13,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.measures import crs_setting
 from oms_checks.steps.explanation.rules.operands import Operand, operands, usable_for
-from oms_checks.steps.explanation.rules.rule import Rule, Values, plain, roundest
+from oms_checks.steps.explanation.rules.rule import Rule, Values, calculating, plain, roundest
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import NamedTable
@@ -52,8 +52,7 @@ def _as_column(operand: Operand) -> tuple[list[Json], str]:
     if not operand.spelt.startswith("$"):
         return [], operand.spelt.strip('"')
     name = f"own_{operand.spelt[1:]}"
-    step = {"operation": "calculate", "expression": {name: operand.spelt}}
-    return [step | crs_setting(operand.system)], name
+    return [step | crs_setting(operand.system) for step in calculating(operand.spelt, name)], name
 
 
 def _tie_breakers(subject: Subject, name: str, first: Operand) -> list[Operand]:
@@ -82,10 +81,8 @@ def _ranks(
 
     def steps(is_dense: bool, column: str) -> list[Json]:
         is_numbering = column in subject.keys and not is_descending
-        keys = [
-            _as_column(x)
-            for x in (_tie_breakers(subject, name, operand) if is_numbering else [operand])
-        ]
+        ordering = _tie_breakers(subject, name, operand) if is_numbering else [operand]
+        keys = list(map(_as_column, ordering))
         before, by = [step for steps, _ in keys for step in steps], [name for _, name in keys]
         order = "descending" if is_descending else "ascending"
         method = "dense" if is_dense else "first" if column in subject.keys else None

@@ -55,13 +55,14 @@ def _settings(setting: Setting, lines: NamedTable) -> Iterator[Json]:
 
 def routes(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     origin = subject.origin and subject.origin.other
-    layers = [x for x in others if x.geometry and x.geometry.system and x is not origin]
+    layers = [x for x in others if x.is_placed and x is not origin]
     networks = [x for x in layers if x.table.shapes.dimension == 1]
     frames = [frame for frame in subject.frames if frame.geometry.dimension != 1][-1:]
     for frame, lines, targets in product(frames, networks, layers):
-        for settings in _settings(setting, lines) if targets not in networks else ():
-            if any(subject.is_numeric(n) and re.search(_COST, snake(n)) for n in subject.open):
-                yield from _rules(setting, subject, frame, lines, targets, settings)
+        if targets not in networks:
+            for settings in _settings(setting, lines):
+                if any(subject.is_numeric(n) and re.search(_COST, snake(n)) for n in subject.open):
+                    yield from _rules(setting, subject, frame, lines, targets, settings)
 
 
 def _rules(
@@ -78,16 +79,14 @@ def _rules(
 
     def solved(view: RowSelection, **options: Any) -> Table:
         def solve() -> Table:
-            subject.budget.spend(
-                lines.size * lines.weight + len(view) + targets.size, WorkCost.PAIR
-            )
+            count = lines.size * lines.weight + len(view) + targets.size
+            subject.budget.spend(count, WorkCost.PAIR)
             places = Table(len(view), {}, frame.shapes(view), Trail())
             numbers = {_TARGET: Column(row_numbers(targets.size), Trail())}
             ends = Table(targets.size, numbers, targets.geometry, Trail())
             own = {"operation": "network_cost", "output_field": "cost_m", **settings}
-            return setting.replay(
-                subject, own, places, ends, lines.table, snap=snap, **options
-            ).table
+            replay = setting.replay(subject, own, places, ends, lines.table, snap=snap, **options)
+            return replay.table
 
         return view.once((frame, lines, targets, repr(settings), snap, *options.items()), solve)
 

@@ -84,6 +84,11 @@ def _is_of_kind(column: str, kind: str) -> bool:
     return bool(kind and re.search(kind, snake(column)))
 
 
+def calculating(formula: str, column: str) -> list[Json]:
+    """The steps that write a formula to a column."""
+    return [{"operation": "calculate", "expression": {column: formula}}]
+
+
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` to `high`."""
     if low <= 0 <= high:

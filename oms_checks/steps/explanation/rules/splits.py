@@ -25,32 +25,30 @@ _MOST_SHAPES = 5_000  # of the area, which are merged
 def splits(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     if subject.size != 2 or subject.frames or subject.origin or not subject.keys:
         return
-    layers = [x for x in (*setting.sources, *others) if x.geometry and x.geometry.system]
+    layers = [x for x in (*setting.sources, *others) if x.is_placed]
     areas = [x for x in others if x in layers and x.table.shapes.dimension == 2]
     for area, other in product(areas, (x for x in setting.sources if x in layers)):
         if other is not area and area.size <= _MOST_SHAPES:
             subject.plane = subject.plane or plane_around(area.table.shapes)
             for inside in (0, 1):
-                grouping = _split(setting, subject, other, area, inside)
+                grouping = _split(subject, other, area, inside)
                 rules = summary_rules(setting, subject, grouping)
                 yield from (replace(x, rivals=4 * x.rivals) for x in rules if not x.mistake)
 
 
-def _split(
-    setting: Setting, subject: Subject, other: NamedTable, area: NamedTable, inside: int
-) -> Grouping:
+def _split(subject: Subject, other: NamedTable, area: NamedTable, inside: int) -> Grouping:
     """`inside` is the row for what lies in the area."""
     label, has_size = subject.keys[0], other.table.shapes.dimension > 0
 
     def parts() -> tuple[Floats, Floats]:
         """Of each feature, how much is inside, and how much outside."""
         features = other.shapes_in(subject.plane)
-        whole = union_by_group(relations.run_for(setting, subject), area.shapes_in(subject.plane))
-        pairs, within = relations.met(setting, subject, features, whole), np.zeros(other.size)
+        whole = union_by_group(relations.run_for(subject), area.shapes_in(subject.plane))
+        pairs, within = relations.met(subject, features, whole), np.zeros(other.size)
         if not has_size:
             within[pairs.left] = 1
             return within, 1 - within
-        within[pairs.left] = relations.part_sizes(setting, subject, features, whole, pairs)
+        within[pairs.left] = relations.part_sizes(subject, features, whole, pairs)
         within *= features.metres**features.dimension
         return within, measures.plane_sizes(features) - within
 
@@ -62,12 +60,11 @@ def _split(
         return Members(places % other.size, np.where(places < other.size, inside, 1 - inside))
 
     def steps(table: NamedTable | Chain, statistic: Json) -> list[Json]:
-        sides = [
-            Chain(table, {"operation": name, "target": area}) for name in ("clip", "difference")
-        ]
+        within = Chain(table, {"operation": "clip", "target": area})
+        outside = Chain(table, {"operation": "difference", "target": area})
         labels = subject.cells(label, np.array([inside, 1 - inside])).to_pylist()
-        append = {"operation": "append", "target": sides[1], "output_field": label}
-        both = Chain(sides[0], append | {"labels": labels})
+        append = {"operation": "append", "target": outside, "output_field": label}
+        both = Chain(within, append | {"labels": labels})
         totals = Chain(both, {"operation": "aggregate", "group_by": [label], **statistic})
         if subject.start is None:
             subject.start = totals

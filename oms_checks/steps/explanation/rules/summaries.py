@@ -26,6 +26,7 @@ _KINDS = {"sum": "sum|tot", "mean": names.MEAN, "min": "min", "max": "max", "med
 _MOST_IN_RATES = 8  # columns
 _SUMMING = 1e-6  # by which the order of adding, or single precision, may change a total
 _OVERLAY = 1e-3  # and another projection a share of an area
+_IN_FULL = "a feature that crosses a border counts in full on both sides of it"
 _BY_AREA = "share each feature's value among the zones by area"
 
 
@@ -67,17 +68,15 @@ class _Summary:
     ) -> Values:
         """`each` gives a number for each member. One on a border may count or not."""
         members, values = self.grouping.members(view), each(view)
-        self.subject.budget.spend(
-            len(values), WorkCost.VALUE if function == "sum" else WorkCost.KEY
-        )
+        work = WorkCost.VALUE if function == "sum" else WorkCost.KEY
+        self.subject.budget.spend(len(values), work)
         if self.chosen is not None:
             values = np.where(self.chosen[members.rows], values, np.nan)
         readings = [values]
         if members.is_sure is not None and not members.is_sure.all():
             readings.append(np.where(members.is_sure, values, np.nan))
-        return Values.between(
-            *(statistic(function, x, members.groups, len(view)) for x in readings)
-        )
+        results = (statistic(function, x, members.groups, len(view)) for x in readings)
+        return Values.between(*results)
 
     def column(self, name: str, view: RowSelection, *, with_markers: bool = False) -> Floats:
         values = self.other.numbers(name, self.grouping.members(view).rows)
@@ -106,7 +105,8 @@ class _Summary:
         yield replace(count, kind=names.COUNT, exceptions=Exceptions.HIGHER)
         yield from self._sizes()
         for name in self.other.amounts:
-            yield from self._shared_by_area(name) if self.grouping.is_overlay else ()
+            if self.grouping.is_overlay:
+                yield from self._shared_by_area(name)
             yield from self._statistics(name)
         if not self.choice and any(re.search(names.RATE, snake(n)) for n in self.subject.open):
             for top, bottom in permutations(self.other.amounts[:_MOST_IN_RATES], 2):
@@ -124,15 +124,9 @@ class _Summary:
             yield rule
             if markers := self.markers(name):
                 why = f"it takes the nodata marker {markers[0]:.10g} of {name} for a value"
-                yield replace(
-                    rule,
-                    values=partial(
-                        self.of, function, partial(self.column, name, with_markers=True)
-                    ),
-                    mistake=Mistake(
-                        "nodata_in_values", why, "make those values null first", values
-                    ),
-                )
+                mistake = Mistake("nodata_in_values", why, "make those values null first", values)
+                marked = partial(self.column, name, with_markers=True)
+                yield replace(rule, values=partial(self.of, function, marked), mistake=mistake)
 
     def whole_sizes(self, view: RowSelection) -> Floats:
         def measured() -> Floats:
@@ -157,14 +151,13 @@ class _Summary:
             rule = replace(rule, sentence=f"the {word} of the parts of {self.words} {where}")
         yield rule
         if is_cut:
-            why = "a feature that crosses a border counts in full on both sides of it"
             fix = "cut the features by the zones, and measure the parts"
             yield replace(
                 rule,
                 sentence=f"the whole {word} of the features of {self.words} that meet it",
                 values=partial(self.of, "sum", self.whole_sizes),
                 steps=None,
-                mistake=Mistake("not_shared_by_size", why, fix, values, self._are_zones),
+                mistake=Mistake("not_shared_by_size", _IN_FULL, fix, values, self._are_zones),
             )
 
     def _are_zones(self, column: str) -> bool:
@@ -181,26 +174,23 @@ class _Summary:
     def _whole(self, name: str) -> Mistake | None:
         if not (self.grouping.is_overlay and names.is_amount(name)):
             return None
-        why = "a feature that crosses a border counts in full on both sides of it"
         right = partial(self._apportioned, name)
-        return Mistake("not_shared_by_size", why, _BY_AREA, right, self._are_zones)
+        return Mistake("not_shared_by_size", _IN_FULL, _BY_AREA, right, self._are_zones)
 
     def _shared_by_area(self, name: str) -> Iterator[Rule]:
         def steps(key: str, column: str) -> list[Json]:
             step = {"operation": "areal_interpolation", "input": self.drafted}
-            named = {"field": name, "output_field": column} if key == "field" else {key: name}
-            renaming = [{"operation": "rename", "columns": {name: column}}]
-            return [
-                step | {"target": self.subject} | named,
-                *renaming * (key != "field" and name != column),
-            ]
+            step |= {"target": self.subject, key: name}
+            if key == "field":
+                return [step | {"output_field": column}]
+            renaming = {"operation": "rename", "columns": {name: column}}
+            return [step] if name == column else [step, renaming]
 
         def weighted(view: RowSelection) -> Values:
             values, sizes = self.column(name, view), self.grouping.part_sizes(view)
             totals = self.of("sum", lambda _: values * sizes, view).middle
-            return Values.exactly(
-                totals / self.of("sum", lambda _: sizes + 0 * values, view).middle
-            )
+            weights = self.of("sum", lambda _: sizes + 0 * values, view).middle
+            return Values.exactly(totals / weights)
 
         def equally(view: RowSelection) -> Values:
             whole = self.grouping.members(self.subject.whole)

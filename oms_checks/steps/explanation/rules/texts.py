@@ -9,7 +9,7 @@ import numpy as np
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
 from oms_checks.steps.explanation.budget import WorkCost
-from oms_checks.steps.explanation.rules.rule import Rule, Values
+from oms_checks.steps.explanation.rules.rule import Rule, Values, calculating
 from oms_checks.steps.explanation.setting import Setting, spelt_name
 from oms_checks.steps.explanation.subject import RowSelection, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable, as_numbers
@@ -29,21 +29,18 @@ def texts(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterator[Ru
         if len(words) > 1 or not 3 <= len(pieces[0]) <= 7 or max(map(len, cells)) > 60:
             continue
         numbers = np.array([item[1::2] for item in pieces], float).T
-        known = _whole_numbers(subject).items()
-        found = [
-            next((x for x in known if np.array_equal(x[1](subject.sample), n)), None)
-            for n in numbers
-        ]
+        found = [_part_with(subject, values) for values in numbers]
         if len(parts := [item for item in found if item]) == len(found):
             yield _rule(subject, name, pieces[0][::2], parts)
 
 
-def _whole_numbers(subject: Subject) -> dict[str, Part]:
+def _part_with(subject: Subject, values: Floats) -> tuple[str, Part] | None:
+    """The first column or grid index that has these values in the sample."""
     own = [name for name in subject.usable if subject.is_numeric(name) and subject.is_label(name)]
     found: dict[str, Part] = {name: partial(subject.values, name) for name in own[:MOST_COLUMNS]}
     if subject.cell:
         found["grid_column"], found["grid_row"] = (partial(_place, subject, n) for n in (0, 1))
-    return found
+    return next((x for x in found.items() if np.array_equal(x[1](subject.sample), values)), None)
 
 
 def _place(subject: Subject, axis: int, view: RowSelection) -> Floats:
@@ -62,5 +59,4 @@ def _rule(subject: Subject, name: str, words: list[str], parts: list[tuple[str, 
     for (column, _), word in zip(parts, words[1:], strict=True):
         terms += [spelt_name(column), literal(word)]
     formula = f"concat({', '.join(term for term in terms if term != literal(''))})"
-    step = {"operation": "calculate", "expression": {name: formula}}
-    return Rule(formula, values, lambda _: [step], 1, is_text=True, only_for=name)
+    return Rule(formula, values, partial(calculating, formula), 1, is_text=True, only_for=name)

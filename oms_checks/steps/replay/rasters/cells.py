@@ -86,8 +86,9 @@ def _read(
 ) -> Floats:
     """A fill value that the file does not declare is no data either."""
     values = file.read(band, window, masked=masked, scaled=scaled)
-    for fill in (*gaps, *census(file, band).fills(band)) if masked else ():
-        values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
+    if masked:
+        for fill in (*gaps, *census(file, band).fills(band)):
+            values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
     return values[None]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import source
-from ..describing import example, is_a, is_table, plural
+from ..describing import example, is_a, is_table, out_of, plural
 from ..wrapping import Call, on
 
 _MOST_ROWS = 2_000_000
@@ -30,7 +30,7 @@ def labels_do_not_line_up(call: Call) -> None:
             return
         effect = (
             f"the values are labelled by {example(labels.name)} and are placed by the table's "
-            f"index, which differs from that column in {wrong:,} of {plural(len(table), 'row')}"
+            f"index, which differs from that column in {out_of(wrong, len(table))}"
         )
         fix = f"use `table[{labels.name!r}].map(values)`"
     else:
@@ -38,7 +38,7 @@ def labels_do_not_line_up(call: Call) -> None:
         if not (lost and empty and (len(value) == len(table) or lost == len(value))):
             return
         effect = (
-            f"the labels do not line up, so {empty:,} of {plural(len(table), 'row')} get no "
+            f"the labels do not line up, so {out_of(empty, len(table))} get no "
             f"{example(call.other)}, with {plural(int(lost), 'value')} lost"
         )
         fix = "give both the same index, or join on a key"
@@ -55,7 +55,7 @@ def joined_to_the_wrong_labels(call: Call) -> None:
         if key is not None and (wrong := int((key.to_numpy() != table.index.to_numpy()).sum())):
             effect = (
                 f"the other table is labelled by {example(key.name)} and is joined to this one's "
-                f"index, which is not that column in {wrong:,} of {plural(len(table), 'row')}"
+                f"index, which is not that column in {out_of(wrong, len(table))}"
             )
             call.warn("index_misaligned", effect, f"pass `on={key.name!r}`")
 
@@ -90,10 +90,8 @@ def order_differs(call: Call) -> None:
         return  # the order was chosen
     rows = table.index if key is None else key
     if labels.isin(rows).all() and (wrong := int((labels.to_numpy() != rows.to_numpy()).sum())):
-        effect = (
-            f"the values are in another order than the table, so {wrong:,} of "
-            f"{plural(len(table), 'row')} get another row's {example(call.other)}"
-        )
+        effect = f"the values are in another order than the table, so {out_of(wrong, len(table))} "
+        effect += f"get another row's {example(call.other)}"
         call.warn("values_out_of_order", effect, "assign the Series itself, or `map` it by its key")
 
 
@@ -144,8 +142,7 @@ def _compare_keys(call: Call, table: Any, other: Any) -> None:
             if wrong := int((key.to_numpy() != theirs[name].to_numpy()).sum()):
                 effect = (
                     f"the rows are paired by position, and {example(name)} is in another order in "
-                    f"the two tables, so {wrong:,} of {plural(len(table), 'row')} get another "
-                    "row's values"
+                    f"the two tables, so {out_of(wrong, len(table))} get another row's values"
                 )
                 call.warn("values_out_of_order", effect, f"`merge` the tables on {example(name)}")
             return

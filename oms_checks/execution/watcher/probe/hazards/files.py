@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import journal, source
 from ..calls import READERS, WRITERS
-from ..describing import example, is_table, plural
+from ..describing import example, is_frame, is_table, plural
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, summaries
@@ -40,7 +40,9 @@ def _text_columns(call: Call) -> dict[str, tuple[str, ...]]:
 @on("read_csv")
 def text_misread(call: Call) -> None:
     table = call.result
-    for name, texts in _text_columns(call).items() if is_table(table) else ():
+    if not is_table(table):
+        return
+    for name, texts in _text_columns(call).items():
         if name not in table.columns:
             continue
         if table[name].dtype.kind in "iuf":
@@ -112,7 +114,7 @@ def cut_short_by_a_shapefile(call: Call) -> None:
 def remember_doubled_rows(call: Call) -> None:
     """Rows that are the same in every column, even in an identifier that is otherwise unique."""
     table = call.result
-    if not is_table(table) or table.ndim != 2 or not 3 < len(table) <= _MOST_ROWS:
+    if not is_frame(table) or not 3 < len(table) <= _MOST_ROWS:
         return
     for name in [x for x in table.columns if re.search("(^|_| )id$", str(x), re.I)][:1]:
         again = table[name].duplicated() & table[name].notna()
@@ -127,13 +129,9 @@ def remember_doubled_rows(call: Call) -> None:
 def doubled_rows_used(call: Call) -> None:
     table = call.subject
     for site, name, doubled in list(_doubled):
-        if (
-            table.ndim != 2
-            or name not in table.columns
-            or name in summaries.as_list(call.get("by"))
-        ):
-            continue
-        if not source.mentions("duplicate|unique"):
+        has_it = table.ndim == 2 and name in table.columns
+        is_grouped_by_it = has_it and name in summaries.as_list(call.get("by"))
+        if has_it and not is_grouped_by_it and not source.mentions("duplicate|unique"):
             found = table[name][table[name].isin(doubled)]
             if again := int(found.duplicated().sum()):
                 effect = (

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import source
-from ..describing import example, figure, is_a, is_table, plural
+from ..describing import example, figure, is_a, is_table, out_of, plural
 from ..wrapping import Call, on
 from .keys import normal
 from .summaries import MOST_ROWS, as_list, numbers
@@ -50,7 +50,7 @@ def value_that_is_not_there(call: Call) -> None:
 
 
 def _is_typed(call: Call, value: str) -> bool:
-    code = "\n".join(source.parsed(call.site.file)[0])
+    code = source.whole(call.site.file)
     return not _PLACEHOLDER.fullmatch(value) and (f'"{value}"' in code or f"'{value}'" in code)
 
 
@@ -91,7 +91,7 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
     if used.shape[1] and (lost := len(used.dropna()) - len(call.result)):
         name = table[unused].isna().sum().idxmax()
         effect = (
-            f"{lost:,} of {plural(len(table), 'row')} are dropped only for nulls in columns that "
+            f"{out_of(lost, len(table))} are dropped only for nulls in columns that "
             f"the code never names, such as {example(name)}"
         )
         call.warn("rows_dropped_needlessly", effect, "name the columns that matter in `subset`")
@@ -99,7 +99,7 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
 
 @on("sort_values")
 def remember_sort(call: Call) -> None:
-    table = call.subject if call.result is None else call.result
+    table = call.changed
     key = table if table.ndim == 1 else table.get((as_list(call.get("by")) or [None])[0])
     _latest_sort[:] = table.index, key, as_list(call.get("ascending", True))[0]
 

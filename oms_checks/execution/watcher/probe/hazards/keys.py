@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import example, is_a, is_table, plural
+from ..describing import example, is_a, is_table, out_of, plural
 from ..wrapping import Call, on
 
 _MOST_ROWS, _MOST_KEYS = 2_000_000, 50_000
@@ -86,7 +86,7 @@ def _near_misses(column: Any, wanted: Any) -> dict[Any, Any]:
 def _sentence(column: Any, misses: dict[Any, Any], verb: str) -> str:
     rows, (value, wanted) = int(column.isin(list(misses)).sum()), next(iter(misses.items()))
     return (
-        f"{rows:,} of {plural(len(column), 'row')} {verb} but for type, case, spaces or leading "
+        f"{out_of(rows, len(column))} {verb} but for type, case, spaces or leading "
         f"zeros, such as {example(value)} and {example(wanted)}"
     )
 
@@ -113,17 +113,15 @@ def _warn_of_other_spellings(call: Call, left: Any, right: Any) -> None:
     if left.dtype.kind != "O" or right.dtype.kind != "O" or len(left) + len(right) > _MOST_KEYS:
         return
     ours, theirs = ({x for x in side.tolist() if isinstance(x, str)} for side in (left, right))
-    spare = [
-        sorted(x for x in side if not re.search(r"\d", x))
-        for side in (ours - theirs, theirs - ours)
-    ]
+    unmatched = ours - theirs, theirs - ours
+    spare = [sorted(x for x in side if not re.search(r"\d", x)) for side in unmatched]
     if max(map(len, spare)) > min(200, len(ours & theirs) / 3):
         return
     alike = {x: difflib.get_close_matches(x, spare[1], 1, 0.75) for x in spare[0] if len(x) > 4}
     if pairs := {name: found[0] for name, found in alike.items() if found}:
         name = next(iter(pairs))
         effect = (
-            f"{int(left.isin(list(pairs)).sum()):,} of {plural(len(left), 'row')} find no match "
+            f"{out_of(int(left.isin(list(pairs)).sum()), len(left))} find no match "
             f"though the other table has a spare key like theirs, such as {example(name)} and "
             f"{example(pairs[name])}"
         )

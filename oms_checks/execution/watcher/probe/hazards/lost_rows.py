@@ -11,7 +11,7 @@ import pandas as pd
 
 from .. import journal, source
 from ..calls import READERS
-from ..describing import example, figure, is_table, plural, shapes_of
+from ..describing import example, figure, is_frame, is_table, out_of, plural, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, origins, summaries
@@ -98,7 +98,7 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
         return
     if elsewhere := dropped - int(table.duplicated([*subset, *places]).sum()):
         effect = (
-            f"{elsewhere:,} of {plural(len(table), 'row')} are dropped for having the same "
+            f"{out_of(elsewhere, len(table))} are dropped for having the same "
             f"{' and '.join(map(example, subset))} as another, though they lie elsewhere"
         )
         call.warn("different_rows_dropped", effect, "look for duplicates by an id, or by place too")
@@ -106,16 +106,19 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
 
 @on(*summaries.CALLS)
 def thinned_amounts_added(call: Call) -> None:
-    found = summaries.summary(call) if _thinned else None
-    for total in found.totals if found else ():
+    if not _thinned:
+        return
+    for total in summaries.totals(call):
         if total.function == "sum" and total.is_chosen:
             _warn_of_lost_amount(total.column)
 
 
 @on("merge", "to_csv", "to_file", "to_parquet")
 def thinned_amounts_passed_on(call: Call) -> None:
-    for table in (call.subject, call.other) if _thinned else ():
-        for name, column in table.items() if is_table(table) and table.ndim == 2 else ():
+    if not _thinned:
+        return
+    for table in filter(is_frame, (call.subject, call.other)):
+        for name, column in table.items():
             if names.is_amount(name):
                 _warn_of_lost_amount(column)
 
@@ -139,9 +142,9 @@ def _warn_of_lost_amount(column: Any) -> None:
 @on("groupby.size", "groupby.count", "groupby.sum", "groupby.agg", "value_counts")
 def remember_counts(call: Call) -> None:
     result = call.result
-    if not is_table(result) or len(result) > _MOST_ROWS or not (found := summaries.summary(call)):
+    if not is_table(result) or len(result) > _MOST_ROWS:
         return
-    if any(total.function in ("size", "count", "nunique", "sum") for total in found.totals):
+    if any(x.function in ("size", "count", "nunique", "sum") for x in summaries.totals(call)):
         _counts.extend(_columns_of_numbers(result)[:8])
 
 
@@ -174,7 +177,7 @@ def places_without_a_count_dropped(call: Call) -> None:
         is_complete = len(call.result) == len(counts)
         if is_complete and 0 < lost <= _MOST_EMPTY * len(places) and not _is_filtered_so(call):
             effect = (
-                f"{lost:,} of {plural(len(places), 'place')} have nothing to add up, and the "
+                f"{out_of(lost, len(places), 'place')} have nothing to add up, and the "
                 "inner join drops them instead of giving them 0"
             )
             call.warn("empty_places_dropped", effect, 'join with `how="left"`, and `fillna(0)`')

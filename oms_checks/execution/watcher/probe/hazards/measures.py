@@ -29,7 +29,8 @@ _METRIC = re.compile(
     r"(?<=[a-z\d])[_ ]?(?<![a-z])(m2?|km2?|ha|sqk?m)(?![a-z\d.(\[])|met(re|er)s?\b|hectare", re.I
 )
 _IMPERIAL = r"(?<![a-z])(sq)?(ft2?|feet|foot|mi|miles?|acres?)(?![a-z])"
-_CONVERSIONS = (0.3048, 3.28084, 0.092903, 10.7639, 43560, 5280, 107639, 3280.84, 0.0003048)
+_CONVERSIONS = [0.3048, 3.28084, 0.092903, 10.7639, 43560, 5280, 107639, 3280.84, 0.0003048]
+_CONVERSIONS += [9.2903e-8, 9.2903e-6, 10_763_910, 3937]
 _TO_FEET = r"\* (5_?280|3\.28\d*)\b(?! ?/)"
 _TO_METRES = r"\* (1_?609(\.\d+)?|0\.3048)\b(?! ?/)"
 _METRES_IN = {"km": 1000, "mi": 1609.344, "mile": 1609.344, "miles": 1609.344}
@@ -41,9 +42,7 @@ _projections: list[tuple[journal.Site, Any, float]] = []  # each `to_crs`, and i
 
 def _reach(call: Call) -> float | None:
     """The distance that the call was given."""
-    given = next(
-        (call.given[x] for x in ("distance", "max_distance", "tolerance") if x in call.given), None
-    )
+    given = call.get("distance", call.get("max_distance", call.get("tolerance")))
     return None if given is None else float(np.nanmedian(np.abs(np.asarray(given, dtype=float))))
 
 
@@ -83,9 +82,8 @@ def _in_degrees(call: Call, shapes: Any, latitude: float, reach: float | None) -
     elif call.name == "sjoin_nearest" and not call.get("distance_col"):
         if not (wrong := _wrongly_nearest(shapes, shapes_of(call.other), east / north)):
             return
-        effect = (
-            f"nearness is judged in degrees ({system}), which picks another feature for {wrong}"
-        )
+        effect = f"nearness is judged in degrees ({system}), which picks another feature for "
+        effect += wrong
     elif call.name == "area":
         effect = (
             f"the areas of {plural(len(shapes), 'shape')} are in square degrees ({system}); "
@@ -118,9 +116,8 @@ def _in_projection(call: Call, crs: Any, x: Any, y: Any) -> None:
     keeps_areas = abs(area - 1) < 0.01
     limit = _DISTORTED_BY_DESIGN if keeps_areas else _DISTORTED
     if abs(scale - 1) > limit and not source.mentions("^(cos|get_factors)$"):
-        effect = (
-            f"where this data lies, {what} in {crs_name(crs)} are {scale:.3g} times the true ones"
-        )
+        system = crs_name(crs)
+        effect = f"where this data lies, {what} in {system} are {scale:.3g} times the true ones"
         if reach := _reach(call):
             true = metres(reach * earth.metres_per_unit(crs) / scale)
             effect += f", so the distance {figure(reach)} reaches {true}"
@@ -129,7 +126,7 @@ def _in_projection(call: Call, crs: Any, x: Any, y: Any) -> None:
 
 @on("to_crs")
 def remember_projection(call: Call) -> None:
-    shapes = shapes_of(call.subject if call.result is None else call.result)
+    shapes = shapes_of(call.changed)
     if shapes.crs.is_projected and len(_projections) < 50 and len((at := earth.centres(shapes))[0]):
         _projections.append((call.site, shapes.crs, earth.scales(shapes.crs, *at)[0]))
 
@@ -166,8 +163,9 @@ def share_cancels_the_unit(call: Call) -> None:
             [item for item in _doubted if np.isin(_first_values(side), item[2]).all()]
             for side in (call.subject, call.other)
         )
-        for code, site, _ in parts + wholes if parts and wholes else ():
-            journal.withdraw(code, site)
+        if parts and wholes:
+            for code, site, _ in parts + wholes:
+                journal.withdraw(code, site)
 
 
 def _first_values(column: Any) -> Any:
@@ -195,9 +193,8 @@ def _in_other_unit(call: Call, crs: Any, reach: float | None) -> None:
             effect = f"the code gives the distance as {figure(reach)} {named}, but in {system} "
             call.warn("unit_mistaken", effect + f"that number is {metres(reach * unit)}", fix)
     elif in_feet and _METRIC.search(_result_name(call)):
-        if not source.mentions(f"{_IMPERIAL}|unit_conv") and not source.computes_with(
-            *_CONVERSIONS, 9.2903e-8, 9.2903e-6, 10_763_910, 3937, within=0.005
-        ):
+        is_converted = source.computes_with(*_CONVERSIONS, within=0.005)
+        if not (is_converted or source.mentions(f"{_IMPERIAL}|unit_conv")):
             times = unit ** (-2 if call.name == "area" else -1)
             effect = (
                 f"{system} is in feet and nothing converts them, so `{_result_name(call)}` is "
@@ -212,7 +209,9 @@ def _written_distance(call: Call) -> tuple[Any, str]:
         return None, ""
     named = [item.value for item in node.keywords if item.arg in ("distance", "max_distance")]
     written = (named or (node.args[:1] if call.name == "buffer" else node.args[1:2]) or [None])[0]
-    for item in source.nodes(call.site.file) if isinstance(written, ast.Name) else ():
+    if not isinstance(written, ast.Name):
+        return written, ""
+    for item in source.nodes(call.site.file):
         if isinstance(item, ast.Assign) and getattr(item.targets[0], "id", "") == written.id:
             return written, source.text(call.site._replace(line=item.lineno))
     return written, ""
@@ -231,8 +230,9 @@ def _result_name(call: Call) -> str:
     """The variable or column that gets the measure."""
     if is_a(call.get("distance_col"), "str"):
         return str(call.get("distance_col"))
-    node = source.statement(call.site)
-    for item in ast.walk(node) if node else ():
+    if not (node := source.statement(call.site)):
+        return ""
+    for item in ast.walk(node):
         if isinstance(item, ast.keyword) and item.arg:
             if f".{call.name}" in source.segment(call.site.file, item.value):
                 return item.arg

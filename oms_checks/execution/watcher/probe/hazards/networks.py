@@ -10,7 +10,7 @@ from typing import Any
 import networkx as nx
 
 from .. import journal, source
-from ..describing import example, figure, plural
+from ..describing import example, figure, out_of, plural
 from ..graphs import one_way_columns, replaced
 from ..targets import ROUTES
 from ..wrapping import Call, on
@@ -43,7 +43,7 @@ def routed_without_lengths(call: Call) -> None:
     if weight is not None and (lacking := sum(weight not in data for data in edges)):
         if costs or weight != "weight" or lacking < len(edges):
             effect = (
-                f"{lacking:,} of {plural(len(edges), 'edge')} have no {example(weight)}, and each "
+                f"{out_of(lacking, len(edges), 'edge')} have no {example(weight)}, and each "
                 "of those counts as 1"
             )
             if lacking < len(edges):
@@ -118,15 +118,14 @@ def routed_against_one_way_streets(call: Call) -> None:
     graph = call.subject
     if not one_way_columns or "centrality" in call.name or "spanning" in call.name:
         return
-    if source.mentions("one.?way|walk|foot|pedestrian|osmnx|^ox$") or re.search(
-        "walk|on foot|pedestrian", "\n".join(source.parsed(call.site.file)[0]), re.I
-    ):
+    is_on_foot = re.search("walk|on foot|pedestrian", source.whole(call.site.file), re.I)
+    if is_on_foot or source.mentions("one.?way|walk|foot|pedestrian|osmnx|^ox$"):
         return
     edges = itertools.islice(graph.edges(), _MOST_EDGES)
     if not graph.is_directed() or all(graph.has_edge(edge[1], edge[0]) for edge in edges):
         name, count, rows = one_way_columns[0]
         effect = (
-            f"{count:,} of {plural(rows, 'line')} are marked in {example(name)}, which the script "
+            f"{out_of(count, rows, 'line')} are marked in {example(name)}, which the script "
             "never reads, and every edge of the graph runs both ways"
         )
         call.warn("one_way_ignored", effect, "use a DiGraph, and add a one-way edge only once")
@@ -146,9 +145,7 @@ def routed_only_as_the_lines_were_drawn(call: Call) -> None:
     mutual = max(map(len, nx.strongly_connected_components(joined)))
     has_lengths = any(_COST.search(str(name)) for name in next(iter(joined.edges(data=True)))[2])
     if has_lengths and joined.number_of_edges() > len(joined) + 4 and mutual < 0.8 * len(joined):
-        effect = (
-            f"edges run only the way that their lines were drawn, so at most {mutual:,} of "
-            f"{plural(len(joined), 'connected node')} can all reach each other"
-        )
+        effect = "edges run only the way that their lines were drawn, so at most "
+        effect += f"{out_of(mutual, len(joined), 'connected node')} can all reach each other"
         fix = "use an undirected graph, or add the reverse of each two-way edge"
         call.warn("reverse_edges_missing", effect, fix)

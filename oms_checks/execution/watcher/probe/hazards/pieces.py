@@ -10,7 +10,7 @@ import pandas as pd
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import example, figure, is_table, plural, shapes_of
+from ..describing import example, figure, is_frame, plural, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import names, origins, summaries
@@ -30,7 +30,7 @@ class Cut(NamedTuple):
 _cuts: deque[Cut] = deque(maxlen=4)
 _pieces: deque[tuple[Site, Any, Any, list[Any]]] = deque(maxlen=1)
 _overlapping: deque[tuple[Site, Any, Any]] = deque(maxlen=1)
-_areas: deque[tuple[Site, Any, Any]] = deque(maxlen=3)
+_areas: deque[tuple[Any, Any]] = deque(maxlen=3)
 _firsts: deque[tuple[Site, Any, Any, str]] = deque(maxlen=20)
 
 
@@ -45,7 +45,7 @@ def _sizes(shapes: Any) -> Any:
 @on("overlay", "clip", "explode")
 def remember_cut(call: Call) -> None:
     result = call.result
-    if not is_table(result) or result.ndim != 2 or not 0 < len(result) <= _MOST_SHAPES:
+    if not is_frame(result) or not 0 < len(result) <= _MOST_SHAPES:
         return
     if shapes_of(result) is None or (pieces := _sizes(shapes_of(result))) is None:
         return
@@ -56,8 +56,9 @@ def remember_cut(call: Call) -> None:
         is_flat = not result.geometry.iloc[:50].area.any()
         if len(whole) > _MOST_SHAPES or (is_flat and whole.geometry.iloc[:50].area.any()):
             continue
-        sizes = _sizes(whole.geometry)
-        for name in whole.columns if sizes is not None else ():
+        if (sizes := _sizes(whole.geometry)) is None:
+            continue
+        for name in whole.columns:
             if name in result and not names.is_rate(name):
                 if (before := numbers(whole[name])) is not None:
                     values[name] = numbers(result[name])
@@ -96,7 +97,9 @@ def whole_amounts_added(call: Call) -> None:
 def remember_overlapping_zones(call: Call) -> None:
     """Zones that overlap, and that have no amounts of their own to share out."""
     pieces = shapes_of(call.result)
-    for zones in (call.subject, call.other) if 1 < len(pieces) <= _MOST_SHAPES else ():
+    if not 1 < len(pieces) <= _MOST_SHAPES:
+        return
+    for zones in (call.subject, call.other):
         if len(zones) <= _MOST_UNITED and not any(map(names.is_amount, zones.columns)):
             inside = zones.geometry.iloc[:: len(zones) // 200 + 1].representative_point()
             if zones.sindex.query(inside, predicate="within").shape[1] > len(inside):
@@ -151,7 +154,7 @@ def pieces_averaged_alike(call: Call) -> None:
 def remember_areas(call: Call) -> None:
     if 1 < len(call.result) <= _MOST_UNITED:
         shapes = np.array(shapes_of(call.subject).values, dtype=object)
-        _areas.appendleft((call.site, shapes, call.result.to_numpy(copy=True)))
+        _areas.appendleft((shapes, call.result.to_numpy(copy=True)))
 
 
 @on("sum", "groupby.sum", "groupby.agg", "dissolve")
@@ -159,8 +162,10 @@ def overlapping_areas_added(call: Call) -> None:
     if not _areas or not (found := summaries.summary(call)):
         return
     for total in found.totals:
-        values: Any = numbers(total.column) if total.function == "sum" and total.is_chosen else None
-        for _, shapes, areas in list(_areas) if values is not None else ():
+        is_sum = total.function == "sum" and total.is_chosen
+        if not is_sum or (values := numbers(total.column)) is None:
+            continue
+        for shapes, areas in list(_areas):
             if len(values) == len(areas) and areas.sum() > 0 and values.sum() > 0:
                 if np.allclose(values / values.sum(), areas / areas.sum(), rtol=1e-3, atol=0):
                     _compare_with_union(call, shapes, areas, found.groups())
@@ -185,8 +190,8 @@ def _compare_with_union(call: Call, shapes: Any, areas: Any, groups: Any) -> Non
 
 
 def _takes_the_union_too(call: Call) -> bool:
-    lines = source.parsed(call.site.file)[0]
-    return any("union_all().area" in line or "unary_union.area" in line for line in lines)
+    code = source.whole(call.site.file)
+    return "union_all().area" in code or "unary_union.area" in code
 
 
 @on("dissolve")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import journal, source
-from ..describing import crs_name, figure, is_a, plural, shapes_of
+from ..describing import crs_name, figure, is_a, out_of, plural, shapes_of
 from ..targets import PREDICATES, SET_OPERATIONS
 from ..wrapping import Call, on
 from . import earth, origins
@@ -88,12 +88,7 @@ def system_misnamed(call: Call) -> None:
 def feet_and_metres_confused(call: Call) -> None:
     shapes = shapes_of(call.result if call.name == "set_crs" else call.subject)
     crs = None if shapes is None else shapes.crs
-    if (
-        not crs
-        or not crs.is_projected
-        or not crs.area_of_use
-        or not journal.is_new(("unit", crs.srs))
-    ):
+    if not (crs and crs.is_projected and crs.area_of_use and journal.is_new(("unit", crs.srs))):
         return
     x, y = earth.centres(shapes)
     in_feet = abs(earth.metres_per_unit(crs) - 0.3048) < 0.001
@@ -128,9 +123,8 @@ def _swapped(written: list[str], x: Any, y: Any) -> str:
     is_projected = np.nanmax(np.abs([x, y])) > 360
     apart = np.hypot(x - y, x - y) if is_projected else earth.GEOD.inv(x, y, y, x)[2]
     moved = earth.how_far(float(np.nanmedian(apart)))
-    return (
-        f"`{written[0]}` and `{written[1]}` are in the wrong order, which moves the points {moved}"
-    )
+    first, second = written[:2]
+    return f"`{first}` and `{second}` are in the wrong order, which moves the points {moved}"
 
 
 @on("points_from_xy", "inv")
@@ -162,16 +156,12 @@ def points_made_latitude_first(call: Call) -> None:
     for node in source.nodes(call.site.file):
         if source.called_name(node) in ("Point", "zip") and last - 6 <= node.lineno <= last:
             site = call.site._replace(line=node.lineno, call="Point")
-            pair = (
-                node.args[0].elts
-                if node.args and isinstance(node.args[0], ast.Tuple)
-                else node.args
-            )
+            pair = node.args
+            if pair and isinstance(pair[0], ast.Tuple):
+                pair = pair[0].elts
             written = [source.segment(site.file, item) for item in pair]
-            is_passed_on = source.called_name(node) == "Point" or re.search(
-                r"Point\(\*?\w+\)", source.text(site)
-            )
-            if _order(written) == "yx" and is_passed_on:
+            is_passed_on = re.search(r"Point\(\*?\w+\)", source.text(site))
+            if _order(written) == "yx" and (is_passed_on or source.called_name(node) == "Point"):
                 effect = _swapped(written, *earth.centres(shapes))
                 journal.warn("axes_swapped", site, effect, "give the longitude, or easting, first")
 
@@ -184,7 +174,7 @@ def rows_paired_by_label(call: Call) -> None:
     if alone := int((~shapes.index.isin(others.index)).sum()):
         effect = (
             f"each row is compared only with the row of the same label in the other layer, and "
-            f"{alone:,} of {plural(len(shapes), 'row')} have none"
+            f"{out_of(alone, len(shapes))} have none"
         )
         fix = "compare with one shape, such as `other.union_all()`, or use a spatial join"
         call.warn("index_misaligned", effect, fix)
@@ -216,7 +206,7 @@ def shapes_on_a_border_dropped(call: Call) -> None:
     met = np.bincount(zones.sindex.query(shapes, predicate="intersects")[0], minlength=len(shapes))
     if len(placed) and (lost := int((np.delete(met, placed) > 1).sum())):
         effect = (
-            f"{lost:,} of {plural(len(shapes), 'shape')} lie across a border between zones, so "
+            f"{out_of(lost, len(shapes), 'shape')} lie across a border between zones, so "
             "they are within none"
         )
         call.warn("pieces_dropped", effect, "join by `representative_point()`, or use `overlay`")
@@ -227,9 +217,8 @@ def nearest_is_itself(call: Call) -> None:
     name, shapes = call.get("distance_col"), shapes_of(call.subject)
     if name and len(shapes) > 2 and not _dimension(shapes) and not call.result[name].any():
         if not _dimension(shapes_of(call.other)):
-            effect = (
-                f"each of {plural(len(shapes), 'point')} is its own nearest, at a distance of 0"
-            )
+            points = plural(len(shapes), "point")
+            effect = f"each of {points} is its own nearest, at a distance of 0"
             call.warn("nearest_is_itself", effect, "pass `exclusive=True`")
 
 

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from .. import journal, source
-from ..describing import is_table
+from ..describing import is_frame
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -51,11 +51,8 @@ def running_scopes(frame: Any) -> Iterator[tuple[str, Any, list[Any]]]:
                 if node.name == name and node.lineno <= line <= (node.end_lineno or line)
             ]
             for scope in scopes[:1]:
-                yield (
-                    file,
-                    frame,
-                    [x for x in nodes_in_scope(scope) if getattr(x, "lineno", 1e9) <= line],
-                )
+                so_far = [x for x in nodes_in_scope(scope) if getattr(x, "lineno", 1e9) <= line]
+                yield file, frame, so_far
         frame = frame.f_back
 
 
@@ -79,4 +76,4 @@ def variable_or_column(node: Any, frame: Any) -> Any:
     if not isinstance(column, str) or not isinstance(node.value, ast.Name):
         return None
     table = value_of(node.value, frame)
-    return table.get(column) if is_table(table) and table.ndim == 2 else None
+    return table.get(column) if is_frame(table) else None

@@ -42,9 +42,10 @@ def note_division(call: Call) -> None:
 
 @on(*summaries.CALLS)
 def statistics_that_do_not_suit(call: Call) -> None:
-    found = summaries.summary(call)
-    for column, function, is_chosen in found.totals if found else ():
-        if not found or function not in ("sum", "mean") or (values := numbers(column)) is None:
+    if not (found := summaries.summary(call)):
+        return
+    for column, function, is_chosen in found.totals:
+        if function not in ("sum", "mean") or (values := numbers(column)) is None:
             continue
         if function == "sum" and (is_chosen or names.is_amount(column.name)):
             _total_among_its_parts(call, column.name, values)
@@ -99,7 +100,9 @@ def _parts_of_ratio(table: Any, rate: Any) -> tuple[Any, Any] | None:
     columns = {name: x for name, x in columns.items() if x is not None and name != rate.name}
     values = numbers(rate)
     rows = np.flatnonzero(values > 0)[:_PROBES]
-    for top, bottom in itertools.permutations(columns, 2) if len(set(values[rows])) > 3 else ():
+    if len(set(values[rows])) <= 3:
+        return None
+    for top, bottom in itertools.permutations(columns, 2):
         factors = values[rows] * columns[bottom][rows] / columns[top][rows]
         if not _RATE.search(f"{top} {bottom}") and np.ptp(factors) < 0.01 * factors.mean():
             return bottom, columns[bottom]
@@ -137,9 +140,8 @@ def _directions_averaged(call: Call, found: Summary, name: Any, values: Any) -> 
         return
     groups = found.groups()
     taken = pd.Series(values).groupby(groups).mean()
-    east, north = (
-        pd.Series(f(np.radians(values))).groupby(groups).mean() for f in (np.sin, np.cos)
-    )
+    angles = pd.Series(np.radians(values))
+    east, north = (side(angles).groupby(groups).mean() for side in (np.sin, np.cos))
     true = np.degrees(np.arctan2(east, north)) % 360
     if (errors := ((taken - true + 180) % 360 - 180).abs()).max() > 20:
         worst = errors.idxmax()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import is_table
+from ..describing import is_frame, is_table
 from ..wrapping import Call
 from .scopes import value_of
 
@@ -47,6 +47,11 @@ def summary(call: Call) -> Summary | None:
         call.notes["summary"] = _read(call, table) if is_read else None
     found: Summary | None = call.notes["summary"]
     return found
+
+
+def totals(call: Call) -> list[ColumnTotal]:
+    found = summary(call)
+    return found.totals if found else []
 
 
 def as_list(value: Any) -> list[Any]:
@@ -116,7 +121,7 @@ def table_of(call: Call, found: Summary, column: Any) -> Any:
     statement = source.statement(call.site)
     named = [x for x in ast.walk(statement) if isinstance(x, ast.Name)] if statement else []
     for table in (*grouped_tables(found), *(value_of(x, call.frame) for x in named)):
-        if is_table(table) and table.ndim == 2 and column.equals(table.get(column.name)):
+        if is_frame(table) and column.equals(table.get(column.name)):
             return table
     return None
 

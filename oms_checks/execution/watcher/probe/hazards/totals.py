@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .. import source
-from ..describing import example, figure, is_table, plural
+from ..describing import example, figure, is_table, out_of, plural
 from ..wrapping import Call, on
 from . import names, origins, summaries
 from .keys import groups_that_nearly_match
@@ -70,25 +70,27 @@ def _is_spatial(join: RecordedJoin) -> bool:
 
 def _has_new_numbers(found: Summary, join: RecordedJoin) -> bool:
     """Then the script has worked out shares, and the old columns only came along."""
-    old = tuple(map(str, [*join.left.columns, *join.right.columns, "index_"]))
-    return any(
-        x.column is not None and not str(x.column.name).startswith(old) for x in found.totals
-    )
+    columns = (total.column for total in found.totals if total.column is not None)
+    return not all(_is_among(x.name, *join.left.columns, *join.right.columns) for x in columns)
+
+
+def _is_among(name: Any, *columns: Any) -> bool:
+    """A join may have given it a suffix, or made it from an index."""
+    return str(name).startswith((*map(str, columns), "index_"))
 
 
 def _rows_counted(call: Call, found: Summary, total: ColumnTotal, join: RecordedJoin) -> None:
     if not found.table.index.equals(join.index) or _CHECKING.search(source.text(call.site)):
         return
-    known = tuple(map(str, [*join.left.columns, *join.right.columns, "index_"]))
+    known = [*join.left.columns, *join.right.columns]
     columns = found.table.columns if found.table.ndim == 2 else [found.table.name]
-    if call.name == "groupby.transform" or not any(str(x).startswith(known) for x in columns):
+    if call.name == "groupby.transform" or not any(_is_among(x, *known) for x in columns):
         return
     left, right, groups = join.left.origin, join.right.origin, found.groups()
     used = (groups >= 0) & (True if total.column is None else total.column.notna().to_numpy())
     pairs = pd.DataFrame({"left": left, "group": groups})[used]
-    is_per_left_row = (
-        pairs["group"].nunique() == pairs["left"].nunique() == len(pairs.drop_duplicates())
-    )
+    distinct = len(pairs.drop_duplicates())
+    is_per_left_row = pairs["group"].nunique() == pairs["left"].nunique() == distinct
     where = f"the `{join.site.call}` on line {join.site.line}"
     if is_per_left_row and pairs["left"].duplicated().any():
         if empty := int((used & (right < 0)).sum()):
@@ -119,7 +121,7 @@ def rows_without_a_key(call: Call) -> None:
         if nulls and not keeps_nulls and not _is_unmatched(column.name, nulls):
             if call.name != "groupby.transform" and not _looks_at_nulls(call, column.name):
                 effect = (
-                    f"{nulls:,} of {plural(len(column), 'row')} have no {example(column.name)}, "
+                    f"{out_of(nulls, len(column))} have no {example(column.name)}, "
                     "and are left out of every group"
                 )
                 fix = "pass `dropna=False`, fill the key, or drop those rows in so many words"
@@ -140,7 +142,7 @@ def _key_column(found: Summary, key: Any) -> Any:
 def _is_unmatched(name: Any, nulls: int) -> bool:
     """Grouping a left join by a column of the other side only makes it an inner join."""
     return any(
-        str(name).startswith(tuple(map(str, [*side.columns, "index_"])))
+        _is_among(name, *side.columns)
         and name not in other.columns
         and nulls <= (side.origin < 0).sum()
         for join in origins.joins
@@ -151,4 +153,4 @@ def _is_unmatched(name: Any, nulls: int) -> bool:
 def _looks_at_nulls(call: Call, name: Any) -> bool:
     """The script counts or reports those rows itself."""
     pattern = rf"""{re.escape(str(name))}["']?\]?\.is(na|null)\("""
-    return any(re.search(pattern, line) for line in source.parsed(call.site.file)[0])
+    return bool(re.search(pattern, source.whole(call.site.file)))

@@ -14,14 +14,13 @@ import numpy as np
 
 from .. import journal, source
 from ..calls import WRITERS
-from ..describing import figure, is_table, shapes_of
+from ..describing import figure, is_frame, shapes_of
 from ..journal import Site
 from ..wrapping import Call, on
 from . import scopes
 from .names import axis_of
 from .rasters import cells
 
-_TO_RADIANS = r"^(radians|deg2rad|pi|tau)$"
 _RADIUS = {"km": 6371.0, "m": 6_371_000.0, "miles": 3959.0}
 _UNIT_WORDS = {"km": "km", "kms": "km", "m": "m", "mi": "miles", "mile": "miles", "miles": "miles"}
 
@@ -39,17 +38,15 @@ def look_back_at_the_formulas(call: Call) -> None:
             _cosine_of_degrees(file, node, call.frame)
         elif isinstance(node, ast.Assign):
             _radians_called_degrees(file, node)
-    if is_table(call.subject) and call.subject.ndim == 2:
+    if is_frame(call.subject):
         _radius_in_another_unit(file, call.subject)
 
 
 def _typical(node: Any, frame: Any) -> float | None:
     """The middle value of a variable or of a table's column, where it can be looked up."""
     value = scopes.variable_or_column(node, frame)
-    is_numeric = (
-        isinstance(value, float) or getattr(getattr(value, "dtype", None), "kind", "") == "f"
-    )
-    return float(np.nanmedian(value)) if is_numeric else None
+    kind = getattr(getattr(value, "dtype", None), "kind", "")
+    return float(np.nanmedian(value)) if isinstance(value, float) or kind == "f" else None
 
 
 def _axes_exchanged(file: str, node: Any, frame: Any) -> None:
@@ -100,9 +97,8 @@ def _is_in_a_function(file: str, node: Any) -> bool:
 
 
 def _converts_angles() -> bool:
-    return source.mentions(f"{_TO_RADIANS}|^(degrees|rad2deg)$|_rad") or source.computes_with(
-        math.pi, math.pi / 180, 180 / math.pi, within=0.002
-    )
+    is_named = source.mentions("^(radians|deg2rad|pi|tau|degrees|rad2deg)$|_rad")
+    return is_named or source.computes_with(math.pi, math.pi / 180, 180 / math.pi, within=0.002)
 
 
 def _radians_called_degrees(file: str, node: Any) -> None:
@@ -154,7 +150,9 @@ def _latitude(frame: Any) -> float:
     for table in frame.f_locals.values():
         if (shapes := shapes_of(table)) is not None and shapes.crs and shapes.crs.is_geographic:
             return float(shapes.iloc[:200].bounds["miny"].abs().median())
-        for name in table.columns if is_table(table) and table.ndim == 2 else ():
+        if not is_frame(table):
+            continue
+        for name in table.columns:
             if axis_of(str(name)) == "y" and table[name].dtype.kind == "f":
                 return float(table[name].abs().median())
     return 0

@@ -11,7 +11,7 @@ import pandas as pd
 
 from .. import source
 from ..calls import READERS
-from ..describing import example, figure, is_a, is_table, plural
+from ..describing import example, figure, is_a, is_frame, out_of, plural
 from ..wrapping import Call, on
 from . import names, summaries
 from .summaries import MOST_ROWS, as_list, numbers
@@ -20,6 +20,7 @@ _NEGATIVE_CODES = (-99, -999, -999.9, -9998, -9999, -99999, -999999, -32767, -32
 _CENSUS_CODES = (-222222222, -333333333, -555555555, -666666666, -888888888, -999999999)
 _POSITIVE_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 9999999, 65535)
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+_NUMBER = re.compile(r"\s*-?(0|[1-9]\d*)(\.\d+)?")
 _TO_NUMBERS = "convert the column with `pd.to_numeric` first"
 
 _gappy: set[Any] = set()  # the columns of a file that have nulls, and are otherwise far from 0
@@ -27,8 +28,7 @@ _gappy: set[Any] = set()  # the columns of a file that have nulls, and are other
 
 @on(*summaries.CALLS)
 def codes_for_missing_in_a_statistic(call: Call) -> None:
-    found = summaries.summary(call)
-    for column, function, is_chosen in found.totals if found else ():
+    for column, function, is_chosen in summaries.totals(call):
         if function not in ("sum", "mean", "median", "std") or (values := numbers(column)) is None:
             continue
         if names.is_identifier(column.name) or not (is_chosen or function == "mean"):
@@ -37,7 +37,7 @@ def codes_for_missing_in_a_statistic(call: Call) -> None:
             taken, true = (getattr(pd.Series(x), function)() for x in (values, values[~is_code]))
             if abs(taken - true) > 0.001 * abs(true):
                 effect = (
-                    f"{int(is_code.sum()):,} of {plural(len(values), 'value')} of "
+                    f"{out_of(int(is_code.sum()), len(values), 'value')} of "
                     f"{example(column.name)} are {figure(values[is_code][0])}, a code for missing; "
                     f"the {function} is {figure(taken)} with them and {figure(true)} without"
                 )
@@ -60,8 +60,9 @@ def _missing_codes(values: Any) -> Any:
 
 @on(*READERS.split())
 def remember_gaps(call: Call) -> None:
-    table = call.result
-    for name, column in table.items() if is_table(table) and table.ndim == 2 else ():
+    if not is_frame(call.result):
+        return
+    for name, column in call.result.items():
         if column.dtype.kind == "f" and len(column) <= MOST_ROWS and column.hasnans:
             is_measurement = not names.is_amount(name) and column.min() > 0
             if is_measurement and (column.min() > 1 or (column.dropna() % 1).any()):
@@ -70,15 +71,16 @@ def remember_gaps(call: Call) -> None:
 
 @on(*summaries.CALLS)
 def gaps_averaged_as_zero(call: Call) -> None:
-    found = summaries.summary(call) if _gappy else None
-    for column, function, _ in found.totals if found else ():
+    if not _gappy:
+        return
+    for column, function, _ in summaries.totals(call):
         if function not in ("mean", "median") or column.name not in _gappy or column.hasnans:
             continue
         if (is_zero := column == 0).any() and source.mentions("^(fillna|nan_to_num)$"):
             taken, true = (getattr(x, function)() for x in (column, column[~is_zero]))
             if abs(taken - true) > 0.001 * abs(true):
                 effect = (
-                    f"{int(is_zero.sum()):,} of {plural(len(column), 'value')} of "
+                    f"{out_of(int(is_zero.sum()), len(column), 'value')} of "
                     f"{example(column.name)} are missing in the file and 0 here; the {function} is "
                     f"{figure(taken)} with them and {figure(true)} without"
                 )
@@ -92,17 +94,14 @@ def _as_numbers(column: Any) -> Any:
     first = column.iloc[:100].dropna().tolist()
     if not first or names.is_identifier(column.name) or str(column.dtype) == "category":
         return None
-    is_number = [
-        isinstance(x, str) and re.fullmatch(r"\s*-?(0|[1-9]\d*)(\.\d+)?", x) for x in first
-    ]
-    if sum(map(bool, is_number)) < 0.8 * len(first):
+    if sum(isinstance(x, str) and bool(_NUMBER.fullmatch(x)) for x in first) < 0.8 * len(first):
         return None
     return pd.to_numeric(column.dropna(), errors="coerce").astype(float)
 
 
 @on("sort_values")
 def sorted_as_text(call: Call) -> None:
-    table = call.subject if call.result is None else call.result
+    table = call.changed
     key = (as_list(call.get("by")) or [None])[0]
     column = table if table.ndim == 1 else table.get(key)
     if call.get("key") is None and (values := _as_numbers(column)) is not None:
@@ -126,18 +125,19 @@ def compared_as_text(call: Call) -> None:
             if wrong := int((true != taken).sum()):
                 effect = (
                     f"{example(call.subject.name)} is text, so the comparison with "
-                    f"{example(call.other)} is wrong for {wrong:,} of {plural(len(true), 'row')}"
+                    f"{example(call.other)} is wrong for {out_of(wrong, len(true))}"
                 )
                 call.warn("numbers_as_text", effect, _TO_NUMBERS)
 
 
 @on(*summaries.CALLS)
 def totalled_as_text(call: Call) -> None:
-    found = summaries.summary(call)
-    for column, function, is_chosen in found.totals if found else ():
+    if not (found := summaries.summary(call)):
+        return
+    for column, function, is_chosen in found.totals:
         if function not in ("sum", "min", "max") or not (is_chosen or names.is_amount(column.name)):
             continue
-        if not found or (values := _as_numbers(column)) is None:
+        if (values := _as_numbers(column)) is None:
             continue
         groups = found.groups()[column.notna().to_numpy()]
         true = values.groupby(groups).agg(function)
@@ -164,7 +164,7 @@ def values_coerced_to_null(call: Call) -> None:
         lost = lost.iloc[:200][[_is_a_date(text) for text in lost.iloc[:200]]]
     if len(lost):
         effect = (
-            f"{len(lost):,} of {plural(len(before), 'value')} became null though they can be "
+            f"{out_of(len(lost), len(before), 'value')} became null though they can be "
             f"read, such as {example(lost.iloc[0])}"
         )
         call.warn("values_made_null", effect, "clean those values, or give their format")
@@ -197,7 +197,7 @@ def values_on_the_outer_edge(call: Call) -> None:
     values = np.asarray(call.subject, dtype=float)
     edge = bins[0] if call.get("right", True) else bins[-1]
     if lost := int((np.asarray(pd.isna(call.result)) & (values == edge)).sum()):
-        effect = f"{lost:,} of {plural(len(values), 'value')} are exactly {figure(edge)}, the "
+        effect = f"{out_of(lost, len(values), 'value')} are exactly {figure(edge)}, the "
         fix = "pass `include_lowest=True`, or widen the outer bin"
         call.warn("values_made_null", effect + "outer edge, and get no class", fix)
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from ... import journal, source
 from ...calls import WRITERS
-from ...describing import crs_name, figure, plural
+from ...describing import crs_name, figure, out_of
 from ...journal import Site
 from ...wrapping import Call, on
 from .. import scopes
@@ -27,7 +27,9 @@ _CELL_BY_CELL = {"where", "astype", "filled", "nan_to_num", "isin", "logical_and
 
 @on("write", "zonal_stats", *WRITERS.split())
 def look_back_at_the_arithmetic(call: Call) -> None:
-    for file, frame, nodes in scopes.running_scopes(call.frame) if cells.reads else ():
+    if not cells.reads:
+        return
+    for file, frame, nodes in scopes.running_scopes(call.frame):
         _overflows(file, nodes, frame, None)
         _grids_combined(file, nodes)
         cell_sizes.warn_of_missing_cell_size(file, nodes)
@@ -70,9 +72,9 @@ def _overflows(file: str, nodes: list[Any], frame: Any, known: dict[str, Any] | 
                 wrong &= np.ma.getdata(array) != nodata
         if wrong.any():
             effect = (
-                f"the result does not fit in {taken.dtype} in {int(wrong.sum()):,} of "
-                f"{plural(wrong.size, 'cell')}: {figure(true[wrong][0])} became "
-                f"{figure(taken[wrong][0])}"
+                f"the result does not fit in {taken.dtype} in "
+                f"{out_of(int(wrong.sum()), wrong.size, 'cell')}: "
+                f"{figure(true[wrong][0])} became {figure(taken[wrong][0])}"
             )
             fix = 'convert the bands with `astype("float32")` first'
             journal.warn("integer_overflow", site, effect, fix)

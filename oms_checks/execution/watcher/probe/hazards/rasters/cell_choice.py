@@ -57,7 +57,7 @@ def outside_taken_for_inside(call: Call) -> None:
     name = getattr(statement.targets[0], "id", "")
     if source.called_name(statement.value) != "geometry_mask" or not name:
         return
-    words, code = source.words(name), "\n".join(source.parsed(call.site.file)[0])
+    words, code = source.words(name), source.whole(call.site.file)
     is_called_inside = bool({"in", "inside", "within"} & set(words)) and "not" not in words
     is_read = re.search(rf"\[{name}\](?!\s*=[^=])|\b{name} &|& {name}\b", code)
     is_negated = re.search(rf"~\s*{name}\b|logical_not\({name}", code)

@@ -25,17 +25,15 @@ def warn_of_missing_cell_size(file: str, nodes: list[Any]) -> None:
     size, is_geographic = abs(read.transform.a), bool(read.crs and read.crs.is_geographic)
     if any(bool(x.crs and x.crs.is_geographic) != is_geographic for x in cells.reads):
         return
-    converts = source.mentions("^cos$|geod|reproject|haversine") or source.computes_with(
-        111_200, 111.2, within=0.01
-    )
+    converts = source.mentions("^cos$|geod|reproject|haversine")
+    converts = converts or source.computes_with(111_200, 111.2, within=0.01)
     for node in nodes:
         site = Site(file, node.lineno, "gradient")
         if source.called_name(node) != "gradient" or not source.mentions("^arctan|slope"):
             continue
-        knows_size = source.mentions(
-            "^(res|a)$|(cell|pixel|px)_?(size|width)|resol|spacing"
-        ) or source.computes_with(size)
-        has_spacing = len(node.args) > 1 or "transform[" in "".join(source.parsed(file)[0])
+        knows_size = source.mentions("^(res|a)$|(cell|pixel|px)_?(size|width)|resol|spacing")
+        knows_size = knows_size or source.computes_with(size)
+        has_spacing = len(node.args) > 1 or "transform[" in source.whole(file)
         if not (has_spacing or knows_size or is_geographic) and abs(size - 1) > 0.02:
             effect = f"the cells of {read.name} are {figure(size)} wide and are taken as 1, so "
             effect += f"each gradient is {figure(size)} times the true one"
@@ -43,9 +41,8 @@ def warn_of_missing_cell_size(file: str, nodes: list[Any]) -> None:
         elif is_geographic and not converts and source.mentions("^(res|a)$") and has_spacing:
             effect = f"the cells of {read.name} are {figure(size)} degrees wide, which is about "
             effect += f"{figure(size * 111_200)} m north to south, and nothing converts that"
-            journal.warn(
-                "measured_in_degrees", site, effect, "reproject the raster to metres first"
-            )
+            fix = "reproject the raster to metres first"
+            journal.warn("measured_in_degrees", site, effect, fix)
 
 
 def _number(node: Any) -> float | None:
@@ -80,15 +77,14 @@ def _is_area(value: float, read: RasterRead) -> bool:
 
 def typed_in(file: str, nodes: list[Any]) -> None:
     """A number that the code calls the cell size, and that is not that of any raster it read."""
-    code = "\n".join(source.parsed(file)[0])
+    code = source.whole(file)
     if re.search(_MAKES_A_GRID, code) or any(not read.crs for read in cells.reads):
         return
     for node in nodes:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             name, value = node.targets[0].id, _number(node.value)
-            fits = (
-                _is_size if _SIZE.fullmatch(name) else _is_area if _AREA.fullmatch(name) else None
-            )
+            fits = _is_area if _AREA.fullmatch(name) else None
+            fits = _is_size if _SIZE.fullmatch(name) else fits
         elif source.called_name(node) == "gradient" and len(node.args) == 2:
             name, value, fits = "gradient", _number(node.args[1]), _is_size
         else:

@@ -54,10 +54,8 @@ def unapplied_scale(dataset: Any) -> tuple[float, float] | None:
     scale, offset = dataset.scales[0], dataset.offsets[0]
     if (scale, offset) == (1, 0) or not scale or source.mentions("scale|offset"):
         return None
-    is_spelt_out = (
-        source.computes_with(scale, 1 / scale) if scale != 1 else source.computes_with(offset)
-    )
-    return None if is_spelt_out else (scale, offset)
+    factors = [offset] if scale == 1 else [scale, 1 / scale]
+    return None if source.computes_with(*factors) else (scale, offset)
 
 
 def name_of(dataset: Any) -> str:
@@ -70,10 +68,10 @@ def remember(call: Call, cells: Any, transform: Any, nodata: Any, empty: Any = N
     if band.ndim != 2 or not 0 < band.size <= MOST_CELLS or band.dtype.kind not in "iuf":
         return
     data, masked = np.ma.getdata(band), np.ma.getmaskarray(band)
-    if empty is None:
-        empty = (
-            np.zeros(data.shape, bool) if nodata is None else data == np.array(nodata, data.dtype)
-        )
+    if empty is None and nodata is None:
+        empty = np.zeros(data.shape, bool)
+    elif empty is None:
+        empty = data == np.array(nodata, data.dtype)
     holes, valid = empty & ~masked, ~empty & ~masked & (data == data)
     spots = _some(valid)
     lines, frame = [], call.frame

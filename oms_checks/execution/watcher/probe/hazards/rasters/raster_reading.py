@@ -11,7 +11,7 @@ import numpy as np
 import rasterio
 
 from ... import journal, source
-from ...describing import crs_name, figure, is_a, plural, shapes_of
+from ...describing import crs_name, figure, is_a, out_of, plural, shapes_of
 from ...wrapping import Call, WatchedFunction, on, wrap_in_place
 from . import cells
 from .cells import RasterRead
@@ -121,7 +121,7 @@ def _nodata_taken(read: RasterRead, array: Any, is_mean: bool) -> str | None:
     function, others = (np.nanmean if is_mean else np.nansum), array[~is_hole].astype(float)
     true = figure(function(others)) if others.size else "undefined"
     return (
-        f"{int(is_hole.sum()):,} of {plural(array.size, 'cell')} {origin} hold the fill value "
+        f"{out_of(int(is_hole.sum()), array.size, 'cell')} {origin} hold the fill value "
         f"{figure(nodata)}; the {'mean' if is_mean else 'sum'} is "
         f"{figure(function(array.astype(float)))} with them and {true} without"
     )
@@ -187,9 +187,8 @@ def points_off_the_raster(call: Call) -> None:
     if is_a(points, "list", "tuple", "ndarray") and len(points):
         places = np.asarray(points[:1000], dtype=float)
         if places.ndim == 2:
-            _compare_boxes(
-                call, [*places[:, :2].min(0), *places[:, :2].max(0)], call.subject.bounds
-            )
+            box = [*places[:, :2].min(0), *places[:, :2].max(0)]
+            _compare_boxes(call, box, call.subject.bounds)
 
 
 @on("rasterize", "geometry_mask", "mask")
@@ -245,15 +244,14 @@ def zones_against_the_raster(call: Call) -> None:
                 raw = np.median(dataset.read(1, masked=True, out_shape=(64, 64)).compressed())
                 _warn_of_scale(call.site, cells.name_of(dataset), scaling, float(raw))
     elif type(raster) is np.ndarray and call.get("nodata") is None:
-        lows = [
-            x.get("min", x.get("mean", x.get("sum"))) for x in call.result if isinstance(x, dict)
-        ]
+        results = [x for x in call.result if isinstance(x, dict)]
+        lows = [x.get("min", x.get("mean", x.get("sum"))) for x in results]
         for read in [x for x in cells.reads if x.hole_count and x.shape == raster.shape]:
             is_unmasked = (raster.flat[read.holes] == read.nodata).all() and read.nodata != -999
             if is_unmasked and (wrong := sum(x is not None and x < min(read.low, 0) for x in lows)):
                 effect = (
                     f"the nodata value {figure(read.nodata or 0)} of {read.name} is in the "
-                    f"statistics of {wrong:,} of {plural(len(lows), 'zone')}"
+                    f"statistics of {out_of(wrong, len(lows), 'zone')}"
                 )
                 call.warn("nodata_used_as_data", effect, "pass `nodata=`, or the raster's path")
 

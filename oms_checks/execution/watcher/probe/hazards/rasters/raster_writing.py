@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import source
-from ...describing import figure, is_a, plural
+from ...describing import figure, is_a, out_of, plural
 from ...wrapping import Call, on
 from ..scopes import value_of
 from . import cells
@@ -31,20 +31,15 @@ def written_with_the_old_transform(call: Call) -> None:
     if (band := _band(call)) is None:
         return
     dataset, alike = call.subject, [x for x in cells.reads if x.shape == band.shape]
-    if band.shape == dataset.shape:
-        shifts = [cells.shift(x.transform, dataset.transform, x.shape) for x in alike]
-        stale = [x for x in alike if x.file_transform == dataset.transform]
-        if not stale or min(shifts) < 0.5:
-            return
-        shift = cells.shift(stale[0].transform, dataset.transform, band.shape)
-    else:  # GDAL stretches the array over the raster
-        stale = [x for x in alike if x.file_transform == dataset.transform]
-        if not stale:
-            return
+    if not (stale := [x for x in alike if x.file_transform == dataset.transform]):
+        return
+    written, compared = dataset.transform, alike
+    if band.shape != dataset.shape:  # GDAL stretches the array over the raster
         factors = dataset.width / band.shape[1], dataset.height / band.shape[0]
-        stretched = dataset.transform * dataset.transform.scale(*factors)
-        if (shift := cells.shift(stale[0].transform, stretched, band.shape)) < 0.5:
-            return
+        written, compared = written * written.scale(*factors), stale[:1]
+    if any(cells.shift(x.transform, written, band.shape) < 0.5 for x in compared):
+        return
+    shift = cells.shift(stale[0].transform, written, band.shape)
     effect = (
         f"the cells were cropped or resampled on line {stale[0].site.line} and are written with "
         f"the transform of the whole file, which moves them by up to {figure(shift)} cells"
@@ -58,7 +53,7 @@ def written_off_its_own_coordinates(call: Call) -> None:
     band, transform = _band(call), call.subject.transform
     if band is None or min(band.shape) < 3 or not source.mentions("^meshgrid$"):
         return
-    code = "\n".join(source.parsed(call.site.file)[0])
+    code = source.whole(call.site.file)
     for name, grid in list(call.frame.f_locals.items()):
         if type(grid) is not np.ndarray or grid.shape != band.shape or grid.dtype.kind not in "iuf":
             continue
@@ -96,10 +91,9 @@ def gaps_written_as_data(call: Call) -> None:
         is_fill = band != band if fill != fill else band == fill
         is_declared = nodata is not None and np.isclose(fill, nodata, equal_nan=True)
         if not is_declared and (count := int(np.count_nonzero(is_fill))):
-            effect = f"{count:,} of {plural(band.size, 'cell')} hold {figure(fill)}, but {declared}"
-            call.warn(
-                "nodata_not_declared", effect, "set `nodata` to the value that fills the gaps"
-            )
+            effect = f"{out_of(count, band.size, 'cell')} hold {figure(fill)}, but {declared}"
+            fix = "set `nodata` to the value that fills the gaps"
+            call.warn("nodata_not_declared", effect, fix)
             return
     for read in [x for x in cells.reads if x.shape == band.shape]:
         note_raw_values(read, band.flat[read.spots])
@@ -126,16 +120,14 @@ def class_declared_as_nodata(call: Call) -> None:
 
 def _filled(read: cells.RasterRead, band: Any, nodata: float | None) -> str | None:
     at_holes, elsewhere = band.flat[read.holes].astype(float), band.flat[read.spots].astype(float)
-    if not np.isfinite(at_holes).all() or (
-        nodata is not None and np.isclose(at_holes, nodata).any()
-    ):
+    is_declared = nodata is not None and np.isclose(at_holes, nodata).any()
+    if is_declared or not np.isfinite(at_holes).all():
         return None
     value, low, high = float(np.median(at_holes)), np.nanmin(elsewhere), np.nanmax(elsewhere)
     is_extreme = max(low - value, value - high) > 3 * (high - low) > 0 and abs(value) > 1
     is_class = (at_holes == value).all() and is_threshold(read, band == value)
-    is_unaware = not source.mentions("nodata|mask|isnan|isfinite|fill") and not source.has_number(
-        read.nodata or 0
-    )
+    is_handled = source.mentions("nodata|mask|isnan|isfinite|fill")
+    is_unaware = not (is_handled or source.has_number(read.nodata or 0))
     if (value and is_class) or (is_unaware and at_holes.any()) or (is_extreme and value % 1):
         return (
             f"{plural(read.hole_count, 'nodata cell')} of {read.name}, read on line "
@@ -167,9 +159,7 @@ def written_in_too_small_a_type(call: Call) -> None:
             f"{figure(values.min())} to {figure(values.max())}"
         )
         call.warn("integer_overflow", effect, "set a wider `dtype` in the profile")
-    elif values.dtype.kind == "f" and np.abs(values - np.trunc(values)).mean() > 0.05 * np.ptp(
-        values
-    ):
+    elif values.dtype.kind == "f" and np.abs(np.modf(values)[0]).mean() > 0.05 * np.ptp(values):
         effect = (
             f"values from {figure(values.min())} to {figure(values.max())} are written as {kind}, "
             f"so {plural(int(np.count_nonzero(values % 1)), 'cell')} lose their fractions"

@@ -33,7 +33,9 @@ _WRONG_ASPECTS = {
 
 @on("write", *WRITERS.split())
 def look_back_at_the_terrain(call: Call) -> None:
-    for file, frame, nodes in scopes.running_scopes(call.frame) if cells.reads else ():
+    if not cells.reads:
+        return
+    for file, frame, nodes in scopes.running_scopes(call.frame):
         assigned = (x for x in nodes if isinstance(x, ast.Assign))
         lines = {x.targets[0].id: x.lineno for x in assigned if isinstance(x.targets[0], ast.Name)}
         for name, line in lines.items():
@@ -76,9 +78,8 @@ def _is_of(read: RasterRead, array: Any) -> bool:
 
 def _judge_slope(site: Site, words: set[str], taken: Any, rise: Any) -> None:
     degrees, steepest = np.degrees(np.arctan(rise)), int(np.argsort(rise)[len(rise) * 9 // 10])
-    found = (
-        f"where the slope is {figure(degrees[steepest])} degrees it has {figure(taken[steepest])}"
-    )
+    found = f"where the slope is {figure(degrees[steepest])} degrees "
+    found += f"it has {figure(taken[steepest])}"
     is_exactly_wrong = np.median(np.abs(taken / np.degrees(rise) - 1)) < 1e-4
     if is_exactly_wrong and taken[steepest] > 1.02 * degrees[steepest]:
         effect = f"the rise over the run is taken for an angle in radians: {found}"
