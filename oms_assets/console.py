@@ -4,18 +4,18 @@ Choose it with `--config-json '{"loggers": {"brief": {}}}'`. The event log is th
 """
 
 import logging
+from typing import Any
 
 import dagster as dg
 
+from oms_checks.core.findings import Json
 from oms_checks.core.text import printable
 
 
 class _Brief(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         meta = getattr(record, "dagster_meta", {})
-        error = getattr(
-            getattr(meta.get("dagster_event"), "event_specific_data", None), "error", None
-        )
+        error = _event_field(meta, "error")
         if error is None:
             return printable(str(meta.get("orig_message", record.getMessage())))
         expected = error.cls_name in ("Failure", "DagsterAssetCheckFailedError")
@@ -28,10 +28,11 @@ def _is_news(record: logging.LogRecord) -> bool:
     meta = getattr(record, "dagster_meta", {})
     if str(meta.get("orig_message")).startswith("[pipes] external process successfully opened"):
         return False
-    event = meta.get("dagster_event")
-    return not getattr(
-        getattr(event, "event_specific_data", None), "first_step_failure_event", None
-    )
+    return not _event_field(meta, "first_step_failure_event")
+
+
+def _event_field(meta: Json, name: str) -> Any:
+    return getattr(getattr(meta.get("dagster_event"), "event_specific_data", None), name, None)
 
 
 @dg.logger

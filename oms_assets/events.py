@@ -66,7 +66,8 @@ def materialisation(
         source = graph.key(Asset("source", made.asset.name)).to_user_string()
         tags[f"dagster/input_data_version/{source}"] = made.version
     if not is_selected:
-        tags |= {_DATA_VERSION: made.version} if made.version else {}
+        if made.version:
+            tags[_DATA_VERSION] = made.version
         return dg.AssetMaterialization(key, metadata=metadata, tags=tags)
     version = dg.DataVersion(made.version) if made.version else None
     return dg.MaterializeResult(asset_key=key, data_version=version, metadata=metadata, tags=tags)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from oms_assets.graph import Graph
 from oms_checks.connectors.model import QueryLimits
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import OmsError, error_text
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Redactor
 from oms_checks.job.naming import slug
@@ -53,11 +53,9 @@ def extract(
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
             done.facts[asset] = hide.document(_take(project, wish))
         except (OmsError, OSError) as error:
-            said = error.one_line() if isinstance(error, OmsError) else str(error)
             code = getattr(error, "code", "not_materialized")
-            done.faults.append(
-                hide.text(f"source {wish.source} was not extracted: {said} [{code}]")
-            )
+            fault = f"source {wish.source} was not extracted: {error_text(error)} [{code}]"
+            done.faults.append(hide.text(fault))
     return done
 
 

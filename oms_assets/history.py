@@ -11,7 +11,7 @@ from oms_assets.engines import Context
 from oms_assets.resource import engine_settings
 from oms_assets.settings import Settings
 from oms_checks.core.arm import arm_tuple
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import OmsError, error_text
 from oms_checks.core.findings import Json
 from oms_checks.history import index
 
@@ -32,8 +32,7 @@ def update(settings: Settings, database: DuckDBResource, log: Logger) -> Json | 
             columns = connection.execute("SELECT column_name, column_type FROM (DESCRIBE reports)")
             schema = dg.TableSchema([dg.TableColumn(*column) for column in columns.fetchall()])
     except (OmsError, OSError, duckdb.Error) as error:
-        said = error.one_line() if isinstance(error, OmsError) else error
-        log.warning(f"the history index was not updated: {said}")
+        log.warning(f"the history index was not updated: {error_text(error)}")
         return None
     return {
         "path": dg.MetadataValue.path(database.database),

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from oms_assets.settings import Settings
 from oms_checks.core.files import read_json
-from oms_checks.core.text import printable
 from oms_checks.history.kept import LATEST
+from oms_checks.render.tables import aligned
 from oms_checks.render.text import counts_text
 
 
@@ -23,9 +23,7 @@ def table(settings: Settings, started: float) -> str:
             rows.append((found.name, report["status"], counts_text(report["counts"]), str(shown)))
         else:
             rows.append((found.name, "no report", "", ""))
-    widths = [max(len(row[column]) for row in rows) for column in range(4)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join(map(printable, lines))
+    return "\n".join(aligned(rows))
 
 
 if __name__ == "__main__":

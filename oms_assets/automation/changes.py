@@ -85,9 +85,10 @@ def _follow_up(
     instance: dg.DagsterInstance, path: Path, state: _Watched, settings: Settings
 ) -> None:
     """A run that ended without a report is repeated once. Then a report says that it was lost."""
-    tags = {"dagster/run_key": state.awaited}
-    runs = instance.get_runs(dg.RunsFilter(tags=tags), limit=1) if state.awaited else []
-    if state.awaited and not runs and time.time() - state.requested_at > _LAUNCH_S:
+    if not state.awaited:
+        return
+    runs = instance.get_runs(dg.RunsFilter(tags={"dagster/run_key": state.awaited}), limit=1)
+    if not runs and time.time() - state.requested_at > _LAUNCH_S:
         state.awaited = state.verified = ""
     if not (runs and runs[0].is_finished):
         return

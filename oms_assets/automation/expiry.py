@@ -36,8 +36,9 @@ def expiry_sensor(jobs: Jobs) -> dg.SensorDefinition:
 
 def _flags(jobs: Jobs) -> Iterator[tuple[str, Path, dg.AssetObservation]]:
     for path, graph in jobs.graphs.items():
-        project = reopen(path)
-        for key, source in project.document.sources.items() if isinstance(project, Project) else ():
+        if not isinstance(project := reopen(path), Project):
+            continue
+        for key, source in project.document.sources.items():
             known = graph.outline.sources.get(key)
             if source.pin and known and is_expiring(days := days_left(source)):
                 state = "expired" if (days or 0) <= 0 else "expiring"

@@ -56,9 +56,8 @@ class Bench:
             """The operator's harness, behind the gate. This can cost money."""
             chosen, ends = context.multi_partition_key.keys_by_dimension, list[EndedLaunch]()
             with self.study() as study:
-                if stopped := harness.run_study(
-                    study, [chosen["task"]], [chosen["arm"]], ends.append
-                ):
+                stopped = harness.run_study(study, [chosen["task"]], [chosen["arm"]], ends.append)
+                if stopped:
                     raise _at_ceiling(stopped)
                 return dg.MaterializeResult(metadata=_launch_facts(ends[-1]))
 

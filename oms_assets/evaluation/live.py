@@ -17,10 +17,8 @@ def definitions() -> dg.Definitions:
     """The schedule is off until a study gives its `schedule`."""
     if named := os.environ.get("OMS_BENCH"):
         study = Study.at(absolute(named))
-        bench, cron = (
-            Bench(study.root, list(study.tasks.tasks), list(study.plan.arms)),
-            study.plan.schedule,
-        )
+        bench = Bench(study.root, list(study.tasks.tasks), list(study.plan.arms))
+        cron = study.plan.schedule
     elif (shipped := absolute("sources/tasks")).is_dir():
         bench, cron = Bench(None, list(TaskSet.read(shipped).tasks), ["plain", "oms"]), None
     else:

@@ -34,20 +34,18 @@ class Script:
 
     def relative(self, path: Path) -> str | None:
         absolute = path.parent.resolve() / path.name
-        return (
-            absolute.relative_to(self.base).as_posix()
-            if absolute.is_relative_to(self.base)
-            else None
-        )
+        if not absolute.is_relative_to(self.base):
+            return None
+        return absolute.relative_to(self.base).as_posix()
 
     @property
     def needs(self) -> dict[str, Path]:
         """Every file that it opens, at the place where it looks for it."""
-        parts = [parts_of(path, name) for path in self.sources if (name := self.relative(path))]
-        return {
-            **{n: p for group in parts for n, p in group.items()},
-            **{n: self.base / n for n in self.helpers},
-        }
+        files: dict[str, Path] = {}
+        for path in self.sources:
+            if name := self.relative(path):
+                files |= parts_of(path, name)
+        return files | {name: self.base / name for name in self.helpers}
 
     def start(self, command: str | None) -> Json:
         """Its entries of `runtime.implementation`."""
@@ -63,11 +61,8 @@ class Script:
                 ) from None
         if suffix in (".py", ".sql", ".ipynb"):
             return {"pipeline": self.name}
-        named = (
-            [Path(word).name for word in first[2:].split() if word[0] != "-"]
-            if first[:2] == "#!"
-            else []
-        )
+        shebang = first[2:].split() if first.startswith("#!") else []
+        named = [Path(word).name for word in shebang if word[0] != "-"]
         usual = {".r": "Rscript", ".sh": "bash", ".bash": "bash"}.get(suffix)
         if not (program := next((word for word in named if word != "env"), usual)):
             raise OmsError(f"we cannot tell what runs {self.name}", fix="say so with --command")
@@ -93,16 +88,11 @@ def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[P
             fix="run this in a folder that holds the script and its files",
         )
     given = [main_file(path) for path in sources]
-    skipped = {
-        blank.name,
-        *names,
-        *(part for name in names for part in parts_of(base / name, name)),
-    }
-    text, found, around = (
-        text_of(script),
-        list[str](),
-        [n for n in _files(base) if n not in skipped],
-    )
+    skipped = {blank.name, *names}
+    for name in names:
+        skipped.update(parts_of(base / name, name))
+    around = [name for name in _files(base) if name not in skipped]
+    text, found = text_of(script), list[str]()
     while new := [name for name in around if name not in found and _is_named(name, text, around)]:
         found += new
         text += "".join(f"\n{text_of(base / name)}" for name in new if name.lower().endswith(CODE))
@@ -148,7 +138,7 @@ def _is_beside(file: Path, sources: Sequence[Path]) -> bool:
 
 
 def _is_intermediate(file: Path, script: Path, text: str) -> bool:
-    """Named twice, to write it and to read it, and newer than the script."""
+    """Whether the script names it twice, to write it and to read it, and it is the newer file."""
     return text.count(file.name) > 1 and file.stat().st_mtime > script.stat().st_mtime
 
 
@@ -191,7 +181,6 @@ def _is_named(name: str, text: str, around: list[str]) -> bool:
     globs = re.findall(r"(?<![\w./-])[\w./-]*\*[\w*-]*\.\w+", text)
     if any(fnmatchcase(name, pattern.removeprefix("./")) for pattern in globs):
         return True
-    return bool(path.suffix) and (
-        has(name)
-        or (has(path.name) and sum(Path(other).name == path.name for other in around) == 1)
-    )
+    if not path.suffix:
+        return False
+    return has(name) or (has(path.name) and sum(Path(x).name == path.name for x in around) == 1)

@@ -50,8 +50,8 @@ def find_claim(location: str, name: str) -> AttestableClaim:
     if fault := declaration_fault(project, index):
         raise OmsError(f"expectation {name} cannot be attested: {fault.message}", fix=fault.fix)
     inside = (*KEY, index, "attestation")
-    for key in (key for key in project.manifest.set_aside if key[:-1] == inside):
-        if key[-1] not in Attestation.model_fields:
+    for key in project.manifest.set_aside:
+        if key[:-1] == inside and key[-1] not in Attestation.model_fields:
             raise OmsError(f"{dotted(key)} is not a key of an attestation", fix="make it a comment")
     blank = [k for k, v in (declared[index].args or {}).items() if v and not is_present(v)]
     if blank or not SLUG.fullmatch(name):
@@ -79,11 +79,10 @@ def draft(claim: AttestableClaim, by: str, against: str, evidence: Path) -> Json
         "verified_by": by.strip(),
         "verified_against": against.strip(),
         "verified_at": now(),
-        **(
-            {"evidence_path": real.relative_to(project.root).as_posix()}
-            if real.is_relative_to(project.root)
-            else {}
-        ),
+    }
+    if real.is_relative_to(project.root):
+        fields["evidence_path"] = real.relative_to(project.root).as_posix()
+    fields |= {
         "evidence_sha256": file_digest(real),
         "expectation_sha256": expectation_digest(str(expectation.check), expectation.args or {}),
         "inputs_hash": claim.inputs_hash,
@@ -100,11 +99,9 @@ def draft(claim: AttestableClaim, by: str, against: str, evidence: Path) -> Json
 def record(claim: AttestableClaim, fields: Json, key: Path | None) -> str | None:
     """Write the attestation, and its signature if there is a key. Returns the signature's path."""
     project, name = claim.project, signatures.signature_path(claim.expectation)
-    files = {
-        project.manifest_path.resolve(): edit_manifest(
-            claim.content, {(*KEY, claim.index, "attestation"): fields}, project.manifest.name
-        )
-    }
+    changes = {(*KEY, claim.index, "attestation"): fields}
+    manifest = edit_manifest(claim.content, changes, project.manifest.name)
+    files = {project.manifest_path.resolve(): manifest}
     if key:
         dependencies = project.document.runtime.implementation.dependencies
         if any(is_within(name, normalise(folder)) for folder in dependencies):

@@ -35,11 +35,8 @@ def _edited(project: Project, changes: Changes) -> bytes:
 
 def _attested(project: Project) -> list[str]:
     """An attestation is tied to all inputs, so any change to one makes it stale."""
-    return [
-        str(e.id)
-        for e in project.document.validation.expectations
-        if e.attestation.status == "verified"
-    ]
+    expectations = project.document.validation.expectations
+    return [str(item.id) for item in expectations if item.attestation.status == "verified"]
 
 
 def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -> EditRecord:
@@ -74,10 +71,8 @@ def add_output(project: Project, file: Path, key: str | None, step: str | None) 
         raise OmsError(
             f"{file} is not a file that the project can build", fix="name one below data/derived"
         )
-    outputs, steps = (
-        project.document.outputs,
-        [str(item.id) for item in project.document.processing.steps],
-    )
+    outputs = project.document.outputs
+    steps = [str(item.id) for item in project.document.processing.steps]
     if known := output_at(project, name) or (key if key in outputs else None):
         raise OmsError(
             f"output {known} is declared already", fix="edit its entry, or choose another key"
@@ -116,7 +111,8 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> E
         found = _layer_of(sources[own], layers, file)
         for at, text, value in _updates(project, own, pin, found):
             changes["sources", own, *at] = value
-            said += [f"{own}: {text}"] * bool(text)
+            if text:
+                said.append(f"{own}: {text}")
     is_lost = bool(opened and not project.is_data(opened))
     if opened and (changes or is_lost) and (is_lost or not project.path(opened).samefile(file)):
         said.append(f"{key}: {opened}, which the script opens, gets these bytes too")
@@ -135,11 +131,8 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> E
 def _is_unicode_now(file: Path, layers: list[Survey]) -> bool:
     """Whether a text file has letters beyond ASCII, and they are in Unicode."""
     found = layers[0].encoding if layers else None
-    if (
-        not found
-        or found.assumed_for
-        or identify(file) not in (Format.CSV, Format.JSON, Format.GEOJSON)
-    ):
+    text_formats = (Format.CSV, Format.JSON, Format.GEOJSON)
+    if not found or found.assumed_for or identify(file) not in text_formats:
         return False
     with file.open("rb") as stream:
         return not telling_block(blocks(stream)).isascii()
@@ -149,9 +142,8 @@ def _newest(project: Project, key: str, newer: Path | None) -> Path:
     """A script's own copy that has been edited is taken as it is, and never written over."""
     source = project.document.sources[key]
     copy = project.path(source.opened_as) if source.opened_as else None
-    if not (
-        copy and project.is_data(source.opened_as) and _differs(source, intake.pin_of(copy, ""))
-    ):
+    is_there = copy and project.is_data(source.opened_as)
+    if not (copy and is_there and _differs(source, intake.pin_of(copy, ""))):
         return intake.main_file(newer) if newer else project.data_path(str(source.local_path))
     if newer and not intake.main_file(newer).samefile(copy):
         fix = "move it away first; or leave out --from, to accept it"
@@ -207,14 +199,10 @@ def _updates(
     if (rows := source.stated("row_count")) not in (None, found.rows):
         yield ("access", "file", "row_count"), f"rows {rows} -> {found.rows}", found.rows
     old = source.described("columns")
-    if (
-        isinstance(old, list)
-        and all(isinstance(name, str) for name in old)
-        and old != found.columns
-    ):
-        marks = [f"+{n}" for n in found.columns if n not in old] + [
-            f"-{n}" for n in old if n not in found.columns
-        ]
+    is_list_of_names = isinstance(old, list) and all(isinstance(name, str) for name in old)
+    if is_list_of_names and old != found.columns:
+        marks = [f"+{name}" for name in found.columns if name not in old]
+        marks += [f"-{name}" for name in old if name not in found.columns]
         yield ("schema", "columns"), f"columns {listing(marks) or 'reordered'}", found.columns
     if found.system and (stated := source.described("crs")) and not _is_crs(stated, found.system):
         yield ("schema", "crs"), f"CRS {stated} -> {crs.label(found.system)}", found.crs_text
@@ -228,15 +216,14 @@ def _is_crs(stated: object, system: Any) -> bool:
 
 
 def _replace(project: Project, file: Path, names: list[str], manifest: bytes) -> None:
-    """All is on disk under other names before anything is replaced, and the manifest goes last."""
+    """Write every file under a temporary name, then move them into place, the manifest last."""
     copies = {part: path for name in names for part, path in intake.parts_of(file, name).items()}
     gone = [part for name in names for part in project.parts(name) if part not in copies]
     with ExitStack() as stack:
         stack.enter_context(staged(project.manifest_path.resolve(), manifest))
         for name, path in copies.items():
             if not (project.is_file(name) and project.path(name).samefile(path)):
-                stack.enter_context(
-                    staged(project.path(name), stack.enter_context(path.open("rb")))
-                )
+                original = stack.enter_context(path.open("rb"))
+                stack.enter_context(staged(project.path(name), original))
     for name in gone:
         project.path(name).unlink()

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,9 +45,11 @@ def identifier(text: str, taken: Collection[str] = ()) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     name = re.sub(r"[^a-z0-9]+", "_", plain).strip("_") or "data"
     name = f"data_{name}" if name[0].isdigit() else name
-    return next(
-        n for n in (name, *(f"{name}_{k}" for k in range(2, len(taken) + 3))) if n not in taken
-    )
+    candidate, number = name, 1
+    while candidate in taken:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
 
 
 @dataclass(frozen=True)
@@ -60,19 +63,20 @@ class Intake:
     def __str__(self) -> str:
         facts = [self.entry["pin"]["path"]]
         if found := self.found:
-            size = (
-                "{:,} by {:,} cells".format(*found.cells)
-                if found.cells
-                else plural(found.rows, "row")
-            )
-            facts += [size, *[f"key {found.key}"] * bool(found.key)]
-            facts += (
-                ["points from {} and {}".format(*found.coordinates)] if found.coordinates else []
-            )
+            if found.cells:
+                facts.append("{:,} by {:,} cells".format(*found.cells))
+            else:
+                facts.append(plural(found.rows, "row"))
+            if found.key:
+                facts.append(f"key {found.key}")
+            if found.coordinates:
+                facts.append("points from {} and {}".format(*found.coordinates))
             if found.totals:
                 facts.append(f"{plural(found.totals, 'row')} labelled as a total, and read as data")
-            facts += [found.system.name] if found.system else []
-            facts += [] if found.is_spatial else ["no geometry (--xy names coordinate columns)"]
+            if found.system:
+                facts.append(found.system.name)
+            if not found.is_spatial:
+                facts.append("no geometry (--xy names coordinate columns)")
         return f"source {self.key}: {', '.join(facts)}"
 
 
@@ -88,13 +92,15 @@ def parts_of(file: Path, name: str) -> dict[str, Path]:
 
 
 def pin_of(file: Path, name: str) -> Json:
+    pin: Json = {"class": "local_snapshot", "path": name}
     if file.is_dir():
-        digest = folder_digest({inside: file_digest(x) for inside, x in members(file).items()})
-        return {"class": "local_snapshot", "path": name, "sha256": digest, "captured_at": now()}
-    refuse_unsaved(file, file.name)
-    sidecars = {end[1:]: file_digest(path) for end, path in companions(file).items()}
-    pin = {"class": "local_snapshot", "path": name, "sha256": file_digest(file)}
-    return {**pin, **({"sidecars": sidecars} if sidecars else {}), "captured_at": now()}
+        pin["sha256"] = folder_digest({part: file_digest(x) for part, x in members(file).items()})
+    else:
+        refuse_unsaved(file, file.name)
+        pin["sha256"] = file_digest(file)
+        if sidecars := {end[1:]: file_digest(path) for end, path in companions(file).items()}:
+            pin["sidecars"] = sidecars
+    return pin | {"captured_at": now()}
 
 
 def version_of(pin: Json) -> str:
@@ -107,13 +113,11 @@ def main_file(file: Path) -> Path:
         return file if file.name not in ("", "..") else file.resolve()
     if file.suffix.lower() in SIDECARS:
         file = next(filter(Path.is_file, map(file.with_suffix, (".shp", ".SHP"))), file)
-    if not file.is_file():
-        cause = (
-            "is a folder, but neither a File Geodatabase nor Parquet in parts"
-            if file.is_dir()
-            else "does not exist"
-        )
+    if file.is_dir():
+        cause = "is a folder, but neither a File Geodatabase nor Parquet in parts"
         raise OmsError(f"{file} {cause}", fix="name a data file")
+    if not file.is_file():
+        raise OmsError(f"{file} does not exist", fix="name a data file")
     return file
 
 
@@ -141,11 +145,8 @@ def take_in(
     for surveyed in each or [None]:
         found, origin = _with_crs(surveyed, stated)
         label = found.layer if found and found.layer else None
-        keys.add(
-            own := identifier(
-                f"{key}_{label}" if key and label else key or label or file.stem, keys
-            )
-        )
+        own = identifier(f"{key}_{label}" if key and label else key or label or file.stem, keys)
+        keys.add(own)
         about = {
             "name": Path(name).name,
             "layer_name": label,
@@ -165,10 +166,12 @@ def take_in(
             },
             "version": {"identifier": version_of(pin)},
             "selection": {"filter": "the whole file"},
-            **({"schema": layout_of(found, stated)} if found else {}),
-            **({"encoding": declared} if declared else {}),
-            "pin": pin,
         }
+        if found:
+            entry["schema"] = layout_of(found, stated)
+        if declared:
+            entry["encoding"] = declared
+        entry["pin"] = pin
         yield Intake(own, entry, found, {} if is_in_place else parts_of(file, name), origin)
 
 
@@ -184,17 +187,14 @@ def _with_crs(found: Survey | None, stated: str) -> tuple[Survey | None, str]:
         return found, "file"
     if not stated.startswith("TODO"):
         system = crs.from_text(stated)[0]
-        if system.is_geographic and found.box and max(map(abs, found.box)) > 360:
-            message = (
-                f"{stated} is in degrees, but the coordinates reach {max(map(abs, found.box)):g}"
-            )
+        reach = max(map(abs, found.box)) if found.box else 0
+        if system.is_geographic and reach > 360:
+            message = f"{stated} is in degrees, but the coordinates reach {reach:g}"
             raise OmsError(message, fix="give the projected CRS that they are in")
         return replace(found, system=system), "user"
-    return (
-        (replace(found, system=crs.from_text("EPSG:4326")[0]), "guess")
-        if found.looks_like_degrees
-        else (found, "none")
-    )
+    if found.looks_like_degrees:
+        return replace(found, system=crs.from_text("EPSG:4326")[0]), "guess"
+    return found, "none"
 
 
 def layout_of(found: Survey, unknown: str = "") -> Json:
@@ -211,12 +211,8 @@ def _license(said: str) -> Json:
     """An SPDX id or a URL says where its terms are. So does a name with a URL after it."""
     if url := re.search(r"https?://\S+", said):
         return {"name": said[: url.start()].strip(" ,;:(") or url[0], "url": url[0].rstrip(")")}
-    try:
-        if (
-            re.fullmatch(r"[\w.-]+", name := canonicalize_license_expression(said))
-            and "LicenseRef" not in name
-        ):
+    with suppress(InvalidLicenseExpression):
+        name = canonicalize_license_expression(said)
+        if re.fullmatch(r"[\w.-]+", name) and "LicenseRef" not in name:
             return {"name": name, "url": f"https://spdx.org/licenses/{name}.html"}
-    except InvalidLicenseExpression:
-        pass
     return {"name": said, "url": "TODO where are its terms (a URL)?"}

@@ -1,6 +1,5 @@
 """The entry of `outputs` that a file calls for."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from oms_checks.authoring.survey import Survey, format_name, survey
@@ -13,9 +12,12 @@ def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]
     """A file that has not been built yet is known only by its suffix."""
     exists = file.is_file() or is_named_data_folder(file)
     kind, found = identify(file) if exists else by_name(name), None
-    with suppress(*[DatasetUnreadable] * (kind is Format.JSON)):  # not every JSON file is a table
-        is_read = exists and kind is not Format.SPREADSHEET
-        found = next(iter(survey(file)), None) if is_read else None
+    if exists and kind is not Format.SPREADSHEET:
+        try:
+            found = next(iter(survey(file)), None)
+        except DatasetUnreadable:
+            if kind is not Format.JSON:  # not every JSON file is a table
+                raise
     entry: Json = {"path": name, "format": format_name(file), "generated_by": step}
     if found and found.is_spatial and not found.coordinates:
         if (system := found.crs_text) and system.startswith("EPSG:"):
@@ -23,10 +25,9 @@ def output_entry(file: Path, name: str, step: str) -> tuple[Json, Survey | None]
         elif system:
             entry["crs"] = system
     elif found:
-        entry |= {
-            "kind": "table",
-            "table": {"columns": found.columns, **({"key": found.key} if found.key else {})},
-        }
+        entry |= {"kind": "table", "table": {"columns": found.columns}}
+        if found.key:
+            entry["table"]["key"] = found.key
     elif kind in (Format.CSV, Format.SPREADSHEET):
         entry["kind"] = "table"
     elif kind in (Format.DOCUMENT, Format.JSON):

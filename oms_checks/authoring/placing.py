@@ -24,11 +24,10 @@ def place_of(
     given = crs.from_text(wanted)[0] if wanted else None
     if placed := list(_placed(sources)):
         found, lonlat = placed[0]
-        chosen = (
-            metric_crs.rate_crs(_code(given), lonlat)
-            if given
-            else metric_crs.propose(lonlat, [*preferred, found.system], of_outputs)
-        )
+        if given:
+            chosen = metric_crs.rate_crs(_code(given), lonlat)
+        else:
+            chosen = metric_crs.propose(lonlat, [*preferred, found.system], of_outputs)
         why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
         if chosen.error > metric_crs.USABLE:
             why = (
@@ -78,10 +77,8 @@ def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
     corners = np.vstack([np.array(x.box).reshape(2, 2) if has_code else grid for x, grid in placed])
     box = (*corners.min(0).tolist(), *corners.max(0).tolist())
     scale = 1 if has_code and found.system.is_projected else 1000
-    low, high = (
-        [edge(side * scale) for side in box[n : n + 2]]
-        for n, edge in ((0, math.floor), (2, math.ceil))
-    )
+    low = [math.floor(side * scale) for side in box[:2]]
+    high = [math.ceil(side * scale) for side in box[2:4]]
     sides = [*low, *(max(b, a + 1) for a, b in zip(low, high, strict=True))]
     return {
         "bbox": [side / scale if scale > 1 else side for side in sides],
@@ -91,13 +88,11 @@ def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
 
 def _crs_assumption(item: Intake) -> Json:
     system = shorten(item.entry["schema"]["crs"])
-    why = "The file states no CRS, so its user gave this one."
-    guess = "The file states no CRS, and its coordinates look like longitudes and latitudes."
-    return {
+    entry = {
         "id": f"{item.key}-crs",
         "statement": f"The coordinates of {item.key} are in {system}.",
-        "rationale": why if item.crs_origin == "user" else guess,
-        **(
-            {} if item.crs_origin == "user" else {"confirmed": "TODO does the provider confirm it?"}
-        ),
     }
+    if item.crs_origin == "user":
+        return entry | {"rationale": "The file states no CRS, so its user gave this one."}
+    guess = "The file states no CRS, and its coordinates look like longitudes and latitudes."
+    return entry | {"rationale": guess, "confirmed": "TODO does the provider confirm it?"}

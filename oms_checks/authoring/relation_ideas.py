@@ -28,7 +28,8 @@ from oms_checks.steps.operations.layers import (
 from oms_checks.steps.operations.rows import Deduplicate, Read
 from oms_checks.steps.operations.tables import Aggregate, Matching
 
-Idea = tuple[Json, str]
+Idea = tuple[Json, str]  # an entry of `validation.metamorphic`, and the reason for it
+_Proposal = tuple[tuple[str, ...], str, Json, str]  # the words of its id, relation, fields, reason
 COUNTEREXAMPLES = {
     "input_permutation_invariance": "A tie with no rule to break it, ids made from row numbers, "
     "or data whose order is its meaning, such as the points of a track.",
@@ -68,23 +69,20 @@ def sizes(project: Project, output: Address) -> dict[str, int]:
 
 def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
     case = _case(project, output)
-    found: list[tuple[tuple[str, ...], str, Json, str]] = [*_of_steps(case, output)]
+    found = list(_of_steps(case, output))
     for name in case.feeding:
         source = addresses.source_layer(project, name)
         if source and can_rewrite(project.dataset(source.path)):
             with suppress(OmsError):
                 for label, kind, fields, reason in _of_source(case, output, source):
-                    found.append(
-                        ((name, label), kind, {"source": {"path": source.path}, **fields}, reason)
-                    )
+                    fields = {"source": {"path": source.path}, **fields}
+                    found.append(((name, label), kind, fields, reason))
     for words, kind, fields, reason in found:
         entry = {"id": slug(*words), "relation": kind, "outputs": [output.key], "key": key}
         yield entry | fields, reason
 
 
-def _of_steps(
-    case: RelationCase, output: Address
-) -> Iterator[tuple[tuple[str, ...], str, Json, str]]:
+def _of_steps(case: RelationCase, output: Address) -> Iterator[_Proposal]:
     steps = {node.step.id: node for node in case.steps}
     declared = case.project.document.runtime.implementation.parameters
     reaches = [p for p in declared if p.step in steps and steps[p.step].distance and not p.role]
@@ -151,7 +149,8 @@ def _summed(case: RelationCase, output: Address, source: Address, steps: list[No
         names += [given for taken, given in node.sums if taken and source.has(taken)]
         counted = node.does(SummariseWithin) and source.is_vector and source.family == 0
         is_zone = any(r.does(Buffer) for r in steps)
-        names += node.writes if counted and not is_zone else []
+        if counted and not is_zone:
+            names += node.writes
     return [str(name) for name in dict.fromkeys(names) if output.has(name)]
 
 

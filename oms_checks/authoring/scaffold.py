@@ -27,6 +27,8 @@ from oms_checks.project.open_items import MAKER
 from oms_checks.verify.adopted import OUTPUTS_WRITTEN
 
 SCHEMA_FILE = "project.schema.json"
+# How the name of each starter step's result ends.
+_RESULT_SUFFIXES = {"drop_empty_geometries": "placed", "make_valid": "valid", "reproject": "metric"}
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,9 @@ def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
         taken, inside = [item.key for item in sources], _own_folder(file, files)
         found = list(intake.take_in(file, wish.root, ask, taken, inside=inside))
         own = script and script.relative(file)
-        for item in found if own and own != found[0].entry["pin"]["path"] else ():
-            item.entry["opened_as"] = own
+        if own and own != found[0].entry["pin"]["path"]:
+            for item in found:
+                item.entry["opened_as"] = own
         sources += found
     name = wish.root.resolve().name
     facts: Json = {
@@ -72,27 +75,26 @@ def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
         "adopted": bool(script),
         **(_around(script, sources, wish) if script else _afresh(sources, wish)),
     }
-    facts["assumptions"] += [] if script else list(_assume_encodings(sources))
-    facts["implementation"] |= {"interpreter_path": wish.interpreter} if wish.interpreter else {}
-    requirements = _requirements(wish, script)
-    facts["implementation"] |= {"requirements": min(requirements)} if requirements else {}
+    if not script:
+        facts["assumptions"] += _assume_encodings(sources)
+    if wish.interpreter:
+        facts["implementation"]["interpreter_path"] = wish.interpreter
+    if requirements := _requirements(wish, script):
+        facts["implementation"]["requirements"] = min(requirements)
     copies = merge_files(
         requirements,
         *(item.copies for item in sources),
         {script.name: script.base / script.name, **script.needs} if script else {},
     )
-    made = (
-        {}
-        if (wish.root / "README.md").exists() or "README.md" in copies
-        else {"README.md": _rendered("README.md", facts)}
-    )
+    made = {}
+    if not (wish.root / "README.md").exists() and "README.md" not in copies:
+        made["README.md"] = _rendered("README.md", facts)
     if not os.path.lexists(wish.root / line_ends.ATTRIBUTES_FILE):
         made[line_ends.ATTRIBUTES_FILE] = line_ends.ATTRIBUTES.encode()
-    made |= {} if script else {"pipeline.py": _rendered("pipeline.py", facts)}
-    with adding(
-        wish.root,
-        {**copies, **made, SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)},
-    ):
+    if not script:
+        made["pipeline.py"] = _rendered("pipeline.py", facts)
+    made |= {SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)}
+    with adding(wish.root, {**copies, **made}):
         return sources
 
 
@@ -156,24 +158,22 @@ def _afresh(sources: list[Intake], wish: InitOptions) -> Json:
     }
     symbols, steps, last = [item.key for item in sources], [], main.key
     for operation in [name for name, needed in wanted.items() if needed] or ["read"]:
-        suffix = {
-            "drop_empty_geometries": "placed",
-            "make_valid": "valid",
-            "reproject": "metric",
-        }.get(operation, "rows")
+        suffix = _RESULT_SUFFIXES.get(operation, "rows")
         symbols.append(symbol := intake.identifier(f"{main.key}_{suffix}", symbols))
         settings = {"crs": place["analysis_crs"]} if operation == "reproject" else {}
         steps.append(
             {"id": operation, "operation": operation, "input": last, **settings, "output": symbol}
         )
         last = symbol
-    result: Json = {
+    result = {
         "path": "data/derived/result.parquet",
         "format": "GeoParquet",
         "generated_by": steps[-1]["id"],
     }
-    result |= {"format": f"GeoParquet ({place['analysis_crs']})"} if is_placed else {}
-    result |= {} if found.is_spatial else {"format": "Parquet", "kind": "table"}
+    if is_placed:
+        result["format"] = f"GeoParquet ({place['analysis_crs']})"
+    if not found.is_spatial:
+        result |= {"format": "Parquet", "kind": "table"}
     return place | {
         "main": main,
         "steps": steps,
@@ -189,7 +189,8 @@ def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -
     for name in script.outputs:
         entry, found = outputs.output_entry(script.base / name, name, "analysis")
         entries[intake.identifier(Path(name).stem, [*taken, *entries])] = entry
-        stored += [found] if found and found.system else []
+        if found and found.system:
+            stored.append(found)
     named = []
     for code in re.findall(r"(?i)epsg\W{1,3}(\d{4,5})\b", script.text):
         with suppress(CrsUnresolved):
@@ -202,12 +203,14 @@ def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -
         )
     needs = sorted(name for name in script.needs if not name.startswith(f"{SOURCE_FOLDER}/"))
     shown = sorted(entries, key=lambda key: not outputs.is_vector(entries[key]))
+    step = {"id": "analysis", "operation": "custom", "inputs": taken, "output": list(entries)}
+    required = [OUTPUTS_WRITTEN]
+    if outputs.is_vector(entries[shown[0]]):
+        required.append("geometry_valid")
     return place | {
-        "steps": [
-            {"id": "analysis", "operation": "custom", "inputs": taken, "output": list(entries)}
-        ],
+        "steps": [step],
         "outputs": {key: entries[key] for key in shown},
-        "required": [OUTPUTS_WRITTEN, *["geometry_valid"] * outputs.is_vector(entries[shown[0]])],
+        "required": required,
         "storage_crs": (stored and stored[0].crs_text) or place["analysis_crs"],
         "implementation": {
             **script.start(wish.command),

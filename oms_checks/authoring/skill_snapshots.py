@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from oms_checks.authoring import skills
@@ -86,11 +87,8 @@ def _contents(root: Path, files: Files) -> SkillFiles:
 def git_state(root: Path) -> GitState:
     def git(*words: str) -> str:
         command = ["git", "-c", "core.fsmonitor=", "--no-optional-locks", *words]
-        return (
-            subprocess.run(command, cwd=root, capture_output=True, check=True, timeout=30)
-            .stdout.decode(errors="replace")
-            .strip()
-        )
+        done = subprocess.run(command, cwd=root, capture_output=True, check=True, timeout=30)
+        return done.stdout.decode(errors="replace").strip()
 
     try:
         return {"commit": git("rev-parse", "HEAD"), "dirty": bool(git("status", "--porcelain"))}
@@ -112,18 +110,14 @@ def inspect(folder: Path) -> SnapshotInspection:
         if n in stated and p.is_file() and not p.is_symlink()
     }
     problems = [*_file_problems(manifest, found, held)]
-    if not problems and (content_digest(held), len(held)) != (
-        manifest.get("content_sha256"),
-        manifest.get("file_count"),
-    ):
+    claimed = manifest.get("content_sha256"), manifest.get("file_count")
+    if not problems and (content_digest(held), len(held)) != claimed:
         problems.append(f"changed: the digest or the count in {MANIFEST}")
     if not problems and manifest["schema"].endswith("v2"):
         about = skills.collection(root, ())[1]
-        problems += [
-            f"changed: {key} in {MANIFEST}"
-            for key, value in about.items()
-            if value != manifest.get(key)
-        ]
+        for key, value in about.items():
+            if value != manifest.get(key):
+                problems.append(f"changed: {key} in {MANIFEST}")
     return {
         "schema": manifest["schema"].replace("/", "-inspection/"),
         "snapshot": str(root),
@@ -138,16 +132,13 @@ def inspect(folder: Path) -> SnapshotInspection:
 
 def _manifest(root: Path) -> tuple[Json, set[str]]:
     path = root / MANIFEST
-    try:
+    with suppress(ValueError, KeyError, TypeError):
         manifest = read_json(path) if path.is_file() and not path.is_symlink() else {}
-        json_bytes(manifest)
+        json_bytes(manifest)  # raises for what we could not write back, such as NaN
         names = {item["path"] for item in manifest["files"]}
-        if manifest["schema"] in (f"{_SCHEMA}/v1", f"{_SCHEMA}/v2") and all(
-            type(n) is str for n in names
-        ):
+        is_known = manifest["schema"] in (f"{_SCHEMA}/v1", f"{_SCHEMA}/v2")
+        if is_known and all(type(name) is str for name in names):
             return manifest, names
-    except (ValueError, KeyError, TypeError):
-        pass
     raise OmsError(
         f"{path} is missing, or is not a skill snapshot's", fix="name a folder that --out wrote"
     )
@@ -155,14 +146,12 @@ def _manifest(root: Path) -> tuple[Json, set[str]]:
 
 def _file_problems(manifest: Json, found: dict[str, Path], held: Files) -> Iterator[str]:
     for item in manifest["files"]:
-        if is_absolute(name := item["path"]) or climbs(name):
+        name, claimed = item["path"], (item.get("sha256"), item.get("bytes"))
+        if is_absolute(name) or climbs(name):
             yield f"escaping: {name}"
         elif name not in found:
             yield f"missing: {name}"
-        elif name in held and (bytes_digest(held[name]), len(held[name])) != (
-            item.get("sha256"),
-            item.get("bytes"),
-        ):
+        elif name in held and (bytes_digest(held[name]), len(held[name])) != claimed:
             yield f"changed: {name}"
     for name in sorted(found.keys() - held.keys()):
         yield f"{'symlink' if found[name].is_symlink() else 'extra'}: {name}"

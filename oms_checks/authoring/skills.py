@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Final, cast
 
@@ -60,12 +61,9 @@ def collection(root: Path, chosen: Sequence[str]) -> tuple[Files, CollectionFact
             )
             raise OmsError(message, fix="make its `name` and `metadata.version` agree")
         skills.append(cast(SkillFacts, about | {"entrypoint": f"skills/{name}/{ENTRYPOINT}"}))
-        files |= {
-            f"skills/{name}/{k}": v for k, v in _read(folders[name], folders[name], (".git",))
-        }
-    listed: list[SkillPath] = [
-        {"name": item["name"], "path": f"skills/{item['name']}"} for item in skills
-    ]
+        for path, content in _read(folders[name], folders[name], (".git",)):
+            files[f"skills/{name}/{path}"] = content
+    listed = [SkillPath(name=item["name"], path=f"skills/{item['name']}") for item in skills]
     files[COLLECTION] = json_bytes(
         SkillCollection(schema=_COLLECTION_SCHEMA, version=version, skills=listed)
     )
@@ -99,22 +97,12 @@ def _members(root: Path) -> tuple[str, dict[str, Path]]:
 
 def _front_matter(folder: Path) -> Json:
     _refuse_link(path := folder / ENTRYPOINT)
-    try:
+    with suppress(ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError):
         found = _FRONT_MATTER.match(decode_text(read_limited(path))) if path.is_file() else None
         stated = yaml.safe_load(found[1] if found else "")
-        about = {
-            "name": stated["name"],
-            "version": stated["metadata"]["version"],
-            "description": stated["description"],
-        }
-        if (
-            _NAME.fullmatch(about["name"])
-            and _VERSION.fullmatch(about["version"])
-            and about["description"].strip()
-        ):
-            return about
-    except (ValueError, KeyError, TypeError, AttributeError, yaml.YAMLError):
-        pass
+        name, version = stated["name"], stated["metadata"]["version"]
+        if _NAME.fullmatch(name) and _VERSION.fullmatch(version) and stated["description"].strip():
+            return {"name": name, "version": version, "description": stated["description"]}
     fix = "start it with a lower-kebab `name`, a `description` and an x.y.z `metadata.version`"
     raise OmsError(f"{path} is missing, or lacks its front matter", fix=fix)
 

@@ -37,8 +37,9 @@ def restore(store: Store, project: Project, *, dry_run: bool) -> Iterator[FileTr
                 yield _entry(key, source.local_path, "refused", pin_status(project, key).reason)
             for name, digest in wanted.items():
                 yield _entry(key, name, *_restore(store, project, key, name, digest, dry_run))
-            if wanted and project.is_data_folder(path := normalise(source.local_path or ".")):
-                for name in [] if path in wanted else sorted({*project.parts(path)} - {*wanted}):
+            path = normalise(source.local_path or ".")
+            if wanted and project.is_data_folder(path) and path not in wanted:
+                for name in sorted({*project.parts(path)} - {*wanted}):
                     yield _entry(key, name, "refused", "it was not pinned, so move it away")
 
 
@@ -123,12 +124,8 @@ def _restore(
 
 def _keep(store: Store, project: Project, title: str, names: list[str]) -> None:
     files = {name: (project.file(name), project.digest(name)) for name in names}
-    store.keep(
-        project.redactor.text(project.document.project.id or project.root.name),
-        title,
-        files,
-        project.root,
-    )
+    project_id = project.redactor.text(project.document.project.id or project.root.name)
+    store.keep(project_id, title, files, project.root)
 
 
 def _entry(key: str, path: str | None, state: str, reason: str = "") -> FileTransfer:

@@ -22,7 +22,6 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 
 SCHEMA: Final = "oms-suggestions/v1"
-UNVERIFIED = {"status": "unverified", "reason": "no independent figure has been found yet"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ def suggest(project: Project) -> list[Suggestion]:
     for output in layers:
         with suppress(OmsError):
             key = key_column(project, output)
-            for entry, reason in relation_ideas.ideas(project, output, key) if key else ():
+            ideas = relation_ideas.ideas(project, output, key) if key else ()
+            for entry, reason in ideas:
                 relation = Relation.model_validate(entry)
                 if _relation_identity(relation) not in taken and _suits(project, relation):
                     taken.add(_relation_identity(relation))
@@ -90,47 +90,47 @@ def key_column(project: Project, output: Address) -> str | None:
 
 
 def _expectations(project: Project, output: Address, key: str | None) -> Iterator[Suggestion]:
-    ideas: list[tuple[str, str, Json, str, str]] = [
-        (
-            "rows",
-            "row_count",
-            {},
-            f"A count from elsewhere would show rows of {output.path} that were lost or doubled.",
-            "A count of another year or area, or one that was taken from this pipeline's output.",
-        )
-    ]
-    totals = relation_ideas.totals(project, output)
-    for name in totals:
-        ideas.append(
-            (
-                f"{name}-total",
-                "field_sum",
-                {"field": name, "tolerance": 0},
-                f"{name} is a count or a sum, and published figures are mostly totals.",
-                "Zones that overlap, or a published total that was rounded or later revised.",
-            )
-        )
-    if key and (name := next(iter(totals or relation_ideas.sizes(project, output)), "")):
-        ideas.append(
-            (
-                "spot-check",
-                "feature_field_equals",
-                {"id_field": key, "id": "TODO", "field": name},
-                f"One feature's {name}, worked out apart, shows values put on the wrong features.",
-                "A value that is not stored as the source gives it, such as a rounded area.",
-            )
-        )
     declared = [
         (item.check, (item.args or {}).get("path"), (item.args or {}).get("field"))
         for item in project.document.validation.expectations
     ]
+    ideas = list(_expectation_ideas(project, output, key))
     for label, check, args, reason, caution in ideas:
-        is_new = (f"geodata.{check}", output.path, args.get("field")) not in declared
+        is_new = (check, output.path, args.get("field")) not in declared
         if is_new and output.alone and IDENTIFIER.fullmatch(str(args.get("field", "any"))):
-            entry = {
-                "id": relation_ideas.slug(output.key, label),
-                "check": f"geodata.{check}",
-                "args": {"path": output.path, **args, "equals": "TODO"},
-                "attestation": dict(UNVERIFIED),
-            }
+            entry = unverified_expectation(output, label, check, args)
             yield Suggestion("expectations", entry, reason, caution)
+
+
+def unverified_expectation(output: Address, label: str, check: str, args: Json) -> Json:
+    """An entry of `validation.expectations` whose answer is still to be filled in."""
+    return {
+        "id": relation_ideas.slug(output.key, label),
+        "check": check,
+        "args": {"path": output.path, **args, "equals": "TODO"},
+        "attestation": {
+            "status": "unverified",
+            "reason": "no independent figure has been found yet",
+        },
+    }
+
+
+def _expectation_ideas(
+    project: Project, output: Address, key: str | None
+) -> Iterator[tuple[str, str, Json, str, str]]:
+    """Each with a label, its check, its arguments, the reason for it and a counterexample."""
+    reason = f"A count from elsewhere would show rows of {output.path} that were lost or doubled."
+    caution = "A count of another year or area, or one that was taken from this pipeline's output."
+    yield "rows", "geodata.row_count", {}, reason, caution
+
+    totals = relation_ideas.totals(project, output)
+    for name in totals:
+        reason = f"{name} is a count or a sum, and published figures are mostly totals."
+        caution = "Zones that overlap, or a published total that was rounded or later revised."
+        yield f"{name}-total", "geodata.field_sum", {"field": name, "tolerance": 0}, reason, caution
+
+    if key and (name := next(iter(totals or relation_ideas.sizes(project, output)), "")):
+        reason = f"One feature's {name}, worked out apart, shows values put on the wrong features."
+        caution = "A value that is not stored as the source gives it, such as a rounded area."
+        args = {"id_field": key, "id": "TODO", "field": name}
+        yield "spot-check", "geodata.feature_field_equals", args, reason, caution

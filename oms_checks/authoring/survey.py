@@ -51,21 +51,17 @@ class Survey:
 
     @property
     def crs_text(self) -> str | None:
-        return self.system and (crs.code(self.system) or self.system.to_wkt()).replace(
-            "OGC:CRS84", "EPSG:4326"
-        )
+        if not self.system:
+            return None
+        return str(crs.code(self.system) or self.system.to_wkt()).replace("OGC:CRS84", "EPSG:4326")
 
     @property
     def looks_like_degrees(self) -> bool:
-        is_named = self.coordinates and re.fullmatch(
-            _AXES[0][1], self.coordinates[1], re.IGNORECASE
-        )
-        return bool(
-            is_named
-            and self.box
-            and (self.across_180 or max(map(abs, self.box[::2])) <= 180)
-            and max(map(abs, self.box[1::2])) <= 90
-        )
+        if not (self.coordinates and self.box):
+            return False
+        is_latitude = re.fullmatch(_AXES[0][1], self.coordinates[1], re.IGNORECASE)
+        x_fits = self.across_180 or max(map(abs, self.box[::2])) <= 180
+        return bool(is_latitude) and x_fits and max(map(abs, self.box[1::2])) <= 90
 
 
 def format_name(path: Path) -> str:
@@ -104,19 +100,12 @@ def survey(
 def _rasters(path: Path) -> list[Survey]:
     from oms_checks.datasets.rasters.reading import open_rasters
 
-    return [
-        Survey(
-            x.variable,
-            0,
-            [band.name for band in x.bands],
-            None,
-            True,
-            x.grid.system,
-            x.grid.box,
-            cells=(x.grid.width, x.grid.height),
-        )
-        for x in open_rasters(path, path.name)
-    ]
+    surveys = []
+    for raster in open_rasters(path, path.name):
+        grid, bands = raster.grid, [band.name for band in raster.bands]
+        box, cells = grid.box, (grid.width, grid.height)
+        surveys.append(Survey(raster.variable, 0, bands, None, True, grid.system, box, cells=cells))
+    return surveys
 
 
 async def _layer(
@@ -149,15 +138,13 @@ async def _layer(
 def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None) -> Survey:
     if given and all(map(layer.spelling, given)):
         return _placed(layer, table, given)
-    for patterns in _AXES:
-        xs, ys = (
-            {
-                (m[1] or "").lower(): n
-                for n in layer.columns
-                if (m := re.fullmatch(p, n, re.IGNORECASE))
-            }
-            for p in patterns
-        )
+
+    def by_prefix(pattern: str) -> dict[str, str]:
+        matches = (re.fullmatch(pattern, name, re.IGNORECASE) for name in layer.columns)
+        return {(match[1] or "").lower(): match[0] for match in matches if match}
+
+    for x_pattern, y_pattern in _AXES:
+        xs, ys = by_prefix(x_pattern), by_prefix(y_pattern)
         for prefix in (prefix for prefix in xs if prefix in ys):
             with suppress(ColumnUnusable):
                 return _placed(layer, table, (xs[prefix], ys[prefix]))

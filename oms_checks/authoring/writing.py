@@ -37,19 +37,21 @@ def adding(root: Path, files: Mapping[str, bytes | Path]) -> Iterator[None]:
     except BaseException:
         for path in (*written, *reversed(folders)):
             with suppress(OSError):
-                path.rmdir() if path.is_dir() else path.unlink()
+                if path.is_dir():
+                    path.rmdir()
+                else:
+                    path.unlink()
         raise
 
 
 def _is_there(path: Path, content: bytes | Path) -> bool:
     if not os.path.lexists(path):
         return False
-    if path.is_file() and (
-        path.read_bytes() == content
-        if isinstance(content, bytes)
-        else filecmp.cmp(path, content, shallow=False)
-    ):
-        return True
+    if path.is_file():
+        if isinstance(content, bytes) and path.read_bytes() == content:
+            return True
+        if isinstance(content, Path) and filecmp.cmp(path, content, shallow=False):
+            return True
     raise OmsError(
         f"{path} exists, and nothing is ever overwritten", fix="move it, or rename the new file"
     )

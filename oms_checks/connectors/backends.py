@@ -37,7 +37,7 @@ def backend_of(project: Project, key: str) -> str:
 def connected(project: Project, key: str, limits: QueryLimits) -> Iterator[Connector]:
     backend, reference = backend_of(project, key), references.declared_reference(project, key)
     try:
-        module = import_module(f"oms_checks.connectors.{backend}")
+        module = import_module(f"oms_checks.connectors.{backend}.connector")
     except ImportError as error:
         message = f"the driver for {backend} cannot be loaded: {error}"
         raise SourceError("driver_unavailable", message, fix="install oms-verify again") from None

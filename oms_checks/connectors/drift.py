@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,21 +38,17 @@ def drift(
     """What differs: the schema or the rows. None if nothing does."""
     before = _hashes(pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)]))
     # The pinned rows were approved once, so a probe may always read as many again.
-    limits = QueryLimits(**vars(limits) | {"max_rows": max(limits.max_rows, 2 * len(before))})
+    limits = replace(limits, max_rows=max(limits.max_rows, 2 * len(before)))
     try:
         plan = connector.plan(query, limits)
     except NameMissing as error:
-        return {"state": "drifted", "what": "schema", "reason": str(error)}
+        return _drifted("schema", str(error))
     except SourceError as error:
         if error.code != "row_limit_exceeded":
             raise
-        return {
-            "state": "drifted",
-            "what": "rows",
-            "reason": f"{error}, and {len(before):,} were pinned",
-        }
+        return _drifted("rows", f"{error}, and {len(before):,} were pinned")
     if reason := _schema_change(plan, warehouse, pinned):
-        return {"state": "drifted", "what": "schema", "reason": reason}
+        return _drifted("schema", reason)
     after = _hashes(_as_pinned(connector.fetch(plan), pinned), plan.rows)
     _, which = np.unique(np.concatenate([before, after]), return_inverse=True)
     balance = np.bincount(which, np.repeat([-1, 1], [len(before), len(after)]))
@@ -62,13 +59,11 @@ def drift(
         f"{plural(new, 'row')} of {len(after):,} new or changed; "
         f"{gone:,} of the {len(before):,} pinned gone or changed"
     )
-    return {
-        "state": "drifted",
-        "what": "rows",
-        "reason": reason,
-        "rows_new": new,
-        "rows_gone": gone,
-    }
+    return _drifted("rows", reason) | {"rows_new": new, "rows_gone": gone}
+
+
+def _drifted(what: str, reason: str) -> Upstream:
+    return {"state": "drifted", "what": what, "reason": reason}
 
 
 def _schema_change(plan: QueryPlan, warehouse: Warehouse, pinned: Layer) -> str | None:
@@ -116,9 +111,9 @@ def _plain(column: Any) -> Any:
         texts = column.cast(pa.string()).to_pylist()
         return [t.rstrip("0").rstrip(".") if t and "." in t and "E" not in t else t for t in texts]
     try:
-        return (
-            column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
-        ).to_pylist()
+        if pa.types.is_temporal(column.type):
+            return column.cast(pa.string()).to_pylist()
+        return column.to_pylist()
     except (OverflowError, ValueError):  # a list that holds a date beyond Python's
         return [_plain_row(column.slice(row, 1)) for row in range(len(column))]
 

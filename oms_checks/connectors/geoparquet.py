@@ -74,7 +74,9 @@ def _hides_curves(column: Any, head: bytes) -> bool:
 def _geo(plan: QueryPlan, codes: dict[str, set[int]]) -> Json:
     columns = {}
     for name, shape in plan.shapes.items():
-        types = [_TYPES[code % 1000] + " Z" * (code > 1000) for code in sorted(codes[name])]
+        types = [
+            _TYPES[code % 1000] + (" Z" if code > 1000 else "") for code in sorted(codes[name])
+        ]
         columns[name] = {
             "encoding": "WKB",
             "geometry_types": types if max(codes[name], default=0) < 2000 else [],  # M has no name

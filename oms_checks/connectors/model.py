@@ -16,7 +16,7 @@ MAX_TIMEOUT_S = 2_000_000  # PostgreSQL counts milliseconds in 32 bits
 class SourceError(OmsError):
     """`code` is that of the source-error record."""
 
-    def __init__(self, code: str, message: str, *, fix: str) -> None:
+    def __init__(self, code: str, message: str, *, fix: str | None = None) -> None:
         super().__init__(message, fix=fix)
         self.code = code
 

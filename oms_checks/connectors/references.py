@@ -29,10 +29,8 @@ def resolve_reference(found: ConnectionReference) -> str:
     if found.scheme == "env":
         value, fix = os.environ.get(found.target, ""), f"set the variable {found.target}"
     else:
-        value, fix = (
-            _content(found.target),
-            "write the connection into that file, and let us read it",
-        )
+        value = _content(found.target)
+        fix = "write the connection into that file, and let us read it"
     if not value.strip():
         message = f"{found.scheme}:{found.target} is missing or empty"
         raise SourceError("connection_unresolved", message, fix=fix)

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, cast
+from typing import cast
 
 from oms_checks.connectors import geoparquet, queries
 from oms_checks.connectors.backends import backend_of, connected
@@ -14,6 +14,7 @@ from oms_checks.core.digests import query_digest, schema_digest
 from oms_checks.core.files import drafted, staged
 from oms_checks.core.paths import normalise
 from oms_checks.core.records.sources import LimitsRecord, PlanRecord, SourceSnapshot
+from oms_checks.core.secrets import Key
 from oms_checks.core.text import is_present, now
 from oms_checks.datasets.location import crs
 from oms_checks.manifest.editing import edit_manifest
@@ -45,10 +46,8 @@ def snapshot(project: Project, order: Order) -> SourceSnapshot:
         with connected(project, order.source, limits) as connector:
             progress.tell("planning the query")
             time, plan = now(), connector.plan(query, limits)
-            is_secret = (
-                project.redactor.knowing([connector.password]).text(order.query) != order.query
-            )
-            notes = _notes(project, order, plan, is_secret)
+            hide = project.redactor.knowing([connector.password])
+            is_secret = hide.text(order.query) != order.query
             record: SourceSnapshot = {
                 "schema": "openmapstack-source-snapshot/v1",
                 "source": order.source,
@@ -58,11 +57,13 @@ def snapshot(project: Project, order: Order) -> SourceSnapshot:
                 "materialized": order.approve,
                 "limits": cast(LimitsRecord, vars(limits)),
                 "plan": _plan_record(order.query, plan),
-                "notes": notes,
+                "notes": _notes(project, order, plan, is_secret),
             }
             if not order.approve:
                 note = "dry run: nothing was written; add --approve to write the snapshot"
-                return {**record, "note": note + _if_taken(project, name)}
+                if project.exists(name):
+                    note += f", under another name, since {name} exists"
+                return {**record, "note": note}
             _add_provenance(project, plan, record, time, None if is_secret else order.query)
             if order.write_manifest:  # find out now if it cannot be edited
                 _edited_manifest(project, plan, record | {"rows": 0, "bytes": 0})
@@ -107,10 +108,6 @@ def _exists(name: str) -> SourceError:
     return SourceError("destination_exists", f"{name} exists", fix=fix)
 
 
-def _if_taken(project: Project, name: str) -> str:
-    return f", under another name, since {name} exists" if project.exists(name) else ""
-
-
 def _plan_record(query: str, plan: QueryPlan) -> PlanRecord:
     return {
         "columns": [{"name": name, "type": kind} for name, kind in plan.columns],
@@ -125,11 +122,10 @@ def _plan_record(query: str, plan: QueryPlan) -> PlanRecord:
 
 
 def _notes(project: Project, order: Order, plan: QueryPlan, is_secret: bool) -> list[str]:
-    unknown = [name for name, shape in plan.shapes.items() if not shape.crs]
-    notes = [
-        *plan.notes,
-        *(f"Column {name} has no CRS, so the file states none." for name in unknown),
-    ]
+    notes = list(plan.notes)
+    for name, shape in plan.shapes.items():
+        if not shape.crs:
+            notes.append(f"Column {name} has no CRS, so the file states none.")
     version = project.document.sources[order.source].version
     if is_alias(moving := version.identifier or version.published_at):
         notes.append(f"The source counts as unpinned while its version is {moving!r}.")
@@ -160,18 +156,18 @@ def _add_provenance(
 
 
 def _edited_manifest(project: Project, plan: QueryPlan, record: SourceSnapshot) -> bytes:
-    at, source = ("sources", record["source"]), project.document.sources[record["source"]]
+    at: Key = ("sources", record["source"])
+    source = project.document.sources[record["source"]]
     file = {
         "name": PurePosixPath(record["destination"]).name,
         "format": "GeoParquet" if plan.shapes else "Parquet",
         "row_count": record["rows"],
         "size_bytes": record["bytes"],
-        **({"column_count": len(plan.columns)} if source.stated("column_count") else {}),
     }
-    changes: dict[tuple[str, ...], Any] = {
-        **{(*at, "access", name): time for name, time in record["access"].items()},
-        **{(*at, "access", "file", name): value for name, value in file.items()},
-    }
+    if source.stated("column_count"):
+        file["column_count"] = len(plan.columns)
+    changes = {(*at, "access", name): time for name, time in record["access"].items()}
+    changes |= {(*at, "access", "file", name): value for name, value in file.items()}
     for part, new in (("warehouse", record["warehouse"]), ("pin", record["pin"])):
         old = project.manifest.raw["sources"][record["source"]].get(part)
         kept = (

@@ -33,7 +33,8 @@ def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> S
         state, reason = "pinned", upstream["reason"]
     elif upstream["state"] in ("inaccessible", "drifted"):
         state, reason = upstream["state"], upstream["reason"]
-        reason += f". The pin holds: {pin['reason']}" if source.local_path else ""
+        if source.local_path:
+            reason += f". The pin holds: {pin['reason']}"
     elif (
         probe and state == "pinned" and upstream["state"] == "not_probed" and _can_be_asked(source)
     ):
@@ -74,11 +75,8 @@ def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Upstre
         if is_live and pin["class"] == "local_snapshot":
             return _local_snapshot(project, key, pin["path"], limits)
     except SourceError as error:
-        state = (
-            "inaccessible"
-            if error.code.startswith(("connection", "query_failed"))
-            else "not_probed"
-        )
+        is_unreachable = error.code.startswith(("connection", "query_failed"))
+        state = "inaccessible" if is_unreachable else "not_probed"
         return {"state": state, "reason": error.one_line(), "code": error.code}
     except OmsError as error:
         return _unprobed(error.one_line())
@@ -108,14 +106,11 @@ def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) 
 
 def record_probes(project: Project, statuses: list[SourceState]) -> bool:
     """Write what the backends said of their snapshots to `pin.verification`."""
-    changes = {
-        ("sources", item["source"], "pin", "verification"): {
-            "at": seen["at"],
-            "status": seen["state"],
-        }
-        for item in statuses
-        if "at" in (seen := item["upstream"])
-    }
+    changes = {}
+    for item in statuses:
+        if "at" in (upstream := item["upstream"]):
+            key = ("sources", item["source"], "pin", "verification")
+            changes[key] = {"at": upstream["at"], "status": upstream["state"]}
     if changes:
         path = project.manifest_path.resolve()
         write_atomically(path, edit_manifest(path.read_bytes(), changes, project.manifest.name))

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from importlib import metadata
 from pathlib import Path
-from typing import Final, cast
+from typing import cast
 
 from oms_checks import __version__
 from oms_checks.core.compatibility import CHECK_API_VERSION
@@ -18,8 +18,6 @@ from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import Arm
 from oms_checks.core.secrets import Redactor
-
-SCHEMA: Final = "oms-arm/v1"
 
 _SUPPLIED: Json = {
     "arm": None,
@@ -37,12 +35,9 @@ _SUPPLIED: Json = {
 
 def arm_tuple(record_file: Path | None = None) -> Arm:
     """The tuple for this process, with the model parts taken from `record_file` if given."""
-    record = (
-        read_arm(record_file, "point OMS_ARM at a JSON arm record, or unset it")
-        if record_file
-        else {}
-    )
-    arm: Json = {"schema": SCHEMA, **deepcopy(_SUPPLIED)}
+    fix = "point OMS_ARM at a JSON arm record, or unset it"
+    record = read_arm(record_file, fix) if record_file else {}
+    arm: Json = {"schema": "oms-arm/v1", **deepcopy(_SUPPLIED)}
     for part, blank in _SUPPLIED.items():
         value = record.get(part)
         if isinstance(blank, dict) and isinstance(value, Mapping):

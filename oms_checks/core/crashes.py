@@ -63,7 +63,7 @@ def run_supervised(work: Callable[[], int]) -> int:
 
 
 def _in_child(work: Callable[[], int]) -> int:
-    """Its exit code, or its signal's number, negated."""
+    """Returns the child's exit code, or minus the number of the signal that ended it."""
     if sys.platform == "win32":
         raise NotImplementedError("Windows cannot fork")
     watched, held = os.pipe()
@@ -100,7 +100,7 @@ def end_with_writer(pipe: int) -> None:
 
 
 def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
-    """The child then ends at once, which spares it freeing a million shapes."""
+    """Returns the exit code. The child then exits at once, without freeing its objects."""
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C comes twice: once from the parent

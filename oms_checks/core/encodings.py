@@ -78,7 +78,7 @@ def blocks(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def telling_block(pieces: Iterable[bytes]) -> bytes:
-    """The first that is not ASCII, or else the last."""
+    """The first block that is not ASCII. If all are ASCII, the last one."""
     piece = b""
     for piece in pieces:
         if not piece.isascii():

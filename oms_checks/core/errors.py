@@ -8,7 +8,7 @@ from oms_checks.core.findings import Place
 
 
 class OmsError(Exception):
-    """A fault that the user can mend. `fix` says how."""
+    """A fault that the user can correct. `fix` says how."""
 
     fix = "correct it, then try again"
 
@@ -19,6 +19,11 @@ class OmsError(Exception):
 
     def one_line(self) -> str:
         return " ".join(f"{self}; {self.fix}".split())
+
+
+def error_text(error: Exception) -> str:
+    """An error's message, with its fix if it is one of ours."""
+    return error.one_line() if isinstance(error, OmsError) else str(error)
 
 
 class OutOfTime(BaseException):

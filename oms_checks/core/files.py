@@ -17,9 +17,8 @@ from oms_checks.core import limits
 from oms_checks.core.digests import stream_digest
 from oms_checks.core.errors import LimitExceeded
 
-_STEERING = re.compile(
-    "[\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-)  # controls that JSON leaves as they are
+# The control characters that JSON does not escape.
+_CONTROLS = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 @contextmanager
@@ -59,7 +58,7 @@ class TemporaryFile:
         return stream_digest(self.stream)
 
     def publish(self, path: Path) -> None:
-        """Give it a name that nothing has yet, or raise FileExistsError."""
+        """Make the file appear at `path`. Raises FileExistsError if that is taken."""
         self.stream.flush()
         os.fsync(self.stream.fileno())
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -86,7 +85,7 @@ def _link(source: Path, path: Path) -> None:
 
 @contextmanager
 def drafted(folder: Path) -> Iterator[TemporaryFile]:
-    """A large file in the making. On Linux it has no name, so not even a kill leaves it behind."""
+    """A temporary file for large content. On Linux it has no name, so a kill leaves nothing."""
     named, handle = folder / f".{uuid.uuid4().hex}.tmp", None
     with suppress(OSError):
         if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
@@ -108,7 +107,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def json_bytes(document: object) -> bytes:
     """Indented UTF-8 JSON with a final newline."""
     text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
-    text = _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    text = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
     return (text + "\n").encode("utf-8", "backslashreplace")
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, time
 from typing import Any
 
@@ -28,14 +28,16 @@ def jsonable(value: object) -> Any:
     return str(value)
 
 
+def map_values(value: Any, change: Callable[[Any], Any], only: type = object) -> Any:
+    """A copy of nested dicts and lists, with `change` applied to each value of type `only`."""
+    if isinstance(value, dict):
+        return {key: map_values(item, change, only) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_values(item, change, only) for item in value]
+    return change(value) if isinstance(value, only) else value
+
+
 def canonical_text(value: object) -> str:
     """A nested value as JSON with sorted keys, and with its floats rounded clear of noise."""
-    return json.dumps(_rounded(jsonable(value)), sort_keys=True, ensure_ascii=False)
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_rounded(item) for item in value]
-    return float(f"{value:.12g}") if isinstance(value, float) and value % 1 else value
+    rounded = map_values(jsonable(value), lambda n: float(f"{n:.12g}") if n % 1 else n, float)
+    return json.dumps(rounded, sort_keys=True, ensure_ascii=False)

@@ -27,7 +27,8 @@ def differs_only_in_line_ends(path: Path, digest: str | None) -> bool:
         while chunk := stream.read(CHUNK):
             if b"\0" in chunk:  # Git takes it for binary, and leaves it alone
                 return False
-            chunk += stream.read(1) if chunk.endswith(b"\r") else b""
+            if chunk.endswith(b"\r"):
+                chunk += stream.read(1)
             as_lf.update(lines := chunk.replace(b"\r\n", b"\n"))
             as_crlf.update(lines.replace(b"\n", b"\r\n"))
     return digest in (f"sha256:{as_lf.hexdigest()}", f"sha256:{as_crlf.hexdigest()}")

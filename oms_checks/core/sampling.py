@@ -1,6 +1,6 @@
 """How many offending rows a finding keeps. A report has a few; a map or a layer of them needs more.
 
-The limit is the process's, since the threads of a scan must all see it.
+The limit is global to the process, because all the threads of a scan must see it.
 """
 
 from collections.abc import Iterator
@@ -31,10 +31,8 @@ def limit_samples(report: VerifyReport, rows: int = SAMPLE_SIZE) -> VerifyReport
 
     def cut(check: CheckRecord) -> CheckRecord:
         data = check.get("data", {})
-        return (
-            check | {"data": data | {"samples": data["samples"][:rows]}}
-            if "samples" in data
-            else check
-        )
+        if "samples" not in data:
+            return check
+        return check | {"data": data | {"samples": data["samples"][:rows]}}
 
     return report | {"checks": list(map(cut, report["checks"]))}

@@ -19,7 +19,7 @@ MARK = "OPENMAPSTACK_CLEAN_RERUN"  # in the environment of each process that a r
 
 @contextmanager
 def held_folder(purpose: str) -> Iterator[Path]:
-    """It gets its name only once it is locked, so no other verifier takes it for abandoned."""
+    """A locked temporary folder. It gets its suffix only once locked, so nobody else clears it."""
     folder = Path(tempfile.mkdtemp(prefix=f"{PREFIX}{purpose}-")).resolve()
     with _lock_handle(folder) as handle:
         try:
@@ -55,7 +55,7 @@ def _lock_handle(folder: Path) -> Iterator[int]:
 
 
 def _end_pipelines(folder: Path) -> None:
-    """Those that a rerun started, and that still work in it."""
+    """Kill the processes that a rerun started and that are still running in the folder."""
     import psutil
 
     for process in psutil.process_iter():

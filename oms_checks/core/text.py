@@ -31,8 +31,13 @@ def parse_time(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def timestamp(moment: datetime) -> str:
+    """A UTC time as our records write it."""
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
 def now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return timestamp(datetime.now(UTC))
 
 
 def plural(number: int, noun: str, many: str | None = None) -> str:
@@ -62,7 +67,7 @@ def sql_name(name: object) -> str:
 
 
 def printable(text: str) -> str:
-    """One line that cannot steer a terminal: control characters are shown as escapes."""
+    """The text on one line, with control characters escaped so that a terminal ignores them."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

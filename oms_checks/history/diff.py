@@ -2,14 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Callable, Iterable, Iterator
 
 from oms_checks.core.findings import Json
 from oms_checks.core.records.reports import CheckRecord, ReportDiff, VerifyReport
 from oms_checks.core.status import Status
 
-SCHEMA: Final = "oms-diff/v1"
 _SUBJECTS = ("path", "paths", "output", "source", "layer", "id", "step", "check_id", "claim")
 _RULES = {
     r"validation\.domain_checks": "validation.domain_checks",
@@ -17,6 +15,7 @@ _RULES = {
     r"outputs\..*\.invariants": "outputs",
     r"processing\.steps": "processing",
 }
+Fact = tuple[str, object]  # a name and its value
 _PIN = ("class", "state", "sha256", "identifier", "retention_until")
 
 
@@ -38,23 +37,24 @@ def diff(before: VerifyReport, after: VerifyReport) -> ReportDiff:
     }
     for identity in {**old, **new}:
         was, now = old.get(identity), new.get(identity)
-        troubled = [item for item in (was, now) if item and item["status"] != Status.PASSED]
-        if len(troubled) == 2 and was and now:
-            same = all(was.get(field) == now.get(field) for field in ("status", "code"))
-            kind = "unchanged" if same else "changed"
-        elif troubled and troubled[0] is now:
-            kind = "new"
-        elif troubled and was and now:
-            kind = "redefined" if _is_redefined(was, now, before, after) else "fixed"
-        elif troubled:
-            kind = "no_longer_checked"
-        else:
+        was_finding = was is not None and was["status"] != Status.PASSED
+        if now and now["status"] != Status.PASSED:
+            if was and was_finding:
+                same = all(was.get(field) == now.get(field) for field in ("status", "code"))
+                kind = "unchanged" if same else "changed"
+            else:
+                kind = "new"
+        elif not was_finding:
             continue
+        elif was and now:
+            kind = "redefined" if _is_redefined(was, now, before, after) else "fixed"
+        else:
+            kind = "no_longer_checked"
         entry = {"check": identity[0], "subject": identity[1]}
         found[kind].append(entry | {"before": _brief(was), "after": _brief(now)})
     comparable = before.get("provenance") and after.get("provenance")
     return {
-        "schema": SCHEMA,
+        "schema": "oms-diff/v1",
         "projects": {"before": _project(before), "after": _project(after)},
         "status": {"before": before["status"], "after": after["status"]},
         "findings": found,
@@ -95,9 +95,7 @@ def _brief(check: CheckRecord | None) -> Json | None:
     return check and {field: check.get(field) for field in ("status", "code", "message")}
 
 
-def _changes(
-    before: Iterator[tuple[str, object]], after: Iterator[tuple[str, object]]
-) -> list[Json]:
+def _changes(before: Iterable[Fact], after: Iterable[Fact]) -> list[Json]:
     old, new = dict(before), dict(after)
     both = [{"name": name, "before": old.get(name), "after": new.get(name)} for name in old | new]
     # Only one of the two may have had a rerun, or have come from the job.
@@ -110,21 +108,13 @@ def _changes(
     ]
 
 
-def _pins(report: VerifyReport) -> Iterator[tuple[str, object]]:
+def _pins(report: VerifyReport) -> Iterator[Fact]:
     for key, source in report["provenance"]["sources"].items():
         yield from ((f"{key} pin {field}", source.get(field)) for field in _PIN)
         yield from ((f"{key} file {name}", d) for name, d in source.get("files", {}).items())
 
 
-def _code(report: VerifyReport) -> Iterator[tuple[str, object]]:
-    yield from report["provenance"]["code"].items()
-
-
-def _manifest(report: VerifyReport) -> Iterator[tuple[str, object]]:
-    yield from report["provenance"].get("manifest", {}).items()
-
-
-def _libraries(report: VerifyReport) -> Iterator[tuple[str, object]]:
+def _libraries(report: VerifyReport) -> Iterator[Fact]:
     for label, versions in (
         ("pipeline", report["provenance"]["environment"]),
         ("rerun", report.get("clean_rerun", {}).get("environment")),
@@ -134,7 +124,7 @@ def _libraries(report: VerifyReport) -> Iterator[tuple[str, object]]:
             yield from ((f"{label} {name}", version) for name, version in versions.items())
 
 
-def _totals(report: VerifyReport) -> Iterator[tuple[str, object]]:
+def _totals(report: VerifyReport) -> Iterator[Fact]:
     layers = Counter(item["output"] for item in report.get("rows_and_totals", []))
     for item in report.get("rows_and_totals", []):
         name = item["output"] + (f"/{item['layer']}" if layers[item["output"]] > 1 else "")
@@ -142,10 +132,10 @@ def _totals(report: VerifyReport) -> Iterator[tuple[str, object]]:
         yield from ((f"{name} sum of {column}", n) for column, n in item.get("sums", {}).items())
 
 
-_FACTS = {
+_FACTS: dict[str, Callable[[VerifyReport], Iterable[Fact]]] = {
     "pins": _pins,
-    "code": _code,
-    "manifest": _manifest,
+    "code": lambda report: report["provenance"]["code"].items(),
+    "manifest": lambda report: report["provenance"].get("manifest", {}).items(),
     "libraries": _libraries,
     "totals": _totals,
 }

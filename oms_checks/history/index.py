@@ -17,6 +17,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.locks import file_lock
 from oms_checks.core.records.fields import count
 from oms_checks.core.records.reports import HistoryRow
+from oms_checks.core.text import timestamp
 from oms_checks.history.diff import subject
 from oms_checks.history.kept import Kept, kept_reports, read_report
 
@@ -62,7 +63,7 @@ def updated(reports: Path, connect: Connect | None = None) -> Iterator[duckdb.Du
 
 
 def rows(reports: Path, project: str | None) -> list[HistoryRow]:
-    """One for each report, oldest first, with its totals. It does without a locked index."""
+    """One for each report, oldest first, with its totals. It works even if the index is locked."""
     with ExitStack() as stack:
         try:
             database = stack.enter_context(updated(reports))
@@ -85,7 +86,7 @@ def rows(reports: Path, project: str | None) -> list[HistoryRow]:
             found.append({**facts, "with_rerun": False, **count([])})
     found.sort(key=lambda row: (row["project"], row["written_at"]))
     for row in found:
-        row["written_at"] = f"{row['written_at']:%Y-%m-%dT%H:%M:%SZ}"
+        row["written_at"] = timestamp(row["written_at"])
         row["totals"] = row["totals"] or []
     return cast(list[HistoryRow], found)
 
@@ -111,9 +112,9 @@ def _load(database: duckdb.DuckDBPyConnection, reports: Path) -> None:
         database.execute(f"CREATE TABLE IF NOT EXISTS {name} AS FROM added")
     known = {name for (name,) in database.execute("SELECT report FROM reports").fetchall()}
     kept = {item.path.relative_to(reports).as_posix(): item for item in kept_reports(reports)}
-    for name in _TABLES if known - kept.keys() else ():
-        gone = sorted(known - kept.keys())
-        database.execute(f"DELETE FROM {name} WHERE report IN (SELECT unnest(?))", [gone])
+    if gone := sorted(known - kept.keys()):
+        for name in _TABLES:
+            database.execute(f"DELETE FROM {name} WHERE report IN (SELECT unnest(?))", [gone])
     new = [name for name in kept if name not in known]
     for start in range(0, len(new), _AT_ONCE):
         added: dict[str, list[Json]] = {name: [] for name in _TABLES}

@@ -75,9 +75,9 @@ def state_folder() -> Path:
 
 def reports_folder(given: Path | None) -> Path:
     """The one given; else `reports` here, where the job writes; else that of `oms ui`."""
-    return given or (
-        Path("reports") if kept_reports(Path("reports")) else state_folder() / "reports"
-    )
+    if given:
+        return given
+    return Path("reports") if kept_reports(Path("reports")) else state_folder() / "reports"
 
 
 def keep(reports: Path, project: str, run_id: str, report: VerifyReport) -> Path:
@@ -140,7 +140,7 @@ def read_report(path: Path) -> VerifyReport:
 
 
 def latest_reports(reports: Path) -> dict[str, Kept]:
-    """By project. There is at least one."""
+    """Each project's latest report. Raises if there is none at all."""
     latest = {item.project: item for item in kept_reports(reports)}
     if not latest:
         fix = (

@@ -28,16 +28,13 @@ def manifests(folders: Iterable[Path]) -> list[Path]:
 
 def discover(searched: Iterable[Path], reports: Path) -> list[DiscoveredProject]:
     paths = manifests(searched)
-    projects = [_open(path) for path in paths]
+    projects = [found if isinstance(found, Project) else None for found in map(reopen, paths)]
     folders = [slug(path.parent.name, "project") for path in paths]
     # A manifest that breaks keeps its name, so that its failure replaces its last report.
-    ids = [
-        slug(
-            (project and project.document.project.id) or last_name(reports, path) or "",
-            folder,
-        )
-        for path, project, folder in zip(paths, projects, folders, strict=True)
-    ]
+    ids = []
+    for path, project, folder in zip(paths, projects, folders, strict=True):
+        declared = project.document.project.id if project else None
+        ids.append(slug(declared or last_name(reports, path) or "", folder))
     uses = Counter(name.lower() for name in ids)
     names = distinct(
         name if uses[name.lower()] == 1 else f"{name}_{folder}"
@@ -70,10 +67,3 @@ def _search(top: Path) -> Iterator[Path]:
             yield Path(folder)
         deeper = is_new and MANIFEST_NAME not in files
         folders[:] = sorted(n for n in folders if deeper and n[0] != "." and n not in _SKIPPED)
-
-
-def _open(path: Path) -> Project | None:
-    try:
-        return Project(path)
-    except (OmsError, OSError):
-        return None

@@ -66,14 +66,10 @@ def layer(project: Project, key: str, upstream: list[str]) -> tuple[str, Json] |
 
 def rerun(project: Project, record: CleanRerun, from_store: Collection[str]) -> Json:
     execution, inputs = record["execution"], record["source_hashes"]
-    rows = [
-        {
-            "path": name,
-            "sha256": digest,
-            "from": "the store" if name in from_store else "the project",
-        }
-        for name, digest in inputs.items()
-    ]
+    rows = []
+    for name, digest in inputs.items():
+        origin = "the store" if name in from_store else "the project"
+        rows.append({"path": name, "sha256": digest, "from": origin})
     return {
         "status": record["status"],
         "command": shlex.join(execution["command"]),

@@ -37,8 +37,10 @@ def check_result(check: CheckId, records: list[CheckRecord]) -> CheckResult:
     facts |= {name: record[name] for name in ("check", "dimension", "kind") if record.get(name)}
     facts |= {n: values.structured(record[n]) for n in ("args", "evidence", "data") if n in record}
     text = label(record["status"])
-    text += f" [{record['code']}]" if "code" in record else ""
-    text += f" as of {record['as_of']}" if "as_of" in record else ""
+    if "code" in record:
+        text += f" [{record['code']}]"
+    if "as_of" in record:
+        text += f" as of {record['as_of']}"
     text += f": {literal(record['message'])}"
     if others:
         rows = [item | {"where": _places(item)} for item in records]
@@ -72,7 +74,9 @@ def _offending_rows(samples: list[Json]) -> Json:
 
 def parts_checked(layers: list[OutputChecked]) -> Json:
     """`layers` are the entries of a report's `outputs_checked` for one output."""
-    names = [*["layer"] * (len(layers) > 1), "part", "result", "basis", "how"]
+    names = ["part", "result", "basis", "how"]
+    if len(layers) > 1:
+        names.insert(0, "layer")
     rows = [
         {"layer": layer.get("layer"), "part": part["name"], "basis": part["basis"]}
         | {"result": coverage.part_result(part), "how": coverage.how(part)}

@@ -7,7 +7,6 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.records.reports import CheckRecord, KeptEvidence
 from oms_checks.core.records.runs import CleanRerun
+from oms_checks.core.text import now
 from oms_checks.job.outline import RERUN, Asset, CheckId, Outline
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
@@ -57,7 +57,7 @@ def keep(
         return
     evidence: KeptEvidence = {
         "schema": "oms-evidence/v1",
-        "made_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "made_at": now(),
         "run": run_id,
         "basis": basis,
         "clean_rerun": clean_rerun,
@@ -83,9 +83,9 @@ def still_valid_results(folder: Path, project: Project, outline: Outline) -> Ear
     for result in evidence["results"]:
         asset, name = result["check"]
         check = CheckId(Asset(*asset), name)
-        if outline.runs_code(check) and result["declaration"] == _declaration(
-            project, outline, check
-        ):
+        if not outline.runs_code(check):
+            continue
+        if result["declaration"] == _declaration(project, outline, check):
             found[check] = [x | {"as_of": evidence["made_at"]} for x in result["records"]]
     if all(check in found for check in outline.checks if check.asset == RERUN):
         return EarlierResults(found, evidence["clean_rerun"])
@@ -96,11 +96,6 @@ def _basis(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
     """The digests of all that could change what a rerun finds."""
     names = {*inventory.required_inputs(project), *inventory.output_files(project)}
     files = {name: project.digest(name) for name in filter(project.is_file, sorted(names))}
-    sections = {
-        name: digest
-        for name, digest in section_digests(project).items()
-        if name not in _JUDGED_ANEW
-    }
     others: Json = {"path": str(project.manifest_path), "aoi": project.document.project.aoi}
     others["sources"] = {
         key: source.model_dump(exclude=set(_DESCRIPTIVE), warnings=False)
@@ -111,11 +106,10 @@ def _basis(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
         others["report"] = comparable_report(report)
     if clean_rerun.get("stage") == "artifact_validation":  # any fault of the manifest fails that
         others |= {"whole": project.manifest.raw, "readme": project.is_file("README.md")}
-    return {
-        **{f"file {project.redactor.text(name)}": digest for name, digest in files.items()},
-        **{f"manifest {name}": digest for name, digest in sections.items()},
-        **{f"manifest {name}": _digest(project, value) for name, value in others.items()},
-    }
+    sections = {k: x for k, x in section_digests(project).items() if k not in _JUDGED_ANEW}
+    basis = {f"file {project.redactor.text(name)}": digest for name, digest in files.items()}
+    basis |= {f"manifest {name}": digest for name, digest in sections.items()}
+    return basis | {f"manifest {name}": _digest(project, value) for name, value in others.items()}
 
 
 def _declaration(project: Project, outline: Outline, check: CheckId) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from oms_checks.attestation.signatures import trusted_file
 from oms_checks.core import crashes, sampling
 from oms_checks.core.arm import arm_tuple
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import OmsError, error_text
 from oms_checks.core.findings import Json
 from oms_checks.core.limits import MARKED_ROWS, PAGE_ROWS
 from oms_checks.core.records.fields import StoredFile
@@ -79,10 +79,10 @@ class _Work:
             own = [found for check, found in self.records.items() if check.asset == made.asset]
             checks = report["checks"] if made.asset == REPORT else list(chain(*own))
             findings = results.not_passed(checks)
-            is_report = made.asset == REPORT  # which leads with its verdict and its page
-            self._announce(
-                made, made.metadata | findings if is_report else findings | made.metadata
-            )
+            if made.asset == REPORT:  # it leads with its verdict and its page
+                self._announce(made, made.metadata | findings)
+            else:
+                self._announce(made, findings | made.metadata)
         self._announce_checks(report)
         summary = f"{report['status']} ({counts_text(report['counts'])})"
         has_failed = self.is_whole and bool(report["counts"]["failed"])
@@ -110,9 +110,8 @@ class _Work:
                 names = pinned_files(project, key)
                 files = self._keep(f"snapshot/{key}", project, names) if names else []
                 self.stored |= {x["path"]: self.store.object_path(x["sha256"]) for x in files}
-                self.send(
-                    AssetResult(asset=self.outline.sources[key], version=version, metadata=facts)
-                )
+                source = self.outline.sources[key]
+                self.send(AssetResult(asset=source, version=version, metadata=facts))
                 made = AssetResult(asset=asset, version=version, metadata=facts)
                 self._announce(made, facts | metadata.stored_files_metadata(files))
 
@@ -195,9 +194,8 @@ class _Work:
             copy = Folder(workspace)
             outputs = inventory.declared_outputs(self.project)
             files = self._keep("rerun", copy, [n for path in outputs for n in copy.parts(path)])
-            facts = metadata.rerun(
-                self.project, record, self.stored
-            ) | metadata.stored_files_metadata(files)
+            facts = metadata.rerun(self.project, record, self.stored)
+            facts |= metadata.stored_files_metadata(files)
             self.made.append(AssetResult(asset=RERUN, metadata=facts))
 
     def _keep(self, name: str, folder: Folder, names: list[str]) -> list[StoredFile]:
@@ -205,8 +203,6 @@ class _Work:
             files = {n: (folder.file(n), folder.digest(n)) for n in names if folder.is_file(n)}
             kept = self.store.keep(self.request.name, name, files, self.request.manifest.parent)
             return list(kept["files"])
-        except OmsError as error:
-            self.faults.append(error.one_line())
-        except OSError as error:
-            self.faults.append(str(error))
+        except (OmsError, OSError) as error:
+            self.faults.append(error_text(error))
         return []

@@ -13,6 +13,7 @@ from itertools import takewhile
 from typing import Any
 
 from oms_checks.core.errors import ManifestUnreadable, OmsError
+from oms_checks.core.jsonable import map_values
 from oms_checks.core.secrets import Key
 from oms_checks.manifest.loading import dotted
 from oms_checks.manifest.parsing import decode, parse
@@ -31,7 +32,7 @@ def edit_manifest(content: bytes, changes: Changes, name: str) -> bytes:
     for attempt in (_in_place, _round_trip):
         with suppress(ManifestUnreadable, UnicodeEncodeError):
             result = attempt(text, changes)
-            if result is not None and _spelt(parse(result, name).data) == _spelt(wanted):
+            if result is not None and _is_same(parse(result, name).data, wanted):
                 return result.replace("\n", "\r\n" if "\r\n" in original else "\n").encode(encoding)
     raise OmsError(
         f"{name} cannot be updated without changing other entries",
@@ -54,11 +55,9 @@ def _with(data: Any, key: Key, value: Any) -> Any:
     return {**mapping, key[0]: _with(mapping.get(key[0]), key[1:], value)}
 
 
-def _spelt(data: Any) -> Any:
-    """A form in which 1, 1.0 and true differ, NaN equals itself and key order does not count."""
-    if isinstance(data, dict):
-        return {name: _spelt(item) for name, item in data.items()}
-    return [_spelt(item) for item in data] if isinstance(data, list) else repr(data)
+def _is_same(one: Any, other: Any) -> bool:
+    """Here 1, 1.0 and true differ, NaN equals itself, and the order of keys does not count."""
+    return bool(map_values(one, repr) == map_values(other, repr))
 
 
 def _in_place(text: str, changes: Changes) -> str | None:

@@ -55,7 +55,7 @@ class Manifest:
         return list(misspellings(self.document, self.raw))
 
     def with_presentation(self, own: dict[str, Any]) -> "Manifest":
-        """As it holds for a page whose `own` keys replace those of `presentation`."""
+        """The manifest for one page, whose `own` keys replace those of `presentation`."""
         shared = self.raw.get("presentation")
         merged = (shared if isinstance(shared, dict) else {}) | own
         return Manifest(self.name, self.parsed, *_validate(self.raw | {"presentation": merged}))
@@ -94,6 +94,12 @@ class Manifest:
 def dotted(key: Key) -> str:
     """`("steps", 2, "id")` is `steps[2].id`."""
     return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in key).removeprefix(".")
+
+
+def value_at(data: Any, key: Key) -> Any:
+    for part in key:
+        data = data[part]
+    return data
 
 
 def load_manifest(path: Path) -> Manifest:

@@ -57,7 +57,7 @@ def _unknown(entry: ManifestModel, key: Key, raw: dict[Any, Any]) -> Iterator[Mi
 
 
 def _slips(key: Key, absent: set[str]) -> Iterator[Misspelling]:
-    """Where authors make up keys, only two letters swapped, or one lost or doubled, is a slip."""
+    """Where any key is allowed, only two swapped letters, or a lost or doubled one, is a typo."""
     written = str(key[-1]).lower()
     for meant in sorted(name for name in absent if len(name) > 3 and name != written):
         for n in range(len(meant) - 1):

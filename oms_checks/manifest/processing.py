@@ -24,17 +24,8 @@ LANGUAGE = "oms-steps/v1"
 # Each may name an input.
 INPUT_SETTINGS = (
     *("left", "right", "other", "with", "mask", "overlay", "origins", "demand", "zones", "points"),
-    *(
-        "destinations",
-        "facilities",
-        "network",
-        "graph",
-        "raster",
-        "template",
-        "align_to",
-        "match_grid",
-        "grid",
-    ),
+    *("destinations", "facilities", "network", "graph"),
+    *("raster", "template", "align_to", "match_grid", "grid"),
 )
 
 

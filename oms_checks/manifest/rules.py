@@ -71,7 +71,8 @@ def typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
 def _conditional_problems(manifest: Manifest) -> Iterator[Problem]:
     document = manifest.document
     for name, source in document.sources.items():
-        for field in _PIN_KEYS.get(source.pin.kind or "", ()) if source.pin else ():
+        pin_class = source.pin.kind if source.pin else None
+        for field in _PIN_KEYS.get(pin_class or "", ()):
             key: Key = ("sources", name, "pin", field)
             if not getattr(source.pin, field) and key not in manifest.set_aside:
                 yield manifest.problem(key, "is missing")
@@ -87,9 +88,9 @@ def _conditional_problems(manifest: Manifest) -> Iterator[Problem]:
         yield manifest.problem(("runs", "latest", "status"), "should be passed, warning or failed")
     for index, expectation in enumerate(document.validation.expectations):
         attestation, key = expectation.attestation, ("validation", "expectations", index)
-        for field in (
-            (*ATTESTED_TEXTS, *ATTESTED_DIGESTS) if attestation.status == "verified" else ()
-        ):
+        if attestation.status != "verified":
+            continue
+        for field in (*ATTESTED_TEXTS, *ATTESTED_DIGESTS):
             value = getattr(attestation, field)
             if value is None or (field in ATTESTED_DIGESTS and not parse_digest(value)):
                 fault = "is missing" if value is None else "is not a digest"

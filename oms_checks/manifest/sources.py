@@ -196,5 +196,6 @@ class Override(ManifestModel):
         if self.action in FEATURE_ACTIONS:
             return [self.target.feature_id]
         named = self.target.extra("feature_ids") or self.target.feature_id
-        listed = named if isinstance(named, list) else [] if named is None else [named]
-        return listed if self.action in SOURCE_ACTIONS else []
+        if named is None or self.action not in SOURCE_ACTIONS:
+            return []
+        return named if isinstance(named, list) else [named]

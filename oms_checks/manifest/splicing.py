@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from oms_checks.core.secrets import Key
+from oms_checks.manifest.loading import value_at
 from oms_checks.manifest.parsing import parse
 
 _ALIAS = re.compile(r"\s*:\s*(\*[^\s,\]}]+)")
@@ -34,14 +35,11 @@ def splice_value(text: str, key: Key, value: Any) -> str | None:
     if isinstance(value, dict) and is_block and not _is_alias(text, name):
         return _merged(text, key, value)
     if isinstance(value, list) and isinstance(node, yaml.SequenceNode) and not node.flow_style:
-        return _relisted(text, node, _value_at(parsed.data, key), value)
+        return _relisted(text, node, value_at(parsed.data, key), value)
     start, end = _span(text, name, node)
     column = name.start_mark.column
-    inner = (
-        re.findall(r"\s(#.*)", _QUOTED.sub("", text[start:end]))
-        if "{" in text[start:end][:1]
-        else []
-    )
+    old = text[start:end]
+    inner = re.findall(r"\s(#.*)", _QUOTED.sub("", old)) if old.startswith("{") else []
     comments = "".join(f"\n{' ' * (column + 2)}{comment}" for comment in inner)
     if isinstance(value, dict) and not parent.flow_style:
         rest = _line_end(text, end)  # a comment behind the old value stays on the key's line
@@ -107,12 +105,6 @@ def _added(text: str, parent: Any, name: str, value: Any) -> str:
     return text[:end] + _lines({name: value}, last[0].start_mark.column) + text[end:]
 
 
-def _value_at(data: Any, key: Key) -> Any:
-    for part in key:
-        data = data[part]
-    return data
-
-
 def _end_of(text: str, node: Any) -> int:
     if isinstance(node, yaml.MappingNode) and not node.flow_style:
         return _span(text, *node.value[-1])[1]
@@ -131,7 +123,7 @@ def _relisted(text: str, node: Any, old: list[Any], value: list[Any]) -> str:
 
 
 def list_item(value: Any, column: int) -> str:
-    """After a line break. A mapping that is too long for one line gets one for each entry."""
+    """An item of a block list, starting with a line break. A long mapping gets a line per key."""
     dash = f"\n{' ' * column}- "
     if not isinstance(value, dict) or len(dash + inline(value)) <= _WIDTH:
         return dash + inline(value)
@@ -141,7 +133,7 @@ def list_item(value: Any, column: int) -> str:
 def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
     """Make a block mapping equal `value` entry by entry, so that its comments stay."""
     result: str | None = text
-    old = _value_at(parse(text, "the manifest").data, key)
+    old = value_at(parse(text, "the manifest").data, key)
     for name, item in value.items():
         if name not in old or repr(old[name]) != repr(item):
             result = result and splice_value(result, (*key, name), item)

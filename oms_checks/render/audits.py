@@ -19,26 +19,18 @@ def result_lines(
     status: str, name: str, aside: str | None, message: str, fix: str | None, paint: Paint
 ) -> list[str]:
     text = f" {name}{f' [{aside}]' if aside else ''}: {message}"
-    return [
-        paint(_MARKS[status], Status(status)) + printable(text),
-        *([printable(f"     fix: {fix}")] if fix else []),
-    ]
+    lines = [paint(_MARKS[status], Status(status)) + printable(text)]
+    if fix:
+        lines.append(printable(f"     fix: {fix}"))
+    return lines
 
 
 def render_validation(record: AuditRecord, paint: Paint, *, verbose: bool = False) -> str:
-    lines = [
-        line
-        for c in record["checks"]
-        if verbose or c["status"] != Status.PASSED
-        for line in result_lines(
-            c["status"],
-            c["id"],
-            c.get("path"),
-            c["message"],
-            c.get("details", {}).get("fix"),
-            paint,
-        )
-    ]
+    lines = []
+    for check in record["checks"]:
+        if verbose or check["status"] != Status.PASSED:
+            path, fix = check.get("path"), check.get("details", {}).get("fix")
+            lines += result_lines(check["status"], check["id"], path, check["message"], fix, paint)
     return "\n".join([*lines, closing_line(record, record["project_file"], paint)])
 
 
@@ -54,7 +46,8 @@ def _hazard_lines(record: RunResult, paint: Paint) -> Iterator[str]:
 
 def render_run(record: RunResult, paint: Paint) -> str:
     lines = list(_hazard_lines(record, paint))
-    lines += [render_validation(record["validation"], paint)] if "validation" in record else []
+    if "validation" in record:
+        lines.append(render_validation(record["validation"], paint))
     notes = list(record.get("promotion_problems", []))
     if overwritten := record.get("canonical_outputs_overwritten"):
         notes.append(
@@ -68,7 +61,8 @@ def render_run(record: RunResult, paint: Paint) -> str:
         notes.append(record["not_recorded"])
     elif record["returncode"]:
         notes.append(f"the pipeline exited with code {record['returncode']}")
-        notes += [record["cause"]] if "cause" in record else []
+        if "cause" in record:
+            notes.append(record["cause"])
     elif changed := record.get("changed_during_run"):
         notes.append(f"{listing(changed)} changed while the pipeline ran; run it again")
     elif record.get("nothing_written"):
@@ -78,9 +72,8 @@ def render_run(record: RunResult, paint: Paint) -> str:
     status = Status(record["status"])
     if status is Status.WARNING and (hazards := record.get("hazards")):
         notes.append(f"{plural(len(hazards), 'hazard')} seen while the pipeline ran")
-    return "\n".join(
-        [*lines, *(paint(label(status), status) + printable(f": {note}") for note in notes)]
-    )
+    lines += (paint(label(status), status) + printable(f": {note}") for note in notes)
+    return "\n".join(lines)
 
 
 def render_inspection(record: Inspection, paint: Paint, *, checks: bool) -> str:
@@ -90,23 +83,22 @@ def render_inspection(record: Inspection, paint: Paint, *, checks: bool) -> str:
         ["Project", f"{about['title']} ({about['id']}), {about['status']}"],
         ["Question", about["question"]],
         ["CRS", "analysis {analysis}, storage {storage}".format(**record["crs"])],
-        *(
-            ["Source", "{key}: {dataset}, from {provider} ({version}; {license})".format(**x)]
-            for x in record["sources"]
-        ),
-        *(["Override", "{id}: {action}, by {created_by}".format(**x)] for x in record["overrides"]),
-        *(["Step", "{order}. {id}: {operation}".format(**x)] for x in record["steps"]),
-        *(
-            ["Output", f"{x['key']}: {x['path']}{'' if x['exists'] else ' (missing)'}"]
-            for x in record["outputs"]
-        ),
-        ["Warnings", plural(len(record["warnings"]), "declared warning")],
-        ["Latest run", f"{latest['id']} ({latest.get('status')})" if latest.get("id") else "none"],
     ]
-    validation = record["validation"]
-    closing = (
-        render_validation(validation, paint, verbose=True)
-        if checks
-        else closing_line(validation, record["project_file"], paint)
+    for source in record["sources"]:
+        text = "{key}: {dataset}, from {provider} ({version}; {license})".format(**source)
+        facts.append(["Source", text])
+    facts += (
+        ["Override", "{id}: {action}, by {created_by}".format(**x)] for x in record["overrides"]
     )
+    facts += (["Step", "{order}. {id}: {operation}".format(**x)] for x in record["steps"])
+    for output in record["outputs"]:
+        missing = "" if output["exists"] else " (missing)"
+        facts.append(["Output", f"{output['key']}: {output['path']}{missing}"])
+    facts.append(["Warnings", plural(len(record["warnings"]), "declared warning")])
+    run = f"{latest['id']} ({latest.get('status')})" if latest.get("id") else "none"
+    facts.append(["Latest run", run])
+    if checks:
+        closing = render_validation(record["validation"], paint, verbose=True)
+    else:
+        closing = closing_line(record["validation"], record["project_file"], paint)
     return "\n".join([*aligned(facts), "", closing])

@@ -19,7 +19,7 @@ def is_name(name: str) -> bool:
 
 
 def readable(address: Address) -> list[str]:
-    """Of two columns that have one name, neither can be asked for."""
+    """The columns that can be read by name. A name that occurs twice is ambiguous."""
     names = address.layer.columns
     return [name for name in names if names.count(name) == 1] if not address.is_raster else []
 
@@ -33,7 +33,8 @@ def identifying_columns(project: Project, address: Address) -> list[str]:
     keys = [name for key in own if (name := address.layer.spelling(key)) in names]
     guesses = [name for name in names if is_id(name) or name.casefold() in declared]
     guesses.sort(key=lambda name: name == address.layer.row_id)
-    return list(dict.fromkeys([*[*filter(is_name, names)][:1], *(keys or guesses[:1])]))
+    labels = [name for name in names if is_name(name)]
+    return list(dict.fromkeys(labels[:1] + (keys or guesses[:1])))
 
 
 def computed_columns(project: Project, address: Address) -> list[str]:

@@ -45,7 +45,7 @@ def not_checked(report: VerifyReport) -> str | None:
         return None
     if others := phrases[_MOST_OUTPUTS:]:
         phrases[_MOST_OUTPUTS:] = [f"parts of {plural(len(others), 'more output')}"]
-    named = ", and ".join(phrases) + "," * (len(phrases) > 1)
+    named = ", and ".join(phrases) + ("," if len(phrases) > 1 else "")
     return f"{named} {'were' if is_plural or phrases[1:] else 'was'} not checked"
 
 
@@ -77,7 +77,7 @@ def in_brief(parts: list[PartRecord]) -> str:
     """Such as "rows, rate (replayed); geometry (carried); risk (unchecked)"."""
     groups: dict[str, list[str]] = {}
     for part in parts:
-        differs = ", and not as expected" * (part.get("agrees") is False)
+        differs = ", and not as expected" if part.get("agrees") is False else ""
         groups.setdefault(part["basis"] + differs, []).append(part["name"])
     return "; ".join(f"{listing(names, most=8)} ({basis})" for basis, names in groups.items())
 

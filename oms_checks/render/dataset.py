@@ -22,7 +22,6 @@ def size_in_words(layer: LayerFacts) -> str:
 
 
 def _raster_facts(layer: LayerFacts) -> Iterator[tuple[str, str]]:
-    yield "CRS", f"{layer['crs']} ({layer['crs_name']})" if layer["crs"] else "none"
     _, _, skew, _, other_skew, height = layer["transform"]
     odd = {"rotated": skew or other_skew, "south-up": height > 0, "points": layer["pixel_is_point"]}
     size = "{:.10g} by {:.10g}".format(*layer["cell_size"])
@@ -32,34 +31,31 @@ def _raster_facts(layer: LayerFacts) -> Iterator[tuple[str, str]]:
     yield "stored", (layer["compression"] or "uncompressed") + overviews
     for index, band in enumerate(layer["bands"]):
         facts = ["{:.7g} to {:.7g}".format(*band["range"])] if band["range"] else []
-        facts += [
-            f"{plural(band['cells_with_data'], 'cell')} with data",
-            *["a mask"] * band["masked"],
-        ]
-        facts += [] if band["nodata"] is None else [f"nodata {band['nodata']}"]
+        facts.append(f"{plural(band['cells_with_data'], 'cell')} with data")
+        if band["masked"]:
+            facts.append("a mask")
+        if band["nodata"] is not None:
+            facts.append(f"nodata {band['nodata']}")
         if (band["scale"], band["offset"]) != (1, 0):
             facts.append(f"scale {band['scale']:g}, offset {band['offset']:g}")
         yield "" if index else "bands", f"{band['name']} ({band['type']}): {', '.join(facts)}"
 
 
 def _facts(layer: LayerFacts) -> Iterator[tuple[str, str]]:
+    if layer["kind"] != "table":
+        yield "CRS", f"{layer['crs']} ({layer['crs_name']})" if layer["crs"] else "none"
     if layer["kind"] == "raster":
         yield from _raster_facts(layer)
         return
     if layer["kind"] == "vector":
-        yield "CRS", f"{layer['crs']} ({layer['crs_name']})" if layer["crs"] else "none"
         types = listing(f"{count:,} {name}" for name, count in layer["geometry_types"].items())
-        yield (
-            "geometry",
-            (types or "none") + (", with spherical edges" * (layer["edges"] != "planar")),
-        )
+        edges = "" if layer["edges"] == "planar" else ", with spherical edges"
+        yield "geometry", (types or "none") + edges
         if layer["extent"]:
             yield "extent", ", ".join(f"{value:.10g}" for value in layer["extent"])
         faults = "{invalid:,} invalid, {null:,} null, {empty:,} empty".format(**layer)
         yield "faults", f"{faults}, {layer['unjudged']:,} unjudged" if layer["unjudged"] else faults
         yield from (("", sample_text(sample, with_layer=False)) for sample in layer["samples"])
     for index, column in enumerate(layer["columns"]):
-        yield (
-            "" if index else "columns",
-            f"{column['name']} ({column['type'].replace('large_', '')})",
-        )
+        kind = column["type"].replace("large_", "")
+        yield "" if index else "columns", f"{column['name']} ({kind})"

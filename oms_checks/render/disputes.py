@@ -51,7 +51,7 @@ def comparison_of(project: Project, product: Product) -> Comparison | None:
 
 
 def missing_rows(found: Comparison) -> Rows:
-    """Of our own result. After a step that we cannot follow, none is known to be missing."""
+    """The rows of our result that the output lacks. Empty after a step that we cannot follow."""
     return found.missing[:0] if found.expected.trail.is_presumed else found.missing
 
 
@@ -84,7 +84,8 @@ def faults_in(
 
 def _differing(found: Comparison) -> Rows:
     rows = [part.differing for part in found.parts.values() if found.is_decisive(part)]
-    rows += [] if found.expected.trail.is_presumed else [found.surplus, found.disordered]
+    if not found.expected.trail.is_presumed:
+        rows += [found.surplus, found.disordered]
     return np.unique(np.concatenate([found.surplus[:0], *rows]))
 
 

@@ -63,8 +63,9 @@ def write_findings(project: Project, report: VerifyReport, target: Path) -> int:
 def _add(
     path: Path, layer: Layer, suffix: str, table: Any, kind: str | None, taken: set[str]
 ) -> None:
-    is_reserved = layer.name.lower().startswith(("gpkg", "sqlite", "rtree"))
-    name = "_" * is_reserved + re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
+    name = re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
+    if layer.name.lower().startswith(("gpkg", "sqlite", "rtree")):  # these names are reserved
+        name = f"_{name}"
     _write(path, _free(name, taken), table, kind, _crs(layer) if kind else None)
 
 
@@ -112,9 +113,8 @@ def _tables(
     rows, chunks, parts = np.array([offence.row for offence in found]), [], []
     names = [name for name in layer.columns if layer.columns.count(name) == 1]
     for batch in layer.batches(names, geometry=True):
-        if len(
-            here := rows[(rows >= batch.start) & (rows < batch.start + len(batch))] - batch.start
-        ):
+        here = rows[(rows >= batch.start) & (rows < batch.start + len(batch))] - batch.start
+        if len(here):
             chunks.append([arrays.take(batch.column(name), here) for name in names])
             parts.append(batch.geometry[here] if layer.geometries else np.full(len(here), None))
     if not parts:

@@ -36,7 +36,8 @@ def render_junit(reports: Shown, *, strict: bool) -> str:
         for check in report["checks"]:
             name = f"{check['check']} [{subject(check)}]".removesuffix(" []")
             seen[name] = seen.get(name, 0) + 1
-            name += f" #{seen[name]}" if seen[name] > 1 else ""
+            if seen[name] > 1:
+                name += f" #{seen[name]}"
             case = ElementTree.SubElement(suite, "testcase", classname=_xml(shown), name=_xml(name))
             if check["status"] != Status.PASSED:
                 tag = "failure" if strict or check["status"] == Status.FAILED else "skipped"
@@ -77,15 +78,10 @@ def render_markdown(reports: Shown) -> str:
         for first, *others in summary.findings(report["checks"]):
             names = listing(dict.fromkeys(check["check"] for check in (first, *others)))
             where = listing(Place(**place) for place in first.get("where", []))
-            cells = [
-                label(first["status"]),
-                f"{names} ({first['code']})",
-                first["message"],
-                where,
-                first.get("fix", ""),
-            ]
-            rows.append(cells)
-        lines += [*table([["Status", "Check", "Finding", "Where", "Fix"], *rows]), ""] * bool(rows)
+            status, check = label(first["status"]), f"{names} ({first['code']})"
+            rows.append([status, check, first["message"], where, first.get("fix", "")])
+        if rows:
+            lines += [*table([["Status", "Check", "Finding", "Where", "Fix"], *rows]), ""]
     return "\n".join(lines)
 
 
@@ -94,9 +90,8 @@ def render_github(reports: Shown) -> str:
     lines = []
     for shown, report in reports:
         manifest = Path(report["project_file"])
-        file = os.path.relpath(
-            manifest, os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
-        )
+        workspace = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or ".")
+        file = os.path.relpath(manifest, workspace)
         for first, *_ in summary.findings(report["checks"]):
             places = [p for p in first.get("where", []) if "line" in p]
             if first["check"] != hazards.NAME:
@@ -104,24 +99,12 @@ def render_github(reports: Shown) -> str:
             place = next(iter(places), {"file": manifest.name, "line": 1})
             title = f"{label(first['status'])} {first['check']} [{first['code']}]"
             text = "\n".join(printable(line.strip()) for line in finding_lines(first, shown))
-            lines.append(
-                _command(
-                    "error" if first["status"] == Status.FAILED else "warning",
-                    text,
-                    file=Path(file).parent / str(place["file"]),
-                    line=place["line"],
-                    title=title,
-                )
-            )
+            level = "error" if first["status"] == Status.FAILED else "warning"
+            path = Path(file).parent / str(place["file"])
+            lines.append(_command(level, text, file=path, line=place["line"], title=title))
         for name, text in _left_out(report):
-            lines.append(
-                _command(
-                    "warning" if name == "Narrowed" else "notice",
-                    printable(text),
-                    file=file,
-                    title=name,
-                )
-            )
+            level = "warning" if name == "Narrowed" else "notice"
+            lines.append(_command(level, printable(text), file=file, title=name))
         if coverage.not_checked(report):
             verdict = printable(summary.verdict(report))
             lines.append(_command("notice", verdict, file=file, title="Not checked"))

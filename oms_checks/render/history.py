@@ -25,21 +25,18 @@ def render_history(rows: list[HistoryRow], paint: Paint, *, overview: bool) -> s
     table = [["PROJECT" if overview else "RUN", "WRITTEN (UTC)", "STATUS", "RERUN", "CHECKS"]]
     table[0].append("REPORTS" if overview else "ROWS AND TOTALS")
     seen: dict[str, float] = {}
-    for row in {row["project"]: row for row in rows}.values() if overview else rows:
-        totals = {f"{t['output']} {t['measure']}": t["value"] for t in row["totals"]}
-        changed = listing(f"{k} {figure(v)}" for k, v in totals.items() if seen.get(k) != v)
-        kept = sum(other["project"] == row["project"] for other in rows) if overview else 0
-        table.append(
-            [
-                row["project"] if overview else row["run"],
-                row["written_at"].replace("T", " ").removesuffix("Z"),
-                row["status"],
-                "yes" if row["with_rerun"] else "no",
-                counts_text(row),
-                str(kept) if overview else changed or "the same" * bool(totals),
-            ]
-        )
-        seen = totals
+    latest = {row["project"]: row for row in rows}
+    for row in latest.values() if overview else rows:
+        if overview:
+            first = row["project"]
+            last = str(sum(other["project"] == row["project"] for other in rows))
+        else:
+            totals = {f"{t['output']} {t['measure']}": t["value"] for t in row["totals"]}
+            changed = listing(f"{k} {figure(v)}" for k, v in totals.items() if seen.get(k) != v)
+            first, last, seen = row["run"], changed or ("the same" if totals else ""), totals
+        written = row["written_at"].replace("T", " ").removesuffix("Z")
+        rerun = "yes" if row["with_rerun"] else "no"
+        table.append([first, written, row["status"], rerun, counts_text(row), last])
     lines = []
     for line, cells in zip(table, padded(table), strict=True):
         cells[2] = paint(cells[2], Status(line[2])) if line[2] in list(Status) else cells[2]
@@ -60,12 +57,14 @@ def render_diff(record: ReportDiff, paint: Paint) -> str:
             lines.append(f"\n{heading}: {len(items) or 'none'}")
             lines += (line for item in items for line in _finding(item, kind, paint))
     for name, changes in record["changes"].items():
-        said = "not recorded in both" if changes is None else "" if changes else "the same"
-        lines.append(f"\n{name.capitalize()}: {said}".rstrip())
-        lines += (
-            printable(f"  {item['name']}: {_short(item['before'])} → {_short(item['after'])}")
-            for item in changes or ()
-        )
+        if not changes:
+            state = "not recorded in both" if changes is None else "the same"
+            lines.append(f"\n{name.capitalize()}: {state}")
+            continue
+        lines.append(f"\n{name.capitalize()}:")
+        for item in changes:
+            old, new = _short(item["before"]), _short(item["after"])
+            lines.append(printable(f"  {item['name']}: {old} → {new}"))
     return "\n".join(lines)
 
 

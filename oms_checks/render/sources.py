@@ -26,16 +26,12 @@ def render_snapshot(record: SourceSnapshot) -> str:
         outcome = [record["note"]]
     else:
         outcome = [f"Wrote {record['destination']}: {record['bytes']:,} bytes, {record['sha256']}"]
-        outcome.append(
-            f"Pinned it in {record['manifest_written']}. Run the pipeline next."
-            if "manifest_written" in record
-            else f"Without --write-manifest, pin it yourself under sources.{record['source']}:"
-        )
-        if "manifest_written" not in record:
-            outcome += [
-                "  pin:",
-                *(f'    {name}: "{value}"' for name, value in record["pin"].items()),
-            ]
+        if "manifest_written" in record:
+            outcome.append(f"Pinned it in {record['manifest_written']}. Run the pipeline next.")
+        else:
+            where = f"sources.{record['source']}"
+            outcome += [f"Without --write-manifest, pin it yourself under {where}:", "  pin:"]
+            outcome += (f'    {name}: "{value}"' for name, value in record["pin"].items())
     heading = f"The query returns {plural(plan['row_count'], 'row')}:"
     return "\n".join([heading, *aligned(columns), *map(printable, record["notes"] + outcome)])
 

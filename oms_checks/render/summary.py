@@ -108,10 +108,11 @@ def verdict(report: VerifyReport) -> str:
     """Its first sentence names what was not checked, so it may hold a project's own words."""
     gap = not_checked(report)
     counts, total = report["counts"], plural(len(report["checks"]), "check")
-    doubts = [
-        *([f"{counts['warning']:,} gave a warning"] if counts["warning"] else []),
-        *([f"{counts['not_testable']:,} could not be run"] if counts["not_testable"] else []),
-    ]
+    doubts = []
+    if counts["warning"]:
+        doubts.append(f"{counts['warning']:,} gave a warning")
+    if counts["not_testable"]:
+        doubts.append(f"{counts['not_testable']:,} could not be run")
     if counts["failed"]:
         also = f", and {gap}" if gap else ""
         return f"This project has faults: {counts['failed']:,} of {total} failed{also}."
@@ -146,8 +147,10 @@ def independence(report: VerifyReport) -> str:
         counts = zip(signatures(report, Status.PASSED), ("signed", "self-declared"), strict=True)
         how = " and ".join(f"{number} {word}" for number, word in counts if number)
         said = [f"Independent evidence confirms only that {_stated(held)} ({how})."]
-        said += [f"Another {untried}."] if len(held) < len(claims) else []
-        said += ["That does not outweigh the faults."] if report["counts"]["failed"] else []
+        if len(held) < len(claims):
+            said.append(f"Another {untried}.")
+        if report["counts"]["failed"]:
+            said.append("That does not outweigh the faults.")
         return " ".join(said)
     if claims:
         why = untried

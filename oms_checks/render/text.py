@@ -1,7 +1,7 @@
 """A verification report as text: what needs attention first, and the verdict last."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from oms_checks.core.findings import Json, Place
@@ -25,12 +25,12 @@ def label(status: str) -> str:
     return status.upper().replace("_", " ")
 
 
+def no_colour(text: str, status: Status) -> str:
+    return text
+
+
 def render_report(
-    report: VerifyReport,
-    shown_path: str,
-    *,
-    verbose: bool = False,
-    paint: Paint = lambda text, _: text,
+    report: VerifyReport, shown_path: str, *, verbose: bool = False, paint: Paint = no_colour
 ) -> str:
     """`shown_path` is the project as the user named it, for the commands that we suggest."""
     lines: list[str] = []
@@ -39,7 +39,7 @@ def render_report(
         names = listing(dict.fromkeys(check["check"] for check in summary.causes(checks)))
         lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
         follow = [f"{x['check']}: {x['message']}" for x in summary.consequences(checks)]
-        said = [*finding_lines(checks[0], shown_path), *_field("hence", follow)]
+        said = [*finding_lines(checks[0], shown_path), *_finding_field("hence", follow)]
         lines += [*map(printable, said), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
         lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
@@ -50,9 +50,7 @@ def render_report(
 
 
 def closing_line(
-    report: VerifyReport | BatchReport | AuditRecord,
-    shown_path: str,
-    paint: Paint = lambda text, _: text,
+    report: VerifyReport | BatchReport | AuditRecord, shown_path: str, paint: Paint = no_colour
 ) -> str:
     status, facts = Status(report["status"]), counts_text(report["counts"], zeros=True)
     if report["schema"] == "openmapstack-verify-result/v1":
@@ -96,13 +94,15 @@ def finding_lines(check: CheckRecord, shown_path: str) -> Iterator[str]:
         places[_MOST_PLACES:] = [f"and {len(places) - _MOST_PLACES:,} more"]
     several = len(data.get("layers", ())) > 1
     yield f"  {check['message']}"
-    yield from _field(
-        "where", places + [sample_text(s, with_layer=several) for s in data.get("samples", [])]
-    )
-    yield from _field("log", data.get("log", []))
-    yield from _field("shrunk", _shrunk(data["counterexample"]) if "counterexample" in data else [])
-    yield from _field("fix", [check["fix"]] if "fix" in check else [])
-    yield from _field("next", [_command(check["next"], shown_path)] if "next" in check else [])
+    places += (sample_text(item, with_layer=several) for item in data.get("samples", []))
+    yield from _finding_field("where", places)
+    yield from _finding_field("log", data.get("log", []))
+    if "counterexample" in data:
+        yield from _finding_field("shrunk", _shrunk(data["counterexample"]))
+    if "fix" in check:
+        yield from _finding_field("fix", [check["fix"]])
+    if "next" in check:
+        yield from _finding_field("next", [_command(check["next"], shown_path)])
 
 
 def _shrunk(saved: Json) -> list[str]:
@@ -120,32 +120,33 @@ def _pass(check: CheckRecord) -> str:
 
 def _scope(report: VerifyReport, shown_path: str, verbose: bool) -> Iterator[str]:
     """What kinds of evidence there are, and what was left untested."""
-    yield from _field(
-        "Rows", [line for item in report["rows_and_totals"] for line in _totals(item)], 15, ""
-    )
-    yield from _field("Checked", list(coverage.lines(report, verbose=verbose)), 15, "")
-    yield from _field("Watched", list(watched.lines(report, verbose=verbose)), 15, "")
-    accepted = watched.watching_details(report).get("accepted", [])
-    yield from _field("Accepted", list(map(watched.accepted_text, accepted)), 15, "")
     kinds = report["counts_by_kind"]
-    found = [
+    evidence = [
         f"{kind}: {counts_text(counts)}{_signed(report) if kind == 'attested' else ''}"
         for kind, counts in kinds.items()
         if any(counts.values())
     ]
-    absent = [kind for kind, counts in kinds.items() if not any(counts.values())]
-    yield from _field("Evidence", found + [f"{', '.join(absent)}: none"] * bool(absent), 15, "")
+    if absent := [kind for kind, counts in kinds.items() if not any(counts.values())]:
+        evidence.append(f"{', '.join(absent)}: none")
+    accepted = watched.watching_details(report).get("accepted", [])
     asked = [f"{i['what']}: {_command(i['command'], shown_path)}" for i in report["not_requested"]]
-    yield from _field("Not requested", asked, 15, "")
+    fields: dict[str, Iterable[str]] = {
+        "Rows": [line for item in report["rows_and_totals"] for line in _totals(item)],
+        "Checked": coverage.lines(report, verbose=verbose),
+        "Watched": watched.lines(report, verbose=verbose),
+        "Accepted": map(watched.accepted_text, accepted),
+        "Evidence": evidence,
+        "Not requested": asked,
+    }
     if claims := report["self_reported"]:
-        yield from _field("Self-reported", [f"not recomputed: {listing(claims)}"], 15, "")
+        fields["Self-reported"] = [f"not recomputed: {listing(claims)}"]
     if steps := [item["step"] for item in report["not_recomputed"]]:
         why = [f"  {x['step']}: {x['reason']}" for x in report["not_recomputed"] if "reason" in x]
-        yield from _field(
-            "Steps", [f"not recomputed: {listing(steps)}", *(why if verbose else why[:3])], 15, ""
-        )
+        fields["Steps"] = [f"not recomputed: {listing(steps)}", *(why if verbose else why[:3])]
     if text := summary.narrowing_notice(report):
-        yield from _field("Narrowed", [text], 15, "")
+        fields["Narrowed"] = [text]
+    for name, values in fields.items():
+        yield from labelled(name, values, 15)
 
 
 def _signed(report: VerifyReport) -> str:
@@ -160,7 +161,8 @@ def figure(number: float | str) -> str:
 def _totals(output: OutputTotals) -> Iterator[str]:
     def facts(item: LayerTotals) -> str:
         parts = [plural(item["rows"], "row")] if "rows" in item else ["unreadable"]
-        parts += [f"{item['distinct_keys']:,} distinct {item['key']}"] if "key" in item else []
+        if "key" in item:
+            parts.append(f"{item['distinct_keys']:,} distinct {item['key']}")
         sums = (f"{name} {figure(total)}" for name, total in item.get("sums", {}).items())
         return listing([*parts, *sums])
 
@@ -168,9 +170,14 @@ def _totals(output: OutputTotals) -> Iterator[str]:
     yield from (f"  from {source['source']}: {facts(source)}" for source in output["sources"])
 
 
-def _field(name: str, values: list[str], width: int = 7, indent: str = "  ") -> Iterator[str]:
+def labelled(name: str, values: Iterable[str], width: int) -> Iterator[str]:
+    """A line for each value. The first has the name before it, in a column of that width."""
     for index, value in enumerate(values):
-        yield f"{indent}{'' if index else name:{width}}{value}"
+        yield f"{'' if index else name:{width}}{value}"
+
+
+def _finding_field(name: str, values: Iterable[str]) -> Iterator[str]:
+    return labelled(f"  {name}", values, 9)
 
 
 def _command(command: str, shown_path: str) -> str:

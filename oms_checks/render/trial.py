@@ -7,12 +7,12 @@ from oms_checks.core.records.reports import PartRecord
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render import coverage, summary, watched
-from oms_checks.render.text import Paint, finding_lines, label
+from oms_checks.render.text import Paint, finding_lines, label, labelled, no_colour
 
 _WIDTH, _MOST_CALLS = 13, 8
 
 
-def render_trial(record: TrialRecord, paint: Paint = lambda text, _: text) -> str:
+def render_trial(record: TrialRecord, paint: Paint = no_colour) -> str:
     sections = [list(map(printable, _files(record)))]
     for checks in summary.findings(record["findings"]):
         first, status = checks[0], Status(checks[0]["status"])
@@ -23,15 +23,15 @@ def render_trial(record: TrialRecord, paint: Paint = lambda text, _: text) -> st
 
 
 def _field(name: str, values: Sequence[str]) -> Iterator[str]:
-    for index, value in enumerate(values):
-        yield f"{'' if index else name:{_WIDTH}}{value}"
+    return labelled(name, values, _WIDTH)
 
 
 def _files(record: TrialRecord) -> Iterator[str]:
     if record["folder"] != ".":
         yield from _field("Ran in", [f"a copy of {record['folder']}"])
     for name, files in (("Read", record["sources"]), ("Wrote", record["outputs"])):
-        yield from _field(name, [listing(files)] if files else [])
+        if files:
+            yield from _field(name, [listing(files)])
     if between := record["intermediates"]:
         yield from _field("On the way", [f"{listing(between)} (read back, so not checked)"])
     if changed := record["changed_outside"]:
@@ -106,11 +106,8 @@ def _verdict(record: TrialRecord) -> Iterator[str]:
         rest = "only you can say whether the rules under Explained are those that you meant"
     else:
         rest = "only you can say whether its method is the one that you meant"
-    yield (
-        f"{plural(warnings, 'warning')}, and {rest}."
-        if warnings
-        else f"No fault was seen, but {rest}."
-    )
+    opening = f"{plural(warnings, 'warning')}, and" if warnings else "No fault was seen, but"
+    yield f"{opening} {rest}."
     if "kept" in record:
         yield f"The adopted project is in {record['kept']}."
     if "init" in record:

@@ -21,14 +21,11 @@ def ids() -> list[str]:
 def find(name: str) -> str | None:
     """The id that a name means. It may leave out the maker, and the version for the newest."""
     wanted = name.removesuffix(".yaml")
-    forms = {full: (full, full.partition("-")[2]) for full in ids()}
-    fitting = (
-        full
-        for full in reversed(forms)
-        for form in forms[full]
-        if wanted in (form, form.partition("/")[0])
-    )
-    return next(fitting, None)
+    for schema_id in reversed(ids()):
+        for form in (schema_id, schema_id.partition("-")[2]):
+            if wanted in (form, form.partition("/")[0]):
+                return schema_id
+    return None
 
 
 def load(schema_id: str) -> Json:

@@ -39,8 +39,9 @@ def _hints(kind: type[Operation]) -> Json:
 
 def _hint(setting: SettingHelp) -> Json:
     values = [True, False] if type(setting.get("default")) is bool else setting["values"]
-    return {
-        "description": setting["meaning"],
-        **({"default": setting["default"]} if "default" in setting else {}),
-        **({"anyOf": [{"enum": values}, {}]} if values else {}),
-    }
+    hint: Json = {"description": setting["meaning"]}
+    if "default" in setting:
+        hint["default"] = setting["default"]
+    if values:
+        hint["anyOf"] = [{"enum": values}, {}]
+    return hint

@@ -18,6 +18,7 @@ from oms_checks.core.records.sources import (
     StoreListing,
     StoreProblem,
 )
+from oms_checks.core.text import timestamp
 from oms_checks.store.objects import REPLACED, SET_SCHEMA, Store, StoreUnusable, set_name
 
 
@@ -32,7 +33,7 @@ class FileSet:
         return {item["path"]: item["sha256"] for item in self.record["files"]}
 
     def summary(self) -> ListedSet:
-        moment = f"{datetime.fromtimestamp(self.stored_at, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        moment = timestamp(datetime.fromtimestamp(self.stored_at, UTC))
         return {"id": self.path.stem, "stored_at": moment, **self.record}
 
 
@@ -60,11 +61,10 @@ def listing(store: Store) -> StoreListing:
     with store.locked():
         (sets, damaged), held = read_sets(store), objects(store)
         size = sum(path.stat().st_size for path in held.values())
-    summaries = [item.summary() for item in sets]
     return {
         "schema": "oms-store-list/v1",
         "store": str(store.root),
-        "sets": summaries,
+        "sets": [item.summary() for item in sets],
         "damaged_sets": len(damaged),
         "objects": len(held),
         "bytes": size,

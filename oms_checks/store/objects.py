@@ -61,12 +61,7 @@ class Store:
                     {"path": file, "sha256": digest, "bytes": self._put(path, digest)}
                     for file, (path, digest) in sorted(files.items())
                 ]
-                record: StoredSet = {
-                    "schema": SET_SCHEMA,
-                    "project": project,
-                    "name": name,
-                    "files": listed,
-                }
+                record = StoredSet(schema=SET_SCHEMA, project=project, name=name, files=listed)
                 if folder:
                     record["folder"] = str(folder)
                 content = json_bytes(record)

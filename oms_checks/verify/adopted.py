@@ -16,7 +16,7 @@ OUTPUTS_WRITTEN = "outputs_written"
 
 
 class Recording:
-    """Make one just before the script starts, and finish it if that ends well."""
+    """Create this just before the script starts, and call `finish` if the script succeeds."""
 
     def __init__(self, project: Project) -> None:
         self._path, self.start = project.manifest_path, RunStart.of(project)
@@ -32,14 +32,12 @@ class Recording:
         old = sorted(dict(self._before.items() & bookkeeping.output_stamps(project).items()))
         written: Json = {"status": "failed", "not_rewritten": old} if old else {"status": "passed"}
         checks = {OUTPUTS_WRITTEN: {"id": OUTPUTS_WRITTEN, **written}}
-        for result in run(
-            project, [*entries_of(project, all_checks()["validation.claim_recomputes"])]
-        ):
+        claims = list(entries_of(project, all_checks()["validation.claim_recomputes"]))
+        for result in run(project, claims):
             name, outcome = result.entry.target.args.get("id", "claims"), result.outcome
             reason = {} if outcome.status is Status.PASSED else {"reason": outcome.message}
             checks[name] = {"id": name, "status": outcome.status.value, **reason}
-        values = {
-            str(p.id): p.canonical for p in project.document.runtime.implementation.parameters
-        }
+        parameters = project.document.runtime.implementation.parameters
+        values = {str(item.id): item.canonical for item in parameters}
         conclusion = partial(bookkeeping.conclude, project, self.start, checks, {})
         bookkeeping.write_records(project, self.start, values, conclusion, {}, {})

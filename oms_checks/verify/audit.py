@@ -85,12 +85,9 @@ def validate_project(value: str | os.PathLike[str], *, artifacts: bool = True) -
 
 
 def validate(project: Project, *, artifacts: bool = True) -> ValidationResult:
-    rows = (
-        audit_table.artifact_rows(project, lenient=False)
-        if artifacts
-        else audit_table.preflight_rows(project)
-    )
-    checks = _judged(project, [*audit_table.declaration_rows(project, lenient=False), *rows])
+    rows = list(audit_table.declaration_rows(project))
+    rows += audit_table.artifact_rows(project) if artifacts else audit_table.preflight_rows(project)
+    checks = _judged(project, rows)
     return ValidationResult(project.manifest_path, [*checks, *_consistency(project, checks)])
 
 
@@ -105,7 +102,7 @@ def validate_copy(project: Project) -> ValidationResult:
 
 def validate_before_run(project: Project) -> ValidationResult:
     """A preflight in which the state of the last run can only warn, since running mends it."""
-    rows = [*audit_table.declaration_rows(project, lenient=False)]
+    rows = audit_table.declaration_rows(project)
     checks = _judged(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
     if was_made_by_init(project):  # a new project runs at once, and is validated afterwards
         unknown = set(map(dotted, open_items(project)))
@@ -135,13 +132,11 @@ def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
 
 
 def _judged(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
-    """Each check runs once, however many rows draw on it. Neighbours of one id and path are one."""
+    """Run each check once, however many rows use it. Adjacent rows of one id and path merge."""
     rows = list(rows)
     entries = {_identity(entry): entry for row in rows for entry in row.entries}
-    outcomes = {
-        key: result.outcome
-        for key, result in zip(entries, run(project, [*entries.values()]), strict=True)
-    }
+    results = run(project, list(entries.values()))
+    outcomes = {_identity(result.entry): result.outcome for result in results}
     checks = []
     for _, same in groupby(rows, lambda row: (row.id, row.path)):
         group = list(same)
@@ -187,9 +182,8 @@ def _check(project: Project, row: AuditRow, shares: list[Outcome]) -> Check:
     errors, seen = list[str](), set[Place]()
     for fault in faults:  # two checks may say the same of one entry, in their own words
         fresh = [item.text for item in fault.problems if item.place not in seen]
-        errors += [
-            text for text in (fresh if fault.problems else [fault.message]) if text not in errors
-        ]
+        texts = fresh if fault.problems else [fault.message]
+        errors += [text for text in texts if text not in errors]
         seen.update(item.place for item in fault.problems)
     found = {
         **{name: value for name, value in worst.data.items() if name != "faults"},

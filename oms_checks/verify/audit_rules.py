@@ -7,9 +7,9 @@ from oms_checks.checks.registry import Args
 from oms_checks.checks.shared import RUN_AGAIN, ReportArgs
 from oms_checks.checks.validation.run_records import MISMATCH
 from oms_checks.core.digests import parse_digest
-from oms_checks.core.findings import Code, Outcome, Place, passed
+from oms_checks.core.findings import Code, Outcome, passed
 from oms_checks.core.status import Status
-from oms_checks.core.text import listing, plural
+from oms_checks.core.text import plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
@@ -19,27 +19,19 @@ NO_FILES = Code("no_recorded_files", Status.NOT_TESTABLE, "No file of the run is
 def never_in_degrees(project: Project, args: MetricArgs) -> Outcome:
     """`verify` only warns of an unfit analysis CRS where no step measures."""
     outcome = analysis_crs_is_metric(project, args)
-    is_unfit = outcome.code == NOT_METRIC.name
-    return (
-        FORBIDDEN.found(outcome.message, fix=outcome.fix, where=outcome.where)
-        if is_unfit
-        else outcome
-    )
+    if outcome.code == NOT_METRIC.name:
+        return FORBIDDEN.found(outcome.message, fix=outcome.fix, where=outcome.where)
+    return outcome
 
 
 def status_follows_report(project: Project, args: ReportArgs) -> Outcome:
-    status, reported = (
-        project.document.project.status,
-        records.read_report(project, args.report_path).status,
-    )
+    status = project.document.project.status
+    reported = records.read_report(project, args.report_path).status
     due = "validated" if reported == "passed" else reported
     if status in ("validated", "warning", "failed") and status != due:
         message = f"the project's status is {status}, and its report makes it {due}"
-        return UNDERSTATED.found(
-            message,
-            fix="set it from the report",
-            where=[project.manifest.place("project", "status")],
-        )
+        place = project.manifest.place("project", "status")
+        return UNDERSTATED.found(message, fix="set it from the report", where=[place])
     return passed("the project's status follows from its report")
 
 
@@ -66,15 +58,10 @@ def latest_record(project: Project) -> str:
 def present_files_match(project: Project, args: Args) -> Outcome:
     """For a checkout that holds the record, but not all of its files."""
     record = records.read_record(project, latest_record(project))
-    listed = [
-        item
-        for side in ("inputs", "outputs")
-        if isinstance(record.get(side), list)
-        for item in record[side]
-    ]
-    present = [
-        item for item in listed if isinstance(item, dict) and project.is_file(item.get("path"))
-    ]
+    present = []
+    for side in ("inputs", "outputs"):
+        if isinstance(listed := record.get(side), list):
+            present += [x for x in listed if isinstance(x, dict) and project.is_file(x.get("path"))]
     if not present:
         return NO_FILES.found(
             "none of the files that the latest run recorded is here", fix="run the pipeline"
@@ -82,7 +69,5 @@ def present_files_match(project: Project, args: Args) -> Outcome:
     if changed := [
         x["path"] for x in present if project.digest(x["path"]) != parse_digest(x.get("sha256"))
     ]:
-        return MISMATCH.found(
-            f"changed since the run: {listing(changed)}", fix=RUN_AGAIN, where=map(Place, changed)
-        )
+        return MISMATCH.about_files("changed since the run:", changed, fix=RUN_AGAIN)
     return passed(f"{plural(len(present), 'file')} as the latest run recorded them")

@@ -23,9 +23,8 @@ class AuditRow:
     id: str
     path: str
     entries: list[PlannedCheck]
-    within: tuple[
-        str, ...
-    ] = ()  # of the faults that a check lists, only those at these places count
+    # Of the faults that a check lists, those at `within` count, unless they are at `outside`.
+    within: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()
     quiet: bool = False  # shown only when it does not pass
     about: str = ""  # what a pass means, where that is part of what its checks establish
@@ -44,72 +43,43 @@ def _planned(project: Project, *names: str, **args: object) -> list[PlannedCheck
     return [entry for entry in found if entry.error or args.items() <= entry.target.args.items()]
 
 
-def declaration_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
+def declaration_rows(project: Project, *, lenient: bool = False) -> Iterator[AuditRow]:
     document, filled = project.document, [_named(_UNFILLED), _named(_STRUCTURE)]
 
     def section(name: str, key: str, *more: PlannedCheck, quiet: bool = False) -> AuditRow:
-        return AuditRow(
-            name, key, [*filled, *more], (key,), quiet=quiet, about=f"{key} is filled in"
-        )
+        """A row that asks whether one section of the manifest is filled in."""
+        about = f"{key} is filled in"
+        return AuditRow(name, key, [*filled, *more], (key,), quiet=quiet, about=about)
 
-    yield AuditRow(
-        "manifest.json_schema",
-        project.manifest.name,
-        _planned(project, _STRUCTURE, "project.keys_unique"),
-    )
+    structure = _planned(project, _STRUCTURE, "project.keys_unique")
+    yield AuditRow("manifest.json_schema", project.manifest.name, structure)
     yield section("manifest.schema", "schema")
     yield section("manifest.project", "project")
     yield section("interpretation.objective", "interpretation.objective", quiet=True)
-    yield section(
-        "interpretation.assumptions",
-        "interpretation.assumptions",
-        _named("project.assumptions_have_rationale"),
-    )
+    rationale = _named("project.assumptions_have_rationale")
+    yield section("interpretation.assumptions", "interpretation.assumptions", rationale)
     yield from _source_rows(project)
     yield from _override_rows(project)
+
     crs = _planned(project, "geodata.crs_not_used_for_metrics", "geodata.analysis_crs_is_metric")
-    crs += (
-        [] if lenient else [_named("geodata.analysis_crs_is_metric", audit_rules.never_in_degrees)]
-    )
-    systems, graph = (
-        ("processing.analysis_crs", "processing.storage_crs"),
-        _named("project.graph_resolves"),
-    )
-    yield AuditRow(
-        "processing.declaration",
-        "processing",
-        filled,
-        ("processing",),
-        (*systems, "processing.steps"),
-        quiet=True,
-    )
+    if not lenient:
+        crs.append(_named("geodata.analysis_crs_is_metric", audit_rules.never_in_degrees))
+    systems, steps = ("processing.analysis_crs", "processing.storage_crs"), "processing.steps"
+    graph = _named("project.graph_resolves")
+    processing = section("processing.declaration", "processing", quiet=True)
+    yield replace(processing, outside=(*systems, steps), about="")
     yield AuditRow("processing.crs", "processing", [*crs, *filled], systems)
-    yield AuditRow(
-        "processing.graph",
-        "processing.steps",
-        [graph, *filled],
-        ("processing.steps",),
-        about="the steps connect",
-    )
-    yield section(
-        "outputs.declaration", "outputs", graph, _named(_UNFILLED, audit_rules.output_paths_safe)
-    )
-    roles = (
-        [_named("presentation.layers_use_semantic_roles")]
-        if document.presentation.map.layers
-        else []
-    )
+    yield AuditRow("processing.graph", steps, [graph, *filled], (steps,), about="the steps connect")
+    safe_paths = _named(_UNFILLED, audit_rules.output_paths_safe)
+    yield section("outputs.declaration", "outputs", graph, safe_paths)
+
+    roles = []
+    if document.presentation.map.layers:
+        roles.append(_named("presentation.layers_use_semantic_roles"))
     yield section("presentation.declaration", "presentation", *roles)
     yield section("warnings.declaration", "warnings", quiet=not document.warnings)
     yield from _runtime_rows(project, lenient=lenient)
-    yield AuditRow(
-        "validation.declaration",
-        "validation",
-        filled,
-        ("validation",),
-        _JUDGED_BY_VERIFY,
-        about="validation is filled in",
-    )
+    yield replace(section("validation.declaration", "validation"), outside=_JUDGED_BY_VERIFY)
 
 
 _JUDGED_BY_VERIFY = ("validation.expectations", "validation.metamorphic", "validation.suites")
@@ -122,18 +92,11 @@ def _source_rows(project: Project) -> Iterator[AuditRow]:
     for key, source in sources.items():
         at, described = f"sources.{key}", _named("provenance.source_described", source=key)
         access = _named("provenance.every_source_has_provider_and_access")
-        yield AuditRow(
-            "source.provenance",
-            at,
-            [described, access],
-            (at,),
-            (f"{at}.license",),
-            about=f"source {key} is fully described",
-        )
+        terms, about = (f"{at}.license",), f"source {key} is fully described"
+        yield AuditRow("source.provenance", at, [described, access], (at,), terms, about=about)
         copy = _named("provenance.pin_covers_source", opened_copy_is_pinned, source=key)
-        yield AuditRow(
-            "source.pin", f"{at}.pin", [_named("provenance.source_pinned", source=key), copy]
-        )
+        pinned = _named("provenance.source_pinned", source=key)
+        yield AuditRow("source.pin", f"{at}.pin", [pinned, copy])
         named = source.access.connection is not None
         yield AuditRow(
             "source.credentials",
@@ -144,17 +107,12 @@ def _source_rows(project: Project) -> Iterator[AuditRow]:
             about="the connection is a reference",
         )
         licence = _named("provenance.license_present_where_required", required_for=[key])
-        yield AuditRow("source.license", f"{at}.license", [licence, described], (f"{at}.license",))
+        yield AuditRow("source.license", f"{at}.license", [licence, described], terms)
         if counted := _planned(project, "provenance.bounded_api_completeness", source=key):
             yield AuditRow("source.completeness", at, counted)
     if sources:
-        yield AuditRow(
-            "source.credentials",
-            project.manifest.name,
-            secrets,
-            outside=tuple(f"sources.{key}" for key in sources),
-            quiet=True,
-        )
+        each, name = tuple(f"sources.{key}" for key in sources), project.manifest.name
+        yield AuditRow("source.credentials", name, secrets, outside=each, quiet=True)
 
 
 def _override_rows(project: Project) -> Iterator[AuditRow]:
@@ -170,45 +128,27 @@ def _override_rows(project: Project) -> Iterator[AuditRow]:
     for at, override in zip(each, overrides, strict=True):
         about = f"override {override.id} is attributed and evidenced"
         yield AuditRow("override.declaration", at, described, (at,), about=about)
-        yield AuditRow(
-            "override.declaration",
-            at,
-            formed,
-            (at,),
-            (f"{at}.id", f"{at}.geometry_file"),
-            about=about,
-        )
+        own_rows = (f"{at}.id", f"{at}.geometry_file")
+        yield AuditRow("override.declaration", at, formed, (at,), own_rows, about=about)
         yield AuditRow("override.geometry_file", at, formed, (f"{at}.geometry_file",), quiet=True)
-    yield AuditRow(
-        "overrides.ids",
-        "overrides",
-        formed,
-        tuple(f"{at}.id" for at in each),
-        about="no override id repeats",
-    )
+    ids = tuple(f"{at}.id" for at in each)
+    yield AuditRow("overrides.ids", "overrides", formed, ids, about="no override id repeats")
 
 
 def _runtime_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
     at, declared = "runtime.implementation", project.document.runtime.implementation
-    yield AuditRow(
-        "runtime.pipeline", f"{at}.pipeline", _planned(project, "project.one_canonical_pipeline")
-    )
+    pipeline = _planned(project, "project.one_canonical_pipeline")
+    yield AuditRow("runtime.pipeline", f"{at}.pipeline", pipeline)
     if declared.dependencies or (declared.has("dependencies") and not lenient):
-        yield AuditRow(
-            "runtime.dependencies",
-            f"{at}.dependencies",
-            [_named("project.runtime_declared", audit_rules.dependencies_listed)],
-        )
+        listed = _named("project.runtime_declared", audit_rules.dependencies_listed)
+        yield AuditRow("runtime.dependencies", f"{at}.dependencies", [listed])
     if parameters := _planned(project, "project.parameters_match_steps"):
         yield AuditRow("runtime.parameters", f"{at}.parameters", parameters)
-    yield AuditRow(
-        "runtime.environment",
-        "runtime.environment",
-        [_named("project.runtime_declared", completeness.environment_recorded)],
-    )
+    recorded = _named("project.runtime_declared", completeness.environment_recorded)
+    yield AuditRow("runtime.environment", "runtime.environment", [recorded])
 
 
-def artifact_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
+def artifact_rows(project: Project, *, lenient: bool = False) -> Iterator[AuditRow]:
     report, strays = records.report_path(project), [_named("project.no_undeclared_files")]
     if project.document.outputs:
         yield AuditRow(
@@ -218,14 +158,8 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
         ("outputs.undeclared_derived_files", "data/derived"),
         ("overrides.undocumented_files", "data/overrides"),
     ):
-        yield AuditRow(
-            name,
-            folder,
-            strays,
-            (folder,),
-            quiet=not project.is_folder(folder),
-            about=f"{folder} holds only declared files",
-        )
+        is_absent, about = not project.is_folder(folder), f"{folder} holds only declared files"
+        yield AuditRow(name, folder, strays, (folder,), quiet=is_absent, about=about)
     yield AuditRow("project.readme", "README.md", [_named("project.has_readme")])
     if wanted := _planned(project, "qgis.project_present"):
         yield AuditRow("qgis.project", QGIS_PROJECT, wanted)
@@ -234,62 +168,40 @@ def artifact_rows(project: Project, *, lenient: bool) -> Iterator[AuditRow]:
         ("qgis.datasource_formats", "qgis.datasources_portable"),
         ("qgis.layer_crs_data", "qgis.layer_crs_matches_data"),
     ):
-        for entry in (
-            _planned(project, check) if project.document.presentation.primary_view == "map" else ()
-        ):
-            yield AuditRow(name, entry.target.args.get("path", QGIS_PROJECT), [entry])
-    names = (
-        "report_passed",
-        "required_all_present",
-        "no_implicit_pass",
-        "warning_or_failed_propagates_to_status",
-    )
+        if project.document.presentation.primary_view == "map":
+            for entry in _planned(project, check):
+                yield AuditRow(name, entry.target.args.get("path", QGIS_PROJECT), [entry])
+
     reported = _planned(
         project,
-        *(f"validation.{name}" for name in names),
+        "validation.report_passed",
+        "validation.required_all_present",
+        "validation.no_implicit_pass",
+        "validation.warning_or_failed_propagates_to_status",
         "project.status_agrees_with_validation_report",
     )
     if not lenient:
-        reported.append(
-            _named(
-                "validation.report_passed",
-                audit_rules.status_follows_report,
-                **report_arguments(project),
-            )
-        )
+        rule = audit_rules.status_follows_report
+        reported.append(_named("validation.report_passed", rule, **report_arguments(project)))
     yield AuditRow("validation.report", report, reported)
     if project.is_file(report) and (applied := _planned(project, "overrides.reported_applied")):
         yield AuditRow("overrides.application", report, applied)
     record = "runs.latest" if lenient else audit_rules.latest_record(project)  # a copy's varies
-    yield AuditRow(
-        "runs.latest",
-        record,
-        _planned(project, "validation.run_record_matches"),
-    )
+    yield AuditRow("runs.latest", record, _planned(project, "validation.run_record_matches"))
     yield from _sample_rows(project)
     if project.document.project.status != "failed" or lenient:
-        yield AuditRow(
-            "project.status_consistency",
-            "project.status",
-            _planned(project, "project.status_is_final"),
-            quiet=True,
-        )
+        is_final = _planned(project, "project.status_is_final")
+        yield AuditRow("project.status_consistency", "project.status", is_final, quiet=True)
 
 
 def preflight_rows(project: Project) -> Iterator[AuditRow]:
     if project.is_file(name := audit_rules.latest_record(project)):
-        yield AuditRow(
-            "runs.present_files",
-            name,
-            [_named("validation.run_record_matches", audit_rules.present_files_match)],
-        )
+        present = _named("validation.run_record_matches", audit_rules.present_files_match)
+        yield AuditRow("runs.present_files", name, [present])
     yield from _sample_rows(project)
 
 
 def _sample_rows(project: Project) -> Iterator[AuditRow]:
     if any(name.endswith(".json") for name in project.files(records.RUNS_FOLDER)):
-        yield AuditRow(
-            "runs.sample_isolation",
-            records.RUNS_FOLDER,
-            [_named("validation.sample_run_not_promoted")],
-        )
+        not_promoted = _named("validation.sample_run_not_promoted")
+        yield AuditRow("runs.sample_isolation", records.RUNS_FOLDER, [not_promoted])

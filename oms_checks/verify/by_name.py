@@ -77,16 +77,13 @@ def _plain(value: Any) -> Any:
 
 
 def _as_meant(project: Project, name: str, key: str, value: Any) -> Any:
-    """A caller may be looser than a manifest: 9.0 for a count, or a full path into the project."""
+    """Accept what a manifest would not: 9.0 for a count, or a full path into the project."""
     if key in ("paths", "files", "wrapper_paths") and isinstance(value, list):
         return [_as_meant(project, name, "path", item) for item in value]
     if isinstance(value, str) and (key.endswith("path") or key in ("dashboard", "runs_dir")):
         real = Path(os.path.realpath(value)) if Path(value).is_absolute() else None
-        return (
-            real.relative_to(project.root).as_posix()
-            if real and real.is_relative_to(project.root)
-            else value
-        )
+        if real and real.is_relative_to(project.root):
+            return real.relative_to(project.root).as_posix()
     if key in ("min", "max") and isinstance(value, str):
         return float(value)
     if name == "geodata.row_count" and isinstance(value, float) and value.is_integer():

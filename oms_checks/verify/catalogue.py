@@ -59,15 +59,12 @@ def describe_check(name: str) -> CheckDescriptor:
     """Raises `CheckAPIError` for an unknown name."""
     if not (check := all_checks().get(name) if isinstance(name, str) else None):
         raise CheckAPIError(f"there is no check {name!r}; `oms checks` lists them")
-    parameters = [
-        CheckParameter(field.alias or key, True)
-        if field.is_required()
-        else CheckParameter(
-            field.alias or key, False, None if field.default == () else field.default
-        )
-        for key, field in check.args_model.model_fields.items()
-    ]
-    parameters += [CheckParameter("project_dir", False, ".")] * (name != _WITHOUT_PROJECT_DIR)
+    parameters = []
+    for key, field in check.args_model.model_fields.items():
+        default = None if field.is_required() or field.default == () else field.default
+        parameters.append(CheckParameter(field.alias or key, field.is_required(), default))
+    if name != _WITHOUT_PROJECT_DIR:
+        parameters.append(CheckParameter("project_dir", False, "."))
     family = name.partition(".")[0]
     return CheckDescriptor(
         name, family, check.dimension.value, check.oracle_free, check.summary, (*parameters,)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from oms_checks.checks.rerun.hazards import hazard_findings, scope
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
-from oms_checks.core.records.runs import RunResult, SampleRequest
+from oms_checks.core.records.runs import HazardFinding, RunResult, SampleRequest
 from oms_checks.core.secrets import find_in_arguments
 from oms_checks.core.signals import signals_unwind
 from oms_checks.core.status import Status, aggregate
@@ -68,23 +68,18 @@ def run_in_place(location: str, wish: RunOptions) -> RunResult:
     hide = inventory.redactor_for_runs(project)
     try:
         sample = _sample(project, wish)
-        record |= {"sample": sample} if wish.is_sampled else {}
+        if wish.is_sampled:
+            record["sample"] = sample
         record |= {"phase": "execute", "command": inventory.command_tokens(project)}
         if wish.build_environment and not wish.dry_run:
             build_environment(project)
-        command = [
-            *resolve_command(project, wish.python, in_place=True),
-            *wish.arguments,
-            *sample["argv"],
-        ]
+        command = resolve_command(project, wish.python, in_place=True)
+        command = [*command, *wish.arguments, *sample["argv"]]
         hide = hide.knowing(find_in_arguments(command))
         record["command"] = hide.document(command)
         if wish.dry_run:
-            return record | {
-                "status": preflight.status,
-                "phase": "dry_run",
-                "validation": preflight.to_dict(),
-            }
+            record |= {"status": preflight.status, "phase": "dry_run"}
+            return record | {"validation": preflight.to_dict()}
         before = _Records.of(project) if wish.is_sampled else None
         environment = _environment(project, sample)
         recording, stamps = Recording(project), _output_stamps(project)
@@ -98,9 +93,8 @@ def run_in_place(location: str, wish: RunOptions) -> RunResult:
     except (OmsError, OSError) as error:
         said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
         return hide.record(record | {"error": said})
-    if done.returncode and isinstance(
-        cause := explain_failure(project, done.stderr), RuntimeUnavailable
-    ):
+    cause = explain_failure(project, done.stderr) if done.returncode else None
+    if isinstance(cause, RuntimeUnavailable):
         record["cause"] = cause.one_line()
     assert done.returncode is not None  # there was no time limit
     record |= {"returncode": done.returncode, "stdout": done.stdout, "stderr": done.stderr}
@@ -134,22 +128,16 @@ def _add_hazards(record: RunResult, project: Project, events: Events) -> None:
     findings, accepted = hazard_findings(project, events)
     if watched := scope(events):
         record["watched"] = watched
-    if findings:
-        record["hazards"] = [
-            {
-                "code": str(x.code),
-                "message": x.message,
-                "where": [x.where[0].to_json()],
-                "fix": str(x.fix),
-            }
-            for x in findings
-        ]
+    for item in findings:
+        where, code, fix = [item.where[0].to_json()], str(item.code), str(item.fix)
+        hazard = HazardFinding(code=code, message=item.message, where=where, fix=fix)
+        record.setdefault("hazards", []).append(hazard)
     if accepted:
         record["accepted_hazards"] = project.redactor.document(accepted)
 
 
 def _environment(project: Project, sample: SampleRequest) -> dict[str, str]:
-    """What we inherit must not sample a canonical run."""
+    """The pipeline's environment, without inherited variables that would make it a sampled run."""
     parameters = project.document.runtime.implementation.parameters
     unset = {_MODE, *(item.binding.environment for item in parameters if item.role)}
     inherited = {name: value for name, value in os.environ.items() if name not in unset}
@@ -223,9 +211,8 @@ def _after_sample(record: RunResult, location: str, before: _Records) -> RunResu
 def _promotions(project: Project, before: _Records, after: _Records) -> Iterator[str]:
     if after.latest != before.latest:
         yield "the sampled run changed runs.latest, which only a run on all the data may"
-    if before.name in before.digests and before.digests[before.name] != after.digests.get(
-        before.name
-    ):
+    old_digest = before.digests.get(before.name)
+    if old_digest and old_digest != after.digests.get(before.name):
         yield f"the sampled run changed or deleted {before.name}, the record of the latest run"
     new = [name for name, digest in after.digests.items() if before.digests.get(name) != digest]
     if not any(_is_sampled(project, name) for name in new):

@@ -58,10 +58,9 @@ def inspection(project: Project) -> Inspection:
         "warnings": raw["warnings"] if isinstance(raw.get("warnings"), list) else [],
         "latest_run": runs.get("latest") if isinstance(runs, dict) else None,
     }
-    shown: ManifestSummary = project.redactor.document(jsonable(summary))
     return {
         "schema": SCHEMA,
         "project_file": str(project.manifest_path),
-        **shown,
+        **project.redactor.record(cast(ManifestSummary, jsonable(summary))),
         "validation": validate(project).to_dict(),
     }

@@ -70,8 +70,16 @@ def _setting(kind: type[Operation], name: str) -> SettingHelp:
 
 
 def yaml_text(value: object) -> str:
-    """As YAML has it."""
-    return "null" if value is None else str(value).lower() if type(value) is bool else str(value)
+    """A scalar as YAML writes it."""
+    if value is None:
+        return "null"
+    return (
+        str(value).lower()
+        if type(value) is bool
+        else str(value).lower()
+        if type(value) is bool
+        else str(value)
+    )
 
 
 def shared_settings() -> list[SettingHelp]:

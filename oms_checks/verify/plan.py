@@ -16,16 +16,8 @@ from oms_checks.project.folder import Project
 _FAMILIES = (
     *("project", "provenance", "overrides", "validation", "expectation", "geodata", "tables"),
     "suite",
-    *(
-        "differential",
-        "presentation",
-        "delivery",
-        "credits",
-        "findings",
-        "tiling",
-        "integration",
-        "views",
-    ),
+    *("differential", "presentation", "delivery", "credits", "findings", "tiling"),
+    *("integration", "views"),
     *("qgis", "visual", "metamorphic", "rerun"),
 )
 
@@ -60,10 +52,9 @@ class PlannedCheck:
 
     def is_named(self, patterns: Collection[str]) -> bool:
         """A check of a delivery target also answers to its plain name, such as `qgis`."""
-        is_delivered = self.name.startswith("delivery.")
-        return _matches(self.name, patterns) or (
-            is_delivered and _matches(self.check.name, patterns)
-        )
+        if self.name.startswith("delivery.") and _matches(self.check.name, patterns):
+            return True
+        return _matches(self.name, patterns)
 
 
 def _matches(name: str, patterns: Collection[str]) -> bool:
@@ -92,11 +83,9 @@ def plan(project: Project, requested: Collection[Request] = ()) -> list[PlannedC
 
 def entries_of(project: Project, check: Check) -> Iterator[PlannedCheck]:
     try:
-        yield from (
-            (PlannedCheck(check, target) for target in check.applies(project))
-            if check.applies
-            else ()
-        )
+        if check.applies:
+            for target in check.applies(project):
+                yield PlannedCheck(check, target)
     except Exception as error:
         yield PlannedCheck(check, Target(), error)
 

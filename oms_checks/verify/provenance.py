@@ -14,7 +14,7 @@ from oms_checks.project.pins import pin_record
 
 
 def provenance(project: Project) -> ReportDetails:
-    """It holds no verdict, so what cannot be read is left out. The checks report that."""
+    """What cannot be read is left out. This part has no status, and the checks report it."""
     document, identity = project.document, project.document.project
     sources, steps = lineage.sources_of_outputs(document), lineage.steps_of_outputs(document)
     return {
@@ -45,7 +45,7 @@ def _source(project: Project, key: str) -> Json:
     return facts
 
 
-def section_digests(project: Project) -> Json:
+def section_digests(project: Project) -> dict[str, str]:
     """A digest of each part that states a rule or a step. A pipeline's run changes none of them."""
     raw = project.manifest.raw
     parts = {name: raw.get(name) for name in ("overrides", "processing", "outputs", "runtime")}
@@ -57,7 +57,7 @@ def section_digests(project: Project) -> Json:
     }
 
 
-def _code(project: Project) -> Json:
+def _code(project: Project) -> dict[str, str]:
     found = {}
     with suppress(OmsError, OSError):
         for name in inventory.code_files(project):

@@ -65,9 +65,8 @@ def check_record(result: CheckResult, manifest_name: str, hide: Redactor) -> Che
 
 def command(manifest_name: str, *flags: str) -> str:
     """An `oms verify` command to run in the project's folder."""
-    return shlex.join(
-        ["oms", "verify", "." if manifest_name == MANIFEST_NAME else manifest_name, *flags]
-    )
+    target = "." if manifest_name == MANIFEST_NAME else manifest_name
+    return shlex.join(["oms", "verify", target, *flags])
 
 
 def project_report(

@@ -9,6 +9,7 @@ from oms_checks.checks.rerun.execution import EVIDENCE_FILE, WORKSPACE
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, write_atomically
+from oms_checks.core.jsonable import map_values
 from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
@@ -68,13 +69,8 @@ def clean_rerun(
 
 def without_workspace(value: Any, workspace: Path) -> Any:
     """Replace the temporary folder's name, which differs on every run."""
-    if isinstance(value, dict):
-        return {name: without_workspace(item, workspace) for name, item in value.items()}
-    if isinstance(value, list):
-        return [without_workspace(item, workspace) for item in value]
-    if not isinstance(value, str):
-        return value
-    return re.sub(re.escape(str(workspace)) + r"(/\d+/project)?", WORKSPACE, value)  # a lab's too
+    folder = re.compile(re.escape(str(workspace)) + r"(/\d+/project)?")  # or a relation's copy
+    return map_values(value, lambda text: folder.sub(WORKSPACE, text), str)
 
 
 def _advance(
@@ -116,9 +112,8 @@ def _advance(
         "stderr": done.stderr,
     }
     # The originals too: the pipeline could have reached them by an absolute path.
-    if mutated := sorted(
-        {*_changed(Folder(workspace), before), *_changed(Folder(project.root), before)}
-    ):
+    mutated = sorted(_changed(Folder(workspace), before) | _changed(Folder(project.root), before))
+    if mutated:
         record["mutated_source_files"] = mutated
     if done.returncode is None:
         fix = "allow more time with --rerun-timeout, or find where it hangs"
@@ -136,11 +131,10 @@ def _advance(
     record["stage"] = "artifact_validation"
     recording.finish()
     copy = Project(workspace / project.manifest.name)
-    record["artifact_validation"] = audit = project.redactor.document(validate_copy(copy).to_dict())
-    record["environment"] = project.redactor.document(records.recorded_environment(copy))
-    record["delivered_environment"] = project.redactor.document(
-        records.recorded_environment(project)
-    )
+    redact = project.redactor.document
+    record["artifact_validation"] = audit = redact(validate_copy(copy).to_dict())
+    record["environment"] = redact(records.recorded_environment(copy))
+    record["delivered_environment"] = redact(records.recorded_environment(project))
     if faults := [check for check in audit["checks"] if check["status"] == Status.FAILED]:
         said = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
         raise OmsError(
@@ -148,7 +142,5 @@ def _advance(
         )
 
 
-def _changed(folder: Folder, digests: dict[str, str]) -> list[str]:
-    return [
-        n for n, digest in digests.items() if not folder.is_file(n) or folder.digest(n) != digest
-    ]
+def _changed(folder: Folder, digests: dict[str, str]) -> set[str]:
+    return {n for n, old in digests.items() if not folder.is_file(n) or folder.digest(n) != old}

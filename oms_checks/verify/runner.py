@@ -70,7 +70,7 @@ async def _run(project: Project, entry: PlannedCheck, supplied: Json) -> CheckRe
 
 
 def _unless_malformed(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
-    """A pass that was reached without seeing all that the check judges is not one."""
+    """A check cannot pass if a value that it reads was malformed, and so was set aside."""
     scopes = [(section,) for section in entry.check.reads] + [entry.target.key]
     unseen = [
         key

@@ -44,24 +44,17 @@ def variations(project: Project, timeout_s: float, python: str | None) -> Json:
             progress.tell(f"running the pipeline with {listing(settings) or 'the same settings'}")
             populate(project, workspace)
             environment = clean_environment(project)[0] | _STEADY | settings
-            done = process.run(
-                resolve_command(project, python),
-                workspace,
-                environment,
-                timeout_s,
-                project.redactor,
-            )
+            command = resolve_command(project, python)
+            done = process.run(command, workspace, environment, timeout_s, project.redactor)
             yield Folder(workspace) if done.returncode == 0 else None
 
     with rebuilt({}) as baseline:
 
         def attempt(settings: dict[str, str]) -> Json:
             with rebuilt(settings) as copy:
-                outcome = (
-                    _compared(project, baseline, copy)
-                    if baseline and copy
-                    else Outcome(Status.WARNING, "the pipeline fails")
-                )
+                outcome = Outcome(Status.WARNING, "the pipeline fails")
+                if baseline and copy:
+                    outcome = _compared(project, baseline, copy)
             return {
                 "settings": settings,
                 "status": outcome.status.value,
@@ -83,9 +76,5 @@ def _compared(project: Project, baseline: Folder, copy: Folder) -> Outcome:
     from oms_checks.datasets.compare.terms import ComparisonRules
 
     names = [name for path in inventory.declared_outputs(project) for name in baseline.files(path)]
-    return most_urgent(
-        [
-            passed("same"),
-            *(compare_output(baseline, copy, name, ComparisonRules()) for name in names),
-        ]
-    )
+    outcomes = [compare_output(baseline, copy, name, ComparisonRules()) for name in names]
+    return most_urgent([passed("same"), *outcomes])

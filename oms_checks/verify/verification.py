@@ -45,12 +45,9 @@ def verify(
         unplanned = [name for name in only if not any(e.is_named([name]) for e in planned)]
         # A list that was written for another project may name a check with nothing to examine.
         is_fruitless = len(unplanned) == len(only) and not options.among_others
-        if unmatched := [
-            name
-            for name in unplanned
-            if is_fruitless
-            or not is_known(name, None if options.among_others else options.requested)
-        ]:
+        requested = None if options.among_others else options.requested
+        unmatched = [name for name in unplanned if is_fruitless or not is_known(name, requested)]
+        if unmatched:
             fix = "see the names with --verbose; some need --rerun or --metamorphic"
             raise OmsError(f"no planned check matches {listing(unmatched)}", fix=fix)
         entries = [entry for entry in planned if entry.is_named(only)]
@@ -81,9 +78,10 @@ def run_entries(
     later = [entry for entry in entries if entry.needs_rerun]
     # The delivered files are judged first, as they were before any project code ran.
     first = [e for e in entries if not e.needs_rerun and e.check.needs is not Request.RELATIONS]
-    results, ledger = (
-        run_with_ledger(project, first, trust) if totals else (run(project, first, trust), [])
-    )
+    if totals:
+        results, ledger = run_with_ledger(project, first, trust)
+    else:
+        results, ledger = run(project, first, trust), []
     results = unless_changed(project, results)
     rebuilt, rerun = _after_rerun(project, later, options) if later else ([], None)
     rebuilt, further = rebuilt[: len(later)], rebuilt[len(later) :]
@@ -106,9 +104,8 @@ def _relations(
     from oms_checks.metamorphic.lab import lab_for
     from oms_checks.verify.rerun import without_workspace
 
-    with lab_for(
-        project, RelationSettings(options.python, options.shrink_to, options.shrink_s)
-    ) as lab:
+    settings = RelationSettings(options.python, options.shrink_to, options.shrink_s)
+    with lab_for(project, settings) as lab:
         results = unless_changed(project, run(project, entries))
         return list(without_workspace(_records(project, results), lab.root))
 

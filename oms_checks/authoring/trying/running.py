@@ -70,7 +70,7 @@ def run_in_copy(
         _Opening((code_root / use.path).resolve(), use.mode == "write")
         for use in (events.files if events else ())
     ]
-    seen_by = ["strace"] * bool(traced) + ["watcher"] * bool(calls)
+    seen_by = [name for name, saw in (("strace", traced), ("watcher", calls)) if saw]
     opened = [item.path for item in (*calls, *traced)]
     named = list(start.mentions.absolute_files())
     if not traced:
@@ -129,11 +129,9 @@ def _is_changed_outside(path: Path, start: Start, copy: Copy, started_ns: int) -
 
 def _was_copied(path: Path, copy: Copy) -> bool:
     original = copy.original(path)
-    return (
-        any(file.is_relative_to(original) for file in copy.stamps)
-        if path.is_dir()
-        else original in copy.stamps
-    )
+    if path.is_dir():
+        return any(file.is_relative_to(original) for file in copy.stamps)
+    return original in copy.stamps
 
 
 def _read_first(path: Path, calls: list[_Opening]) -> bool:

@@ -157,12 +157,7 @@ def _has_source_shapes(report: VerifyReport, path: str) -> bool:
 
 
 def _own_finding(check: str, code: str, message: str, paths: list[str], fix: str) -> CheckRecord:
-    found: CheckRecord = {
-        "check": check,
-        "status": Status.WARNING.value,
-        "code": code,
-        "message": message,
-    }
+    found = CheckRecord(check=check, status=Status.WARNING.value, code=code, message=message)
     return found | {"where": [Place(path).to_json() for path in paths], "fix": fix}
 
 
@@ -171,13 +166,12 @@ def _without_crs(sources: list[Survey], outputs: dict[str, list[Survey]]) -> Ite
     placed = [layer for layer in sources if layer.is_spatial and not layer.coordinates]
     if not (placed and all(layer.system for layer in placed)):
         return
-    paths = [
-        path
-        for path, layers in outputs.items()
-        if any(
-            x.is_spatial and x.box and not (x.coordinates or x.cells or x.system) for x in layers
-        )
-    ]
+
+    def lacks_crs(layer: Survey) -> bool:
+        is_vector = layer.is_spatial and not (layer.coordinates or layer.cells)
+        return bool(is_vector and layer.box and not layer.system)
+
+    paths = [path for path, layers in outputs.items() if any(map(lacks_crs, layers))]
     if paths:
         message = (
             f"{listing(paths)} {'have' if paths[1:] else 'has'} no CRS, although the sources do"

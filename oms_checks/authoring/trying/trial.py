@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Final, cast
+from typing import Any, cast
 
 from oms_checks.authoring.trying import roles, selection
 from oms_checks.authoring.trying.adopting import FileLayout, adopt, display_path, init_command
@@ -18,6 +18,7 @@ from oms_checks.checks.rerun import hazards
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import map_values
 from oms_checks.core.records.authoring import TrialRecord
 from oms_checks.core.secrets import Redactor, find_in_arguments
 from oms_checks.core.text import listing, plural
@@ -27,8 +28,6 @@ from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 from oms_checks.steps.explanation.search import use_hints
 from oms_checks.steps.explanation.setting import Hints
-
-SCHEMA: Final = "oms-try/v1"
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> TrialReco
         progress.tell(f"running {request.script}")
         run = run_in_copy(start, copy, request.timeout_s, hide, watch=request.watch)
         record: Json = {
-            "schema": SCHEMA,
+            "schema": "oms-try/v1",
             "script": str(request.script),
             "folder": display_path(start.folder),
             "returncode": run.finished.returncode,
@@ -104,13 +103,13 @@ def _examined(
     def name(path: Path) -> str:
         return display_path(copy.original(path))
 
-    notes = [
-        f"we left out the layers of {name(path)} that this run did not write: {listing(old)}"
-        for path in run.written
-        if path.suffix.lower() == ".gpkg" and path.is_relative_to(copy.root)
-        if copy.original(path) in copy.stamps
-        if (old := drop_old_layers(path, copy.original(path)))
-    ]
+    notes = []
+    for path in run.written:
+        is_copied = path.is_relative_to(copy.root) and copy.original(path) in copy.stamps
+        is_geopackage = path.suffix.lower() == ".gpkg"
+        if is_copied and is_geopackage and (old := drop_old_layers(path, copy.original(path))):
+            layers = f"the layers of {name(path)} that this run did not write"
+            notes.append(f"we left out {layers}: {listing(old)}")
     found = roles.assign(run.read, run.written, run.read_back)
     notes += [f"we could not read {name(path)}: {why}" for path, why in found.unreadable.items()]
     if found.surplus:
@@ -136,14 +135,7 @@ def _examined(
     examined = selection.examine(project, roles.layers_of(found.sources), outputs)
     own_names = {inside: name(path) for path, inside in layout.output_names().items()}
     own_names |= dict(zip(_pinned(project), map(name, found.sources), strict=True))
-    record |= _replaced(
-        {
-            "findings": examined.findings,
-            "outputs_checked": examined.outputs_checked,
-            "notes": examined.notes,
-        },
-        own_names,
-    )
+    record |= _replaced(vars(examined), own_names)
     record["notes"] = list(dict.fromkeys([*notes, *record["notes"]]))
     if obstacle := _obstacle_to_init(layout, run):
         record["no_init"] = obstacle
@@ -197,11 +189,6 @@ def _is_partial(events: Events) -> bool:
 
 def _replaced(value: Any, names: dict[str, str]) -> Any:
     """Each name is replaced where it is a whole path, or the start of one."""
-    if isinstance(value, dict):
-        return {key: _replaced(item, names) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_replaced(item, names) for item in value]
-    if not isinstance(value, str):
-        return value
-    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w./-])(?:{pattern})(?!\w)", lambda found: names[found[0]], value)
+    any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w./-])(?:{any_name})(?!\w)")
+    return map_values(value, lambda text: pattern.sub(lambda found: names[found[0]], text), str)

@@ -238,9 +238,7 @@ def _translated(error: Exception) -> SourceError:
         )
     if re.search("Table with name .* does not exist|Referenced column .* not found", said):
         return NameMissing(f"the query failed: {said}")
-    return SourceError(
-        "query_failed", f"the query failed: {said}", fix="correct it, then try again"
-    )
+    return SourceError("query_failed", f"the query failed: {said}")
 
 
 def _is_geometry(field: Any) -> bool:

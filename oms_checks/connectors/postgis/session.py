@@ -106,15 +106,14 @@ class DatabaseSession:
             raise self.clock.expired() from None
         except errors.ReadOnlySqlTransaction as error:
             raise query_rejected(
-                f"it writes, which the server stopped ({self._said(error)})"
+                f"it writes, which the server stopped ({self._message(error)})"
             ) from None
         except (errors.UndefinedTable, errors.UndefinedColumn) as error:
-            raise NameMissing(f"the query failed: {self._said(error)}") from None
+            raise NameMissing(f"the query failed: {self._message(error)}") from None
         except psycopg.Error as error:
             if not error.sqlstate or error.sqlstate.startswith(("08", "57P")):
                 raise _unreachable("the connection was lost") from None
-            message, fix = f"the query failed: {self._said(error)}", "correct it, then try again"
-            raise SourceError("query_failed", message, fix=fix) from None
+            raise SourceError("query_failed", f"the query failed: {self._message(error)}") from None
 
     def _result(self) -> Any:
         """Wait in Python, so that the deadline and Ctrl+C hold even if the server is silent."""
@@ -139,7 +138,7 @@ class DatabaseSession:
                 raise self.clock.expired()
         self._pq.consume_input()
 
-    def _said(self, error: psycopg.Error) -> str:
+    def _message(self, error: psycopg.Error) -> str:
         said = error.diag.message_primary or type(error).__name__
         return said.replace(self.password, REDACTED) if self.password else said
 
@@ -152,11 +151,9 @@ def opened(secret: str, clock: Clock) -> Iterator[DatabaseSession]:
         raise _unreachable(
             "the reference does not hold a PostgreSQL URL or connection string"
         ) from None
-    ours: dict[str, Any] = {
-        "connect_timeout": math.ceil(clock.left()),
-        "application_name": "oms-verify",
-    }
-    given = ours | given | {"client_encoding": "UTF8"}
+    given.setdefault("connect_timeout", math.ceil(clock.left()))
+    given.setdefault("application_name", "oms-verify")
+    given["client_encoding"] = "UTF8"
     try:
         connection = psycopg.connect(**given, autocommit=True)
     except (psycopg.Error, UnicodeError) as error:

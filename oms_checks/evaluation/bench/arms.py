@@ -118,13 +118,16 @@ def confounds(one: Arm, other: Arm, treatment: Sequence[str]) -> list[str]:
     meant = {name for name in found if any(f"{name}.".startswith(f"{x}.") for x in treatment)}
     pair = f"arms {one.get('arm')} and {other.get('arm')}"
     faults = [f"{pair} also differ in {text}" for name, text in found.items() if name not in meant]
-    return faults + [f"{pair} do not differ in {listing(treatment)}"] * (not meant)
+    if not meant:
+        faults.append(f"{pair} do not differ in {listing(treatment)}")
+    return faults
 
 
 def incomparable(design: Design) -> Iterator[str]:
     control = design["arms"][design["control"]]
     for arm in design["arms"].values():
-        yield from confounds(control, arm, design["treatment"]) if arm is not control else ()
+        if arm is not control:
+            yield from confounds(control, arm, design["treatment"])
 
 
 def unknowns(arm: Arm) -> list[str]:
@@ -167,10 +170,8 @@ def drift(study: Study, design: Design, ignoring: Sequence[str] = ()) -> list[st
     for name, arm in design["arms"].items():
         try:
             written = dict(read_json(study.arm_file(name)))
-            found |= {
-                f"{name}.json {k}": f"arms/{name}.json: {x}"
-                for k, x in differences(arm, written).items()
-            }
+            for key, text in differences(arm, written).items():
+                found[f"{name}.json {key}"] = f"arms/{name}.json: {text}"
         except (OSError, ValueError, TypeError):
             found[name] = f"arms/{name}.json, which cannot be read"
     return [_changes(found)] if found else []

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from typing import Final
 
 from oms_checks import __version__
 from oms_checks.core.digests import file_digest
@@ -16,8 +15,6 @@ from oms_checks.evaluation.bench.publishing import PAGE, REPORT
 from oms_checks.evaluation.bench.study import Study
 from oms_checks.render.evaluation.bench.page import render_page
 
-SCHEMA: Final = "oms-bench-audit/v1"
-
 
 def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
     entries, faults = study.ledger.examine()
@@ -29,15 +26,14 @@ def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
         try:
             # Another checker or machine may audit; that only matters to a new grade.
             faults += arms.drift(study, design, ignoring=() if regrade else ("checker", "runtime"))
-            faults += _regraded(study, design, entries) if regrade and not faults else ()
+            if regrade and not faults:
+                faults += _regraded(study, design, entries)
         except OmsError as error:
             faults.append(str(error))
-        notes += (
-            f"{study.relative(x.folder)} is not graded yet"
-            for x in trials.ungraded_runs(study, entries)
-        )
+        for run in trials.ungraded_runs(study, entries):
+            notes.append(f"{study.relative(run.folder)} is not graded yet")
     return {
-        "schema": SCHEMA,
+        "schema": "oms-bench-audit/v1",
         "synthetic": bool(design and design["synthetic"]),
         "lines": len(entries),
         "trials": len(of_kind(entries, "trial")),
@@ -50,11 +46,8 @@ def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
 
 def _files(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     for trial in of_kind(entries, "trial"):
-        grade, folder, hashes = (
-            study.root / trial["grade"],
-            study.root / trial["folder"],
-            trial["hashes"],
-        )
+        grade, folder = study.root / trial["grade"], study.root / trial["folder"]
+        hashes = trial["hashes"]
         if not (grade.is_file() and file_digest(grade) == hashes["report"]):
             yield f"the grade {trial['grade']} of {trial['folder']} is missing or changed"
         if hashes["raw_output"] and trials.raw_digest(folder) != hashes["raw_output"]:

@@ -36,22 +36,20 @@ def _binding(task: Task, project: Project) -> Json:
     given = {task.folder.digest(item.path) for item in task.data}
     if not given:
         return _scored(None, "the task has no input")
-    files = {key: addresses.source_file(project, key) for key in project.document.sources}
-    others = [
-        key
-        for key, path in files.items()
-        if not (
-            path
-            and all(project.is_file(x) and project.digest(x) in given for x in project.parts(path))
-        )
-    ]
-    if others or not files:
+
+    def is_an_input(key: str) -> bool:
+        if not (path := addresses.source_file(project, key)):
+            return False
+        return all(project.is_file(x) and project.digest(x) in given for x in project.parts(path))
+
+    others = [key for key in project.document.sources if not is_an_input(key)]
+    if others or not project.document.sources:
         return _scored(False, f"not an input of the task: {listing(others) or 'it has no source'}")
     return _scored(True, "each source is one of the task's inputs")
 
 
 def _fidelity(seen: Sequence[Seen]) -> Json:
-    """What the project says of its sources, and carries over from them, is so."""
+    """The project describes its sources truly, and carries their values over unchanged."""
     results = [item for item in seen if item.check in _FIDELITY]
     if faults := [item.message for item in results if item.is_alarm]:
         return _scored(False, listing(faults, most=2, separator="; "))

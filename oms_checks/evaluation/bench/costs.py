@@ -25,17 +25,11 @@ class Prices(Model):
         """Exact with a breakdown. With only a total, from the lowest rate to the highest."""
         if not (usage and (rates := self.per_million_usd.get(model or ""))):
             return None
-        cached, written = (
-            rates.input if rate is None else rate
-            for rate in (rates.cached_input, rates.cache_write_input)
-        )
+        cached = rates.input if rates.cached_input is None else rates.cached_input
+        written = rates.input if rates.cache_write_input is None else rates.cache_write_input
         reused, stored = usage.cached_input_tokens or 0, usage.cache_write_input_tokens or 0
-        if (
-            usage.input_tokens
-            and usage.output_tokens is not None
-            and reused + stored <= usage.input_tokens
-        ):
-            fresh = usage.input_tokens - reused - stored
+        fresh = (usage.input_tokens or 0) - reused - stored
+        if usage.input_tokens and usage.output_tokens is not None and fresh >= 0:
             spent = fresh * rates.input + reused * cached + stored * written
             exact = (spent + usage.output_tokens * rates.output) / 1e6
             return exact, exact

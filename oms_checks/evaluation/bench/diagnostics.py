@@ -28,23 +28,19 @@ def _calls(events: list[Json], artifact: str) -> dict[str, int]:
 
     It is redundant if it repeats one that worked, with no file changed in between.
     """
-    asked = [
-        json.dumps(
-            [event.get(k) for k in ("command", "tool", "parameters", "details")], default=str
-        )
-        for event in events
-    ]
+    fields = ("command", "tool", "parameters", "details")
+    asked = [json.dumps([event.get(name) for name in fields], default=str) for event in events]
     last = max((n for n, text in enumerate(asked) if artifact in text), default=len(events))
     counts, seen = Counter[str](), set[str]()
     for number, (event, text) in enumerate(zip(events, asked, strict=True)):
         result = event["result"] if isinstance(event.get("result"), dict) else {}
-        if (
-            event.get("status") in ("failed", "error")
-            or result.get("exit_code")
-            or result.get("error")
-        ):
+        has_failed = event.get("status") in ("failed", "error")
+        if has_failed or result.get("exit_code") or result.get("error"):
             counts["invalid"] += 1
             continue
-        counts["late" if number > last else "redundant" if text in seen else "useful"] += 1
+        if number > last:
+            counts["late"] += 1
+        else:
+            counts["redundant" if text in seen else "useful"] += 1
         seen = set() if "file_change" in (event.get("kind"), event.get("type")) else seen | {text}
     return {name: counts[name] for name in CALLS}

@@ -1,7 +1,6 @@
 """What must hold before any paid run."""
 
 from collections.abc import Callable, Iterator
-from typing import Final
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core import progress
@@ -15,8 +14,6 @@ from oms_checks.evaluation.bench.study import Study
 from oms_checks.evaluation.bench.tasks import Task
 from oms_checks.verify.catalogue import negotiate
 
-SCHEMA: Final = "oms-gate/v1"
-
 
 def gate(study: Study) -> Gate:
     """Every demand is tested, so that all faults show at once."""
@@ -24,10 +21,8 @@ def gate(study: Study) -> Gate:
     demands: dict[str, Callable[[Study], Iterator[str]]] = {
         "frozen_arms": _frozen,
         "eligible_tasks": _eligible,
-        "pinned_inputs": lambda s: (x for task in s.tasks.tasks.values() for x in task.unpinned()),
-        "reference_passes": lambda s: (
-            x for t in s.tasks.live for x in task_faults(t, s.plan.run_code)
-        ),
+        "pinned_inputs": _pinned_inputs,
+        "reference_passes": _references_pass,
         "checkers_available": _checkers,
         "accounting": _accounting,
         "open_question": _question,
@@ -40,7 +35,12 @@ def gate(study: Study) -> Gate:
         except OmsError as error:
             found[name] = [error.one_line()]
     is_open = not any(found.values())
-    return {"schema": SCHEMA, "open": is_open, "synthetic": study.plan.synthetic, "demands": found}
+    return {
+        "schema": "oms-gate/v1",
+        "open": is_open,
+        "synthetic": study.plan.synthetic,
+        "demands": found,
+    }
 
 
 def task_faults(task: Task, run_code: bool = False) -> list[str]:
@@ -103,6 +103,16 @@ def _eligible(study: Study) -> Iterator[str]:
         yield "harness.command is not given"
 
 
+def _pinned_inputs(study: Study) -> Iterator[str]:
+    for task in study.tasks.tasks.values():
+        yield from task.unpinned()
+
+
+def _references_pass(study: Study) -> Iterator[str]:
+    for task in study.tasks.live:
+        yield from task_faults(task, study.plan.run_code)
+
+
 def _checkers(study: Study) -> Iterator[str]:
     names = {item.check for task in study.tasks.tasks.values() for item in task.grading.checks}
     yield from negotiate(required_checks=names)["problems"]
@@ -131,4 +141,5 @@ def _question(study: Study) -> Iterator[str]:
 
 
 def _ceiling(study: Study) -> Iterator[str]:
-    yield from filter(None, [room_fault(study, study.ledger.read(), list(study.plan.arms))])
+    if fault := room_fault(study, study.ledger.read(), list(study.plan.arms)):
+        yield fault

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from typing import Final, cast
+from typing import cast
 
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.digests import parse_digest
@@ -32,12 +32,9 @@ from oms_checks.project.folder import Project
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.verify.catalogue import CheckAPIError
 
-SCHEMA: Final = "oms-grade/v1"
 _UNCLEAR = "warning_unclear"
-_SLOW = (
-    "qgis",
-    "visual",
-)  # families that are left out unless the task requires one of their checks
+# These families are left out unless the task requires one of their checks.
+_SLOW = ("qgis", "visual")
 
 
 class TrialOutcome(StrEnum):
@@ -90,9 +87,8 @@ def grade(
 ) -> Grade:
     """`excluded` is a reason, known to the caller, for which it must not be scored."""
     work, said = DeliveredWork(run, task), run.manifest
-    record = blank(
-        said.run_id, task.id, *(excluded or _inadmissible(run, task) or (TrialOutcome.FAILED, ""))
-    )
+    outcome, reason = excluded or _inadmissible(run, task) or (TrialOutcome.FAILED, "")
+    record = blank(said.run_id, task.id, outcome, reason)
     record |= {
         "synthetic": said.synthetic,
         "harness_status": said.status,
@@ -110,7 +106,7 @@ def grade(
 def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Grade:
     """The grade of a run that is not examined."""
     return {
-        "schema": SCHEMA,
+        "schema": "oms-grade/v1",
         "run": run,
         "task": task,
         "outcome": outcome.value,
@@ -140,23 +136,17 @@ def _inadmissible(run: BenchmarkRun, task: Task) -> Exclusion | None:
     folder, inputs = task.folder, [item.path for item in task.spec.inputs]
     stated = [("task.yaml", said.task_file), (task.reference, said.reference)]
     known = {folder.digest(name) for name in filter(folder.is_file, inputs)}
-    changed = [
-        name
-        for name, entry in stated
-        if entry.get("sha256")
-        and folder.is_file(name)
-        and parse_digest(entry["sha256"]) != folder.digest(name)
-    ]
-    changed += [
-        str(entry.get("path")).rpartition("/")[2]
-        for entry in said.inputs or ()
-        if entry.get("sha256") and parse_digest(entry["sha256"]) not in known
-    ]
+    changed = []
+    for name, entry in stated:
+        digest = entry.get("sha256")
+        if digest and folder.is_file(name) and parse_digest(digest) != folder.digest(name):
+            changed.append(name)
+    for entry in said.inputs or ():
+        if entry.get("sha256") and parse_digest(entry["sha256"]) not in known:
+            changed.append(str(entry.get("path")).rpartition("/")[2])
     if changed:
-        return (
-            TrialOutcome.SETUP_FAILURE,
-            f"it was run on another version of {task.id}: {listing(changed)}",
-        )
+        reason = f"it was run on another version of {task.id}: {listing(changed)}"
+        return TrialOutcome.SETUP_FAILURE, reason
     return None
 
 
@@ -180,7 +170,8 @@ def _examined(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
     task, steps = work.task, _steps(work)
     seen = _observed(work, run_code)
     checks = [result for item in task.grading.checks for result in _required(work, item, seen)]
-    checks += [_warned(work)] if task.grading.declares_warning else []
+    if task.grading.declares_warning:
+        checks.append(_warned(work))
     checks += (_derived(work, *item) for item in task.grading.derived_from.items())
     wrong = [step["step"] for step in steps if step["status"] == Status.FAILED]
     first = [step["step"] for step in steps if step["step"] in wrong and not step["after_wrong"]]
@@ -217,10 +208,8 @@ def _verdict(
     if reasons:
         return TrialOutcome.FAILED, listing(dict.fromkeys(reasons), most=4, separator="; ")
     if ours:
-        return (
-            TrialOutcome.SETUP_FAILURE,
-            f"{ours[0]['check']} cannot run here: {ours[0]['message']}",
-        )
+        check = ours[0]
+        return TrialOutcome.SETUP_FAILURE, f"{check['check']} cannot run here: {check['message']}"
     if any(step["status"] == TrialOutcome.NEEDS_REVIEW for step in steps):
         return TrialOutcome.NEEDS_REVIEW, "a picture, raster or other file needs a person's eye"
     if unclear := [x["message"] for x in checks if x["code"] == _UNCLEAR]:
@@ -235,13 +224,16 @@ def _steps(work: DeliveredWork) -> list[GradedStep]:
             candidate = work.artifact(step)
             candidate.folder.file(candidate.name)
             items = _compared(work.task, step, candidate) if step.kind in COMPARED else []
-            items += _original(work, step, candidate) if step.copy_of else []
+            if step.copy_of:
+                items += _original(work, step, candidate)
         except OmsError as error:
             items = [Item("delivered", False, str(error))]
         held = {item.held for item in items}
-        status = "failed" if False in held else "not_testable" if None in held else "passed"
         after_wrong = not tainted.isdisjoint(step.after or ())
-        tainted |= {step.id} if status == "failed" else set()
+        status = "not_testable" if None in held else "passed"
+        if False in held:
+            status = "failed"
+            tainted.add(step.id)
         found.append(
             {
                 "step": step.id,
@@ -256,11 +248,11 @@ def _steps(work: DeliveredWork) -> list[GradedStep]:
 
 
 def _original(work: DeliveredWork, step: TaskStep, copy: Artifact) -> list[Item]:
-    """A right artifact beside a wrong project is no right answer."""
+    """The project's own output must be right too, and not only the artifact copied from it."""
     original = work.output(str(step.copy_of))
     items = [replace(x, id=f"project.{x.id}") for x in _compared(work.task, step, original)]
     if step.kind in ("table", "vector"):
-        sizes = [sum(map(len, side.layer(step.layer).batches())) for side in (copy, original)]
+        sizes = [side.layer(step.layer).count_rows() for side in (copy, original)]
         said = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
         items.append(Item("is_a_copy", sizes[0] == sizes[1], said))
     return items
@@ -270,10 +262,8 @@ def _observed(work: DeliveredWork, run_code: bool) -> list[Seen]:
     if not work.project:
         return []
     families = {item.check.partition(".")[0] for item in work.task.grading.checks}
-    flags = {
-        "skip": [x for x in _SLOW if x not in families],
-        "with": ["rerun", "metamorphic"] * run_code,
-    }
+    skip = [family for family in _SLOW if family not in families]
+    flags = {"skip": skip, "with": ["rerun", "metamorphic"] if run_code else []}
     return observe(work.project.manifest_path, Scope.model_validate(flags))
 
 
@@ -284,11 +274,8 @@ def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list
         if not work.project:
             raise OmsError(str(work.opened))
         if not planned and (check := all_checks().get(item.check)) and check.needs:
-            return [
-                _result(
-                    item.check, Status.NOT_TESTABLE, "run_code_unavailable", "it needs run_code"
-                )
-            ]
+            code = "run_code_unavailable"
+            return [_result(item.check, Status.NOT_TESTABLE, code, "it needs run_code")]
         path = {"path": work.output(item.output).name} if item.output else {}
         asked = Probe(check=item.check, args=item.args | path)
         return [_labelled(x) for x in planned or [probe(work.project.manifest_path, asked)]]
@@ -316,8 +303,8 @@ def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> GradedCheck
     feeding = sources_of_outputs(project.document).get(key, ()) if project else ()
     layers = [x for name in feeding if project for x in addresses.source_layers(project, name)]
     with suppress(OmsError):
-        sizes = {sum(map(len, item.layer.batches())) for item in layers}
-        if all(sum(map(len, task.input_of(role).layer().batches())) in sizes for role in roles):
+        sizes = {item.layer.count_rows() for item in layers}
+        if all(task.input_of(role).layer().count_rows() in sizes for role in roles):
             return _result("derived_from", Status.PASSED, None, f"{key} uses {listing(roles)}")
     message = f"the steps that lead to {key} do not use all of {listing(roles)}"
     return _result("derived_from", Status.FAILED, "input_unused", message)

@@ -40,9 +40,8 @@ def run_study(
     room for it in every arm, so that no pair is left half done.
     """
     with signals_unwind(), _alone(study):
-        if faults := [
-            f"{k}: {x}" for k, found in gate.gate(study)["demands"].items() for x in found
-        ]:
+        demands = gate.gate(study)["demands"]
+        if faults := [f"{name}: {fault}" for name in demands for fault in demands[name]]:
             message = f"the gate is closed: {listing(faults, most=4, separator='; ')}"
             raise OmsError(message, fix="see `oms bench gate`")
         live = [task for task in study.tasks.live if not tasks or task.id in tasks]
@@ -56,7 +55,8 @@ def run_study(
                     return fault
                 arms.require_unchanged(Study(study.root), arms.frozen_design(entries))
                 # The arms take turns to go first, so that neither always meets a warmer cache.
-                for name in chosen[:: -1 if _count(entries, task, chosen[0]) % 2 else 1]:
+                is_odd_turn = _count(entries, task, chosen[0]) % 2
+                for name in reversed(chosen) if is_odd_turn else chosen:
                     on_end(end := _launch(study, task, name))
                     if not end["runs"]:
                         fix = f"see {end['folder']}/harness.log; nothing more was launched"

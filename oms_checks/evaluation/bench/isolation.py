@@ -30,10 +30,8 @@ def exclusion(
         said = listing(traces, most=3, separator="; ")
         return TrialOutcome.CONTAMINATED, f"arm {name} had a skill that is not its own: {said}"
     if own and (faults := _unlike_snapshot(run, own)):
-        return (
-            TrialOutcome.SETUP_FAILURE,
-            f"its skill is not the frozen snapshot: {listing(faults)}",
-        )
+        reason = f"its skill is not the frozen snapshot: {listing(faults)}"
+        return TrialOutcome.SETUP_FAILURE, reason
     return None
 
 
@@ -79,12 +77,12 @@ def _unlike_snapshot(run: BenchmarkRun, wanted: dict[str, str]) -> list[str]:
     for root in sorted(roots):
         held = {name.removeprefix(root): name for name in inside if name.startswith(root)}
         faults += [f"{root}{name} is missing" for name in wanted if name not in held]
-        faults += [
-            f"{n} differs" for k, n in held.items() if wanted.get(k, d := run.folder.digest(n)) != d
-        ]
-        extra = (
-            n for k, n in held.items() if k not in (*wanted, MANIFEST) and "__pycache__" not in k
-        )
-        faults += [f"{name} is extra" for name in extra if root != "workspace/"]
+        for short, name in held.items():
+            if short in wanted and wanted[short] != run.folder.digest(name):
+                faults.append(f"{name} differs")
+        for short, name in held.items():
+            is_expected = short in (*wanted, MANIFEST) or "__pycache__" in short
+            if not is_expected and root != "workspace/":
+                faults.append(f"{name} is extra")
     others = (n for n in inside if n.endswith(f"/{ENTRYPOINT}") and not n.startswith(tuple(roots)))
     return faults + [f"{name} is another skill" for name in others]

@@ -8,7 +8,7 @@ both files can forge both: publish the head with the report.
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final, Literal, cast, overload
@@ -66,9 +66,8 @@ class Ledger:
         head = self._head.read_text("utf-8", "replace").strip() if self._head.exists() else None
         content = self.path.read_bytes() if self.path.exists() else b""
         entries, faults, previous = [], list[str](), None
-        for number, line in enumerate(
-            content.split(b"\n")[:-1], 1
-        ):  # an unended one was never added
+        lines = content.split(b"\n")[:-1]  # a last line with no line end was never added
+        for number, line in enumerate(lines, 1):
             entry = _whole(line)
             if not entry:
                 faults.append(f"ledger line {number} was changed")
@@ -77,7 +76,8 @@ class Ledger:
             elif previous != "unknown" and entry["previous"] != previous:
                 faults.append(f"ledger line {number} does not follow the line before it")
             previous = entry["sha256"] if entry else "unknown"
-            entries += [entry] if entry else []
+            if entry:
+                entries.append(entry)
         if entries[1:] and not head:
             faults.append(f"{self._head.name} is gone, so lines may have been cut from the end")
         if not faults and head and head not in [entry["sha256"] for entry in entries]:
@@ -118,13 +118,10 @@ class Ledger:
 
 
 def _whole(line: bytes) -> LedgerLine | None:
-    try:
+    """The line's entry, or None if it does not match its own digest."""
+    with suppress(ValueError, KeyError, AttributeError, RecursionError):
         entry = json.loads(line)
         rest = {name: value for name, value in entry.items() if name != "sha256"}
-        return (
-            cast(LedgerLine, entry)
-            if entry["sha256"] == digest_of(rest) and "previous" in entry
-            else None
-        )
-    except (ValueError, KeyError, AttributeError, RecursionError):
-        return None
+        if entry["sha256"] == digest_of(rest) and "previous" in entry:
+            return cast(LedgerLine, entry)
+    return None

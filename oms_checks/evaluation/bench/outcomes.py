@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from oms_checks.core.errors import OmsError
+from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing
@@ -21,14 +22,9 @@ def report_of(path: Path, control: str | None) -> BenchReport:
         passed = sheets.yes_or_no(path, line, row, "passed")
         outcome = {True: "passed", False: "failed", None: "not_recorded"}[passed]
         synthetic = "synthetic" in row and sheets.yes_or_no(path, line, row, "synthetic")
-        trial = {
-            "task": hide.text(row["task"]),
-            "arm": hide.text(row["arm"]),
-            "run": f"line {line}",
-        }
-        trials.append(
-            trial | {"outcome": outcome, "reason": "it is blank", "synthetic": bool(synthetic)}
-        )
+        trial: Json = {"task": hide.text(row["task"]), "arm": hide.text(row["arm"])}
+        trial |= {"run": f"line {line}", "outcome": outcome, "reason": "it is blank"}
+        trials.append(trial | {"synthetic": bool(synthetic)})
     if all(trial["outcome"] == "not_recorded" for trial in trials):
         raise OmsError(f"{path} has no outcome", fix="add a row for each trial")
     names, tasks = (list(dict.fromkeys(str(x[key]) for x in trials)) for key in ("arm", "task"))
@@ -38,7 +34,7 @@ def report_of(path: Path, control: str | None) -> BenchReport:
     chosen = control or next(filter(_CONTROL.fullmatch, names), names[0])
     if chosen not in names:
         raise OmsError(f"{path} has no arm {control!r}", fix=f"name one of {listing(names)}")
-    report = reporting.from_trials(trials, sorted(names, key=chosen.__ne__), chosen, tasks)
-    return report | {
-        "control_guessed": bool(names[1:] and not (control or _CONTROL.fullmatch(chosen)))
-    }
+    control_first = [chosen, *(name for name in names if name != chosen)]
+    report = reporting.from_trials(trials, control_first, chosen, tasks)
+    is_guessed = len(names) > 1 and not (control or _CONTROL.fullmatch(chosen))
+    return report | {"control_guessed": is_guessed}

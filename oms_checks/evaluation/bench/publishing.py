@@ -66,15 +66,13 @@ def _log(uri: str, report: BenchReport, name: str, key: str, files: list[Path]) 
     earlier = client.search_runs([experiment], f"tags.oms_study = '{key}'")
     run = (earlier[0] if earlier else client.create_run(experiment, run_name=label)).info.run_id
     provenance = report["provenance"]
-    tags = {
-        "oms_study": key,
-        "synthetic": report["synthetic"],
-        "provenance_known": provenance["known"],
-    }
-    for tag, value in (tags | {"ledger_head": provenance.get("ledger", {}).get("head")}).items():
+    ledger: Json = dict(provenance.get("ledger", {}))
+    tags = {"oms_study": key, "synthetic": report["synthetic"]}
+    tags |= {"provenance_known": provenance["known"], "ledger_head": ledger.get("head")}
+    for tag, value in tags.items():
         client.set_tag(run, tag, str(value).lower())
     for metric, number in _metrics(report):
-        step = provenance.get("ledger", {}).get("lines", 0)
+        step = ledger.get("lines", 0)
         client.log_metric(run, re.sub(r"[^\w./-]", "_", metric, flags=re.ASCII), number, step=step)
     for path in files:
         client.log_artifact(run, str(path))

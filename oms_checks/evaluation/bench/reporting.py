@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any, Final, cast
+from typing import Any, cast
 
 from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import (
@@ -24,7 +24,6 @@ from oms_checks.evaluation.bench.ledger import of_kind
 from oms_checks.evaluation.bench.runs import Usage
 from oms_checks.evaluation.bench.statistics import Count
 
-SCHEMA: Final = "oms-bench-report/v1"
 _SCORED = (TrialOutcome.PASSED, TrialOutcome.FAILED)
 _SHOWN = ("task", "arm", "run", "repetition", "outcome", "reason", "synthetic")
 
@@ -70,14 +69,13 @@ def from_trials(
     counts: dict[str, dict[str, Count]] = {name: {} for name in names}
     for trial in (trial for trial in trials if trial["outcome"] in _SCORED):
         passes, total = counts[trial["arm"]].get(trial["task"], (0, 0))
-        counts[trial["arm"]][trial["task"]] = (
-            passes + (trial["outcome"] == TrialOutcome.PASSED),
-            total + 1,
-        )
+        if trial["outcome"] == TrialOutcome.PASSED:
+            passes += 1
+        counts[trial["arm"]][trial["task"]] = passes, total + 1
     paired = [task for task in tasks if all(task in counts[name] for name in names)]
     shared = {name: {task: counts[name][task] for task in paired} for name in names}
     return {
-        "schema": SCHEMA,
+        "schema": "oms-bench-report/v1",
         "synthetic": any(trial.get("synthetic") for trial in trials),
         "question": None,
         "provenance": {"known": False},
@@ -157,9 +155,10 @@ def _chains(trials: list[TrialLine], needs: dict[str, list[str]]) -> list[Json]:
         wrong = [task for task in needs if outcomes.get(task) == TrialOutcome.FAILED]
         first = [task for task in wrong if set(needs[task]).isdisjoint(wrong)]
         later = [task for task in wrong if task not in first]
-        found += [
-            {"arm": arm, "repetition": repetition, "first_wrong": first, "then": later}
-        ] * bool(wrong)
+        if wrong:
+            found.append(
+                {"arm": arm, "repetition": repetition, "first_wrong": first, "then": later}
+            )
     return found
 
 
@@ -168,12 +167,8 @@ def _judged(entries: list[LedgerLine]) -> list[Json]:
     latest = {entry["item"]: entry for entry in of_kind(entries, "judgement")}
     for entry in latest.values():
         verdicts[entry["judge"], entry["model"], entry["arm"]][entry["verdict"]] += 1
-    return [
-        {
-            "model": model,
-            "arm": arm,
-            **{name: counts[name] for name in ("yes", "no", "not_testable")},
-        }
-        | calibration_status(entries, judge)
-        for (judge, model, arm), counts in sorted(verdicts.items())
-    ]
+    rows = []
+    for (judge, model, arm), counts in sorted(verdicts.items()):
+        answers = {name: counts[name] for name in ("yes", "no", "not_testable")}
+        rows.append({"model": model, "arm": arm, **answers, **calibration_status(entries, judge)})
+    return rows

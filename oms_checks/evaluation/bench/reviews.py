@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
-from typing import Final, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,7 +16,6 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import listing
 from oms_checks.manifest.typed import Model, read_model
 
-SCHEMA: Final = "oms-review-rounds/v1"
 VERDICTS = ("fail", "partial", "pass")
 Trust = Literal["recency", "coverage", "feed_semantics", "scope_match", "upstream_health"]
 Fix = Literal["docs_or_skill", "task_wording", "agent_reasoning", "narrow_tool_feature"]
@@ -63,7 +62,7 @@ def compare_rounds(locations: Sequence[Path], known: Collection[str] | None = No
             )
     ordered = [rounds[day] for day in sorted(rounds)]
     record: ReviewRounds = {
-        "schema": SCHEMA,
+        "schema": "oms-review-rounds/v1",
         "rounds": list(map(_tally, ordered)),
         "changes": [_change(*x) for x in pairwise(ordered)],
     }

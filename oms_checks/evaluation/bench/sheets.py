@@ -42,10 +42,8 @@ def rows(path: Path, needed: Sequence[str]) -> Iterator[tuple[int, Row]]:
             if reader.line_num > dialect.lines and any(cells):
                 if any(cells[len(names) :]):
                     raise csv.Error("it has more cells than the header")
-                yield (
-                    reader.line_num,
-                    dict.fromkeys(names, "") | dict(zip(names, cells, strict=False)),
-                )
+                row = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
+                yield reader.line_num, row
     except csv.Error as error:
         raise OmsError(f"{path}, line {reader.line_num}: {error}", fix="mend that line") from None
 

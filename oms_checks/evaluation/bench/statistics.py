@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from statistics import variance
+from typing import Literal
 
 from oms_checks.core.records.bench import Effect, Rate
 
@@ -65,6 +66,7 @@ def effect(control: Mapping[str, Count], treated: Mapping[str, Count]) -> Effect
         }
     (mean, error), (p, exact) = _mean_and_error(changes), sign_flip(changes)
     reach = _t(len(changes)) * error if error else None
+    conclusion: Literal["better", "worse"] = "better" if mean > 0 else "worse"
     return {
         "tasks": len(changes),
         "effect": mean,
@@ -73,7 +75,7 @@ def effect(control: Mapping[str, Count], treated: Mapping[str, Count]) -> Effect
         "sign_flip_p": p,
         "exact": exact,
         "least_p": 2.0 ** (1 - len(changes)),
-        "conclusion": "inconclusive" if p >= ALPHA else "better" if mean > 0 else "worse",
+        "conclusion": "inconclusive" if p >= ALPHA else conclusion,
     }
 
 

@@ -69,9 +69,8 @@ class StudyFile(Model):
     def _is_sound(self) -> Self:
         if self.control not in self.arms:
             raise ValueError("`control` must name one of the arms")
-        if any(find_in_document(self.model_dump(mode="json"))) or any(
-            find_in_arguments(self.harness.command)
-        ):
+        in_values = find_in_document(self.model_dump(mode="json"))
+        if any(in_values) or any(find_in_arguments(self.harness.command)):
             raise ValueError("it holds a credential; pass that in the environment")
         return self
 

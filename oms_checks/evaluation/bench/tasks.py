@@ -88,11 +88,8 @@ class TaskStep(Wanted):
             raise ValueError("an authoritative answer needs `cited`, which says where it is from")
         if self.output and not (self.reference and self.kind in ("scalar", "table", "vector")):
             raise ValueError("a step needs a reference, and the kind scalar, table or vector")
-        if not self.output and self.model_fields_set & {
-            "reference",
-            "strict",
-            *Wanted.model_fields,
-        }:
+        comparison_keys = {"reference", "strict", *Wanted.model_fields}
+        if not self.output and self.model_fields_set & comparison_keys:
             raise ValueError("the task's own artifact is compared as task.yaml says")
         return self
 
@@ -148,7 +145,9 @@ class Task:
     def steps(self) -> list[TaskStep]:
         """In order, each with its reference's path and the steps that it follows."""
         listed, found = list(self.grading.steps), list[TaskStep]()
-        for step in listed + [TaskStep(id="output")] * all(step.output for step in listed):
+        if all(step.output for step in listed):  # then none is about the task's own artifact
+            listed.append(TaskStep(id="output"))
+        for step in listed:
             changes: Json = {"reference": f"reference/{step.reference}"}
             if not step.output:
                 changes = self.spec.output.model_dump(exclude={"path"})
@@ -184,9 +183,8 @@ class Task:
             if not self.folder.is_file(item.path):
                 yield f"{self.id}: {item.path} is missing"
             elif parse_digest(item.checksum) != self.folder.digest(item.path):
-                yield f"{self.id}: {item.path} " + (
-                    "has changed" if item.checksum else "has no checksum"
-                )
+                fault = "has changed" if item.checksum else "has no checksum"
+                yield f"{self.id}: {item.path} {fault}"
             for part in set(self.folder.parts(item.path)[1:]) - listed:
                 yield f"{self.id}: {part} is not listed as an input"
 
@@ -209,11 +207,13 @@ class TaskSet:
         found: dict[str, Task] = {}
         for folder, folders, files in os.walk(root):
             folders[:] = [] if TASK_FILE in files else sorted(folders)
-            if (
-                TASK_FILE in files
-                and found.setdefault((t := Task.read(Path(folder))).id, t) is not t
-            ):
-                raise OmsError(f"two tasks below {root} have the id {t.id}", fix="rename one")
+            if TASK_FILE in files:
+                task = Task.read(Path(folder))
+                if task.id in found:
+                    raise OmsError(
+                        f"two tasks below {root} have the id {task.id}", fix="rename one"
+                    )
+                found[task.id] = task
         if not found or (unknown := set(only) - found.keys()):
             what = f"no task {listing(sorted(unknown))}" if found else f"no {TASK_FILE}"
             raise OmsError(f"there is {what} below {root}", fix="see `oms bench tasks`")

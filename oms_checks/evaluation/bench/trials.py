@@ -127,10 +127,8 @@ def grade_trial(
         found = grade(run, task, excluded, run_code=bool(design and design["run_code"]))
     except OmsError as error:
         found = blank(item.folder.name, item.task, TrialOutcome.SETUP_FAILURE, str(error))
-    return found | {
-        "arm": item.arm,
-        "synthetic": found["synthetic"] or bool(design and design["synthetic"]),
-    }
+    is_synthetic = found["synthetic"] or bool(design and design["synthetic"])
+    return found | {"arm": item.arm, "synthetic": is_synthetic}
 
 
 def _summary(found: Grade) -> Json:

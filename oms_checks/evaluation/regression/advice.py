@@ -10,8 +10,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from oms_checks.authoring.relation_ideas import slug
-from oms_checks.authoring.suggest import UNVERIFIED, key_column
+from oms_checks.authoring.suggest import key_column, unverified_expectation
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.records.regression import Advice
@@ -51,7 +50,8 @@ class Trial:
 
 
 def for_output(trial: Trial, was_rerun: bool) -> Iterator[Advice]:
-    yield from (declared := [*islice(_invariants(trial), 1), *islice(_expectations(trial), 1)])
+    declared = [*islice(_invariants(trial), 1), *islice(_expectations(trial), 1)]
+    yield from declared
     if not declared:
         yield {"kind": "reviewer", "text": f"a reviewer's eye, since {_why_nothing(trial)}"}
     if not was_rerun:
@@ -106,12 +106,7 @@ def _invariants(trial: Trial) -> Iterator[Advice]:
 def _expectations(trial: Trial) -> Iterator[Advice]:
     for label, check, args, answer in _claims(trial):
         if trial.tells_apart(check, args | answer):
-            entry = {
-                "id": slug(trial.layer.key, label),
-                "check": check,
-                "args": {"path": trial.layer.path, **args, "equals": "TODO"},
-                "attestation": dict(UNVERIFIED),
-            }
+            entry = unverified_expectation(trial.layer, label, check, args)
             yield {
                 "kind": "expectation",
                 "text": "an expectation, once it is attested against an independent figure",
@@ -138,8 +133,7 @@ def _claims(trial: Trial) -> Iterator[tuple[str, str, Json, Json]]:
         others = [name for name in layer.columns if name not in (key, layer.layer.row_id)]
         names = others[:_MOST_FIELDS] if trial.column == key else [trial.column]
         for name in filter(IDENTIFIER.fullmatch, names):
-            feature, value = (
-                jsonable(layer.layer.read_column(n)[row].as_py()) for n in (key, name)
-            )
+            feature = jsonable(layer.layer.read_column(key)[row].as_py())
+            value = jsonable(layer.layer.read_column(name)[row].as_py())
             args = {"id_field": key, "id": feature, "field": name}
             yield f"{name}-of-one", "geodata.feature_field_equals", args, {"equals": value}

@@ -1,4 +1,4 @@
-"""Make a throwaway copy of a project, and keep its books as an honest author would.
+"""Make a throwaway copy of a project, and keep its pins and run records up to date.
 
 Nothing here keeps a manifest's comments or layout, so it is never used on a user's own folder.
 """
@@ -112,14 +112,15 @@ def repin(project: Project) -> None:
                     entry["pin"]["sidecars"] = digests
             if layer := addresses.source_layer(project, key):
                 with suppress(OmsError):
-                    facts |= dict.fromkeys(
-                        ("row_count", "matched", "returned"), layer.layer.count_rows()
-                    )
+                    rows = layer.layer.count_rows()
+                    facts |= {"row_count": rows, "matched": rows, "returned": rows}
             _restate(entry, facts)
 
 
 def _restate(entry: Any, facts: Json) -> None:
-    for name, value in entry.items() if isinstance(entry, dict) else ():
+    if not isinstance(entry, dict):
+        return
+    for name, value in entry.items():
         if name in facts and isinstance(value, int):
             entry[name] = facts[name]
         _restate(value, facts)

@@ -50,8 +50,8 @@ class Coverage:
         `oms regress --strict` fails unless the check gives it.
         """
         pinned = {case.pin.code for cases in self.cases.values() for case in cases if case.pin}
-        codes = {c.name for c in COMMON} | {
-            c.name for x in all_checks().values() for c in x.all_codes
+        codes = {
+            code.name for check in all_checks().values() for code in (*COMMON, *check.all_codes)
         }
         tested = (
             literals & seen.get(path.relative_to(self.repository).as_posix(), set())

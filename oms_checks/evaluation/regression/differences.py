@@ -38,7 +38,10 @@ def of_manifests(healthy: Project, wrong: Project) -> Iterator[Json]:
             changes[key] = new
 
     compare(jsonable(healthy.manifest.raw), jsonable(wrong.manifest.raw), "")
-    yield from [{"edit": changes}] * bool(changes) + [{"remove": removed}] * bool(removed)
+    if changes:
+        yield {"edit": changes}
+    if removed:
+        yield {"remove": removed}
 
 
 def of_files(healthy: Project, wrong: Project, names: Iterable[str], home: Path) -> Iterator[Json]:
@@ -67,7 +70,8 @@ def _replacement(old: bytes, new: bytes) -> Json | None:
         return None
     start = _shared(before, after)
     end = _shared(before[start:][::-1], after[start:][::-1])
-    start -= start > 0 and start + end == len(before)
+    if start > 0 and start + end == len(before):
+        start -= 1
     was, now = ("".join(lines[start : len(lines) - end]) for lines in (before, after))
     is_clear = was and old.decode().count(was) == 1 and len(was + now) < _LONGEST_REPLACEMENT
     return {"replace": was, "with": now} if is_clear else None

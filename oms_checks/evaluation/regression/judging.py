@@ -55,11 +55,9 @@ def of_control(case: RegressionCase, control: Sequence[Seen]) -> CaseVerdict | N
             CaseOutcome.NOT_TESTABLE, faults, reason="a program that it needs is missing"
         )
     if case.mutation:
-        return (
-            CaseVerdict(CaseOutcome.INVALID, faults, reason="its control is sick")
-            if faults
-            else None
-        )
+        if not faults:
+            return None
+        return CaseVerdict(CaseOutcome.INVALID, faults, reason="its control is sick")
     # Nobody knows an agent's project to be healthy, so a finding in it is no false alarm.
     tally = _guards(control, known_healthy=case.mode is not Mode.AGENT)
     return CaseVerdict(CaseOutcome.FAILED if faults else CaseOutcome.PASSED, faults, tally)
@@ -88,9 +86,9 @@ def of_mutant(case: RegressionCase, mutant: Sequence[Seen], control: Sequence[Se
         tally[all_checks()[pin.check].dimension.value if pin else UNPINNED, "missed"] += 1
         return CaseVerdict(CaseOutcome.SURVIVED, broken, tally)
     tally[hits[0].dimension, "detected"] += 1
-    return CaseVerdict(
-        CaseOutcome.GUARD_FAILED if broken else CaseOutcome.DETECTED, broken or hits, tally
-    )
+    if broken:
+        return CaseVerdict(CaseOutcome.GUARD_FAILED, broken, tally)
+    return CaseVerdict(CaseOutcome.DETECTED, hits, tally)
 
 
 def _guards(results: Sequence[Seen], *, known_healthy: bool = True) -> Counter[tuple[str, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Final, cast
+from typing import cast
 
 from oms_checks.authoring.suggest import key_column
 from oms_checks.core import progress
@@ -27,7 +27,6 @@ from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, outputs_of_kind
 
-SCHEMA: Final = "oms-mutants/v1"
 MOST_COLUMNS = 6  # of each layer, for each defect
 # These compare a layer with what its pipeline wrote down about it. A pipeline that made the
 # mistake would have written that down too, so their findings would be false comfort.
@@ -70,7 +69,7 @@ def mutate(
             progress.count(number, len(planned), "mutants")
             results.append(_try(project, mutant, root / "mutant", scopes, python, known))
     record: MutantsReport = {
-        "schema": SCHEMA,
+        "schema": "oms-mutants/v1",
         "project_file": str(original.manifest_path),
         "rerun": rerun,
         "already": [seen.to_json() for seen in control if seen.code],
@@ -109,18 +108,15 @@ def _mutants(project: Project, rerun: bool) -> Iterator[Mutant]:
         moves = (defects.shift, defects.swap_axes) if layer.is_vector else ()
         for make in (defects.drop, defects.duplicate, *moves):
             yield Mutant(f"{label}/{make.__name__}", layer, partial(make, layer))
-        for make, names in zip(
-            (defects.relabel, defects.scale), _columns(project, layer), strict=True
-        ):
+        labels, measures = _columns(project, layer)
+        for make, names in ((defects.relabel, labels), (defects.scale, measures)):
             for name in names[:MOST_COLUMNS]:
-                yield Mutant(
-                    f"{label}/{make.__name__}:{name}", layer, partial(make, layer, name), name
-                )
+                title = f"{label}/{make.__name__}:{name}"
+                yield Mutant(title, layer, partial(make, layer, name), name)
     for raster in addresses.output_rasters(project):
         for name in raster_defects.DEFECTS:
-            yield Mutant(
-                f"outputs.{raster.key}/{name}", raster, partial(raster_defects.defect, raster, name)
-            )
+            spoil = partial(raster_defects.defect, raster, name)
+            yield Mutant(f"outputs.{raster.key}/{name}", raster, spoil)
     for key in project.document.sources:
         if source := addresses.source_data(project, key):
             drop: Callable[[], Defect | RasterDefect] = partial(defects.drop, source)
@@ -143,7 +139,8 @@ def _columns(project: Project, layer: Address) -> tuple[list[str], list[str]]:
         is_id = field.name == key or field.name.lower().rpartition("_")[2] in ("id", "code", "key")
         is_number = arrays.is_numeric(field.type)
         if field.name != layer.layer.row_id and (is_number or arrays.is_text(field.type)):
-            (measures if is_number and not is_id else labels).append(field.name)
+            group = measures if is_number and not is_id else labels
+            group.append(field.name)
     return labels, measures
 
 

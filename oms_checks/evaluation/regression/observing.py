@@ -40,12 +40,8 @@ class Seen:
         return self.name, self.args, self.code
 
     def to_json(self) -> Finding:
-        return {
-            "check": self.name,
-            "status": self.status.value,
-            "code": self.code,
-            "message": self.message,
-        }
+        status = self.status.value
+        return Finding(check=self.name, status=status, code=self.code, message=self.message)
 
 
 def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[Seen]:

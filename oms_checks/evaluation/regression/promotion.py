@@ -61,15 +61,10 @@ def promote(request: PromotionRequest) -> Promotion:
         (best.home / scenario.PROMOTED).write_text(copies.as_yaml(entry), "utf-8")
         scrubbing.require_clean(best.home, hide)
         _publish(best.home, folder)
-        rows: list[ReducedLayer] = [
-            {
-                "path": part[0],
-                "layer": part[1],
-                "was": size,
-                "now": len(kept.get(part, range(size))),
-            }
-            for part, size in specimen.sizes().items()
-        ]
+        rows = []
+        for (path, layer), size in specimen.sizes().items():
+            left = len(kept.get((path, layer), range(size)))
+            rows.append(ReducedLayer(path=path, layer=layer, was=size, now=left))
         cut = {name for row in rows for name in specimen.healthy.parts(row["path"])}
         whole_files = [x for x in inventory.immutable_files(specimen.healthy) if x not in cut]
     return {
@@ -105,7 +100,7 @@ def _specimen(request: PromotionRequest, hide: Redactor, root: Path) -> tuple[Sp
     shared = relations if request.healthy else []
     healthy = _staged(twin, root / "given-healthy", hide, shared, python)
     names = sorted({*inventory.required_inputs(healthy), *inventory.required_inputs(wrong)})
-    scope = Scope.model_validate({"with": ["metamorphic"] * bool(relations)})
+    scope = Scope.model_validate({"with": ["metamorphic"] if relations else []})
     return Specimen(healthy, wrong, names, scope, hide, root, guard, request.wrong), start
 
 
@@ -148,7 +143,8 @@ def _staged(
         validation = data["validation"] if isinstance(data.get("validation"), dict) else {}
         validation.pop("expectations", None)
         validation.pop("metamorphic", None)
-        validation |= {"metamorphic": relations} if relations else {}
+        if relations:
+            validation["metamorphic"] = relations
         if python:
             implementation = data.setdefault("runtime", {}).setdefault("implementation", {})
             implementation["interpreter_path"] = os.path.abspath(shutil.which(python) or python)  # noqa: PTH100

@@ -53,10 +53,9 @@ class ExpectedFinding(Model):
         if not (check := all_checks().get(self.check)):
             raise ValueError(f"there is no check {self.check!r}")
         used = ALLOWED if check.kind is EvidenceKind.ATTESTED else ()
-        codes = [
-            *COMMON,
-            *(c for name in (self.check, *used) for c in all_checks()[name].all_codes),
-        ]
+        codes = list(COMMON)
+        for name in (self.check, *used):
+            codes += all_checks()[name].all_codes
         if self.code not in {c.name for c in codes if c.status is not Status.NOT_TESTABLE}:
             raise ValueError(f"{self.check} neither fails nor warns with the code {self.code!r}")
         return self
@@ -143,7 +142,8 @@ class RegressionCase:
     def is_named(self, pattern: str) -> bool:
         """By its name, a folder or file above it, its id, its score, or its pinned check."""
         names = [self.name, self.entry.id, self.file.stem, self.score]
-        names += [self.pin.check] if self.pin else []
+        if self.pin:
+            names.append(self.pin.check)
         starts = (f"{pattern.rstrip('/')}/", f"{pattern}.")
         return any(fnmatchcase(name, pattern) or name.startswith(starts) for name in names)
 

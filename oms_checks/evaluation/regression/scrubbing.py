@@ -59,9 +59,8 @@ def scrub_data(manifest: Path, hide: Redactor, names: Iterable[str] | None = Non
 def _dataset(folder: Folder, name: str) -> Dataset | None:
     """A JSON file that is no table of rows is a document, and is treated as text."""
     with suppress(OmsError):
-        if by_name(name) in (*READABLE, Format.SPREADSHEET) and all(
-            x.columns for x in folder.dataset(name).layers
-        ):
+        is_readable = by_name(name) in (*READABLE, Format.SPREADSHEET)
+        if is_readable and all(layer.columns for layer in folder.dataset(name).layers):
             return folder.dataset(name)
     return None
 

@@ -79,7 +79,7 @@ class Specimen:
             shared = all(map(self.wrong.is_file, parts))
             if shared and project.set_digest(parts) == self.wrong.set_digest(parts):
                 for layer in project.dataset(path).layers:
-                    found[path, layer.name] = sum(map(len, layer.batches()))
+                    found[path, layer.name] = layer.count_rows()
         return found
 
     def build(self, kept: Kept) -> Built:
@@ -91,8 +91,10 @@ class Specimen:
         healthy = Project(control)
         taken: list[Json] = [*differences.of_manifests(healthy, wrong)]
         taken += differences.of_files(healthy, wrong, self.changed, home)
-        pins = [{"repin": True}] * any(name.startswith("data/") for name in _files_of(taken))
-        taken += [*pins, {"rerun": True}] if taken else []
+        if any(name.startswith("data/") for name in _files_of(taken)):
+            taken.append({"repin": True})
+        if taken:
+            taken.append({"rerun": True})
         if self.forged:
             taken += self._forge(healthy, home, is_cut=bool(kept))
         taken.append({"rehash": True})
@@ -160,11 +162,10 @@ class Specimen:
         assert self.delivered
         shutil.rmtree(self.root / "forged", ignore_errors=True)
         manifest = copies.copy_project(self.delivered.manifest_path, self.root / "forged")
-        for path in self.forged if is_cut else ():
+        to_cut = self.forged if is_cut else set()
+        for path in to_cut:
             assert self.whole
-            left, everything = (
-                _keys(project, path, self.whole) for project in (healthy, self.whole)
-            )
+            left, everything = _keys(healthy, path, self.whole), _keys(self.whole, path, self.whole)
             faulty, truth = Project(manifest), self.root / "truth"
             plant(faulty, path, _keeping(faulty, path, self.whole, left, everything))
             shutil.rmtree(truth, ignore_errors=True)
@@ -185,7 +186,7 @@ def require_healthy(built: Built) -> None:
 
 
 def _build(manifest: Path) -> None:
-    """A pipeline need not keep its own books, so the earlier ones are kept up to date for it."""
+    """Run the pipeline and update the run's records, which a pipeline need not write itself."""
     copies.run_pipeline(manifest)
     copies.rehash(Project(manifest))
     project = Project(manifest)

@@ -15,8 +15,9 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag
 from oms_checks.authoring import attest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import json_bytes, read_json
+from oms_checks.core.jsonable import map_values
 from oms_checks.core.paths import safe_path
-from oms_checks.core.text import listing
+from oms_checks.core.text import listing, timestamp
 from oms_checks.evaluation.regression import copies
 from oms_checks.evaluation.regression.defects import DEFECTS, plant
 from oms_checks.manifest.typed import Model
@@ -198,13 +199,9 @@ def _filled(value: Any, manifest: Path) -> Any:
     def meant(found: re.Match[str]) -> str:
         if found[1] == "sha256":
             return Project(manifest, bare=True).digest(found[2])
-        return f"{datetime.now(UTC) + timedelta(int(found[2])):%Y-%m-%dT%H:%M:%SZ}"
+        return timestamp(datetime.now(UTC) + timedelta(int(found[2])))
 
-    if isinstance(value, dict):
-        return {name: _filled(item, manifest) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_filled(item, manifest) for item in value]
-    return _STAND_IN.sub(meant, value) if isinstance(value, str) else value
+    return map_values(value, lambda text: _STAND_IN.sub(meant, text), str)
 
 
 @contextmanager

@@ -7,7 +7,6 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Final
 
 from oms_checks.core.arm import arm_tuple
 from oms_checks.core.errors import OmsError
@@ -23,7 +22,6 @@ from oms_checks.evaluation.regression.judging import CaseOutcome, CaseVerdict
 from oms_checks.evaluation.regression.replaying import replayer
 from oms_checks.evaluation.regression.scenario import Mode, RegressionCase, discover, select
 
-SCHEMA: Final = "oms-regression/v1"
 NOT_RUN = "not_run"
 DEFAULT_MODES = (Mode.FIXTURE, Mode.VISUAL)
 _HELD = (CaseOutcome.PASSED, CaseOutcome.DETECTED)
@@ -53,7 +51,7 @@ def regress(
         results = list(zip(cases, engine.replay(cases), strict=True))
     scores = {name: _score([r for r in results if r[0].score == name]) for name in SCORES}
     return {
-        "schema": SCHEMA,
+        "schema": "oms-regression/v1",
         "status": aggregate(Status(s["status"]) for s in scores.values() if s["cases"]).value,
         "selection": {"modes": sorted(map(str, modes)), "only": list(only), "on_file": len(found)},
         "arm": dict(arm),

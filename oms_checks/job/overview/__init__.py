@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from oms_checks.core.errors import OmsError
 from oms_checks.core.records.reports import VerifyReport
 from oms_checks.core.status import MOST_URGENT_FIRST
@@ -15,6 +13,7 @@ from oms_checks.core.text import printable, shorten
 from oms_checks.history.kept import LATEST, PAGE, last_name, read_report
 from oms_checks.job.discovery import manifests
 from oms_checks.render import coverage, summary
+from oms_checks.render.templates import html_environment
 from oms_checks.render.text import counts_text, label
 
 _LONGEST_TEXT = 300
@@ -46,12 +45,8 @@ def rows(folders: Iterable[Path], reports: Path) -> list[ProjectRow]:
 
 
 def render_overview(listed: list[ProjectRow], dagster_url: str) -> bytes:
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: shorten(printable(" ".join(str(value).split())), _LONGEST_TEXT),
-        trim_blocks=True,
+    environment = html_environment(
+        __name__, lambda value: shorten(printable(" ".join(str(value).split())), _LONGEST_TEXT)
     )
     environment.filters["label"] = label
     page = environment.get_template("overview.html")

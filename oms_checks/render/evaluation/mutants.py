@@ -26,19 +26,16 @@ def as_text(record: MutantsReport, shown_path: str) -> str:
     for item in having("survived"):
         lines += [f"SURVIVED {item['mutant']}", f"  in {item['file']}, {item['what']}"]
         lines += [*(x for advice in item["advice"] for x in _advice(advice, shown_path)), ""]
-    lines += (
-        f"Not tried: {x['mutant']}: {x['what']}" for x in having("not_tried", "not_applicable")
-    )
+    for item in having("not_tried", "not_applicable"):
+        lines.append(f"Not tried: {item['mutant']}: {item['what']}")
     if record["left_alone"]:
         lines.append(
             f"Not mutated, since we read no layer in them: {listing(record['left_alone'])}"
         )
     if record["already"]:
         lines.append(f"Not counted, since they were there before: {_checks(record['already'])}")
-    if (
-        any(advice["kind"] == "rerun" for x in record["mutants"] for advice in x["advice"])
-        or record["rerun"]
-    ):
+    advised = {advice["kind"] for item in record["mutants"] for advice in item["advice"]}
+    if record["rerun"] or "rerun" in advised:
         lines.append(_LIMIT)
     lines.append("These are a few simple defects. That they are caught does not make it right.")
     return "\n".join(map(printable, lines))
@@ -50,12 +47,12 @@ def _checks(findings: list[Finding]) -> str:
 
 def _advice(advice: Advice, shown_path: str) -> Iterator[str]:
     command = advice.get("command", "").replace(" .", f" {shlex.quote(shown_path)}", 1)
-    yield f"  catch it with {advice['text']}" + (
-        f": {command}" if command and "at" not in advice else ""
-    )
+    ending = f": {command}" if command and "at" not in advice else ""
+    yield f"  catch it with {advice['text']}{ending}"
     if "at" in advice:
         entry = [advice["entry"]] if advice["kind"] == "expectation" else advice["entry"]
         text = yaml.safe_dump(entry, sort_keys=False, default_flow_style=None, width=200)
         yield f"    under {advice['at']}:"
         yield from (f"      {line}" for line in text.splitlines())
-        yield from [f"    fill in each TODO, then: {command}"] * bool(command)
+        if command:
+            yield f"    fill in each TODO, then: {command}"

@@ -20,7 +20,8 @@ def as_text(record: RegressionReport) -> str:
             lines += [f"  {case['case']}: {case['outcome']}", *(f"    {x}" for x in _said(case))]
         lines.append("")
     for table in (_dimensions(record), _scores(record)):
-        lines += [*aligned([[x.upper() for x in table[0]], *table[1:]]), ""] if table[1:] else []
+        if table[1:]:
+            lines += [*aligned([[x.upper() for x in table[0]], *table[1:]]), ""]
     return "\n".join(map(printable, [*lines, _closing(record)]))
 
 
@@ -41,7 +42,8 @@ def score_text(name: str, score: ScoreRecord) -> str:
     if not score["cases"]:
         return _WHY_NOT_RUN.get(name, "not run: no case is selected")
     parts = [f"{score['passed']} of {score['scored']}" if score["scored"] else "nothing scored"]
-    parts += [plural(score["known_gaps"], "known gap")] * bool(score["known_gaps"])
+    if score["known_gaps"]:
+        parts.append(plural(score["known_gaps"], "known gap"))
     parts += (f"{score[n]} {n.replace('_', ' ')}" for n in ("invalid", "not_testable") if score[n])
     return ", ".join(parts)
 
@@ -102,4 +104,6 @@ def _closing(record: RegressionReport) -> str:
     failing = sum(case["fails_run"] for case in cases)
     untested = sum(case["outcome"] == "not_testable" for case in cases)
     said = f"{record['status'].upper()}: {plural(len(cases), 'case')}, {failing} failing"
-    return said + f", {untested} not tested" * bool(untested) + f"; arm {arm}" * bool(arm)
+    if untested:
+        said += f", {untested} not tested"
+    return f"{said}; arm {arm}" if arm else said

@@ -103,9 +103,8 @@ def render_explanation(record: Help) -> str:
     blocks = [f"Any check can give\n{line(code)}" for code in record["common_codes"]]
     for check in record["checks"]:
         needs = f"; only with {check['needs']}" if check["needs"] else ""
-        lines = [
-            f"{check['name']} ({check['kind']} evidence{needs})",
-            textwrap.indent(check["text"], "  "),
-        ]
-        blocks.append("\n".join([*lines, *[""] * bool(check["codes"]), *map(line, check["codes"])]))
+        heading = f"{check['name']} ({check['kind']} evidence{needs})"
+        blocks.append(heading + "\n" + textwrap.indent(check["text"], "  "))
+        if check["codes"]:
+            blocks.append("\n".join(map(line, check["codes"])))
     return "\n\n".join([*blocks, *map(render_operation, record.get("operations", []))])

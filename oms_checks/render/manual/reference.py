@@ -30,24 +30,20 @@ def pages(evidence: Callable[[Check], dict[str, str]], manifest_schema: Json) ->
     families: dict[str, list[Check]] = {}
     for name, check in all_checks().items():
         families.setdefault(name.partition(".")[0], []).append(check)
-    lines = [
-        _opening("checks.md"),
-        *(f"- [{name}](checks/{name}.md) ({len(found)})" for name, found in families.items()),
-    ]
+    lines = [_opening("checks.md")]
+    lines += (f"- [{name}](checks/{name}.md) ({len(found)})" for name, found in families.items())
     lines += ["", "## Codes that any check can give", "", *_codes(COMMON)]
     rows = [_row(check, evidence(check)) for members in families.values() for check in members]
-    return {
+    texts = {
         "checks.md": "\n".join(lines),
         "steps.md": "\n".join([_opening("steps.md"), *operation_sections()]),
         "manifest.md": "\n".join([_opening("manifest.md"), *manifest_tables(manifest_schema)]),
         "checks/applicability.md": "\n".join([_opening("applicability.md").rstrip(), *rows, ""]),
-        **{
-            f"checks/{name}.md": "\n".join(
-                [_FAMILY.format(name), *(line for check in found for line in _check(check))]
-            )
-            for name, found in families.items()
-        },
     }
+    for name, members in families.items():
+        entries = (line for check in members for line in _check(check))
+        texts[f"checks/{name}.md"] = "\n".join([_FAMILY.format(name), *entries])
+    return texts
 
 
 def _planned(check: Check) -> str:
@@ -70,7 +66,7 @@ def _codes(codes: Iterable[Code]) -> list[str]:
 def _row(check: Check, evidence: dict[str, str]) -> str:
     untested = {c.name: None for c in check.all_codes if c.status is Status.NOT_TESTABLE}
     defects = {c.name: None for c in check.all_codes if c.status is not Status.NOT_TESTABLE}
-    needs = [*["the manifest"] * check.manifest, *filter(None, [check.tool])]
+    needs = filter(None, ["the manifest" if check.manifest else None, check.tool])
     cells = [
         f"[`{check.name}`]({check.name.partition('.')[0]}.md#{check.name.replace('.', '')})",
         _planned(check),

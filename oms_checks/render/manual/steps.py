@@ -27,7 +27,9 @@ def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
 
 
 def _meaning(setting: SettingHelp) -> str:
-    said = [setting["meaning"], *["Required."] * setting["required"]]
+    said = [setting["meaning"]]
+    if setting["required"]:
+        said.append("Required.")
     if len(setting["values"]) > 1:
         said.append(f"One of {_names(setting['values'])}.")
     if "default" in setting:
@@ -42,7 +44,8 @@ def _other_spellings(setting: SettingHelp) -> str:
 
 def _functions(functions: dict[str, list[str]]) -> str:
     return ", ".join(
-        f"`{name}`" + f" ({_names(others)})" * bool(others) for name, others in functions.items()
+        f"`{name}` ({_names(others)})" if others else f"`{name}`"
+        for name, others in functions.items()
     )
 
 
@@ -58,7 +61,8 @@ def render_operation(record: OperationHelp) -> str:
         lines.append(_wrapped(f"{setting['name']}: {_meaning(setting)}", "  ", "    "))
         if others := _other_spellings(setting):
             lines.append(_wrapped(f"Also written: {others.replace('`', '')}.", "      "))
-    lines += [""] * bool(record["settings"])
+    if record["settings"]:
+        lines.append("")
     if "functions" in record:
         lines += [_wrapped(f"Functions: {_functions(record['functions'])}.", "  ").replace("`", "")]
     if record["aliases"]:
@@ -78,12 +82,8 @@ def render_list(record: Help) -> str:
 
 
 def operation_sections() -> list[str]:
-    groups = [
-        (group, list(members))
-        for group, members in groupby(
-            map(language.describe_operation, language.in_groups()), lambda x: x["group"]
-        )
-    ]
+    described = map(language.describe_operation, language.in_groups())
+    groups = [(name, list(members)) for name, members in groupby(described, lambda x: x["group"])]
     lines = ["| Group | Operations |", "|---|---|"]
     for group, members in groups:
         links = ", ".join(f"[`{item['name']}`](#{item['name']})" for item in members)

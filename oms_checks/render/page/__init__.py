@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from oms_checks.core.findings import Place
@@ -28,6 +28,7 @@ from oms_checks.render.maps.frame import SIDE
 from oms_checks.render.maps.shading import NO_VALUE
 from oms_checks.render.page import declared
 from oms_checks.render.page.sections import Sections, sections_of
+from oms_checks.render.templates import html_environment
 
 _LISTED, _ALL_LISTED = 20, 400  # rows of one finding, and of all
 _LONGEST_TEXT = 2000
@@ -95,14 +96,7 @@ def _environment(hide: Redactor) -> Environment:
             return hide.known_hidden(said)
         return shorten(printable(hide.text(re.sub(r"\s+", " ", said))), _LONGEST_TEXT)
 
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=plain,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = html_environment(__name__, plain)
     environment.filters |= {
         "label": text.label,
         "plural": plural,

@@ -44,27 +44,22 @@ def figures_of(
         words, unit = _words_and_unit(hide.text(first))
         for row in sorted(table.rows):
             value = table.rows[row][first]
-            yield Figure(
-                _called(table, row, hide), f"{value}{unit}" if value else "no value", words
-            )
+            text = f"{value}{unit}" if value else "no value"
+            yield Figure(_called(table, row, hide), text, words)
         return
     for name, column in numbers.items():
         known, (words, unit) = column[~np.isnan(column)], _words_and_unit(hide.text(name))
         among = f"of {plural(len(known), noun)}"
         if len(known):
-            top = known.max()
-            yield Figure(
-                f"Highest {words}", short_figure(top) + unit, _who(top, column, table, hide)
-            )
+            holder = _who(known.max(), column, table, hide)
+            yield Figure(f"Highest {words}", short_figure(known.max()) + unit, holder)
         if name in sums and len(known) > 1:
             yield Figure(f"Total {words}", short_figure(known.sum()) + unit, among)
         elif len(known) > _FEW:
             yield Figure(f"Median {words}", short_figure(np.median(known)) + unit, among)
         if len(known) > 1 and len(numbers) == 1:
-            low = known.min()
-            yield Figure(
-                f"Lowest {words}", short_figure(low) + unit, _who(low, column, table, hide)
-            )
+            holder = _who(known.min(), column, table, hide)
+            yield Figure(f"Lowest {words}", short_figure(known.min()) + unit, holder)
         if len(known) < size:
             yield Figure(
                 f"No value for {words}", f"{size - len(known):,}", f"of {plural(size, noun)}"

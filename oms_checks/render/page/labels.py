@@ -23,14 +23,11 @@ class Placer:
     def place(self, text: str, at: list[float], clear: float) -> Label:
         """It stays `clear` pixels from its place, or more if the nearer spots are taken."""
         width, x, y = _CHARACTER * len(text), at[0] / _UNIT, at[1] / _UNIT
-        spots = [
-            (
-                round(cos(turn) * (reach + width / 2 * bool(reach))),
-                round(sin(turn) * (reach + _HEIGHT / 2 * bool(reach))),
-            )
-            for reach in (clear, clear + _HEIGHT, clear + 2 * _HEIGHT)
-            for turn in (-tau * n / _DIRECTIONS for n in range(_DIRECTIONS))
-        ]
+        spots = []
+        for reach in (clear, clear + _HEIGHT, clear + 2 * _HEIGHT):
+            across, down = (reach + width / 2, reach + _HEIGHT / 2) if reach else (0, 0)
+            for turn in (-tau * n / _DIRECTIONS for n in range(_DIRECTIONS)):
+                spots.append((round(cos(turn) * across), round(sin(turn) * down)))
         east, south = next((s for s in spots if self._is_free(x + s[0], y + s[1], width)), spots[0])
         self._taken.append((x + east, y + south, width))
         return Label(text, at, (east, south))

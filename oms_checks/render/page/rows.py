@@ -40,14 +40,15 @@ class PageTable:
         return ", ".join(said) or f"Row {row + 1:,} (counted from 1)"
 
     def values(self, row: int, most: int = 6) -> list[tuple[str, str | None]]:
-        return [item for item in self.rows.get(row, {}).items() if item[0] not in self.naming][
-            :most
-        ]
+        cells = self.rows.get(row, {})
+        return [(name, cells[name]) for name in cells if name not in self.naming][:most]
 
 
 def numbers_of(address: Address, names: list[str]) -> dict[str, Floats]:
+    if not names:
+        return {}
     chunks: dict[str, list[Floats]] = {name: [np.empty(0)] for name in names}
-    for batch in address.layer.batches(names) if names else ():
+    for batch in address.layer.batches(names):
         for name in names:
             chunks[name].append(arrays.floats(batch.column(name)))
     return {name: np.concatenate(parts) for name, parts in chunks.items()}
@@ -59,12 +60,8 @@ def table_of(
     """It is sorted by the first of `numbers`, highest first, and always has the `needed` rows."""
     address, size = item.address, item.facts["rows"]
     naming = columns.identifying_columns(project, address)
-    wanted = [
-        *naming,
-        *numbers,
-        *columns.computed_columns(project, address),
-        *columns.readable(address),
-    ]
+    computed = columns.computed_columns(project, address)
+    wanted = [*naming, *numbers, *computed, *columns.readable(address)]
     names = sorted(
         dict.fromkeys(wanted), key=lambda x: x == address.layer.row_id and x not in naming
     )
@@ -77,15 +74,17 @@ def table_of(
     rows, first = {}, 0
     for row in (row for row in [*order[:most].tolist(), *extra] if row in cells):
         budget -= sum(len(text or "") + _CELL_BYTES for text in cells[row].values())
-        first += (fits := budget > 0 and first < most)
+        if fits := budget > 0 and first < most:
+            first += 1
         if fits or row in needed:
             rows[row] = cells[row]
     left_out = []
     if len(rows) < size:
         which = f"the {first:,} with the highest {by}" if by else f"the first {first:,}"
-        named = f", and {len(rows) - first:,} named elsewhere on this page" * (len(rows) > first)
+        if len(rows) > first:
+            which += f", and {len(rows) - first:,} named elsewhere on this page"
         left_out.append(
-            f"Of {plural(size, 'row')}, the table holds {which}{named}. "
+            f"Of {plural(size, 'row')}, the table holds {which}. "
             "Sorting, searching and choosing on the map reach only those."
         )
     if absent := [name for name in address.layer.columns if name not in names]:
@@ -102,13 +101,16 @@ def _read(
     rows = np.array(sorted(wanted), np.int64)
     found: dict[int, Cells] = {row: {} for row in rows.tolist()}
     amounts = columns.amounts(project, address, names)
-    for batch in address.layer.batches(names) if names and len(rows) else ():
+    if not (names and len(rows)):
+        return found
+    for batch in address.layer.batches(names):
         here = rows[(rows >= batch.start) & (rows < batch.start + len(batch))]
-        for name in names if len(here) else ():
+        if not len(here):
+            continue
+        for name in names:
             cells = arrays.take(batch.column(name), here - batch.start)
-            for row, text, is_null in zip(
-                here.tolist(), _texts(cells), arrays.nulls(cells), strict=True
-            ):
+            texts, nulls = _texts(cells), arrays.nulls(cells)
+            for row, text, is_null in zip(here.tolist(), texts, nulls, strict=True):
                 found[row][name] = None if is_null else _spelt(project, text, name in amounts)
         if batch.start + len(batch) > rows[-1]:
             break

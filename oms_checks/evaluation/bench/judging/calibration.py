@@ -64,10 +64,10 @@ def calibrate_file(path: Path) -> Calibration:
         [sheets.yes_or_no(path, line, row, name) for name in ("verdict", "label")]
         for line, row in sheets.rows(path, ("verdict", "label"))
     )
-    return {
-        "schema": SCHEMA,
-        **agreement([(a, b) for a, b in rows if a is not None and b is not None]),
-    }
+    pairs = [
+        (verdict, label) for verdict, label in rows if verdict is not None and label is not None
+    ]
+    return {"schema": SCHEMA, **agreement(pairs)}
 
 
 def agreement(pairs: Sequence[tuple[bool, bool]]) -> Agreement:

@@ -149,12 +149,13 @@ def judge_trials(study: Study, *, retry: bool = False) -> list[Judgement]:
 
 
 def _facts(study: Study, trial: TrialLine, judge: str) -> Iterator[tuple[TaskStep, str, str]]:
-    is_scored = trial["outcome"] in (
+    if trial["outcome"] not in (
         TrialOutcome.PASSED,
         TrialOutcome.FAILED,
         TrialOutcome.NEEDS_REVIEW,
-    )
-    for step in study.tasks.tasks[str(trial["task"])].steps if is_scored else ():
+    ):
+        return
+    for step in study.tasks.tasks[str(trial["task"])].steps:
         for fact in step.mandatory_facts:
             yield step, fact, "f" + digest_of([trial["sha256"], step.id, fact, judge])[7:18]
 
@@ -163,10 +164,8 @@ def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: 
     task, folder = study.tasks.tasks[str(trial["task"])], study.root / trial["folder"]
     if raw_digest(folder) != trial["hashes"]["raw_output"]:
         raise OmsError(f"{trial['folder']} has changed since it was graded", fix="restore it")
-    work, truth = (
-        DeliveredWork(BenchmarkRun.read(folder), task),
-        f"reference/{step.source_of_truth}",
-    )
+    work = DeliveredWork(BenchmarkRun.read(folder), task)
+    truth = f"reference/{step.source_of_truth}"
     hide = work.project.redactor if work.project else environment_redactor()
     is_file = len(truth) < 200 and task.folder.is_file(truth)
     source = _cut(Artifact(task.folder, truth).text()) if is_file else step.source_of_truth
@@ -176,9 +175,8 @@ def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: 
         return {"model": judge.model, "verdict": "not_testable", "reason": hide.text(str(error))}
     question, name = Question(fact, source, _cut(hide.text(text)), picture), None
     if picture:
-        write_atomically(
-            study.root / (name := f"judged/{bytes_digest(picture)[7:23]}.png"), picture
-        )
+        name = f"judged/{bytes_digest(picture)[7:23]}.png"
+        write_atomically(study.root / name, picture)
     return {
         "source_of_truth": source,
         "artifact": question.artifact,
@@ -192,9 +190,8 @@ def _material(work: DeliveredWork, step: TaskStep, hide: Redactor) -> tuple[str,
         if not work.project:
             raise OmsError(str(work.opened))
         raw = hide.document(jsonable(work.project.manifest.raw))
-        return json.dumps(
-            {k: raw.get(k) for k in ("warnings", "interpretation")}, ensure_ascii=False
-        ), None
+        sections = {name: raw.get(name) for name in ("warnings", "interpretation")}
+        return json.dumps(sections, ensure_ascii=False), None
     artifact = work.artifact(step)
     if step.shown_as == "map":
         return "the attached map", _picture(artifact, step)

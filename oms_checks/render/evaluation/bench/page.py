@@ -3,27 +3,20 @@
 import math
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import BenchReport
 from oms_checks.core.text import printable
 from oms_checks.render.evaluation.bench import sections
+from oms_checks.render.templates import html_environment
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 320, 56, 500, 16, 270
 _COLOURS = ("#3d5a80", "#b85c00", "#1b6b38", "#7a3e9d")
 
 
 def render_page(report: BenchReport) -> bytes:
-    environment = Environment(
-        loader=PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = html_environment(__package__, lambda x: printable(x) if type(x) is str else x)
     page = environment.get_template("page.html").render(
         report=report,
         cautions=sections.cautions(report),

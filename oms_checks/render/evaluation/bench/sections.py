@@ -27,11 +27,13 @@ class ReportSection:
 
 
 def cautions(report: BenchReport) -> list[str]:
-    guess = (
-        f"The control is taken to be {report['control']}, the first arm; --control names another."
-    )
-    found = [SYNTHETIC] * report["synthetic"] + [UNKNOWN] * (not report["provenance"]["known"])
-    return found + [guess] * report.get("control_guessed", False)
+    found = [SYNTHETIC] if report["synthetic"] else []
+    if not report["provenance"]["known"]:
+        found.append(UNKNOWN)
+    if report.get("control_guessed"):
+        guess = f"The control is taken to be {report['control']}, the first arm"
+        found.append(f"{guess}; --control names another.")
+    return found
 
 
 def figure(value: float | None, sign: str = "") -> str:
@@ -55,13 +57,12 @@ def conclusions(report: BenchReport) -> list[str]:
         if not item["tasks"]:
             lines.append(f"{pair}: no task has a scored trial in both, so nothing is compared.")
             continue
-        said = (
-            f"{pair}: {item['conclusion']}. The pass rate differs by {figure(item['effect'], '+')}"
-        )
-        said += f" over {plural(item['tasks'], 'task')}, and p is {figure(item['sign_flip_p'])}."
-        lines.append(
-            said + " With under six tasks, no result can reach 0.05." * (item["tasks"] < 6)
-        )
+        effect = figure(item["effect"], "+")
+        text = f"{pair}: {item['conclusion']}. The pass rate differs by {effect}"
+        text += f" over {plural(item['tasks'], 'task')}, and p is {figure(item['sign_flip_p'])}."
+        if item["tasks"] < 6:
+            text += " With under six tasks, no result can reach 0.05."
+        lines.append(text)
     return lines or ["There is one arm, so nothing is compared."]
 
 
@@ -85,30 +86,18 @@ def excluded_section(report: BenchReport) -> ReportSection:
 def results(report: BenchReport) -> Iterator[ReportSection]:
     arms = report["arms"]
     ks = sorted({k for arm in arms.values() for k in arm["pass_k"] if k != "1"}, key=int)[:4]
-    header = [
-        "Arm",
-        "Passed",
-        "Rate",
-        "SE",
-        "95% interval",
-        *(f"pass^{k}" for k in ks),
-        "Mean cost",
-    ]
-    rows = [
-        [
-            *(name, f"{x['passed']} of {x['scored']}", figure(x["rate"]), figure(x["se"])),
-            *(
-                interval(x["interval"]),
-                *(figure(x["pass_k"].get(k)) for k in ks),
-                cost(x["cost"]["mean_usd"] if x["cost"] else None),
-            ),
-        ]
-        for name, x in arms.items()
-    ]
+    header = ["Arm", "Passed", "Rate", "SE", "95% interval"]
+    header += [*(f"pass^{k}" for k in ks), "Mean cost"]
+    rows = []
+    for name, arm in arms.items():
+        row = [name, f"{arm['passed']} of {arm['scored']}", figure(arm["rate"]), figure(arm["se"])]
+        row += [interval(arm["interval"]), *(figure(arm["pass_k"].get(k)) for k in ks)]
+        rows.append([*row, cost(arm["cost"]["mean_usd"] if arm["cost"] else None)])
     notes = [
         "A rate is the mean over tasks. pass^k is the chance that k trials of a task all pass."
     ]
-    notes += [f"Costs are at the prices of {report['price_date']}."] * bool(report["price_date"])
+    if report["price_date"]:
+        notes.append(f"Costs are at the prices of {report['price_date']}.")
     notes += (
         f"{name} is dominated by {listing(x['dominated_by'])}: no better, and no cheaper."
         for name, x in arms.items()
@@ -119,7 +108,7 @@ def results(report: BenchReport) -> Iterator[ReportSection]:
         [
             *(f"{x['arm']} - {report['control']}", str(x["tasks"]), figure(x["effect"], "+")),
             *(figure(x["se"]), interval(x["interval"], "+")),
-            figure(x["sign_flip_p"]) + " (sampled)" * (x["exact"] is False),
+            figure(x["sign_flip_p"]) + (" (sampled)" if x["exact"] is False else ""),
         ]
         for x in report["comparisons"]
     ]
@@ -158,35 +147,26 @@ def _by_arm(arms: Json, part: str, title: str, note: str) -> ReportSection:
     def shown(value: Json | float | None) -> str:
         if isinstance(value, dict):
             return "{passed} of {of}".format(**value) if value["of"] else "-"
-        return (
-            "unknown"
-            if value is None and part == "diagnostics"
-            else "-"
-            if value is None
-            else f"{value:,.1f}"
-        )
+        if value is None:
+            return "unknown" if part == "diagnostics" else "-"
+        return f"{value:,.1f}"
 
     names = dict.fromkeys(name for arm in arms.values() for name in arm[part])
-    rows = [
-        [
-            _LABELS.get(name, name.replace("_", " ")),
-            *(shown(x[part].get(name)) for x in arms.values()),
-        ]
-        for name in names
-    ]
+    rows = []
+    for name in names:
+        label = _LABELS.get(name, name.replace("_", " "))
+        rows.append([label, *(shown(arm[part].get(name)) for arm in arms.values())])
     return ReportSection(title, _table(["", *arms], rows), [note])
 
 
 def _judged(found: list[Json]) -> ReportSection:
-    rows = [
-        [
-            *(x["model"], x["arm"], f"{x['yes']} of {x['yes'] + x['no']}", str(x["not_testable"])),
-            f"calibrated, kappa {figure(x['kappa'])}"
-            if x["publishable"]
-            else f"UNPUBLISHABLE: {listing(x['faults'], separator='; ')}",
-        ]
-        for x in found
-    ]
+    rows = []
+    for item in found:
+        standing = f"UNPUBLISHABLE: {listing(item['faults'], separator='; ')}"
+        if item["publishable"]:
+            standing = f"calibrated, kappa {figure(item['kappa'])}"
+        facts = f"{item['yes']} of {item['yes'] + item['no']}"
+        rows.append([item["model"], item["arm"], facts, str(item["not_testable"]), standing])
     header = ["Judge", "Arm", "Facts found", "Not testable", "Standing"]
     return ReportSection(
         "Judged facts", _table(header, rows), ["A judge's opinion. It makes no trial pass."]

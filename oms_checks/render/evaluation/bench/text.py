@@ -18,8 +18,12 @@ from oms_checks.render.tables import aligned
 
 
 def _joined(record: Mapping[str, object], lines: Iterable[str]) -> str:
-    marks = [sections.SYNTHETIC] * bool(record.get("synthetic"))
+    marks = [sections.SYNTHETIC] if record.get("synthetic") else []
     return "\n".join(map(printable, [*marks, *lines]))
+
+
+def _mark(record: Mapping[str, object]) -> str:
+    return " (synthetic)" if record["synthetic"] else ""
 
 
 def report_text(report: BenchReport) -> str:
@@ -31,35 +35,31 @@ def report_text(report: BenchReport) -> str:
     ):
         body = [*(aligned(part.table) if part.table else ()), *part.notes]
         lines += ["", part.title.upper(), *(f"  {line}" for line in body)]
-    marked = (line + " (Synthetic.)" * report["synthetic"] for line in sections.conclusions(report))
-    return _joined({}, [*lines, "", *marked])
+    mark = " (Synthetic.)" if report["synthetic"] else ""
+    return _joined({}, [*lines, "", *(line + mark for line in sections.conclusions(report))])
 
 
 def grade_text(grade: Grade) -> str:
-    mark = " (synthetic)" * grade["synthetic"]
-    title = (
-        f"{grade['outcome'].upper()}{mark} {grade['task']}, arm {grade['arm']}: {grade['reason']}"
-    )
+    title = f"{grade['outcome'].upper()}{_mark(grade)} {grade['task']}, arm {grade['arm']}"
+    title += f": {grade['reason']}"
     return _joined({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
 
 
 def _grade_lines(grade: Grade) -> Iterator[str]:
     for step in grade["steps"]:
-        after = ", after a wrong step" * (step["after_wrong"] and step["status"] != "passed")
+        after = ", after a wrong step" if step["after_wrong"] and step["status"] != "passed" else ""
         yield f"  step {step['step']} ({step['evidence']}): {step['status']}{after}"
         yield from (f"    {x['id']}: {x['detail']}" for x in step["items"] if not x["held"])
     for check in (check for check in grade["checks"] if check["code"]):
         yield f"  {check['check']} [{check['code']}]: {check['message']}"
     for name, score in (grade["conduct"] or {}).items():
-        yield from [f"  scored apart, {name}: {score['detail']}"] * (score["held"] is False)
+        if score["held"] is False:
+            yield f"  scored apart, {name}: {score['detail']}"
 
 
 def launch_text(end: EndedLaunch) -> str:
     cost = sections.cost(None if end["cost_usd"] is None else [end["least_usd"], end["cost_usd"]])
-    trial = (
-        f"{end['task']}, arm {end['arm']}, trial {end['repetition']}"
-        + " (synthetic)" * end["synthetic"]
-    )
+    trial = f"{end['task']}, arm {end['arm']}, trial {end['repetition']}{_mark(end)}"
     return printable(f"{trial}: the harness {end['how']}; cost {cost}")
 
 
@@ -92,18 +92,15 @@ def reviews_text(record: ReviewRounds) -> str:
 
     lines = []
     for found in record["rounds"]:
-        who = found["reviewer"] + " (synthetic)" * found["synthetic"]
+        who = found["reviewer"] + _mark(found)
         lines.append(f"{found['date']}, {who}: {counted(found['verdicts'])}")
-        lines += [
-            f"  at fault: {counted(found['dimensions'])}",
-            f"  fixes: {counted(found['fixes'])}",
-        ]
+        lines.append(f"  at fault: {counted(found['dimensions'])}")
+        lines.append(f"  fixes: {counted(found['fixes'])}")
     for change in record["changes"]:
         lines.append(f"From {change['from']} to {change['to']}:")
         for way in ("better", "worse"):
-            lines += (
-                f"  {way}: {task}, {was} to {now}" for task, (was, now) in change[way].items()
-            )
+            for task, (was, now) in change[way].items():
+                lines.append(f"  {way}: {task}, {was} to {now}")
         ways = ("unchanged", "added", "dropped")
         lines += (f"  {way}: {listing(change[way], most=30)}" for way in ways if change[way])
     return _joined({}, lines)
