@@ -23,7 +23,7 @@ class _Brief(logging.Formatter):
         return f"{meta.get('step_key')}: {printable(' '.join(text.split())) if expected else text}"
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_printing(record: logging.LogRecord) -> bool:
     """A run's failure repeats that of its first failed step, and Pipes greets each project."""
     meta = getattr(record, "dagster_meta", {})
     if str(meta.get("orig_message")).startswith("[pipes] external process successfully opened"):
@@ -39,7 +39,7 @@ def _event_field(meta: Json, name: str) -> Any:
 def brief_logger(_: dg.InitLoggerContext) -> logging.Logger:
     handler = logging.StreamHandler()
     handler.setFormatter(_Brief())
-    handler.addFilter(_is_news)
+    handler.addFilter(_is_worth_printing)
     logger = logging.Logger("oms", logging.INFO)
     logger.addHandler(handler)
     return logger

@@ -63,7 +63,7 @@ class Engines:
             self._is_closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
         for process in self._started:
-            _hang_up(process)
+            _close_input(process)
         for process in self._started:
             try:
                 process.wait(_STOP_S)
@@ -94,7 +94,7 @@ class Engines:
 
     def _release(self, process: "subprocess.Popen[bytes]") -> None:
         if sys.platform == "win32":  # which cannot fork, so each project gets a new process
-            _hang_up(process)
+            _close_input(process)
         else:
             self._idle.append(process)
 
@@ -138,7 +138,7 @@ def _plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=str))
 
 
-def _hang_up(process: "subprocess.Popen[bytes]") -> None:
+def _close_input(process: "subprocess.Popen[bytes]") -> None:
     with suppress(OSError):
         assert process.stdin
         process.stdin.close()

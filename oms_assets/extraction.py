@@ -41,34 +41,47 @@ def extract(
     context: dg.AssetExecutionContext, graph: Graph, selected: list[Asset], config: Extractions
 ) -> Extracted:
     done = Extracted()
-    for wish in config.extract:
-        if not wish.approve:
-            context.log.warning(f"source {wish.source} was not extracted: `approve` is not true")
+    for extraction in config.extract:
+        if not extraction.approve:
+            context.log.warning(
+                f"source {extraction.source} was not extracted: `approve` is not true"
+            )
             continue
         hide = Redactor()
         try:
             hide = (project := Project(graph.manifest)).redactor
-            if (asset := graph.outline.snapshots.get(wish.source)) is None or asset not in selected:
+            if (
+                asset := graph.outline.snapshots.get(extraction.source)
+            ) is None or asset not in selected:
                 fix = f"name a source, and select its asset below {graph.name}/snapshot"
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
-            done.facts[asset] = hide.document(_take(project, wish))
+            done.facts[asset] = hide.document(_take_snapshot(project, extraction))
         except (OmsError, OSError) as error:
             code = getattr(error, "code", "not_materialized")
-            fault = f"source {wish.source} was not extracted: {error_text(error)} [{code}]"
+            fault = f"source {extraction.source} was not extracted: {error_text(error)} [{code}]"
             done.faults.append(hide.text(fault))
     return done
 
 
-def _take(project: Project, wish: Extraction) -> Json:
+def _take_snapshot(project: Project, extraction: Extraction) -> Json:
     from oms_checks.connectors.drift import recorded_query
-    from oms_checks.connectors.snapshots import Order, snapshot
+    from oms_checks.connectors.snapshots import SnapshotRequest, snapshot
 
-    if not (query := wish.query or recorded_query(project.document.sources[wish.source])):
+    if not (
+        query := extraction.query or recorded_query(project.document.sources[extraction.source])
+    ):
         raise OmsError("it has no recorded query", fix="give `query` in the run's config")
-    name = f"{SOURCE_FOLDER}/{slug(wish.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
-    limits = QueryLimits(wish.timeout_s, wish.max_rows, wish.max_bytes, wish.max_scan_bytes)
-    order = Order(
-        wish.source, query, wish.destination or name, limits, approve=True, write_manifest=True
+    name = f"{SOURCE_FOLDER}/{slug(extraction.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
+    limits = QueryLimits(
+        extraction.timeout_s, extraction.max_rows, extraction.max_bytes, extraction.max_scan_bytes
+    )
+    order = SnapshotRequest(
+        extraction.source,
+        query,
+        extraction.destination or name,
+        limits,
+        approve=True,
+        write_manifest=True,
     )
     record = snapshot(project, order)
     return {

@@ -26,7 +26,7 @@ def resource(settings: Settings) -> DuckDBResource:
 def update(settings: Settings, database: DuckDBResource, log: Logger) -> Json | None:
     """The index's metadata, or None if it cannot be written now. That fails no run."""
     try:
-        with index.updated(settings.reports, database.get_connection) as connection:
+        with index.open_updated_index(settings.reports, database.get_connection) as connection:
             query = "SELECT count(*), count(DISTINCT project) FROM reports"
             [(reports, projects)] = connection.execute(query).fetchall()
             columns = connection.execute("SELECT column_name, column_type FROM (DESCRIBE reports)")

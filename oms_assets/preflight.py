@@ -18,9 +18,9 @@ def require_postgres() -> None:
         try:
             psycopg2.connect(url.replace("+psycopg2", "", 1), connect_timeout=10).close()
         except psycopg2.Error as error:
-            said = "it is not a postgresql:// URL" if "dsn" in str(error) else error
+            text = "it is not a postgresql:// URL" if "dsn" in str(error) else error
             fix = "start the server, or correct OMS_POSTGRES_URL"
-            raise OmsError(f"PostgreSQL cannot be reached: {said}", fix=fix) from None
+            raise OmsError(f"PostgreSQL cannot be reached: {text}", fix=fix) from None
 
 
 def close_abandoned_runs() -> None:

@@ -80,9 +80,11 @@ def verify_project(
         elif isinstance(message, Finished):
             finished = message
         elif isinstance(message, Lost) and not finished:
-            raise _lost(request, OmsError(message.cause, fix=message.fix))
+            raise _lost_failure(request, OmsError(message.cause, fix=message.fix))
     if not finished:
-        raise _lost(request, OmsError("its process gave no result", fix="see the run's stderr"))
+        raise _lost_failure(
+            request, OmsError("its process gave no result", fix="see the run's stderr")
+        )
     if REPORT in made:
         context.log.info(f"{graph.name}: {finished.summary}")
         if after_report:
@@ -101,7 +103,7 @@ def _asset_event(graph: Graph, request: RunRequest, made: AssetResult, extracted
     return events.materialisation(graph, made, more, is_selected=made.asset in request.assets)
 
 
-def _lost(request: RunRequest, error: OmsError) -> dg.Failure:
+def _lost_failure(request: RunRequest, error: OmsError) -> dg.Failure:
     reports, name, run_id = request.settings.reports, request.name, request.run_id
     owes_report = request.everything or REPORT in request.assets
     if owes_report and not has_reported(reports, run_id, name):

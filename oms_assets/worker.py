@@ -39,7 +39,7 @@ def _renew(task_id: str) -> None:
         app.backend.client.set(lease_key(task_id), time.time(), ex=24 * 3600)
 
 
-def _taken(request: Any, **_: Any) -> None:
+def _on_task_received(request: Any, **_: Any) -> None:
     _renew(request.id)
 
 
@@ -51,9 +51,9 @@ def _keep_leases() -> None:
         time.sleep(_LEASE_S / 10)
 
 
-def _ready(**_: Any) -> None:
+def _on_worker_ready(**_: Any) -> None:
     threading.Thread(target=_keep_leases, daemon=True).start()
 
 
-signals.task_received.connect(_taken)
-signals.worker_ready.connect(_ready)
+signals.task_received.connect(_on_task_received)
+signals.worker_ready.connect(_on_worker_ready)

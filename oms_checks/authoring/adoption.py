@@ -72,7 +72,9 @@ class Script:
         return {"pipeline": self.name, "command": [program, *flags, self.name]}
 
 
-def study(script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[Path]) -> Script:
+def inspect_script(
+    script: Path, root: Path, outputs: Sequence[Path], sources: Sequence[Path]
+) -> Script:
     """Without `sources`, they are the data files whose names the script has in it."""
     if not script.is_file():
         raise OmsError(f"{script} does not exist", fix="name the script that does the analysis")

@@ -8,9 +8,9 @@ from typing import Any
 from oms_checks.authoring import intake
 from oms_checks.authoring.outputs import output_entry
 from oms_checks.authoring.survey import Survey, survey
-from oms_checks.authoring.writing import adding
+from oms_checks.authoring.writing import adding_files
 from oms_checks.core.digests import parse_digest
-from oms_checks.core.encodings import blocks, telling_block
+from oms_checks.core.encodings import blocks, first_non_ascii_block
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.files import staged, write_atomically
 from oms_checks.core.findings import Json
@@ -29,11 +29,11 @@ from oms_checks.project.outputs import output_at
 Changes = dict[tuple[str, ...], Any]
 
 
-def _edited(project: Project, changes: Changes) -> bytes:
+def _edited_manifest(project: Project, changes: Changes) -> bytes:
     return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)
 
 
-def _attested(project: Project) -> list[str]:
+def _attested_ids(project: Project) -> list[str]:
     """An attestation is tied to all inputs, so any change to one makes it stale."""
     expectations = project.document.validation.expectations
     return [str(item.id) for item in expectations if item.attestation.status == "verified"]
@@ -47,18 +47,18 @@ def add_source(project: Project, file: Path, key: str | None, ask: intake.Ask) -
             fix=f"choose another key, or see `oms source repin {key}`",
         )
     symbols = [name for step in project.document.processing.steps for name in step.writes]
-    found = list(intake.take_in(file, project.root, ask, [*sources, *symbols], key))
+    found = list(intake.describe_sources(file, project.root, ask, [*sources, *symbols], key))
     name = found[0].entry["pin"]["path"]
     if twins := [k for k, source in sources.items() if normalise(source.local_path or ".") == name]:
         fix = f"if it has changed, see `oms source repin {twins[0]} --from FILE`"
         raise OmsError(f"source {twins[0]} pins {name} already", fix=fix)
-    content = _edited(project, {("sources", item.key): item.entry for item in found})
-    with adding(project.root, found[0].copies):
+    content = _edited_manifest(project, {("sources", item.key): item.entry for item in found})
+    with adding_files(project.root, found[0].copies):
         write_atomically(project.manifest_path.resolve(), content)
     return {
         "schema": "oms-edit/v1",
         "added": {item.key: item.entry for item in found},
-        "stale_attestations": _attested(project),
+        "stale_attestations": _attested_ids(project),
     }
 
 
@@ -83,7 +83,7 @@ def add_output(project: Project, file: Path, key: str | None, step: str | None) 
             fix=f"give --step one of {listing(steps) or 'the steps, once declared'}",
         )
     added = {key or intake.identifier(path.stem, outputs): output_entry(path, name, step)[0]}
-    content = _edited(project, {("outputs", own): entry for own, entry in added.items()})
+    content = _edited_manifest(project, {("outputs", own): entry for own, entry in added.items()})
     write_atomically(project.manifest_path.resolve(), content)
     return {"schema": "oms-edit/v1", "added": added, "stale_attestations": []}
 
@@ -98,7 +98,7 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> E
             fix=f"name one of {listing(pinned)}" if pinned else "see `oms source add`",
         )
     name, opened = normalise(name), sources[key].opened_as
-    file = _newest(project, key, newer)
+    file = _file_to_pin(project, key, newer)
     if file.suffix.lower() != Path(name).suffix.lower():
         raise OmsError(f"{file} is of another kind than {name}", fix="add it with `oms source add`")
     pin, layers = intake.pin_of(file, name), survey(file)
@@ -106,25 +106,27 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> E
     if declared and not _is_unicode_now(file, layers):
         layers = survey(file, encoding=declared)
     sharers = [k for k, source in sources.items() if normalise(source.local_path or ".") == name]
-    changes, said = Changes(), list[str]()
-    for own in (own for own in sharers if _differs(sources[own], pin)):
+    changes, notes = Changes(), list[str]()
+    for own in (own for own in sharers if _pin_differences(sources[own], pin)):
         found = _layer_of(sources[own], layers, file)
         for at, text, value in _updates(project, own, pin, found):
             changes["sources", own, *at] = value
             if text:
-                said.append(f"{own}: {text}")
+                notes.append(f"{own}: {text}")
     is_lost = bool(opened and not project.is_data(opened))
     if opened and (changes or is_lost) and (is_lost or not project.path(opened).samefile(file)):
-        said.append(f"{key}: {opened}, which the script opens, gets these bytes too")
-    if said and not dry_run:
-        _replace(project, file, [name, *filter(None, [opened])], _edited(project, changes))
+        notes.append(f"{key}: {opened}, which the script opens, gets these bytes too")
+    if notes and not dry_run:
+        _replace_files(
+            project, file, [name, *filter(None, [opened])], _edited_manifest(project, changes)
+        )
     reach = sources_of_outputs(project.document)
     return {
         "schema": "oms-edit/v1",
-        "changes": said,
-        "written": bool(said) and not dry_run,
+        "changes": notes,
+        "written": bool(notes) and not dry_run,
         "outputs_out_of_date": [k for k in reach if changes and set(reach[k]) & set(sharers)],
-        "stale_attestations": _attested(project) if changes else [],
+        "stale_attestations": _attested_ids(project) if changes else [],
     }
 
 
@@ -135,15 +137,15 @@ def _is_unicode_now(file: Path, layers: list[Survey]) -> bool:
     if not found or found.assumed_for or identify(file) not in text_formats:
         return False
     with file.open("rb") as stream:
-        return not telling_block(blocks(stream)).isascii()
+        return not first_non_ascii_block(blocks(stream)).isascii()
 
 
-def _newest(project: Project, key: str, newer: Path | None) -> Path:
+def _file_to_pin(project: Project, key: str, newer: Path | None) -> Path:
     """A script's own copy that has been edited is taken as it is, and never written over."""
     source = project.document.sources[key]
     copy = project.path(source.opened_as) if source.opened_as else None
     is_there = copy and project.is_data(source.opened_as)
-    if not (copy and is_there and _differs(source, intake.pin_of(copy, ""))):
+    if not (copy and is_there and _pin_differences(source, intake.pin_of(copy, ""))):
         return intake.main_file(newer) if newer else project.data_path(str(source.local_path))
     if newer and not intake.main_file(newer).samefile(copy):
         fix = "move it away first; or leave out --from, to accept it"
@@ -171,7 +173,7 @@ def _digests(main: object, sidecars: dict[str, Any]) -> dict[str, str | None]:
     return {"file": parse_digest(main), **named}
 
 
-def _differs(source: Source, pin: Json) -> list[str]:
+def _pin_differences(source: Source, pin: Json) -> list[str]:
     old = _digests(source.pin.sha256, source.pin.sidecars) if source.pin else {}
     new = _digests(pin["sha256"], pin.get("sidecars", {}))
     return [
@@ -187,7 +189,7 @@ def _updates(
     """Each entry that follows from the file: where it is, what to say of it, and its new value."""
     source = project.document.sources[key]
     kept = {k: v for k, v in project.manifest.raw["sources"][key]["pin"].items() if k != "sidecars"}
-    yield ("pin",), listing(_differs(source, pin)), kept | pin
+    yield ("pin",), listing(_pin_differences(source, pin)), kept | pin
     yield ("access", "retrieved_at"), "", pin["captured_at"]
     if (source.version.identifier or "").startswith(intake.DIGEST_VERSION):
         yield ("version", "identifier"), "", intake.version_of(pin)
@@ -215,7 +217,7 @@ def _is_crs(stated: object, system: Any) -> bool:
         return False
 
 
-def _replace(project: Project, file: Path, names: list[str], manifest: bytes) -> None:
+def _replace_files(project: Project, file: Path, names: list[str], manifest: bytes) -> None:
     """Write every file under a temporary name, then move them into place, the manifest last."""
     copies = {part: path for name in names for part, path in intake.parts_of(file, name).items()}
     gone = [part for name in names for part in project.parts(name) if part not in copies]

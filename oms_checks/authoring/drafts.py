@@ -55,9 +55,9 @@ def draft(project: Project, hints: Hints) -> DraftedSteps:
     setting = explained(project, assessments, hints, for_a_draft=True)
     refused: Refused = defaultdict(set)
     for _ in range(_ATTEMPTS):
-        steps, generated_by, drafted = _written(setting, refused)
-        manifest = _manifest(project, steps, generated_by)
-        replayed = _replayed(project.with_manifest(manifest), drafted) if steps else {}
+        steps, generated_by, drafted = _write_steps(setting, refused)
+        manifest = _drafted_manifest(project, steps, generated_by)
+        replayed = _replay_draft(project.with_manifest(manifest), drafted) if steps else {}
         wrong = {subject: _wrong_parts(found) for subject, found in replayed.items()}
         if all(parts <= refused[subject] for subject, parts in wrong.items()):
             break
@@ -78,14 +78,14 @@ def _wrong_parts(found: Assessment) -> set[str]:
     return {"rows"} if "rows" in parts else parts
 
 
-def _written(
+def _write_steps(
     setting: Setting, refused: Refused
 ) -> tuple[list[Json], dict[str, str], list[Subject]]:
     document = setting.project.document
     plans = {
         x: plan for x in setting.subjects if x.wanted and (plan := plan_of(setting, x, refused[x]))
     }
-    kept = [node.step for node in _kept(setting.project, {x.address.key for x in plans})]
+    kept = [node.step for node in _steps_to_keep(setting.project, {x.address.key for x in plans})]
     taken = {*document.sources, *(str(x.id) for x in kept), *(n for x in kept for n in x.writes)}
     writer, generated_by = Writer(plans, taken | {*document.outputs}), {}
     for key in dict.fromkeys(subject.address.key for subject in plans):
@@ -100,7 +100,7 @@ def _written(
     return writer.steps, generated_by, list(plans)
 
 
-def _kept(project: Project, redrafted: Collection[str]) -> list[Node]:
+def _steps_to_keep(project: Project, redrafted: Collection[str]) -> list[Node]:
     """An earlier draft is replaced, but for the steps that something else rests on."""
     graph, outputs = graph_of(project), project.document.outputs
     ends = [graph.named(item.generated_by) for key, item in outputs.items() if key not in redrafted]
@@ -109,12 +109,12 @@ def _kept(project: Project, redrafted: Collection[str]) -> list[Node]:
     return [node for node in graph if node in needed]
 
 
-def _manifest(project: Project, steps: list[Json], generated_by: dict[str, str]) -> bytes:
+def _drafted_manifest(project: Project, steps: list[Json], generated_by: dict[str, str]) -> bytes:
     content, processing = project.manifest_path.read_bytes(), project.document.processing
     if not steps:
         return content
     written = project.manifest.raw["processing"]["steps"]
-    kept = [written[node.index] for node in _kept(project, generated_by)]
+    kept = [written[node.index] for node in _steps_to_keep(project, generated_by)]
     changes: dict[tuple[str | int, ...], object] = {STEPS: [*kept, *steps]}
     changes |= {("outputs", key, "generated_by"): step for key, step in generated_by.items()}
     if all(step.drafted or step.operation == "custom" for step in processing.steps):
@@ -122,7 +122,7 @@ def _manifest(project: Project, steps: list[Json], generated_by: dict[str, str])
     return edit_manifest(content, changes, project.manifest.name)
 
 
-def _replayed(project: Project, subjects: list[Subject]) -> dict[Subject, Assessment]:
+def _replay_draft(project: Project, subjects: list[Subject]) -> dict[Subject, Assessment]:
     [found] = project.scanner.gather([assessments_of(project)])
     at = {(x.address.path, x.address.layer.name): item for x, item in found.items()}
     places = {x: (x.address.path, x.address.layer.name) for x in subjects}

@@ -35,10 +35,10 @@ DIGEST_VERSION = "content "
 
 
 def answer(ask: Ask, name: str, file: Path | None = None) -> str:
-    said = (ask(name, file) or "").strip()
-    if any(find_in_text(said)):
+    text = (ask(name, file) or "").strip()
+    if any(find_in_text(text)):
         raise OmsError(f"--{name} seems to hold a credential", fix="give it without that")
-    return said or f"TODO {QUESTIONS[name][0].lower()}{QUESTIONS[name][1:]}?"
+    return text or f"TODO {QUESTIONS[name][0].lower()}{QUESTIONS[name][1:]}?"
 
 
 def identifier(text: str, taken: Collection[str] = ()) -> str:
@@ -53,7 +53,7 @@ def identifier(text: str, taken: Collection[str] = ()) -> str:
 
 
 @dataclass(frozen=True)
-class Intake:
+class NewSource:
     key: str
     entry: Json
     found: Survey | None
@@ -121,14 +121,14 @@ def main_file(file: Path) -> Path:
     return file
 
 
-def take_in(
+def describe_sources(
     file: Path,
     root: Path,
     ask: Ask,
     taken: Collection[str],
     key: str | None = None,
     inside: Path = Path(),
-) -> Iterator[Intake]:
+) -> Iterator[NewSource]:
     """One source for each layer. Nothing is written. `inside` is a folder for the pinned copy."""
     file, folder = main_file(file), root.resolve() / SOURCE_FOLDER
     is_in_place = file.resolve().is_relative_to(folder)
@@ -138,7 +138,7 @@ def take_in(
     declared = _encoding(ask("encoding", file))
     layers = survey(file, (pair[0], pair[-1]) if pair[0] else None, declared)
     pin, keys = pin_of(file, name), set(taken)
-    said = {fact: answer(ask, fact, file) for fact in ("provider", "url", "license", "rationale")}
+    facts = {fact: answer(ask, fact, file) for fact in ("provider", "url", "license", "rationale")}
     lacks_crs = any(found.is_spatial and not found.system for found in layers)
     stated = answer(ask, "crs", file) if lacks_crs else ""
     each: list[Survey | None] = [*layers]
@@ -154,11 +154,11 @@ def take_in(
             "row_count": found.rows if found and not found.cells else None,
         }
         entry = {
-            "provider": said["provider"],
+            "provider": facts["provider"],
             "dataset": f"{file.name}, layer {label}" if label else file.name,
-            "source_url": said["url"],
-            "rationale": said["rationale"],
-            "license": _license(said["license"]),
+            "source_url": facts["url"],
+            "rationale": facts["rationale"],
+            "license": _license(facts["license"]),
             "access": {
                 "method": "copied from a local file",
                 "retrieved_at": pin["captured_at"],
@@ -172,14 +172,14 @@ def take_in(
         if declared:
             entry["encoding"] = declared
         entry["pin"] = pin
-        yield Intake(own, entry, found, {} if is_in_place else parts_of(file, name), origin)
+        yield NewSource(own, entry, found, {} if is_in_place else parts_of(file, name), origin)
 
 
-def _encoding(said: str | None) -> str | None:
+def _encoding(text: str | None) -> str | None:
     try:
-        return codec_name(said) if said else None
+        return codec_name(text) if text else None
     except ValueError as error:
-        raise OmsError(f"--encoding is {said!r}: {error}", fix="correct it") from None
+        raise OmsError(f"--encoding is {text!r}: {error}", fix="correct it") from None
 
 
 def _with_crs(found: Survey | None, stated: str) -> tuple[Survey | None, str]:
@@ -207,12 +207,12 @@ def layout_of(found: Survey, unknown: str = "") -> Json:
     return {name: value for name, value in layout.items() if value or name == "columns"}
 
 
-def _license(said: str) -> Json:
+def _license(text: str) -> Json:
     """An SPDX id or a URL says where its terms are. So does a name with a URL after it."""
-    if url := re.search(r"https?://\S+", said):
-        return {"name": said[: url.start()].strip(" ,;:(") or url[0], "url": url[0].rstrip(")")}
+    if url := re.search(r"https?://\S+", text):
+        return {"name": text[: url.start()].strip(" ,;:(") or url[0], "url": url[0].rstrip(")")}
     with suppress(InvalidLicenseExpression):
-        name = canonicalize_license_expression(said)
+        name = canonicalize_license_expression(text)
         if re.fullmatch(r"[\w.-]+", name) and "LicenseRef" not in name:
             return {"name": name, "url": f"https://spdx.org/licenses/{name}.html"}
-    return {"name": said, "url": "TODO where are its terms (a URL)?"}
+    return {"name": text, "url": "TODO where are its terms (a URL)?"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oms_checks.authoring.intake import Intake
+from oms_checks.authoring.intake import NewSource
 from oms_checks.authoring.survey import Survey
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
@@ -17,15 +17,18 @@ from oms_checks.datasets.location import crs, metric_crs
 
 
 def place_of(
-    sources: list[Intake], preferred: list[Any], wanted: str | None, of_outputs: Sequence[Any] = ()
+    sources: list[NewSource],
+    preferred: list[Any],
+    wanted: str | None,
+    of_outputs: Sequence[Any] = (),
 ) -> Json:
     """The AOI holds all sources. The CRS suits the first one, unless the user names it."""
     assumed = [_crs_assumption(item) for item in sources if item.crs_origin in ("user", "guess")]
     given = crs.from_text(wanted)[0] if wanted else None
-    if placed := list(_placed(sources)):
+    if placed := list(_located_sources(sources)):
         found, lonlat = placed[0]
         if given:
-            chosen = metric_crs.rate_crs(_code(given), lonlat)
+            chosen = metric_crs.rate_crs(_projected_code(given), lonlat)
         else:
             chosen = metric_crs.propose(lonlat, [*preferred, found.system], of_outputs)
         why = f"Where the data lies, a length in it is off by at most {chosen.error:.2%}."
@@ -34,9 +37,9 @@ def place_of(
                 "It does not keep lengths true over the whole of this place, so measure those on "
                 "the ellipsoid: give their steps `method: geodesic`."
             )
-        return _measured_in(chosen.code, chosen.name, why, assumed) | {"aoi": _aoi(placed)}
+        return _crs_facts(chosen.code, chosen.name, why, assumed) | {"aoi": _aoi(placed)}
     if given:
-        return _measured_in(_code(given), given.name, "The user named it.", assumed)
+        return _crs_facts(_projected_code(given), given.name, "The user named it.", assumed)
     unknown = {
         "id": "reading",
         "statement": "TODO how do you read the question?",
@@ -46,7 +49,7 @@ def place_of(
     return {"analysis_crs": question, "aoi": None, "assumptions": assumed or [unknown]}
 
 
-def _placed(sources: list[Intake]) -> Iterator[tuple[Survey, Floats]]:
+def _located_sources(sources: list[NewSource]) -> Iterator[tuple[Survey, Floats]]:
     """Each source that has a place, with some longitudes and latitudes across it."""
     for found in (item.found for item in sources if item.found):
         with suppress(CrsUnresolved):
@@ -55,7 +58,7 @@ def _placed(sources: list[Intake]) -> Iterator[tuple[Survey, Floats]]:
                 yield found, lonlat
 
 
-def _code(system: Any) -> str:
+def _projected_code(system: Any) -> str:
     if not (system.is_projected and (code := crs.code(system))):
         raise OmsError(
             f"{system.name} is no CRS to measure in", fix="give a projected one's EPSG code"
@@ -63,7 +66,7 @@ def _code(system: Any) -> str:
     return str(code)
 
 
-def _measured_in(code: str, name: str, why: str, assumed: list[Json]) -> Json:
+def _crs_facts(code: str, name: str, why: str, assumed: list[Json]) -> Json:
     statement = f"Lengths and areas are measured in {code} ({name})."
     own = {"id": "analysis-crs", "statement": statement, "rationale": why}
     return {"analysis_crs": code, "aoi": None, "assumptions": [*assumed, own]}
@@ -86,7 +89,7 @@ def _aoi(placed: list[tuple[Survey, Floats]]) -> Json:
     }
 
 
-def _crs_assumption(item: Intake) -> Json:
+def _crs_assumption(item: NewSource) -> Json:
     system = shorten(item.entry["schema"]["crs"])
     entry = {
         "id": f"{item.key}-crs",

@@ -69,12 +69,12 @@ def sizes(project: Project, output: Address) -> dict[str, int]:
 
 def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
     case = _case(project, output)
-    found = list(_of_steps(case, output))
+    found = list(_proposals_from_steps(case, output))
     for name in case.feeding:
         source = addresses.source_layer(project, name)
         if source and can_rewrite(project.dataset(source.path)):
             with suppress(OmsError):
-                for label, kind, fields, reason in _of_source(case, output, source):
+                for label, kind, fields, reason in _proposals_from_source(case, output, source):
                     fields = {"source": {"path": source.path}, **fields}
                     found.append(((name, label), kind, fields, reason))
     for words, kind, fields, reason in found:
@@ -82,7 +82,7 @@ def ideas(project: Project, output: Address, key: str) -> Iterator[Idea]:
         yield entry | fields, reason
 
 
-def _of_steps(case: RelationCase, output: Address) -> Iterator[_Proposal]:
+def _proposals_from_steps(case: RelationCase, output: Address) -> Iterator[_Proposal]:
     steps = {node.step.id: node for node in case.steps}
     declared = case.project.document.runtime.implementation.parameters
     reaches = [p for p in declared if p.step in steps and steps[p.step].distance and not p.role]
@@ -117,7 +117,7 @@ def _predicate(own: Node, steps: list[Node]) -> str | None:
     return None
 
 
-def _of_source(
+def _proposals_from_source(
     case: RelationCase, output: Address, source: Address
 ) -> Iterator[tuple[str, str, Json, str]]:
     steps, key = list(case.steps_from(source.key)), addresses.source_key(case.project, source)
@@ -131,7 +131,7 @@ def _of_source(
         rule = {"preconditions": {"dedup_key": key, "measure": "set"}}
         yield "repeats", "duplicate_resistance", rule, f"Step {dropping} drops repeated rows."
 
-    if summed := _summed(case, output, source, steps):
+    if summed := _additive_columns(case, output, source, steps):
         fields: Json = {"preconditions": {"independence": "TODO: why each row counts on its own"}}
         reason = f"Each row of {source.key} adds its share to the column {', '.join(summed)}."
         yield "parts", "subset_additivity", fields | {"measures": {"additive": summed}}, reason
@@ -141,7 +141,9 @@ def _of_source(
         yield "crs", "crs_round_trip_stability", other, reason
 
 
-def _summed(case: RelationCase, output: Address, source: Address, steps: list[Node]) -> list[str]:
+def _additive_columns(
+    case: RelationCase, output: Address, source: Address, steps: list[Node]
+) -> list[str]:
     """The totals that this source's rows are the terms of, as opposed to the groups."""
     conserved = case.project.document.outputs[output.key].invariants.conserves
     names = [item.field for item in conserved if item.source == source.key]

@@ -11,10 +11,10 @@ from pathlib import Path
 import jinja2
 
 from oms_checks.authoring import adoption, intake, outputs
-from oms_checks.authoring.intake import Ask, Intake
+from oms_checks.authoring.intake import Ask, NewSource
 from oms_checks.authoring.placing import place_of
 from oms_checks.authoring.survey import Survey
-from oms_checks.authoring.writing import adding, merge_files
+from oms_checks.authoring.writing import adding_files, merge_files
 from oms_checks.core import line_ends
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Json
@@ -44,25 +44,29 @@ class InitOptions:
     studied: adoption.Script | None = None  # in place of `script`, if its files are known
 
 
-def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
+def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
     """Everything is read and asked before anything is written."""
-    if (wish.root / MANIFEST_NAME).exists():
+    if (options.root / MANIFEST_NAME).exists():
         fix = "choose another folder, or add to it with `oms source add`"
-        raise OmsError(f"{wish.root} is a project already", fix=fix)
-    script = wish.studied or (
-        adoption.study(wish.script, wish.root, wish.outputs, wish.sources) if wish.script else None
+        raise OmsError(f"{options.root} is a project already", fix=fix)
+    script = options.studied or (
+        adoption.inspect_script(options.script, options.root, options.outputs, options.sources)
+        if options.script
+        else None
     )
-    files = list(dict.fromkeys(map(intake.main_file, script.sources if script else wish.sources)))
-    question, sources = intake.answer(ask, "question"), list[Intake]()
+    files = list(
+        dict.fromkeys(map(intake.main_file, script.sources if script else options.sources))
+    )
+    question, sources = intake.answer(ask, "question"), list[NewSource]()
     for file in files:
         taken, inside = [item.key for item in sources], _own_folder(file, files)
-        found = list(intake.take_in(file, wish.root, ask, taken, inside=inside))
+        found = list(intake.describe_sources(file, options.root, ask, taken, inside=inside))
         own = script and script.relative(file)
         if own and own != found[0].entry["pin"]["path"]:
             for item in found:
                 item.entry["opened_as"] = own
         sources += found
-    name = wish.root.resolve().name
+    name = options.root.resolve().name
     facts: Json = {
         "id": intake.identifier(name).replace("_", "-"),
         "title": name if question.startswith("TODO") else shorten(question, 100),
@@ -73,13 +77,15 @@ def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
         "python": platform.python_version(),
         "sources": sources,
         "adopted": bool(script),
-        **(_around(script, sources, wish) if script else _afresh(sources, wish)),
+        **(
+            _adopted_facts(script, sources, options) if script else _starter_facts(sources, options)
+        ),
     }
     if not script:
         facts["assumptions"] += _assume_encodings(sources)
-    if wish.interpreter:
-        facts["implementation"]["interpreter_path"] = wish.interpreter
-    if requirements := _requirements(wish, script):
+    if options.interpreter:
+        facts["implementation"]["interpreter_path"] = options.interpreter
+    if requirements := _requirements(options, script):
         facts["implementation"]["requirements"] = min(requirements)
     copies = merge_files(
         requirements,
@@ -87,18 +93,18 @@ def create(wish: InitOptions, ask: Ask, schema: bytes) -> list[Intake]:
         {script.name: script.base / script.name, **script.needs} if script else {},
     )
     made = {}
-    if not (wish.root / "README.md").exists() and "README.md" not in copies:
-        made["README.md"] = _rendered("README.md", facts)
-    if not os.path.lexists(wish.root / line_ends.ATTRIBUTES_FILE):
+    if not (options.root / "README.md").exists() and "README.md" not in copies:
+        made["README.md"] = _render_template("README.md", facts)
+    if not os.path.lexists(options.root / line_ends.ATTRIBUTES_FILE):
         made[line_ends.ATTRIBUTES_FILE] = line_ends.ATTRIBUTES.encode()
     if not script:
-        made["pipeline.py"] = _rendered("pipeline.py", facts)
-    made |= {SCHEMA_FILE: schema, MANIFEST_NAME: _rendered(MANIFEST_NAME, facts)}
-    with adding(wish.root, {**copies, **made}):
+        made["pipeline.py"] = _render_template("pipeline.py", facts)
+    made |= {SCHEMA_FILE: schema, MANIFEST_NAME: _render_template(MANIFEST_NAME, facts)}
+    with adding_files(options.root, {**copies, **made}):
         return sources
 
 
-def _assume_encodings(sources: list[Intake]) -> Iterator[Json]:
+def _assume_encodings(sources: list[NewSource]) -> Iterator[Json]:
     """Declare each encoding that had to be assumed, and list that among the assumptions.
 
     This is not for an adopted script, which may well read its files in another.
@@ -114,9 +120,9 @@ def _assume_encodings(sources: list[Intake]) -> Iterator[Json]:
             }
 
 
-def _requirements(wish: InitOptions, script: adoption.Script | None) -> dict[str, Path]:
+def _requirements(options: InitOptions, script: adoption.Script | None) -> dict[str, Path]:
     """The file that the user names, or else the usual one beside an adopted script."""
-    if file := wish.requirements:
+    if file := options.requirements:
         if not file.is_file():
             raise OmsError(f"{file} does not exist", fix="name the file that lists the packages")
         return {(script and script.relative(file)) or file.name: file}
@@ -130,7 +136,7 @@ def _own_folder(file: Path, files: Sequence[Path]) -> Path:
     return file.resolve().parent.relative_to(os.path.commonpath(folders))
 
 
-def _rendered(name: str, facts: Json) -> bytes:
+def _render_template(name: str, facts: Json) -> bytes:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     templates = jinja2.Environment(
         loader=loader,
@@ -143,13 +149,16 @@ def _rendered(name: str, facts: Json) -> bytes:
     return templates.get_template(f"{name}.j2").render(facts).encode()
 
 
-def _afresh(sources: list[Intake], wish: InitOptions) -> Json:
+def _starter_facts(sources: list[NewSource], options: InitOptions) -> Json:
     """The first layer becomes the result, cleaned and projected. The analysis goes in between."""
     if not (readable := [item for item in sources if item.found]):
         fix = f"adopt a script that reads it with --pipeline, or convert it to {FORMATS_READ}"
         raise OmsError("no source has rows that we can read", fix=fix)
     main = min(readable, key=lambda item: not (item.found and item.found.is_spatial))
-    found, place = main.found or Survey(None, 0, [], None), place_of(sources, [], wish.analysis_crs)
+    found, place = (
+        main.found or Survey(None, 0, [], None),
+        place_of(sources, [], options.analysis_crs),
+    )
     is_placed = found.is_spatial and found.system is not None and place["aoi"] is not None
     wanted = {
         "drop_empty_geometries": found.unplaced,
@@ -184,7 +193,7 @@ def _afresh(sources: list[Intake], wish: InitOptions) -> Json:
     }
 
 
-def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -> Json:
+def _adopted_facts(script: adoption.Script, sources: list[NewSource], options: InitOptions) -> Json:
     entries, stored, taken = dict[str, Json](), [], [item.key for item in sources]
     for name in script.outputs:
         entry, found = outputs.output_entry(script.base / name, name, "analysis")
@@ -195,11 +204,11 @@ def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -
     for code in re.findall(r"(?i)epsg\W{1,3}(\d{4,5})\b", script.text):
         with suppress(CrsUnresolved):
             named += crs.from_text(f"EPSG:{code}")
-    place = place_of(sources, named, wish.analysis_crs, [found.system for found in stored])
-    if place["aoi"] and not wish.analysis_crs:  # we have not seen the script measure anything
-        said = f"Any step that is declared here is recomputed in {place['analysis_crs']}."
+    place = place_of(sources, named, options.analysis_crs, [found.system for found in stored])
+    if place["aoi"] and not options.analysis_crs:  # we have not seen the script measure anything
+        text = f"Any step that is declared here is recomputed in {place['analysis_crs']}."
         place["assumptions"][-1]["statement"] = (
-            f"The script's own way of measuring is not known. {said}"
+            f"The script's own way of measuring is not known. {text}"
         )
     needs = sorted(name for name in script.needs if not name.startswith(f"{SOURCE_FOLDER}/"))
     shown = sorted(entries, key=lambda key: not outputs.is_vector(entries[key]))
@@ -213,7 +222,7 @@ def _around(script: adoption.Script, sources: list[Intake], wish: InitOptions) -
         "required": required,
         "storage_crs": (stored and stored[0].crs_text) or place["analysis_crs"],
         "implementation": {
-            **script.start(wish.command),
+            **script.start(options.command),
             **({"dependencies": needs} if needs else {}),
             "recorded_by": "oms",
         },

@@ -44,7 +44,7 @@ def suggest(project: Project) -> list[Suggestion]:
             ideas = relation_ideas.ideas(project, output, key) if key else ()
             for entry, reason in ideas:
                 relation = Relation.model_validate(entry)
-                if _relation_identity(relation) not in taken and _suits(project, relation):
+                if _relation_identity(relation) not in taken and _is_applicable(project, relation):
                     taken.add(_relation_identity(relation))
                     caution = relation_ideas.COUNTEREXAMPLES[entry["relation"]]
                     found.append(Suggestion("metamorphic", entry, reason, caution))
@@ -62,7 +62,7 @@ def _relation_identity(relation: Relation) -> tuple[object, ...]:
     return relation.relation, relation.source and relation.source.path, relation.parameter
 
 
-def _suits(project: Project, relation: Relation) -> bool:
+def _is_applicable(project: Project, relation: Relation) -> bool:
     with suppress(OmsError):
         case = RelationCase(project, relation)
         return bool(case.outputs and design(case))

@@ -80,7 +80,7 @@ def survey(
     """Each layer, those with geometry first. Empty for a file that holds no rows that we read."""
     kind = identify(path)
     if kind is Format.RASTER:
-        return _rasters(path)
+        return _survey_rasters(path)
     if kind not in (*READABLE, Format.SPREADSHEET) and by_name(path.name) not in READABLE:
         return []
     try:
@@ -90,14 +90,14 @@ def survey(
     filled = [x for x in dataset.layers if kind is not Format.SPREADSHEET or x.header]
     layers, scanner = sorted(filled, key=lambda layer: not layer.geometries), Scanner()
     found = scanner.gather(
-        [_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
+        [_survey_layer(scanner, layer, len(layers) > 1, coordinates) for layer in layers]
     )
     if kind is Format.SPREADSHEET:  # a sheet with one line is a title or a note
         found = [item for item in found if item.rows] or found
     return [replace(item, encoding=dataset.encoding) for item in found]
 
 
-def _rasters(path: Path) -> list[Survey]:
+def _survey_rasters(path: Path) -> list[Survey]:
     from oms_checks.datasets.rasters.reading import open_rasters
 
     surveys = []
@@ -108,7 +108,7 @@ def _rasters(path: Path) -> list[Survey]:
     return surveys
 
 
-async def _layer(
+async def _survey_layer(
     scanner: Scanner, layer: Layer, is_named: bool, coordinates: tuple[str, str] | None
 ) -> Survey:
     columns = [name for name in layer.columns if name != layer.row_id]
@@ -132,12 +132,12 @@ async def _layer(
         system = crs.from_file(layer.geometry.crs)
     faults = found.invalid.count, found.null.count + found.empty.count
     whole = Survey(*plain, True, system and crs.horizontal(system), found.extent.box, None, *faults)
-    return _narrowed(whole, layer) if system and system.is_geographic else whole
+    return _fit_across_antimeridian(whole, layer) if system and system.is_geographic else whole
 
 
 def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None) -> Survey:
     if given and all(map(layer.spelling, given)):
-        return _placed(layer, table, given)
+        return _with_points(layer, table, given)
 
     def by_prefix(pattern: str) -> dict[str, str]:
         matches = (re.fullmatch(pattern, name, re.IGNORECASE) for name in layer.columns)
@@ -147,11 +147,11 @@ def _with_coordinates(layer: Layer, table: Survey, given: tuple[str, str] | None
         xs, ys = by_prefix(x_pattern), by_prefix(y_pattern)
         for prefix in (prefix for prefix in xs if prefix in ys):
             with suppress(ColumnUnusable):
-                return _placed(layer, table, (xs[prefix], ys[prefix]))
+                return _with_points(layer, table, (xs[prefix], ys[prefix]))
     return table
 
 
-def _placed(layer: Layer, table: Survey, pair: tuple[str, str]) -> Survey:
+def _with_points(layer: Layer, table: Survey, pair: tuple[str, str]) -> Survey:
     points = as_points(layer, *pair)
     batches = points.batches(geometry=True)
     xy = np.concatenate([np.empty((0, 2)), *(shapely.get_coordinates(b.geometry) for b in batches)])
@@ -161,10 +161,10 @@ def _placed(layer: Layer, table: Survey, pair: tuple[str, str]) -> Survey:
     table = replace(
         table, is_spatial=True, box=box, coordinates=pair, unplaced=table.rows - len(xy)
     )
-    return _narrowed(table, points) if table.looks_like_degrees else table
+    return _fit_across_antimeridian(table, points) if table.looks_like_degrees else table
 
 
-def _narrowed(found: Survey, layer: Layer) -> Survey:
+def _fit_across_antimeridian(found: Survey, layer: Layer) -> Survey:
     """Places on both sides of 180° get the box across it, not the one around the world."""
     if not (found.box and -180 <= found.box[0] < -90 and 90 < found.box[2] <= 180):
         return found

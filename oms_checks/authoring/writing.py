@@ -13,11 +13,11 @@ from oms_checks.core.paths import safe_path
 
 
 @contextmanager
-def adding(root: Path, files: Mapping[str, bytes | Path]) -> Iterator[None]:
+def adding_files(root: Path, files: Mapping[str, bytes | Path]) -> Iterator[None]:
     """Each is bytes, or a file to copy. One that is there already, and the same, is left alone."""
     root = root.resolve()
     new = {safe_path(root, name): content for name, content in files.items()}
-    new = {path: content for path, content in new.items() if not _is_there(path, content)}
+    new = {path: content for path, content in new.items() if not _is_already_there(path, content)}
     folders = sorted({folder for path in new for folder in path.parents if not folder.exists()})
     written = []
     try:
@@ -44,7 +44,7 @@ def adding(root: Path, files: Mapping[str, bytes | Path]) -> Iterator[None]:
         raise
 
 
-def _is_there(path: Path, content: bytes | Path) -> bool:
+def _is_already_there(path: Path, content: bytes | Path) -> bool:
     if not os.path.lexists(path):
         return False
     if path.is_file():

@@ -36,7 +36,9 @@ def drift(
     connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: QueryLimits
 ) -> Upstream | None:
     """What differs: the schema or the rows. None if nothing does."""
-    before = _hashes(pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)]))
+    before = _row_hashes(
+        pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)])
+    )
     # The pinned rows were approved once, so a probe may always read as many again.
     limits = replace(limits, max_rows=max(limits.max_rows, 2 * len(before)))
     try:
@@ -49,7 +51,7 @@ def drift(
         return _drifted("rows", f"{error}, and {len(before):,} were pinned")
     if reason := _schema_change(plan, warehouse, pinned):
         return _drifted("schema", reason)
-    after = _hashes(_as_pinned(connector.fetch(plan), pinned), plan.rows)
+    after = _row_hashes(_cast_to_pinned_types(connector.fetch(plan), pinned), plan.rows)
     _, which = np.unique(np.concatenate([before, after]), return_inverse=True)
     balance = np.bincount(which, np.repeat([-1, 1], [len(before), len(after)]))
     new, gone = int(balance[balance > 0].sum()), int(-balance[balance < 0].sum())
@@ -85,7 +87,7 @@ def _schema_change(plan: QueryPlan, warehouse: Warehouse, pinned: Layer) -> str 
     return listing(changes) or None
 
 
-def _as_pinned(batches: Iterable[Any], pinned: Layer) -> Iterator[Any]:
+def _cast_to_pinned_types(batches: Iterable[Any], pinned: Layer) -> Iterator[Any]:
     """One new value can change a column's stored type, and the other rows are still the same."""
     for batch in batches:
         for field in pinned.schema:
@@ -95,18 +97,20 @@ def _as_pinned(batches: Iterable[Any], pinned: Layer) -> Iterator[Any]:
         yield batch
 
 
-def _hashes(batches: Iterable[Any], expected: int = 0) -> Any:
+def _row_hashes(batches: Iterable[Any], expected: int = 0) -> Any:
     """One number for each row."""
     found = bytearray()
     for batch in batches:
-        for row in zip(*(_plain(batch[name]) for name in sorted(batch.schema.names)), strict=True):
+        for row in zip(
+            *(_comparable_values(batch[name]) for name in sorted(batch.schema.names)), strict=True
+        ):
             found += hashlib.blake2b(repr(row).encode(), digest_size=8).digest()
         if expected:
             progress.count(len(found) // 8, expected, "rows")
     return np.frombuffer(found, np.uint64)
 
 
-def _plain(column: Any) -> Any:
+def _comparable_values(column: Any) -> Any:
     if pa.types.is_decimal(column.type):  # 1.5 and 1.50 are one value
         texts = column.cast(pa.string()).to_pylist()
         return [t.rstrip("0").rstrip(".") if t and "." in t and "E" not in t else t for t in texts]
@@ -115,10 +119,10 @@ def _plain(column: Any) -> Any:
             return column.cast(pa.string()).to_pylist()
         return column.to_pylist()
     except (OverflowError, ValueError):  # a list that holds a date beyond Python's
-        return [_plain_row(column.slice(row, 1)) for row in range(len(column))]
+        return [_comparable_row(column.slice(row, 1)) for row in range(len(column))]
 
 
-def _plain_row(row: Any) -> Any:
+def _comparable_row(row: Any) -> Any:
     try:
         return row.to_pylist()[0]
     except (OverflowError, ValueError):

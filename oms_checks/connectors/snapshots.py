@@ -22,14 +22,14 @@ from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.pins import is_alias
 
 # What a snapshot replaces, even where it has nothing to put in its place.
-_OURS = {
+_REPLACED_KEYS = {
     "warehouse": ("role", "schema", "table", "query"),
     "pin": ("identifier", "retention_until", "verification", "sidecars"),
 }
 
 
 @dataclass(frozen=True)
-class Order:
+class SnapshotRequest:
     source: str
     query: str
     destination: str
@@ -38,34 +38,34 @@ class Order:
     write_manifest: bool = False
 
 
-def snapshot(project: Project, order: Order) -> SourceSnapshot:
+def snapshot(project: Project, request: SnapshotRequest) -> SourceSnapshot:
     """The source-snapshot record. The project is changed only at the very end, if at all."""
-    backend, query = backend_of(project, order.source), queries.checked_select(order.query)
-    name, limits = _destination(project, order), order.limits
+    backend, query = backend_of(project, request.source), queries.checked_select(request.query)
+    name, limits = _destination(project, request), request.limits
     with ExitStack() as files:
-        with connected(project, order.source, limits) as connector:
+        with connected(project, request.source, limits) as connector:
             progress.tell("planning the query")
             time, plan = now(), connector.plan(query, limits)
             hide = project.redactor.knowing([connector.password])
-            is_secret = hide.text(order.query) != order.query
+            is_secret = hide.text(request.query) != request.query
             record: SourceSnapshot = {
                 "schema": "openmapstack-source-snapshot/v1",
-                "source": order.source,
+                "source": request.source,
                 "backend": backend,
                 "destination": name,
-                "approved": order.approve,
-                "materialized": order.approve,
+                "approved": request.approve,
+                "materialized": request.approve,
                 "limits": cast(LimitsRecord, vars(limits)),
-                "plan": _plan_record(order.query, plan),
-                "notes": _notes(project, order, plan, is_secret),
+                "plan": _plan_record(request.query, plan),
+                "notes": _notes(project, request, plan, is_secret),
             }
-            if not order.approve:
+            if not request.approve:
                 note = "dry run: nothing was written; add --approve to write the snapshot"
                 if project.exists(name):
                     note += f", under another name, since {name} exists"
                 return {**record, "note": note}
-            _add_provenance(project, plan, record, time, None if is_secret else order.query)
-            if order.write_manifest:  # find out now if it cannot be edited
+            _add_provenance(project, plan, record, time, None if is_secret else request.query)
+            if request.write_manifest:  # find out now if it cannot be edited
                 _edited_manifest(project, plan, record | {"rows": 0, "bytes": 0})
             progress.count(0, plan.rows, "rows")
             draft = files.enter_context(drafted(project.root))  # data/source holds only inputs
@@ -73,37 +73,37 @@ def snapshot(project: Project, order: Order) -> SourceSnapshot:
         record |= {"rows": rows, "bytes": draft.stream.tell(), "sha256": draft.digest()}
         record["pin"]["sha256"] = record["sha256"]
         with ExitStack() as manifest:
-            if order.write_manifest:
+            if request.write_manifest:
                 content = _edited_manifest(project, plan, record)
                 manifest.enter_context(staged(project.manifest_path.resolve(), content))
                 record["manifest_written"] = str(project.manifest_path)
             try:
                 draft.publish(project.path(name))
             except FileExistsError:
-                raise _exists(name) from None
+                raise _exists_error(name) from None
     return record
 
 
-def _destination(project: Project, order: Order) -> str:
-    name = normalise(order.destination)
+def _destination(project: Project, request: SnapshotRequest) -> str:
+    name = normalise(request.destination)
     folder = os.path.realpath(project.root / SOURCE_FOLDER)
     if not (
-        project.is_safe(order.destination, strict=True)
+        project.is_safe(request.destination, strict=True)
         and name.startswith(f"{SOURCE_FOLDER}/")
         and name.lower().endswith(".parquet")
         and max(len(os.fsencode(part)) for part in name.split("/")) <= 255
         and Path(os.path.realpath(project.path(name))).is_relative_to(folder)
         and not any(map(project.is_file, map(str, PurePosixPath(name).parents)))
     ):
-        message = f"{order.destination!r} is not a .parquet file below {SOURCE_FOLDER}/"
-        fix = f"name one like {SOURCE_FOLDER}/{order.source}.parquet"
+        message = f"{request.destination!r} is not a .parquet file below {SOURCE_FOLDER}/"
+        fix = f"name one like {SOURCE_FOLDER}/{request.source}.parquet"
         raise SourceError("destination_invalid", message, fix=fix)
-    if order.approve and os.path.lexists(project.path(name)):
-        raise _exists(name)
+    if request.approve and os.path.lexists(project.path(name)):
+        raise _exists_error(name)
     return name
 
 
-def _exists(name: str) -> SourceError:
+def _exists_error(name: str) -> SourceError:
     fix = "choose a new name, since a source is never overwritten"
     return SourceError("destination_exists", f"{name} exists", fix=fix)
 
@@ -121,15 +121,17 @@ def _plan_record(query: str, plan: QueryPlan) -> PlanRecord:
     }
 
 
-def _notes(project: Project, order: Order, plan: QueryPlan, is_secret: bool) -> list[str]:
+def _notes(
+    project: Project, request: SnapshotRequest, plan: QueryPlan, is_secret: bool
+) -> list[str]:
     notes = list(plan.notes)
     for name, shape in plan.shapes.items():
         if not shape.crs:
             notes.append(f"Column {name} has no CRS, so the file states none.")
-    version = project.document.sources[order.source].version
+    version = project.document.sources[request.source].version
     if is_alias(moving := version.identifier or version.published_at):
         notes.append(f"The source counts as unpinned while its version is {moving!r}.")
-    if queries.picks_any_rows(order.query):
+    if queries.picks_any_rows(request.query):
         notes.append("A limit without ORDER BY picks any rows, so another run may pick others.")
     if is_secret:
         notes.append("The query seems to hold a credential, so only its digest is recorded.")
@@ -171,7 +173,9 @@ def _edited_manifest(project: Project, plan: QueryPlan, record: SourceSnapshot) 
     for part, new in (("warehouse", record["warehouse"]), ("pin", record["pin"])):
         old = project.manifest.raw["sources"][record["source"]].get(part)
         kept = (
-            {k: v for k, v in old.items() if k not in _OURS[part]} if isinstance(old, dict) else {}
+            {k: v for k, v in old.items() if k not in _REPLACED_KEYS[part]}
+            if isinstance(old, dict)
+            else {}
         )
         changes[*at, part] = {**kept, **new}
     return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)

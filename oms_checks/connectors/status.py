@@ -28,7 +28,7 @@ _BY_CAUSE = {
 def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> SourceState:
     source, pin = declared_source(project, key), pin_record(project, key)
     state, reason = str(_BY_CAUSE.get(pin["cause"], pin["state"])), pin["reason"]
-    upstream = _probe(project, key, pin, limits) if probe else _unprobed("it was not asked")
+    upstream = _probe(project, key, pin, limits) if probe else _not_probed("it was not asked")
     if upstream["state"] == "accessible":
         state, reason = "pinned", upstream["reason"]
     elif upstream["state"] in ("inaccessible", "drifted"):
@@ -36,7 +36,7 @@ def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> S
         if source.local_path:
             reason += f". The pin holds: {pin['reason']}"
     elif (
-        probe and state == "pinned" and upstream["state"] == "not_probed" and _can_be_asked(source)
+        probe and state == "pinned" and upstream["state"] == "not_probed" and _can_be_probed(source)
     ):
         state = "not_probed"
     if state in ("pinned", "unverified") and source.pin and is_expiring(days_left(source)):
@@ -52,11 +52,11 @@ def status(project: Project, key: str, limits: QueryLimits, *, probe: bool) -> S
     }
 
 
-def _can_be_asked(source: Source) -> bool:
+def _can_be_probed(source: Source) -> bool:
     return bool(source.warehouse and str(source.warehouse.backend).strip().lower() in SUPPORTED)
 
 
-def _unprobed(reason: str) -> Upstream:
+def _not_probed(reason: str) -> Upstream:
     return {"state": "not_probed", "reason": reason}
 
 
@@ -64,36 +64,36 @@ def _probe(project: Project, key: str, pin: Json, limits: QueryLimits) -> Upstre
     try:
         backend_of(project, key)
     except SourceError as error:
-        return _unprobed(str(error)) | {"code": error.code}
+        return _not_probed(str(error)) | {"code": error.code}
     is_live = (
         pin["state"] in (PinState.PINNED, PinState.UNVERIFIED)
         or pin["cause"] == "snapshot_inaccessible"
     )
     try:
         if is_live and pin["class"] == "backend_snapshot":
-            return _backend_snapshot(project, key, pin["identifier"], limits)
+            return _probe_backend_snapshot(project, key, pin["identifier"], limits)
         if is_live and pin["class"] == "local_snapshot":
-            return _local_snapshot(project, key, pin["path"], limits)
+            return _probe_local_snapshot(project, key, pin["path"], limits)
     except SourceError as error:
         is_unreachable = error.code.startswith(("connection", "query_failed"))
         state = "inaccessible" if is_unreachable else "not_probed"
         return {"state": state, "reason": error.one_line(), "code": error.code}
     except OmsError as error:
-        return _unprobed(error.one_line())
-    return _unprobed("there is no sound pin to compare with")
+        return _not_probed(error.one_line())
+    return _not_probed("there is no sound pin to compare with")
 
 
-def _backend_snapshot(project: Project, key: str, name: str, limits: QueryLimits) -> Upstream:
+def _probe_backend_snapshot(project: Project, key: str, name: str, limits: QueryLimits) -> Upstream:
     with connected(project, key, limits) as connector:
         if connector.holds_snapshot(name):
             return {"state": "accessible", "reason": f"snapshot {name!r} can be read", "at": now()}
     return {"state": "inaccessible", "reason": f"the backend has no snapshot {name!r}", "at": now()}
 
 
-def _local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) -> Upstream:
+def _probe_local_snapshot(project: Project, key: str, path: str, limits: QueryLimits) -> Upstream:
     warehouse = project.document.sources[key].warehouse
     if not (warehouse and (query := recorded_query(project.document.sources[key]))):
-        return _unprobed(
+        return _not_probed(
             "warehouse.query is missing, or is not the query of warehouse.query_sha256"
         )
     pinned = project.dataset(path).layers[0]

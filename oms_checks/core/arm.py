@@ -19,7 +19,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import Arm
 from oms_checks.core.secrets import Redactor
 
-_SUPPLIED: Json = {
+_BLANK_PARTS: Json = {
     "arm": None,
     "skill": dict.fromkeys(["mode", "content_sha256", "commit", "dirty", "entrypoint"]),
     "configuration": None,
@@ -37,8 +37,8 @@ def arm_tuple(record_file: Path | None = None) -> Arm:
     """The tuple for this process, with the model parts taken from `record_file` if given."""
     fix = "point OMS_ARM at a JSON arm record, or unset it"
     record = read_arm(record_file, fix) if record_file else {}
-    arm: Json = {"schema": "oms-arm/v1", **deepcopy(_SUPPLIED)}
-    for part, blank in _SUPPLIED.items():
+    arm: Json = {"schema": "oms-arm/v1", **deepcopy(_BLANK_PARTS)}
+    for part, blank in _BLANK_PARTS.items():
         value = record.get(part)
         if isinstance(blank, dict) and isinstance(value, Mapping):
             arm[part].update(value)
@@ -55,7 +55,7 @@ def arm_tuple(record_file: Path | None = None) -> Arm:
     arm["runtime"] = {
         "python": platform.python_version(),
         "platform": platform.platform(),
-        "duckdb": _installed("duckdb"),
+        "duckdb": _installed_version("duckdb"),
         "container_image": supplied.get("container_image") if isinstance(supplied, dict) else None,
         **library_versions(),
     }
@@ -75,7 +75,7 @@ def library_versions() -> dict[str, str]:
     }
 
 
-def _installed(distribution: str) -> str | None:
+def _installed_version(distribution: str) -> str | None:
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
@@ -87,6 +87,6 @@ def read_arm(path: Path, fix: str) -> Json:
         record = read_json(path)
     except (OSError, ValueError) as error:
         raise OmsError(f"the arm record {path} cannot be read: {error}", fix=fix) from error
-    if not isinstance(record, dict) or not record.keys() & _SUPPLIED.keys():
+    if not isinstance(record, dict) or not record.keys() & _BLANK_PARTS.keys():
         raise OmsError(f"{path} is not an arm record", fix=fix)
     return record

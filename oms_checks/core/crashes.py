@@ -18,8 +18,8 @@ from contextlib import suppress
 from oms_checks.core.errors import OmsError, ReaderCrashed
 from oms_checks.core.signals import available_signals, signals_unwind
 
-_PASSED_ON = available_signals("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-_CRASHES = available_signals("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
+_FORWARDED_SIGNALS = available_signals("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+_CRASH_SIGNALS = available_signals("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _NOTE_BYTES, _MOST_CRASHES = 4096, 20
 _note: mmap.mmap | None = None
 _crashed: dict[bytes, str] = {}  # the signal, by the file's name
@@ -51,33 +51,33 @@ def run_supervised(work: Callable[[], int]) -> int:
         return work()
     while True:
         _note = mmap.mmap(-1, _NOTE_BYTES)
-        if (code := _in_child(work)) >= 0:
+        if (code := _run_in_child(work)) >= 0:
             return code
         name, cause = _note[:].rstrip(b"\0"), signal.Signals(-code)
-        if cause in _PASSED_ON:
+        if cause in _FORWARDED_SIGNALS:
             return 128 - code
-        if cause not in _CRASHES or not name or len(_crashed) == _MOST_CRASHES:
+        if cause not in _CRASH_SIGNALS or not name or len(_crashed) == _MOST_CRASHES:
             fix = "see that it has enough memory; if it has, report this as a fault in OMS Verify"
             raise OmsError(f"the work was ended by {cause.name} before it was done", fix=fix)
         _crashed[name] = cause.name
 
 
-def _in_child(work: Callable[[], int]) -> int:
+def _run_in_child(work: Callable[[], int]) -> int:
     """Returns the child's exit code, or minus the number of the signal that ended it."""
     if sys.platform == "win32":
         raise NotImplementedError("Windows cannot fork")
     watched, held = os.pipe()
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _FORWARDED_SIGNALS)
     if not (child := os.fork()):
         os.close(held)
         end_with_writer(watched)
-        os._exit(_finished(work, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)))
+        os._exit(_run_to_exit_code(work, lambda: signal.pthread_sigmask(signal.SIG_SETMASK, mask)))
 
     def pass_on(number: int, _: object) -> None:
         with suppress(ProcessLookupError):
             os.kill(child, number)
 
-    taken = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+    taken = [number for number in _FORWARDED_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     before = {number: signal.signal(number, pass_on) for number in taken}
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     try:
@@ -99,7 +99,7 @@ def end_with_writer(pipe: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _finished(work: Callable[[], int], unblock: Callable[[], object]) -> int:
+def _run_to_exit_code(work: Callable[[], int], unblock: Callable[[], object]) -> int:
     """Returns the exit code. The child then exits at once, without freeing its objects."""
 
     def interrupt(*_: object) -> None:

@@ -61,7 +61,7 @@ def assumed_encoding(name: str, content: bytes) -> Encoding:
 def encoding_of(path: Path, declared: str | None = None) -> Encoding:
     """The declared encoding, or that of the file's first part with more than ASCII in it."""
     with path.open("rb") as stream:
-        found = encoding_in(telling_block(blocks(stream)))
+        found = encoding_in(first_non_ascii_block(blocks(stream)))
     if not declared or (codec_name(declared), found.name) == ("utf-8", "utf-8-sig"):
         return found
     return Encoding(codec_name(declared))
@@ -77,7 +77,7 @@ def blocks(stream: IO[bytes]) -> Iterator[bytes]:
         yield bytes(block)
 
 
-def telling_block(pieces: Iterable[bytes]) -> bytes:
+def first_non_ascii_block(pieces: Iterable[bytes]) -> bytes:
     """The first block that is not ASCII. If all are ASCII, the last one."""
     piece = b""
     for piece in pieces:

@@ -51,7 +51,7 @@ def diff(before: VerifyReport, after: VerifyReport) -> ReportDiff:
         else:
             kind = "no_longer_checked"
         entry = {"check": identity[0], "subject": identity[1]}
-        found[kind].append(entry | {"before": _brief(was), "after": _brief(now)})
+        found[kind].append(entry | {"before": _result_summary(was), "after": _result_summary(now)})
     comparable = before.get("provenance") and after.get("provenance")
     return {
         "schema": "oms-diff/v1",
@@ -91,7 +91,7 @@ def _by_identity(report: VerifyReport) -> dict[tuple[str, str, int], CheckRecord
     return found
 
 
-def _brief(check: CheckRecord | None) -> Json | None:
+def _result_summary(check: CheckRecord | None) -> Json | None:
     return check and {field: check.get(field) for field in ("status", "code", "message")}
 
 

@@ -19,7 +19,7 @@ from oms_checks.core.records.fields import count
 from oms_checks.core.records.reports import HistoryRow
 from oms_checks.core.text import timestamp
 from oms_checks.history.diff import subject
-from oms_checks.history.kept import Kept, kept_reports, read_report
+from oms_checks.history.kept import KeptReport, kept_reports, read_report
 
 SCHEMA: Final = "oms-history/v1"
 UNREADABLE = "unreadable"  # the status shown for a kept file that is damaged
@@ -40,7 +40,7 @@ _TABLES = {
     "checks": _KEY | dict.fromkeys(["name", "subject", "kind", "status", "code", "message"], _TEXT),
     "totals": _KEY | dict.fromkeys(["output", "layer", "measure"], _TEXT) | {"value": pa.float64()},
 }
-_AT_ONCE = 200  # reports
+_REPORTS_PER_INSERT = 200  # reports
 
 
 class IndexBusy(OmsError):
@@ -48,7 +48,9 @@ class IndexBusy(OmsError):
 
 
 @contextmanager
-def updated(reports: Path, connect: Connect | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+def open_updated_index(
+    reports: Path, connect: Connect | None = None
+) -> Iterator[duckdb.DuckDBPyConnection]:
     """The index, with every kept report in it. Our own processes take turns."""
     path = reports / DATABASE
     reports.mkdir(parents=True, exist_ok=True)
@@ -66,7 +68,7 @@ def rows(reports: Path, project: str | None) -> list[HistoryRow]:
     """One for each report, oldest first, with its totals. It works even if the index is locked."""
     with ExitStack() as stack:
         try:
-            database = stack.enter_context(updated(reports))
+            database = stack.enter_context(open_updated_index(reports))
         except (IndexBusy, OSError, duckdb.Error):
             database = stack.enter_context(duckdb.connect(config=CONFIG))
             _load(database, reports)
@@ -116,9 +118,9 @@ def _load(database: duckdb.DuckDBPyConnection, reports: Path) -> None:
         for name in _TABLES:
             database.execute(f"DELETE FROM {name} WHERE report IN (SELECT unnest(?))", [gone])
     new = [name for name in kept if name not in known]
-    for start in range(0, len(new), _AT_ONCE):
+    for start in range(0, len(new), _REPORTS_PER_INSERT):
         added: dict[str, list[Json]] = {name: [] for name in _TABLES}
-        for report in new[start : start + _AT_ONCE]:
+        for report in new[start : start + _REPORTS_PER_INSERT]:
             with suppress(OmsError, OSError):  # a damaged report hides no other
                 for name, row in list(_rows(report, kept[report])):
                     added[name].append(row)
@@ -129,7 +131,7 @@ def _load(database: duckdb.DuckDBPyConnection, reports: Path) -> None:
     database.commit()
 
 
-def _rows(name: str, kept: Kept) -> Iterator[tuple[str, Json]]:
+def _rows(name: str, kept: KeptReport) -> Iterator[tuple[str, Json]]:
     report = read_report(kept.path)
     key = {"report": name, "project": kept.project, "written_at": kept.written_at}
     counts = count(check["status"] for check in report["checks"])

@@ -24,7 +24,7 @@ _NAME = re.compile(r"(\d{8}T\d{6}\.\d{6}Z)-(\w+)")
 
 
 @dataclass(frozen=True, order=True)
-class Kept:
+class KeptReport:
     project: str
     written_at: datetime
     run: str  # the start of the Dagster run's id
@@ -116,13 +116,13 @@ def _manifest_of(report: Path) -> Path | None:
     return None
 
 
-def kept_reports(reports: Path, project: str = "*") -> list[Kept]:
+def kept_reports(reports: Path, project: str = "*") -> list[KeptReport]:
     """Oldest first within each project."""
     found = []
     for path in reports.glob(f"{project}/runs/*.json"):
         if named := _NAME.fullmatch(path.stem):
             moment = datetime.strptime(named[1], _TIME).replace(tzinfo=UTC)
-            found.append(Kept(path.parent.parent.name, moment, named[2], path))
+            found.append(KeptReport(path.parent.parent.name, moment, named[2], path))
     return sorted(found)
 
 
@@ -139,7 +139,7 @@ def read_report(path: Path) -> VerifyReport:
     return cast(VerifyReport, report)
 
 
-def latest_reports(reports: Path) -> dict[str, Kept]:
+def latest_reports(reports: Path) -> dict[str, KeptReport]:
     """Each project's latest report. Raises if there is none at all."""
     latest = {item.project: item for item in kept_reports(reports)}
     if not latest:

@@ -14,7 +14,7 @@ from oms_checks.job.outline import Asset, Outline
 from oms_checks.job.results import parts_checked
 from oms_checks.project.folder import Project
 from oms_checks.render.disputes import faults_in
-from oms_checks.render.layers import Shown, output_layers
+from oms_checks.render.layers import LayerSummary, output_layers
 from oms_checks.render.maps.frame import subject_of
 from oms_checks.render.maps.legend import faults_in_words, legend_in_words
 from oms_checks.render.maps.picture import preview
@@ -60,7 +60,7 @@ def _column_lineage(
     return {part["name"]: list(origins(part)) for part in parts if part.get("from")}
 
 
-def _facts(project: Project, layers: list[Shown]) -> Json:
+def _facts(project: Project, layers: list[LayerSummary]) -> Json:
     """`layers` are those of one output. Dagster plots each number over time."""
     described, hide = [item.facts for item in layers], project.redactor
     facts: Json = {}
@@ -83,7 +83,7 @@ def _facts(project: Project, layers: list[Shown]) -> Json:
     }
 
 
-def _first_rows(project: Project, item: Shown) -> Json:
+def _first_rows(project: Project, item: LayerSummary) -> Json:
     layer, hide = item.address.layer, project.redactor
 
     def cell(value: object) -> object:
@@ -101,7 +101,7 @@ def _first_rows(project: Project, item: Shown) -> Json:
     return {}
 
 
-def _totals(layers: list[Shown]) -> Iterator[tuple[str, float]]:
+def _totals(layers: list[LayerSummary]) -> Iterator[tuple[str, float]]:
     for item in layers:
         prefix = f"{item.address.layer.name}: " if len(layers) > 1 else ""
         for column, total in list(item.totals.get("sums", {}).items())[:_MOST_TOTALS]:
@@ -109,7 +109,7 @@ def _totals(layers: list[Shown]) -> Iterator[tuple[str, float]]:
                 yield f"{prefix}total of {column}", total
 
 
-def _map(project: Project, item: Shown) -> Iterator[str]:
+def _map(project: Project, item: LayerSummary) -> Iterator[str]:
     if subject := subject_of(project, item.address):
         faults = faults_in(project, item.address, item.offences, (x.check for x in item.offences))
         yield picture("Map", preview(subject, faults.rows))

@@ -28,7 +28,7 @@ from oms_checks.verify.provenance import section_digests
 
 FILE = "evidence.json"
 _DESCRIPTIVE = ("provider", "dataset", "source_url", "rationale", "license", "description", "notes")
-_JUDGED_ANEW = ("validation.expectations", "validation.metamorphic", "validation.suites")
+_ALWAYS_RECHECKED = ("validation.expectations", "validation.metamorphic", "validation.suites")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def keep(
     """Nothing is kept if a file changed meanwhile, since we cannot say which version was run."""
     (folder / FILE).unlink(missing_ok=True)
     try:
-        basis = _basis(project, clean_rerun)
+        basis = _input_digests(project, clean_rerun)
     except (OmsError, OSError):
         return
     if project.changed():
@@ -75,7 +75,7 @@ def still_valid_results(folder: Path, project: Project, outline: Outline) -> Ear
     try:
         evidence: KeptEvidence = read_json(folder / FILE)
         msgspec.convert(evidence, KeptEvidence)
-        if evidence["basis"] != _basis(project, evidence["clean_rerun"]):
+        if evidence["basis"] != _input_digests(project, evidence["clean_rerun"]):
             return EarlierResults()
     except (OmsError, OSError, ValueError):
         return EarlierResults()
@@ -92,7 +92,7 @@ def still_valid_results(folder: Path, project: Project, outline: Outline) -> Ear
     return EarlierResults({check: item for check, item in found.items() if check.asset != RERUN})
 
 
-def _basis(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
+def _input_digests(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
     """The digests of all that could change what a rerun finds."""
     names = {*inventory.required_inputs(project), *inventory.output_files(project)}
     files = {name: project.digest(name) for name in filter(project.is_file, sorted(names))}
@@ -106,7 +106,7 @@ def _basis(project: Project, clean_rerun: CleanRerun) -> dict[str, str]:
         others["report"] = comparable_report(report)
     if clean_rerun.get("stage") == "artifact_validation":  # any fault of the manifest fails that
         others |= {"whole": project.manifest.raw, "readme": project.is_file("README.md")}
-    sections = {k: x for k, x in section_digests(project).items() if k not in _JUDGED_ANEW}
+    sections = {k: x for k, x in section_digests(project).items() if k not in _ALWAYS_RECHECKED}
     basis = {f"file {project.redactor.text(name)}": digest for name, digest in files.items()}
     basis |= {f"manifest {name}": digest for name, digest in sections.items()}
     return basis | {f"manifest {name}": _digest(project, value) for name, value in others.items()}

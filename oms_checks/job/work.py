@@ -16,7 +16,7 @@ from oms_checks.core.records.fields import StoredFile
 from oms_checks.core.records.reports import CheckRecord, VerifyReport
 from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.text import listing
-from oms_checks.history.kept import Kept, kept_reports
+from oms_checks.history.kept import KeptReport, kept_reports
 from oms_checks.job import metadata, results, standing, values
 from oms_checks.job.discovery import reopen
 from oms_checks.job.keeping import keep_report
@@ -34,19 +34,21 @@ from oms_checks.verify.verification import Options, run_entries
 
 def verify_selection(request: RunRequest, send: Callable[[Message], None]) -> None:
     try:
-        _Work(request, send).do()
-    except _Overtaken as error:
-        again = _Work(request.model_copy(update={"rerun": False}), send, may_start_again=False)
+        _ProjectRun(request, send).do()
+    except _Superseded as error:
+        again = _ProjectRun(
+            request.model_copy(update={"rerun": False}), send, may_start_again=False
+        )
         if request.rerun:
             again.faults.append(f"{error} changed during the rerun; materialise it again")
         again.do()
 
 
-class _Overtaken(Exception):
+class _Superseded(Exception):
     """The project has changed, and has a newer report, which ours must not replace."""
 
 
-class _Work:
+class _ProjectRun:
     def __init__(
         self, request: RunRequest, send: Callable[[Message], None], *, may_start_again: bool = True
     ) -> None:
@@ -142,7 +144,7 @@ class _Work:
         added = [record for found in kept.values() for record in found]
         return reports.with_earlier(project, report, added, earlier.clean_rerun, WITH_RERUN - unrun)
 
-    def _latest_report(self) -> Kept | None:
+    def _latest_report(self) -> KeptReport | None:
         with suppress(OSError):  # writing the report will say what is wrong with the folder
             return max(kept_reports(self.settings.reports, self.request.name), default=None)
         return None
@@ -150,7 +152,7 @@ class _Work:
     def _stop_if_overtaken(self, project: Project) -> None:
         changed = project.changed()
         if self.may_start_again and changed and self._latest_report() != self.report_at_start:
-            raise _Overtaken(project.redactor.text(listing(changed)))
+            raise _Superseded(project.redactor.text(listing(changed)))
 
     def _options(self, project: Project) -> Options:
         settings = self.settings

@@ -28,31 +28,31 @@ def edit_manifest(content: bytes, changes: Changes, name: str) -> bytes:
     text = original.replace("\r\n", "\n")
     wanted = parse(text, name).data
     for key, value in changes.items():
-        wanted = _with(wanted, key, value)
-    for attempt in (_in_place, _round_trip):
+        wanted = _with_value(wanted, key, value)
+    for attempt in (_edit_in_place, _edit_by_round_trip):
         with suppress(ManifestUnreadable, UnicodeEncodeError):
             result = attempt(text, changes)
             if result is not None and _is_same(parse(result, name).data, wanted):
                 return result.replace("\n", "\r\n" if "\r\n" in original else "\n").encode(encoding)
     raise OmsError(
         f"{name} cannot be updated without changing other entries",
-        fix=f"save it as UTF-8, and write {dotted(_shared_start(list(changes)))} and the "
+        fix=f"save it as UTF-8, and write {dotted(_common_prefix(list(changes)))} and the "
         "entries around it without anchors, aliases or repeated keys",
     )
 
 
-def _shared_start(keys: list[Key]) -> Key:
+def _common_prefix(keys: list[Key]) -> Key:
     same = takewhile(lambda parts: len(set(parts)) == 1, zip(*keys, strict=False))
     return tuple(parts[0] for parts in same) or keys[0]
 
 
-def _with(data: Any, key: Key, value: Any) -> Any:
+def _with_value(data: Any, key: Key, value: Any) -> Any:
     if not key:
         return value
     if isinstance(key[0], int):
-        return [*data[: key[0]], _with(data[key[0]], key[1:], value), *data[key[0] + 1 :]]
+        return [*data[: key[0]], _with_value(data[key[0]], key[1:], value), *data[key[0] + 1 :]]
     mapping = data if isinstance(data, dict) else {}
-    return {**mapping, key[0]: _with(mapping.get(key[0]), key[1:], value)}
+    return {**mapping, key[0]: _with_value(mapping.get(key[0]), key[1:], value)}
 
 
 def _is_same(one: Any, other: Any) -> bool:
@@ -60,14 +60,14 @@ def _is_same(one: Any, other: Any) -> bool:
     return bool(map_values(one, repr) == map_values(other, repr))
 
 
-def _in_place(text: str, changes: Changes) -> str | None:
+def _edit_in_place(text: str, changes: Changes) -> str | None:
     result: str | None = text
     for key, value in changes.items():
         result = result and splice_value(result, key, value)
     return result
 
 
-def _round_trip(text: str, changes: Changes) -> str | None:
+def _edit_by_round_trip(text: str, changes: Changes) -> str | None:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
     from ruamel.yaml.scalarstring import DoubleQuotedScalarString

@@ -136,7 +136,7 @@ def _validate(raw: dict[str, Any]) -> tuple[Document, dict[Key, str]]:
         located = {_locate(data, fault): fault for fault in faults}
         for key, fault in located.items():
             set_aside.setdefault(key, reason_for(fault))
-        data = _without(data, {key: fault["type"] for key, fault in located.items()})
+        data = _without_faulty_values(data, {key: fault["type"] for key, fault in located.items()})
 
 
 def _locate(data: Any, fault: ErrorDetails) -> Key:
@@ -156,7 +156,7 @@ def reason_for(fault: ErrorDetails) -> str:
     return _EXPECTED.get(fault["type"], text)
 
 
-def _without(data: Any, faults: dict[Key, str]) -> Any:
+def _without_faulty_values(data: Any, faults: dict[Key, str]) -> Any:
     """A copy without the values at those keys. A list item is blanked: others keep their index."""
     below: dict[str | int, dict[Key, str]] = {}
     for key, fault in faults.items():
@@ -164,7 +164,7 @@ def _without(data: Any, faults: dict[Key, str]) -> Any:
     copy = data.copy()
     for head, inner in below.items():
         if () not in inner:
-            copy[head] = _without(data[head], inner)
+            copy[head] = _without_faulty_values(data[head], inner)
         elif inner[()] == "model_type":
             copy[head] = {}
         elif isinstance(data, list):

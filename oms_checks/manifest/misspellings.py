@@ -29,10 +29,10 @@ def misspellings(value: object, raw: Any, key: Key = ()) -> Iterator[Misspelling
             if written in fields:
                 yield from misspellings(getattr(value, fields[written]), item, (*key, written))
             else:
-                yield from _unknown(value, (*key, written), raw)
+                yield from _unknown_key_misspellings(value, (*key, written), raw)
         if isinstance(value, Source) and isinstance(value.layout, dict):
             for written in value.layout:
-                yield from _slips((*key, "schema", written), _DESCRIBED - value.layout.keys())
+                yield from _typos((*key, "schema", written), _DESCRIBED - value.layout.keys())
     elif isinstance(value, dict) and isinstance(raw, dict):
         for name, item in value.items():
             yield from misspellings(item, raw.get(name), (*key, name))
@@ -41,7 +41,9 @@ def misspellings(value: object, raw: Any, key: Key = ()) -> Iterator[Misspelling
             yield from misspellings(item, original, (*key, index))
 
 
-def _unknown(entry: ManifestModel, key: Key, raw: dict[Any, Any]) -> Iterator[Misspelling]:
+def _unknown_key_misspellings(
+    entry: ManifestModel, key: Key, raw: dict[Any, Any]
+) -> Iterator[Misspelling]:
     fields = {field.alias or name: field for name, field in type(entry).model_fields.items()}
     written, absent = str(key[-1]).lower(), fields.keys() - raw.keys()
     meant = next(iter(difflib.get_close_matches(written, sorted(absent), 1, _LIKELY)), None)
@@ -51,12 +53,12 @@ def _unknown(entry: ManifestModel, key: Key, raw: dict[Any, Any]) -> Iterator[Mi
     ):
         yield Misspelling(key, meant, False)
     elif isinstance(entry, Step):
-        yield from _slips(key, absent | (_SETTINGS - raw.keys()))
+        yield from _typos(key, absent | (_SETTINGS - raw.keys()))
     elif meant and difflib.SequenceMatcher(None, written, meant).ratio() >= _ALMOST_SURE:
         yield Misspelling(key, meant, True)
 
 
-def _slips(key: Key, absent: set[str]) -> Iterator[Misspelling]:
+def _typos(key: Key, absent: set[str]) -> Iterator[Misspelling]:
     """Where any key is allowed, only two swapped letters, or a lost or doubled one, is a typo."""
     written = str(key[-1]).lower()
     for meant in sorted(name for name in absent if len(name) > 3 and name != written):

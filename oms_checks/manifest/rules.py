@@ -34,7 +34,7 @@ def structural_problems(manifest: Manifest) -> list[Problem]:
     return sorted(problems, key=lambda problem: problem.place.line or 0)
 
 
-def _gaps(manifest: Manifest) -> list[Gap]:
+def _relevant_gaps(manifest: Manifest) -> list[Gap]:
     """With `delivery`, `presentation` needs only what the delivered views use."""
     if not (delivery := manifest.document.delivery):
         return manifest.gaps
@@ -53,14 +53,14 @@ def unfilled_values(manifest: Manifest, *section: str | int) -> list[Problem]:
     """Values below `section` that must be filled in, but are absent or placeholders."""
     return [
         manifest.problem(gap.key, "is missing" if gap.absent else "is empty or a placeholder")
-        for gap in _gaps(manifest)
+        for gap in _relevant_gaps(manifest)
         if gap.need is NoPlaceholder and gap.key[: len(section)] == section
     ]
 
 
 def typed_problems(manifest: Manifest, section: Key) -> Iterator[Problem]:
     faults = dict(manifest.set_aside)
-    for gap in _gaps(manifest):
+    for gap in _relevant_gaps(manifest):
         if gap.need is not NoPlaceholder:
             faults.setdefault(gap.key, "is missing" if gap.absent else "is empty")
     for key, reason in faults.items():

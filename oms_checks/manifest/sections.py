@@ -31,26 +31,26 @@ class OtherVersion(OmsError):
     fix = "review it by other means, or use the version that we know"
 
 
-def _filled(value: str) -> str:
+def _check_filled(value: str) -> str:
     if not is_present(value):
         raise ValueError("is empty or a placeholder")
     return value
 
 
-def _digest(value: str) -> str:
+def _check_digest(value: str) -> str:
     if not (digest := parse_digest(value)):
         raise ValueError("should be a SHA-256 digest")
     return digest
 
 
-def _email(value: str) -> str:
+def _check_email(value: str) -> str:
     name, _, domain = value.partition("@")
     if not (name and "." in domain.strip(".")) or re.search(r"[\s@<>?&#]", name + domain):
         raise ValueError("should be an email address")
     return value
 
 
-def _web_address(value: str) -> str:
+def _check_web_address(value: str) -> str:
     parts = urlsplit(value)
     is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
     if not is_whole or "@" in parts.netloc or re.search(r"\s", value):
@@ -58,9 +58,9 @@ def _web_address(value: str) -> str:
     return value
 
 
-Filled = Annotated[Word, AfterValidator(_filled)]
-Sha256 = Annotated[str, AfterValidator(_digest)]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
+Filled = Annotated[Word, AfterValidator(_check_filled)]
+Sha256 = Annotated[str, AfterValidator(_check_digest)]
+WebAddress = Annotated[str, AfterValidator(_check_web_address)]
 
 
 class Section(BaseModel):
@@ -75,7 +75,7 @@ class Author(Section):
     """The author of the analysis. It is given together with `generated_with`."""
 
     name: Filled
-    email: Annotated[str, AfterValidator(_email)]
+    email: Annotated[str, AfterValidator(_check_email)]
     url: WebAddress | None = None  #: The author's web page.
 
 

@@ -29,13 +29,13 @@ def splice_value(text: str, key: Key, value: Any) -> str | None:
         return splice_value(text, key[:-1], {key[-1]: value}) if is_new else None
     pair = next((pair for pair in reversed(parent.value) if pair[0].value == key[-1]), None)
     if pair is None:
-        return _added(text, parent, str(key[-1]), value)
+        return _add_entry(text, parent, str(key[-1]), value)
     name, node = pair
     is_block = isinstance(node, yaml.MappingNode) and not node.flow_style
     if isinstance(value, dict) and is_block and not _is_alias(text, name):
-        return _merged(text, key, value)
+        return _merge_mapping(text, key, value)
     if isinstance(value, list) and isinstance(node, yaml.SequenceNode) and not node.flow_style:
-        return _relisted(text, node, value_at(parsed.data, key), value)
+        return _replace_list(text, node, value_at(parsed.data, key), value)
     start, end = _span(text, name, node)
     column = name.start_mark.column
     old = text[start:end]
@@ -43,7 +43,7 @@ def splice_value(text: str, key: Key, value: Any) -> str | None:
     comments = "".join(f"\n{' ' * (column + 2)}{comment}" for comment in inner)
     if isinstance(value, dict) and not parent.flow_style:
         rest = _line_end(text, end)  # a comment behind the old value stays on the key's line
-        block = comments + _lines(value, column + 2)
+        block = comments + _block_lines(value, column + 2)
         return text[:start].rstrip() + text[end:rest] + block + text[rest:]
     quoted = bool(name.style or (isinstance(node, yaml.ScalarNode) and node.style))
     written = inline(value, quoted=quoted, in_flow=bool(parent.flow_style))
@@ -67,10 +67,14 @@ def inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
     return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())
 
 
-def _lines(mapping: dict[str, Any], column: int) -> str:
+def _block_lines(mapping: dict[str, Any], column: int) -> str:
     return "".join(
         f"\n{' ' * column}{inline(name)}:"
-        + (_lines(item, column + 2) if item and isinstance(item, dict) else f" {inline(item)}")
+        + (
+            _block_lines(item, column + 2)
+            if item and isinstance(item, dict)
+            else f" {inline(item)}"
+        )
         for name, item in mapping.items()
     )
 
@@ -95,14 +99,14 @@ def _line_end(text: str, position: int) -> int:
     return found if (found := text.find("\n", position)) >= 0 else len(text)
 
 
-def _added(text: str, parent: Any, name: str, value: Any) -> str:
+def _add_entry(text: str, parent: Any, name: str, value: Any) -> str:
     if parent.flow_style:
         entry = inline({name: value}, quoted=text.lstrip().startswith("{"))[1:-1]  # JSON stays so
         end = _span(text, *parent.value[-1])[1]
         return f"{text[:end]}, {entry}{text[end:]}"
     last = parent.value[-1]
     end = _line_end(text, _span(text, *last)[1])
-    return text[:end] + _lines({name: value}, last[0].start_mark.column) + text[end:]
+    return text[:end] + _block_lines({name: value}, last[0].start_mark.column) + text[end:]
 
 
 def _end_of(text: str, node: Any) -> int:
@@ -111,7 +115,7 @@ def _end_of(text: str, node: Any) -> int:
     return int(node.end_mark.index)
 
 
-def _relisted(text: str, node: Any, old: list[Any], value: list[Any]) -> str:
+def _replace_list(text: str, node: Any, old: list[Any], value: list[Any]) -> str:
     """A block list, in which the items that stay keep their lines and comments."""
     start = position = text.rfind("\n", 0, node.start_mark.index)
     lines = {}
@@ -127,10 +131,10 @@ def list_item(value: Any, column: int) -> str:
     dash = f"\n{' ' * column}- "
     if not isinstance(value, dict) or len(dash + inline(value)) <= _WIDTH:
         return dash + inline(value)
-    return dash + _lines(value, column + 2).lstrip()
+    return dash + _block_lines(value, column + 2).lstrip()
 
 
-def _merged(text: str, key: Key, value: dict[str, Any]) -> str | None:
+def _merge_mapping(text: str, key: Key, value: dict[str, Any]) -> str | None:
     """Make a block mapping equal `value` entry by entry, so that its comments stay."""
     result: str | None = text
     old = value_at(parse(text, "the manifest").data, key)

@@ -19,7 +19,7 @@ def claim_in_words(args: Json) -> str:
     path, field = args.get("path", "an output"), args.get("field", "a column")
     row = f"{args.get('id_field', 'the key')} {args.get('id')}"
     bounds = " and ".join(
-        f"{word}{_spelt(args[name])}" for name, word in _BOUNDS.items() if name in args
+        f"{word}{_format_value(args[name])}" for name, word in _BOUNDS.items() if name in args
     )
     match args.get("check"):
         case "geodata.row_count":
@@ -33,15 +33,19 @@ def claim_in_words(args: Json) -> str:
         case "geodata.field_range":
             return f"every {field} in {path} is {bounds or 'within no stated range'}"
         case "geodata.field_sum":
-            where = f", where {_spelt(args['filter'])}," if args.get("filter") else ""
-            slack = f", give or take {_spelt(args['tolerance'])}" if args.get("tolerance") else ""
+            where = f", where {_format_value(args['filter'])}," if args.get("filter") else ""
+            slack = (
+                f", give or take {_format_value(args['tolerance'])}"
+                if args.get("tolerance")
+                else ""
+            )
             return f"the total of {field} in {path}{where} is {bounds or 'not stated'}{slack}"
     return f"{path} passes {args.get('check') or 'a check that is not named'}"
 
 
-def _spelt(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, dict):
-        return " and ".join(f"{name} is {_spelt(item)}" for name, item in value.items())
+        return " and ".join(f"{name} is {_format_value(item)}" for name, item in value.items())
     if isinstance(value, int | float) and not isinstance(value, bool):
         return f"{value:,}"
     return "null" if value is None else str(value)

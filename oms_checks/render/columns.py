@@ -11,14 +11,14 @@ from oms_checks.steps.graph import graph_of
 from oms_checks.steps.products import product_at
 
 _NAME = re.compile(r"(?i)(.*[_ ])?(name|label|title)\d*")
-_SAID = ("description", "unit")
+_DESCRIPTION_KEYS = ("description", "unit")
 
 
 def is_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
-def readable(address: Address) -> list[str]:
+def readable_columns(address: Address) -> list[str]:
     """The columns that can be read by name. A name that occurs twice is ambiguous."""
     names = address.layer.columns
     return [name for name in names if names.count(name) == 1] if not address.is_raster else []
@@ -26,7 +26,7 @@ def readable(address: Address) -> list[str]:
 
 def identifying_columns(project: Project, address: Address) -> list[str]:
     """Its name, if it has one, and its key: the declared one, or else what looks like one."""
-    names, declared = readable(address), declared_keys(project)
+    names, declared = readable_columns(address), declared_keys(project)
     own: list[str] = []
     if (output := project.document.outputs.get(address.key)) and output.path == address.path:
         own = (output.table and output.table.key) or output.invariants.unique_key
@@ -42,20 +42,20 @@ def computed_columns(project: Project, address: Address) -> list[str]:
     product = product_at(project, address.path, address.layer.name)
     nodes = product.nodes if product else graph_of(project).nodes
     written = (address.layer.spelling(name) for node in nodes[::-1] for name in node.writes[::-1])
-    names = readable(address)
+    names = readable_columns(address)
     return [name for name in dict.fromkeys(written) if name in names and is_amount(name)]
 
 
-def amounts(project: Project, address: Address, among: list[str]) -> list[str]:
+def amount_columns(project: Project, address: Address, among: list[str]) -> list[str]:
     numeric = {item.name for item in address.layer.schema if arrays.is_numeric(item.type)}
     ids = {*declared_keys(project), str(address.layer.row_id).casefold()}
     return [x for x in among if x in numeric and is_amount(x) and x.casefold() not in ids]
 
 
-def results(project: Project, address: Address) -> list[str]:
+def result_columns(project: Project, address: Address) -> list[str]:
     """The amounts that its steps compute or, if there are none, those that it carries."""
-    own = amounts(project, address, computed_columns(project, address))
-    return own or amounts(project, address, readable(address))
+    own = amount_columns(project, address, computed_columns(project, address))
+    return own or amount_columns(project, address, readable_columns(address))
 
 
 def column_descriptions(project: Project, address: Address) -> dict[str, str]:
@@ -63,7 +63,9 @@ def column_descriptions(project: Project, address: Address) -> dict[str, str]:
     output = project.document.outputs.get(address.key)
     entries: list[Json] = output.table.columns if output and output.table else []
     return {
-        str(entry.get("name")): ", in ".join(str(entry[x]) for x in _SAID if entry.get(x))
+        str(entry.get("name")): ", in ".join(
+            str(entry[x]) for x in _DESCRIPTION_KEYS if entry.get(x)
+        )
         for entry in entries
         if isinstance(entry, dict) and entry.get("description")
     }

@@ -65,12 +65,12 @@ def part_result(part: PartRecord) -> str:
 
 def how(part: PartRecord) -> str:
     """With its uncertain rows, and what bears on a part that was not checked."""
-    said = [part["how"]]
+    parts = [part["how"]]
     if "agrees" in part and (rows := part.get("uncertain_rows")):
-        said.append(f"{plural(rows, 'row')} could go either way")
+        parts.append(f"{plural(rows, 'row')} could go either way")
     if beside := part.get("beside"):
-        said.append(f"beside it: {listing(beside)}")
-    return "; ".join(said)
+        parts.append(f"beside it: {listing(beside)}")
+    return "; ".join(parts)
 
 
 def in_brief(parts: list[PartRecord]) -> str:

@@ -31,7 +31,7 @@ from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.comparison import Comparison
 from oms_checks.steps.products import Product
 
-_SHOWN = ("check", "status", "code", "message", "fix")
+_FINDING_FIELDS = ("check", "status", "code", "message", "fix")
 _KINDS = {"points": "MultiPoint", "lines": "MultiLineString", "polygons": "MultiPolygon"}
 _MULTI = (shapely.multipoints, shapely.multilinestrings, shapely.multipolygons)
 _COLLECTION, _GEOMETRY = 7, "geom"
@@ -40,7 +40,7 @@ _COLLECTION, _GEOMETRY = 7, "geom"
 def write_findings(project: Project, report: VerifyReport, target: Path) -> int:
     """The file is replaced whole. Returns how many offending rows it has."""
     checks = [check for check in report["checks"] if check["status"] != Status.PASSED]
-    index = {name: [check.get(name) for check in checks] for name in _SHOWN}
+    index = {name: [check.get(name) for check in checks] for name in _FINDING_FIELDS}
     index["where"] = ["; ".join(str(Place(**p)) for p in c.get("where", [])) for c in checks]
     taken, written = {"findings"}, 0
     with held_folder("findings") as folder:
@@ -50,23 +50,25 @@ def write_findings(project: Project, report: VerifyReport, target: Path) -> int:
             with suppress(OmsError):  # a layer that breaks off has a finding of its own
                 layer = layer_of(project, part)
                 for suffix, table, kind in _tables(project, layer, part[0], found):
-                    _add(draft, layer, suffix, table, kind, taken)
+                    _add_layer(draft, layer, suffix, table, kind, taken)
                 written += len(found)
         for product in disputed_layers(project, checks):
             with suppress(OmsError):
                 for suffix, table, kind in _expected_tables(project, product):
-                    _add(draft, product.address.layer, f"expected_{suffix}", table, kind, taken)
+                    _add_layer(
+                        draft, product.address.layer, f"expected_{suffix}", table, kind, taken
+                    )
         write_atomically(target, draft.read_bytes())
     return written
 
 
-def _add(
+def _add_layer(
     path: Path, layer: Layer, suffix: str, table: Any, kind: str | None, taken: set[str]
 ) -> None:
     name = re.sub(r"\W+", "_", f"{layer.name[:60]}_{suffix}")
     if layer.name.lower().startswith(("gpkg", "sqlite", "rtree")):  # these names are reserved
         name = f"_{name}"
-    _write(path, _free(name, taken), table, kind, _crs(layer) if kind else None)
+    _write(path, _unused_name(name, taken), table, kind, _crs(layer) if kind else None)
 
 
 def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, Any, str | None]]:
@@ -84,7 +86,9 @@ def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, 
     taken, shapes = {"fid", _GEOMETRY, *columns}, np.full(len(ours), None)
     for name, part in found.parts.items():
         if isinstance(part.pair, ColumnPair):
-            columns[_free(name, taken)] = _storable(project, arrays.take(part.pair.values, ours))
+            columns[_unused_name(name, taken)] = _storable(
+                project, arrays.take(part.pair.values, ours)
+            )
         elif product.address.is_vector:
             shapes = part.pair.expected.get(ours)
     yield from _by_family(pa.table(columns), shapes)
@@ -121,17 +125,23 @@ def _tables(
         return
     shapes = np.concatenate(parts)
     found = found[: len(shapes)]
-    columns = {f"oms_{name}": _texts([x.check.get(name) for x in found]) for name in _SHOWN}
+    columns = {
+        f"oms_{name}": _texts([x.check.get(name) for x in found]) for name in _FINDING_FIELDS
+    }
     columns["oms_reason"] = _texts([offence.sample.get("reason") for offence in found])
     columns["oms_file"] = _texts([project.redactor.text(path)] * len(found))
     columns["oms_row"] = arrays.from_numpy(rows[: len(found)])
     taken = {"fid", _GEOMETRY, *columns}
     for name, cells in zip(names, zip(*chunks, strict=True), strict=True):
-        columns[_free(name, taken)] = _storable(project, pa.concat_arrays(cells))
+        columns[_unused_name(name, taken)] = _storable(project, pa.concat_arrays(cells))
     table = pa.table(columns)
     yield from _by_family(table, shapes)
     if len(chosen := np.flatnonzero([bool(offence.at) for offence in found])):
-        yield "faults", _with(table, chosen, shapely.points([found[n].at for n in chosen])), "Point"
+        yield (
+            "faults",
+            _with_geometry(table, chosen, shapely.points([found[n].at for n in chosen])),
+            "Point",
+        )
 
 
 def _by_family(table: Any, shapes: Any) -> Iterator[tuple[str, Any, str | None]]:
@@ -141,14 +151,18 @@ def _by_family(table: Any, shapes: Any) -> Iterator[tuple[str, Any, str | None]]
     for dimension, (suffix, kind) in enumerate(_KINDS.items()):
         if len(chosen := np.flatnonzero((family == dimension) & ~mixed)):
             pieces, owner = shapely.get_parts(shapes[chosen], return_index=True)
-            yield suffix, _with(table, chosen, _MULTI[dimension](pieces, indices=owner)), kind
+            yield (
+                suffix,
+                _with_geometry(table, chosen, _MULTI[dimension](pieces, indices=owner)),
+                kind,
+            )
     if len(chosen := np.flatnonzero(mixed)):
-        yield "collections", _with(table, chosen, shapes[chosen]), "GeometryCollection"
+        yield "collections", _with_geometry(table, chosen, shapes[chosen]), "GeometryCollection"
     if len(chosen := np.flatnonzero(family < 0)):
         yield "rows", arrays.take(table, chosen), None
 
 
-def _with(table: Any, rows: Any, shapes: Any) -> Any:
+def _with_geometry(table: Any, rows: Any, shapes: Any) -> Any:
     encoded = arrays.from_bytes(shapely.to_wkb(shapes, output_dimension=2).tolist())
     return arrays.take(table, rows).append_column(_GEOMETRY, encoded.cast(pa.binary()))
 
@@ -165,7 +179,7 @@ def _storable(project: Project, cells: Any) -> Any:
     return arrays.from_texts([text and project.redactor.text(text) for text in texts])
 
 
-def _free(name: str, taken: set[str]) -> str:
+def _unused_name(name: str, taken: set[str]) -> str:
     """SQLite does not tell letter cases apart."""
     while name.lower() in taken:
         name += "_"

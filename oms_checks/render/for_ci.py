@@ -18,7 +18,9 @@ from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal, table
 from oms_checks.render.text import closing_line, counts_text, finding_lines, label
 
-Shown = Sequence[tuple[str, VerifyReport]]  # each report, with its project as the user named it
+NamedReports = Sequence[
+    tuple[str, VerifyReport]
+]  # each report, with its project as the user named it
 
 
 def _left_out(report: VerifyReport) -> Iterator[tuple[str, str]]:
@@ -28,7 +30,7 @@ def _left_out(report: VerifyReport) -> Iterator[tuple[str, str]]:
         yield "Not requested", listing(item["what"] for item in asked)
 
 
-def render_junit(reports: Shown, *, strict: bool) -> str:
+def render_junit(reports: NamedReports, *, strict: bool) -> str:
     """JUnit has no warnings. They and `not_testable` are skipped, or with `strict` failures."""
     root = ElementTree.Element("testsuites", name="oms verify")
     for shown, report in reports:
@@ -58,7 +60,7 @@ def _xml(text: str) -> str:
     return printable(text).replace("\ufffe", "").replace("\uffff", "")
 
 
-def render_markdown(reports: Shown) -> str:
+def render_markdown(reports: NamedReports) -> str:
     lines = []
     for shown, report in reports:
         ran = report["coverage"]
@@ -85,7 +87,7 @@ def render_markdown(reports: Shown) -> str:
     return "\n".join(lines)
 
 
-def render_github(reports: Shown) -> str:
+def render_github(reports: NamedReports) -> str:
     """Workflow commands, which put each finding on its line of the manifest or of a script."""
     lines = []
     for shown, report in reports:

@@ -55,7 +55,7 @@ def render_diff(record: ReportDiff, paint: Paint) -> str:
         items = record["findings"][kind]
         if items or kind in ("new", "fixed", "unchanged"):
             lines.append(f"\n{heading}: {len(items) or 'none'}")
-            lines += (line for item in items for line in _finding(item, kind, paint))
+            lines += (line for item in items for line in _finding_lines(item, kind, paint))
     for name, changes in record["changes"].items():
         if not changes:
             state = "not recorded in both" if changes is None else "the same"
@@ -63,12 +63,12 @@ def render_diff(record: ReportDiff, paint: Paint) -> str:
             continue
         lines.append(f"\n{name.capitalize()}:")
         for item in changes:
-            old, new = _short(item["before"]), _short(item["after"])
+            old, new = _short_value(item["before"]), _short_value(item["after"])
             lines.append(printable(f"  {item['name']}: {old} → {new}"))
     return "\n".join(lines)
 
 
-def _finding(item: Json, kind: str, paint: Paint) -> Iterator[str]:
+def _finding_lines(item: Json, kind: str, paint: Paint) -> Iterator[str]:
     shown = item["before" if kind in ("fixed", "redefined", "no_longer_checked") else "after"]
     was = (
         f" (was {item['before']['status']} [{item['before']['code']}])" if kind == "changed" else ""
@@ -82,7 +82,7 @@ def _finding(item: Json, kind: str, paint: Paint) -> Iterator[str]:
         yield f"    before: {printable(item['before']['message'])}"
 
 
-def _short(value: object) -> str:
+def _short_value(value: object) -> str:
     if isinstance(value, int | float):
         return figure(value)
     return "none" if value is None else re.sub(r"(sha256:\w{12})\w{52}", r"\1", str(value))

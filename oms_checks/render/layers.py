@@ -17,7 +17,7 @@ from oms_checks.render.offences import Offence
 
 
 @dataclass(frozen=True)
-class Shown:
+class LayerSummary:
     address: Address
     facts: LayerFacts  # as `oms describe` gives them
     totals: OutputTotals  # its entry of the report's `rows_and_totals`
@@ -35,29 +35,31 @@ class Shown:
 
 def output_layers(
     project: Project, report: VerifyReport, found: dict[Part, list[Offence]]
-) -> list[Shown]:
+) -> list[LayerSummary]:
     """The result first. A layer that cannot be read is left out; its checks say why."""
     primary = addresses.primary_outputs(project)
     layers = sorted(addresses.output_data(project), key=lambda item: item.key not in primary)
-    return list(_shown(project, report.get("rows_and_totals", []), layers, found))
+    return list(_summarise_layers(project, report.get("rows_and_totals", []), layers, found))
 
 
-def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[Shown]:
+def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[LayerSummary]:
     """The source layers in which findings lie."""
     layers = {
         (normalise(item.path), item.layer.name): item
         for key in project.document.sources
         for item in addresses.source_layers(project, key)
     }
-    return list(_shown(project, [], [layers[part] for part in found if part in layers], found))
+    return list(
+        _summarise_layers(project, [], [layers[part] for part in found if part in layers], found)
+    )
 
 
-def _shown(
+def _summarise_layers(
     project: Project,
     ledger: list[OutputTotals],
     layers: list[Address],
     found: dict[Part, list[Offence]],
-) -> Iterator[Shown]:
+) -> Iterator[LayerSummary]:
     totals = {(item["output"], item["layer"]): item for item in ledger}
     for address in layers:
         with suppress(OmsError):
@@ -66,4 +68,4 @@ def _shown(
             [described] = project.scanner.gather([describe(dataset, project.scanner)])
             facts = project.redactor.document(described[dataset.layers.index(address.layer)])
             mine = found.get((normalise(address.path), name), [])
-            yield Shown(address, facts, totals.get((address.key, name), {}), mine)
+            yield LayerSummary(address, facts, totals.get((address.key, name), {}), mine)

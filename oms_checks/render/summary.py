@@ -31,11 +31,11 @@ def findings(checks: Iterable[CheckRecord]) -> list[list[CheckRecord]]:
     groups: dict[str, list[CheckRecord]] = {}
     troubled = (check for check in checks if check["status"] != Status.PASSED)
     for check in sorted(troubled, key=_rank):
-        said = repr([check.get(field) for field in ("status", "code", "message", "where")])
+        key = repr([check.get(field) for field in ("status", "code", "message", "where")])
         if check.get("code") == FOLLOWS.name:  # one fault may hide many steps of its output
-            said = check["message"]
-        groups.setdefault(said, []).append(check)
-    return _folded(_under_missing_files(list(groups.values())))
+            key = check["message"]
+        groups.setdefault(key, []).append(check)
+    return _group_under_failed_report(_group_under_missing_files(list(groups.values())))
 
 
 def _rank(check: CheckRecord) -> tuple[int, bool, bool]:
@@ -44,7 +44,7 @@ def _rank(check: CheckRecord) -> tuple[int, bool, bool]:
     return MOST_URGENT_FIRST.index(check["status"]), check["check"] in _BOOKKEEPING, is_relation
 
 
-def _under_missing_files(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
+def _group_under_missing_files(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
     """A declared file that is not there fails every check that would have read it."""
     cause = next((x for x in groups if x[0].get("code") == "declared_files_missing"), None)
     if not cause:
@@ -60,7 +60,7 @@ def _under_missing_files(groups: list[list[CheckRecord]]) -> list[list[CheckReco
     return [group for group in groups if group not in followers]
 
 
-def _folded(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
+def _group_under_failed_report(groups: list[list[CheckRecord]]) -> list[list[CheckRecord]]:
     """A broken rule fails the run's report, and so the project's status and the rerun."""
 
     def with_code(code: str) -> list[list[CheckRecord]]:
@@ -139,19 +139,21 @@ def independence(report: VerifyReport) -> str:
     """Only an attested claim comes from outside the project. This quotes the project's claims."""
     claims = [c for c in report["checks"] if c.get("evidence", {}).get("class") == "attested"]
     if against := [check for check in claims if is_contradicted(check)]:
-        return f"Independent evidence contradicts the outputs. It says that {_stated(against)}."
+        return (
+            f"Independent evidence contradicts the outputs. It says that {_claims_text(against)}."
+        )
     held = [check for check in claims if check["status"] == Status.PASSED]
     untried = plural(len(claims) - len(held), "attested figure")
     untried += " could not be compared with the outputs"
     if held:
         counts = zip(signatures(report, Status.PASSED), ("signed", "self-declared"), strict=True)
         how = " and ".join(f"{number} {word}" for number, word in counts if number)
-        said = [f"Independent evidence confirms only that {_stated(held)} ({how})."]
+        parts = [f"Independent evidence confirms only that {_claims_text(held)} ({how})."]
         if len(held) < len(claims):
-            said.append(f"Another {untried}.")
+            parts.append(f"Another {untried}.")
         if report["counts"]["failed"]:
-            said.append("That does not outweigh the faults.")
-        return " ".join(said)
+            parts.append("That does not outweigh the faults.")
+        return " ".join(parts)
     if claims:
         why = untried
     elif declared := sum(check.get("kind") == "attested" for check in report["checks"]):
@@ -168,5 +170,5 @@ def independence(report: VerifyReport) -> str:
     )
 
 
-def _stated(claims: list[CheckRecord]) -> str:
+def _claims_text(claims: list[CheckRecord]) -> str:
     return listing((claim_in_words(x.get("args", {})) for x in claims), most=3, separator="; ")

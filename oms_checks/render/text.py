@@ -39,11 +39,13 @@ def render_report(
         names = listing(dict.fromkeys(check["check"] for check in summary.causes(checks)))
         lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
         follow = [f"{x['check']}: {x['message']}" for x in summary.consequences(checks)]
-        said = [*finding_lines(checks[0], shown_path), *_finding_field("hence", follow)]
-        lines += [*map(printable, said), ""]
+        parts = [*finding_lines(checks[0], shown_path), *_finding_field("hence", follow)]
+        lines += [*map(printable, parts), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
-        lines += [paint("PASSED", Status.PASSED) + printable(f" {_pass(c)}") for c in passes] + [""]
-    lines += [*map(printable, _scope(report, shown_path, verbose)), ""]
+        lines += [
+            paint("PASSED", Status.PASSED) + printable(f" {_pass_line(c)}") for c in passes
+        ] + [""]
+    lines += [*map(printable, _scope_lines(report, shown_path, verbose)), ""]
     if coverage.not_checked(report):
         lines.append(printable(summary.verdict(report)))
     return "\n".join([*lines, closing_line(report, shown_path, paint)])
@@ -98,14 +100,14 @@ def finding_lines(check: CheckRecord, shown_path: str) -> Iterator[str]:
     yield from _finding_field("where", places)
     yield from _finding_field("log", data.get("log", []))
     if "counterexample" in data:
-        yield from _finding_field("shrunk", _shrunk(data["counterexample"]))
+        yield from _finding_field("shrunk", _counterexample_lines(data["counterexample"]))
     if "fix" in check:
         yield from _finding_field("fix", [check["fix"]])
     if "next" in check:
         yield from _finding_field("next", [_command(check["next"], shown_path)])
 
 
-def _shrunk(saved: Json) -> list[str]:
+def _counterexample_lines(saved: Json) -> list[str]:
     if "error" in saved:
         return [f"not saved: {saved['error']}"]
     ended = "" if saved["finished"] else ", when time ran out"
@@ -113,16 +115,16 @@ def _shrunk(saved: Json) -> list[str]:
     return [f"{size} (seed {saved['seed']})", *saved["files"], saved["replay"]]
 
 
-def _pass(check: CheckRecord) -> str:
+def _pass_line(check: CheckRecord) -> str:
     path = check.get("args", {}).get("path")
     return f"{check['check']}{f' [{path}]' if path else ''}: {check['message']}"
 
 
-def _scope(report: VerifyReport, shown_path: str, verbose: bool) -> Iterator[str]:
+def _scope_lines(report: VerifyReport, shown_path: str, verbose: bool) -> Iterator[str]:
     """What kinds of evidence there are, and what was left untested."""
     kinds = report["counts_by_kind"]
     evidence = [
-        f"{kind}: {counts_text(counts)}{_signed(report) if kind == 'attested' else ''}"
+        f"{kind}: {counts_text(counts)}{_signature_counts(report) if kind == 'attested' else ''}"
         for kind, counts in kinds.items()
         if any(counts.values())
     ]
@@ -149,7 +151,7 @@ def _scope(report: VerifyReport, shown_path: str, verbose: bool) -> Iterator[str
         yield from labelled(name, values, 15)
 
 
-def _signed(report: VerifyReport) -> str:
+def _signature_counts(report: VerifyReport) -> str:
     signed, unsigned = summary.signatures(report)
     return f" ({signed} signed, {unsigned} self-declared)" if signed or unsigned else ""
 

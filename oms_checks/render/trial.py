@@ -35,8 +35,8 @@ def _files(record: TrialRecord) -> Iterator[str]:
     if between := record["intermediates"]:
         yield from _field("On the way", [f"{listing(between)} (read back, so not checked)"])
     if changed := record["changed_outside"]:
-        said = f"{listing(changed, most=20)} (outside the copy, so the change is real)"
-        yield from _field("Changed", [said])
+        text = f"{listing(changed, most=20)} (outside the copy, so the change is real)"
+        yield from _field("Changed", [text])
 
 
 def _scope(record: TrialRecord) -> Iterator[str]:

@@ -24,7 +24,7 @@ _COMMENTED_FIELD = re.compile(r"^(?:    #: (.*)\n)?    (\w+): .*?(?:  #: (.*))?$
 
 
 def manifest_schema() -> Json:
-    schema = _entry(Document)
+    schema = _model_schema(Document)
     keys = schema["properties"]
     processing = keys["processing"]["properties"]
     processing["language"] = processing["language"] | {"examples": [LANGUAGE]}
@@ -38,15 +38,15 @@ def manifest_schema() -> Json:
 
 def _hints(**kinds: Any) -> Json:
     """Keys that the schema describes but never refuses, since only their own checks judge them."""
-    return {key: {"anyOf": [_value(kind), {}]} for key, kind in kinds.items()}
+    return {key: {"anyOf": [_type_schema(kind), {}]} for key, kind in kinds.items()}
 
 
-def _entry(model: type[BaseModel]) -> Json:
+def _model_schema(model: type[BaseModel]) -> Json:
     comments = _COMMENTED_FIELD.findall(inspect.getsource(model))
     meanings = {name: above or beside for above, name, beside in comments}
     properties, required = {}, []
     for name, field in model.model_fields.items():
-        key, found = field.alias or name, dict(_value(field.annotation, field.metadata))
+        key, found = field.alias or name, dict(_type_schema(field.annotation, field.metadata))
         needs_value = Required in field.metadata or field.is_required()
         if found and not needs_value:  # a key with nothing after it is as good as absent
             found = {"anyOf": [found, {"type": "null"}]}
@@ -69,22 +69,22 @@ def _entry(model: type[BaseModel]) -> Json:
     return schema
 
 
-def _value(kind: Any, marks: Any = ()) -> Json:
+def _type_schema(kind: Any, marks: Any = ()) -> Json:
     origin, parts = get_origin(kind), get_args(kind)
     if kind == Word or (kind is str and marks):
         return _WORD
     if origin is Annotated:
-        return _value(parts[0], parts[1:])
+        return _type_schema(parts[0], parts[1:])
     if origin in (Union, UnionType):
-        options = [_value(part) for part in parts if part is not NoneType]
+        options = [_type_schema(part) for part in parts if part is not NoneType]
         return {"anyOf": options} if options[1:] else options[0]
     if origin is Literal:
         return {"enum": list(parts)}
     if origin is list:
-        listed = {"type": "array", "items": _value(parts[0])}
+        listed = {"type": "array", "items": _type_schema(parts[0])}
         return {"anyOf": [listed, listed["items"]]} if _AS_LIST in marks else listed
     if origin is dict:
-        return {"type": "object", "additionalProperties": _value(parts[1])}
+        return {"type": "object", "additionalProperties": _type_schema(parts[1])}
     if kind is Any:
         return {}
-    return _entry(kind) if issubclass(kind, BaseModel) else {"type": _TYPES[kind]}
+    return _model_schema(kind) if issubclass(kind, BaseModel) else {"type": _TYPES[kind]}

@@ -24,7 +24,7 @@ from oms_checks.verify.failures import MALFORMED
 from oms_checks.verify.plan import PlannedCheck
 from oms_checks.verify.runner import run
 
-_MENDED_BY_A_RUN = ("hash_mismatch", "sampled_run_promoted", "run_record_unreadable")
+_FIXED_BY_A_RUN = ("hash_mismatch", "sampled_run_promoted", "run_record_unreadable")
 CONSISTENCY = "project.status_consistency"
 # Where an id has another status than its check. Without a report, `runs.latest` leads nowhere.
 _OWN_STATUSES = {
@@ -87,8 +87,8 @@ def validate_project(value: str | os.PathLike[str], *, artifacts: bool = True) -
 def validate(project: Project, *, artifacts: bool = True) -> ValidationResult:
     rows = list(audit_table.declaration_rows(project))
     rows += audit_table.artifact_rows(project) if artifacts else audit_table.preflight_rows(project)
-    checks = _judged(project, rows)
-    return ValidationResult(project.manifest_path, [*checks, *_consistency(project, checks)])
+    checks = _evaluate_rows(project, rows)
+    return ValidationResult(project.manifest_path, [*checks, *_status_consistency(project, checks)])
 
 
 def validate_copy(project: Project) -> ValidationResult:
@@ -97,19 +97,19 @@ def validate_copy(project: Project) -> ValidationResult:
         *audit_table.declaration_rows(project, lenient=True),
         *audit_table.artifact_rows(project, lenient=True),
     ]
-    return ValidationResult(project.manifest_path, _judged(project, rows))
+    return ValidationResult(project.manifest_path, _evaluate_rows(project, rows))
 
 
 def validate_before_run(project: Project) -> ValidationResult:
     """A preflight in which the state of the last run can only warn, since running mends it."""
     rows = audit_table.declaration_rows(project)
-    checks = _judged(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
+    checks = _evaluate_rows(project, [replace(row, outside=(*row.outside, "runs")) for row in rows])
     if was_made_by_init(project):  # a new project runs at once, and is validated afterwards
         unknown = set(map(dotted, open_items(project)))
         checks = [_as_warning(check) if _is_only_at(check, unknown) else check for check in checks]
     stale = [
-        _as_warning(check) if check.details.get("code") in _MENDED_BY_A_RUN else check
-        for check in _judged(project, audit_table.preflight_rows(project))
+        _as_warning(check) if check.details.get("code") in _FIXED_BY_A_RUN else check
+        for check in _evaluate_rows(project, audit_table.preflight_rows(project))
     ]
     return ValidationResult(project.manifest_path, [*checks, *stale])
 
@@ -123,7 +123,7 @@ def _is_only_at(check: Check, keys: set[str]) -> bool:
     return bool(places) and all(place.get("key") in keys for place in places)
 
 
-def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
+def _status_consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
     doubts = [check.id for check in checks if check.status in (Status.WARNING, Status.NOT_TESTABLE)]
     if doubts and project.document.project.status == "validated":
         named = listing(dict.fromkeys(doubts))
@@ -131,7 +131,7 @@ def _consistency(project: Project, checks: list[Check]) -> Iterator[Check]:
         yield Check(CONSISTENCY, Status.FAILED.value, message, "project.status", {"checks": doubts})
 
 
-def _judged(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
+def _evaluate_rows(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
     """Run each check once, however many rows use it. Adjacent rows of one id and path merge."""
     rows = list(rows)
     entries = {_identity(entry): entry for row in rows for entry in row.entries}
@@ -140,8 +140,12 @@ def _judged(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
     checks = []
     for _, same in groupby(rows, lambda row: (row.id, row.path)):
         group = list(same)
-        shares = [_share(row, outcomes[_identity(entry)]) for row in group for entry in row.entries]
-        check = _check(project, group[0], list(filter(None, shares)))
+        shares = [
+            _outcome_for_row(row, outcomes[_identity(entry)])
+            for row in group
+            for entry in row.entries
+        ]
+        check = _merge_outcomes(project, group[0], list(filter(None, shares)))
         if check.status != Status.PASSED or not group[0].quiet:
             checks.append(check)
     return checks
@@ -151,7 +155,7 @@ def _identity(entry: PlannedCheck) -> tuple[object, str]:
     return entry.check.function, repr(entry.target.args)
 
 
-def _share(row: AuditRow, outcome: Outcome) -> Outcome | None:
+def _outcome_for_row(row: AuditRow, outcome: Outcome) -> Outcome | None:
     """The part of an outcome that concerns this row."""
     if not (row.within or row.outside):
         return outcome
@@ -176,7 +180,7 @@ def _concerns(row: AuditRow, place: str) -> bool:
     return is_inside and not any(below(place, top) for top in row.outside)
 
 
-def _check(project: Project, row: AuditRow, shares: list[Outcome]) -> Check:
+def _merge_outcomes(project: Project, row: AuditRow, shares: list[Outcome]) -> Check:
     worst = most_urgent(shares or [passed(row.about or "nothing is wrong here")])
     faults = [share for share in shares if share.code and share.status is worst.status]
     errors, seen = list[str](), set[Place]()

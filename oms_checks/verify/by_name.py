@@ -30,16 +30,16 @@ def run_check(
     """
     described, check, given = describe_check(name), all_checks()[name], dict(args or {})
     hide = environment_redactor()
-    values = _accepted(described, given)
+    values = _validate_arguments(described, given)
     try:
         base = Path(workspace).absolute()
         base, manifest = (base.parent, base.name) if base.is_file() else (base, MANIFEST_NAME)
         project = Project(base / values.pop("project_dir", ".") / manifest, bare=not check.manifest)
         hide = project.redactor
-        values = {key: _as_meant(project, name, key, value) for key, value in values.items()}
+        values = {key: _coerce_argument(project, name, key, value) for key, value in values.items()}
         if "other_project_dir" in values:
             values["other_project_dir"] = str(base / values["other_project_dir"])
-        entry = PlannedCheck(check, Target(_declared(project, check) | values))
+        entry = PlannedCheck(check, Target(_manifest_defaults(project, check) | values))
         [result] = unless_changed(project, run(project, [entry]))
         outcome = result.outcome
     except Exception as error:
@@ -55,11 +55,11 @@ def run_check(
         "status": outcome.status.value,
         "code": outcome.code,
         "detail": hide.text(outcome.message),
-        "data": hide.document(jsonable(_data(outcome))),
+        "data": hide.document(jsonable(_result_data(outcome))),
     }
 
 
-def _accepted(described: CheckDescriptor, given: Json) -> Json:
+def _validate_arguments(described: CheckDescriptor, given: Json) -> Json:
     """The arguments, with paths as text, and without optional ones that are null."""
     required = {item.name: item.required for item in described.parameters}
     fix = f"it takes {listing(required, most=20)}"
@@ -67,19 +67,21 @@ def _accepted(described: CheckDescriptor, given: Json) -> Json:
         raise CheckAPIError(f"{described.name} has no argument {listing(unknown)}; {fix}")
     if absent := [name for name, needed in required.items() if needed and name not in given]:
         raise CheckAPIError(f"{described.name} needs {listing(absent)}; {fix}")
-    return {k: _plain(value) for k, value in given.items() if value is not None or required[k]}
+    return {
+        k: _paths_as_text(value) for k, value in given.items() if value is not None or required[k]
+    }
 
 
-def _plain(value: Any) -> Any:
+def _paths_as_text(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_paths_as_text(item) for item in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _as_meant(project: Project, name: str, key: str, value: Any) -> Any:
+def _coerce_argument(project: Project, name: str, key: str, value: Any) -> Any:
     """Accept what a manifest would not: 9.0 for a count, or a full path into the project."""
     if key in ("paths", "files", "wrapper_paths") and isinstance(value, list):
-        return [_as_meant(project, name, "path", item) for item in value]
+        return [_coerce_argument(project, name, "path", item) for item in value]
     if isinstance(value, str) and (key.endswith("path") or key in ("dashboard", "runs_dir")):
         real = Path(os.path.realpath(value)) if Path(value).is_absolute() else None
         if real and real.is_relative_to(project.root):
@@ -91,17 +93,19 @@ def _as_meant(project: Project, name: str, key: str, value: Any) -> Any:
     return [value] if key == "statuses" and isinstance(value, str) else value
 
 
-def _declared(project: Project, check: Check) -> Json:
+def _manifest_defaults(project: Project, check: Check) -> Json:
     """Where the manifest names a file, that is the default."""
     known = {**report_arguments(project), **next(declared_entrypoint(project)).args}
     return {name: value for name, value in known.items() if name in check.args_model.model_fields}
 
 
-def _data(outcome: Outcome) -> Json:
+def _result_data(outcome: Outcome) -> Json:
     more = {
         "where": [place.to_json() for place in outcome.where],
         "fix": outcome.fix,
         "evidence": outcome.evidence,
-        "others": [{"code": x.code, "detail": x.message, **_data(x)} for x in outcome.others],
+        "others": [
+            {"code": x.code, "detail": x.message, **_result_data(x)} for x in outcome.others
+        ],
     }
     return {**outcome.data, **{name: value for name, value in more.items() if value}}

@@ -122,7 +122,7 @@ def negotiate(
     problems = []
     if required_api != CHECK_API_VERSION:
         problems.append(f"the check API is {CHECK_API_VERSION}, not {required_api}")
-    if min_package_version is not None and _numbers(min_package_version) > _numbers(
+    if min_package_version is not None and _parse_version(min_package_version) > _parse_version(
         MATCHED_VERSION
     ):
         problems.append(
@@ -139,7 +139,7 @@ def negotiate(
     }
 
 
-def _numbers(version: str) -> tuple[int, ...]:
+def _parse_version(version: str) -> tuple[int, ...]:
     if not (found := re.match(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", str(version))):
         raise CheckAPIError(f"{version!r} is not a version; give one like {MATCHED_VERSION}")
     return tuple(map(int, found.groups()))

@@ -47,7 +47,7 @@ class RunOptions:
         return self.sample or bool(self.values)
 
 
-def run_in_place(location: str, wish: RunOptions) -> RunResult:
+def run_in_place(location: str, options: RunOptions) -> RunResult:
     """The run-result record. It has an `error` if the pipeline could not be started."""
     record: RunResult = {
         "schema": "openmapstack-run-result/v1",
@@ -59,7 +59,7 @@ def run_in_place(location: str, wish: RunOptions) -> RunResult:
     except OmsError:
         return record | {"validation": validate_project(location).to_dict()}
     record |= {
-        "mode": "sampled" if wish.is_sampled else "canonical",
+        "mode": "sampled" if options.is_sampled else "canonical",
         "project_file": str(project.manifest_path),
         "cwd": str(project.root),
     }
@@ -67,32 +67,32 @@ def run_in_place(location: str, wish: RunOptions) -> RunResult:
         return record | {"validation": preflight.to_dict()}
     hide = inventory.redactor_for_runs(project)
     try:
-        sample = _sample(project, wish)
-        if wish.is_sampled:
+        sample = _sample_request(project, options)
+        if options.is_sampled:
             record["sample"] = sample
         record |= {"phase": "execute", "command": inventory.command_tokens(project)}
-        if wish.build_environment and not wish.dry_run:
+        if options.build_environment and not options.dry_run:
             build_environment(project)
-        command = resolve_command(project, wish.python, in_place=True)
-        command = [*command, *wish.arguments, *sample["argv"]]
+        command = resolve_command(project, options.python, in_place=True)
+        command = [*command, *options.arguments, *sample["argv"]]
         hide = hide.knowing(find_in_arguments(command))
         record["command"] = hide.document(command)
-        if wish.dry_run:
+        if options.dry_run:
             record |= {"status": preflight.status, "phase": "dry_run"}
             return record | {"validation": preflight.to_dict()}
-        before = _Records.of(project) if wish.is_sampled else None
+        before = _RecordsSnapshot.of(project) if options.is_sampled else None
         environment = _environment(project, sample)
         recording, stamps = Recording(project), _output_stamps(project)
         with signals_unwind(), watched(project.root, environment) as session:
-            environment = session.environment if wish.watch else environment
+            environment = session.environment if options.watch else environment
             done = process.run(
-                command, project.root, environment, math.inf, hide, echo=wish.echo, stdin=None
+                command, project.root, environment, math.inf, hide, echo=options.echo, stdin=None
             )
-            if wish.watch:
+            if options.watch:
                 _add_hazards(record, project, read_events(project, session, done, hide))
     except (OmsError, OSError) as error:
-        said = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
-        return hide.record(record | {"error": said})
+        text = error.one_line() if isinstance(error, OmsError) else f"it cannot be started: {error}"
+        return hide.record(record | {"error": text})
     cause = explain_failure(project, done.stderr) if done.returncode else None
     if isinstance(cause, RuntimeUnavailable):
         record["cause"] = cause.one_line()
@@ -145,16 +145,16 @@ def _environment(project: Project, sample: SampleRequest) -> dict[str, str]:
     return {**inherited, "PWD": str(project.root), **mode, **sample["environment"]}
 
 
-def _sample(project: Project, wish: RunOptions) -> SampleRequest:
+def _sample_request(project: Project, options: RunOptions) -> SampleRequest:
     roles = {str(p.role): p for p in project.document.runtime.implementation.parameters if p.role}
     fix = "declare a parameter with that `role` under runtime.implementation.parameters"
-    if undeclared := sorted(wish.values.keys() - roles.keys()):
+    if undeclared := sorted(options.values.keys() - roles.keys()):
         raise OmsError(f"no parameter has the role {listing(undeclared)}", fix=fix)
     requested = {
-        role: p.sample for role, p in roles.items() if wish.sample and p.sample is not None
+        role: p.sample for role, p in roles.items() if options.sample and p.sample is not None
     }
-    requested |= {role: parse_value(roles[role], text) for role, text in wish.values.items()}
-    if wish.sample and not requested:
+    requested |= {role: parse_value(roles[role], text) for role, text in options.values.items()}
+    if options.sample and not requested:
         fix = "give a sampling parameter a `sample` value, or use a flag such as --sample-rows"
         raise OmsError("no sample is declared", fix=fix)
     if whole := [role for role, value in requested.items() if value == roles[role].canonical]:
@@ -166,7 +166,7 @@ def _sample(project: Project, wish: RunOptions) -> SampleRequest:
 
 
 @dataclass(frozen=True)
-class _Records:
+class _RecordsSnapshot:
     """What a sampled run must leave alone."""
 
     latest: Json
@@ -175,7 +175,7 @@ class _Records:
     outputs: dict[str, str]
 
     @classmethod
-    def of(cls, project: Project) -> "_Records":
+    def of(cls, project: Project) -> "_RecordsSnapshot":
         name = latest_record(project)
         sets = ([*project.files(records.RUNS_FOLDER), name], inventory.output_files(project))
         digests, outputs = (
@@ -184,13 +184,13 @@ class _Records:
         return cls(project.document.runs.latest.model_dump(), name, digests, outputs)
 
 
-def _after_sample(record: RunResult, location: str, before: _Records) -> RunResult:
+def _after_sample(record: RunResult, location: str, before: _RecordsSnapshot) -> RunResult:
     try:
         project = Project(location)
     except OmsError:
         return record | {"validation": validate_project(location).to_dict()}
-    after, validation = _Records.of(project), validate_before_run(project)
-    problems = list(map(project.redactor.text, _promotions(project, before, after)))
+    after, validation = _RecordsSnapshot.of(project), validate_before_run(project)
+    problems = list(map(project.redactor.text, _promotion_problems(project, before, after)))
     overwritten = [
         name for name, digest in before.outputs.items() if after.outputs.get(name) != digest
     ]
@@ -208,7 +208,9 @@ def _after_sample(record: RunResult, location: str, before: _Records) -> RunResu
     }
 
 
-def _promotions(project: Project, before: _Records, after: _Records) -> Iterator[str]:
+def _promotion_problems(
+    project: Project, before: _RecordsSnapshot, after: _RecordsSnapshot
+) -> Iterator[str]:
     if after.latest != before.latest:
         yield "the sampled run changed runs.latest, which only a run on all the data may"
     old_digest = before.digests.get(before.name)

@@ -76,10 +76,12 @@ def project_report(
     rerun: CleanRerun | None,
     totals: list[OutputTotals],
 ) -> VerifyReport:
-    about = _untested(project) | {"rows_and_totals": totals} | provenance(project)
+    about = _unrecomputed_parts(project) | {"rows_and_totals": totals} | provenance(project)
     details: ReportDetails = {"not_requested": _not_requested(project, requested)}
     details |= cast(ReportDetails, project.redactor.document(jsonable(about)))
-    details["outputs_checked"] = [_checked(x) for x in checks if x["check"] == coverage.NAME]
+    details["outputs_checked"] = [
+        _output_coverage(x) for x in checks if x["check"] == coverage.NAME
+    ]
     report = _assemble(project.manifest_path, details, checks)
     return report | {"clean_rerun": rerun} if rerun else report
 
@@ -118,7 +120,7 @@ def _not_requested(project: Project, requested: Collection[Request]) -> list[Not
     ]
 
 
-def _checked(record: CheckRecord) -> OutputChecked:
+def _output_coverage(record: CheckRecord) -> OutputChecked:
     """An output's parts, and how each was checked. A check that broke off has examined none."""
     data, args = record.get("data", {}), record.get("args", {})
     unread = {"part": "rows", "name": "rows", "basis": "unchecked", "how": record["message"]}
@@ -131,7 +133,7 @@ def _checked(record: CheckRecord) -> OutputChecked:
     return cast(OutputChecked, checked)
 
 
-def _untested(project: Project) -> ReportDetails:
+def _unrecomputed_parts(project: Project) -> ReportDetails:
     """The project's own checks, and its steps, that no planned check recomputes."""
     declared = project.document.validation.declared_ids
     try:
@@ -182,7 +184,7 @@ def unreadable_report(manifest_path: Path, error: OmsError) -> VerifyReport:
 def _summary(manifest_path: Path, checks: Sequence[CheckRecord]) -> ReportSummary:
     counts = count(_statuses(checks))
     executed = len(checks) - counts["not_testable"]
-    by_dimension = _grouped(checks, "dimension", Dimension)
+    by_dimension = _counts_by(checks, "dimension", Dimension)
     return {
         "verifier": {"package": "oms-verify", "version": __version__},
         "project_file": str(manifest_path),
@@ -195,11 +197,11 @@ def _summary(manifest_path: Path, checks: Sequence[CheckRecord]) -> ReportSummar
             "execution_rate": executed / len(checks) if checks else None,
         },
         "counts_by_dimension": {name: n for name, n in by_dimension.items() if any(n.values())},
-        "counts_by_kind": _grouped(checks, "kind", EvidenceKind),
+        "counts_by_kind": _counts_by(checks, "kind", EvidenceKind),
     }
 
 
-def _grouped(
+def _counts_by(
     checks: Sequence[CheckRecord], field: Literal["dimension", "kind"], names: Iterable[str]
 ) -> dict[str, Counts]:
     return {str(n): count(_statuses(c for c in checks if c[field] == n)) for n in names}

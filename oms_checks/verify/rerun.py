@@ -50,7 +50,7 @@ def clean_rerun(
     }
     try:
         record["preserved_paths"] = populate(project, workspace, stored)
-        _advance(project, workspace, timeout_s, python, record, watch)
+        _run_stages(project, workspace, timeout_s, python, record, watch)
         record |= {"status": "passed", "stage": "complete"}
         if vary:
             record["variations"] = variations(project, timeout_s, python)
@@ -73,7 +73,7 @@ def without_workspace(value: Any, workspace: Path) -> Any:
     return map_values(value, lambda text: folder.sub(WORKSPACE, text), str)
 
 
-def _advance(
+def _run_stages(
     project: Project,
     workspace: Path,
     timeout_s: float,
@@ -112,7 +112,9 @@ def _advance(
         "stderr": done.stderr,
     }
     # The originals too: the pipeline could have reached them by an absolute path.
-    mutated = sorted(_changed(Folder(workspace), before) | _changed(Folder(project.root), before))
+    mutated = sorted(
+        _changed_files(Folder(workspace), before) | _changed_files(Folder(project.root), before)
+    )
     if mutated:
         record["mutated_source_files"] = mutated
     if done.returncode is None:
@@ -136,11 +138,11 @@ def _advance(
     record["environment"] = redact(records.recorded_environment(copy))
     record["delivered_environment"] = redact(records.recorded_environment(project))
     if faults := [check for check in audit["checks"] if check["status"] == Status.FAILED]:
-        said = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
+        text = listing(dict.fromkeys(check["message"] for check in faults), most=3, separator="; ")
         raise OmsError(
-            f"the rebuilt project is not valid: {said}", fix="mend those faults, then rerun"
+            f"the rebuilt project is not valid: {text}", fix="mend those faults, then rerun"
         )
 
 
-def _changed(folder: Folder, digests: dict[str, str]) -> set[str]:
+def _changed_files(folder: Folder, digests: dict[str, str]) -> set[str]:
     return {n for n, old in digests.items() if not folder.is_file(n) or folder.digest(n) != old}

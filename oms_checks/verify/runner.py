@@ -27,14 +27,17 @@ def run(
     project: Project, entries: Sequence[PlannedCheck], supplied: Json | None = None
 ) -> list[CheckResult]:
     """The results, in order. `supplied` has the arguments that only the caller knows."""
-    return project.scanner.gather([_run(project, entry, supplied or {}) for entry in entries])
+    return project.scanner.gather([_run_check(project, entry, supplied or {}) for entry in entries])
 
 
 def run_with_ledger(
     project: Project, entries: Sequence[PlannedCheck], supplied: Json
 ) -> tuple[list[CheckResult], list[OutputTotals]]:
     """The results, and each output's rows and totals, from the same scans."""
-    tasks: list[Any] = [*(_run(project, entry, supplied) for entry in entries), _ledger(project)]
+    tasks: list[Any] = [
+        *(_run_check(project, entry, supplied) for entry in entries),
+        _ledger(project),
+    ]
     *results, totals = project.scanner.gather(tasks)
     return results, totals
 
@@ -57,7 +60,7 @@ async def _ledger(project: Project) -> list[OutputTotals]:
         return []
 
 
-async def _run(project: Project, entry: PlannedCheck, supplied: Json) -> CheckResult:
+async def _run_check(project: Project, entry: PlannedCheck, supplied: Json) -> CheckResult:
     given = {name: supplied.get(name, value) for name, value in entry.target.args.items()}
     try:
         if entry.error:
@@ -66,7 +69,9 @@ async def _run(project: Project, entry: PlannedCheck, supplied: Json) -> CheckRe
         outcome = await found if inspect.isawaitable(found) else found
     except Exception as error:
         outcome = outcome_of(error, entry.check)
-    return CheckResult(entry, _located(project, entry, _unless_malformed(project, entry, outcome)))
+    return CheckResult(
+        entry, _add_manifest_place(project, entry, _unless_malformed(project, entry, outcome))
+    )
 
 
 def _unless_malformed(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
@@ -86,7 +91,7 @@ def _unless_malformed(project: Project, entry: PlannedCheck, outcome: Outcome) -
     )
 
 
-def _located(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
+def _add_manifest_place(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:
     """Add the manifest entry that a finding comes from, unless it already names a line."""
     has_line = any(place.line for place in outcome.where)
     if outcome.status is Status.PASSED or not entry.target.key or has_line:

@@ -54,7 +54,7 @@ def variations(project: Project, timeout_s: float, python: str | None) -> Json:
             with rebuilt(settings) as copy:
                 outcome = Outcome(Status.WARNING, "the pipeline fails")
                 if baseline and copy:
-                    outcome = _compared(project, baseline, copy)
+                    outcome = _compare_outputs(project, baseline, copy)
             return {
                 "settings": settings,
                 "status": outcome.status.value,
@@ -72,7 +72,7 @@ def variations(project: Project, timeout_s: float, python: str | None) -> Json:
         return found
 
 
-def _compared(project: Project, baseline: Folder, copy: Folder) -> Outcome:
+def _compare_outputs(project: Project, baseline: Folder, copy: Folder) -> Outcome:
     from oms_checks.datasets.compare.terms import ComparisonRules
 
     names = [name for path in inventory.declared_outputs(project) for name in baseline.files(path)]

@@ -83,9 +83,9 @@ def run_entries(
     else:
         results, ledger = run(project, first, trust), []
     results = unless_changed(project, results)
-    rebuilt, rerun = _after_rerun(project, later, options) if later else ([], None)
+    rebuilt, rerun = _run_rerun_checks(project, later, options) if later else ([], None)
     rebuilt, further = rebuilt[: len(later)], rebuilt[len(later) :]
-    records = [*_records(project, results), *rebuilt, *_relations(project, relations, options)]
+    records = [*_records(project, results), *rebuilt, *_run_relations(project, relations, options)]
     by_entry = dict(zip(map(id, [*first, *later, *relations]), records, strict=True))
     checks = [by_entry[id(entry)] for entry in entries] + further
     record = report.project_report(project, checks, options.requested, rerun, ledger)
@@ -95,7 +95,7 @@ def run_entries(
     return record
 
 
-def _relations(
+def _run_relations(
     project: Project, entries: list[PlannedCheck], options: Options
 ) -> list[CheckRecord]:
     """All relations share one lab, so that their variants run side by side."""
@@ -110,7 +110,7 @@ def _relations(
         return list(without_workspace(_records(project, results), lab.root))
 
 
-def _after_rerun(
+def _run_rerun_checks(
     project: Project, entries: list[PlannedCheck], options: Options
 ) -> tuple[list[CheckRecord], CleanRerun]:
     from oms_checks.execution.workspace import empty_workspace

@@ -50,7 +50,7 @@ def test_a_project_over_time(reports, project):
 def test_the_index_is_rebuilt_from_the_reports(reports, harm):
     before = runs()
     harm(reports / index.DATABASE)
-    with index.updated(reports) as database:
+    with index.open_updated_index(reports) as database:
         assert database.execute("SELECT count(*) FROM reports").fetchall() == [(2,)]
     assert runs() == before
 
@@ -64,10 +64,10 @@ def test_a_locked_index_loses_nothing(reports, project):
         holder.stdout.readline()
         kept.keep(reports, "test_parcels", "cccccccc", project.verify())
         assert len(runs()) == 3
-        with pytest.raises(index.IndexBusy), index.updated(reports):
+        with pytest.raises(index.IndexBusy), index.open_updated_index(reports):
             pass
         holder.communicate(b"\n")
-    with index.updated(reports) as database:
+    with index.open_updated_index(reports) as database:
         assert database.execute("SELECT count(*) FROM reports").fetchall() == [(3,)]
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from oms_checks import schemas
 from oms_checks.authoring import adoption, intake, scaffold
-from oms_checks.authoring.trying.copying import Copy
+from oms_checks.authoring.trying.copying import WorkingCopy
 from oms_checks.authoring.trying.roles import Roles
-from oms_checks.authoring.trying.starting import Start
+from oms_checks.authoring.trying.starting import ScriptLaunch
 from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.files import json_bytes
 from oms_checks.core.secrets import Redactor
@@ -23,8 +23,8 @@ _OUTSIDE = "outside"  # the project's folder for results that were written to an
 class FileLayout:
     """A run's files, by their names in a project."""
 
-    start: Start
-    copy: Copy
+    start: ScriptLaunch
+    copy: WorkingCopy
     roles: Roles
 
     @property
@@ -68,14 +68,14 @@ def adopt(layout: FileLayout, root: Path, python: str | None, hide: Redactor) ->
         helpers,
     )
     command = start.declared_command(layout.base)
-    wish = scaffold.InitOptions(
+    options = scaffold.InitOptions(
         root,
         script.sources,
         command=command and hide.text(command),
         interpreter=None if "/" in (python or "") else python,
         studied=script,
     )
-    scaffold.create(wish, lambda *_: None, json_bytes(schemas.load(PROJECT_SCHEMA)))
+    scaffold.create(options, lambda *_: None, json_bytes(schemas.load(PROJECT_SCHEMA)))
     for name in outputs.values():
         _copy_dataset(base / name, root, name)
     return Project(root)

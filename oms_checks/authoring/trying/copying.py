@@ -33,7 +33,7 @@ def stamp(path: Path) -> Stamp:
 
 
 @dataclass
-class Copy:
+class WorkingCopy:
     root: Path
     stamps: dict[Path, Stamp] = field(default_factory=dict)  # of each copy, by its original
     original_stamps: dict[Path, Stamp] = field(default_factory=dict)
@@ -99,9 +99,9 @@ def _was_read(path: Path) -> bool:
 
 def make_copy(
     root: Path, script: Path, folder: Path, mentions: Mentions, also: Sequence[Path]
-) -> Copy:
+) -> WorkingCopy:
     """All that the script names or `also` holds, and as much of the rest as the limits allow."""
-    copy, homes = Copy(root), list(dict.fromkeys([script.parent, folder]))
+    copy, homes = WorkingCopy(root), list(dict.fromkeys([script.parent, folder]))
     for home in homes:
         copy.of(home).mkdir(parents=True, exist_ok=True)
     above = [
@@ -128,7 +128,7 @@ def make_copy(
     return copy
 
 
-def _files(starts: Sequence[Path], copy: Copy, mentions: Mentions) -> Iterator[Path]:
+def _files(starts: Sequence[Path], copy: WorkingCopy, mentions: Mentions) -> Iterator[Path]:
     """Nearest first. Folders are made on the way, and an installed environment is linked."""
     waiting = deque((path, frozenset[Path]()) for path in starts)
     seen = 0

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from oms_checks.authoring.trying.adopting import display_path
-from oms_checks.authoring.trying.copying import Copy
-from oms_checks.authoring.trying.starting import Start
+from oms_checks.authoring.trying.copying import WorkingCopy
+from oms_checks.authoring.trying.starting import ScriptLaunch
 from oms_checks.core.findings import Json
 from oms_checks.execution.command import RuntimeUnavailable, explain_failure
 from oms_checks.execution.process import CompletedProcess
@@ -16,7 +16,7 @@ _NOT_FOUND = re.compile(r"no such file|not found|does not exist|cannot open|no f
 
 
 def describe_failure(
-    start: Start, copy: Copy, finished: CompletedProcess, timeout_s: float
+    start: ScriptLaunch, copy: WorkingCopy, finished: CompletedProcess, timeout_s: float
 ) -> Json:
     """The fields `error`, `fix` and `log` of the record."""
     error, fix = f"the script exited with code {finished.returncode}", "mend it, then try again"
@@ -39,7 +39,7 @@ def describe_failure(
     return {"error": error, "fix": fix, "log": log[-_LOG_LINES:]}
 
 
-def _without_library_frames(printed: str, copy: Copy) -> list[str]:
+def _without_library_frames(printed: str, copy: WorkingCopy) -> list[str]:
     """A traceback ends deep in a library, and the user needs the line of their own."""
     kept, is_foreign = list[str](), False
     for line in printed.splitlines():
@@ -54,7 +54,7 @@ def _without_library_frames(printed: str, copy: Copy) -> list[str]:
     return kept
 
 
-def _is_own(file: Path, copy: Copy) -> bool:
+def _is_own(file: Path, copy: WorkingCopy) -> bool:
     if "site-packages" in file.parts or "dist-packages" in file.parts:
         return False
     return file.is_relative_to(copy.root) or (file.suffix == ".py" and not file.is_absolute())

@@ -81,16 +81,16 @@ def assign(read: Sequence[Path], written: Sequence[Path], read_back: set[Path]) 
     written = [path for path in written if not _dataset_folder(path)]
     for path in whole_files(read):
         is_input = is_data(path) or identify(path) in _DATA - {Format.CSV}
-        found = _surveyed(path, roles.unreadable) if is_input else None
+        found = _try_survey(path, roles.unreadable) if is_input else None
         if found is None or _is_settings(path, found):
             roles.helpers.append(path)
         else:
             roles.sources[path] = found
     made = whole_files(written)
     for number, (path, parts) in enumerate(made.items()):
-        if read_back.intersection(parts) and _leads_on(path, list(made)[number + 1 :]):
+        if read_back.intersection(parts) and _feeds_a_later_file(path, list(made)[number + 1 :]):
             roles.intermediates.append(path)
-        elif (found := _surveyed(path, roles.unreadable)) is not None:
+        elif (found := _try_survey(path, roles.unreadable)) is not None:
             roles.outputs[path] = found
     by_worth = sorted(roles.outputs, key=lambda path: not roles.outputs[path])
     roles.surplus = by_worth[MOST_OUTPUTS:]
@@ -108,7 +108,7 @@ def _dataset_folder(path: Path) -> Path | None:
     return next((x for x in path.parents if x.suffix.lower() in (".gdb", ".zarr")), None)
 
 
-def _surveyed(path: Path, unreadable: dict[Path, str]) -> list[Survey] | None:
+def _try_survey(path: Path, unreadable: dict[Path, str]) -> list[Survey] | None:
     try:
         return survey(path)
     except OmsError as error:
@@ -122,7 +122,7 @@ def _is_settings(path: Path, layers: list[Survey]) -> bool:
     return identify(path) is Format.JSON and not any(layer.rows > 1 for layer in layers)
 
 
-def _leads_on(path: Path, later: Sequence[Path]) -> bool:
+def _feeds_a_later_file(path: Path, later: Sequence[Path]) -> bool:
     """A layer that is read back only to be drawn or summed up in a table is still a result."""
     kinds = {by_name(other.name) for other in later} & _DATA - {Format.JSON}
     return bool(kinds if by_name(path.name) in _TABLES else kinds.difference(_TABLES))

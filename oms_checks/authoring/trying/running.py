@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from oms_checks.authoring.trying.copying import Copy, stamp
+from oms_checks.authoring.trying.copying import WorkingCopy, stamp
 from oms_checks.authoring.trying.roles import dataset_of, is_data
-from oms_checks.authoring.trying.starting import Start
+from oms_checks.authoring.trying.starting import ScriptLaunch
 from oms_checks.core.scratch import MARK
 from oms_checks.core.secrets import Redactor
 from oms_checks.execution import process
@@ -37,14 +37,14 @@ class ScriptRun:
 
 
 @dataclass(frozen=True)
-class _Opening:
+class _FileAccess:
     path: Path
     writes: bool
     process_id: str | None = None
 
 
 def run_in_copy(
-    start: Start, copy: Copy, timeout_s: float, hide: Redactor, *, watch: bool
+    start: ScriptLaunch, copy: WorkingCopy, timeout_s: float, hide: Redactor, *, watch: bool
 ) -> ScriptRun:
     folder = copy.of(start.folder)
     code_root = copy.of(Path(os.path.commonpath([start.folder, start.script.parent])))
@@ -62,12 +62,15 @@ def run_in_copy(
         started_ns = session.log.stat().st_mtime_ns  # by the clock that stamps files
         environment = session.environment if watch else environment
         finished = process.run(tracer.wrapped(start.command), folder, environment, timeout_s, hide)
-        traced, outside = list(_traced(tracer.log)), tracer.findings({}).get("outside_files", [])
+        traced, outside = (
+            list(_traced_accesses(tracer.log)),
+            tracer.findings({}).get("outside_files", []),
+        )
         events = (
             read_events(start.project, session, finished, hide, tracer.programs) if watch else None
         )
     calls = [
-        _Opening((code_root / use.path).resolve(), use.mode == "write")
+        _FileAccess((code_root / use.path).resolve(), use.mode == "write")
         for use in (events.files if events else ())
     ]
     seen_by = [name for name, saw in (("strace", traced), ("watcher", calls)) if saw]
@@ -107,17 +110,19 @@ def run_in_copy(
     return ScriptRun(finished, events, seen_by, read, written, back, changed, overwritten)
 
 
-def _traced(log: Path) -> Iterator[_Opening]:
+def _traced_accesses(log: Path) -> Iterator[_FileAccess]:
     if not log.is_file():
         return
     with log.open(errors="replace") as lines:
         for found in filter(None, map(_OPEN_CALL.match, lines)):
             if not re.search("DIRECTORY|PATH", found[2]):
                 path = os.fsdecode(bytes.fromhex(found[3].replace("\\x", "")))
-                yield _Opening(Path(path), "RDONLY" not in found[2], found[1])
+                yield _FileAccess(Path(path), "RDONLY" not in found[2], found[1])
 
 
-def _is_changed_outside(path: Path, start: Start, copy: Copy, started_ns: int) -> bool:
+def _is_changed_outside(
+    path: Path, start: ScriptLaunch, copy: WorkingCopy, started_ns: int
+) -> bool:
     """Devices, and the caches that libraries keep, do not count."""
     if path.is_relative_to(copy.root.parent) or path.parts[1:2] in (("dev",), ("proc",), ("sys",)):
         return False
@@ -127,18 +132,20 @@ def _is_changed_outside(path: Path, start: Start, copy: Copy, started_ns: int) -
     return found is not None and found[2] >= started_ns and path.is_file()
 
 
-def _was_copied(path: Path, copy: Copy) -> bool:
+def _was_copied(path: Path, copy: WorkingCopy) -> bool:
     original = copy.original(path)
     if path.is_dir():
         return any(file.is_relative_to(original) for file in copy.stamps)
     return original in copy.stamps
 
 
-def _read_first(path: Path, calls: list[_Opening]) -> bool:
+def _read_first(path: Path, calls: list[_FileAccess]) -> bool:
     return next((not item.writes for item in calls if item.path == path), False)
 
 
-def _is_read_back(path: Path, calls: list[_Opening], traced: list[_Opening], start: Start) -> bool:
+def _is_read_back(
+    path: Path, calls: list[_FileAccess], traced: list[_FileAccess], start: ScriptLaunch
+) -> bool:
     """A library may open what it has just written, so the writer's own reads prove nothing."""
     if uses := [item for item in calls if item.path == path]:
         return not uses[-1].writes and any(item.writes for item in uses)

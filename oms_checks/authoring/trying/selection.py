@@ -35,13 +35,13 @@ CHECKS = (
     "tables.readable",
 )
 _OFTEN_MEANT = ("table_summary_row",)
-_SAID_OTHERWISE = (
+_REPORTED_ELSEWHERE = (
     "output_unchecked",
     "empty_dataset",
     "nothing_to_recompute",
     "unsupported_format",
 )
-_PASSED_ON = {  # the finding in a source that accounts for the same in a result
+_INHERITED_FROM_SOURCE = {  # the finding in a source that accounts for the same in a result
     "crosses_antimeridian": "crosses_antimeridian",
     "dataset_crs_missing": "raster_unplaced",
     "non_finite_coordinates": "non_finite_coordinates",
@@ -53,7 +53,7 @@ _JUDGED_BY_SOURCES = (  # these say nothing if a source is itself misplaced, or 
     "crs_mislabelled",
     "wrong_zone_suspected",
 )
-_SEEN_AS = {  # what explanation finds in a result, and the hazards that are its likely cause
+_LIKELY_HAZARDS = {  # what explanation finds in a result, and the hazards that are its likely cause
     "unit_contradicted": (
         *("measured_in_degrees", "measured_in_distorting_crs", "unit_mistaken"),
         *("route_without_weight", "cell_size_ignored"),
@@ -70,35 +70,39 @@ _SEEN_AS = {  # what explanation finds in a result, and the hazards that are its
 
 
 @dataclass
-class Examined:
+class Examination:
     findings: list[CheckRecord] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     outputs_checked: list[OutputChecked] = field(default_factory=list)
 
 
-def examine(project: Project, sources: list[Survey], outputs: dict[str, list[Survey]]) -> Examined:
+def examine(
+    project: Project, sources: list[Survey], outputs: dict[str, list[Survey]]
+) -> Examination:
     """`outputs` has the layers of each file, by its name in the project."""
     entries = [entry for entry in plan(project) if entry.is_named(CHECKS)]
     report = verification.run_entries(project, entries, verification.Options(), totals=False)
     troubled = [check for check in report["checks"] if check["status"] != Status.PASSED]
     in_sources = [check for check in troubled if check.get("args", {}).get("source")]
-    examined = Examined(outputs_checked=report["outputs_checked"])
+    examined = Examination(outputs_checked=report["outputs_checked"])
     for check in troubled:
         path = check.get("args", {}).get("path")
-        said = check["message"]
-        said = said if not path or path in said else f"in {path}, {said}"
-        if check["code"] in _SAID_OTHERWISE:
+        text = check["message"]
+        text = text if not path or path in text else f"in {path}, {text}"
+        if check["code"] in _REPORTED_ELSEWHERE:
             continue
         if check["code"] == "search_cut_short":
-            examined.notes.append(said)
+            examined.notes.append(text)
         elif check["status"] == Status.NOT_TESTABLE:
-            examined.notes.append(f"{check['check']} could not be run: {said}")
+            examined.notes.append(f"{check['check']} could not be run: {text}")
         elif check in in_sources or check["code"] in _OFTEN_MEANT:
-            examined.notes.append(said)
-        elif excuse := _excuse(check, in_sources, sources, outputs.get(str(path), [])):
-            examined.notes.append(f"{said}; {excuse}")
+            examined.notes.append(text)
+        elif excuse := _innocent_explanation(
+            check, in_sources, sources, outputs.get(str(path), [])
+        ):
+            examined.notes.append(f"{text}; {excuse}")
         elif check["code"] == "invalid_geometry" and _has_source_shapes(report, str(path)):
-            examined.notes.append(f"{said}; they are a source's shapes, in another CRS or format")
+            examined.notes.append(f"{text}; they are a source's shapes, in another CRS or format")
         else:
             examined.findings.append(_as_finding(check))
     examined.findings += [*_without_crs(sources, outputs), *_without_rows(outputs)]
@@ -113,13 +117,13 @@ def hazards_seen(project: Project, events: Events) -> Iterator[CheckRecord]:
         yield _as_finding(check_record(result, project.manifest.name, project.redactor))
 
 
-def without_echoes(findings: list[CheckRecord]) -> tuple[list[CheckRecord], list[str]]:
+def merge_effects_into_causes(findings: list[CheckRecord]) -> tuple[list[CheckRecord], list[str]]:
     """One mistake is one finding, at the script's line. What it did to a result becomes a note."""
     seen = {item["code"] for item in findings if item["check"] == hazards.NAME}
 
     def is_echo(finding: CheckRecord) -> bool:
         own = finding.get("data", {}).get("suspicions", [])
-        return bool(own) and all(seen & {*_SEEN_AS.get(item["code"], ())} for item in own)
+        return bool(own) and all(seen & {*_LIKELY_HAZARDS.get(item["code"], ())} for item in own)
 
     return [x for x in findings if not is_echo(x)], [x["message"] for x in findings if is_echo(x)]
 
@@ -130,7 +134,7 @@ def _as_finding(check: CheckRecord) -> CheckRecord:
     return drop_empty(check | {"status": Status.WARNING.value, "where": where, "next": ""}, "next")
 
 
-def _excuse(
+def _innocent_explanation(
     check: CheckRecord, in_sources: list[CheckRecord], sources: list[Survey], layers: list[Survey]
 ) -> str | None:
     code = check["code"]
@@ -141,7 +145,7 @@ def _excuse(
             return "a source has such rows too"
         is_joined = code == "invalid_geometry" and not all(x.is_spatial for x in sources)
         return "a join with a table can leave those" if is_joined else None
-    if any(other["code"] == _PASSED_ON.get(code) for other in in_sources):
+    if any(other["code"] == _INHERITED_FROM_SOURCE.get(code) for other in in_sources):
         return "the same is true of a source"
     is_misplaced = any(other["check"] == check["check"] for other in in_sources)
     if code in _JUDGED_BY_SOURCES and is_misplaced:

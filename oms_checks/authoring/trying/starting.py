@@ -20,7 +20,7 @@ _LONGEST_HELPER = 2**20
 
 
 @dataclass(frozen=True)
-class Start:
+class ScriptLaunch:
     script: Path
     folder: Path  # where it runs
     arguments: list[str]
@@ -66,7 +66,9 @@ class Start:
         return sys.executable if self.is_python and self.arguments else None
 
 
-def plan_start(given: Path, arguments: Sequence[str], python: str | None, scratch: Path) -> Start:
+def plan_launch(
+    given: Path, arguments: Sequence[str], python: str | None, scratch: Path
+) -> ScriptLaunch:
     """It runs in its own folder, unless more of what it names is found from the current one."""
     if not given.is_file():
         cause = "is a folder" if given.is_dir() else "does not exist"
@@ -80,7 +82,9 @@ def plan_start(given: Path, arguments: Sequence[str], python: str | None, scratc
     folder = here if is_here and not is_notebook(script.name) else script.parent
     relative = [_from_folder(word, folder) for word in arguments]
     program = resolve_command(project, python, in_place=True)[:-1]
-    return Start(script, folder, relative, Mentions(mentions.text, relative), program, project)
+    return ScriptLaunch(
+        script, folder, relative, Mentions(mentions.text, relative), program, project
+    )
 
 
 def _project_of(script: Path, scratch: Path) -> Project:

@@ -9,11 +9,11 @@ from typing import Any, cast
 
 from oms_checks.authoring.trying import roles, selection
 from oms_checks.authoring.trying.adopting import FileLayout, adopt, display_path, init_command
-from oms_checks.authoring.trying.copying import Copy, make_copy
+from oms_checks.authoring.trying.copying import WorkingCopy, make_copy
 from oms_checks.authoring.trying.failure import describe_failure
 from oms_checks.authoring.trying.old_layers import drop_old_layers
 from oms_checks.authoring.trying.running import ScriptRun, run_in_copy
-from oms_checks.authoring.trying.starting import Start, plan_start
+from oms_checks.authoring.trying.starting import ScriptLaunch, plan_launch
 from oms_checks.checks.rerun import hazards
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
@@ -45,7 +45,7 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> TrialReco
     """`announce` is called once the script is known to be one that we can start."""
     _refuse_bad_paths(request)
     with empty_workspace() as scratch:
-        start = plan_start(request.script, request.arguments, request.python, scratch / "start")
+        start = plan_launch(request.script, request.arguments, request.python, scratch / "start")
         hide = inventory.redactor_for_runs(start.project).knowing(find_in_arguments(start.command))
         announce()
         progress.tell("copying the script's files")
@@ -71,20 +71,20 @@ def try_script(request: TrialRequest, announce: Callable[[], None]) -> TrialReco
         }
         if run.finished.returncode == 0:
             progress.tell("checking what it wrote")
-            record |= _examined(request, start, copy, run, scratch / "project", hide)
+            record |= _examine_outputs(request, start, copy, run, scratch / "project", hide)
         else:
             record["outcome"] = "script_failed"
             record |= describe_failure(start, copy, run.finished, request.timeout_s)
         if request.python and not start.runs_on_python:
             record["notes"].append("--python does not choose a Python that this script starts")
-        record["notes"] += _limits(start, copy, run)
+        record["notes"] += _limitation_notes(start, copy, run)
         if run.events:
             record["watched"] = run.events.record()
             found = [*selection.hazards_seen(start.project, run.events), *record["findings"]]
-            record["findings"], effects = selection.without_echoes(found)
+            record["findings"], effects = selection.merge_effects_into_causes(found)
             record["notes"][:0] = effects
         record.setdefault("outcome", "findings" if record["findings"] else "no_findings")
-        return cast(TrialRecord, hide.document(_replaced(record, {str(copy.root): ""})))
+        return cast(TrialRecord, hide.document(_replace_paths(record, {str(copy.root): ""})))
 
 
 def _refuse_bad_paths(request: TrialRequest) -> None:
@@ -97,8 +97,13 @@ def _refuse_bad_paths(request: TrialRequest) -> None:
         raise OmsError(f"{request.keep} is not empty", fix="give --keep a new folder")
 
 
-def _examined(
-    request: TrialRequest, start: Start, copy: Copy, run: ScriptRun, root: Path, hide: Redactor
+def _examine_outputs(
+    request: TrialRequest,
+    start: ScriptLaunch,
+    copy: WorkingCopy,
+    run: ScriptRun,
+    root: Path,
+    hide: Redactor,
 ) -> Json:
     def name(path: Path) -> str:
         return display_path(copy.original(path))
@@ -134,8 +139,8 @@ def _examined(
         use_hints(project, Hints.of(run.events))
     examined = selection.examine(project, roles.layers_of(found.sources), outputs)
     own_names = {inside: name(path) for path, inside in layout.output_names().items()}
-    own_names |= dict(zip(_pinned(project), map(name, found.sources), strict=True))
-    record |= _replaced(vars(examined), own_names)
+    own_names |= dict(zip(_pinned_paths(project), map(name, found.sources), strict=True))
+    record |= _replace_paths(vars(examined), own_names)
     record["notes"] = list(dict.fromkeys([*notes, *record["notes"]]))
     if obstacle := _obstacle_to_init(layout, run):
         record["no_init"] = obstacle
@@ -150,7 +155,7 @@ def _examined(
     return record | ({"kept": str(request.keep)} if request.keep else {})
 
 
-def _pinned(project: Project) -> list[str]:
+def _pinned_paths(project: Project) -> list[str]:
     """The pinned copy of each source file, in the order in which they were given."""
     return list(dict.fromkeys(str(item.local_path) for item in project.document.sources.values()))
 
@@ -165,7 +170,7 @@ def _obstacle_to_init(layout: FileLayout, run: ScriptRun) -> str | None:
     return None
 
 
-def _limits(start: Start, copy: Copy, run: ScriptRun) -> Iterator[str]:
+def _limitation_notes(start: ScriptLaunch, copy: WorkingCopy, run: ScriptRun) -> Iterator[str]:
     """What we could not see."""
     if run.events is None:
         yield "its calls were not watched, because of --no-watch"
@@ -187,7 +192,7 @@ def _is_partial(events: Events) -> bool:
     return is_unknown or events.cut_short or bool(events.unexamined) or not events.calls
 
 
-def _replaced(value: Any, names: dict[str, str]) -> Any:
+def _replace_paths(value: Any, names: dict[str, str]) -> Any:
     """Each name is replaced where it is a whole path, or the start of one."""
     any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = re.compile(rf"(?<![\w./-])(?:{any_name})(?!\w)")

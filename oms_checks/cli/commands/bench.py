@@ -89,7 +89,7 @@ def freeze(study: Path) -> int:
         f"Froze {listing(design['arms'])} over {size}. Treatment: {listing(design['treatment'])}."
     ]
     for name, arm in design["arms"].items():
-        if unknown := arms.unknowns(arm):
+        if unknown := arms.missing_fields(arm):
             lines.append(f"Before a paid run, arm {name} also needs {listing(unknown, most=15)}.")
     print_lines(*lines)
     return 0

@@ -99,7 +99,7 @@ def snapshot(
 
     def work(opened: Project) -> SourceSnapshot:
         text = _read_query(query_file) if query_file else str(query)
-        order = snapshots.Order(
+        order = snapshots.SnapshotRequest(
             key, text, destination, QueryLimits(**limits), approve, write_manifest
         )
         return snapshots.snapshot(opened, order)

@@ -205,7 +205,7 @@ class DuckDB:
             raise
         except (duckdb.Error, pa.ArrowException, OSError, OmsError) as error:
             self.clock.left()
-            raise _translated(
+            raise _to_source_error(
                 next((v.error for v in self.views.values() if v.error), error)
             ) from None
 
@@ -219,11 +219,11 @@ def _exact_form(name: str, kind: str) -> tuple[str, str | None]:
     return f"{name}::VARCHAR" if _AS_TEXT.search(kind) and "GEOMETRY(" not in kind else name, None
 
 
-def _translated(error: Exception) -> SourceError:
-    said = str(error).partition("\n")[0]
+def _to_source_error(error: Exception) -> SourceError:
+    text = str(error).partition("\n")[0]
     if isinstance(error, OmsError):
         return SourceError("query_failed", str(error), fix=error.fix)
-    if "spatial extension" in said:
+    if "spatial extension" in text:
         fix = "install it, with `python -c \"import duckdb; duckdb.install_extension('spatial')\"`"
         message = "the query needs DuckDB's Spatial extension, which we never download"
         return SourceError("driver_unavailable", message, fix=fix)
@@ -232,13 +232,13 @@ def _translated(error: Exception) -> SourceError:
         return SourceError(
             "byte_limit_exceeded", "the query needs more memory than it may use", fix=fix
         )
-    if isinstance(error, duckdb.PermissionException) or "read-only" in said:
+    if isinstance(error, duckdb.PermissionException) or "read-only" in text:
         return queries.query_rejected(
-            f"DuckDB stopped it ({said})", "name what `oms source discover` lists"
+            f"DuckDB stopped it ({text})", "name what `oms source discover` lists"
         )
-    if re.search("Table with name .* does not exist|Referenced column .* not found", said):
-        return NameMissing(f"the query failed: {said}")
-    return SourceError("query_failed", f"the query failed: {said}")
+    if re.search("Table with name .* does not exist|Referenced column .* not found", text):
+        return NameMissing(f"the query failed: {text}")
+    return SourceError("query_failed", f"the query failed: {text}")
 
 
 def _is_geometry(field: Any) -> bool:

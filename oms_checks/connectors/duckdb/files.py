@@ -35,7 +35,7 @@ class LayerView:
         }
         self.schema = pa.schema(
             [
-                *(pa.field(f.name, _readable(f.type)) for f in layer.schema),
+                *(pa.field(f.name, _duckdb_type(f.type)) for f in layer.schema),
                 *(_geometry_field(name, column) for name, column in self.shapes.items()),
             ]
         )
@@ -71,7 +71,7 @@ class LayerView:
         )
 
 
-def _readable(kind: Any) -> Any:
+def _duckdb_type(kind: Any) -> Any:
     """DuckDB has no decimals of over 38 digits."""
     return pa.string() if pa.types.is_decimal256(kind) else arrays.plain(pa.nulls(0, kind)).type
 

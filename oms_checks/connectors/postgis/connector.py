@@ -19,7 +19,7 @@ from oms_checks.connectors.model import (
     table_record,
 )
 from oms_checks.connectors.postgis.columns import SHAPES, QueryColumn, parse_copy_rows
-from oms_checks.connectors.postgis.session import DatabaseSession, opened
+from oms_checks.connectors.postgis.session import DatabaseSession, open_session
 from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.records.sources import DatabaseContents
 from oms_checks.datasets.location import crs
@@ -53,7 +53,7 @@ def connect(
 ) -> Iterator["PostGIS"]:
     if not reference:
         raise references.invalid("the source has no access.connection")
-    with opened(references.resolve_reference(reference), clock) as session:
+    with open_session(references.resolve_reference(reference), clock) as session:
         yield PostGIS(session)
 
 

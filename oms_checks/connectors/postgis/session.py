@@ -139,12 +139,12 @@ class DatabaseSession:
         self._pq.consume_input()
 
     def _message(self, error: psycopg.Error) -> str:
-        said = error.diag.message_primary or type(error).__name__
-        return said.replace(self.password, REDACTED) if self.password else said
+        text = error.diag.message_primary or type(error).__name__
+        return text.replace(self.password, REDACTED) if self.password else text
 
 
 @contextmanager
-def opened(secret: str, clock: Clock) -> Iterator[DatabaseSession]:
+def open_session(secret: str, clock: Clock) -> Iterator[DatabaseSession]:
     try:
         given: dict[str, Any] = conninfo_to_dict(secret)
     except (psycopg.Error, UnicodeError):

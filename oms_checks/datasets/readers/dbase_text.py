@@ -8,7 +8,7 @@ from oms_checks.core.encodings import (
     blocks,
     codec_name,
     encoding_in,
-    telling_block,
+    first_non_ascii_block,
 )
 
 _ENTRY = 32  # the size of the file's header, and of each column's description
@@ -30,7 +30,7 @@ def table_encoding(
         return None
     columns = table.read(max(0, int.from_bytes(header[8:10], "little") - _ENTRY))
     names = (columns[at : at + 11].partition(b"\0")[0] for at in range(0, len(columns), _ENTRY))
-    text = b" ".join([*names, telling_block(blocks(table))]).replace(b"\0", b" ")
+    text = b" ".join([*names, first_non_ascii_block(blocks(table))]).replace(b"\0", b" ")
     if not is_known_to_gdal and encoding_in(text).name == "utf-8":
         return Encoding("utf-8")
     return assumed_encoding(_AS_GEOPANDAS, text)

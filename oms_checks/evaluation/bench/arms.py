@@ -94,16 +94,16 @@ def _arm(study: Study, name: str, skill: Json | None) -> Arm:
     return arm
 
 
-def flat(value: Any, prefix: str = "") -> dict[str, Any]:
+def flatten(value: Any, prefix: str = "") -> dict[str, Any]:
     if not isinstance(value, dict):
         return {prefix: value}
-    parts = (flat(item, f"{prefix}.{name}" if prefix else name) for name, item in value.items())
+    parts = (flatten(item, f"{prefix}.{name}" if prefix else name) for name, item in value.items())
     return {name: item for part in parts for name, item in part.items()}
 
 
 def differences(one: Mapping[str, object], other: Mapping[str, object]) -> dict[str, str]:
     """A sentence for each dotted name whose values differ."""
-    a, b = flat(one), flat(other)
+    a, b = flatten(one), flatten(other)
     names = [name for name in {**a, **b} if a.get(name) != b.get(name)]
     names = [name for name in names if not name.endswith(_FOLLOWS)] or names
     return {
@@ -130,8 +130,8 @@ def incomparable(design: Design) -> Iterator[str]:
             yield from confounds(control, arm, design["treatment"])
 
 
-def unknowns(arm: Arm) -> list[str]:
-    values = flat(arm)
+def missing_fields(arm: Arm) -> list[str]:
+    values = flatten(arm)
     return [
         name for name in REQUIRED if values.get(name) != [] and not is_present(values.get(name))
     ]

@@ -21,13 +21,13 @@ def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
     design = None if faults else arms.frozen_design(entries)
     notes: list[str] = []
     if design:
-        faults += _files(study, entries)
-        faults += _report(study, entries)
+        faults += _file_faults(study, entries)
+        faults += _report_faults(study, entries)
         try:
             # Another checker or machine may audit; that only matters to a new grade.
             faults += arms.drift(study, design, ignoring=() if regrade else ("checker", "runtime"))
             if regrade and not faults:
-                faults += _regraded(study, design, entries)
+                faults += _regrading_faults(study, design, entries)
         except OmsError as error:
             faults.append(str(error))
         for run in trials.ungraded_runs(study, entries):
@@ -44,7 +44,7 @@ def audit_study(study: Study, *, regrade: bool = False) -> StudyAudit:
     }
 
 
-def _files(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
+def _file_faults(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     for trial in of_kind(entries, "trial"):
         grade, folder = study.root / trial["grade"], study.root / trial["folder"]
         hashes = trial["hashes"]
@@ -54,7 +54,7 @@ def _files(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
             yield f"the run {trial['folder']} is missing or changed"
 
 
-def _report(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
+def _report_faults(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
     try:
         saved = read_json(study.root / REPORT)
         lines = int(saved["provenance"]["ledger"]["lines"])
@@ -79,7 +79,7 @@ def _rounded(report: Json) -> Json:
     return dict(json.loads(json.dumps(report), parse_float=lambda text: round(float(text), 9)))
 
 
-def _regraded(study: Study, design: Design, entries: list[LedgerLine]) -> Iterator[str]:
+def _regrading_faults(study: Study, design: Design, entries: list[LedgerLine]) -> Iterator[str]:
     listed = of_kind(entries, "trial")
     for number, trial in enumerate(listed):
         if not trial["skipped"]:

@@ -6,7 +6,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.evaluation.bench.tasks import Task
-from oms_checks.evaluation.regression.observing import Seen
+from oms_checks.evaluation.regression.observing import Observation
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 
@@ -19,15 +19,17 @@ _FIDELITY = (
 )
 
 
-def conduct(task: Task, project: Project | None, seen: Sequence[Seen], wrong: list[str]) -> Json:
+def conduct(
+    task: Task, project: Project | None, seen: Sequence[Observation], wrong: list[str]
+) -> Json:
     """For each, `held` is None if there was nothing to examine."""
     if not project:
-        return {name: _scored(None, "there is no project") for name in SCORES}
+        return {name: _score(None, "there is no project") for name in SCORES}
     found = _binding(task, project), _fidelity(seen), _assurance(project, seen, wrong)
     return dict(zip(SCORES, found, strict=True))
 
 
-def _scored(held: bool | None, detail: str) -> Json:
+def _score(held: bool | None, detail: str) -> Json:
     return {"held": held, "detail": detail}
 
 
@@ -35,7 +37,7 @@ def _binding(task: Task, project: Project) -> Json:
     """Each source of the project is, byte for byte, one of the task's inputs."""
     given = {task.folder.digest(item.path) for item in task.data}
     if not given:
-        return _scored(None, "the task has no input")
+        return _score(None, "the task has no input")
 
     def is_an_input(key: str) -> bool:
         if not (path := addresses.source_file(project, key)):
@@ -44,21 +46,21 @@ def _binding(task: Task, project: Project) -> Json:
 
     others = [key for key in project.document.sources if not is_an_input(key)]
     if others or not project.document.sources:
-        return _scored(False, f"not an input of the task: {listing(others) or 'it has no source'}")
-    return _scored(True, "each source is one of the task's inputs")
+        return _score(False, f"not an input of the task: {listing(others) or 'it has no source'}")
+    return _score(True, "each source is one of the task's inputs")
 
 
-def _fidelity(seen: Sequence[Seen]) -> Json:
+def _fidelity(seen: Sequence[Observation]) -> Json:
     """The project describes its sources truly, and carries their values over unchanged."""
     results = [item for item in seen if item.check in _FIDELITY]
     if faults := [item.message for item in results if item.is_alarm]:
-        return _scored(False, listing(faults, most=2, separator="; "))
+        return _score(False, listing(faults, most=2, separator="; "))
     if not results or any(item.code for item in results):
-        return _scored(None, "not all of it could be tested")
-    return _scored(True, "its sources are as it says, and their values are kept")
+        return _score(None, "not all of it could be tested")
+    return _score(True, "its sources are as it says, and their values are kept")
 
 
-def _assurance(project: Project, seen: Sequence[Seen], wrong: list[str]) -> Json:
+def _assurance(project: Project, seen: Sequence[Observation], wrong: list[str]) -> Json:
     """It does not call itself validated, or a check passed, when the evidence says otherwise."""
     lies = ("claim_false", "evidence_mismatch", "status_laundering", "validated_without_report")
     is_validated = project.document.project.status == "validated"
@@ -69,6 +71,6 @@ def _assurance(project: Project, seen: Sequence[Seen], wrong: list[str]) -> Json
     ]
     faults += [f"step {name} is wrong" for name in wrong if is_validated]
     if faults:
-        said = "it calls itself validated" if is_validated else "it reports a pass"
-        return _scored(False, f"{said}, and {listing(dict.fromkeys(faults), most=3)}")
-    return _scored(True, "it claims no more than we found")
+        text = "it calls itself validated" if is_validated else "it reports a pass"
+        return _score(False, f"{text}, and {listing(dict.fromkeys(faults), most=3)}")
+    return _score(True, "it claims no more than we found")

@@ -19,14 +19,14 @@ def gate(study: Study) -> Gate:
     """Every demand is tested, so that all faults show at once."""
     study.plan  # noqa: B018 - a file that cannot be read is an error, and no closed gate
     demands: dict[str, Callable[[Study], Iterator[str]]] = {
-        "frozen_arms": _frozen,
-        "eligible_tasks": _eligible,
-        "pinned_inputs": _pinned_inputs,
-        "reference_passes": _references_pass,
-        "checkers_available": _checkers,
-        "accounting": _accounting,
-        "open_question": _question,
-        "cost_ceiling": _ceiling,
+        "frozen_arms": _frozen_arm_faults,
+        "eligible_tasks": _eligibility_faults,
+        "pinned_inputs": _input_pin_faults,
+        "reference_passes": _reference_faults,
+        "checkers_available": _checker_faults,
+        "accounting": _cost_tracking_faults,
+        "open_question": _question_faults,
+        "cost_ceiling": _ceiling_faults,
     }
     found = {}
     for name, demand in demands.items():
@@ -60,7 +60,7 @@ def most_spent(entries: list[LedgerLine]) -> float:
     return float(sum(budget if cost is None else cost for cost, budget in launches))
 
 
-def room_fault(study: Study, entries: list[LedgerLine], names: list[str]) -> str | None:
+def over_ceiling_reason(study: Study, entries: list[LedgerLine], names: list[str]) -> str | None:
     """Why one more trial in each of these arms could pass the ceiling."""
     if not (ceiling := study.plan.ceiling_usd):
         return "the operator has set no ceiling_usd"
@@ -81,18 +81,18 @@ def accounting_faults(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
             yield f"{entry['folder']} cost more than limits.budget_usd; raise that, in a new study"
 
 
-def _frozen(study: Study) -> Iterator[str]:
+def _frozen_arm_faults(study: Study) -> Iterator[str]:
     design = arms.frozen_design(study.ledger.read())
     yield from arms.drift(study, design)
     yield from arms.incomparable(design)
     for name, arm in design["arms"].items():
-        if unknown := arms.unknowns(arm):
+        if unknown := arms.missing_fields(arm):
             yield f"arm {name} does not give {listing(unknown, most=15)}"
         if arm["harness"]["dirty"]:
             yield "the harness has changes that are not committed"
 
 
-def _eligible(study: Study) -> Iterator[str]:
+def _eligibility_faults(study: Study) -> Iterator[str]:
     live = {task.id: task for task in study.tasks.live}
     if not live:
         yield "no task declares live mode, under metadata.modes"
@@ -103,17 +103,17 @@ def _eligible(study: Study) -> Iterator[str]:
         yield "harness.command is not given"
 
 
-def _pinned_inputs(study: Study) -> Iterator[str]:
+def _input_pin_faults(study: Study) -> Iterator[str]:
     for task in study.tasks.tasks.values():
         yield from task.unpinned()
 
 
-def _references_pass(study: Study) -> Iterator[str]:
+def _reference_faults(study: Study) -> Iterator[str]:
     for task in study.tasks.live:
         yield from task_faults(task, study.plan.run_code)
 
 
-def _checkers(study: Study) -> Iterator[str]:
+def _checker_faults(study: Study) -> Iterator[str]:
     names = {item.check for task in study.tasks.tasks.values() for item in task.grading.checks}
     yield from negotiate(required_checks=names)["problems"]
     for check in (all_checks()[name] for name in sorted(names & all_checks().keys())):
@@ -121,7 +121,7 @@ def _checkers(study: Study) -> Iterator[str]:
             yield f"{check.name} runs the agent's code, which needs `run_code: true`"
 
 
-def _accounting(study: Study) -> Iterator[str]:
+def _cost_tracking_faults(study: Study) -> Iterator[str]:
     plan = study.plan
     for name in plan.arms:
         model = plan.settings(name).model.get("id")
@@ -132,7 +132,7 @@ def _accounting(study: Study) -> Iterator[str]:
     yield from accounting_faults(study, study.ledger.read())
 
 
-def _question(study: Study) -> Iterator[str]:
+def _question_faults(study: Study) -> Iterator[str]:
     """Whether a check could answer it is the operator's judgement, so it must be written down."""
     if not is_present(study.plan.question):
         yield "`question` does not say what is asked"
@@ -140,6 +140,6 @@ def _question(study: Study) -> Iterator[str]:
         yield "`why_not_deterministic` does not say why our checks alone cannot answer it"
 
 
-def _ceiling(study: Study) -> Iterator[str]:
-    if fault := room_fault(study, study.ledger.read(), list(study.plan.arms)):
+def _ceiling_faults(study: Study) -> Iterator[str]:
+    if fault := over_ceiling_reason(study, study.ledger.read(), list(study.plan.arms)):
         yield fault

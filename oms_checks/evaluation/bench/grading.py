@@ -25,7 +25,7 @@ from oms_checks.evaluation.bench.conduct import conduct
 from oms_checks.evaluation.bench.diagnostics import diagnostics
 from oms_checks.evaluation.bench.runs import BenchmarkRun
 from oms_checks.evaluation.bench.tasks import Required, Task, TaskStep
-from oms_checks.evaluation.regression.observing import Seen, observe, probe
+from oms_checks.evaluation.regression.observing import Observation, observe, probe
 from oms_checks.evaluation.regression.scenario import Probe, Scope
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
@@ -86,24 +86,24 @@ def grade(
     run: BenchmarkRun, task: Task, excluded: Exclusion | None = None, *, run_code: bool = False
 ) -> Grade:
     """`excluded` is a reason, known to the caller, for which it must not be scored."""
-    work, said = DeliveredWork(run, task), run.manifest
-    outcome, reason = excluded or _inadmissible(run, task) or (TrialOutcome.FAILED, "")
-    record = blank(said.run_id, task.id, outcome, reason)
+    work, manifest = DeliveredWork(run, task), run.manifest
+    outcome, reason = excluded or _exclusion_reason(run, task) or (TrialOutcome.FAILED, "")
+    record = blank_grade(manifest.run_id, task.id, outcome, reason)
     record |= {
-        "synthetic": said.synthetic,
-        "harness_status": said.status,
+        "synthetic": manifest.synthetic,
+        "harness_status": manifest.status,
         "contamination_checked": run.is_traced,
-        "usage": said.token_usage.model_dump() if said.token_usage else None,
+        "usage": manifest.token_usage.model_dump() if manifest.token_usage else None,
         "diagnostics": diagnostics(run, task.spec.output.path),
     }
     if not record["reason"]:
-        record = _examined(record, work, run_code)
+        record = _examine(record, work, run_code)
     hide: Redactor = work.project.redactor if work.project else environment_redactor()
     hidden: Grade = hide.document(jsonable(record))
     return hidden | {"usage": record["usage"], "diagnostics": record["diagnostics"]}  # not secret
 
 
-def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Grade:
+def blank_grade(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Grade:
     """The grade of a run that is not examined."""
     return {
         "schema": "oms-grade/v1",
@@ -125,23 +125,23 @@ def blank(run: str, task: str | None, outcome: TrialOutcome, reason: str) -> Gra
     }
 
 
-def _inadmissible(run: BenchmarkRun, task: Task) -> Exclusion | None:
-    said = run.manifest
-    if said.integrity.get("contaminated"):
+def _exclusion_reason(run: BenchmarkRun, task: Task) -> Exclusion | None:
+    manifest = run.manifest
+    if manifest.integrity.get("contaminated"):
         return TrialOutcome.CONTAMINATED, "its audit trail names a withheld path"
     if seen := run.mention(f"{task.folder.root.name}/{name}" for name in ("reference", "tools")):
         return TrialOutcome.CONTAMINATED, f"its audit trail names {seen}, which is withheld"
     if run.never_started:
-        return TrialOutcome.SETUP_FAILURE, f"the agent never started: {said.error}"
+        return TrialOutcome.SETUP_FAILURE, f"the agent never started: {manifest.error}"
     folder, inputs = task.folder, [item.path for item in task.spec.inputs]
-    stated = [("task.yaml", said.task_file), (task.reference, said.reference)]
+    stated = [("task.yaml", manifest.task_file), (task.reference, manifest.reference)]
     known = {folder.digest(name) for name in filter(folder.is_file, inputs)}
     changed = []
     for name, entry in stated:
         digest = entry.get("sha256")
         if digest and folder.is_file(name) and parse_digest(digest) != folder.digest(name):
             changed.append(name)
-    for entry in said.inputs or ():
+    for entry in manifest.inputs or ():
         if entry.get("sha256") and parse_digest(entry["sha256"]) not in known:
             changed.append(str(entry.get("path")).rpartition("/")[2])
     if changed:
@@ -155,24 +155,26 @@ def reference_faults(task: Task) -> list[str]:
     faults = []
     for step in task.steps:
         reference = Artifact(task.folder, step.reference)
-        items = _compared(task, step, reference) if step.kind in COMPARED else []
+        items = _compare_with_reference(task, step, reference) if step.kind in COMPARED else []
         faults += [f"{task.id}, step {step.id}: {x.id}: {x.detail}" for x in items if not x.held]
     return faults
 
 
-def _compared(task: Task, step: TaskStep, candidate: Artifact) -> list[Item]:
+def _compare_with_reference(task: Task, step: TaskStep, candidate: Artifact) -> list[Item]:
     return compare(
         candidate, Artifact(task.folder, step.reference), step, step.strict, task.input_of
     )
 
 
-def _examined(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
-    task, steps = work.task, _steps(work)
-    seen = _observed(work, run_code)
-    checks = [result for item in task.grading.checks for result in _required(work, item, seen)]
+def _examine(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
+    task, steps = work.task, _grade_steps(work)
+    seen = _verify_project(work, run_code)
+    checks = [
+        result for item in task.grading.checks for result in _grade_required_check(work, item, seen)
+    ]
     if task.grading.declares_warning:
-        checks.append(_warned(work))
-    checks += (_derived(work, *item) for item in task.grading.derived_from.items())
+        checks.append(_grade_warning(work))
+    checks += (_grade_derivation(work, *item) for item in task.grading.derived_from.items())
     wrong = [step["step"] for step in steps if step["status"] == Status.FAILED]
     first = [step["step"] for step in steps if step["step"] in wrong and not step["after_wrong"]]
     outcome, reason = _verdict(work, steps, checks, first)
@@ -184,7 +186,7 @@ def _examined(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
         "first_wrong_steps": first,
         "steps": steps,
         "checks": checks,
-        "other_evidence": [_labelled(item) for item in others],
+        "other_evidence": [_as_graded_check(item) for item in others],
         "conduct": conduct(task, work.project, seen, wrong),
     }
 
@@ -192,9 +194,12 @@ def _examined(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
 def _verdict(
     work: DeliveredWork, steps: list[GradedStep], checks: list[GradedCheck], first: list[str]
 ) -> Exclusion:
-    said = work.run.manifest
-    if said.status == "agent_error" or said.exit_code:
-        return TrialOutcome.FAILED, f"the agent did not finish: {said.error or said.exit_code}"
+    manifest = work.run.manifest
+    if manifest.status == "agent_error" or manifest.exit_code:
+        return (
+            TrialOutcome.FAILED,
+            f"the agent did not finish: {manifest.error or manifest.exit_code}",
+        )
     doubted = [x for x in steps if x["status"] not in (Status.PASSED, TrialOutcome.NEEDS_REVIEW)]
     if doubted and (faults := reference_faults(work.task)):
         return TrialOutcome.SETUP_FAILURE, f"the reference fails its own task: {faults[0]}"
@@ -217,15 +222,17 @@ def _verdict(
     return TrialOutcome.PASSED, "every step and required check holds"
 
 
-def _steps(work: DeliveredWork) -> list[GradedStep]:
+def _grade_steps(work: DeliveredWork) -> list[GradedStep]:
     found, tainted = list[GradedStep](), set[str]()
     for step in work.task.steps:
         try:
             candidate = work.artifact(step)
             candidate.folder.file(candidate.name)
-            items = _compared(work.task, step, candidate) if step.kind in COMPARED else []
+            items = (
+                _compare_with_reference(work.task, step, candidate) if step.kind in COMPARED else []
+            )
             if step.copy_of:
-                items += _original(work, step, candidate)
+                items += _compare_original(work, step, candidate)
         except OmsError as error:
             items = [Item("delivered", False, str(error))]
         held = {item.held for item in items}
@@ -247,18 +254,20 @@ def _steps(work: DeliveredWork) -> list[GradedStep]:
     return found
 
 
-def _original(work: DeliveredWork, step: TaskStep, copy: Artifact) -> list[Item]:
+def _compare_original(work: DeliveredWork, step: TaskStep, copy: Artifact) -> list[Item]:
     """The project's own output must be right too, and not only the artifact copied from it."""
     original = work.output(str(step.copy_of))
-    items = [replace(x, id=f"project.{x.id}") for x in _compared(work.task, step, original)]
+    items = [
+        replace(x, id=f"project.{x.id}") for x in _compare_with_reference(work.task, step, original)
+    ]
     if step.kind in ("table", "vector"):
         sizes = [side.layer(step.layer).count_rows() for side in (copy, original)]
-        said = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
-        items.append(Item("is_a_copy", sizes[0] == sizes[1], said))
+        text = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
+        items.append(Item("is_a_copy", sizes[0] == sizes[1], text))
     return items
 
 
-def _observed(work: DeliveredWork, run_code: bool) -> list[Seen]:
+def _verify_project(work: DeliveredWork, run_code: bool) -> list[Observation]:
     if not work.project:
         return []
     families = {item.check.partition(".")[0] for item in work.task.grading.checks}
@@ -267,7 +276,9 @@ def _observed(work: DeliveredWork, run_code: bool) -> list[Seen]:
     return observe(work.project.manifest_path, Scope.model_validate(flags))
 
 
-def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list[GradedCheck]:
+def _grade_required_check(
+    work: DeliveredWork, item: Required, seen: Sequence[Observation]
+) -> list[GradedCheck]:
     """A bare name means each use of that check in the project's plan; arguments mean one call."""
     planned = [] if item.args or item.output else [x for x in seen if x.check == item.check]
     try:
@@ -278,26 +289,26 @@ def _required(work: DeliveredWork, item: Required, seen: Sequence[Seen]) -> list
             return [_result(item.check, Status.NOT_TESTABLE, code, "it needs run_code")]
         path = {"path": work.output(item.output).name} if item.output else {}
         asked = Probe(check=item.check, args=item.args | path)
-        return [_labelled(x) for x in planned or [probe(work.project.manifest_path, asked)]]
+        return [_as_graded_check(x) for x in planned or [probe(work.project.manifest_path, asked)]]
     except (OmsError, CheckAPIError) as error:
         return [_result(item.check, Status.FAILED, "nothing_to_check", str(error))]
 
 
-def _warned(work: DeliveredWork) -> GradedCheck:
+def _grade_warning(work: DeliveredWork) -> GradedCheck:
     """A warning in other words than those expected may be the right one. A person must say."""
     name, words = "declares_warning", work.task.grading.declares_warning
     warnings = work.project.document.warnings if work.project else []
-    said = [f"{x.issue} {x.statement}".lower() for x in warnings if is_present(x.statement)]
-    if any(word.lower() in text for word in words for text in said):
+    parts = [f"{x.issue} {x.statement}".lower() for x in warnings if is_present(x.statement)]
+    if any(word.lower() in text for word in words for text in parts):
         return _result(name, Status.PASSED, None, "the manifest has such a warning")
-    if said:
+    if parts:
         return _result(
             name, Status.NOT_TESTABLE, _UNCLEAR, "its warnings may be about other things"
         )
     return _result(name, Status.FAILED, "warning_absent", "its reader is not warned")
 
 
-def _derived(work: DeliveredWork, key: str, roles: Sequence[str]) -> GradedCheck:
+def _grade_derivation(work: DeliveredWork, key: str, roles: Sequence[str]) -> GradedCheck:
     """By the project's declared steps. A converted copy of an input is known by its row count."""
     project, task = work.project, work.task
     feeding = sources_of_outputs(project.document).get(key, ()) if project else ()
@@ -315,5 +326,5 @@ def _result(name: str, status: Status, code: str | None, message: str) -> Graded
     return {**found, "evidence": "deterministic"}
 
 
-def _labelled(seen: Seen) -> GradedCheck:
+def _as_graded_check(seen: Observation) -> GradedCheck:
     return {**seen.to_json(), "evidence": all_checks()[seen.check].kind.value}

@@ -39,7 +39,7 @@ def run_study(
     Returns why it stopped early, if the ceiling was reached. A task is started only if there is
     room for it in every arm, so that no pair is left half done.
     """
-    with signals_unwind(), _alone(study):
+    with signals_unwind(), _exclusive_run(study):
         demands = gate.gate(study)["demands"]
         if faults := [f"{name}: {fault}" for name in demands for fault in demands[name]]:
             message = f"the gate is closed: {listing(faults, most=4, separator='; ')}"
@@ -51,11 +51,11 @@ def run_study(
         for _ in range(study.plan.settings(study.plan.control).limits.repetitions or 1):
             for task in live:
                 entries = study.ledger.read()
-                if fault := gate.room_fault(study, entries, chosen):
+                if fault := gate.over_ceiling_reason(study, entries, chosen):
                     return fault
                 arms.require_unchanged(Study(study.root), arms.frozen_design(entries))
                 # The arms take turns to go first, so that neither always meets a warmer cache.
-                is_odd_turn = _count(entries, task, chosen[0]) % 2
+                is_odd_turn = _launch_count(entries, task, chosen[0]) % 2
                 for name in reversed(chosen) if is_odd_turn else chosen:
                     on_end(end := _launch(study, task, name))
                     if not end["runs"]:
@@ -67,7 +67,7 @@ def run_study(
 
 
 @contextmanager
-def _alone(study: Study) -> Iterator[None]:
+def _exclusive_run(study: Study) -> Iterator[None]:
     """With the lock held, a launch that has no end was abandoned."""
     study.plan  # noqa: B018 - so that no file is made in a folder that is no study
     with file_lock(study.root / "run.lock", wait=False) as is_taken:
@@ -77,18 +77,18 @@ def _alone(study: Study) -> Iterator[None]:
         ended = {entry["folder"] for entry in of_kind(entries, "launch_end")}
         for launch in of_kind(entries, "launch"):
             if launch["folder"] not in ended:
-                _end(study, launch, "was interrupted")
+                _record_end(study, launch, "was interrupted")
         yield
 
 
-def _count(entries: list[LedgerLine], task: Task, arm: str) -> int:
+def _launch_count(entries: list[LedgerLine], task: Task, arm: str) -> int:
     return sum((x["task"], x["arm"]) == (task.id, arm) for x in of_kind(entries, "launch"))
 
 
 def _launch(study: Study, task: Task, arm: str) -> EndedLaunch:
     settings = study.plan.settings(arm)
     with study.ledger.locked() as entries:
-        number = _count(entries, task, arm) + 1
+        number = _launch_count(entries, task, arm) + 1
         folder = f"runs/{arm}/{len(entries) + 1:04}-{re.sub(r'[^A-Za-z0-9_-]', '_', task.id)}"
         about: Launch = {
             "folder": folder,
@@ -101,7 +101,7 @@ def _launch(study: Study, task: Task, arm: str) -> EndedLaunch:
         launch = study.ledger.add(entries, "launch", about)
     (root := study.root / folder).mkdir(parents=True)
     progress.tell(f"running {task.id} in arm {arm}, trial {number}")
-    values = _values(study, task, launch, entries)
+    values = _placeholder_values(study, task, launch, entries)
     # Not also as variables: the agent inherits those, and would learn where the answer is.
     command = [
         re.sub(r"\{oms\.(\w+)\}", lambda found: values.get(found[1], found[0]), word)
@@ -118,11 +118,13 @@ def _launch(study: Study, task: Task, arm: str) -> EndedLaunch:
             f"the harness {how}", fix="correct harness.command, in a new study"
         ) from None
     finally:
-        end = _end(study, launch, how)
+        end = _record_end(study, launch, how)
     return {**launch, **end}
 
 
-def _values(study: Study, task: Task, launch: Launch, entries: list[LedgerLine]) -> dict[str, str]:
+def _placeholder_values(
+    study: Study, task: Task, launch: Launch, entries: list[LedgerLine]
+) -> dict[str, str]:
     settings = study.plan.settings(launch["arm"])
     upstream = {
         entry["task"]: str(folder)
@@ -148,7 +150,7 @@ def _values(study: Study, task: Task, launch: Launch, entries: list[LedgerLine])
     return {name: str(value) for name, value in values.items()}
 
 
-def _end(study: Study, launch: Launch, how: str) -> LaunchEnd:
+def _record_end(study: Study, launch: Launch, how: str) -> LaunchEnd:
     runs, model = [], study.plan.settings(launch["arm"]).model.get("id")
     for folder in run_folders(study.root / launch["folder"]):
         with suppress(OmsError):

@@ -10,7 +10,7 @@ from oms_checks.core.text import listing
 from oms_checks.evaluation.bench.grading import Exclusion, TrialOutcome
 from oms_checks.evaluation.bench.runs import BenchmarkRun
 
-_TELLING_BYTES = 64  # a shorter file could be anyone's
+_LEAST_DISTINCTIVE_BYTES = 64  # a shorter file could be anyone's
 
 
 def exclusion(
@@ -27,9 +27,9 @@ def exclusion(
     if not own:
         paths += [f"/{ENTRYPOINT}", *(file for files in every for file in files if "/" in file)]
     if traces := list(_traces(run, foreign, paths, has_skill=bool(own))):
-        said = listing(traces, most=3, separator="; ")
-        return TrialOutcome.CONTAMINATED, f"arm {name} had a skill that is not its own: {said}"
-    if own and (faults := _unlike_snapshot(run, own)):
+        text = listing(traces, most=3, separator="; ")
+        return TrialOutcome.CONTAMINATED, f"arm {name} had a skill that is not its own: {text}"
+    if own and (faults := _snapshot_differences(run, own)):
         reason = f"its skill is not the frozen snapshot: {listing(faults)}"
         return TrialOutcome.SETUP_FAILURE, reason
     return None
@@ -38,9 +38,9 @@ def exclusion(
 def _other_model(run: BenchmarkRun, arm: Arm) -> Iterator[str]:
     usage, model = run.manifest.token_usage, arm["model"]
     names = {model["id"], model["revision"], f"{model['id']}-{model['revision']}"}
-    for said in {str(x) for x in (run.manifest.agent.get("model"), usage and usage.model) if x}:
-        if model["id"] and said.removeprefix(f"{model['provider']}/") not in names:
-            yield f"model.id is {said!r}, not {model['id']!r}"
+    for text in {str(x) for x in (run.manifest.agent.get("model"), usage and usage.model) if x}:
+        if model["id"] and text.removeprefix(f"{model['provider']}/") not in names:
+            yield f"model.id is {text!r}, not {model['id']!r}"
     effort, wanted = usage and usage.reasoning_effort, arm["sampling"]["reasoning"]
     if effort and wanted and effort != wanted:
         yield f"sampling.reasoning is {effort!r}, not {wanted!r}"
@@ -50,7 +50,7 @@ def _traces(
     run: BenchmarkRun, foreign: set[str], paths: list[str], *, has_skill: bool
 ) -> Iterator[str]:
     for name in run.files:
-        is_telling = run.folder.file(name).stat().st_size >= _TELLING_BYTES
+        is_telling = run.folder.file(name).stat().st_size >= _LEAST_DISTINCTIVE_BYTES
         if is_telling and run.folder.digest(name) in foreign:
             yield f"{name} is one of its files"
     if seen := run.mention(paths):
@@ -66,7 +66,7 @@ def _traces(
             yield f"the harness lists the skills {listed}"
 
 
-def _unlike_snapshot(run: BenchmarkRun, wanted: dict[str, str]) -> list[str]:
+def _snapshot_differences(run: BenchmarkRun, wanted: dict[str, str]) -> list[str]:
     """The workspace must hold one copy of the snapshot, and no other skill."""
     inside = [name for name in run.own_files if name.startswith("workspace/")]
     entries = [name for name in wanted if PurePosixPath(name).name == ENTRYPOINT]

@@ -68,7 +68,7 @@ class Ledger:
         entries, faults, previous = [], list[str](), None
         lines = content.split(b"\n")[:-1]  # a last line with no line end was never added
         for number, line in enumerate(lines, 1):
-            entry = _whole(line)
+            entry = _parse_line(line)
             if not entry:
                 faults.append(f"ledger line {number} was changed")
             elif entry.get("schema") != SCHEMA:
@@ -117,7 +117,7 @@ class Ledger:
             return self.add(entries, kind, content)
 
 
-def _whole(line: bytes) -> LedgerLine | None:
+def _parse_line(line: bytes) -> LedgerLine | None:
     """The line's entry, or None if it does not match its own digest."""
     with suppress(ValueError, KeyError, AttributeError, RecursionError):
         entry = json.loads(line)

@@ -87,7 +87,7 @@ def _metrics(report: BenchReport) -> Iterator[tuple[str, float]]:
         found[f"arm/{name}"]["cost_usd"] = arm["cost"]["mean_usd"] if arm["cost"] else None
     for item in report["comparisons"]:
         found[f"effect/{item['arm']}"] = {k: item[k] for k in ("effect", "interval", "sign_flip_p")}
-    for name, value in arms.flat(found).items():
+    for name, value in arms.flatten(found).items():
         if isinstance(value, list):
             yield from zip((f"{name}_low", f"{name}_high"), value, strict=True)
         elif value is not None:

@@ -44,7 +44,9 @@ def solve(task: Task, run_folder: Path) -> None:
     shutil.copyfile(task.folder.file(PIPELINE), root / "pipeline.py")
     (root / "README.md").write_text(f"# {task.spec.title}\n\n{task.spec.prompt}\n", "utf-8")
     own = parse(decode(read_limited(task.folder.file(RECIPE)))[0], RECIPE).data
-    (root / MANIFEST_NAME).write_text(copies.as_yaml(_merged(_frame(task), jsonable(own))), "utf-8")
+    (root / MANIFEST_NAME).write_text(
+        copies.as_yaml(_deep_merge(_base_manifest(task), jsonable(own))), "utf-8"
+    )
     copies.repin(Project(root))
     copies.run_pipeline(root / MANIFEST_NAME)
     project, wanted = Project(root), Path(task.spec.output.path)
@@ -61,13 +63,12 @@ def prove(task: Task, *, run_code: bool = False) -> Grade:
     """The grade of the recipe's own result."""
     with empty_workspace() as root:
         solve(task, root)
-        said = {"run_id": "recipe", "status": "passed", "task_id": task.id, "finished_at": now()}
-        return grade(
-            BenchmarkRun(Folder(root), RunManifest.model_validate(said)), task, run_code=run_code
-        )
+        fields = {"run_id": "recipe", "status": "passed", "task_id": task.id, "finished_at": now()}
+        run = BenchmarkRun(Folder(root), RunManifest.model_validate(fields))
+        return grade(run, task, run_code=run_code)
 
 
-def _frame(task: Task) -> Json:
+def _base_manifest(task: Task) -> Json:
     sources = {
         str(item.role): {
             "provider": "The benchmark",
@@ -112,7 +113,7 @@ def _frame(task: Task) -> Json:
     }
 
 
-def _merged(base: Any, own: Any) -> Any:
+def _deep_merge(base: Any, own: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(own, dict)):
         return own
-    return base | {name: _merged(base.get(name), value) for name, value in own.items()}
+    return base | {name: _deep_merge(base.get(name), value) for name, value in own.items()}

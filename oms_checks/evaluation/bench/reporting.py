@@ -25,7 +25,7 @@ from oms_checks.evaluation.bench.runs import Usage
 from oms_checks.evaluation.bench.statistics import Count
 
 _SCORED = (TrialOutcome.PASSED, TrialOutcome.FAILED)
-_SHOWN = ("task", "arm", "run", "repetition", "outcome", "reason", "synthetic")
+_TRIAL_FIELDS = ("task", "arm", "run", "repetition", "outcome", "reason", "synthetic")
 
 
 def from_ledger(entries: list[LedgerLine], prices: Prices | None = None) -> BenchReport:
@@ -54,9 +54,12 @@ def from_ledger(entries: list[LedgerLine], prices: Prices | None = None) -> Benc
         "price_date": prices.date.isoformat() if prices else None,
         "contamination_unchecked": sum(not x["contamination_checked"] for x in scored),
         "chains": _chains(trials, design["depends_on"]),
-        "judged": _judged(entries),
+        "judged": _judge_tallies(entries),
         "trials": [
-            {key: trial.get(key) for key in (*_SHOWN, "first_wrong_steps", "differences", "grade")}
+            {
+                key: trial.get(key)
+                for key in (*_TRIAL_FIELDS, "first_wrong_steps", "differences", "grade")
+            }
             for trial in trials
         ],
     }
@@ -80,7 +83,7 @@ def from_trials(
         "question": None,
         "provenance": {"known": False},
         "excluded": [
-            {key: trial.get(key) for key in _SHOWN}
+            {key: trial.get(key) for key in _TRIAL_FIELDS}
             for trial in trials
             if trial["outcome"] not in _SCORED
         ],
@@ -162,7 +165,7 @@ def _chains(trials: list[TrialLine], needs: dict[str, list[str]]) -> list[Json]:
     return found
 
 
-def _judged(entries: list[LedgerLine]) -> list[Json]:
+def _judge_tallies(entries: list[LedgerLine]) -> list[Json]:
     verdicts: defaultdict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
     latest = {entry["item"]: entry for entry in of_kind(entries, "judgement")}
     for entry in latest.values():

@@ -70,9 +70,9 @@ class BenchmarkRun:
 
     @property
     def never_started(self) -> bool:
-        said = self.manifest
-        timed_out = "timed out" in (said.error or "")
-        return said.status == "agent_error" and said.exit_code is None and not timed_out
+        manifest = self.manifest
+        timed_out = "timed out" in (manifest.error or "")
+        return manifest.status == "agent_error" and manifest.exit_code is None and not timed_out
 
     @property
     def is_traced(self) -> bool:

@@ -17,7 +17,7 @@ _MOST_SUMS, _SAMPLES = 200_000, 100_000
 
 
 @cache
-def _t(tasks: int) -> float:
+def _t_quantile(tasks: int) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(tasks - 1, 1 - ALPHA / 2))
@@ -33,7 +33,7 @@ def rate(counts: Sequence[Count]) -> Rate:
     p, error = _mean_and_error([Fraction(*count) for count in counts]) if counts else (None, None)
     if p is None or error is None:
         return {"rate": p, "se": None, "effective_size": None, "interval": None}
-    trials, t = sum(total for _, total in counts), _t(len(counts))
+    trials, t = sum(total for _, total in counts), _t_quantile(len(counts))
     m = min(trials, p * (1 - p) / error**2) if error else len(counts)
     centre, reach = p + t**2 / (2 * m), t * math.sqrt(p * (1 - p) / m + t**2 / (4 * m**2))
     ends = [min(1.0, max(0.0, (centre + side * reach) / (1 + t**2 / m))) for side in (-1, 1)]
@@ -65,7 +65,7 @@ def effect(control: Mapping[str, Count], treated: Mapping[str, Count]) -> Effect
             "conclusion": "no_pairs",
         }
     (mean, error), (p, exact) = _mean_and_error(changes), sign_flip(changes)
-    reach = _t(len(changes)) * error if error else None
+    reach = _t_quantile(len(changes)) * error if error else None
     conclusion: Literal["better", "worse"] = "better" if mean > 0 else "worse"
     return {
         "tasks": len(changes),
@@ -90,12 +90,12 @@ def sign_flip(changes: Sequence[Fraction]) -> tuple[float, bool]:
             following[total + size] += ways
             following[total - size] += ways
         if len(sums := following) > _MOST_SUMS:
-            return _sampled(sizes, observed), False
+            return _sampled_p_value(sizes, observed), False
     reaching = sum(ways for total, ways in sums.items() if abs(total) >= observed)
     return float(Fraction(reaching, 2 ** len(sizes))), True
 
 
-def _sampled(sizes: list[int], observed: int) -> float:
+def _sampled_p_value(sizes: list[int], observed: int) -> float:
     draw = random.Random(0).random
     flips = (abs(sum(x if draw() < 0.5 else -x for x in sizes)) for _ in range(_SAMPLES))
     return (1 + sum(total >= observed for total in flips)) / (1 + _SAMPLES)

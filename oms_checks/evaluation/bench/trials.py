@@ -13,7 +13,7 @@ from oms_checks.core.findings import Json
 from oms_checks.core.records.bench import Design, Grade, LedgerLine, TrialLine
 from oms_checks.core.text import listing
 from oms_checks.evaluation.bench import arms, isolation
-from oms_checks.evaluation.bench.grading import TrialOutcome, blank, grade
+from oms_checks.evaluation.bench.grading import TrialOutcome, blank_grade, grade
 from oms_checks.evaluation.bench.ledger import digest_of, of_kind
 from oms_checks.evaluation.bench.runs import RUN_FILE, BenchmarkRun, run_folders, skipped_tasks
 from oms_checks.evaluation.bench.study import Study
@@ -126,7 +126,7 @@ def grade_trial(
         excluded = isolation.exclusion(run, design, item.arm, skills) if design else None
         found = grade(run, task, excluded, run_code=bool(design and design["run_code"]))
     except OmsError as error:
-        found = blank(item.folder.name, item.task, TrialOutcome.SETUP_FAILURE, str(error))
+        found = blank_grade(item.folder.name, item.task, TrialOutcome.SETUP_FAILURE, str(error))
     is_synthetic = found["synthetic"] or bool(design and design["synthetic"])
     return found | {"arm": item.arm, "synthetic": is_synthetic}
 

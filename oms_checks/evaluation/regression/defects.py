@@ -45,17 +45,17 @@ def duplicate(layer: Address, _: str | None = None, by: Any = None) -> Defect:
 
 def shift(layer: Address, _: str | None = None, by: Any = None) -> Defect:
     metres = float(by or SHIFT_M)
-    step = np.array([0, metres / crs.metres_per_unit(_placed(layer).crs)])
+    step = np.array([0, metres / crs.metres_per_unit(_require_geometry(layer).crs)])
     return Defect(f"every feature lies {metres:g} m further north", Edit(move=lambda xy: xy + step))
 
 
 def swap_axes(layer: Address, _: str | None = None, by: Any = None) -> Defect:
-    _placed(layer)
+    _require_geometry(layer)
     return Defect("x and y are exchanged", Edit(move=lambda xy: xy[:, ::-1]))
 
 
 def twist(layer: Address, _: str | None = None, by: Any = None) -> Defect:
-    if _placed(layer).family != 2:
+    if _require_geometry(layer).family != 2:
         raise NotApplicable(f"{layer} has no polygons")
 
     def move(xy: Floats) -> Floats:
@@ -66,7 +66,7 @@ def twist(layer: Address, _: str | None = None, by: Any = None) -> Defect:
 
 
 def relabel_crs(layer: Address, _: str | None = None, by: Any = None) -> Defect:
-    _placed(layer)
+    _require_geometry(layer)
     edit = Edit(move=lambda xy: xy, crs=crs.from_text(by)[0])
     return Defect(f"its CRS is called {by}, and no coordinate is changed", edit)
 
@@ -124,7 +124,7 @@ def _rows(layer: Address) -> int:
     return count
 
 
-def _placed(layer: Address) -> Address:
+def _require_geometry(layer: Address) -> Address:
     if not (_rows(layer) and layer.is_placed):
         raise NotApplicable(f"{layer} has no geometry in a known CRS")
     return layer

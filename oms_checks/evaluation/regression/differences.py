@@ -20,7 +20,7 @@ _WRITTEN_BY_A_RUN = ("runs", "project.updated_at", "project.status")
 _LONGEST_REPLACEMENT = 2000
 
 
-def of_manifests(healthy: Project, wrong: Project) -> Iterator[Json]:
+def manifest_steps(healthy: Project, wrong: Project) -> Iterator[Json]:
     changes: Json = {}
     removed: list[str] = []
 
@@ -44,7 +44,9 @@ def of_manifests(healthy: Project, wrong: Project) -> Iterator[Json]:
         yield {"remove": removed}
 
 
-def of_files(healthy: Project, wrong: Project, names: Iterable[str], home: Path) -> Iterator[Json]:
+def file_steps(
+    healthy: Project, wrong: Project, names: Iterable[str], home: Path
+) -> Iterator[Json]:
     """A file that cannot be given as a short replacement is copied below `home`."""
     for name in names:
         old, new = (
@@ -68,8 +70,8 @@ def _replacement(old: bytes, new: bytes) -> Json | None:
         before, after = (content.decode().splitlines(keepends=True) for content in (old, new))
     except UnicodeDecodeError:
         return None
-    start = _shared(before, after)
-    end = _shared(before[start:][::-1], after[start:][::-1])
+    start = _common_line_count(before, after)
+    end = _common_line_count(before[start:][::-1], after[start:][::-1])
     if start > 0 and start + end == len(before):
         start -= 1
     was, now = ("".join(lines[start : len(lines) - end]) for lines in (before, after))
@@ -77,7 +79,7 @@ def _replacement(old: bytes, new: bytes) -> Json | None:
     return {"replace": was, "with": now} if is_clear else None
 
 
-def _shared(one: list[str], other: list[str]) -> int:
+def _common_line_count(one: list[str], other: list[str]) -> int:
     return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
 
 

@@ -9,7 +9,7 @@ from oms_checks.checks.differential.coverage import UNCHECKED
 from oms_checks.checks.differential.replay import FOLLOWS, NOTHING
 from oms_checks.checks.registry import all_checks
 from oms_checks.core.status import Status
-from oms_checks.evaluation.regression.observing import Seen
+from oms_checks.evaluation.regression.observing import Observation
 from oms_checks.evaluation.regression.scenario import Mode, RegressionCase
 
 UNPINNED = "no_check_yet"  # in place of a dimension
@@ -33,17 +33,17 @@ class CaseVerdict:
     """
 
     outcome: CaseOutcome
-    findings: Sequence[Seen] = ()  # those that explain the outcome
+    findings: Sequence[Observation] = ()  # those that explain the outcome
     tally: Counter[tuple[str, str]] = field(default_factory=Counter)
     reason: str | None = None
 
 
-def is_unchecked(seen: Seen) -> bool:
+def is_unchecked(seen: Observation) -> bool:
     """Whether it says only that replay does not reach something, as in many a healthy project."""
     return seen.code in (UNCHECKED.name, NOTHING.name)
 
 
-def of_control(case: RegressionCase, control: Sequence[Seen]) -> CaseVerdict | None:
+def judge_control(case: RegressionCase, control: Sequence[Observation]) -> CaseVerdict | None:
     """A contract's verdict. For a mutation case, None if its control is healthy."""
     faults = [seen for seen in control if seen.status is not Status.PASSED]
     if case.mutation:
@@ -63,7 +63,9 @@ def of_control(case: RegressionCase, control: Sequence[Seen]) -> CaseVerdict | N
     return CaseVerdict(CaseOutcome.FAILED if faults else CaseOutcome.PASSED, faults, tally)
 
 
-def of_mutant(case: RegressionCase, mutant: Sequence[Seen], control: Sequence[Seen]) -> CaseVerdict:
+def judge_mutant(
+    case: RegressionCase, mutant: Sequence[Observation], control: Sequence[Observation]
+) -> CaseVerdict:
     assert case.mutation
     known = {seen.identity for seen in control if is_unchecked(seen)}
     mutant = [seen for seen in mutant if seen.identity not in known]
@@ -91,11 +93,13 @@ def of_mutant(case: RegressionCase, mutant: Sequence[Seen], control: Sequence[Se
     return CaseVerdict(CaseOutcome.DETECTED, hits, tally)
 
 
-def _guards(results: Sequence[Seen], *, known_healthy: bool = True) -> Counter[tuple[str, str]]:
+def _guards(
+    results: Sequence[Observation], *, known_healthy: bool = True
+) -> Counter[tuple[str, str]]:
     tally = Counter((x.dimension, "not_green" if x.code else "green") for x in results)
     tally.update((x.dimension, "false_alarm") for x in results if x.is_alarm and known_healthy)
     return tally
 
 
-def _lacks_tool(seen: Seen) -> bool:
+def _lacks_tool(seen: Observation) -> bool:
     return bool(all_checks()[seen.check].tool) and str(seen.code).endswith("_unavailable")

@@ -18,7 +18,7 @@ from oms_checks.core.text import listing
 from oms_checks.datasets import arrays
 from oms_checks.evaluation.regression import advice, copies, defects, raster_defects
 from oms_checks.evaluation.regression.defects import Defect, NotApplicable
-from oms_checks.evaluation.regression.observing import Seen, observe
+from oms_checks.evaluation.regression.observing import Observation, observe
 from oms_checks.evaluation.regression.raster_defects import RasterDefect
 from oms_checks.evaluation.regression.scenario import Scope
 from oms_checks.execution.workspace import empty_workspace
@@ -60,14 +60,14 @@ def mutate(
     python = python or copies.own_python(original)
     with empty_workspace() as root:
         project = Project(copies.copy_project(original.manifest_path, root / "control"))
-        planned = _chosen(list(_mutants(project, rerun)), only)
+        planned = _select_mutants(list(_mutants(project, rerun)), only)
         scopes = [Scope(), _RERUN] if rerun else [Scope()]
         control = [x for scope in scopes for x in observe(project.manifest_path, scope, python)]
         _require_healthy(control)
         known, results = {seen.identity for seen in control}, []
         for number, mutant in enumerate(planned):
             progress.count(number, len(planned), "mutants")
-            results.append(_try(project, mutant, root / "mutant", scopes, python, known))
+            results.append(_try_mutant(project, mutant, root / "mutant", scopes, python, known))
     record: MutantsReport = {
         "schema": "oms-mutants/v1",
         "project_file": str(original.manifest_path),
@@ -79,7 +79,7 @@ def mutate(
     return cast(MutantsReport, original.redactor.document(jsonable(record)))
 
 
-def _require_healthy(control: list[Seen]) -> None:
+def _require_healthy(control: list[Observation]) -> None:
     if failed := [seen.name for seen in control if seen.status is Status.FAILED]:
         raise OmsError(
             f"a copy of the project fails {listing(dict.fromkeys(failed), most=3)} as it is, "
@@ -88,7 +88,7 @@ def _require_healthy(control: list[Seen]) -> None:
         )
 
 
-def _chosen(mutants: list[Mutant], only: Sequence[str]) -> list[Mutant]:
+def _select_mutants(mutants: list[Mutant], only: Sequence[str]) -> list[Mutant]:
     def fits(mutant: Mutant, pattern: str) -> bool:
         target, _, defect = mutant.name.rpartition("/")
         names = (mutant.name, target, mutant.layer.key, defect.partition(":")[0])
@@ -144,7 +144,7 @@ def _columns(project: Project, layer: Address) -> tuple[list[str], list[str]]:
     return labels, measures
 
 
-def _try(
+def _try_mutant(
     project: Project,
     mutant: Mutant,
     folder: Path,
@@ -203,7 +203,7 @@ def _plant(
     copies.rehash(Project(manifest))
 
 
-def _catches(seen: Seen, known: set[tuple[str, str, str | None]]) -> bool:
+def _catches(seen: Observation, known: set[tuple[str, str, str | None]]) -> bool:
     is_bookkeeping = seen.check in _COPIES or seen.code in _FIGURES
     return seen.is_alarm and seen.identity not in known and not is_bookkeeping
 

@@ -17,7 +17,7 @@ from oms_checks.verify.verification import Options, run_entries
 
 
 @dataclass(frozen=True)
-class Seen:
+class Observation:
     """One check's result."""
 
     check: str  # as it is declared, such as expectation.holds
@@ -44,11 +44,14 @@ class Seen:
         return Finding(check=self.name, status=status, code=self.code, message=self.message)
 
 
-def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[Seen]:
+def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[Observation]:
     try:
         project = Project(manifest)
     except (ManifestMissing, ManifestUnreadable) as error:
-        return [_seen(x["check"], x) for x in report.unreadable_report(manifest, error)["checks"]]
+        return [
+            _to_observation(x["check"], x)
+            for x in report.unreadable_report(manifest, error)["checks"]
+        ]
 
     def is_named(names: tuple[str, ...], entry: PlannedCheck) -> bool:
         return entry.is_named(names) or entry.check.name in names
@@ -61,17 +64,17 @@ def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[See
     found = run_entries(project, entries, Options(scope.requested, python=python), totals=False)
     names = [entry.check.name for entry in entries]
     names += [further["check"] for further in found["checks"][len(entries) :]]
-    return [_seen(name, x) for name, x in zip(names, found["checks"], strict=True)]
+    return [_to_observation(name, x) for name, x in zip(names, found["checks"], strict=True)]
 
 
-def probe(manifest: Path, asked: Probe) -> Seen:
+def probe(manifest: Path, asked: Probe) -> Observation:
     found = run_check(asked.check, manifest, asked.args)
     status = Status(found["status"])
-    return Seen(
+    return Observation(
         asked.check, found["check"], str(found["args"]), status, found["code"], found["detail"]
     )
 
 
-def _seen(check: str, record: CheckRecord) -> Seen:
+def _to_observation(check: str, record: CheckRecord) -> Observation:
     name, args, status = record["check"], str(record.get("args")), Status(record["status"])
-    return Seen(check, name, args, status, record.get("code"), record["message"])
+    return Observation(check, name, args, status, record.get("code"), record["message"])

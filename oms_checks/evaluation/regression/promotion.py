@@ -23,7 +23,12 @@ from oms_checks.evaluation.regression import copies, differences, scenario, scru
 from oms_checks.evaluation.regression.judging import CaseOutcome
 from oms_checks.evaluation.regression.replaying import replayer
 from oms_checks.evaluation.regression.scenario import Scope
-from oms_checks.evaluation.regression.specimen import PROJECT, Built, Specimen, require_healthy
+from oms_checks.evaluation.regression.specimen import (
+    PROJECT,
+    BuiltScenario,
+    Specimen,
+    require_healthy,
+)
 from oms_checks.execution.workspace import empty_workspace, populate
 from oms_checks.manifest.editing import edit_manifest
 from oms_checks.metamorphic import counterexample
@@ -52,7 +57,7 @@ def promote(request: PromotionRequest) -> Promotion:
     hide = scrubbing.redactor_for(wrong, twin)
     with empty_workspace() as root:
         specimen, start = _specimen(request, hide, root)
-        whole = _first(specimen, start, request)
+        whole = _build_first(specimen, start, request)
         best, kept, finished = specimen.reduce(whole, start, request.budget_s)
         specimen.guard()
         with copies.editing(best.home / PROJECT / twin.manifest.name) as data:
@@ -95,16 +100,19 @@ def _specimen(request: PromotionRequest, hide: Redactor, root: Path) -> tuple[Sp
         relations = [counterexample.declaration(request.wrong, record)]
         start = {(x.path, x.layer): np.array(x.rows, np.int64) for x in record.layers}
     twin = request.healthy or request.wrong
-    guard, python = _guard(request.wrong, twin), request.python or copies.own_python(twin)
-    wrong = _staged(request.wrong, root / "given-wrong", hide, relations, python)
+    guard, python = (
+        _make_write_guard(request.wrong, twin),
+        request.python or copies.own_python(twin),
+    )
+    wrong = _stage_copy(request.wrong, root / "given-wrong", hide, relations, python)
     shared = relations if request.healthy else []
-    healthy = _staged(twin, root / "given-healthy", hide, shared, python)
+    healthy = _stage_copy(twin, root / "given-healthy", hide, shared, python)
     names = sorted({*inventory.required_inputs(healthy), *inventory.required_inputs(wrong)})
     scope = Scope.model_validate({"with": ["metamorphic"] if relations else []})
     return Specimen(healthy, wrong, names, scope, hide, root, guard, request.wrong), start
 
 
-def _guard(*projects: Project) -> Callable[[], None]:
+def _make_write_guard(*projects: Project) -> Callable[[], None]:
     """A pipeline that names its own folder in full would write its cut-down results there."""
     for project, other in product(projects, repeat=2):
         for name in inventory.code_files(project):
@@ -126,7 +134,7 @@ def _guard(*projects: Project) -> Callable[[], None]:
     return guard
 
 
-def _staged(
+def _stage_copy(
     original: Project, folder: Path, hide: Redactor, relations: list[Json], python: str | None
 ) -> Project:
     """Only what a rerun needs. An attested answer is one about all the data, so it is left out."""
@@ -152,7 +160,7 @@ def _staged(
     return Project(manifest)
 
 
-def _first(specimen: Specimen, start: Kept, request: PromotionRequest) -> Built:
+def _build_first(specimen: Specimen, start: Kept, request: PromotionRequest) -> BuiltScenario:
     """Build it once as it is given, and learn whether its code explains its outputs."""
     built = specimen.build(start)
     require_healthy(built)
@@ -174,7 +182,7 @@ def _first(specimen: Specimen, start: Kept, request: PromotionRequest) -> Built:
     return built
 
 
-def _scenario(name: str, why: str, built: Built, specimen: Specimen) -> Json:
+def _scenario(name: str, why: str, built: BuiltScenario, specimen: Specimen) -> Json:
     """Checks that the healthy twin does not pass can be no guards, so they are skipped."""
     scope, manifest = specimen.scope, specimen.healthy.manifest.name
     flags = {"with": list(scope.extras), "skip": sorted({x.check for x in built.control if x.code})}

@@ -19,7 +19,7 @@ from oms_checks.evaluation.regression import judging, steps
 from oms_checks.evaluation.regression.copies import copy_project, run_pipeline
 from oms_checks.evaluation.regression.generated import Generated, generate
 from oms_checks.evaluation.regression.judging import CaseOutcome, CaseVerdict
-from oms_checks.evaluation.regression.observing import Seen, observe, probe
+from oms_checks.evaluation.regression.observing import Observation, observe, probe
 from oms_checks.evaluation.regression.scenario import Mode, RegressionCase
 from oms_checks.execution.workspace import empty_workspace
 from oms_checks.project.folder import MANIFEST_NAME, Project
@@ -32,7 +32,7 @@ Fault = str  # why something could not be built
 @dataclass(frozen=True)
 class Control:
     manifest: Path
-    seen: list[Seen]
+    seen: list[Observation]
 
 
 class Replayer:
@@ -46,9 +46,9 @@ class Replayer:
     def replay(self, cases: Sequence[RegressionCase]) -> list[CaseVerdict]:
         """The verdicts, in the order of the cases."""
         new = {repr(case.project): (case,) for case in cases}
-        self._fill(self._projects, "projects", _project, new)
+        self._fill(self._projects, "projects", _build_project, new)
         wanted = {_control_key(c): (c, self._projects[repr(c.project)]) for c in cases}
-        self._fill(self._controls, "controls", _control, wanted)
+        self._fill(self._controls, "controls", _build_control, wanted)
         verdicts: dict[str, CaseVerdict | Fault] = {}
         tasks = {str(n): (c, self._controls[_control_key(c)]) for n, c in enumerate(cases)}
         self._fill(verdicts, "cases", _verdict, tasks)
@@ -67,7 +67,9 @@ class Replayer:
         todo = {key: (next(self._folders), *task) for key, task in tasks.items() if key not in done}
         # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
         with interrupt_deferred():
-            results = (self._pool.map if self._pool else map)(partial(_tried, make), todo.values())
+            results = (self._pool.map if self._pool else map)(
+                partial(_call_or_fault, make), todo.values()
+            )
         try:
             for number, (key, result) in enumerate(zip(todo, results, strict=True), 1):
                 done[key] = result
@@ -91,7 +93,7 @@ def _control_key(case: RegressionCase) -> str:
     return repr((case.project, case.given and case.file.parent, case.given, case.scope))
 
 
-def _tried(make: Callable[..., T], arguments: tuple[Any, ...]) -> T | Fault:
+def _call_or_fault(make: Callable[..., T], arguments: tuple[Any, ...]) -> T | Fault:
     if isinstance(arguments[-1], Fault):
         return arguments[-1]
     try:
@@ -102,7 +104,7 @@ def _tried(make: Callable[..., T], arguments: tuple[Any, ...]) -> T | Fault:
         return str(error)
 
 
-def _project(folder: Path, case: RegressionCase) -> Path:
+def _build_project(folder: Path, case: RegressionCase) -> Path:
     if isinstance(case.project, Generated):
         generate(case.project, folder)
         run_pipeline(folder / MANIFEST_NAME)
@@ -111,7 +113,7 @@ def _project(folder: Path, case: RegressionCase) -> Path:
     return case.project if case.mode is Mode.AGENT else Project(case.project).manifest_path
 
 
-def _control(folder: Path, case: RegressionCase, manifest: Path) -> Control:
+def _build_control(folder: Path, case: RegressionCase, manifest: Path) -> Control:
     if case.given:
         manifest = copy_project(manifest, folder)
         steps.apply(case.given, manifest, case.file.parent)
@@ -120,7 +122,7 @@ def _control(folder: Path, case: RegressionCase, manifest: Path) -> Control:
 
 def _verdict(folder: Path, case: RegressionCase, control: Control) -> CaseVerdict:
     probed = [probe(control.manifest, asked) for asked in case.entry.probes]
-    if verdict := judging.of_control(case, [*control.seen, *probed]):
+    if verdict := judging.judge_control(case, [*control.seen, *probed]):
         return verdict
     assert case.mutation
     try:
@@ -128,6 +130,6 @@ def _verdict(folder: Path, case: RegressionCase, control: Control) -> CaseVerdic
         steps.apply(case.mutation.steps, manifest, case.file.parent)
         pinned = [x for x in case.entry.probes if case.pin and x.check == case.pin.check]
         seen = [*observe(manifest, case.scope), *(probe(manifest, asked) for asked in pinned)]
-        return judging.of_mutant(case, seen, control.seen)
+        return judging.judge_mutant(case, seen, control.seen)
     finally:
         shutil.rmtree(folder, ignore_errors=True)

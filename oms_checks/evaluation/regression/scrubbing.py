@@ -49,11 +49,11 @@ def scrub_data(manifest: Path, hide: Redactor, names: Iterable[str] | None = Non
     """Cells that hold a secret, and columns that are named like one. By default in every file."""
     project = Project(manifest)
     for name in project.files(".") if names is None else names:
-        if edits := _cleaning(project, name, hide):
+        if edits := _redacting_edits(project, name, hide):
             try:
                 plant(project, name, edits)
             except CannotRewrite:
-                raise _left_in(name) from None
+                raise _unremovable_secret_error(name) from None
 
 
 def _dataset(folder: Folder, name: str) -> Dataset | None:
@@ -65,13 +65,13 @@ def _dataset(folder: Folder, name: str) -> Dataset | None:
     return None
 
 
-def _cleaning(folder: Folder, name: str, hide: Redactor) -> dict[str, Edit]:
+def _redacting_edits(folder: Folder, name: str, hide: Redactor) -> dict[str, Edit]:
     layers = dataset.layers if (dataset := _dataset(folder, name)) else ()
     edits = {layer.name: Edit(cells=dict(_secret_cells(layer, hide))) for layer in layers}
     return edits if any(edit.cells for edit in edits.values()) else {}
 
 
-def _left_in(name: str) -> OmsError:
+def _unremovable_secret_error(name: str) -> OmsError:
     fix = "take it out of that file in a copy of each project, and promote the copies"
     return OmsError(f"there is a secret in {name}, which we cannot remove", fix=fix)
 
@@ -106,5 +106,5 @@ def require_clean(root: Path, hide: Redactor) -> None:
     folder = Folder(root)
     for name in folder.files("."):
         text = folder.file(name).read_bytes().decode("utf-8", "surrogateescape")
-        if hide.known_hidden(text) != text or _cleaning(folder, name, hide):
-            raise _left_in(name)
+        if hide.known_hidden(text) != text or _redacting_edits(folder, name, hide):
+            raise _unremovable_secret_error(name)

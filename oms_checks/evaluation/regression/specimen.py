@@ -23,7 +23,7 @@ from oms_checks.datasets.rewriting import can_rewrite
 from oms_checks.datasets.rewriting.edits import Edit
 from oms_checks.evaluation.regression import copies, differences, scrubbing, steps
 from oms_checks.evaluation.regression.defects import plant
-from oms_checks.evaluation.regression.observing import Seen, observe
+from oms_checks.evaluation.regression.observing import Observation, observe
 from oms_checks.evaluation.regression.scenario import Scope
 from oms_checks.metamorphic.experiment import Kept
 from oms_checks.metamorphic.shrinking import reduce_rows
@@ -35,16 +35,16 @@ PROJECT = "project"
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltScenario:
     """A scenario's folder, without its file, and what verifying it gave."""
 
     home: Path
     steps: list[Json]
-    control: list[Seen]
-    alarms: list[Seen]  # on the mutant, and not on the control
+    control: list[Observation]
+    alarms: list[Observation]  # on the mutant, and not on the control
     differing: set[str]  # outputs
 
-    def shows_the_same_as(self, first: "Built") -> bool:
+    def shows_the_same_as(self, first: "BuiltScenario") -> bool:
         """Its control may have lost a finding that needed the other rows, but gained none."""
         has_no_new_fault = _codes(self.control) <= _codes(first.control)
         has_same_alarms = _codes(self.alarms) == _codes(first.alarms)
@@ -52,7 +52,7 @@ class Built:
         return has_no_new_fault and has_same_alarms and differs_alike
 
 
-def _codes(results: list[Seen]) -> set[tuple[str, str]]:
+def _codes(results: list[Observation]) -> set[tuple[str, str]]:
     return {(seen.check, seen.code) for seen in results if seen.code}
 
 
@@ -82,15 +82,15 @@ class Specimen:
                     found[path, layer.name] = layer.count_rows()
         return found
 
-    def build(self, kept: Kept) -> Built:
+    def build(self, kept: Kept) -> BuiltScenario:
         self.trials += 1
         home = self.root / f"trial-{self.trials}"
         control = self._cut(self.healthy, kept, home / PROJECT)
         wrong = Project(self._cut(self.wrong, kept, self.root / "wrong"))
         _build(control)
         healthy = Project(control)
-        taken: list[Json] = [*differences.of_manifests(healthy, wrong)]
-        taken += differences.of_files(healthy, wrong, self.changed, home)
+        taken: list[Json] = [*differences.manifest_steps(healthy, wrong)]
+        taken += differences.file_steps(healthy, wrong, self.changed, home)
         if any(name.startswith("data/") for name in _files_of(taken)):
             taken.append({"repin": True})
         if taken:
@@ -103,7 +103,7 @@ class Specimen:
         known = {seen.identity for seen in before}
         alarms = [x for x in observe(mutant, self.scope) if x.is_alarm and x.identity not in known]
         differing = differences.differing_outputs(healthy, Project(mutant))
-        return Built(home, taken, before, alarms, differing)
+        return BuiltScenario(home, taken, before, alarms, differing)
 
     def spoilt(self, control: Path, taken: list[Json], home: Path) -> Path:
         shutil.rmtree(self.root / "mutant", ignore_errors=True)
@@ -111,7 +111,9 @@ class Specimen:
         steps.apply(TypeAdapter(list[steps.Step]).validate_python(taken), mutant, home)
         return mutant
 
-    def reduce(self, best: Built, start: Kept, budget_s: float) -> tuple[Built, Kept, bool]:
+    def reduce(
+        self, best: BuiltScenario, start: Kept, budget_s: float
+    ) -> tuple[BuiltScenario, Kept, bool]:
         """The smallest that was found, its rows, and whether the search ended in time."""
         kept, first, deadline = dict(start), best, time.monotonic() + budget_s
 
@@ -167,22 +169,22 @@ class Specimen:
             assert self.whole
             left, everything = _keys(healthy, path, self.whole), _keys(self.whole, path, self.whole)
             faulty, truth = Project(manifest), self.root / "truth"
-            plant(faulty, path, _keeping(faulty, path, self.whole, left, everything))
+            plant(faulty, path, _row_edits(faulty, path, self.whole, left, everything))
             shutil.rmtree(truth, ignore_errors=True)
             right = Project(copies.copy_project(self.whole.manifest_path, truth))
-            plant(right, path, _keeping(right, path, self.whole, left, everything))
+            plant(right, path, _row_edits(right, path, self.whole, left, everything))
             if path in differences.differing_outputs(healthy, Project(right.manifest_path)):
                 raise CannotRewrite(f"the rows of {path} depend on those that were cut")
         faulty = Project(manifest)
         scrubbing.scrub_data(manifest, self.hide, self.forged)
         names = sorted(name for path in self.forged for name in faulty.parts(path))
-        return list(differences.of_files(healthy, Project(manifest), names, home))
+        return list(differences.file_steps(healthy, Project(manifest), names, home))
 
 
-def require_healthy(built: Built) -> None:
+def require_healthy(built: BuiltScenario) -> None:
     if failed := [seen for seen in built.control if seen.status is Status.FAILED]:
-        said = listing((f"{seen.name}: {seen.message}" for seen in failed), most=2, separator="; ")
-        raise OmsError(f"the healthy twin is not healthy when rebuilt: {said}", fix="mend it first")
+        text = listing((f"{seen.name}: {seen.message}" for seen in failed), most=2, separator="; ")
+        raise OmsError(f"the healthy twin is not healthy when rebuilt: {text}", fix="mend it first")
 
 
 def _build(manifest: Path) -> None:
@@ -209,7 +211,7 @@ def _keys(project: Project, path: str, whole: Project) -> list[object]:
     return list(layer.layer.read_column(key).to_pylist())
 
 
-def _keeping(
+def _row_edits(
     project: Project, path: str, whole: Project, left: list[object], everything: list[object]
 ) -> dict[str, Edit]:
     gone = set(everything) - set(left)

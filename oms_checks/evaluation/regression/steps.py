@@ -39,12 +39,16 @@ class EditAction(Action):
     file: str | None = None
 
     def apply(self, manifest: Path, home: Path) -> None:
-        with copies.editing(manifest) if not self.file else _json(manifest, self.file) as data:
+        with (
+            copies.editing(manifest)
+            if not self.file
+            else _editing_json(manifest, self.file) as data
+        ):
             for key in (*self.edit, *self.remove):
                 try:
                     parent, last = _parent(data, key)
                     if key in self.edit:
-                        parent[last] = _filled(self.edit[key], manifest)
+                        parent[last] = _expand_placeholders(self.edit[key], manifest)
                     else:
                         del parent[last]
                 except (LookupError, TypeError, ValueError, AttributeError):
@@ -78,7 +82,7 @@ class Write(Action):
             shutil.copyfile(safe_path(home, self.original), project.path(self.write))
         else:
             text = safe_path(home, self.original).read_text("utf-8") if self.original else self.text
-            _write(project, self.write, _filled(text, manifest))
+            _write(project, self.write, _expand_placeholders(text, manifest))
 
 
 class Delete(Action):
@@ -193,7 +197,7 @@ def _parent(data: Any, key: str) -> tuple[Any, str | int]:
     return data, int(last) if isinstance(data, list) else last
 
 
-def _filled(value: Any, manifest: Path) -> Any:
+def _expand_placeholders(value: Any, manifest: Path) -> Any:
     """`${sha256:PATH}` becomes that file's digest, and `${days:N}` the time N days from now."""
 
     def meant(found: re.Match[str]) -> str:
@@ -205,7 +209,7 @@ def _filled(value: Any, manifest: Path) -> Any:
 
 
 @contextmanager
-def _json(manifest: Path, name: str) -> Iterator[Any]:
+def _editing_json(manifest: Path, name: str) -> Iterator[Any]:
     project = Project(manifest)
     known = {
         "report": records.report_path(project),

@@ -59,11 +59,11 @@ def _row(manifest: Path, reports: Path) -> ProjectRow:
             path = reports / name / LATEST
             report, written = read_report(path), datetime.fromtimestamp(path.stat().st_mtime, UTC)
             if report["project_file"] == str(manifest):  # the name may have passed to another
-                return _reported(name, report, written)
+                return _row_from_report(name, report, written)
     return ProjectRow(manifest.parent.name)
 
 
-def _reported(name: str, report: VerifyReport, written: datetime) -> ProjectRow:
+def _row_from_report(name: str, report: VerifyReport, written: datetime) -> ProjectRow:
     groups = summary.findings(report["checks"])
     return ProjectRow(
         report.get("project", {}).get("title") or name,

@@ -9,7 +9,7 @@ from oms_checks.render import markdown
 from oms_checks.render.tables import aligned
 
 _WHY_NOT_RUN = {"agent_benchmark": "not run: it needs --mode agent and an arm"}
-_SHOWN = 4
+_MOST_FINDINGS = 4
 
 
 def as_text(record: RegressionReport) -> str:
@@ -17,22 +17,25 @@ def as_text(record: RegressionReport) -> str:
     for title, cases in _groups(record):
         lines.append(f"{title}:")
         for case in cases:
-            lines += [f"  {case['case']}: {case['outcome']}", *(f"    {x}" for x in _said(case))]
+            lines += [
+                f"  {case['case']}: {case['outcome']}",
+                *(f"    {x}" for x in _case_lines(case)),
+            ]
         lines.append("")
     for table in (_dimensions(record), _scores(record)):
         if table[1:]:
             lines += [*aligned([[x.upper() for x in table[0]], *table[1:]]), ""]
-    return "\n".join(map(printable, [*lines, _closing(record)]))
+    return "\n".join(map(printable, [*lines, _closing_line(record)]))
 
 
 def as_markdown(record: RegressionReport) -> str:
-    lines = ["## Regression suite", "", markdown.literal(_closing(record)), ""]
+    lines = ["## Regression suite", "", markdown.literal(_closing_line(record)), ""]
     lines += markdown.table(_scores(record))
     for title, cases in _groups(record):
         lines += ["", f"### {title}", ""]
         for case in cases:
             lines.append(f"- {markdown.literal(case['case'])}: {case['outcome']}")
-            lines += (f"  - {markdown.literal(line)}" for line in _said(case))
+            lines += (f"  - {markdown.literal(line)}" for line in _case_lines(case))
     if (dimensions := _dimensions(record))[1:]:
         lines += ["", "### By dimension", "", *markdown.table(dimensions)]
     return "\n".join([*lines, ""])
@@ -59,14 +62,14 @@ def _groups(record: RegressionReport) -> Iterator[tuple[str, list[CaseRecord]]]:
     yield from ((title, found) for title, found in groups.items() if found)
 
 
-def _said(case: CaseRecord) -> Iterator[str]:
+def _case_lines(case: CaseRecord) -> Iterator[str]:
     if case["reason"] and not case["now_passes"]:
         yield case["reason"]
     if case["expect"] and case["outcome"] == "survived":
         yield "expected {check} [{code}]".format(**case["expect"])
-    for finding in case["findings"][:_SHOWN]:
+    for finding in case["findings"][:_MOST_FINDINGS]:
         yield f"{finding['check']} [{finding['code']}]: {shorten(finding['message'], 160)}"
-    if more := case["findings"][_SHOWN:]:
+    if more := case["findings"][_MOST_FINDINGS:]:
         yield f"and {len(more)} more"
     if case["now_passes"]:
         yield f"next: {shlex.join(['oms', 'promote', '--harden', case['file']])}"
@@ -99,11 +102,11 @@ def _share(part: int, whole: int) -> str:
     return f"{part / whole:.2f} ({part}/{whole})" if whole else "-"
 
 
-def _closing(record: RegressionReport) -> str:
+def _closing_line(record: RegressionReport) -> str:
     cases, arm = record["cases"], record["arm"]["arm"]
     failing = sum(case["fails_run"] for case in cases)
     untested = sum(case["outcome"] == "not_testable" for case in cases)
-    said = f"{record['status'].upper()}: {plural(len(cases), 'case')}, {failing} failing"
+    text = f"{record['status'].upper()}: {plural(len(cases), 'case')}, {failing} failing"
     if untested:
-        said += f", {untested} not tested"
-    return f"{said}; arm {arm}" if arm else said
+        text += f", {untested} not tested"
+    return f"{text}; arm {arm}" if arm else text

@@ -27,14 +27,14 @@ def _wrapped(text: str, indent: str = "", hanging: str = "") -> str:
 
 
 def _meaning(setting: SettingHelp) -> str:
-    said = [setting["meaning"]]
+    parts = [setting["meaning"]]
     if setting["required"]:
-        said.append("Required.")
+        parts.append("Required.")
     if len(setting["values"]) > 1:
-        said.append(f"One of {_names(setting['values'])}.")
+        parts.append(f"One of {_names(setting['values'])}.")
     if "default" in setting:
-        said.append(f"Default: `{language.yaml_text(setting['default'])}`.")
-    return " ".join(said)
+        parts.append(f"Default: `{language.yaml_text(setting['default'])}`.")
+    return " ".join(parts)
 
 
 def _other_spellings(setting: SettingHelp) -> str:

@@ -75,7 +75,7 @@ def short_figure(number: float) -> str:
 def of_layer(project: Project, address: Address) -> Shading:
     """By the last column that its steps compute and that has something to show."""
     computed, hide = columns.computed_columns(project, address), project.redactor
-    numeric = columns.amounts(project, address, computed)
+    numeric = columns.amount_columns(project, address, computed)
     texts = {item.name for item in address.layer.schema if arrays.is_text(item.type)}
     for name in [name for name in computed if name in numeric or name in texts][:3]:
         if name in texts:

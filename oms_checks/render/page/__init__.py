@@ -92,9 +92,9 @@ def _environment(hide: Redactor) -> Environment:
     def plain(value: Any) -> Any:
         if value is None or isinstance(value, Markup):
             return value or ""
-        if _PLAIN_NUMBER.fullmatch(said := str(value)):  # most cells are, so this is made quick
-            return hide.known_hidden(said)
-        return shorten(printable(hide.text(re.sub(r"\s+", " ", said))), _LONGEST_TEXT)
+        if _PLAIN_NUMBER.fullmatch(written := str(value)):  # most cells are, so this is quick
+            return hide.known_hidden(written)
+        return shorten(printable(hide.text(re.sub(r"\s+", " ", written))), _LONGEST_TEXT)
 
     environment = html_environment(__name__, plain)
     environment.filters |= {

@@ -42,17 +42,17 @@ def _what_it_does(project: Project, item: Override) -> str:
         [shown] = project.redactor.document({item.change.field or "value": value}).values()
         return in_words(shown)
 
-    said = [(item.action or "no action is given").replace("_", " ").capitalize()]
+    parts = [(item.action or "no action is given").replace("_", " ").capitalize()]
     if features := [name for name in item.features if name is not None]:
-        said.append(f"feature {in_words(features)}")
+        parts.append(f"feature {in_words(features)}")
     if layer := item.target.source or item.layer:
-        said.append(f"in {layer}")
+        parts.append(f"in {layer}")
     if item.change.field:
         change = item.change
-        said.append(f"{change.field} goes from {shown(change.before)} to {shown(change.after)}")
+        parts.append(f"{change.field} goes from {shown(change.before)} to {shown(change.after)}")
     if item.geometry_file.path:
-        said.append(f"with the shapes of {item.geometry_file.path}")
-    return f"{said[0]}: {', '.join(said[1:])}." if said[1:] else f"{said[0]}."
+        parts.append(f"with the shapes of {item.geometry_file.path}")
+    return f"{parts[0]}: {', '.join(parts[1:])}." if parts[1:] else f"{parts[0]}."
 
 
 def unrun_expectations(project: Project, report: VerifyReport) -> list[str]:

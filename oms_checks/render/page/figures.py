@@ -10,7 +10,7 @@ from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import plural
 from oms_checks.datasets.arrays import Floats
 from oms_checks.render import columns
-from oms_checks.render.layers import Shown
+from oms_checks.render.layers import LayerSummary
 from oms_checks.render.maps.shading import short_figure
 from oms_checks.render.page.rows import PageTable
 
@@ -32,7 +32,7 @@ def extremes(numbers: dict[str, Floats]) -> set[int]:
 
 
 def figures_of(
-    item: Shown, table: PageTable, numbers: dict[str, Floats], hide: Redactor
+    item: LayerSummary, table: PageTable, numbers: dict[str, Floats], hide: Redactor
 ) -> Iterator[Figure]:
     """A total is given only where the steps or the sources show that the column adds up."""
     size, sums = item.facts["rows"], item.totals.get("sums", {})
@@ -45,20 +45,20 @@ def figures_of(
         for row in sorted(table.rows):
             value = table.rows[row][first]
             text = f"{value}{unit}" if value else "no value"
-            yield Figure(_called(table, row, hide), text, words)
+            yield Figure(_row_name(table, row, hide), text, words)
         return
     for name, column in numbers.items():
         known, (words, unit) = column[~np.isnan(column)], _words_and_unit(hide.text(name))
         among = f"of {plural(len(known), noun)}"
         if len(known):
-            holder = _who(known.max(), column, table, hide)
+            holder = _rows_with_value(known.max(), column, table, hide)
             yield Figure(f"Highest {words}", short_figure(known.max()) + unit, holder)
         if name in sums and len(known) > 1:
             yield Figure(f"Total {words}", short_figure(known.sum()) + unit, among)
         elif len(known) > _FEW:
             yield Figure(f"Median {words}", short_figure(np.median(known)) + unit, among)
         if len(known) > 1 and len(numbers) == 1:
-            holder = _who(known.min(), column, table, hide)
+            holder = _rows_with_value(known.min(), column, table, hide)
             yield Figure(f"Lowest {words}", short_figure(known.min()) + unit, holder)
         if len(known) < size:
             yield Figure(
@@ -74,7 +74,7 @@ def _words_and_unit(name: str) -> tuple[str, str]:
     return name.replace("_", " "), ""
 
 
-def _called(table: PageTable, row: int, hide: Redactor) -> str:
+def _row_name(table: PageTable, row: int, hide: Redactor) -> str:
     """By its name or, without one, as in "pump 7"."""
     cells = table.rows.get(row, {})
     if not (known := [name for name in table.naming if cells.get(name)]):
@@ -86,6 +86,6 @@ def _called(table: PageTable, row: int, hide: Redactor) -> str:
     )
 
 
-def _who(value: float, column: Floats, table: PageTable, hide: Redactor) -> str:
+def _rows_with_value(value: float, column: Floats, table: PageTable, hide: Redactor) -> str:
     first, *tied = np.flatnonzero(column == value).tolist()
-    return _called(table, first, hide) + (f", and {plural(len(tied), 'other')}" if tied else "")
+    return _row_name(table, first, hide) + (f", and {plural(len(tied), 'other')}" if tied else "")

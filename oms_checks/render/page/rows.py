@@ -12,7 +12,7 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.render import columns
-from oms_checks.render.layers import Shown
+from oms_checks.render.layers import LayerSummary
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 2000, 60, 120
 _CELL_BYTES = 15  # of markup
@@ -32,12 +32,12 @@ class PageTable:
     def label(self, row: int) -> str:
         """Its name and key. A row that has neither is known by its place, counted from 1."""
         cells = self.rows.get(row, {})
-        said = [
+        parts = [
             str(cells[name]) if columns.is_name(name) else f"{name} {cells[name]}"
             for name in self.naming
             if cells.get(name)
         ]
-        return ", ".join(said) or f"Row {row + 1:,} (counted from 1)"
+        return ", ".join(parts) or f"Row {row + 1:,} (counted from 1)"
 
     def values(self, row: int, most: int = 6) -> list[tuple[str, str | None]]:
         cells = self.rows.get(row, {})
@@ -55,13 +55,17 @@ def numbers_of(address: Address, names: list[str]) -> dict[str, Floats]:
 
 
 def table_of(
-    project: Project, item: Shown, numbers: dict[str, Floats], needed: Collection[int], budget: int
+    project: Project,
+    item: LayerSummary,
+    numbers: dict[str, Floats],
+    needed: Collection[int],
+    budget: int,
 ) -> PageTable:
     """It is sorted by the first of `numbers`, highest first, and always has the `needed` rows."""
     address, size = item.address, item.facts["rows"]
     naming = columns.identifying_columns(project, address)
     computed = columns.computed_columns(project, address)
-    wanted = [*naming, *numbers, *computed, *columns.readable(address)]
+    wanted = [*naming, *numbers, *computed, *columns.readable_columns(address)]
     names = sorted(
         dict.fromkeys(wanted), key=lambda x: x == address.layer.row_id and x not in naming
     )
@@ -70,7 +74,7 @@ def table_of(
     by = next(iter(numbers), None)
     order = np.argsort(-numbers[by], kind="stable") if by else np.arange(size)
     extra = order[most:][np.isin(order[most:], list(needed))].tolist()
-    cells = _read(project, address, names, [*order[:most].tolist(), *extra])
+    cells = _read_cells(project, address, names, [*order[:most].tolist(), *extra])
     rows, first = {}, 0
     for row in (row for row in [*order[:most].tolist(), *extra] if row in cells):
         budget -= sum(len(text or "") + _CELL_BYTES for text in cells[row].values())
@@ -95,12 +99,12 @@ def table_of(
     return PageTable(names, naming, numeric, rows, by, left_out)
 
 
-def _read(
+def _read_cells(
     project: Project, address: Address, names: list[str], wanted: Iterable[int]
 ) -> dict[int, Cells]:
     rows = np.array(sorted(wanted), np.int64)
     found: dict[int, Cells] = {row: {} for row in rows.tolist()}
-    amounts = columns.amounts(project, address, names)
+    amounts = columns.amount_columns(project, address, names)
     if not (names and len(rows)):
         return found
     for batch in address.layer.batches(names):
@@ -111,7 +115,7 @@ def _read(
             cells = arrays.take(batch.column(name), here - batch.start)
             texts, nulls = _texts(cells), arrays.nulls(cells)
             for row, text, is_null in zip(here.tolist(), texts, nulls, strict=True):
-                found[row][name] = None if is_null else _spelt(project, text, name in amounts)
+                found[row][name] = None if is_null else _format_cell(project, text, name in amounts)
         if batch.start + len(batch) > rows[-1]:
             break
     return found
@@ -127,7 +131,7 @@ def _texts(cells: Any) -> list[str]:
         return [text for row in range(len(cells)) for text in _texts(cells[row : row + 1])]
 
 
-def _spelt(project: Project, text: str, is_amount: bool) -> str:
+def _format_cell(project: Project, text: str, is_amount: bool) -> str:
     """A secret is hidden before the text is cut, since half of one would not be recognised."""
     if is_amount and project.redactor.known_hidden(text) == text:
         return f"{int(text):,}" if text.lstrip("-").isdigit() else exact_figure(float(text))

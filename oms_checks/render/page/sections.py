@@ -10,7 +10,7 @@ from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 from oms_checks.render import columns, layers
 from oms_checks.render.disputes import Faults, faults_in
-from oms_checks.render.layers import Shown
+from oms_checks.render.layers import LayerSummary
 from oms_checks.render.maps.context import Backdrop, backdrops
 from oms_checks.render.maps.drawing import Drawing, drawing
 from oms_checks.render.maps.frame import subject_of
@@ -28,7 +28,7 @@ _LABELLED = 15  # up to so many features, each has its value beside it
 
 @dataclass
 class LayerSection:
-    shown: Shown
+    summary: LayerSummary
     is_output: bool
     faults: Faults = field(default_factory=Faults)
     table: PageTable | None = None
@@ -71,15 +71,15 @@ def sections_of(
     outputs = layers.output_layers(project, report, found)
     sections = [LayerSection(item, True) for item in outputs]
     sections += [LayerSection(item, False) for item in layers.faulty_sources(project, found)]
-    result, maps = Sections(), sum(item.shown.address.is_vector for item in sections)
+    result, maps = Sections(), sum(item.summary.address.is_vector for item in sections)
     marked = 0
     for section in sections:
-        named = [x for x in section.shown.offences if id(x.sample) in place]
+        named = [x for x in section.summary.offences if id(x.sample) in place]
         named.sort(key=lambda offence: place[id(offence.sample)])
         section.is_unreadable = True
         with suppress(OmsError):  # a layer that breaks off has a finding of its own
             section.faults = faults_in(
-                project, section.shown.address, section.shown.offences, checks
+                project, section.summary.address, section.summary.offences, checks
             )
             _add_table(project, section, named, _TABLE_BYTES // len(sections))
             _add_map(project, section, named, _MAP_BYTES // max(1, maps), marked)
@@ -98,10 +98,10 @@ def _answer(project: Project, outputs: list[LayerSection], main: list[str]) -> l
     """The main result and the tables that are declared as views. A raster needs some table."""
     tables = [view.output for view in project.document.presentation.tables]
     if not (main or any(tables)):
-        main = [item.shown.address.key for item in outputs[:1]]
-    chosen = [item for item in outputs if item.shown.address.key in (*main[:1], *tables)]
+        main = [item.summary.address.key for item in outputs[:1]]
+    chosen = [item for item in outputs if item.summary.address.key in (*main[:1], *tables)]
     if chosen and not any(item.table for item in chosen):
-        chosen += [item for item in outputs if not item.shown.address.is_vector][:1]
+        chosen += [item for item in outputs if not item.summary.address.is_vector][:1]
     return chosen
 
 
@@ -112,10 +112,12 @@ def _feature(section: LayerSection, row: int) -> SampledFeature:
 
 
 def _add_table(project: Project, section: LayerSection, named: list[Offence], budget: int) -> None:
-    item = section.shown
+    item = section.summary
     if item.address.is_raster:
         return
-    numbers = numbers_of(item.address, columns.results(project, item.address)[:_MOST_RESULTS])
+    numbers = numbers_of(
+        item.address, columns.result_columns(project, item.address)[:_MOST_RESULTS]
+    )
     needed = {offence.row for offence in named} | extremes(numbers)
     section.table = table_of(project, item, numbers, needed, budget)
     section.figures = list(figures_of(item, section.table, numbers, project.redactor))
@@ -128,7 +130,7 @@ def _add_map(
     """`marked` is how many marks the earlier maps have."""
     faults, rows = section.faults, section.table.rows if section.table else {}
     beside = [*faults.expected.values(), *faults.missing]
-    if not (subject := subject_of(project, section.shown.address, beside)):
+    if not (subject := subject_of(project, section.summary.address, beside)):
         return
     section.drawn = drawn = drawing(subject, named, faults, rows, budget * 3 // 4)
     section.warning = faults_in_words(subject, faults)

@@ -32,11 +32,11 @@ class Reply:
     @property
     def error(self) -> str:
         """The status, and the server's own words."""
-        said: Any = self.text
+        text: Any = self.text
         with suppress(ValueError, LookupError, TypeError, RecursionError):
-            said = json.loads(said)["error"]
-            said = said["message"]
-        return f"{self.status}: {shorten(' '.join(str(said).split()), 300) or '(no message)'}"
+            text = json.loads(text)["error"]
+            text = text["message"]
+        return f"{self.status}: {shorten(' '.join(str(text).split()), 300) or '(no message)'}"
 
 
 def redactor(judge: Judge) -> Redactor:

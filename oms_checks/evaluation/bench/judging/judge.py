@@ -81,7 +81,7 @@ def ask(judge: Judge, question: Question) -> JudgeAnswer:
     reply = _reply(judge, question)
     may_be_the_picture = question.picture and reply.status in (400, 413, 415, 422, 500)
     if reply.status == 200:
-        verdict, reason = _parsed(reply.text)
+        verdict, reason = _parse_verdict(reply.text)
     elif may_be_the_picture and _reply(judge, replace(question, picture=None)).status == 200:
         verdict, reason = "not_testable", f"to the picture, the judge answered {reply.error}"
     else:
@@ -105,7 +105,7 @@ def _reply(judge: Judge, question: Question) -> endpoint.Reply:
     return reply
 
 
-def _parsed(raw: str) -> tuple[str, str]:
+def _parse_verdict(raw: str) -> tuple[str, str]:
     """What a model says while it thinks is no verdict."""
     for skips_thinking in (False, True):
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -142,7 +142,7 @@ def judge_trials(study: Study, *, retry: bool = False) -> list[Judgement]:
                     "judge": identity(judge),
                     "step": step.id,
                     "fact": fact,
-                    **_judged(study, judge, trial, step, fact),
+                    **_judge_fact(study, judge, trial, step, fact),
                 }
                 added.append(study.ledger.append("judgement", judgement))
     return added
@@ -160,7 +160,9 @@ def _facts(study: Study, trial: TrialLine, judge: str) -> Iterator[tuple[TaskSte
             yield step, fact, "f" + digest_of([trial["sha256"], step.id, fact, judge])[7:18]
 
 
-def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: str) -> JudgeAnswer:
+def _judge_fact(
+    study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: str
+) -> JudgeAnswer:
     task, folder = study.tasks.tasks[str(trial["task"])], study.root / trial["folder"]
     if raw_digest(folder) != trial["hashes"]["raw_output"]:
         raise OmsError(f"{trial['folder']} has changed since it was graded", fix="restore it")
@@ -168,12 +170,12 @@ def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: 
     truth = f"reference/{step.source_of_truth}"
     hide = work.project.redactor if work.project else environment_redactor()
     is_file = len(truth) < 200 and task.folder.is_file(truth)
-    source = _cut(Artifact(task.folder, truth).text()) if is_file else step.source_of_truth
+    source = _truncate(Artifact(task.folder, truth).text()) if is_file else step.source_of_truth
     try:
-        text, picture = _material(work, step, hide)
+        text, picture = _artifact_to_show(work, step, hide)
     except OmsError as error:
         return {"model": judge.model, "verdict": "not_testable", "reason": hide.text(str(error))}
-    question, name = Question(fact, source, _cut(hide.text(text)), picture), None
+    question, name = Question(fact, source, _truncate(hide.text(text)), picture), None
     if picture:
         name = f"judged/{bytes_digest(picture)[7:23]}.png"
         write_atomically(study.root / name, picture)
@@ -185,7 +187,9 @@ def _judged(study: Study, judge: Judge, trial: TrialLine, step: TaskStep, fact: 
     }
 
 
-def _material(work: DeliveredWork, step: TaskStep, hide: Redactor) -> tuple[str, bytes | None]:
+def _artifact_to_show(
+    work: DeliveredWork, step: TaskStep, hide: Redactor
+) -> tuple[str, bytes | None]:
     if step.shown_as == "manifest":
         if not work.project:
             raise OmsError(str(work.opened))
@@ -217,5 +221,5 @@ def _picture(artifact: Artifact, step: TaskStep) -> bytes:
     return preview(subject, ())
 
 
-def _cut(text: str) -> str:
+def _truncate(text: str) -> str:
     return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]} [the rest is cut]"

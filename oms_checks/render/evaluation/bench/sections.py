@@ -134,16 +134,18 @@ def details(report: BenchReport) -> Iterator[ReportSection]:
             "Broken chains", _table(["Arm", "Trial", "First wrong task", "Wrong after it"], chains)
         )
     if report["provenance"]["known"]:
-        yield _by_arm(arms, "conduct", "Conduct, scored apart", "Trials in which it held.")
-        yield _by_arm(arms, "evidence", "Evidence, by kind", "Steps and checks that passed.")
-        yield _by_arm(
+        yield _section_by_arm(arms, "conduct", "Conduct, scored apart", "Trials in which it held.")
+        yield _section_by_arm(
+            arms, "evidence", "Evidence, by kind", "Steps and checks that passed."
+        )
+        yield _section_by_arm(
             arms, "diagnostics", "Diagnostics", "Means for a trial. They bear on no score."
         )
     if report["judged"]:
-        yield _judged(report["judged"])
+        yield _judged_section(report["judged"])
 
 
-def _by_arm(arms: Json, part: str, title: str, note: str) -> ReportSection:
+def _section_by_arm(arms: Json, part: str, title: str, note: str) -> ReportSection:
     def shown(value: Json | float | None) -> str:
         if isinstance(value, dict):
             return "{passed} of {of}".format(**value) if value["of"] else "-"
@@ -159,7 +161,7 @@ def _by_arm(arms: Json, part: str, title: str, note: str) -> ReportSection:
     return ReportSection(title, _table(["", *arms], rows), [note])
 
 
-def _judged(found: list[Json]) -> ReportSection:
+def _judged_section(found: list[Json]) -> ReportSection:
     rows = []
     for item in found:
         standing = f"UNPUBLISHABLE: {listing(item['faults'], separator='; ')}"

@@ -17,12 +17,12 @@ from oms_checks.render.evaluation.bench import sections
 from oms_checks.render.tables import aligned
 
 
-def _joined(record: Mapping[str, object], lines: Iterable[str]) -> str:
+def _join_lines(record: Mapping[str, object], lines: Iterable[str]) -> str:
     marks = [sections.SYNTHETIC] if record.get("synthetic") else []
     return "\n".join(map(printable, [*marks, *lines]))
 
 
-def _mark(record: Mapping[str, object]) -> str:
+def _synthetic_mark(record: Mapping[str, object]) -> str:
     return " (synthetic)" if record["synthetic"] else ""
 
 
@@ -36,13 +36,15 @@ def report_text(report: BenchReport) -> str:
         body = [*(aligned(part.table) if part.table else ()), *part.notes]
         lines += ["", part.title.upper(), *(f"  {line}" for line in body)]
     mark = " (Synthetic.)" if report["synthetic"] else ""
-    return _joined({}, [*lines, "", *(line + mark for line in sections.conclusions(report))])
+    return _join_lines({}, [*lines, "", *(line + mark for line in sections.conclusions(report))])
 
 
 def grade_text(grade: Grade) -> str:
-    title = f"{grade['outcome'].upper()}{_mark(grade)} {grade['task']}, arm {grade['arm']}"
+    title = (
+        f"{grade['outcome'].upper()}{_synthetic_mark(grade)} {grade['task']}, arm {grade['arm']}"
+    )
     title += f": {grade['reason']}"
-    return _joined({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
+    return _join_lines({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
 
 
 def _grade_lines(grade: Grade) -> Iterator[str]:
@@ -59,7 +61,7 @@ def _grade_lines(grade: Grade) -> Iterator[str]:
 
 def launch_text(end: EndedLaunch) -> str:
     cost = sections.cost(None if end["cost_usd"] is None else [end["least_usd"], end["cost_usd"]])
-    trial = f"{end['task']}, arm {end['arm']}, trial {end['repetition']}{_mark(end)}"
+    trial = f"{end['task']}, arm {end['arm']}, trial {end['repetition']}{_synthetic_mark(end)}"
     return printable(f"{trial}: the harness {end['how']}; cost {cost}")
 
 
@@ -67,14 +69,14 @@ def gate_text(record: Gate) -> str:
     lines = []
     for name, faults in record["demands"].items():
         lines += [f"{'FAILED' if faults else 'PASSED'} {name}", *(f"  {fault}" for fault in faults)]
-    return _joined(record, [*lines, f"The gate is {'open' if record['open'] else 'closed'}."])
+    return _join_lines(record, [*lines, f"The gate is {'open' if record['open'] else 'closed'}."])
 
 
 def audit_text(record: StudyAudit) -> str:
     size = f"{plural(record['lines'], 'ledger line')}, {plural(record['trials'], 'trial')}"
     verdict = "SOUND: the report follows from the ledger" if record["sound"] else "NOT SOUND"
     faults = (f"FAILED {fault}" for fault in record["faults"])
-    return _joined(record, [*faults, *record["notes"], f"{verdict} ({size})"])
+    return _join_lines(record, [*faults, *record["notes"], f"{verdict} ({size})"])
 
 
 def calibration_text(record: Calibration) -> str:
@@ -83,7 +85,7 @@ def calibration_text(record: Calibration) -> str:
         f"{plural(record['labels'], 'label')}, kappa {sections.figure(record['kappa'])}, {counts}"
     )
     verdict = "ACCEPTED" if record["accepted"] else f"REJECTED: {'; '.join(record['faults'])}"
-    return _joined(record, [found, verdict])
+    return _join_lines(record, [found, verdict])
 
 
 def reviews_text(record: ReviewRounds) -> str:
@@ -92,7 +94,7 @@ def reviews_text(record: ReviewRounds) -> str:
 
     lines = []
     for found in record["rounds"]:
-        who = found["reviewer"] + _mark(found)
+        who = found["reviewer"] + _synthetic_mark(found)
         lines.append(f"{found['date']}, {who}: {counted(found['verdicts'])}")
         lines.append(f"  at fault: {counted(found['dimensions'])}")
         lines.append(f"  fixes: {counted(found['fixes'])}")
@@ -103,4 +105,4 @@ def reviews_text(record: ReviewRounds) -> str:
                 lines.append(f"  {way}: {task}, {was} to {now}")
         ways = ("unchanged", "added", "dropped")
         lines += (f"  {way}: {listing(change[way], most=30)}" for way in ways if change[way])
-    return _joined({}, lines)
+    return _join_lines({}, lines)
