@@ -90,7 +90,7 @@ def _write_steps(
     writer, generated_by = Writer(plans, taken | {*document.outputs}), {}
     for key in dict.fromkeys(subject.address.key for subject in plans):
         layers = [subject for subject in setting.subjects if subject.address.key == key]
-        results = [writer.whole(subject) for subject in layers]
+        results = [writer.result(subject) for subject in layers]
         if results[1:]:  # a step's results are matched to the file's layers by name
             names = [subject.address.layer.name for subject in layers]
             step = {"id": writer.fresh(f"export_{key}"), "operation": "export", "inputs": results}

@@ -5,6 +5,7 @@ Numbers are compared as numbers, so 2 equals 2.0. Everything else is compared as
 """
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 
 import numpy as np
@@ -40,6 +41,10 @@ def as_numbers(column: pa.Array, name: str) -> Floats:
         except pa.ArrowInvalid:
             pass
     raise ColumnUnusable(f"column {name!r} holds {column.type} values that are not numbers")
+
+
+def matches_any(column: pa.Array, options: Iterable[object]) -> Mask:
+    return np.asarray(np.any([matches(column, value) for value in options], axis=0))
 
 
 def matches(column: pa.Array, value: object) -> Mask:

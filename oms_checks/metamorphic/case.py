@@ -135,11 +135,9 @@ class RelationCase:
         tolerance, decimals = self.relation.tolerance, self.relation.tolerance.round_numbers
         rounding = 0 if decimals is None else 0.999999 * 10.0 ** -min(decimals, 99)
         unit = crs.metres_per_unit(address.crs) if address and address.is_placed else 1
+        relative = relative if tolerance.relative is None else tolerance.relative
         return ComparisonRules(
-            max(
-                ComparisonRules.relative,
-                relative if tolerance.relative is None else tolerance.relative,
-            ),
+            max(ComparisonRules.relative, relative),
             max(ComparisonRules.absolute, tolerance.absolute or 0, rounding),
             tolerance.metres or max(ComparisonRules.metres, min(1, rounding * unit)),
             frozenset(tolerance.ignored_fields),

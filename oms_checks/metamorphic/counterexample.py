@@ -53,9 +53,8 @@ def save(case: RelationCase, shrunk: Shrunk, below: Path) -> CounterexampleSumma
     if any(is_within(str(folder), str(project.root / item)) for item in IMMUTABLE_FOLDERS):
         raise OmsError(f"{folder} is among the project's sources", fix="name another --shrink-dir")
     if folder.exists() and not (folder / RECORD).is_file():
-        raise OmsError(
-            f"{folder} holds something else", fix="move it, or name another --shrink-dir"
-        )
+        fix = "move it, or name another --shrink-dir"
+        raise OmsError(f"{folder} holds something else", fix=fix)
     control, *variants = (v.keeping(shrunk.kept) for v in (Variant(), *shrunk.experiment.variants))
     summary: CounterexampleSummary = {
         "features": sum(map(len, shrunk.kept.values())),
@@ -114,11 +113,8 @@ def replay(project: Project, folder: Path, settings: RelationSettings) -> Outcom
 
 def declaration(project: Project, record: Record) -> Json:
     """The manifest's entry for the relation, with the seed that broke it."""
-    index = _index(project, record)
-    return {
-        **jsonable(project.manifest.raw["validation"]["metamorphic"][index]),
-        "seed": record.seed,
-    }
+    entry = project.manifest.raw["validation"]["metamorphic"][_index(project, record)]
+    return {**jsonable(entry), "seed": record.seed}
 
 
 def project_of(folder: Path) -> Path:

@@ -23,7 +23,10 @@ def problems(project: Project, index: int) -> list[Problem]:
     if found := list(typed_problems(manifest, key)):
         return found
     rule, allowed = _RULES[str(relation.relation)]
-    faults = [*_common(project, relation), *_foreign(relation, allowed), *rule(project, relation)]
+    faults = [*_common(project, relation), *_foreign(relation, allowed)]
+    if rule not in (_monotonicity, _scale) and not relation.source:
+        faults.append(("source", "is missing"))
+    faults += rule(project, relation)
     if [other.id for other in declared].count(relation.id) > 1:
         faults.append(("id", f"is {relation.id!r}, as is another relation's"))
     return [manifest.problem((*key, *name.split(".")), text) for name, text in faults] + [
@@ -55,11 +58,6 @@ def _foreign(relation: Relation, allowed: str) -> Faults:
             yield name, f"has no meaning for {relation.relation}"
 
 
-def _source(relation: Relation) -> Faults:
-    if not relation.source:
-        yield "source", "is missing"
-
-
 def _stated(relation: Relation, name: str, what: str) -> Faults:
     value = relation.preconditions.get(name)
     if not (isinstance(value, str) and is_present(value)):
@@ -68,10 +66,8 @@ def _stated(relation: Relation, name: str, what: str) -> Faults:
 
 def _one_of(relation: Relation, name: str, allowed: tuple[Any, ...]) -> Faults:
     if relation.preconditions.get(name) not in allowed:
-        yield (
-            f"preconditions.{name}",
-            f"should be {listing(filter(None, allowed), separator=' or ')}",
-        )
+        choices = listing(filter(None, allowed), separator=" or ")
+        yield f"preconditions.{name}", f"should be {choices}"
 
 
 def _parameters(project: Project, name: str, wanted: list[Any]) -> Faults:
@@ -82,12 +78,10 @@ def _parameters(project: Project, name: str, wanted: list[Any]) -> Faults:
 
 
 def _permutation(_: Project, relation: Relation) -> Faults:
-    yield from _source(relation)
     yield from _stated(relation, "tie_break", "which row wins a tie")
 
 
 def _duplicates(_: Project, relation: Relation) -> Faults:
-    yield from _source(relation)
     yield from _stated(relation, "dedup_key", "by which column the pipeline drops repeats")
     if relation.preconditions.get("measure") not in (None, "set"):
         yield "preconditions.measure", "should be set: repeated rows do change counts and sums"
@@ -105,7 +99,6 @@ def _monotonicity(project: Project, relation: Relation) -> Faults:
 def _round_trip(_: Project, relation: Relation) -> Faults:
     from oms_checks.datasets.location import aoi
 
-    yield from _source(relation)
     yield from _crs("variant.crs", relation.variant.crs)
     if relation.tolerance.metres is None:
         yield "tolerance.metres", "should say how far a vertex may move"
@@ -117,7 +110,6 @@ def _round_trip(_: Project, relation: Relation) -> Faults:
 
 
 def _additivity(_: Project, relation: Relation) -> Faults:
-    yield from _source(relation)
     yield from _stated(relation, "independence", "why a row's share does not depend on other rows")
     if not relation.measures.additive:
         yield "measures.additive", "should name the columns that add up"

@@ -58,9 +58,8 @@ def _difference(
     for path, output in {output.path: output for output in case.outputs}.items():
         for folder in (first, second):
             counterpart(output, folder)
-        if found := compare_files(
-            first.data_path(path), second.data_path(path), path, case.terms(output)
-        ):
+        files = first.data_path(path), second.data_path(path)
+        if found := compare_files(*files, path, case.terms(output)):
             layer = found.data.get("layer")
             named = (o for o in case.outputs if (o.path, o.layer.name) == (path, layer))
             return next(named, output), found

@@ -136,9 +136,8 @@ def _repin(project: Project, variant: Variant, copy: Folder) -> None:
                 stated = (source.described if place[0] == "schema" else source.stated)(place[-1])
                 with suppress(OmsError):  # behind an anchor that other entries share
                     if value is not None and stated is not None:
-                        content = edit_manifest(
-                            content, {("sources", key, *place): value}, manifest.name
-                        )
+                        change = {("sources", key, *place): value}
+                        content = edit_manifest(content, change, manifest.name)
     manifest.write_bytes(content)
 
 

@@ -86,7 +86,5 @@ def _judge(case: RelationCase, change: str, baseline: Folder, results: Sequence[
             fix="check that the pipeline uses the parameter; if it does, raise it by more",
             counts=counts,
         )
-    more = plural(gained, "more feature")
-    return passed(
-        f"with {change}, {listing(case.outputs)} loses none and has {more}", counts=counts
-    )
+    said = f"{listing(case.outputs)} loses none and has {plural(gained, 'more feature')}"
+    return passed(f"with {change}, {said}", counts=counts)

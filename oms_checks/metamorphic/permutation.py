@@ -24,13 +24,12 @@ def design(case: RelationCase) -> Experiment:
         case.refuse_renumbering(layer)
     random, seed = case.random, case.relation.seed
     orders = {part(layer): random.permutation(layer.layer.count_rows()) for layer in varied}
-    variants = [
-        Variant({name: Edit(order[::step]) for name, order in orders.items()}) for step in (1, -1)
-    ]
+    forwards = Variant({name: Edit(order) for name, order in orders.items()})
+    backwards = Variant({name: Edit(order[::-1]) for name, order in orders.items()})
     unit, rows = case.unit_of_rows(varied[0]), sum(map(len, orders.values()))
     return equal_outputs(
         case,
-        [item for item in variants if not all(edit.keeps_order for edit in item.edits.values())],
+        [x for x in (forwards, backwards) if not all(e.keeps_order for e in x.edits.values())],
         varied,
         {"variant": {"transformation": f"permute_{unit}", unit: rows, "seed": seed}},
         code=codes.ORDER,

@@ -61,9 +61,8 @@ def design(case: RelationCase) -> Experiment:
 
     for layer, (there, back), cloud in zip(layers, moves, clouds, strict=True):
         if not np.allclose(there(back(enlarged(cloud))), enlarged(cloud), rtol=0, atol=0.05):
-            raise Unmet(
-                f"scaled by {factor:g}, {layer} leaves its CRS's domain", fix="scale by less"
-            )
+            message = f"scaled by {factor:g}, {layer} leaves its CRS's domain"
+            raise Unmet(message, fix="scale by less")
     if model == "geodesic":
         sample = points[:: 1 + len(points) // _SAMPLED]
         _require_even_distortion(case, plane, sample, enlarged(sample), set(powers.values()) - {0})

@@ -52,9 +52,8 @@ def shrink(lab: Lab, case: RelationCase, experiment: Experiment, broken: Outcome
         size = sum(map(len, best.kept.values()))
         progress.tell(f"shrinking {case.relation.id}: {size:,} features left, trial {best.trials}")
         with suppress(OmsError):  # a pipeline may well fail on so few rows
-            outcome = on_subset(
-                lab, case, experiment, kept, min(left, case.relation.limits.timeout_s)
-            )
+            timeout_s = min(left, case.relation.limits.timeout_s)
+            outcome = on_subset(lab, case, experiment, kept, timeout_s)
             if outcome.code == broken.code:
                 best.kept, best.outcome = kept, outcome
                 return True
@@ -98,11 +97,7 @@ def _nearest_first(case: RelationCase, layer: Address, broken: Outcome) -> Rows:
             other = ~values.matches(layer.layer.read_column(case.key), sample["key"])
         if sample and layer.is_placed:
             output = next(o for o in case.outputs if part(o) == (sample["file"], sample["layer"]))
-            place = output.layer.read_geometry()[
-                values.matches(output.layer.read_column(case.key), sample["key"])
-            ]
-            spot = earth.mover(output.crs, layer.crs)(place)[0]
-            distances = np.nan_to_num(
-                shapely.distance(layer.layer.read_geometry(), spot), nan=np.inf
-            )
-    return np.lexsort((distances, other))
+            is_it = values.matches(output.layer.read_column(case.key), sample["key"])
+            spot = earth.mover(output.crs, layer.crs)(output.layer.read_geometry()[is_it])[0]
+            distances = shapely.distance(layer.layer.read_geometry(), spot)
+    return np.lexsort((np.nan_to_num(distances, nan=np.inf), other))

@@ -10,7 +10,7 @@ from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.core.text import spelling
 from oms_checks.datasets.formats import Format
-from oms_checks.project.folder import SOURCE_FOLDER, Project
+from oms_checks.project.folder import SOURCE_FOLDER, Project, remembered
 from oms_checks.project.outputs import OutputKind, outputs_of_kind, outputs_shown_as
 
 if TYPE_CHECKING:
@@ -106,12 +106,9 @@ def source_file(project: Project, key: str) -> str | None:
     return next(map(normalise, filter(project.is_data, paths)), None)
 
 
+@remembered
 def source_layers(project: Project, key: str) -> list[Address]:
     """The layer that a source means; or, if that cannot be told, all that it might."""
-    return project.remembered(_source_layers, key)
-
-
-def _source_layers(project: Project, key: str) -> list[Address]:
     source, path = project.document.sources[key], source_file(project, key)
     layers = _layers(project, key, path, source.described("crs")) if path else []
     return _meant(project, key, [_with_points(item, *source.axes) for item in layers])
@@ -145,13 +142,12 @@ def source_key(project: Project, address: Address) -> str | None:
     return key if address.has(key) else None
 
 
+@remembered
 def output_layers(project: Project) -> list[Address]:
-    """Every layer of every output that holds rows."""
-    return project.remembered(_output_layers)
+    """Every layer of every output that holds rows.
 
-
-def _output_layers(project: Project) -> list[Address]:
-    """Without workbooks: one that is made to be read has totals and notes among its rows."""
+    Workbooks are left out: one that is made to be read has totals and notes among its rows.
+    """
     outputs = outputs_of_kind(project, OutputKind.VECTOR, OutputKind.TABLE).items()
     layers = (a for key, x in outputs for a in _layers(project, key, str(x.path), x.declared_crs))
     return [a for a in layers if project.dataset(a.path).format is not Format.SPREADSHEET]
@@ -189,11 +185,8 @@ def source_data(project: Project, key: str) -> Address | None:
     return source_layer(project, key) or source_raster(project, key)
 
 
+@remembered
 def output_rasters(project: Project) -> list[Address]:
-    return project.remembered(_output_rasters)
-
-
-def _output_rasters(project: Project) -> list[Address]:
     outputs = outputs_of_kind(project, OutputKind.RASTER).items()
     return [a for key, x in outputs for a in rasters_of(project, key, str(x.path), x.declared_crs)]
 

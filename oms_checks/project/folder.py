@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple
 
 from oms_checks.core import digests
 from oms_checks.core.clutter import is_clutter_name
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from oms_checks.datasets.model import Dataset, Layer
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 MANIFEST_NAME = "project.yaml"
 IMMUTABLE_FOLDERS = (SOURCE_FOLDER, "data/overrides")
 
@@ -220,7 +221,7 @@ class Project(Folder):
             self.manifest = empty_manifest(self.manifest_path.name)
         self.document = self.manifest.document
         self.scanner = Scanner()
-        self._remembered: dict[Any, Any] = {}
+        self._memories: dict[Any, dict[Any, Any]] = {}
 
     def with_manifest(self, content: bytes) -> "Project":
         """The project as it would be with that manifest. Nothing is written."""
@@ -245,18 +246,25 @@ class Project(Folder):
                 return encoding
         return None
 
-    def remembered(self, derive: Callable[..., T], *arguments: str) -> T:
-        """`derive(self, *arguments)`, worked out once."""
-        if (derive, arguments) not in self._remembered:
-            self._remembered[derive, arguments] = derive(self, *arguments)
-        return cast(T, self._remembered[derive, arguments])
-
     def memory(self, owner: Callable[..., Any]) -> dict[Any, Any]:
         """A dictionary in which a function keeps its results for this project."""
-        return cast(dict[Any, Any], self._remembered.setdefault(owner, {}))
+        return self._memories.setdefault(owner, {})
 
     @cached_property
     def redactor(self) -> Redactor:
         """Knows the secrets in this manifest and in our environment."""
         written = (secret.text for _, secret in find_in_document(self.manifest.raw))
         return Redactor([*written, *find_in_environment(os.environ)])
+
+
+def remembered(derive: Callable[[Project, *Ts], T]) -> Callable[[Project, *Ts], T]:
+    """Make a function work out each result once for each project."""
+
+    @wraps(derive)
+    def recall(project: Project, *arguments: *Ts) -> T:
+        known: dict[tuple[*Ts], T] = project.memory(derive)
+        if arguments not in known:
+            known[arguments] = derive(project, *arguments)
+        return known[arguments]
+
+    return recall

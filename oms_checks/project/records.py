@@ -11,7 +11,7 @@ from oms_checks.core.files import read_json
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
-from oms_checks.project.folder import Folder, Project
+from oms_checks.project.folder import Folder, Project, remembered
 
 DEFAULT_REPORT = "validation/latest-report.json"
 RUNS_FOLDER = "runs"
@@ -89,6 +89,7 @@ def read_record(project: Project, name: str) -> Json:
     return record
 
 
+@remembered
 def _latest(project: Project) -> Json:
     with suppress(OmsError, OSError):
         return read_record(project, record_path(project, project.document.runs.latest.id))
@@ -104,9 +105,9 @@ def listed_inputs(record: Json) -> dict[str, str | None]:
 
 def recorded_digests(project: Project) -> dict[str, str | None]:
     """Those of the latest run."""
-    return listed_inputs(project.remembered(_latest))
+    return listed_inputs(_latest(project))
 
 
 def recorded_environment(project: Project) -> Any:
     """The library versions that the latest run recorded for itself."""
-    return project.remembered(_latest).get("environment")
+    return _latest(project).get("environment")

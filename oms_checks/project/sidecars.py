@@ -9,7 +9,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.paths import normalise
 from oms_checks.manifest.sources import Pin
 from oms_checks.project import records
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def sidecars_of(project: Project, pin: Pin) -> Sidecars:
     beside = project.parts(path)[1:] if project.is_file(path) else []
     present = {PurePosixPath(name).suffix.lower(): name for name in beside}
     pinned = {f".{end.lstrip('.').lower()}": parse_digest(x) for end, x in pin.sidecars.items()}
-    earlier = {} if all(map(pinned.get, present)) else project.remembered(_first_record, path)
+    earlier = {} if all(map(pinned.get, present)) else _first_record(project, path)
     changed = {
         end: digest
         for end in sorted({*present, *pinned})
@@ -37,6 +37,7 @@ def sidecars_of(project: Project, pin: Pin) -> Sidecars:
     return Sidecars(present, changed, sorted(set(present) - set(pinned)))
 
 
+@remembered
 def _first_record(project: Project, path: str) -> dict[str, str | None]:
     """The digests of the inputs in the first run record that has this file as it is now."""
     names = project.files(records.RUNS_FOLDER)

@@ -12,7 +12,7 @@ from oms_checks.core.paths import normalise
 from oms_checks.core.records.reports import CheckRecord
 from oms_checks.core.status import Status
 from oms_checks.project.addresses import Part
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 
 if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
@@ -54,10 +54,11 @@ def _parts(project: Project, check: CheckRecord, sample: Json) -> Iterator[Part]
     places = [place["file"] for place in check.get("where", []) if "line" not in place]
     named = [*places[:1], check.get("args", {}).get("path")]
     for path in [sample["file"]] if "file" in sample else named:
-        if isinstance(path, str) and sample.get("layer") in project.remembered(_layer_names, path):
+        if isinstance(path, str) and sample.get("layer") in _layer_names(project, path):
             yield normalise(path), sample["layer"]
 
 
+@remembered
 def _layer_names(project: Project, path: str) -> list[str]:
     with suppress(OmsError, OSError):
         return [layer.name for layer in project.dataset(path).layers]

@@ -13,7 +13,7 @@ from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.secrets import Key
 from oms_checks.datasets.formats import Format, by_name
 from oms_checks.manifest.processing import LANGUAGE, Step
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 from oms_checks.project.lineage import STEPS
 from oms_checks.steps.operations.base import Distance, Operation
 from oms_checks.steps.operations.columns import Calculate, Select
@@ -245,11 +245,8 @@ class StepGraph:
         return systems[0] if len(systems) == 1 and systems[0].is_projected else None
 
 
+@remembered
 def graph_of(project: Project) -> StepGraph:
-    return project.remembered(_graph)
-
-
-def _graph(project: Project) -> StepGraph:
     processing = project.document.processing
     unit = unit_in(next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), ""))
     made = {key: Origin(None, key) for key in project.document.sources}

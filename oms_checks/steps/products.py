@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.steps.graph import Node, Origin, StepGraph, graph_of
 
@@ -69,16 +69,13 @@ class Product:
         return self.is_main and all(item.keeps_known_rows for item in later)
 
 
-def products(project: Project) -> list[Product]:
-    return project.remembered(_products)
-
-
 def product_at(project: Project, path: str, layer: str) -> Product | None:
     found = (x for x in products(project) if x.address.path == path)
     return next((x for x in found if x.address.layer.name == layer), None)
 
 
-def _products(project: Project) -> list[Product]:
+@remembered
+def products(project: Project) -> list[Product]:
     graph, outputs = graph_of(project), project.document.outputs
     layers, found = addresses.output_data(project), []
     for address in layers:
@@ -118,9 +115,8 @@ def _is_main(project: Project, address: Address, rivals: list[Address]) -> bool:
     ]
     if address.is_vector:
         others = [item for item in others if item.is_vector]
-    return not others or (
-        address.alone and bool(set(copies) & set(addresses.primary_outputs(project)))
-    )
+    is_primary = address.alone and set(copies) & set(addresses.primary_outputs(project))
+    return not others or bool(is_primary)
 
 
 def _is_other_format(one: Address, other: Address) -> bool:

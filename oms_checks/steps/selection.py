@@ -37,12 +37,6 @@ def predicates(source: Source) -> dict[str, list[Any]]:
     return found
 
 
-def one_of(batch: Batch, name: str, options: list[Any]) -> Mask:
-    return np.asarray(
-        np.any([values.matches(batch.column(name), item) for item in options], axis=0)
-    )
-
-
 def selection_area(source: Source, address: Address) -> aoi.AreaOfInterest | None:
     """Without a CRS of its own, a box is in degrees if it can be, and else in the layer's CRS."""
     bbox, stated = source.selected("bbox"), source.selected("bbox_crs") or source.selected("crs")
@@ -63,7 +57,7 @@ def selected_rows(project: Project, address: Address, table: "Table", with_aoi: 
     rows, inside = Batch(address.layer, 0, cells), np.ones(table.size, bool)
     for name, options in predicates(source).items():
         if options and address.has(name):
-            inside &= one_of(rows, name, options)
+            inside &= values.matches_any(rows.column(name), options)
     stated = condition(source.selected("filter"))
     if stated and address.has(*stated.columns):
         with suppress(OmsError):

@@ -14,7 +14,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.limits import MANIFEST_BYTES
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 
 _QUERIES = re.compile("query|unexpected_rows|other_table|data_source")
 _COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
@@ -62,11 +62,8 @@ class SuiteExpectation:
         return None
 
 
+@remembered
 def rules(project: Project, path: str) -> list[SuiteExpectation]:
-    return project.remembered(_rules, path)
-
-
-def _rules(project: Project, path: str) -> list[SuiteExpectation]:
     try:
         document = json.loads(read_limited(project.file(path), MANIFEST_BYTES))
     except (ValueError, RecursionError) as error:

@@ -45,12 +45,10 @@ class LayerArgs(PathArgs):
     source: str | None = None
 
     def resolve(self, project: Project) -> Address:
-        layers = (
-            addresses.source_layers(project, self.source)
-            or addresses.source_rasters(project, self.source)
-            if self.source
-            else addresses.output_data(project)
-        )
+        if key := self.source:
+            layers = addresses.source_layers(project, key) or addresses.source_rasters(project, key)
+        else:
+            layers = addresses.output_data(project)
         return addresses.layer_at(layers, self.path, self.layer)
 
 

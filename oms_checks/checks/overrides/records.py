@@ -83,9 +83,8 @@ def _faults(project: Project, index: int, override: Override) -> Iterator[Proble
         )
     if action in FEATURE_ACTIONS and not is_present(override.target.feature_id):
         yield manifest.problem((*key, "target", "feature_id"), "is missing")
-    if action == "modify_attribute" and not (
-        is_present(change.field) and change.has("before") and change.has("after")
-    ):
+    is_complete = is_present(change.field) and change.has("before") and change.has("after")
+    if action == "modify_attribute" and not is_complete:
         yield manifest.problem((*key, "change"), "needs `field`, `from` and `to`")
     drawn = override.geometry_file.path
     if (drawn or action in GEOMETRY_ACTIONS) and not project.is_file(drawn):

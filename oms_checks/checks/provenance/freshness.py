@@ -8,7 +8,7 @@ from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project import addresses, inventory, records
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.pins import EXPIRY_DAYS, days_left, is_expiring
 
@@ -19,6 +19,7 @@ class OutputArgs(Args):
     output: str
 
 
+@remembered
 def _upstream_files(project: Project) -> dict[str, list[str]]:
     """For each output, the files of its sources that the latest run recorded."""
     recorded, files = records.recorded_digests(project), {}
@@ -31,7 +32,7 @@ def _upstream_files(project: Project) -> dict[str, list[str]]:
 
 def each_built_output(project: Project) -> Iterator[Target]:
     """Without a record there is nothing to compare; `validation.run_record_matches` says so."""
-    for key, names in project.remembered(_upstream_files).items():
+    for key, names in _upstream_files(project).items():
         if names:
             yield Target({"output": key}, ("outputs", key))
 
@@ -49,7 +50,7 @@ def output_up_to_date(project: Project, args: OutputArgs) -> Outcome:
 
     Limits: it follows the declared steps, and says nothing about changes to the code.
     """
-    recorded, names = records.recorded_digests(project), project.remembered(_upstream_files)
+    recorded, names = records.recorded_digests(project), _upstream_files(project)
     changed = [
         name
         for name in names[args.output]

@@ -150,13 +150,15 @@ async def _faults(project: Project, source: Source, address: Address) -> AsyncIt
 
 
 def _predicate_measures(source: Source, address: Address) -> Iterator[tuple[str, Any]]:
-    from oms_checks.datasets import arrays
+    from oms_checks.datasets import arrays, values
     from oms_checks.datasets.measures import Offenders
-    from oms_checks.steps.selection import one_of, predicates
+    from oms_checks.steps.selection import predicates
 
     def take(batch: Any, name: str, options: list[Any], filled: bool) -> Offenders:
         null = arrays.nulls(batch.column(name))
-        bad = (~one_of(batch, name, options) & ~null if options else False) | (null & filled)
+        bad = null & filled
+        if options:
+            bad |= ~values.matches_any(batch.column(name), options) & ~null
         return Offenders.with_values(batch, bad, name)
 
     listed = source.selected("semantic_predicates")

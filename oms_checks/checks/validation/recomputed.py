@@ -14,7 +14,7 @@ from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses, records
 from oms_checks.project.addresses import Address
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 
 if TYPE_CHECKING:
     from oms_checks.datasets.expressions.syntax import Expression
@@ -48,12 +48,9 @@ class ReportedCheck:
     more_than: int = 0
 
 
+@remembered
 def reported_checks(project: Project) -> list[ReportedCheck]:
     """The declared checks that we understand, and for which some output has the columns."""
-    return project.remembered(_claims)
-
-
-def _claims(project: Project) -> list[ReportedCheck]:
     validation, found = project.document.validation, []
     for index, name in enumerate(validation.required):
         found += list(_from_id(project, name, ("validation", "required", index)))[:1]

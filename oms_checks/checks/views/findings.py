@@ -83,26 +83,22 @@ def _document_path(project: Project) -> str:
 def _run_faults(project: Project, front: FrontMatter) -> Iterator[str]:
     document, raw = project.document, jsonable(project.manifest.raw)
     assumptions = value_at_key(raw, ("interpretation", "assumptions"))
+    assumptions = assumptions if document.interpretation.assumptions else []
+    report_name = records.report_path(project)
     pairs = {
         "project_id": (front.project_id, document.project.id),
         "question": (front.question, document.project.question),
         "run_id": (front.run_id, document.runs.latest.id),
         "validation.status": (front.validation.status, document.runs.latest.status),
-        "validation_report": (
-            normalise(front.validation_report),
-            normalise(records.report_path(project)),
-        ),
-        "assumptions": (
-            front.assumptions,
-            assumptions if document.interpretation.assumptions else [],
-        ),
+        "validation_report": (normalise(front.validation_report), normalise(report_name)),
+        "assumptions": (front.assumptions, assumptions),
         "warnings": (front.warnings, raw.get("warnings") or []),
     }
     if different := [name for name, (said, known) in pairs.items() if said != known]:
         yield f"it differs from the manifest in {listing(different)}"
     if front.context_sha256 not in meaning.context_digests(project):
         yield "the manifest's analysis has changed since context_sha256 was written"
-    report = records.read_report(project, records.report_path(project))
+    report = records.read_report(project, report_name)
     reported = [(str(item.get("id")), item.get("status")) for item in report.checks]
     quoted = [(item.id, item.status) for item in front.validation.checks]
     if (quoted, front.validation.status) != (reported, report.status):

@@ -54,14 +54,13 @@ UNMATCHED = Code("controls_unmatched", Status.NOT_TESTABLE, "No control can be t
 
 def _declared_controls(project: Project) -> dict[Key, Controls]:
     """The shared controls, and those of each view that has its own."""
-    own: dict[Key, Controls] = {
-        ("views", index, "presentation", "controls"): view_manifest(
-            project, view
-        ).document.presentation.controls
-        for index, view in views(project).items()
-        if "controls" in (view.presentation or ())
-    }
-    return {("presentation", "controls"): project.document.presentation.controls, **own}
+    shared = project.document.presentation
+    found: dict[Key, Controls] = {("presentation", "controls"): shared.controls}
+    for index, view in views(project).items():
+        if "controls" in (view.presentation or ()):
+            own = view_manifest(project, view).document.presentation
+            found["views", index, "presentation", "controls"] = own.controls
+    return found
 
 
 def _has_controls(project: Project) -> bool:

@@ -97,9 +97,8 @@ def _same_from_any_start(first: Any, second: Any, tolerance: float) -> bool:
     one, other = (one[:-1], other[:-1]) if closed else (one, other)
     for turned in (other, other[::-1]):
         starts = np.flatnonzero(np.abs(turned - one[0]).max(axis=1) <= tolerance) if closed else [0]
-        if any(
-            np.abs(np.roll(turned, -start, axis=0) - one).max() <= tolerance for start in starts
-        ):
+        gaps = (np.abs(np.roll(turned, -start, axis=0) - one).max() for start in starts)
+        if any(gap <= tolerance for gap in gaps):
             return True
     return False
 

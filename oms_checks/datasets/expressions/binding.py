@@ -159,9 +159,8 @@ def _converted(
         return exp.DataType.build("DOUBLE")
     operands = list(node.iter_expressions())
     kinds = [_of(item) for item in operands]
-    if isinstance(node, exp.DPipe) or (
-        isinstance(node, exp.Add) and set(kinds) == {ValueType.TEXT}
-    ):
+    adds_texts = isinstance(node, exp.Add) and set(kinds) == {ValueType.TEXT}
+    if adds_texts or isinstance(node, exp.DPipe):
         return _capped(exp.DPipe(this=_as_text(node.this), expression=_as_text(node.expression)))
     if isinstance(node, ARITHMETIC):
         _convert_operands(node, _as_number)

@@ -105,9 +105,8 @@ class Formulas(Dialect):
             """With `name contains 'x'` and `name starts with 'x'`."""
             this = super()._parse_range(this, parse_is)
             for words in (("CONTAINS",), ("STARTS", "WITH"), ("ENDS", "WITH")):
-                if this is not None and any(
-                    self._match_text_seq(*spelt) for spelt in (words, ["".join(words)])
-                ):
+                spellings = (words, ["".join(words)])
+                if this is not None and any(self._match_text_seq(*x) for x in spellings):
                     return call("_".join(words), this, self._parse_bitwise())
             return this
 

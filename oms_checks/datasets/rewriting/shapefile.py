@@ -43,13 +43,9 @@ def _edited(parts: dict[str, bytes], edit: Edit) -> dict[str, bytes]:
     main, table = parts[".shp"], parts[".dbf"]
     count, start, width = struct.unpack_from("<IHH", table, 4)
     index = 2 * np.frombuffer(parts[".shx"], ">i4", 2 * count, _HEADER).astype(np.int64)
-    records = [
-        (main[offset + 8 : offset + 8 + size], table[at : at + width])
-        for at, (offset, size) in zip(
-            range(start, start + count * width, width), index.reshape(-1, 2).tolist(), strict=True
-        )
-    ]
-    records = [record for record in records if record[1][:1] != b"*"]  # not deleted
+    stored = (main[at + 8 : at + 8 + size] for at, size in index.reshape(-1, 2).tolist())
+    cells = (table[at : at + width] for at in range(start, start + count * width, width))
+    records = [x for x in zip(stored, cells, strict=True) if x[1][:1] != b"*"]  # not deleted
     for name, changes in edit.cells.items():
         column = dbase.column(table[:start], parts.get(".cpg", b""), name)
         for row, value in changes.items():

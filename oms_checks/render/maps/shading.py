@@ -17,7 +17,7 @@ from oms_checks.steps.products import product_at
 
 RAMP = ("#e3eef8", "#a6cbe3", "#62a4d1", "#2d76b4", "#0b3a70")
 KINDS = ("#2d76b4", "#e6c229", "#3a9a6e", "#8e6bb8", "#7fd0e0", "#8a6240")
-PLAIN, NO_VALUE, OUTLINE, MARK, EXPECTED = "#8fb8d8", "#b5aea4", "#33475b", "#d1171e", "#00753a"
+PLAIN, NO_VALUE, OUTLINE, MARK = "#8fb8d8", "#b5aea4", "#33475b", "#d1171e"
 COLOURS = (*RAMP, PLAIN, NO_VALUE, *KINDS[1:])
 _FITTED = 400  # values, evenly spaced in rank, to which the breaks are fitted
 POINT = 8.0  # the width of the smallest symbol, in pixels

@@ -120,12 +120,11 @@ def _code(part: Part, found: Comparison) -> str:
         are_totals = all(x.lower().startswith(("sum", "count")) and "/" not in x for x in texts)
         if are_totals and (texts or not operation.reshapes):
             return "total_not_conserved"
-    codes = {
-        StepCheck.MEASURE: "measure_disagrees",
-        StepCheck.DISTANCE: "distance_disagrees",
-        StepCheck.NETWORK: "distance_disagrees",
-    }
-    return codes.get(view, "value_disagrees") if view else "attribute_changed"
+    if view in (StepCheck.DISTANCE, StepCheck.NETWORK):
+        return "distance_disagrees"
+    if view is StepCheck.MEASURE:
+        return "measure_disagrees"
+    return "value_disagrees" if view else "attribute_changed"
 
 
 def _of_rows(product: Product, search: Search) -> Iterator[Fault]:

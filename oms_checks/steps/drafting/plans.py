@@ -78,9 +78,8 @@ def _merged(steps: list[Planned]) -> list[Planned]:
 
 
 def _can_merge(first: Json, second: Json) -> bool:
-    if first["operation"] in ("calculate", "filter") or any(
-        first[x].keys() & second[x].keys() for x in _MERGED if x in first and x in second
-    ):
+    clashes = (first[x].keys() & second[x].keys() for x in _MERGED if x in first and x in second)
+    if first["operation"] in ("calculate", "filter") or any(clashes):
         return False
     free = (*_MERGED, "output_field", "crs")
     if any(x in first and x in second and first[x] != second[x] for x in free[2:]):
@@ -104,9 +103,8 @@ def _with_custom_work(
 ) -> list[Planned]:
     """What no step was found for. It comes before the formulas, which may use it."""
     known = {*subject.columns} - {*subject.open, *subject.without_steps, *refused}
-    columns = [
-        x for x in subject.table.columns if x not in known and ("column", x) in subject.wanted
-    ]
+    wanted = (name for name in subject.table.columns if ("column", name) in subject.wanted)
+    columns = [name for name in wanted if name not in known]
     has_shapes = ("geometry", "geometry") in subject.covers or not subject.own
     if is_anew and ("geometry" in refused or not has_shapes):
         columns.append("geometry")
@@ -115,12 +113,7 @@ def _with_custom_work(
         return steps
     step: Json = {"operation": "custom"} | ({"writes": columns} if columns else {})
     step |= {"keeps_rows": True} if has_rows else {}
-    place = len(steps)
-    while place and steps[place - 1].step["operation"] in (
-        "calculate",
-        "rank",
-        "classify",
-        "normalise",
-    ):
+    place, of_columns = len(steps), ("calculate", "rank", "classify", "normalise")
+    while place and steps[place - 1].step["operation"] in of_columns:
         place -= 1
     return [*steps[:place], Planned(-1, step), *steps[place:]]

@@ -23,9 +23,8 @@ def sentence_of(node: Node) -> str:
     clauses = []
     for place, operation in enumerate(node.operations):
         first = "the result" if place else "".join(names[:1])
-        clauses.append(
-            _clause(operation, [first, *(names[1:] if type(operation) is taker else ())])
-        )
+        others = names[1:] if type(operation) is taker else []
+        clauses.append(_clause(operation, [first, *others]))
     return "; then ".join([clauses[0], *(x[0].lower() + x[1:] for x in clauses[1:])]) + "."
 
 
@@ -52,15 +51,14 @@ def _in_words(value: object) -> str:
     if isinstance(value, SortKey):
         return value.field + {None: "", True: " descending", False: " ascending"}[value.descending]
     if isinstance(value, dict):
-        return listing(
-            old if old == new else f"{old} to {_in_words(new)}" for old, new in value.items()
-        )
+        pairs = value.items()
+        return listing(old if old == new else f"{old} to {_in_words(new)}" for old, new in pairs)
     if isinstance(value, tuple | list):
         return listing(map(_in_words, value), most=12)
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
         return f"{value:,.10g}"
-    return (
-        value.name if isinstance(value, Unit) else shorten(str("" if value is None else value), 300)
-    )
+    if isinstance(value, Unit):
+        return value.name
+    return "" if value is None else shorten(str(value), 300)

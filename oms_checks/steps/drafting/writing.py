@@ -22,13 +22,10 @@ class Writer:
     _results: dict[Subject, list[str]] = field(default_factory=dict)  # after each of its steps
     _busy: set[Subject] = field(default_factory=set)
 
-    def whole(self, subject: Subject) -> str:
-        return self._until(subject, None)
-
     def maker_of(self, result: str) -> str | None:
         return next((step["id"] for step in self.steps if step["output"] == result), None)
 
-    def _until(self, subject: Subject, found: int | None) -> str:
+    def result(self, subject: Subject, found: int | None = None) -> str:
         if subject not in self.plans:
             return subject.product.origin.name
         plan = self.plans[subject]
@@ -50,7 +47,7 @@ class Writer:
         if isinstance(table, Chain):
             return self._write({"input": table.start} | table.step, owner, found)
         if isinstance(table, Subject):
-            return self._until(table, found)
+            return self.result(table, found)
         return table if isinstance(table, str) else table.name
 
     def _write(self, step: Json, owner: Subject, found: int | None) -> str:

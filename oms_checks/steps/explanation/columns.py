@@ -10,7 +10,6 @@ import numpy as np
 from oms_checks.core.findings import Json
 from oms_checks.steps.assessment.coverage import Basis
 from oms_checks.steps.explanation import fitting, near_fits
-from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.fitting import Fit
 from oms_checks.steps.explanation.rules import (
     cells,
@@ -52,10 +51,10 @@ class ColumnSearch:
 
     def run(self, families: Sequence[Family], others: Sequence[NamedTable]) -> None:
         for family in families:
-            with attempt(self.subject), self.subject.budget.half():
+            with self.subject.attempt(), self.subject.budget.half():
                 if self.subject.open:
                     for rule in family(self.setting, self.subject, others):
-                        with attempt(self.subject):
+                        with self.subject.attempt():
                             self._try(rule)
                         if not self.subject.open:
                             break
@@ -136,20 +135,20 @@ class ColumnSearch:
         subject, has_overrides = self.subject, bool(self.setting.project.document.overrides)
         for name, fit in self.scaled.items():
             if name in subject.open:
-                with attempt(subject):
+                with subject.attempt():
                     self._settle(fit)
         judged = set()
         for fit in sorted(self.near, key=lambda x: (not x.is_shuffled, len(x.differing))):
-            with attempt(subject):
+            with subject.attempt():
                 is_tied = not (subject.is_order_presumed and fit.rule.frame)
                 if fit.column in subject.open and fit.column not in judged and is_tied:
                     judged.add(fit.column)
                     near_fits.judge_near(subject, fit, has_overrides=has_overrides)
         for fit in self.nearest:
-            with attempt(subject):
+            with subject.attempt():
                 near_fits.judge_named_feature(subject, fit)
         for name in (item for item in subject.open if item in self.counts):
-            with attempt(subject):
+            with subject.attempt():
                 near_fits.judge_constant(subject, name, self.counts[name])
 
 

@@ -13,7 +13,6 @@ from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.pairing import Index
 from oms_checks.steps.assessment.describing import format_value
 from oms_checks.steps.explanation import names, relations
-from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.markers import markers_in
 from oms_checks.steps.explanation.origins import ANY_ID
@@ -33,12 +32,12 @@ _WEIGHT = re.compile(r"weight|share|frac|ratio|prop|pct|apport|alloc|piece|part"
 
 def examine(setting: Setting, subject: Subject) -> None:
     for test in (_repeated_rows, _split_amounts, _other_outputs, _unused_source):
-        with attempt(subject):
+        with subject.attempt():
             test(setting, subject)
     for name in filter(subject.is_numeric, subject.computed):
         for own in (_marker, _infinite, _share, _total, _density, _raster_range, _short_route):
             if not subject.is_suspected(name):
-                with attempt(subject):
+                with subject.attempt():
                     own(setting, subject, name)
 
 

@@ -10,11 +10,10 @@ from pyproj import CRS
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets.location import crs
 from oms_checks.project import addresses
-from oms_checks.project.folder import Project
+from oms_checks.project.folder import Project, remembered
 from oms_checks.steps.assessment.assessment import Assessment
 from oms_checks.steps.assessment.outputs import assess, delivered_table
 from oms_checks.steps.explanation import columns, impossible, outlines, regroupings, selections
-from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import Budget
 from oms_checks.steps.explanation.columns import ColumnSearch
 from oms_checks.steps.explanation.findings import Explanation
@@ -36,16 +35,17 @@ async def explanation_of(project: Project, product: Product) -> Explanation:
     known: dict[Product, Explanation] = project.memory(explanation_of)
     assessments = await assessments_of(project)
     if not known:
-        setting = explained(project, assessments, project.remembered(_hints)[-1])
+        setting = explained(project, assessments, _hints(project)[-1])
         known |= {subject.product: subject.explanation() for subject in setting.subjects}
     return known.get(product, Explanation([], [], [], False))
 
 
 def use_hints(project: Project, hints: Hints) -> None:
     """Call it before any check of the project has run."""
-    project.remembered(_hints).append(hints)
+    _hints(project).append(hints)
 
 
+@remembered
 def _hints(_: Project) -> list[Hints]:
     return [Hints()]
 
@@ -161,15 +161,15 @@ def _advance(
 def _find_rows(
     setting: Setting, subject: Subject, new: Sequence[NamedTable], others: Sequence[NamedTable]
 ) -> None:
-    with attempt(subject):
+    with subject.attempt():
         subject.origin = origin_of(subject, new)
     if subject.origin:
-        with attempt(subject):
+        with subject.attempt():
             outlines.explain_shapes(setting, subject, others)
     if not subject.origin or (subject.own and (GEOMETRY, GEOMETRY) not in subject.covers):
         for regroup in (regroupings.explain_grid, regroupings.explain_groups):
             if subject.start is None:
-                with attempt(subject):
+                with subject.attempt():
                     regroup(setting, subject, new)
     if not (subject.start or subject.origin or subject.own):
         _presume_order(subject, new)
@@ -178,7 +178,7 @@ def _find_rows(
     elif subject.origin:
         origin = subject.start = subject.origin.other
         subject.renamed = {x: x for x in subject.usable if x in origin.columns}
-        with attempt(subject):
+        with subject.attempt():
             selections.explain_rows(setting, subject, others)
 
 

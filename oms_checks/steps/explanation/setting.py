@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from oms_checks.core.findings import Json
 from oms_checks.core.text import sql_name
 from oms_checks.datasets import values
@@ -45,8 +43,7 @@ class Choice:
 
     def rows_of(self, table: NamedTable) -> Mask:
         table.budget.spend(table.size * len(self.values), WorkCost.VALUE)
-        cells = table.cells(self.column)
-        return np.asarray(np.any([values.matches(cells, value) for value in self.values], axis=0))
+        return values.matches_any(table.cells(self.column), self.values)
 
 
 @dataclass(frozen=True)

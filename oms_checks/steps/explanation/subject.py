@@ -1,13 +1,17 @@
 """An output while it is being explained: what is known of it, and what is still open."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numpy as np
+import pyarrow as pa
 from pyproj import CRS
+from shapely.errors import ShapelyError
 
+from oms_checks.core.errors import LimitExceeded, OmsError
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
@@ -16,13 +20,13 @@ from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.steps.assessment.coverage import Basis, Cover
 from oms_checks.steps.assessment.describing import format_value
-from oms_checks.steps.explanation.budget import WorkCost
+from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.findings import Explanation, Suspicion
 from oms_checks.steps.explanation.tables import NamedTable, evenly, weight_of
 from oms_checks.steps.products import Product
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.geometry import plane_around
-from oms_checks.steps.replay.table import Geometry
+from oms_checks.steps.replay.table import Geometry, Unknowable
 
 T = TypeVar("T")
 _NO_ROWS = np.arange(0)
@@ -171,6 +175,17 @@ class Subject(NamedTable):
             return None
         fit = [system for system in self.systems if earth.is_fit_to_measure_in(system)]
         return fit[0] if fit else plane_around(self.frames[0].shapes(self.sample))
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        """A rule that cannot be tried on this data is passed over."""
+        refusals = self.budget.refusals
+        with suppress(OmsError, Unknowable, ShapelyError, pa.ArrowException):
+            try:
+                yield
+            except (OutOfBudget, LimitExceeded):
+                self.ran_out = True
+        self.ran_out |= self.budget.refusals > refusals
 
     def settle(self, kind: str, name: str, how: str, basis: Basis = Basis.EXPLAINED) -> None:
         self.covers[kind, name] = Cover(kind, name, basis, how)

@@ -9,7 +9,6 @@ from oms_checks.core.text import listing
 from oms_checks.datasets.location import crs
 from oms_checks.datasets.rasters.grid import Window
 from oms_checks.steps.assessment.rasters import RasterSearch
-from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.cells import classes_of
 from oms_checks.steps.explanation.rules.rule import plain, roundest
@@ -32,9 +31,9 @@ Candidate = tuple[str, Json]
 def explain_raster(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> None:
     window = [_middle(subject, _SIDE)]  # and later one in which some step has failed
     for other in (item for item in others if item.table.raster):
-        with attempt(subject):
+        with subject.attempt():
             for words, step in _candidates(subject, other, others):
-                with attempt(subject):
+                with subject.attempt():
                     if _fits(setting, subject, other, (words, step), window):
                         return
 

@@ -54,9 +54,8 @@ def bound(
 def _measure(run: StepContext, table: Table, name: str, kind: str, unit_name: str | None) -> Any:
     """`area` or `length_km`, where no column has that name, is a measure of the geometry."""
     unit, dimension = unit_in(unit_name), 2 if kind.lower() == "area" else 1
-    if (unit_name and not (unit and unit.dimension == dimension)) or (
-        table.more_columns and name[0] != "$"
-    ):
+    has_other_unit = unit_name and not (unit and unit.dimension == dimension)
+    if has_other_unit or (table.more_columns and name[0] != "$"):
         table.name_of(name)
     column = exp.column("$area" if dimension == 2 else "$length")
     return exp.Paren(this=column / unit.metres) if unit else column

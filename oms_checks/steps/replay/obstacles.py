@@ -42,13 +42,12 @@ def _with_presumed_shapes(table: Table, obstacle: Obstacle) -> Table:
 
 def after_unknown_work(table: Table, obstacle: Obstacle, writes: tuple[str, ...] = ()) -> Table:
     """It may have done anything. What is still equal in the output is checked."""
-    columns, dropped = (
-        {
-            name: replace(x, trail=_surviving(x.trail, obstacle), is_declared=False)
-            for name, x in part.items()
-        }
-        for part in (table.columns, table.dropped)
-    )
+
+    def surviving(column: Column) -> Column:
+        return replace(column, trail=_surviving(column.trail, obstacle), is_declared=False)
+
+    columns = {name: surviving(column) for name, column in table.columns.items()}
+    dropped = {name: surviving(column) for name, column in table.dropped.items()}
     table = replace(table, columns=columns, dropped=dropped, order=(), raster=None)
     table = replace(table, trail=_presumed(table.trail, obstacle), more_columns=obstacle)
     return _without(_with_presumed_shapes(table, obstacle), writes, obstacle)

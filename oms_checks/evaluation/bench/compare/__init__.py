@@ -81,9 +81,8 @@ def _items(
         required = {"required_columns": (*strict.required_columns, *wanted.required_fields)}
         yield from compare_tables(tables[0], tables[1], strict.model_copy(update=required))
     else:
-        got, right = (
-            Features.of(x.layer(wanted.layer, vector=True)) for x in (candidate, reference)
-        )
+        got = Features.of(candidate.layer(wanted.layer, vector=True))
+        right = Features.of(reference.layer(wanted.layer, vector=True))
         yield from compare_layers(got, right, wanted, strict)
         for check in strict.vector_checks:
             yield holds(got, check, lambda role: Features.of(input_of(role).layer(vector=True)))

@@ -16,7 +16,14 @@ from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.location.metric_crs import utm
 from oms_checks.datasets.model import Layer
 from oms_checks.evaluation.bench.compare.rules import GeometryRules, Item, Strict, Wanted
-from oms_checks.evaluation.bench.compare.tables import ComparedTable, Row, compare_tables, key_text
+from oms_checks.evaluation.bench.compare.tables import (
+    ComparedTable,
+    Row,
+    compare_tables,
+    counted,
+    key_text,
+    presence,
+)
 
 _WIDEST_UTM_DEGREES = 12
 _NOISE = {"symmetric_difference_ratio": 1e-9, "iou": 1e-9, "hausdorff_distance": 1e-6}
@@ -51,19 +58,15 @@ class Features:
 def compare_layers(got: Features, wanted: Features, spec: Wanted, strict: Strict) -> Iterator[Item]:
     system = crs.from_text(spec.crs)[0] if spec.crs else wanted.system
     if spec.crs or strict.crs == "exact":
-        equal = (
-            crs.equivalent(got.system, system) if got.system and system else got.system == system
-        )
-        names = (crs.label(x) if x else "none" for x in (got.system, system))
+        own = got.system
+        equal = crs.equivalent(own, system) if own and system else own == system
+        names = (crs.label(x) if x else "none" for x in (own, system))
         yield Item("crs", equal, "it is {}, and must be {}".format(*names))
     if strict.feature_count == "exact":
         said = f"{plural(got.table.size, 'feature')}, and the reference has {wanted.table.size:,}"
         yield Item("feature_count", got.table.size == wanted.table.size, said)
     if spec.required_fields:
-        absent = got.table.lacks(spec.required_fields)
-        yield Item(
-            "fields", not absent, f"it lacks {listing(absent)}" if absent else "all are there"
-        )
+        yield presence("fields", got.table.lacks(spec.required_fields))
     kinds = _families(got.shapes)
     allowed = _families(wanted.shapes) if strict.geometry.metric != "ignore" else set()
     if allowed := {_family(spec.geometry_type)} if spec.geometry_type else allowed:
@@ -100,33 +103,20 @@ def _geometry(got: Features, wanted: Features, rules: GeometryRules, key: tuple[
     measured = {name: _measure(ours[name], theirs[name], metric) for name in theirs if name in ours}
     sign = -1 if metric == "iou" else 1
     far = [k for k, x in measured.items() if x is None or sign * (x - limit) > _NOISE[metric]]
-    faults = {
-        "missing": theirs.keys() - ours.keys(),
-        "extra": ours.keys() - theirs.keys(),
-        "off": far,
-    }
-    worst = max(
-        (x for x in measured.values() if x is not None), key=lambda x: sign * x, default=None
-    )
+    missing, extra = theirs.keys() - ours.keys(), ours.keys() - theirs.keys()
+    faults = {"missing": missing, "extra": extra, "off": far}
+    known = (value for value in measured.values() if value is not None)
+    worst = max(known, key=lambda value: sign * value, default=None)
     said = [f"{metric} is {worst:.4g}, with a limit of {limit:g}"] if worst is not None else []
     data: dict[str, Any] = {"metric": metric, "worst": worst, "tolerance": limit}
     if names:
-        keys = ((word, sorted(map(key_text, found))) for word, found in faults.items() if found)
-        said += [f"{len(found):,} {word}: {listing(found, most=3)}" for word, found in keys]
-        right = len(measured) - len(far)
-        shares = {
-            "precision": len(ours),
-            "recall": len(theirs),
-            "f1": (len(ours) + len(theirs)) / 2,
-        }
+        said += counted({word: sorted(map(key_text, found)) for word, found in faults.items()})
+        right, mean = len(measured) - len(far), (len(ours) + len(theirs)) / 2
+        shares = {"precision": len(ours), "recall": len(theirs), "f1": mean}
         data |= {name: right / whole if whole else None for name, whole in shares.items()}
     held = not any(faults.values())
-    return Item(
-        "geometry",
-        held,
-        "; ".join(said) or ("both are" if held else "only one is") + " empty",
-        data,
-    )
+    detail = "; ".join(said) or ("both are empty" if held else "only one is empty")
+    return Item("geometry", held, detail, data)
 
 
 def _measure(one: Any, other: Any, metric: str) -> float | None:

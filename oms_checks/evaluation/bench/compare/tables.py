@@ -44,16 +44,15 @@ class ComparedTable:
             raise ColumnMissing(f"it has no column {listing(absent)}")
         if not (self.size and names):
             return [()] * self.size
-        return list(
-            zip(*(self.columns[str(spelling(x, self.columns))] for x in names), strict=True)
-        )
+        columns = (self.columns[str(spelling(name, self.columns))] for name in names)
+        return list(zip(*columns, strict=True))
 
 
 def compare_tables(got: ComparedTable, wanted: ComparedTable, rules: TableRules) -> Iterator[Item]:
     every = [name for name in wanted.columns if name != wanted.own_numbering]
     names = [name for name in rules.columns or every if name not in rules.ignore_columns]
     absent = got.lacks(list(dict.fromkeys([*rules.required_columns, *rules.key, *names])))
-    yield Item("columns", not absent, f"it lacks {listing(absent)}" if absent else "all are there")
+    yield presence("columns", absent)
     sizes = f"{plural(got.size, 'row')}, and the reference has {wanted.size:,}"
     yield Item("row_count", got.size == wanted.size, sizes)
     if absent:
@@ -75,6 +74,14 @@ def compare_tables(got: ComparedTable, wanted: ComparedTable, rules: TableRules)
         yield _by_key(next(numbered), next(numbered), names, rules)
 
 
+def presence(name: str, absent: list[str]) -> Item:
+    return Item(name, not absent, f"it lacks {listing(absent)}" if absent else "all are there")
+
+
+def counted(faults: dict[str, list[str]]) -> list[str]:
+    return [f"{len(x):,} {word}: {listing(x, most=3)}" for word, x in faults.items() if x]
+
+
 def key_text(key: Row) -> str:
     return "/".join(map(str, key))
 
@@ -93,7 +100,7 @@ def _by_key(
         if not same(a, b, tolerance)
     ]
     parts = {"missing": missing, "extra": extra, "differing": wrong}
-    said = [f"{len(x):,} {word}: {listing(x, most=3)}" for word, x in parts.items() if x]
+    said = counted(parts)
     counts = {word: len(found) for word, found in parts.items()}
     return Item("values", not said, "; ".join(said) or "all are the reference's", counts)
 
@@ -109,9 +116,7 @@ def _in_any_order(got: list[Row], wanted: list[Row], names: list[str], rules: Ta
         return all(map(same, one, other, tolerances))
 
     def order(row: Row) -> list[tuple[bool, bool, Any]]:
-        return [
-            (x is None, isinstance(x, str), x or 0 if not isinstance(x, str) else x) for x in row
-        ]
+        return [(x is None, isinstance(x, str), x if isinstance(x, str) else x or 0) for x in row]
 
     left = list((Counter(wanted) - Counter(got)).elements())
     if left and len(got) == len(wanted) and any(x.absolute or x.relative for x in tolerances):

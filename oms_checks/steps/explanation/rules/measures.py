@@ -13,7 +13,6 @@ from oms_checks.core.findings import Json
 from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.steps.explanation import relations
-from oms_checks.steps.explanation.attempts import attempt
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.copies import copies
 from oms_checks.steps.explanation.rules.rule import Exceptions, Mistake, Rule, Values
@@ -110,7 +109,7 @@ def own_sizes(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterato
             true = Rule(
                 f"the {word} of {of}",
                 partial(true_size, frame, dimension),
-                partial(_writing, {"operation": operation}),
+                partial(writing, {"operation": operation}),
                 rivals=2,
                 kind=_SIZES[operation],
                 dimension=dimension,
@@ -125,11 +124,11 @@ def own_sizes(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterato
                 true,
                 sentence=f"the length of {of} along the slope",
                 values=partial(_size(frame, length_3d, 1), subject.plane),
-                steps=partial(_writing, {"operation": "length", "include_z": True}),
+                steps=partial(writing, {"operation": "length", "include_z": True}),
             )
 
 
-def _writing(step: Json, column: str) -> list[Json]:
+def writing(step: Json, column: str) -> list[Json]:
     return [{**step, "output_field": column}]
 
 
@@ -188,7 +187,7 @@ def distances(setting: Setting, subject: Subject, others: Sequence[NamedTable]) 
             for choice, target, words in chosen_parts(setting, subject, other):
                 for from_centre in (False, True) if frame.geometry.dimension > 0 else (False,):
                     search = _Nearest(subject, frame, other, choice, from_centre)
-                    with attempt(subject):
+                    with subject.attempt():
                         yield from search.rules(target, words)
 
 
@@ -251,7 +250,7 @@ class _Nearest:
         true = Rule(
             f"the distance{start} to {which}",
             partial(self.far, None),
-            partial(_writing, step),
+            partial(writing, step),
             rivals=8,
             kind=DISTANCE,
             about=snake(words),

@@ -16,6 +16,7 @@ from oms_checks.datasets.arrays import Rows
 from oms_checks.datasets.expressions.database import row_numbers
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.rules.copies import copies
+from oms_checks.steps.explanation.rules.measures import writing
 from oms_checks.steps.explanation.rules.rule import Mistake, Rule, Values
 from oms_checks.steps.explanation.setting import Choice, Setting
 from oms_checks.steps.explanation.subject import Link, RowSelection, RowShapes, Subject
@@ -104,7 +105,7 @@ def _rules(
     rule = Rule(
         f"the length of the way to {which}",
         costs,
-        lambda column: [step | {"output_field": column}],
+        partial(writing, step),
         rivals=32,
         kind=_COST,
         about=targets.name,
@@ -119,13 +120,8 @@ def _rules(
         yield from copies(Link(targets, reached), f" of {which}", step, frame=frame)
     elif snap != "edge" and not settings["link"]:
         why, fix = "it counts edges, as a search with no weight does", "give the search its weight"
+        sentence = f"the number of edges on the way to {which}"
+        mistake = Mistake("unit_contradicted", why, fix)
+        counting = replace(rule, dimension=0, leeway=0)
         for counted in ("lines", "edges"):
-            yield replace(
-                rule,
-                sentence=f"the number of edges on the way to {which}",
-                values=partial(costs, counts=counted),
-                steps=None,
-                dimension=0,
-                leeway=0,
-                mistake=Mistake("unit_contradicted", why, fix),
-            )
+            yield counting.gone_wrong(sentence, partial(costs, counts=counted), mistake)

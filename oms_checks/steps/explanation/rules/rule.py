@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
@@ -73,6 +73,12 @@ class Rule:
     nearest: Link | None = None  # the features to which these are the distances
     needs_a_name: bool = False  # it is only tried on a column whose name suggests its kind
     only_for: str | None = None  # the one column that it was made for
+
+    def gone_wrong(
+        self, sentence: str, values: Callable[[RowSelection], Values], mistake: Mistake
+    ) -> "Rule":
+        """A wrong way to work out the same thing. No step describes it."""
+        return replace(self, sentence=sentence, values=values, steps=None, mistake=mistake)
 
     def suggestion(self, column: str) -> int:
         """From 0 to 2: whether a name says what kind of rule it is, and what it is made of."""

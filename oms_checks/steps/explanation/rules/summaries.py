@@ -152,13 +152,9 @@ class _Summary:
         yield rule
         if is_cut:
             fix = "cut the features by the zones, and measure the parts"
-            yield replace(
-                rule,
-                sentence=f"the whole {word} of the features of {self.words} that meet it",
-                values=partial(self.of, "sum", self.whole_sizes),
-                steps=None,
-                mistake=Mistake("not_shared_by_size", _IN_FULL, fix, values, self._are_zones),
-            )
+            mistake = Mistake("not_shared_by_size", _IN_FULL, fix, values, self._are_zones)
+            sentence = f"the whole {word} of the features of {self.words} that meet it"
+            yield rule.gone_wrong(sentence, partial(self.of, "sum", self.whole_sizes), mistake)
 
     def _are_zones(self, column: str) -> bool:
         """Buffers and catchments may be meant to take in all that they touch."""
@@ -213,13 +209,9 @@ class _Summary:
         yield replace(rule, sentence=sentence, values=weighted, steps=partial(steps, "intensive"))
         if names.is_amount(name):
             why = "a small piece of a feature gets as much as a large one"
-            yield replace(
-                rule,
-                sentence=f"{name} of {self.words}, shared equally among each feature's pieces",
-                values=equally,
-                steps=None,
-                mistake=Mistake("not_shared_by_size", why, _BY_AREA, rule.values),
-            )
+            mistake = Mistake("not_shared_by_size", why, _BY_AREA, rule.values)
+            sentence = f"{name} of {self.words}, shared equally among each feature's pieces"
+            yield rule.gone_wrong(sentence, equally, mistake)
 
     def _rates(self, top: str, bottom: str) -> Iterator[Rule]:
         def pooled(view: RowSelection) -> Values:

@@ -113,7 +113,7 @@ def _speeds(run: StepContext, lines: Table) -> Floats:
     class_field = tried.class_field or "highway"
     cells = lines[tried.speed_field].values if tried.speed_field else None
     is_text = cells is not None and arrays.is_text(cells.type)
-    if is_text and any(values.matches(cells, name).any() for name in tried.speeds):
+    if is_text and values.matches_any(cells, tried.speeds).any():
         class_field = tried.speed_field  # it holds the classes
     elif tried.speed_field:
         text = values.as_text(lines[tried.speed_field].values)

@@ -266,16 +266,12 @@ def _tabulate(operation: Tabulate, run: StepContext, table: Table) -> Table:
     trail = run.trail(cells.trail)
     measures = _measures(run, whole.counts, areas, whole.count, trail, cells)
     measures["area"] = _in_unit(measures["area"], operation.area_field, operation.unit)
-    named = [
-        operation.class_field,
-        operation.count_field,
-        operation.area_field,
-        operation.share_field,
-    ]
+    named = [operation.class_field, operation.count_field, operation.area_field]
+    named += [operation.share_field, None]
     made = {"value": Column(arrays.from_floats(whole.values), trail), **measures}
     columns = {
         name or default: column.named(name)
-        for (default, column), name in zip(made.items(), (*named, None), strict=True)
+        for (default, column), name in zip(made.items(), named, strict=True)
     }
     return Table(len(whole.values), columns, None, trail, (operation.class_field or "value",))
 
