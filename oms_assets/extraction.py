@@ -42,23 +42,21 @@ def extract(
 ) -> Extracted:
     done = Extracted()
     for extraction in config.extract:
+        source = extraction.source
         if not extraction.approve:
-            context.log.warning(
-                f"source {extraction.source} was not extracted: `approve` is not true"
-            )
+            context.log.warning(f"source {source} was not extracted: `approve` is not true")
             continue
         hide = Redactor()
         try:
-            hide = (project := Project(graph.manifest)).redactor
-            if (
-                asset := graph.outline.snapshots.get(extraction.source)
-            ) is None or asset not in selected:
+            project, asset = Project(graph.manifest), graph.outline.snapshots.get(source)
+            hide = project.redactor
+            if asset is None or asset not in selected:
                 fix = f"name a source, and select its asset below {graph.name}/snapshot"
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
             done.facts[asset] = hide.document(_take_snapshot(project, extraction))
         except (OmsError, OSError) as error:
             code = getattr(error, "code", "not_materialized")
-            fault = f"source {extraction.source} was not extracted: {error_text(error)} [{code}]"
+            fault = f"source {source} was not extracted: {error_text(error)} [{code}]"
             done.faults.append(hide.text(fault))
     return done
 
@@ -67,23 +65,16 @@ def _take_snapshot(project: Project, extraction: Extraction) -> Json:
     from oms_checks.connectors.drift import recorded_query
     from oms_checks.connectors.snapshots import SnapshotRequest, snapshot
 
-    if not (
-        query := extraction.query or recorded_query(project.document.sources[extraction.source])
-    ):
+    source = extraction.source
+    if not (query := extraction.query or recorded_query(project.document.sources[source])):
         raise OmsError("it has no recorded query", fix="give `query` in the run's config")
-    name = f"{SOURCE_FOLDER}/{slug(extraction.source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
+    usual = f"{SOURCE_FOLDER}/{slug(source)}-{datetime.now(UTC):%Y%m%d-%H%M%S}.parquet"
+    name = extraction.destination or usual
     limits = QueryLimits(
         extraction.timeout_s, extraction.max_rows, extraction.max_bytes, extraction.max_scan_bytes
     )
-    order = SnapshotRequest(
-        extraction.source,
-        query,
-        extraction.destination or name,
-        limits,
-        approve=True,
-        write_manifest=True,
-    )
-    record = snapshot(project, order)
+    request = SnapshotRequest(source, query, name, limits, approve=True, write_manifest=True)
+    record = snapshot(project, request)
     return {
         "extracted_to": record["destination"],
         "extracted_rows": record["rows"],

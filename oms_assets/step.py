@@ -80,11 +80,9 @@ def verify_project(
         elif isinstance(message, Finished):
             finished = message
         elif isinstance(message, Lost) and not finished:
-            raise _lost_failure(request, OmsError(message.cause, fix=message.fix))
+            raise _lost_failure(request, message.cause, message.fix)
     if not finished:
-        raise _lost_failure(
-            request, OmsError("its process gave no result", fix="see the run's stderr")
-        )
+        raise _lost_failure(request, "its process gave no result", "see the run's stderr")
     if REPORT in made:
         context.log.info(f"{graph.name}: {finished.summary}")
         if after_report:
@@ -103,10 +101,10 @@ def _asset_event(graph: Graph, request: RunRequest, made: AssetResult, extracted
     return events.materialisation(graph, made, more, is_selected=made.asset in request.assets)
 
 
-def _lost_failure(request: RunRequest, error: OmsError) -> dg.Failure:
+def _lost_failure(request: RunRequest, cause: str, fix: str | None) -> dg.Failure:
     reports, name, run_id = request.settings.reports, request.name, request.run_id
     owes_report = request.everything or REPORT in request.assets
     if owes_report and not has_reported(reports, run_id, name):
         with suppress(OSError):
-            keep_loss(reports, name, request.manifest, run_id, str(error))
-    return dg.Failure(f"{name} was not finished: {error.one_line()}")
+            keep_loss(reports, name, request.manifest, run_id, cause)
+    return dg.Failure(f"{name} was not finished: {OmsError(cause, fix=fix).one_line()}")

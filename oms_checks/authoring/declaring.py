@@ -117,9 +117,8 @@ def repin(project: Project, key: str, newer: Path | None, *, dry_run: bool) -> E
     if opened and (changes or is_lost) and (is_lost or not project.path(opened).samefile(file)):
         notes.append(f"{key}: {opened}, which the script opens, gets these bytes too")
     if notes and not dry_run:
-        _replace_files(
-            project, file, [name, *filter(None, [opened])], _edited_manifest(project, changes)
-        )
+        names = [name, opened] if opened else [name]
+        _replace_files(project, file, names, _edited_manifest(project, changes))
     reach = sources_of_outputs(project.document)
     return {
         "schema": "oms-edit/v1",

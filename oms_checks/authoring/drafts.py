@@ -101,7 +101,7 @@ def _write_steps(
 
 
 def _steps_to_keep(project: Project, redrafted: Collection[str]) -> list[Node]:
-    """An earlier draft is replaced, but for the steps that something else rests on."""
+    """An earlier draft is replaced, except for the steps that something else depends on."""
     graph, outputs = graph_of(project), project.document.outputs
     ends = [graph.named(item.generated_by) for key, item in outputs.items() if key not in redrafted]
     ends += [node for node in graph if not node.is_drafted]

@@ -144,7 +144,7 @@ def _proposals_from_source(
 def _additive_columns(
     case: RelationCase, output: Address, source: Address, steps: list[Node]
 ) -> list[str]:
-    """The totals that this source's rows are the terms of, as opposed to the groups."""
+    """The output's columns that add up this source's rows. Grouping by them does not count."""
     conserved = case.project.document.outputs[output.key].invariants.conserves
     names = [item.field for item in conserved if item.source == source.key]
     for node in steps:

@@ -49,24 +49,21 @@ def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
     if (options.root / MANIFEST_NAME).exists():
         fix = "choose another folder, or add to it with `oms source add`"
         raise OmsError(f"{options.root} is a project already", fix=fix)
-    script = options.studied or (
-        adoption.inspect_script(options.script, options.root, options.outputs, options.sources)
-        if options.script
-        else None
-    )
-    files = list(
-        dict.fromkeys(map(intake.main_file, script.sources if script else options.sources))
-    )
+    root, script = options.root, options.studied
+    if not script and options.script:
+        script = adoption.inspect_script(options.script, root, options.outputs, options.sources)
+    given = script.sources if script else options.sources
+    files = list(dict.fromkeys(map(intake.main_file, given)))
     question, sources = intake.answer(ask, "question"), list[NewSource]()
     for file in files:
         taken, inside = [item.key for item in sources], _own_folder(file, files)
-        found = list(intake.describe_sources(file, options.root, ask, taken, inside=inside))
+        found = list(intake.describe_sources(file, root, ask, taken, inside=inside))
         own = script and script.relative(file)
         if own and own != found[0].entry["pin"]["path"]:
             for item in found:
                 item.entry["opened_as"] = own
         sources += found
-    name = options.root.resolve().name
+    name = root.resolve().name
     facts: Json = {
         "id": intake.identifier(name).replace("_", "-"),
         "title": name if question.startswith("TODO") else shorten(question, 100),
@@ -77,11 +74,11 @@ def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
         "python": platform.python_version(),
         "sources": sources,
         "adopted": bool(script),
-        **(
-            _adopted_facts(script, sources, options) if script else _starter_facts(sources, options)
-        ),
     }
-    if not script:
+    if script:
+        facts |= _adopted_facts(script, sources, options)
+    else:
+        facts |= _starter_facts(sources, options)
         facts["assumptions"] += _assume_encodings(sources)
     if options.interpreter:
         facts["implementation"]["interpreter_path"] = options.interpreter
@@ -93,14 +90,14 @@ def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
         {script.name: script.base / script.name, **script.needs} if script else {},
     )
     made = {}
-    if not (options.root / "README.md").exists() and "README.md" not in copies:
+    if not (root / "README.md").exists() and "README.md" not in copies:
         made["README.md"] = _render_template("README.md", facts)
-    if not os.path.lexists(options.root / line_ends.ATTRIBUTES_FILE):
+    if not os.path.lexists(root / line_ends.ATTRIBUTES_FILE):
         made[line_ends.ATTRIBUTES_FILE] = line_ends.ATTRIBUTES.encode()
     if not script:
         made["pipeline.py"] = _render_template("pipeline.py", facts)
     made |= {SCHEMA_FILE: schema, MANIFEST_NAME: _render_template(MANIFEST_NAME, facts)}
-    with adding_files(options.root, {**copies, **made}):
+    with adding_files(root, {**copies, **made}):
         return sources
 
 
@@ -155,10 +152,8 @@ def _starter_facts(sources: list[NewSource], options: InitOptions) -> Json:
         fix = f"adopt a script that reads it with --pipeline, or convert it to {FORMATS_READ}"
         raise OmsError("no source has rows that we can read", fix=fix)
     main = min(readable, key=lambda item: not (item.found and item.found.is_spatial))
-    found, place = (
-        main.found or Survey(None, 0, [], None),
-        place_of(sources, [], options.analysis_crs),
-    )
+    found = main.found or Survey(None, 0, [], None)
+    place = place_of(sources, [], options.analysis_crs)
     is_placed = found.is_spatial and found.system is not None and place["aoi"] is not None
     wanted = {
         "drop_empty_geometries": found.unplaced,

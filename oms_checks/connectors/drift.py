@@ -36,9 +36,8 @@ def drift(
     connector: Connector, query: str, warehouse: Warehouse, pinned: Layer, limits: QueryLimits
 ) -> Upstream | None:
     """What differs: the schema or the rows. None if nothing does."""
-    before = _row_hashes(
-        pinned.read([*pinned.columns, *(column.name for column in pinned.geometries)])
-    )
+    names = [*pinned.columns, *(column.name for column in pinned.geometries)]
+    before = _row_hashes(pinned.read(names))
     # The pinned rows were approved once, so a probe may always read as many again.
     limits = replace(limits, max_rows=max(limits.max_rows, 2 * len(before)))
     try:
@@ -101,9 +100,8 @@ def _row_hashes(batches: Iterable[Any], expected: int = 0) -> Any:
     """One number for each row."""
     found = bytearray()
     for batch in batches:
-        for row in zip(
-            *(_comparable_values(batch[name]) for name in sorted(batch.schema.names)), strict=True
-        ):
+        columns = [_comparable_values(batch[name]) for name in sorted(batch.schema.names)]
+        for row in zip(*columns, strict=True):
             found += hashlib.blake2b(repr(row).encode(), digest_size=8).digest()
         if expected:
             progress.count(len(found) // 8, expected, "rows")

@@ -172,10 +172,7 @@ def _edited_manifest(project: Project, plan: QueryPlan, record: SourceSnapshot) 
     changes |= {(*at, "access", "file", name): value for name, value in file.items()}
     for part, new in (("warehouse", record["warehouse"]), ("pin", record["pin"])):
         old = project.manifest.raw["sources"][record["source"]].get(part)
-        kept = (
-            {k: v for k, v in old.items() if k not in _REPLACED_KEYS[part]}
-            if isinstance(old, dict)
-            else {}
-        )
+        old = old if isinstance(old, dict) else {}
+        kept = {name: value for name, value in old.items() if name not in _REPLACED_KEYS[part]}
         changes[*at, part] = {**kept, **new}
     return edit_manifest(project.manifest_path.read_bytes(), changes, project.manifest.name)

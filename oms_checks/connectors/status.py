@@ -1,4 +1,4 @@
-"""What each source's pin is worth now, and whether its database still agrees with it."""
+"""Whether each source's pin still holds, and whether its database still agrees with it."""
 
 from oms_checks.connectors import queries
 from oms_checks.connectors.backends import SUPPORTED, backend_of, connected, declared_source

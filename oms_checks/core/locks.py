@@ -20,14 +20,14 @@ def take(handle: int, *, wait: bool = True) -> bool:
 
 @contextmanager
 def file_lock(path: Path, *, wait: bool = True) -> Iterator[bool]:
-    """Gives whether the lock was taken. The file is made if need be, and stays."""
+    """Yields whether the lock was taken. The file is created if needed, and is not removed."""
     with path.open("ab") as stream:
         yield take(stream.fileno(), wait=wait)
 
 
 @contextmanager
 def folder_lock(folder: Path, *, shared: bool) -> Iterator[None]:
-    """Many may share a folder, or one may have it alone."""
+    """Lock a folder, either shared with other processes or exclusively."""
     if sys.platform == "win32":  # where a folder cannot be opened
         from filelock import ReadWriteLock
 

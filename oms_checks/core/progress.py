@@ -1,4 +1,4 @@
-"""What long work is doing now. The engine only says so; a terminal may show it."""
+"""The progress of long work. The engine records it here, and the terminal may show it."""
 
 _doing: tuple[str, float | None] = ("", None)
 

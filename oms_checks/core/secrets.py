@@ -87,9 +87,8 @@ def find_in_code(text: str) -> Iterator[tuple[int, Secret]]:
     for secret in find_in_text(text):
         before = text[text.rfind("\n", 0, secret.start) + 1 : secret.start]
         quoted = any(before.count(mark) % 2 for mark in "\"'")
-        in_shell = re.fullmatch(r"\s*(export )?[A-Z_]+=", before) and not set(secret.text) & set(
-            "(.["
-        )
+        is_call = any(mark in secret.text for mark in "(.[")
+        in_shell = re.fullmatch(r"\s*(export )?[A-Z_]+=", before) and not is_call
         wordlike = secret.text.replace("_", "").isalpha() and not re.search("(?i)pass|pwd", before)
         literal = (quoted or in_shell) and len(secret.text) >= 4 and " " not in secret.text
         if secret.shape != _NAMED or (literal and not (wordlike and len(secret.text) < 16)):
@@ -114,14 +113,11 @@ def find_in_document(value: object, key: Key = ()) -> Iterator[tuple[Key, Secret
 
 
 def find_in_arguments(words: Sequence[object]) -> Iterator[str]:
-    """Each word after a flag such as `--password`. Enough to hide it, not to fail a project."""
+    """Each word after a flag such as `--password`. We hide these, but fail no project for them."""
     for flag, word in pairwise(words):
-        if (
-            isinstance(word, str)
-            and word[:1] != "-"
-            and _FLAG.fullmatch(str(flag))
-            and _is_real(word)
-        ):
+        if not isinstance(word, str) or word.startswith("-"):
+            continue
+        if _FLAG.fullmatch(str(flag)) and _is_real(word):
             yield word
 
 

@@ -1,4 +1,4 @@
-"""Keep what a rerun and the relations found, for as long as what they examined is unchanged.
+"""Keep the results of a rerun and of the relations, until the files that they tested change.
 
 Only the job does this. Plain `oms verify` uses no earlier verdict.
 """
@@ -71,7 +71,7 @@ def keep(
 
 
 def still_valid_results(folder: Path, project: Project, outline: Outline) -> EarlierResults:
-    """The rerun's checks stand or lapse together. A relation also lapses when it is edited."""
+    """The rerun's checks are all valid, or none is. A relation also expires when it is edited."""
     try:
         evidence: KeptEvidence = read_json(folder / FILE)
         msgspec.convert(evidence, KeptEvidence)

@@ -36,9 +36,8 @@ def verify_selection(request: RunRequest, send: Callable[[Message], None]) -> No
     try:
         _ProjectRun(request, send).do()
     except _Superseded as error:
-        again = _ProjectRun(
-            request.model_copy(update={"rerun": False}), send, may_start_again=False
-        )
+        without_rerun = request.model_copy(update={"rerun": False})
+        again = _ProjectRun(without_rerun, send, may_start_again=False)
         if request.rerun:
             again.faults.append(f"{error} changed during the rerun; materialise it again")
         again.do()

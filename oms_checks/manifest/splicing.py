@@ -68,15 +68,12 @@ def inline(value: Any, *, quoted: bool = False, in_flow: bool = False) -> str:
 
 
 def _block_lines(mapping: dict[str, Any], column: int) -> str:
-    return "".join(
-        f"\n{' ' * column}{inline(name)}:"
-        + (
-            _block_lines(item, column + 2)
-            if item and isinstance(item, dict)
-            else f" {inline(item)}"
-        )
-        for name, item in mapping.items()
-    )
+    text = ""
+    for name, item in mapping.items():
+        is_block = item and isinstance(item, dict)
+        text += f"\n{' ' * column}{inline(name)}:"
+        text += _block_lines(item, column + 2) if is_block else f" {inline(item)}"
+    return text
 
 
 def _is_alias(text: str, name: Any) -> re.Match[str] | None:

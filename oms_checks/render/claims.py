@@ -34,11 +34,8 @@ def claim_in_words(args: Json) -> str:
             return f"every {field} in {path} is {bounds or 'within no stated range'}"
         case "geodata.field_sum":
             where = f", where {_format_value(args['filter'])}," if args.get("filter") else ""
-            slack = (
-                f", give or take {_format_value(args['tolerance'])}"
-                if args.get("tolerance")
-                else ""
-            )
+            tolerance = args.get("tolerance")
+            slack = f", give or take {_format_value(tolerance)}" if tolerance else ""
             return f"the total of {field} in {path}{where} is {bounds or 'not stated'}{slack}"
     return f"{path} passes {args.get('check') or 'a check that is not named'}"
 

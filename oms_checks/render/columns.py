@@ -11,7 +11,6 @@ from oms_checks.steps.graph import graph_of
 from oms_checks.steps.products import product_at
 
 _NAME = re.compile(r"(?i)(.*[_ ])?(name|label|title)\d*")
-_DESCRIPTION_KEYS = ("description", "unit")
 
 
 def is_name(name: str) -> bool:
@@ -62,10 +61,9 @@ def column_descriptions(project: Project, address: Address) -> dict[str, str]:
     """What the manifest says of each column: its description, and its unit."""
     output = project.document.outputs.get(address.key)
     entries: list[Json] = output.table.columns if output and output.table else []
-    return {
-        str(entry.get("name")): ", in ".join(
-            str(entry[x]) for x in _DESCRIPTION_KEYS if entry.get(x)
-        )
-        for entry in entries
-        if isinstance(entry, dict) and entry.get("description")
-    }
+    descriptions = {}
+    for entry in entries:
+        if isinstance(entry, dict) and entry.get("description"):
+            unit = f", in {entry['unit']}" if entry.get("unit") else ""
+            descriptions[str(entry.get("name"))] = f"{entry['description']}{unit}"
+    return descriptions

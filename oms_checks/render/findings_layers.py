@@ -54,10 +54,9 @@ def write_findings(project: Project, report: VerifyReport, target: Path) -> int:
                 written += len(found)
         for product in disputed_layers(project, checks):
             with suppress(OmsError):
+                layer = product.address.layer
                 for suffix, table, kind in _expected_tables(project, product):
-                    _add_layer(
-                        draft, product.address.layer, f"expected_{suffix}", table, kind, taken
-                    )
+                    _add_layer(draft, layer, f"expected_{suffix}", table, kind, taken)
         write_atomically(target, draft.read_bytes())
     return written
 
@@ -86,9 +85,8 @@ def _expected_tables(project: Project, product: Product) -> Iterator[tuple[str, 
     taken, shapes = {"fid", _GEOMETRY, *columns}, np.full(len(ours), None)
     for name, part in found.parts.items():
         if isinstance(part.pair, ColumnPair):
-            columns[_unused_name(name, taken)] = _storable(
-                project, arrays.take(part.pair.values, ours)
-            )
+            cells = arrays.take(part.pair.values, ours)
+            columns[_unused_name(name, taken)] = _storable(project, cells)
         elif product.address.is_vector:
             shapes = part.pair.expected.get(ours)
     yield from _by_family(pa.table(columns), shapes)
@@ -137,11 +135,8 @@ def _tables(
     table = pa.table(columns)
     yield from _by_family(table, shapes)
     if len(chosen := np.flatnonzero([bool(offence.at) for offence in found])):
-        yield (
-            "faults",
-            _with_geometry(table, chosen, shapely.points([found[n].at for n in chosen])),
-            "Point",
-        )
+        points = shapely.points([found[n].at for n in chosen])
+        yield "faults", _with_geometry(table, chosen, points), "Point"
 
 
 def _by_family(table: Any, shapes: Any) -> Iterator[tuple[str, Any, str | None]]:
@@ -151,11 +146,8 @@ def _by_family(table: Any, shapes: Any) -> Iterator[tuple[str, Any, str | None]]
     for dimension, (suffix, kind) in enumerate(_KINDS.items()):
         if len(chosen := np.flatnonzero((family == dimension) & ~mixed)):
             pieces, owner = shapely.get_parts(shapes[chosen], return_index=True)
-            yield (
-                suffix,
-                _with_geometry(table, chosen, _MULTI[dimension](pieces, indices=owner)),
-                kind,
-            )
+            multiparts = _MULTI[dimension](pieces, indices=owner)
+            yield suffix, _with_geometry(table, chosen, multiparts), kind
     if len(chosen := np.flatnonzero(mixed)):
         yield "collections", _with_geometry(table, chosen, shapes[chosen]), "GeometryCollection"
     if len(chosen := np.flatnonzero(family < 0)):

@@ -18,9 +18,8 @@ from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal, table
 from oms_checks.render.text import closing_line, counts_text, finding_lines, label
 
-NamedReports = Sequence[
-    tuple[str, VerifyReport]
-]  # each report, with its project as the user named it
+# Each report, with its project as the user named it.
+NamedReports = Sequence[tuple[str, VerifyReport]]
 
 
 def _left_out(report: VerifyReport) -> Iterator[tuple[str, str]]:

@@ -49,9 +49,8 @@ def faulty_sources(project: Project, found: dict[Part, list[Offence]]) -> list[L
         for key in project.document.sources
         for item in addresses.source_layers(project, key)
     }
-    return list(
-        _summarise_layers(project, [], [layers[part] for part in found if part in layers], found)
-    )
+    faulty = [layers[part] for part in found if part in layers]
+    return list(_summarise_layers(project, [], faulty, found))
 
 
 def _summarise_layers(

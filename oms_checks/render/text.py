@@ -42,9 +42,8 @@ def render_report(
         parts = [*finding_lines(checks[0], shown_path), *_finding_field("hence", follow)]
         lines += [*map(printable, parts), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):
-        lines += [
-            paint("PASSED", Status.PASSED) + printable(f" {_pass_line(c)}") for c in passes
-        ] + [""]
+        mark = paint("PASSED", Status.PASSED)
+        lines += [*(mark + printable(f" {_pass_line(check)}") for check in passes), ""]
     lines += [*map(printable, _scope_lines(report, shown_path, verbose)), ""]
     if coverage.not_checked(report):
         lines.append(printable(summary.verdict(report)))

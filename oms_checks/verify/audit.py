@@ -140,11 +140,9 @@ def _evaluate_rows(project: Project, rows: Iterable[AuditRow]) -> list[Check]:
     checks = []
     for _, same in groupby(rows, lambda row: (row.id, row.path)):
         group = list(same)
-        shares = [
-            _outcome_for_row(row, outcomes[_identity(entry)])
-            for row in group
-            for entry in row.entries
-        ]
+        shares = []
+        for row in group:
+            shares += [_outcome_for_row(row, outcomes[_identity(entry)]) for entry in row.entries]
         check = _merge_outcomes(project, group[0], list(filter(None, shares)))
         if check.status != Status.PASSED or not group[0].quiet:
             checks.append(check)

@@ -67,9 +67,8 @@ def _validate_arguments(described: CheckDescriptor, given: Json) -> Json:
         raise CheckAPIError(f"{described.name} has no argument {listing(unknown)}; {fix}")
     if absent := [name for name, needed in required.items() if needed and name not in given]:
         raise CheckAPIError(f"{described.name} needs {listing(absent)}; {fix}")
-    return {
-        k: _paths_as_text(value) for k, value in given.items() if value is not None or required[k]
-    }
+    kept = [name for name in given if given[name] is not None or required[name]]
+    return {name: _paths_as_text(given[name]) for name in kept}
 
 
 def _paths_as_text(value: Any) -> Any:

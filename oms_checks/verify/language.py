@@ -73,13 +73,9 @@ def yaml_text(value: object) -> str:
     """A scalar as YAML writes it."""
     if value is None:
         return "null"
-    return (
-        str(value).lower()
-        if type(value) is bool
-        else str(value).lower()
-        if type(value) is bool
-        else str(value)
-    )
+    if type(value) is bool:
+        return str(value).lower()
+    return str(value)
 
 
 def shared_settings() -> list[SettingHelp]:

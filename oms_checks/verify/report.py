@@ -79,9 +79,8 @@ def project_report(
     about = _unrecomputed_parts(project) | {"rows_and_totals": totals} | provenance(project)
     details: ReportDetails = {"not_requested": _not_requested(project, requested)}
     details |= cast(ReportDetails, project.redactor.document(jsonable(about)))
-    details["outputs_checked"] = [
-        _output_coverage(x) for x in checks if x["check"] == coverage.NAME
-    ]
+    coverages = [check for check in checks if check["check"] == coverage.NAME]
+    details["outputs_checked"] = list(map(_output_coverage, coverages))
     report = _assemble(project.manifest_path, details, checks)
     return report | {"clean_rerun": rerun} if rerun else report
 
@@ -98,7 +97,7 @@ def with_earlier(
     rerun: CleanRerun | None,
     complete: Collection[Request],
 ) -> VerifyReport:
-    """Add results that still stand. `complete` are the requests of which no result is missing."""
+    """Add earlier results that are still valid. `complete` are the requests that lack none."""
     everything = [*report["checks"], *checks]
     report = {
         **report,

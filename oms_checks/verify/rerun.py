@@ -112,9 +112,7 @@ def _run_stages(
         "stderr": done.stderr,
     }
     # The originals too: the pipeline could have reached them by an absolute path.
-    mutated = sorted(
-        _changed_files(Folder(workspace), before) | _changed_files(Folder(project.root), before)
-    )
+    mutated = sorted(_changed_files(workspace, before) | _changed_files(project.root, before))
     if mutated:
         record["mutated_source_files"] = mutated
     if done.returncode is None:
@@ -144,5 +142,6 @@ def _run_stages(
         )
 
 
-def _changed_files(folder: Folder, digests: dict[str, str]) -> set[str]:
+def _changed_files(root: Path, digests: dict[str, str]) -> set[str]:
+    folder = Folder(root)
     return {n for n, old in digests.items() if not folder.is_file(n) or folder.digest(n) != old}

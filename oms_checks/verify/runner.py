@@ -34,16 +34,14 @@ def run_with_ledger(
     project: Project, entries: Sequence[PlannedCheck], supplied: Json
 ) -> tuple[list[CheckResult], list[OutputTotals]]:
     """The results, and each output's rows and totals, from the same scans."""
-    tasks: list[Any] = [
-        *(_run_check(project, entry, supplied) for entry in entries),
-        _ledger(project),
-    ]
+    tasks: list[Any] = [_run_check(project, entry, supplied) for entry in entries]
+    tasks.append(_ledger(project))
     *results, totals = project.scanner.gather(tasks)
     return results, totals
 
 
 def unless_changed(project: Project, results: list[CheckResult]) -> list[CheckResult]:
-    """If a file changed meanwhile, checks saw different versions of it, and no pass stands."""
+    """If a file changed meanwhile, checks may have seen different versions, so none passes."""
     if not (changed := project.changed()):
         return results
     error = FileChanged(f"{listing(changed)} changed while it was read", place=Place(changed[0]))
@@ -69,9 +67,8 @@ async def _run_check(project: Project, entry: PlannedCheck, supplied: Json) -> C
         outcome = await found if inspect.isawaitable(found) else found
     except Exception as error:
         outcome = outcome_of(error, entry.check)
-    return CheckResult(
-        entry, _add_manifest_place(project, entry, _unless_malformed(project, entry, outcome))
-    )
+    outcome = _unless_malformed(project, entry, outcome)
+    return CheckResult(entry, _add_manifest_place(project, entry, outcome))
 
 
 def _unless_malformed(project: Project, entry: PlannedCheck, outcome: Outcome) -> Outcome:

@@ -43,7 +43,7 @@ def verify(
     planned = entries = [entry for entry in planned if options.watch or entry.name != hazards.NAME]
     if only:
         unplanned = [name for name in only if not any(e.is_named([name]) for e in planned)]
-        # A list that was written for another project may name a check with nothing to examine.
+        # A list that was written for another project may name a check that this one does not plan.
         is_fruitless = len(unplanned) == len(only) and not options.among_others
         requested = None if options.among_others else options.requested
         unmatched = [name for name in unplanned if is_fruitless or not is_known(name, requested)]

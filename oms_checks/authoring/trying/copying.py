@@ -47,7 +47,7 @@ class WorkingCopy:
         return "/" / path.relative_to(self.root) if path.is_relative_to(self.root) else path
 
     def passes_over(self, folder: Path) -> bool:
-        """Our own temporary folder, and an environment that is linked already."""
+        """Whether it is our own temporary folder, or an environment that is linked already."""
         return folder.is_relative_to(self.root.parent) or self.is_linked(folder)
 
     def is_linked(self, original: Path) -> bool:
@@ -129,7 +129,7 @@ def make_copy(
 
 
 def _files(starts: Sequence[Path], copy: WorkingCopy, mentions: Mentions) -> Iterator[Path]:
-    """Nearest first. Folders are made on the way, and an installed environment is linked."""
+    """The files below `starts`, nearest first. It also makes folders and links environments."""
     waiting = deque((path, frozenset[Path]()) for path in starts)
     seen = 0
     while waiting:

@@ -1,4 +1,4 @@
-"""What each file that a script opened is to it: a source, a helper, a step on the way, a result."""
+"""Sort the files that a script opened into sources, helpers, intermediate files and outputs."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

@@ -62,10 +62,8 @@ def run_in_copy(
         started_ns = session.log.stat().st_mtime_ns  # by the clock that stamps files
         environment = session.environment if watch else environment
         finished = process.run(tracer.wrapped(start.command), folder, environment, timeout_s, hide)
-        traced, outside = (
-            list(_traced_accesses(tracer.log)),
-            tracer.findings({}).get("outside_files", []),
-        )
+        traced = list(_traced_accesses(tracer.log))
+        outside = tracer.findings({}).get("outside_files", [])
         events = (
             read_events(start.project, session, finished, hide, tracer.programs) if watch else None
         )

@@ -86,9 +86,10 @@ def examine(
     in_sources = [check for check in troubled if check.get("args", {}).get("source")]
     examined = Examination(outputs_checked=report["outputs_checked"])
     for check in troubled:
-        path = check.get("args", {}).get("path")
-        text = check["message"]
-        text = text if not path or path in text else f"in {path}, {text}"
+        path, text = check.get("args", {}).get("path"), check["message"]
+        layers = outputs.get(str(path), [])
+        if path and path not in text:
+            text = f"in {path}, {text}"
         if check["code"] in _REPORTED_ELSEWHERE:
             continue
         if check["code"] == "search_cut_short":
@@ -97,9 +98,7 @@ def examine(
             examined.notes.append(f"{check['check']} could not be run: {text}")
         elif check in in_sources or check["code"] in _OFTEN_MEANT:
             examined.notes.append(text)
-        elif excuse := _innocent_explanation(
-            check, in_sources, sources, outputs.get(str(path), [])
-        ):
+        elif excuse := _innocent_explanation(check, in_sources, sources, layers):
             examined.notes.append(f"{text}; {excuse}")
         elif check["code"] == "invalid_geometry" and _has_source_shapes(report, str(path)):
             examined.notes.append(f"{text}; they are a source's shapes, in another CRS or format")

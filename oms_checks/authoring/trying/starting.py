@@ -60,7 +60,7 @@ class ScriptLaunch:
         return shlex.join([Path(self.program[0]).name, *self.command[1:]])
 
     def interpreter(self, given: str | None) -> str | None:
-        """The one that ran it, if `oms run` would take another: `python` is looked up in PATH."""
+        """The interpreter that ran it, if `oms run` would find another `python` in PATH."""
         if given:
             return os.path.abspath(given) if "/" in given else given  # noqa: PTH100 - keep links
         return sys.executable if self.is_python and self.arguments else None
@@ -69,7 +69,7 @@ class ScriptLaunch:
 def plan_launch(
     given: Path, arguments: Sequence[str], python: str | None, scratch: Path
 ) -> ScriptLaunch:
-    """It runs in its own folder, unless more of what it names is found from the current one."""
+    """A script runs in its own folder, unless more of its paths exist from the current one."""
     if not given.is_file():
         cause = "is a folder" if given.is_dir() else "does not exist"
         raise OmsError(f"{given} {cause}", fix="name the script that does the analysis")
@@ -82,9 +82,8 @@ def plan_launch(
     folder = here if is_here and not is_notebook(script.name) else script.parent
     relative = [_from_folder(word, folder) for word in arguments]
     program = resolve_command(project, python, in_place=True)[:-1]
-    return ScriptLaunch(
-        script, folder, relative, Mentions(mentions.text, relative), program, project
-    )
+    mentions = Mentions(mentions.text, relative)
+    return ScriptLaunch(script, folder, relative, mentions, program, project)
 
 
 def _project_of(script: Path, scratch: Path) -> Project:

@@ -171,7 +171,7 @@ def _obstacle_to_init(layout: FileLayout, run: ScriptRun) -> str | None:
 
 
 def _limitation_notes(start: ScriptLaunch, copy: WorkingCopy, run: ScriptRun) -> Iterator[str]:
-    """What we could not see."""
+    """Notes on what we could not see of the run."""
     if run.events is None:
         yield "its calls were not watched, because of --no-watch"
     elif _is_partial(run.events) and run.finished.returncode == 0:

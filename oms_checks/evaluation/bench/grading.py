@@ -69,12 +69,16 @@ class DeliveredWork:
     def project(self) -> Project | None:
         return self.opened if isinstance(self.opened, Project) else None
 
+    def require_project(self) -> Project:
+        if isinstance(self.opened, str):
+            raise OmsError(self.opened)
+        return self.opened
+
     def output(self, key: str) -> Artifact:
-        if not self.project:
-            raise OmsError(str(self.opened))
-        if not ((entry := self.project.document.outputs.get(key)) and entry.path):
+        project = self.require_project()
+        if not ((entry := project.document.outputs.get(key)) and entry.path):
             raise OmsError(f"the project has no output {key}")
-        return Artifact(self.project, entry.path)
+        return Artifact(project, entry.path)
 
     def artifact(self, step: TaskStep) -> Artifact:
         if step.output:
@@ -169,9 +173,9 @@ def _compare_with_reference(task: Task, step: TaskStep, candidate: Artifact) -> 
 def _examine(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
     task, steps = work.task, _grade_steps(work)
     seen = _verify_project(work, run_code)
-    checks = [
-        result for item in task.grading.checks for result in _grade_required_check(work, item, seen)
-    ]
+    checks = []
+    for required in task.grading.checks:
+        checks += _grade_required_check(work, required, seen)
     if task.grading.declares_warning:
         checks.append(_grade_warning(work))
     checks += (_grade_derivation(work, *item) for item in task.grading.derived_from.items())
@@ -196,10 +200,8 @@ def _verdict(
 ) -> Exclusion:
     manifest = work.run.manifest
     if manifest.status == "agent_error" or manifest.exit_code:
-        return (
-            TrialOutcome.FAILED,
-            f"the agent did not finish: {manifest.error or manifest.exit_code}",
-        )
+        cause = manifest.error or manifest.exit_code
+        return TrialOutcome.FAILED, f"the agent did not finish: {cause}"
     doubted = [x for x in steps if x["status"] not in (Status.PASSED, TrialOutcome.NEEDS_REVIEW)]
     if doubted and (faults := reference_faults(work.task)):
         return TrialOutcome.SETUP_FAILURE, f"the reference fails its own task: {faults[0]}"
@@ -228,9 +230,9 @@ def _grade_steps(work: DeliveredWork) -> list[GradedStep]:
         try:
             candidate = work.artifact(step)
             candidate.folder.file(candidate.name)
-            items = (
-                _compare_with_reference(work.task, step, candidate) if step.kind in COMPARED else []
-            )
+            items = []
+            if step.kind in COMPARED:
+                items = _compare_with_reference(work.task, step, candidate)
             if step.copy_of:
                 items += _compare_original(work, step, candidate)
         except OmsError as error:
@@ -257,9 +259,8 @@ def _grade_steps(work: DeliveredWork) -> list[GradedStep]:
 def _compare_original(work: DeliveredWork, step: TaskStep, copy: Artifact) -> list[Item]:
     """The project's own output must be right too, and not only the artifact copied from it."""
     original = work.output(str(step.copy_of))
-    items = [
-        replace(x, id=f"project.{x.id}") for x in _compare_with_reference(work.task, step, original)
-    ]
+    compared = _compare_with_reference(work.task, step, original)
+    items = [replace(item, id=f"project.{item.id}") for item in compared]
     if step.kind in ("table", "vector"):
         sizes = [side.layer(step.layer).count_rows() for side in (copy, original)]
         text = "it has {:,} rows, and the project's own output {:,}".format(*sizes)
@@ -282,14 +283,13 @@ def _grade_required_check(
     """A bare name means each use of that check in the project's plan; arguments mean one call."""
     planned = [] if item.args or item.output else [x for x in seen if x.check == item.check]
     try:
-        if not work.project:
-            raise OmsError(str(work.opened))
+        project = work.require_project()
         if not planned and (check := all_checks().get(item.check)) and check.needs:
             code = "run_code_unavailable"
             return [_result(item.check, Status.NOT_TESTABLE, code, "it needs run_code")]
         path = {"path": work.output(item.output).name} if item.output else {}
         asked = Probe(check=item.check, args=item.args | path)
-        return [_as_graded_check(x) for x in planned or [probe(work.project.manifest_path, asked)]]
+        return [_as_graded_check(x) for x in planned or [probe(project.manifest_path, asked)]]
     except (OmsError, CheckAPIError) as error:
         return [_result(item.check, Status.FAILED, "nothing_to_check", str(error))]
 

@@ -44,9 +44,8 @@ def solve(task: Task, run_folder: Path) -> None:
     shutil.copyfile(task.folder.file(PIPELINE), root / "pipeline.py")
     (root / "README.md").write_text(f"# {task.spec.title}\n\n{task.spec.prompt}\n", "utf-8")
     own = parse(decode(read_limited(task.folder.file(RECIPE)))[0], RECIPE).data
-    (root / MANIFEST_NAME).write_text(
-        copies.as_yaml(_deep_merge(_base_manifest(task), jsonable(own))), "utf-8"
-    )
+    manifest = _deep_merge(_base_manifest(task), jsonable(own))
+    (root / MANIFEST_NAME).write_text(copies.as_yaml(manifest), "utf-8")
     copies.repin(Project(root))
     copies.run_pipeline(root / MANIFEST_NAME)
     project, wanted = Project(root), Path(task.spec.output.path)

@@ -42,6 +42,7 @@ def from_ledger(entries: list[LedgerLine], prices: Prices | None = None) -> Benc
         _add_other_measures(arm, own)
     _mark_dominated(report["arms"])
     scored = [x for x in trials if x["outcome"] in _SCORED]
+    fields = (*_TRIAL_FIELDS, "first_wrong_steps", "differences", "grade")
     return report | {
         "question": design["question"],
         "synthetic": design["synthetic"] or any(trial["synthetic"] for trial in trials),
@@ -55,13 +56,7 @@ def from_ledger(entries: list[LedgerLine], prices: Prices | None = None) -> Benc
         "contamination_unchecked": sum(not x["contamination_checked"] for x in scored),
         "chains": _chains(trials, design["depends_on"]),
         "judged": _judge_tallies(entries),
-        "trials": [
-            {
-                key: trial.get(key)
-                for key in (*_TRIAL_FIELDS, "first_wrong_steps", "differences", "grade")
-            }
-            for trial in trials
-        ],
+        "trials": [{key: trial.get(key) for key in fields} for trial in trials],
     }
 
 

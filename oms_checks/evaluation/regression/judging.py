@@ -72,7 +72,7 @@ def judge_mutant(
     pin, also = case.pin, case.mutation.also
     hits = [seen for seen in mutant if pin and (seen.check, seen.code) == (pin.check, pin.code)]
     guards = [seen for seen in mutant if seen not in hits and seen.check not in also]
-    if case.entry.soft and not hits:  # a gap is closed by whichever check closes it
+    if case.entry.soft and not hits:  # any check may close a known gap
         hits = [seen for seen in guards if seen.is_alarm]
         if stale := [seen for seen in hits if seen.code in _STALE]:
             return CaseVerdict(
@@ -81,7 +81,7 @@ def judge_mutant(
         guards = [seen for seen in guards if seen not in hits]
     if hits:  # a step that the planted fault hides is no second finding
         guards = [seen for seen in guards if seen.code != FOLLOWS.name]
-    if not hits and pin:  # its silence is the miss, and not a guard that held
+    if not hits and pin:  # the expected check passed, which counts as a miss
         guards = [seen for seen in guards if seen.check != pin.check or seen.code]
     tally, broken = _guards(guards), [seen for seen in guards if seen.status is not Status.PASSED]
     if not hits:

@@ -48,10 +48,8 @@ def observe(manifest: Path, scope: Scope, python: str | None = None) -> list[Obs
     try:
         project = Project(manifest)
     except (ManifestMissing, ManifestUnreadable) as error:
-        return [
-            _to_observation(x["check"], x)
-            for x in report.unreadable_report(manifest, error)["checks"]
-        ]
+        checks = report.unreadable_report(manifest, error)["checks"]
+        return [_to_observation(check["check"], check) for check in checks]
 
     def is_named(names: tuple[str, ...], entry: PlannedCheck) -> bool:
         return entry.is_named(names) or entry.check.name in names

@@ -100,10 +100,8 @@ def _specimen(request: PromotionRequest, hide: Redactor, root: Path) -> tuple[Sp
         relations = [counterexample.declaration(request.wrong, record)]
         start = {(x.path, x.layer): np.array(x.rows, np.int64) for x in record.layers}
     twin = request.healthy or request.wrong
-    guard, python = (
-        _make_write_guard(request.wrong, twin),
-        request.python or copies.own_python(twin),
-    )
+    guard = _make_write_guard(request.wrong, twin)
+    python = request.python or copies.own_python(twin)
     wrong = _stage_copy(request.wrong, root / "given-wrong", hide, relations, python)
     shared = relations if request.healthy else []
     healthy = _stage_copy(twin, root / "given-healthy", hide, shared, python)

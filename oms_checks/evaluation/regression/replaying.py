@@ -67,9 +67,8 @@ class Replayer:
         todo = {key: (next(self._folders), *task) for key, task in tasks.items() if key not in done}
         # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
         with interrupt_deferred():
-            results = (self._pool.map if self._pool else map)(
-                partial(_call_or_fault, make), todo.values()
-            )
+            apply = self._pool.map if self._pool else map
+            results = apply(partial(_call_or_fault, make), todo.values())
         try:
             for number, (key, result) in enumerate(zip(todo, results, strict=True), 1):
                 done[key] = result

@@ -1,4 +1,4 @@
-"""A healthy project and the steps that spoil it, cut down to the rows that still show the fault."""
+"""A healthy project and the steps that break it, cut down to the rows that show the fault."""
 
 import shutil
 import time

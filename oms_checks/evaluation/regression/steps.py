@@ -39,11 +39,8 @@ class EditAction(Action):
     file: str | None = None
 
     def apply(self, manifest: Path, home: Path) -> None:
-        with (
-            copies.editing(manifest)
-            if not self.file
-            else _editing_json(manifest, self.file) as data
-        ):
+        editing = _editing_json(manifest, self.file) if self.file else copies.editing(manifest)
+        with editing as data:
             for key in (*self.edit, *self.remove):
                 try:
                     parent, last = _parent(data, key)

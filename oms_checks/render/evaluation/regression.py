@@ -17,10 +17,8 @@ def as_text(record: RegressionReport) -> str:
     for title, cases in _groups(record):
         lines.append(f"{title}:")
         for case in cases:
-            lines += [
-                f"  {case['case']}: {case['outcome']}",
-                *(f"    {x}" for x in _case_lines(case)),
-            ]
+            lines.append(f"  {case['case']}: {case['outcome']}")
+            lines += (f"    {line}" for line in _case_lines(case))
         lines.append("")
     for table in (_dimensions(record), _scores(record)):
         if table[1:]:

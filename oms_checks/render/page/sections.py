@@ -115,9 +115,8 @@ def _add_table(project: Project, section: LayerSection, named: list[Offence], bu
     item = section.summary
     if item.address.is_raster:
         return
-    numbers = numbers_of(
-        item.address, columns.result_columns(project, item.address)[:_MOST_RESULTS]
-    )
+    names = columns.result_columns(project, item.address)[:_MOST_RESULTS]
+    numbers = numbers_of(item.address, names)
     needed = {offence.row for offence in named} | extremes(numbers)
     section.table = table_of(project, item, numbers, needed, budget)
     section.figures = list(figures_of(item, section.table, numbers, project.redactor))

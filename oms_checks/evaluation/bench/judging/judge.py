@@ -191,9 +191,7 @@ def _artifact_to_show(
     work: DeliveredWork, step: TaskStep, hide: Redactor
 ) -> tuple[str, bytes | None]:
     if step.shown_as == "manifest":
-        if not work.project:
-            raise OmsError(str(work.opened))
-        raw = hide.document(jsonable(work.project.manifest.raw))
+        raw = hide.document(jsonable(work.require_project().manifest.raw))
         sections = {name: raw.get(name) for name in ("warnings", "interpretation")}
         return json.dumps(sections, ensure_ascii=False), None
     artifact = work.artifact(step)

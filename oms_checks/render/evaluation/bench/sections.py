@@ -134,13 +134,12 @@ def details(report: BenchReport) -> Iterator[ReportSection]:
             "Broken chains", _table(["Arm", "Trial", "First wrong task", "Wrong after it"], chains)
         )
     if report["provenance"]["known"]:
-        yield _section_by_arm(arms, "conduct", "Conduct, scored apart", "Trials in which it held.")
-        yield _section_by_arm(
-            arms, "evidence", "Evidence, by kind", "Steps and checks that passed."
-        )
-        yield _section_by_arm(
-            arms, "diagnostics", "Diagnostics", "Means for a trial. They bear on no score."
-        )
+        for part, title, note in (
+            ("conduct", "Conduct, scored apart", "Trials in which it held."),
+            ("evidence", "Evidence, by kind", "Steps and checks that passed."),
+            ("diagnostics", "Diagnostics", "Means for a trial. They bear on no score."),
+        ):
+            yield _section_by_arm(arms, part, title, note)
     if report["judged"]:
         yield _judged_section(report["judged"])
 

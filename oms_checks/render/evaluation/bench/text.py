@@ -40,10 +40,8 @@ def report_text(report: BenchReport) -> str:
 
 
 def grade_text(grade: Grade) -> str:
-    title = (
-        f"{grade['outcome'].upper()}{_synthetic_mark(grade)} {grade['task']}, arm {grade['arm']}"
-    )
-    title += f": {grade['reason']}"
+    outcome = grade["outcome"].upper() + _synthetic_mark(grade)
+    title = f"{outcome} {grade['task']}, arm {grade['arm']}: {grade['reason']}"
     return _join_lines({}, [title, f"  run {grade['run']}", *_grade_lines(grade)])
 
 
