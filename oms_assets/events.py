@@ -12,7 +12,7 @@ import dagster as dg
 from oms_assets.graph import Graph
 from oms_checks.core.findings import Json
 from oms_checks.core.status import Status
-from oms_checks.job.messages import AssetResult, CheckResult, Metadata
+from oms_checks.job.messages import AssetCheckMessage, AssetResult, Metadata
 from oms_checks.job.outline import Asset
 
 _DATA_VERSION = "dagster/data_version"
@@ -74,7 +74,7 @@ def materialisation(
 
 
 def evaluation(
-    graph: Graph, result: CheckResult, *, is_selected: bool
+    graph: Graph, result: AssetCheckMessage, *, is_selected: bool
 ) -> dg.AssetCheckResult | dg.AssetCheckEvaluation:
     severity = dg.AssetCheckSeverity
     kind = dg.AssetCheckResult if is_selected else dg.AssetCheckEvaluation

@@ -15,7 +15,7 @@ from oms_assets.resource import OmsVerifyResource, engine_settings, engines_of, 
 from oms_checks.core.errors import OmsError
 from oms_checks.history.kept import has_reported
 from oms_checks.job.keeping import keep_loss
-from oms_checks.job.messages import AssetResult, CheckResult, Finished, Lost, RunRequest
+from oms_checks.job.messages import AssetCheckMessage, AssetResult, Finished, Lost, RunRequest
 from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset, CheckId
 
 AfterReport = Callable[[Context, bool], None]  # it is told whether the verdict failed
@@ -75,7 +75,7 @@ def verify_project(
         if isinstance(message, AssetResult) and message.asset not in made:  # after a crash, twice
             made.add(message.asset)
             yield _asset_event(graph, request, message, extracted)
-        elif isinstance(message, CheckResult):
+        elif isinstance(message, AssetCheckMessage):
             yield events.evaluation(graph, message, is_selected=message.check in request.checks)
         elif isinstance(message, Finished):
             finished = message

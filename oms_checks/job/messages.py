@@ -51,7 +51,7 @@ class AssetResult(_Model):
     column_lineage: dict[str, list[tuple[Asset, str]]] = Field(default_factory=dict)
 
 
-class CheckResult(_Model):
+class AssetCheckMessage(_Model):
     type: Literal["check"] = "check"
     check: CheckId
     status: str
@@ -72,4 +72,4 @@ class Lost(_Model):
     fix: str | None = None
 
 
-Message = Annotated[AssetResult | CheckResult | Finished | Lost, Field(discriminator="type")]
+Message = Annotated[AssetResult | AssetCheckMessage | Finished | Lost, Field(discriminator="type")]

@@ -5,7 +5,7 @@ from oms_checks.core.records.reports import CheckRecord, OutputChecked, VerifyRe
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.job import values
-from oms_checks.job.messages import CheckResult
+from oms_checks.job.messages import AssetCheckMessage
 from oms_checks.job.outline import VERDICT, CheckId
 from oms_checks.render import coverage, summary
 from oms_checks.render.markdown import literal
@@ -24,7 +24,7 @@ def unplanned_result(crashed: list[str]) -> CheckRecord:
     return {"check": "", "status": Status.NOT_TESTABLE.value, "code": code, "message": message}
 
 
-def check_result(check: CheckId, records: list[CheckRecord]) -> CheckResult:
+def check_result(check: CheckId, records: list[CheckRecord]) -> AssetCheckMessage:
     """Dagster takes one result for a check, so its further findings go in a table."""
     record, *others = records
     facts: Json = {n: record[n] for n in ("status", "code", "as_of", "fix") if n in record}
@@ -46,7 +46,7 @@ def check_result(check: CheckId, records: list[CheckRecord]) -> CheckResult:
         rows = [item | {"where": _places(item)} for item in records]
         facts["findings"] = values.table(("where", "code", "message", "fix"), rows)
         text += f" (and {plural(len(others), 'more finding')})"
-    return CheckResult(check=check, status=record["status"], description=text, metadata=facts)
+    return AssetCheckMessage(check=check, status=record["status"], description=text, metadata=facts)
 
 
 def not_passed(records: list[CheckRecord]) -> Json:
@@ -90,7 +90,7 @@ def parts_checked(layers: list[OutputChecked]) -> Json:
     }
 
 
-def verdict(report: VerifyReport) -> CheckResult:
+def verdict(report: VerifyReport) -> AssetCheckMessage:
     text = f"{label(report['status'])}: {counts_text(report['counts'])}"
     if gap := coverage.not_checked(report):
         text += f"; {literal(gap)}"
@@ -98,4 +98,6 @@ def verdict(report: VerifyReport) -> CheckResult:
     if failures := [group[0]["message"] for group in groups if group[0]["status"] == Status.FAILED]:
         text += f". {literal(listing(dict.fromkeys(failures), most=3, separator='; '))}"
     facts = {"status": report["status"], "verdict": summary.verdict(report), **report["counts"]}
-    return CheckResult(check=VERDICT, status=report["status"], description=text, metadata=facts)
+    return AssetCheckMessage(
+        check=VERDICT, status=report["status"], description=text, metadata=facts
+    )

@@ -27,7 +27,7 @@ class LayerGroup(ManifestModel):
     title: Text = None  #: The label that readers see.
 
 
-class MapLayer(ManifestModel):
+class DeclaredMapLayer(ManifestModel):
     source: Annotated[Text, NoPlaceholder] = None  #: The output or override layer to show.
     semantic_role: Text = None  #: What it is for, such as `primary_result` or `context`.
     group: Text = None  #: The id of its layer group.
@@ -44,7 +44,7 @@ class Map(ManifestModel):
 
     basemap: Annotated[Basemap | None, Required] = None
     layer_groups: list[LayerGroup] = Field(default_factory=list)
-    layers: list[MapLayer] = Field(default_factory=list)  #: The layers of the map.
+    layers: list[DeclaredMapLayer] = Field(default_factory=list)  #: The layers of the map.
 
 
 class FilterControl(ManifestModel):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oms_checks.checks.rerun.hazards import NAME
 from oms_checks.core.findings import Json, Place
 from oms_checks.core.records.reports import VerifyReport
-from oms_checks.core.records.runs import AcceptedHazard, Watched
+from oms_checks.core.records.runs import AcceptedHazardRecord, Watched
 from oms_checks.core.text import plural
 from oms_checks.render.tables import aligned
 
@@ -55,7 +55,7 @@ def _change(before: object, after: object) -> str:
     return " → ".join(dict.fromkeys(sides))
 
 
-def accepted_text(hazard: AcceptedHazard) -> str:
+def accepted_text(hazard: AcceptedHazardRecord) -> str:
     place = Place(hazard["file"], hazard["line"])
     return f"{place} [{hazard['code']}] {hazard['effect']}. Reason: {hazard['reason']}"
 

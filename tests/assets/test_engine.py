@@ -6,7 +6,7 @@ import pytest
 
 from oms_checks import schemas
 from oms_checks.core.files import read_json
-from oms_checks.job.messages import AssetResult, CheckResult, EngineSettings, RunRequest
+from oms_checks.job.messages import AssetCheckMessage, AssetResult, EngineSettings, RunRequest
 from oms_checks.job.work import verify_selection
 from tests.helpers.relations import ORDER, declare, relation
 from tests.support import REPOSITORY, Report, Sample, build, editing_json, spawn
@@ -72,7 +72,7 @@ def test_a_result_stands_until_what_it_examined_changes(rerun, edit, stands):
     } == stands
     assert len(report["not_requested"]) == 2 - len(stands)
     assert report["counts"]["passed"] == sum(c["status"] == "passed" for c in report["checks"])
-    told = {x.check.name: x.description for x in messages if isinstance(x, CheckResult)}
+    told = {x.check.name: x.description for x in messages if isinstance(x, AssetCheckMessage)}
     assert bool(re.match(r"PASSED as of 20\d\d-", told.get(RAN, ""))) == (RAN in stands)
     assert schemas.faults(report, report["schema"]) == []
     assert "as_of" not in str(rerun.verify("--only", "project")) + str(rerun.verify()["checks"])

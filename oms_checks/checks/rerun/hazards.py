@@ -7,7 +7,7 @@ from oms_checks.checks.registry import Request, check
 from oms_checks.checks.rerun.execution import RerunArgs, rerun_target
 from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.records.runs import AcceptedHazard
+from oms_checks.core.records.runs import AcceptedHazardRecord
 from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.execution.watcher.events import Events, RecordedHazard
@@ -74,7 +74,9 @@ _MEANINGS = {
 CODES = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
 
 
-def hazard_findings(project: Project, events: Events) -> tuple[list[Outcome], list[AcceptedHazard]]:
+def hazard_findings(
+    project: Project, events: Events
+) -> tuple[list[Outcome], list[AcceptedHazardRecord]]:
     """A finding for each hazard, and apart from them the hazards that the manifest accepts."""
     findings, accepted = [], []
     for hazard in events.hazards:
@@ -82,7 +84,7 @@ def hazard_findings(project: Project, events: Events) -> tuple[list[Outcome], li
             continue
         if reason := _reason_to_accept(project, hazard):
             accepted.append(
-                cast(AcceptedHazard, hazard.model_dump(exclude={"fix"}) | {"reason": reason})
+                cast(AcceptedHazardRecord, hazard.model_dump(exclude={"fix"}) | {"reason": reason})
             )
             continue
         place = Place(hazard.file, hazard.line or None)

@@ -105,7 +105,7 @@ AMBIGUOUS = Code(
 
 
 @dataclass(frozen=True)
-class Finding:
+class Recomputation:
     address: Address
     rows: int
     fault: str | None = None
@@ -187,7 +187,7 @@ def _reported(project: Project, name: str) -> Json:
     return {}
 
 
-async def _test(project: Project, claim: ReportedCheck, address: Address) -> Finding:
+async def _test(project: Project, claim: ReportedCheck, address: Address) -> Recomputation:
     from oms_checks.datasets import keyed, measures
     from oms_checks.datasets.expressions.measure import truths
     from oms_checks.datasets.location import crs
@@ -197,11 +197,11 @@ async def _test(project: Project, claim: ReportedCheck, address: Address) -> Fin
     if claim.kind == "crs":
         rows = await counted
         fault = None if crs.from_file(layer.geometry.crs) else "there is no CRS"
-        return Finding(address, rows, fault)
+        return Recomputation(address, rows, fault)
     if claim.kind == "rows":
         rows = await counted
         fault = None if rows > claim.more_than else f"there are {plural(rows, 'row')}"
-        return Finding(address, rows, fault)
+        return Recomputation(address, rows, fault)
     if claim.condition:
         result = await scanner.measure(layer, truths(claim.condition))
         bad, unknown = result.false, result.unknown
@@ -214,11 +214,11 @@ async def _test(project: Project, claim: ReportedCheck, address: Address) -> Fin
         bad = census.invalid if claim.kind == "valid" else census.null + empty
     rows = await counted
     fault = f"it is false for {bad.count:,} of {rows:,} rows" if bad else None
-    return Finding(address, rows, fault, bad, unknown)
+    return Recomputation(address, rows, fault, bad, unknown)
 
 
 async def _figures(
-    project: Project, claim: ReportedCheck, finding: Finding, entry: Json
+    project: Project, claim: ReportedCheck, finding: Recomputation, entry: Json
 ) -> Outcome | None:
     """Compare the numbers that the report gives with the claim, which we have found to hold."""
     from oms_checks.datasets import keyed, measures, totals

@@ -14,7 +14,7 @@ from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
-from oms_checks.manifest.presentation import MapLayer
+from oms_checks.manifest.presentation import DeclaredMapLayer
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.views import pictures
@@ -52,7 +52,7 @@ def _each(name: str, *, with_layers: bool = False) -> Applies:
     return lambda project: map(offline, targets(project))
 
 
-def _declared(project: Project) -> list[MapLayer]:
+def _declared(project: Project) -> list[DeclaredMapLayer]:
     return [layer for layer in project.document.presentation.map.layers if layer.is_file_backed]
 
 
@@ -129,7 +129,7 @@ def runtime_load(project: Project, args: LoadArgs) -> Outcome:
     )
 
 
-def _matches(project: Project, qgis: LoadedProject) -> list[tuple[MapLayer, list[Loaded]]]:
+def _matches(project: Project, qgis: LoadedProject) -> list[tuple[DeclaredMapLayer, list[Loaded]]]:
     """Each declared layer, with the QGIS layers that show one of the files that it can mean."""
     document, found = project.document, []
     for declared in _declared(project):
@@ -148,7 +148,7 @@ NONE_DECLARED = Code("no_layers_declared", N, "The manifest declares no layer th
 
 
 def _unless_matched(
-    qgis: LoadedProject, matches: list[tuple[MapLayer, list[Loaded]]]
+    qgis: LoadedProject, matches: list[tuple[DeclaredMapLayer, list[Loaded]]]
 ) -> Outcome | None:
     if not matches:
         return NONE_DECLARED.found(
@@ -164,7 +164,7 @@ def _unless_matched(
     return _untried(qgis, [item for _, loaded in matches for item in loaded])
 
 
-def _fault(declared: MapLayer, loaded: list[Loaded]) -> str | None:
+def _fault(declared: DeclaredMapLayer, loaded: list[Loaded]) -> str | None:
     if not loaded:
         return "is not in the QGIS project"
     if not (valid := [item for item in loaded if item.valid]):

@@ -111,7 +111,8 @@ def judge(study: Path, retry: bool) -> int:
         counts = Counter(entry["verdict"] for entry in judge_trials(opened, retry=retry))
     record = publishing.refresh(opened)
     said = listing(f"{number} {verdict}" for verdict, number in sorted(counts.items())) or "none"
-    print_text(f"New verdicts{' on synthetic runs' * record['synthetic']}: {said}.")
+    title = "New verdicts on synthetic runs" if record["synthetic"] else "New verdicts"
+    print_text(f"{title}: {said}.")
     if not all(item["publishable"] for item in record["judged"]):
         print_lines(f"They are unpublishable. Next: oms bench calibrate {study} --sheet FILE.csv")
     return 0

@@ -63,7 +63,8 @@ def ui(
     home, port = Path(environment["DAGSTER_HOME"]), _free_port(port)
     address = environment["OMS_UI_URL"] = f"http://{_HOST}:{port}"
     command = [sys.executable, "-m", "dagster", "dev", "-m", "oms_assets"]
-    command += ["-m", "oms_assets.evaluation"] * any(map(environment.get, _EVALUATION))
+    if any(map(environment.get, _EVALUATION)):
+        command += ["-m", "oms_assets.evaluation"]
     command += ["--host", _HOST, "--port", str(port), "--log-level", "warning"]
     with (home / "ui.lock").open("a+") as lock:
         _claim(lock, address)

@@ -47,7 +47,7 @@ def _listed(project: Project) -> Iterator[str]:
     gaps = [(x, [c for c in item.covers if not c.is_checked]) for x, item in found.items()]
     for node in [*graph, None]:
         if node:
-            yield f"{node.name}{' (drafted)' * node.is_drafted}"
+            yield f"{node.name} (drafted)" if node.is_drafted else node.name
             yield from _wrapped(sentence_of(node))
             if not any(node in product.nodes for product in found):
                 yield "  No output that we read is made from its result."

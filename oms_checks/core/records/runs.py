@@ -44,7 +44,7 @@ class WatchedHazard(ScriptLine):
     fix: str
 
 
-class AcceptedHazard(ScriptLine):
+class AcceptedHazardRecord(ScriptLine):
     code: str
     effect: str
     reason: str
@@ -132,7 +132,7 @@ class RunResult(TypedDict, total=False):
     command: list[str]
     watched: str
     hazards: list[HazardFinding]
-    accepted_hazards: list[AcceptedHazard]
+    accepted_hazards: list[AcceptedHazardRecord]
     error: str
     cause: str
     returncode: int

@@ -185,7 +185,8 @@ class StepContext:
 
     def _offer_planes(self, fit: list[CRS], measuring: bool, is_declared: bool) -> None:
         seen = fit[:1]
-        for system in [*fit[1:], *[CRS(_WEB_MERCATOR), earth.degrees_of(fit[0])] * measuring]:
+        unfit = [CRS(_WEB_MERCATOR), earth.degrees_of(fit[0])] if measuring else []
+        for system in [*fit[1:], *unfit]:
             if any(shapes.same_system(system, other) for other in seen):
                 continue
             seen.append(system)
