@@ -164,7 +164,8 @@ def test_two_runs_at_once_lose_no_report_and_no_row(project, tmp_path):
 
 
 def test_the_checkout_has_the_instance_settings_that_the_package_writes():
-    ours, packaged = (REPOSITORY / f / "dagster.yaml" for f in ("dagster_home", "oms_checks/cli"))
+    ours = REPOSITORY / "dagster_home/dagster.yaml"
+    packaged = REPOSITORY / "oms_checks/cli/commands/dagster.yaml"
     assert ours.read_text() == packaged.read_text()
 
 
