@@ -114,9 +114,7 @@ def _vertices(found: Objects, rows: Rows) -> tuple[Floats, Rows, Mask]:
 def _numbered(first: Any, second: Any) -> tuple[Rows, Rows]:
     """A number for each distinct pair, and one row that has each."""
     order = np.lexsort((first, second))
-    is_new = (np.diff([first[order], second[order]], prepend=np.nan) != 0).any(axis=0) | (
-        np.diff(second[order], prepend=np.nan) != 0
-    )
+    is_new = (np.diff([first[order], second[order]], prepend=np.nan) != 0).any(axis=0)
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.cumsum(is_new) - 1
     return numbers, order[is_new]
