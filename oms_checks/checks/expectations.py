@@ -41,7 +41,7 @@ INVALID = Code("expectation_invalid", Status.FAILED, "It is not a mapping with a
 UNSUPPORTED = Code("expectation_check_unsupported", Status.FAILED, "That check is not allowed.")
 BAD_ARGS = Code("expectation_args_invalid", Status.FAILED, "The arguments do not fit the check.")
 UNSAFE = Code("expectation_path_unsafe", Status.FAILED, "The path leaves the project.")
-UNSIGNED = Code("expectation_signature_required", Status.FAILED, "A demanded signature is lacking.")
+UNSIGNED = Code("expectation_signature_required", Status.FAILED, "A required signature is missing.")
 NO_KEYGEN = Code("signature_tool_unavailable", Status.NOT_TESTABLE, "ssh-keygen is not installed.")
 _SIGN = "have an allowed signer run `oms attest --sign KEY`"
 

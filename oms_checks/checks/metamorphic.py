@@ -38,7 +38,7 @@ _CORRECT = "correct the declaration; `oms suggest` shows ones that suit this pro
     codes=[INVALID, NONE],
 )
 def declarations_valid(project: Project, args: Args) -> Outcome:
-    """Each relation states what its kind needs, and names outputs and parameters that exist.
+    """Each relation has its required keys, and names outputs and parameters that exist.
 
     Limits: nothing is run, so this says nothing about whether a relation holds.
     """
@@ -92,7 +92,7 @@ _ERRORS: dict[type[OmsError], Code] = {
     errors=_ERRORS,
 )
 async def relation_holds(project: Project, args: RelationArgs) -> Outcome:
-    """The outputs follow a known change of the inputs as declared. Reported as `metamorphic.<id>`.
+    """When the inputs change, the outputs respond as declared. Reported as `metamorphic.<id>`.
 
     Why: it tests the analysis itself, and needs no known answer.
 

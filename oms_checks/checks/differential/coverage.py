@@ -67,7 +67,8 @@ async def output_covered(project: Project, args: CoverageArgs) -> Outcome:
 
     A part counts as checked if it was compared in every row with our replay of the steps
     (`replayed`) or with a source (`carried`), or if an attested expectation that holds names it
-    (`attested`). It also reports a disagreement that no other `differential` check speaks for.
+    (`attested`). This check also reports any disagreement that no other `differential` check
+    covers.
 
     Limits: replay shows that the output is what the steps give, not that they are the right method.
     """

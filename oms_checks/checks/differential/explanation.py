@@ -75,16 +75,17 @@ async def with_explanation(
     codes=[*CODES.values(), CUT_SHORT, NOTHING],
 )
 async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
-    """No part that replay left unchecked nearly fits a rule, or has values that cannot be right.
+    """The parts that replay left unchecked show no sign of a mistake.
 
     Why: an adopted script has no steps that we can replay, and its mistakes still leave a pattern.
 
-    We find the source of the output's rows, and try a bounded list of rules on each column. It runs
-    none of the project's code.
+    We find the source of the output's rows, and try a fixed list of rules on each column. We warn
+    of a column that almost fits a rule, or has impossible values. We run none of the project's
+    code.
 
     Limits: a pass is no evidence that the answer is right. A rule that fits may not be the one that
-    was meant, so its column is `explained` and does not count as checked. A column that no rule
-    fits is no fault.
+    was meant, so its column is `explained` and does not count as checked. If no rule fits a column,
+    we do not warn.
     """
     where = args.where
     if not (product := product_at(project, args.path, args.layer)):

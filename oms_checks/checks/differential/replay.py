@@ -181,25 +181,26 @@ def _agreement(found: "Assessment", covers: list["Cover"], node: Node, which: St
     return passed(f"agrees with our replay: {message}{said}", **data)
 
 
-_EACH = "each step of its kind that leads to an output"
+_EACH = "each such step that leads to an output"
 _LAST = "each output whose steps we can all follow"
 
 
 @view(StepCheck.MEASURE, _EACH)
 async def measured_field(project: Project, args: StepArgs) -> Outcome:
-    """An area or length column is, in every row, that of the geometry at that step.
+    """In every row, an area or length column matches the geometry as it was at that step.
 
-    Limits: the unit comes from the column's name or the step's `unit`; with neither, any usual
-    unit agrees. Rounding is allowed for.
+    Limits: the unit comes from the column's name or the step's `unit`; if neither gives one, we
+    accept any usual unit. Rounding is allowed for.
     """
     return await _outcome(project, args, StepCheck.MEASURE)
 
 
 @view(StepCheck.DISTANCE, _EACH)
 async def distance(project: Project, args: StepArgs) -> Outcome:
-    """Each row has the distance to its nearest target and that target's values, within any limit.
+    """Each row has the right distance to its nearest target, and that target's values.
 
-    Limits: distance is a straight line from the edge, unless the step says `measure_from`.
+    Limits: we measure a straight line from the shape's edge, unless the step says `measure_from`.
+    If the step sets a greatest distance, no match may be farther away.
     """
     return await _outcome(project, args, StepCheck.DISTANCE)
 
@@ -216,7 +217,7 @@ async def filter_holds(project: Project, args: StepArgs) -> Outcome:
     return await _outcome(project, args, StepCheck.FILTER)
 
 
-@view(StepCheck.CARRIED, "each such output whose rows are still those of a source")
+@view(StepCheck.CARRIED, "each output whose rows are still those of a source")
 async def carried_values(project: Project, args: StepArgs) -> Outcome:
     """Attributes and geometry that no step changes still equal the source's, under any name."""
     return await _outcome(project, args, StepCheck.CARRIED)
@@ -224,7 +225,7 @@ async def carried_values(project: Project, args: StepArgs) -> Outcome:
 
 @view(StepCheck.ROWS, _LAST)
 async def rows_and_totals(project: Project, args: StepArgs) -> Outcome:
-    """The output has each row that the steps give, once, and no other.
+    """The output has exactly the rows that the steps give: none is missing, extra or repeated.
 
     Limits: a row within rounding of a threshold or a border may go either way.
     """
@@ -233,7 +234,7 @@ async def rows_and_totals(project: Project, args: StepArgs) -> Outcome:
 
 @view(StepCheck.JOIN, _EACH)
 async def joined_values(project: Project, args: StepArgs) -> Outcome:
-    """Each row has the values of its match, and the join loses or repeats no row undeclared."""
+    """Each row has the values of its match. No row is lost or repeated unless the step says so."""
     return await _outcome(project, args, StepCheck.JOIN)
 
 
@@ -254,7 +255,7 @@ async def raster_values(project: Project, args: StepArgs) -> Outcome:
     """Every cell of a raster, or every statistic or sample of one, is what the step gives.
 
     Limits: where the step does not say which cells count in a zone, or which formula gives a slope,
-    any usual one agrees, and is named. A slope at an edge may have any value.
+    we accept any usual choice, and name it. A slope at an edge may have any value.
     """
     return await _outcome(project, args, StepCheck.RASTER)
 
@@ -263,8 +264,8 @@ async def raster_values(project: Project, args: StepArgs) -> Outcome:
 async def network_costs(project: Project, args: StepArgs) -> Outcome:
     """Every cost, route or service area is the one that the network gives.
 
-    Limits: where the step does not say how places are tied to the network, any usual way agrees,
-    and is named. A service area is judged by the nodes that it holds.
+    Limits: where the step does not say how places are tied to the network, we accept any usual way,
+    and name it. A service area is judged by the nodes that it holds.
     """
     return await _outcome(project, args, StepCheck.NETWORK)
 
@@ -282,7 +283,7 @@ INVALID = Code("step_invalid", Status.WARNING, "A step names an unknown column, 
 async def steps_sound(project: Project, args: Args) -> Outcome:
     """No step is misspelt, and each one that we can read can be run on its inputs.
 
-    Limits: a step that we do not know is no fault. What it makes is unchecked.
+    Limits: a step that we do not know is not an error. What it makes is unchecked.
     """
     if slips := list(_slips(project)):
         return MISSPELT.listing(slips, fix="correct the spelling, so that the step is replayed")

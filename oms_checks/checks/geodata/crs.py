@@ -94,7 +94,7 @@ def _fitness(project: Project, key: Key, written: object, unfit: Code, args: Met
     return passed(f"{place.key} is fit to measure in")
 
 
-NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "Any measurement would be wrong.")
+NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "It is unfit to measure in.")
 
 
 def _measures_nothing(project: Project) -> bool:
@@ -105,11 +105,11 @@ def _measures_nothing(project: Project) -> bool:
 @check(
     "geodata.analysis_crs_is_metric",
     applies=when(_measures_nothing),
-    planned="no step is seen to measure",
+    planned="no step appears to measure",
     codes=[NOT_METRIC, AMBIGUOUS, UNRESOLVED],
 )
 def analysis_crs_is_metric(project: Project, args: MetricArgs) -> Outcome:
-    """The analysis CRS is fit to measure in, although no step is seen to measure.
+    """The analysis CRS is suitable for measuring, even if no step appears to measure.
 
     Why: operations are free text, so a step may measure under a name that we do not know.
     """
@@ -140,7 +140,7 @@ UNDECLARED = Code("crs_undeclared", Status.NOT_TESTABLE, "No CRS is declared for
     codes=[NO_CRS, MISMATCH, OUTSIDE, UNDECLARED, AMBIGUOUS],
 )
 async def dataset_crs_is(project: Project, args: DatasetCrsArgs) -> Outcome:
-    """Every layer is in the declared CRS, and coordinates labelled as degrees can be degrees.
+    """Every layer is in the declared CRS. If that is in degrees, the coordinates are in range.
 
     Limits: systems are compared by meaning, so CRS84 equals EPSG:4326, and heights do not count.
     An output that declares no CRS passes if it is in `storage_crs`, and is otherwise untested.

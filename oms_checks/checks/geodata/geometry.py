@@ -89,7 +89,7 @@ def each_layer_with_aoi(project: Project) -> Iterator[Target]:
 
 SOME_OUTSIDE = Code("features_outside_aoi", Status.WARNING, "Some features are outside the AOI.")
 ALL_OUTSIDE = Code("extent_outside_aoi", Status.FAILED, "Every feature is outside the AOI.")
-SOME_SWAPPED = Code("axis_swap_suspected", Status.WARNING, "Some fit with x and y exchanged.")
+SOME_SWAPPED = Code("axis_swap_suspected", Status.WARNING, "Some fit if x and y are exchanged.")
 ALL_SWAPPED = Code("axis_swap_suspected", Status.FAILED, "All are outside, and fit if exchanged.")
 AOI_INVALID = Code("aoi_invalid", Status.FAILED, "The AOI is not a box in a known CRS.")
 NO_AOI = Code("aoi_undeclared", Status.NOT_TESTABLE, "There is no AOI.")

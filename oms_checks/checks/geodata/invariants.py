@@ -44,7 +44,7 @@ class KeptArgs(PathArgs):
 @check(
     "geodata.keeps_source_rows",
     applies=lambda p: _each(p, "keeps_rows_of"),
-    planned="each declared invariant of its kind",
+    planned="each such invariant",
     codes=[ROWS_DIFFER, NO_SOURCE],
 )
 async def keeps_source_rows(project: Project, args: KeptArgs) -> Outcome:
@@ -76,7 +76,7 @@ class UniqueArgs(PathArgs):
 @check(
     "geodata.key_is_unique",
     applies=lambda p: _each(p, "unique_key"),
-    planned="each declared invariant of its kind",
+    planned="each such invariant",
     codes=[KEY_BROKEN, EMPTY],
     errors={ColumnMissing: NO_COLUMN},
 )
@@ -106,7 +106,7 @@ class ConservedArgs(KeptArgs):
 @check(
     "geodata.conserves_field",
     applies=lambda p: _each(p, "conserves"),
-    planned="each declared invariant of its kind",
+    planned="each such invariant",
     codes=[NOT_CONSERVED, NO_SOURCE],
     errors={ColumnMissing: NO_COLUMN},
 )

@@ -49,10 +49,10 @@ NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says wh
     codes=[UNFIT, DISTORTED, NOWHERE],
 )
 async def crs_distortion_small(project: Project, args: MeasuringArgs) -> Outcome:
-    """Where the data lies, the step's CRS keeps what it measures, area or distance, within 1%.
+    """Where the data lies, the step's CRS distorts its areas or distances by at most 1%.
 
     Limits: it is measured at the outermost features of the step's outputs. If they have no
-    geometry, the source that the CRS suits best stands in, or else the AOI.
+    geometry, we use the source that the CRS suits best, or else the AOI.
     """
     import numpy as np
 
@@ -161,7 +161,7 @@ BALLPARK = Code("ballpark_datum_shift", Status.WARNING, "PROJ knows no shift bet
     codes=[BALLPARK],
 )
 async def datum_shift_known(project: Project, args: SourceArgs) -> Outcome:
-    """PROJ has a real shift from a source's datum to the analysis CRS, where the data lies.
+    """PROJ knows how to shift a source's datum to that of the analysis CRS, where the data lies.
 
     Why: without one it ignores the difference, silently, and positions can be off by 100 m or more.
 

@@ -12,17 +12,17 @@ from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node, graph_of
 from oms_checks.steps.products import product_at, products
 
-_SHORT = Code("shorter_than_straight_line", Status.WARNING, "No way can be that short.")
+_SHORT = Code("shorter_than_straight_line", Status.WARNING, "No route can be that short.")
 _FAST = Code("speed_impossible", Status.WARNING, "The time implies an impossible speed.")
 _ZERO = Code("zero_cost_far_away", Status.WARNING, "A distant place has a cost of 0.")
-_APART = Code("areas_not_nested", Status.WARNING, "An area is not inside a larger threshold's.")
+_APART = Code("areas_not_nested", Status.WARNING, "A service area leaves the next larger one.")
 _FIXES = {
     _SHORT: "check the weight that the search is given, and its unit",
     _FAST: "check the units of the speeds, the lengths and the times",
     _ZERO: "give a place that cannot be reached null",
     _APART: "check which threshold each area is labelled with",
 }
-NO_BOUND = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output shows no cost to bound.")
+NO_BOUND = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output has no cost to test.")
 _IS_ABOUT = re.compile(
     "(?i)network|rout(e|ing)|isochrone|service_?area|shortest|(travel|drive|walk)"
 )
@@ -46,10 +46,11 @@ def each_unfollowed_step(project: Project) -> Iterator[Target]:
     codes=[*_FIXES, NO_BOUND],
 )
 async def network_costs_possible(project: Project, args: StepArgs) -> Outcome:
-    """No way is shorter than the straight line, speeds are possible, and service areas nest.
+    """No route is shorter than the straight line, speeds are possible, and service areas nest.
 
-    The straight line runs to the nearest feature of the step's target, less both places' distance
-    from the network. A cost is a column that the step writes, or whose name ends in a unit.
+    The straight line runs to the nearest feature of the step's target. We subtract both places'
+    distances from the network. A cost is a column that the step writes, or whose name ends in a
+    unit.
 
     Limits: these are bounds. A cost within them is still unchecked.
     """

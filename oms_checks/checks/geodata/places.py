@@ -79,8 +79,9 @@ def each_placed_layer(project: Project) -> Iterator[Target]:
 async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
     """A layer lies on the Earth, near its sources, and near where its CRS is meant to be used.
 
-    Limits: far is over 600 km from a CRS's area of use. For an output it is also over 5 km, half
-    the sources' own size and twice any declared distance from them; or 100 km for single features.
+    Limits: a layer is far from a CRS's area of use at over 600 km. An output is far from its
+    sources if the gap exceeds 5 km, half the sources' size and twice any declared distance. For
+    single features, the gap must exceed 100 km.
     """
     from oms_checks.datasets.location import crs, places
     from oms_checks.datasets.measures import CENSUS
@@ -198,9 +199,9 @@ def _has_header_claims(project: Project) -> Iterator[Target]:
     codes=[WRONG_TYPE, WRONG_BOX, EMPTY],
 )
 async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:
-    """The features are inside the box that the file states, and of the types stated for them.
+    """The features match the bounding box and the geometry types that are stated for them.
 
-    Why: a reader that filters by the box, or trusts the type, loses features without a word.
+    Why: a reader that filters by the box, or trusts the type, silently loses features.
     """
     from oms_checks.datasets.measures import CENSUS, Offenders
 

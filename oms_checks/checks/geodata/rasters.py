@@ -26,11 +26,9 @@ if TYPE_CHECKING:
 NO_DATA = Code("raster_all_nodata", Status.WARNING, "No cell of a band has data.")
 FILL = Code("nodata_undeclared", Status.WARNING, "A fill value is not declared as nodata.")
 CLIPPED = Code("values_clipped", Status.WARNING, "Values pile up at the limit of their type.")
-CONTRADICTED = Code(
-    "sidecar_contradicts", Status.WARNING, "A sidecar says otherwise than its file."
-)
-UNPLACED = Code("raster_unplaced", Status.WARNING, "A source has no CRS, or its cells no place.")
-NEW_CLASSES = Code("classes_not_in_source", Status.WARNING, "It has classes between its source's.")
+CONTRADICTED = Code("sidecar_contradicts", Status.WARNING, "A sidecar contradicts its file.")
+UNPLACED = Code("raster_unplaced", Status.WARNING, "A source has no CRS or no transform.")
+NEW_CLASSES = Code("classes_not_in_source", Status.WARNING, "It blends its source's classes.")
 SHIFTED = Code("grid_shifted", Status.WARNING, "It has its source's grid, in another place.")
 FLIPPED = Code("grid_flipped", Status.WARNING, "It is a mirror image of its source.")
 
@@ -54,13 +52,13 @@ def each_raster(project: Project) -> Iterator[Target]:
     codes=[NO_CRS, UNPLACED, NO_DATA, FILL, CLIPPED, CONTRADICTED],
 )
 def raster_sound(project: Project, args: RasterArgs) -> Outcome:
-    """A raster can be read to its end, has a CRS, has data, and declares the value that is none.
+    """A raster can be read to its end, has a CRS, has data, and declares its nodata value.
 
     Why: a fill value such as -9999 that is not declared is summed like any other, and a value that
-    its type cannot hold is clipped without a word.
+    its type cannot hold is silently clipped.
 
-    Limits: a fill is a usual one that lies far from all other values. For a source, a step's
-    `nodata` or its `schema.nodata` may declare it. Clipping is looked for only in outputs.
+    Limits: we notice only common fill values that lie far from all other values. For a source, a
+    step's `nodata` or its `schema.nodata` may declare it. Clipping is looked for only in outputs.
     """
     from oms_checks.datasets.rasters.reading import contradictions
 
@@ -147,7 +145,7 @@ def each_raster_with_sources(project: Project) -> Iterator[Target]:
     codes=[NEW_CLASSES, SHIFTED, FLIPPED],
 )
 def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
-    """A raster is not its source shifted or mirrored, and has not blended its source's classes.
+    """A raster is not a shifted or mirrored copy of its source, and does not blend its classes.
 
     Limits: a shift or a mirror image is seen only in a grid of the source's size. Classes are
     looked at if the source has at most 64 whole values, and no step computes new ones.

@@ -99,9 +99,10 @@ def each_effect(project: Project) -> Iterator[Target]:
     codes=[NOT_APPLIED, UNCLEAR],
 )
 async def reached_output(project: Project, args: EffectArgs) -> Outcome:
-    """An output after the override's step has the new value or shape, or lacks a removed feature.
+    """The override shows in the output: the value or shape is new, or the feature is gone.
 
-    Limits: if no step names the override, it only warns. A scenario is not expected in the result.
+    Limits: if no step names the override, it only warns. An override that is only a scenario need
+    not show in the result.
     """
     from oms_checks.datasets.measures import lookup
 

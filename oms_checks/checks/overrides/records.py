@@ -20,7 +20,7 @@ override_check = partial(
     check, applies=any_override, planned="an override is declared", reads=OVERRIDES
 )
 
-UNATTRIBUTED = Code("override_missing_provenance", Status.FAILED, "Who, when or why is not said.")
+UNATTRIBUTED = Code("override_missing_provenance", Status.FAILED, "It lacks who, when or why.")
 
 
 @override_check("overrides.every_override_has_provenance", codes=[UNATTRIBUTED])
@@ -125,8 +125,8 @@ SOURCE_UNREADABLE = Code("read_error", Status.NOT_TESTABLE, "The source's file c
 async def from_value_matches_source(project: Project, args: FromValueArgs) -> Outcome:
     """The feature that an override corrects is in the source, with the value given as `from`.
 
-    Limits: the source needs a local pin and a `schema.key`. Where overrides change one value in
-    turn, each later `from` is compared with the `to` before it.
+    Limits: the source needs a local pin and a `schema.key`. If several overrides change the same
+    value, each later `from` is compared with the `to` before it.
     """
     from oms_checks.datasets.measures import lookup
 

@@ -75,7 +75,7 @@ def _silent(project: Project) -> list[Problem]:
     "project.keys_spelt", applies=when(_silent), planned="a key seems misspelt", codes=[MISSPELT]
 )
 def keys_spelt(project: Project, args: Args) -> Outcome:
-    """No unknown key is spelt almost like an optional one that the manifest lacks.
+    """No unknown key looks like a misspelling of an optional key.
 
     Why: unknown keys are allowed, so `expectatons` would silently declare nothing.
     """
@@ -148,7 +148,7 @@ UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that noth
 
 @check("project.no_undeclared_files", applies=always, codes=[UNDECLARED])
 def no_undeclared_files(project: Project, args: Args) -> Outcome:
-    """Each file in `data/derived` is an output, and each in `data/overrides` an override's.
+    """Each file in `data/derived` or `data/overrides` belongs to an output or an override.
 
     Why: a reader may take a leftover file for a result, and no check looks at it.
     """

@@ -216,7 +216,7 @@ DRIFT = Code("ux_semantics_drift", F, "The two projects present themselves diffe
 
 @check("presentation.consistent_with", applies=None, codes=[DRIFT], reads=["presentation"])
 def consistent_with(project: Project, args: OtherArgs) -> Outcome:
-    """Two projects share a layout, a sidebar, their provenance and editing features, and a role."""
+    """Two projects have the same layout, sidebar, provenance and editing, and a common role."""
     other = Project(Path(project.root, args.other_project_dir))
     ours, theirs = (side.manifest.raw.get("presentation") for side in (project, other))
     names = ["layout.type", "layout.sidebar.organization", *(args.required_shared_keys or [])]

@@ -62,7 +62,7 @@ def _path_of(project: Project, key: str | None) -> str:
     errors=_ERRORS,
 )
 def bindings_valid(project: Project, args: Args) -> Outcome:
-    """Each tool's files and steps have their declared digests, and no step has two owners.
+    """Each tool's files and steps have their declared digests, and no step belongs to two tools.
 
     An Observable view has one bundle, which holds the view and no receipt.
 

@@ -52,7 +52,8 @@ REPEATED = Code("manifest_key_repeated", Status.FAILED, "A mapping has the same 
 def keys_unique(project: Project, args: Args) -> Outcome:
     """No mapping of the manifest has a key twice.
 
-    Why: YAML forbids it, but parsers keep the last value in silence, while a reader sees the first.
+    Why: YAML forbids it, but parsers silently keep the last value, while a person notices the
+    first.
     """
     name = project.manifest.name
     problems = [
@@ -64,7 +65,7 @@ def keys_unique(project: Project, args: Args) -> Outcome:
     return passed("no key is repeated")
 
 
-UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name leads nowhere, or is defined twice.")
+UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name is undefined, or is defined twice.")
 
 
 @check(
@@ -175,7 +176,7 @@ UNDERSTATED = Code("status_understated", Status.FAILED, "The status does not mat
     reads=["project"],
 )
 def status_agrees(project: Project, args: ReportArgs) -> Outcome:
-    """`validated` needs a report that passed, and `warning` one that did not fail."""
+    """A `validated` project's own report passed, and a `warning` project's report did not fail."""
     status, where = project.document.project.status, [project.manifest.place("project", "status")]
     if status == "validated" and not project.path(args.report_path).is_file():
         message = f"the project is validated, but there is no report at {args.report_path}"

@@ -12,14 +12,12 @@ from oms_checks.project import addresses
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.sidecars import sidecars_of
 
-NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "Only a version's name stands behind it.")
+NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "It names a version, but pins no file.")
 OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
 SIDECAR_CHANGED = Code(
     "sidecar_changed", Status.FAILED, "A sidecar of the pinned file has changed."
 )
-OTHER_COPY = Code(
-    "opened_copy_differs", Status.FAILED, "The script opens other bytes than are pinned."
-)
+OTHER_COPY = Code("opened_copy_differs", Status.FAILED, "The script's file is not the pinned one.")
 SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers no sidecar.")
 
 
@@ -30,12 +28,11 @@ SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin cove
     codes=[NO_BYTES, OTHER_FILE, SIDECAR_CHANGED, SIDECARS_UNPINNED, OTHER_COPY],
 )
 def pin_covers_source(project: Project, args: SourceArgs) -> Outcome:
-    """There are bytes behind a source's pin, they are its own, and the pin covers all of them.
+    """A source's pin names that source's own file, and covers all the file's sidecars.
 
     Why: a Shapefile's attributes and CRS are in its sidecars, which `pin.sha256` does not cover.
-    So are a raster's world file, its `.msk`, and an `.aux.xml` that holds more than statistics;
-    and the `.xsd` of a GML file.
-    List their digests under `pin.sidecars`, by suffix.
+    Other sidecars are a raster's world file, its `.msk`, an `.aux.xml` that holds more than
+    statistics, and the `.xsd` of a GML file. List their digests under `pin.sidecars`, by suffix.
     """
     sources = project.document.sources
     source, where = sources[args.source], [project.manifest.place("sources", args.source, "pin")]

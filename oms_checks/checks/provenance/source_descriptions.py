@@ -52,11 +52,12 @@ def each_readable_source(project: Project) -> Iterator[Target]:
     codes=[FALSE, DOUBTFUL, INVALID, NOT_READ],
 )
 async def source_claims_hold(project: Project, args: SourceArgs) -> Outcome:
-    """A source's row count, columns, CRS, key, counts, box and predicates are those of its file.
+    """What the manifest says about a source's rows, columns, CRS, key and selection is true.
 
-    Limits: only a false row count, column or key of a pinned file fails. The rest may describe the
-    service and not the copy, and only warns. So does everything for a file that is found by
-    `access.file.name` alone, and for a workbook, whose rows may include totals and notes.
+    Limits: only a false row count, column or key of a pinned file fails. Any other claim may
+    describe the service and not the copy, so it can only warn. We also only warn about a file that
+    is found by `access.file.name` alone, and about a workbook, whose rows may include totals and
+    notes.
     """
     source = project.document.sources[args.source]
     path = str(addresses.source_file(project, args.source))

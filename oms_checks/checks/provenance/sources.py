@@ -54,7 +54,9 @@ def _blank(project: Project, key: str, values: dict[str, object]) -> list[Proble
     ]
 
 
-ACCESS_MISSING = Code("provider_access_missing", Status.FAILED, "Who, how or when is not said.")
+ACCESS_MISSING = Code(
+    "provider_access_missing", Status.FAILED, "The provider, method or time is missing."
+)
 
 
 @all_sources_check(
@@ -81,7 +83,7 @@ _PIN_FINDINGS = {
         "correct the pin",
     ),
     PinState.NOT_REPRODUCIBLE: (
-        Code("not_reproducible", Status.FAILED, "What was pinned cannot be had any more."),
+        Code("not_reproducible", Status.FAILED, "The pinned data has changed or is gone."),
         "restore what was pinned; if the change is meant, pin it anew and run the pipeline again",
     ),
     PinState.UNPINNED: (
@@ -137,7 +139,7 @@ def every_source_pinned(project: Project, args: Args) -> Outcome:
     codes=[NOT_DECLARED, *_PIN_CODES],
 )
 def source_pinned(project: Project, args: SourceArgs) -> Outcome:
-    """One source's share of `provenance.every_source_pinned`, shown on its own snapshot."""
+    """As `provenance.every_source_pinned`, for one source. Dagster shows it on the snapshot."""
     if args.source not in project.document.sources:
         return not_declared(args.source)
     outcome, pin = _pins(project, [args.source]), pin_record(project, args.source)
@@ -255,7 +257,7 @@ def source_described(project: Project, args: SourceArgs) -> Outcome:
 
 UNCOUNTED = Code("completeness_undeclared", Status.WARNING, "No counts are recorded.")
 HALF_COUNTED = Code("completeness_incomplete_fields", Status.WARNING, "One count is lacking.")
-TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The service matched other than it sent.")
+TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The matched and returned counts differ.")
 
 
 @check(
@@ -267,7 +269,7 @@ TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The service matched ot
     codes=[NOT_DECLARED, UNCOUNTED, HALF_COUNTED, TRUNCATED],
 )
 def bounded_api_completeness(project: Project, args: SourceArgs) -> Outcome:
-    """A service returned as many features as it matched.
+    """A web service returned all the features that matched the request.
 
     Why: WFS and ArcGIS services stop at a page limit without an error.
     """

@@ -32,8 +32,8 @@ def assumed_encodings(project: Project) -> dict[str, Encoding]:
 def text_encoding_known(project: Project, args: Args) -> Outcome:
     """Every source and output is Unicode, or its encoding is named by the file or the manifest.
 
-    Why: one byte is `Š` in a Baltic file and `Ð` in a Western European one, and the file does not
-    say which. Names that are misread match nothing in a join or a filter.
+    Why: the same byte is `Š` in a Baltic file and `Ð` in a Western European one, and the file does
+    not say which. Names that are misread match nothing in a join or a filter.
 
     Limits: a declared encoding is taken on trust. The manifest cannot declare its own.
     """

@@ -97,12 +97,12 @@ _CONDUCT = {
         "copy that data into data/source, and declare it as a source",
     ),
     "network": (
-        Code("network_used", Status.WARNING, "It connected to a server, near or far."),
+        Code("network_used", Status.WARNING, "It connected to a local or remote server."),
         "the rerun connected to",
         "pin what it fetches, and read the pinned copy",
     ),
     "unused_sources": (
-        Code("source_not_read", Status.WARNING, "A pinned source had no part in the outputs."),
+        Code("source_not_read", Status.WARNING, "It did not use a pinned source."),
         "the rerun wrote its outputs without opening source",
         "read the pinned file, or remove the source",
     ),
@@ -131,7 +131,7 @@ def _conduct(evidence: CleanRerun, isolation: Json) -> Outcome:
 def clean_execution_succeeded(project: Project, args: RerunArgs) -> Outcome:
     """In an empty folder the pipeline runs, leaves its inputs alone, and writes valid records.
 
-    It must also keep to its workspace: reading the original project or other data is no rebuild.
+    It must also stay in that folder. Reading the original project or other data is not rebuilding.
 
     Limits: it is not a sandbox. What the pipeline opens is seen only where `strace` works;
     `evidence.isolation` says whether it was.
@@ -181,9 +181,10 @@ BREAKS = Code("variation_failed", Status.WARNING, "The pipeline does not run wit
     needs=Request.VARY,
 )
 def stable_when_varied(project: Project, args: VariedArgs) -> Outcome:
-    """Another time zone, locale or hash seed, each by itself, gives the same outputs.
+    """The outputs stay the same when we change the time zone, the locale or the hash seed.
 
-    Limits: a few values are tried, not all. A pipeline that differs from itself is not judged.
+    Limits: a few values are tried, not all. A pipeline whose outputs differ on every run is not
+    judged.
     """
     if not (found := args.evidence.get("variations", {}).get(args.factor)):
         raise RerunIncomplete(

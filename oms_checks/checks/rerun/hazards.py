@@ -16,7 +16,7 @@ from oms_checks.project.folder import Project
 NAME = "rerun.no_hazard_seen"
 _MEANINGS = {
     "measured_in_degrees": "An area, length, buffer or distance is taken in degrees.",
-    "measured_in_distorting_crs": "It is taken in a CRS that distorts it where the data lies.",
+    "measured_in_distorting_crs": "A measure is taken in a CRS that distorts it.",
     "unit_mistaken": "The code names one unit, and the CRS has another.",
     "invalid_shape_measured": "An invalid shape gives a wrong area, or loses some in `buffer(0)`.",
     "crs_mismatch": "Data in two different CRSs is combined.",
@@ -25,10 +25,10 @@ _MEANINGS = {
     "angle_unit_mistaken": "An angle in degrees is taken for one in radians, or the reverse.",
     "axes_swapped": "A latitude is given where the longitude belongs.",
     "predicate_reversed": "A spatial join matches nothing, and the opposite predicate would.",
-    "pieces_dropped": "An overlay drops pieces for their type, or a join those on a border.",
+    "pieces_dropped": "An overlay drops pieces for their type, or a join drops border shapes.",
     "nearest_is_itself": "Each point finds itself as its nearest.",
     "join_keys_differ": "Keys fail to match only for type, case, spaces, zeros or spelling.",
-    "spellings_differ": "A filter or a grouping tells apart values that differ only in that way.",
+    "spellings_differ": "A filter or a grouping separates two spellings of one value.",
     "value_not_found": "A filter names a value that no row has.",
     "brackets_missing": "In `a & b | c`, rows or cells pass on `c` alone.",
     "rows_dropped_needlessly": "Rows are dropped for nulls in columns that the code never names.",
@@ -67,9 +67,9 @@ _MEANINGS = {
     "route_without_weight": "A route counts edges, or uses a weight that edges lack.",
     "parallel_edges_replaced": "A graph lost an edge to a longer one between the same nodes.",
     "one_way_ignored": "The lines mark one-way streets, and the graph runs both ways.",
-    "reverse_edges_missing": "A directed graph has each street only the way that it was drawn.",
+    "reverse_edges_missing": "In a directed graph, each street runs only the way it was drawn.",
     "warning_silenced": "The script silenced a warning that data was lost or misread.",
-    "warning_printed": "A library or a program printed such a warning.",
+    "warning_printed": "A library or a program warned that data was lost or misread.",
 }
 CODES = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
 

@@ -63,7 +63,7 @@ def each_rebuilt(*, tables: bool) -> Applies:
 
 MISSING = Code("output_missing", Status.FAILED, "The output is absent on one side.")
 CHANGED = Code("output_semantically_changed", Status.FAILED, "The rebuilt output differs.")
-UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "A version cannot be read to compare.")
+UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "One of the two copies is unreadable.")
 _COMPARE_CODES = [MISSING, CHANGED, UNSUPPORTED, MISSING_ARGUMENT]
 _COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
 comparison_check = partial(

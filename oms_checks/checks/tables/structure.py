@@ -124,7 +124,7 @@ async def other_rows_readable(project: Project, args: PathArgs) -> Outcome:
     """Rows that no other check reads, such as a GeoPackage's tables, can be read to their end.
 
     Limits: a CSV file may be meant for people, with notes, so one that we cannot read is untested.
-    Declare it with `kind: table` to hold it to more.
+    Declare it with `kind: table` to make that a failure.
     """
     try:
         asked = [
@@ -158,7 +158,7 @@ class ColumnsArgs(PathArgs):
 
 
 UNDECLARED = Code("table_columns_undeclared", Status.FAILED, "No column is declared.")
-UNKNOWN_TYPE = Code("table_type_unknown", Status.FAILED, "A declared type is not one of the six.")
+UNKNOWN_TYPE = Code("table_type_unknown", Status.FAILED, "We do not know a declared type.")
 WRONG_TYPE = Code("table_type_mismatch", Status.FAILED, "A value is not of its column's type.")
 
 
@@ -238,9 +238,9 @@ def each_download_set(project: Project) -> Iterator[Target]:
 
 
 _DOWNLOADS = ("csv", "xlsx", "json", "parquet")
-UNKNOWN_FORMAT = Code("download_format_unknown", Status.FAILED, "A format is not one of the four.")
+UNKNOWN_FORMAT = Code("download_format_unknown", Status.FAILED, "We do not know a format.")
 NO_DOWNLOAD = Code("download_missing", Status.FAILED, "A download does not exist.")
-OTHER_DOWNLOAD = Code("download_mismatch", Status.FAILED, "A download is not the table.")
+OTHER_DOWNLOAD = Code("download_mismatch", Status.FAILED, "A download differs from the table.")
 
 
 @table_check(

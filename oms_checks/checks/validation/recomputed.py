@@ -116,17 +116,17 @@ class Recomputation:
 @check(
     "validation.claim_recomputes",
     applies=each_claim,
-    planned="each declared check that we can address",
+    planned="each declared check that we can recompute",
     codes=[FALSE, DOUBTED, NULLS, WRONG_FIGURE, ODD_FIGURE, AMBIGUOUS, EMPTY],
 )
 async def claim_recomputes(project: Project, args: ClaimArgs) -> Outcome:
-    """A `required` id or `domain_checks` expression is true of the data, as are its figures.
+    """A check that the pipeline declares is true of the data, and so are its reported figures.
 
     Why: a pipeline cannot certify its own answer.
 
-    Limits: a claim can fail only if it is false in every output that has its columns or, having
-    none, if there is one `primary_result` layer. A row for which nulls make the expression unknown
-    gives a warning.
+    Limits: this covers `required` and `domain_checks`. A claim fails only if it is false in every
+    output that has its columns. One that names no column needs a single `primary_result` layer. A
+    row for which nulls make the expression unknown gives a warning.
     """
     claim = next(item for item in reported_checks(project) if item.id == args.id)
     found = [await _test(project, claim, address) for address in claim.layers]

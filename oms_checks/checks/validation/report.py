@@ -70,7 +70,7 @@ def no_implicit_pass(project: Project, args: ReportArgs) -> Outcome:
     codes=[LAUNDERING, UNDERSTATED, NO_CHECKS],
 )
 def status_propagates(project: Project, args: ReportArgs) -> Outcome:
-    """The report's status is the one that its checks add up to."""
+    """The status of the pipeline's report follows from the statuses of its checks."""
     report = read_report(project, args.report_path)
     if not report.checks:
         return _no_checks(report)

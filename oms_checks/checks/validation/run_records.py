@@ -26,8 +26,8 @@ BAD_INVENTORY = Code(
 )
 MISMATCH = Code("hash_mismatch", Status.FAILED, "A digest is not that of the files on disk.")
 INCOMPLETE = Code("hash_inventory_incomplete", Status.FAILED, "A required file is not listed.")
-NO_HASH = Code("hash_missing", Status.FAILED, "A copy of a set's digest is absent.")
-DISAGREE = Code("run_records_disagree", Status.FAILED, "The three differ on the run or its status.")
+NO_HASH = Code("hash_missing", Status.FAILED, "The inputs' or outputs' digest is missing.")
+DISAGREE = Code("run_records_disagree", Status.FAILED, "The manifest, report and record disagree.")
 DISTURBED = Code("changed_during_run", Status.FAILED, "An input changed while the pipeline ran.")
 THIN = Code("run_record_incomplete", Status.FAILED, "The record lacks its times or environment.")
 

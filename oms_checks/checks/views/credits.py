@@ -30,7 +30,7 @@ AMBIGUOUS = Code(
     errors={SectionInvalid: INVALID},
 )
 def declaration_valid(project: Project, args: Args) -> Outcome:
-    """The author has a name and an email address, the toolkit a link, and the run's time an offset.
+    """The credits have the author's name and email, a link to the toolkit, and a UTC offset.
 
     Limits: no address is contacted.
     """

@@ -37,7 +37,7 @@ def targets(project: Project) -> list[DeliveryTarget]:
     reads=["delivery"],
 )
 def declaration_valid(project: Project, args: Args) -> Outcome:
-    """Each target has its own id, view and receipt, and its inputs cover what is displayed."""
+    """Each target has its own id, view and receipt, and lists every output that it displays."""
     manifest, key, declared = project.manifest, ("delivery", "targets"), targets(project)
     problems = list(manifest.repeats(key, [target.id for target in declared]))
     for field in ("output", "evidence"):

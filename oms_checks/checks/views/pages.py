@@ -29,7 +29,7 @@ def has_views(project: Project) -> bool:
     codes=[UNRESOLVED, INVALID],
 )
 def declaration_valid(project: Project, args: Args) -> Outcome:
-    """Each view has its own id and names an HTML output, and at most one is the entry.
+    """Each view has its own id and names an HTML output, and at most one is the entry page.
 
     With a design language, an archetype is `workspace` or `report`.
     """

@@ -185,7 +185,7 @@ def _column_names(value: object) -> Iterator[object]:
         yield value
 
 
-UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "An edit target is no source.")
+UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "A target is not a source.")
 
 
 @check(

@@ -213,8 +213,8 @@ INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same withou
 def every_declared_layer_renders(project: Project, args: RuntimeArgs) -> Outcome:
     """Each declared layer changes over 0.005% of the map's pixels.
 
-    Limits: the map shows all local layers, and a small one also by itself. A layer that is switched
-    off, or out of its range of scales, is switched on.
+    Limits: we draw the extent of all local layers, and also zoom in on each small layer. We switch
+    on any layer that is off, or out of its range of scales.
     """
     qgis = load_in_qgis(project, args.path, args.allow_remote)
     if fault := _unless_matched(qgis, matches := _matches(project, qgis)):

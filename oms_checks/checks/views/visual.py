@@ -49,7 +49,7 @@ _LANGUAGE = ("presentation", "design_language")
     manifest=False,
 )
 def render_substantive(project: Project, args: PathArgs) -> Outcome:
-    """At least 0.02% of a PNG's pixels are off its commonest colour."""
+    """A PNG is not blank: at least 0.02% of its pixels differ from its commonest colour."""
     share = pictures.ink(read_limited(project.file(args.path)))
     said = f"{share:.3%} of {args.path} is off its commonest colour"
     if share < pictures.LEAST_INK:
@@ -121,8 +121,8 @@ _FAULTS = {
 def dashboard_loads_in_browser(project: Project, args: DashboardArgs) -> Outcome:
     """In Chromium the page has no errors, shows what the manifest declares, and its switches work.
 
-    With a design language, every declared page is opened unless `dashboard` names one, and each of
-    its controls is worked through the language's hooks.
+    With a design language, every declared page is opened unless `dashboard` names one, and we
+    operate each of its controls through the language's attributes.
 
     Limits: no server is contacted without `--allow-remote`, and the basemap gets blank tiles. If
     the page was refused a script or data, it is not judged.

@@ -69,8 +69,8 @@ def _each_web_target(project: Project) -> Iterator[Target]:
 def web_view_loads(project: Project, args: WebViewArgs) -> Outcome:
     """In Chromium the view has no errors, and shows each warning and each source's provider.
 
-    The providers are in its one element with `data-openmapstack-provenance`, which may be behind a
-    tab. The warnings show when the page opens.
+    The providers must be named in a single element with `data-openmapstack-provenance`, which may
+    be behind a tab. The warnings must show when the page opens.
 
     Limits: no server is contacted without `--allow-remote`. A hosted view is judged by its local
     copy.

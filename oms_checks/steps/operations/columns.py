@@ -99,7 +99,7 @@ def _operand(text: object) -> str:
 
 
 class Select(Operation):
-    """Keep or drop columns. Those that it keeps last must be in the output."""
+    """Keep or drop columns. Those that the last such step keeps must be in the output."""
 
     says = "From {first},[ keep the columns {columns}][ drop the columns {drop}]"
     name, group, example = "select", Group.COLUMNS, "columns: [zone_id, rate]"
@@ -175,7 +175,7 @@ class Cast(Operation):
 
 
 class FillNulls(Operation):
-    """Put a value where there is none."""
+    """Replace nulls with a value."""
 
     says = "In {first}, fill the nulls[ of {columns}] with {value}"
     name, group, example = "fill_nulls", Group.COLUMNS, "columns: [n_sales], value: 0"
@@ -193,7 +193,7 @@ class FillNulls(Operation):
 
 
 class Round(Operation):
-    """Round numbers. An output may be rounded with no step; this matters to later steps."""
+    """Round numbers. You need this step only if later steps use the rounded values."""
 
     says = "In {first}, round[ {columns}] to {decimals} decimal places"
     name, group, example = "round", Group.COLUMNS, "columns: [rate], decimals: 2"
@@ -211,8 +211,8 @@ class Round(Operation):
 class Classify(Operation):
     """Give each row a class, by breaks or by a mapping.
 
-    Unless `closed` says so, a value on a break may be in either class. Without `labels`, classes
-    are numbered from 0 or from 1.
+    Without `closed`, a value on a break may be in either class. Without `labels`, classes are
+    numbered from 0 or from 1.
     """
 
     says = (

@@ -64,7 +64,7 @@ class Points(Operation):
     x: str = setting(..., "The column of x.", "x_field x_column lon longitude lon_field easting")
     y: str = setting(..., "The column of y.", "y_field y_column lat latitude lat_field northing")
     crs: str | int | None = setting(
-        None, "That of the columns; by default the source's.", "source_crs input_crs from_crs epsg"
+        None, "The columns' CRS; by default the source's.", "source_crs input_crs from_crs epsg"
     )
     to_crs: str | int | None = setting(None, "Then reproject to this.", "target_crs output_crs")
 
@@ -95,15 +95,17 @@ class Buffer(Operation):
     field: str | None = setting(
         None, "A column of distances instead.", "distance_field distance_column radius_field column"
     )
-    unit: UnitName | None = setting(None, "Of a distance that has none.", "units distance_unit")
+    unit: UnitName | None = setting(None, "For a distance with no unit.", "units distance_unit")
     segments: int | None = setting(
-        None, "In a quarter of a circle.", "resolution quad_segs quadrant_segments n_quad_segs"
+        None,
+        "The segments in a quarter circle.",
+        "resolution quad_segs quadrant_segments n_quad_segs",
     )
     cap_style: Literal["round", "flat", "square"] = setting(
-        "round", "A line's ends.", "end_cap_style cap endcap"
+        "round", "The shape of a line's ends.", "end_cap_style cap endcap"
     )
     join_style: Literal["round", "mitre", "bevel"] = setting(
-        "round", "Corners.", words={"mitre": "miter"}
+        "round", "The shape of corners.", words={"mitre": "miter"}
     )
 
     @classmethod
@@ -149,7 +151,7 @@ class Hull(Operation):
     }
     reshapes = True
 
-    kind: Literal["convex", "box", "boundary"] = setting("convex", "Which.", "type method")
+    kind: Literal["convex", "box", "boundary"] = setting("convex", "Which to use.", "type method")
     group_by: Names = setting((), "One for each group, and not for each row.", f"by {GROUP_BY}")
 
 
@@ -181,8 +183,8 @@ class Voronoi(Operation):
 class Grid(Operation):
     """Cover the input with square cells, which have the columns `grid_column` and `grid_row`.
 
-    Those count cells from the origin. If the step leaves it unsaid, the origin may be zero or a
-    western corner of the input, and the cells that touch nothing may be left out.
+    Both columns count cells from the origin. Unless the step says otherwise, the origin may be zero
+    or a western corner of the input, and cells that touch nothing may be left out.
     """
 
     says = "Lay squares of {cell_size} over {first}"
@@ -201,7 +203,7 @@ class Grid(Operation):
             "north_west": "upper_left top_left northwest nw",
         },
     )
-    keep: Literal["all", "intersecting"] | None = setting(None, "Which cells.")
+    keep: Literal["all", "intersecting"] | None = setting(None, "Which cells to keep.")
     id_field: str | None = setting(
         None, "A column that numbers the cells, in any order.", "output_field id_column cell_id"
     )
@@ -213,7 +215,7 @@ class Grid(Operation):
 
 
 class Dissolve(Aggregate):
-    """As `aggregate`, and each group's shapes are merged. Other columns have the first value."""
+    """As `aggregate`, but also merge each group's shapes. Other columns keep their first value."""
 
     says = "Merge the shapes of {first}[ for each {group_by}][, with {formulas}]"
     name, group = "dissolve", Group.TWO_LAYERS
@@ -242,7 +244,9 @@ class Measuring(Operation):
         f"field column name area_field length_field {OUTPUT_FIELD}",
     )
     unit: UnitName | None = setting(
-        None, "If the name has none. With neither, any usual one is accepted.", "units output_unit"
+        None,
+        "The unit, if the name has none. With neither, any usual unit is accepted.",
+        "units output_unit",
     )
     method: Literal["planar", "geodesic"] | None = setting(
         None,

@@ -106,7 +106,7 @@ class SpatialJoin(Relating, Matching):
 
 
 class SelectByLocation(Relating):
-    """Keep the rows that have the relation to any feature of the target."""
+    """Keep the rows that intersect, or meet another `predicate` with, any feature of the target."""
 
     says = "Choose the rows of {first} by their relation to {second}"
     name, example = "select_by_location", "target: district, predicate: within"
@@ -158,15 +158,18 @@ class Nearest(Measuring, Matching):
     )
     output_fields: Names = setting((), "One for each target.", "distance_fields")
     unit: UnitName | None = setting(
-        None, "If the name has none.", "units distance_unit distance_units output_unit"
+        None, "The unit, if the name has none.", "units distance_unit distance_units output_unit"
     )
-    k: int = setting(1, "A row for each of so many nearest.", "n neighbours neighbors")
+    k: int = setting(1, "How many nearest features get a row.", "n neighbours neighbors")
     max_distance: Length | None = setting(None, "Nothing farther is a match.", _LIMIT)
     measure_from: Literal["edge", "centroid"] = setting(
-        "edge", "Of the first input.", "from distance_from origin", {"centroid": "centroids centre"}
+        "edge",
+        "Where on the input to start.",
+        "from distance_from origin",
+        {"centroid": "centroids centre"},
     )
     exclude_self: bool | None = setting(
-        None, "Where both inputs are one layer, which is then the default.", "exclusive"
+        None, "Skip the row itself. This is the default if both inputs are one layer.", "exclusive"
     )
 
     @property
@@ -212,11 +215,11 @@ class WithinDistance(Nearest):
 
 
 class SummariseWithin(Relating, Summarising):
-    """Count or summarise, for each zone, the features of the other input that it meets.
+    """Count or summarise the features in each zone.
 
-    The zones may be either input, if the other holds points or lines. A zone with none has a count
-    of 0. In a statistic, `$length` and `$area` are of the part inside the zone. A point on the
-    border between two zones counts in one of them.
+    Either input may be the zones, if the other holds points or lines. An empty zone has a count of
+    0. In a statistic, `$length` and `$area` are of the part inside the zone. A point on the border
+    between two zones counts in one of them.
     """
 
     says = (
@@ -302,7 +305,7 @@ class Difference(Overlay):
 
 
 class Union(Overlay):
-    """The overlaps of the two layers, and the rest of each, with the columns of both."""
+    """Overlay two layers, keeping the overlaps and the rest of each, with the columns of both."""
 
     says = "Cut {first} and {second} into pieces by each other"
     name, example, modes = "union", "target: soils, how: union", ()
@@ -316,7 +319,7 @@ class Union(Overlay):
 
     how: Literal["union", "identity", "symmetric_difference"] = setting(
         "union",
-        "`identity` leaves out the target's rest, and the third the overlaps.",
+        "`identity` drops the target's own parts; the last choice drops the overlaps.",
         "method mode",
     )
 
@@ -324,8 +327,8 @@ class Union(Overlay):
 class Interpolate(Operation):
     """Share the first input's values among the target's zones, in proportion to area.
 
-    With a third input, values lie only on that input's polygons, times their `weight_field`: a
-    dasymetric interpolation. The share of a feature that is outside all zones is lost.
+    A third input makes it dasymetric: values are spread only over that input's polygons, weighted
+    by their `weight_field`. The share of a feature that is outside all zones is lost.
     """
 
     says = (
@@ -377,7 +380,7 @@ class Custom(Operation):
     name, group, example = "custom", Group.OTHER, "writes: [risk], keeps_rows: true"
     inputs, reads_raster = (0, MANY), None
 
-    written: Names = setting((), "Write `writes`: its columns; `geometry` may be one.", "writes")
+    written: Names = setting((), "Write `writes`: its new columns, or `geometry`.", "writes")
     keeps_rows: bool = setting(False, "Each row of its first input comes out once.")
 
     @classmethod

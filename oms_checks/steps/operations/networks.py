@@ -50,7 +50,7 @@ def _with_unit(value: Any, unit: str) -> Any:
 
 
 class BuildNetwork(Operation):
-    """Say how a layer of lines is a network. Any step that uses one may have these settings too.
+    """Turn a layer of lines into a network. Any step that uses one may have these settings too.
 
     Lines connect where they share a vertex, so a bridge does not join the road beneath it. Where
     the layer has node ids (`u` and `v`, `source` and `target`, or `from_node` and `to_node`), they
@@ -143,7 +143,7 @@ class BuildNetwork(Operation):
         _WORDS,
     )
     unit: str | None = setting(
-        None, "Of the costs, such as `min` or `km`, if no name gives it.", "units cost_unit"
+        None, "The costs' unit, such as `min` or `km`, if no name gives it.", "units cost_unit"
     )
     length_field: str | None = setting(None, "A column of lengths, in place of the shapes'.")
     method: Literal["planar", "geodesic"] | None = setting(
@@ -247,7 +247,9 @@ class OnNetwork(BuildNetwork):
         {True: "straight_line included include", False: "none excluded ignored exclude"},
     )
     link_speed: Speed | None = setting(
-        None, "On that line. The default is the one `speed`, or 5 km/h.", "access_speed snap_speed"
+        None,
+        "The speed on that line. The default is `speed`, or 5 km/h.",
+        "access_speed snap_speed",
     )
     max_link: Length | None = setting(
         None,
@@ -283,7 +285,7 @@ class OnNetwork(BuildNetwork):
 
 
 class Snap(OnNetwork):
-    """Say how places are tied to a network, for the later steps. Their shapes stay."""
+    """Say how later steps attach places to a network. The places' shapes do not move."""
 
     says = "Tie each row of {first} to the network {second}"
     name, inputs, example = "snap_to_network", (2, 2), "network: roads, snap: node"
@@ -304,9 +306,9 @@ class Snap(OnNetwork):
 
 
 class NetworkCost(OnNetwork, Matching):
-    """Write the cost of the way to the nearest feature of the target, and add its columns.
+    """Write the cost of the route to the nearest feature of the target, and add its columns.
 
-    A place from which there is no way gets null. Shapes other than points start at their centroid.
+    A place that has no route gets null. Shapes other than points start at their centroid.
     """
 
     says = (
@@ -358,11 +360,11 @@ class CostMatrix(NetworkCost):
     presets: ClassVar = {}
     regroups = True
 
-    exclude_self: bool | None = setting(None, "Where both are one layer; either by default.")
+    exclude_self: bool | None = setting(None, "Skip the row itself; either by default.")
 
 
 class Route(NetworkCost):
-    """As `network_cost`, and each row's shape becomes its route. Of equal ones, any will do."""
+    """As `network_cost`, but each row's shape becomes its route. We accept any of equal cost."""
 
     says = "Draw the route from each row of {first} to {second} along {third}"
     name, example = "route", "target: clinics, network: roads"
@@ -376,8 +378,9 @@ class Route(NetworkCost):
 class ServiceArea(OnNetwork):
     """Make the area that can be reached from each place, within each threshold.
 
-    Tools draw its outline in many ways. So it has to hold every node in reach, and none that lies
-    out of reach and beyond their convex hull. Later steps can use it only if its `outline` is said.
+    Tools draw its outline in many ways. We require only that it contains every reachable node, and
+    no unreachable node outside their convex hull. Later steps can use it only if you give
+    `outline`.
     """
 
     says = "Find what can be reached from {first} along {second}[ within {thresholds}]"
@@ -413,7 +416,9 @@ class ServiceArea(OnNetwork):
             "either_end": "either any_end one_end any",
         },
     )
-    buffer: Length | None = setting(None, "By which it is widened.", "buffer_distance edge_buffer")
+    buffer: Length | None = setting(
+        None, "How far to widen the area.", "buffer_distance edge_buffer"
+    )
 
     def check(self) -> None:
         super().check()

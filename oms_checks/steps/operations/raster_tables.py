@@ -77,8 +77,8 @@ def _spelt_out(stated: Any) -> Any:
 class ZonalStatistics(OfCells):
     """Give each zone statistics of the cells in it. Cells with no data are left out.
 
-    Unless `cells` says so, those count whose centre is in the zone, or all that it touches, or each
-    by the fraction that it covers.
+    `cells` says which cells count: those whose centre is in the zone, all that the zone touches, or
+    each in proportion to its overlap. Without it, we accept any of the three.
     """
 
     says = "For each row of {first}, summarise the cells of {second} in it[: {formulas}]"
@@ -125,10 +125,10 @@ class Tabulate(OnRaster):
     count_field: str | None = setting(None, "The column of counts.", "count cells_field")
     area_field: str | None = setting(None, "The column of areas.", f"area {OUTPUT_FIELD}")
     share_field: str | None = setting(None, "The column of shares, from 0 to 1.", "share")
-    labels: dict[float, str] = setting(
-        {}, "The name of each value, in a column's.", "classes names"
+    labels: dict[float, str] = setting({}, "The name of each value's column.", "classes names")
+    unit: UnitName | None = setting(
+        None, "The area's unit, if its name has none.", "units area_unit"
     )
-    unit: UnitName | None = setting(None, "Of the area, if its name has none.", "units area_unit")
     cells: Inclusion | None = cells_setting("Which cells count in a zone.")
 
     @property
@@ -138,7 +138,7 @@ class Tabulate(OnRaster):
 
 
 class Sample(OnRaster):
-    """Give each point the raster's value there, or null. Other shapes give their centroid."""
+    """Give each point the raster's value there, or null. Other shapes use their centroid."""
 
     says = "Read {second} at each point of {first}[, as {output_field}]"
     name, inputs, example = "sample", (2, 2), "target: dem, output_field: height_m"

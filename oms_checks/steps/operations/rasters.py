@@ -74,22 +74,22 @@ class OnRaster(Operation):
         _NODATA,
     )
     source_nodata: float | None = setting(
-        None, "Such a value in its input, beside the file's own.", "src_nodata input_nodata"
+        None, "A further nodata value in its input.", "src_nodata input_nodata"
     )
 
     scale_factor: float | None = setting(
         None, "Values are multiplied by it, if their file states no scale.", "scale multiplier"
     )
-    add_offset: float | None = setting(None, "And then this is added.", "offset")
+    add_offset: float | None = setting(None, "It is added after scaling.", "offset")
 
 
 class MakingRaster(OnRaster):
     gives_raster = reshapes = True
 
     dtype: str | None = setting(
-        None, "Noted. Whole numbers may be rounded or cut.", "data_type output_type output_dtype"
+        None, "Not checked. Integers may be rounded or cut.", "data_type output_type output_dtype"
     )
-    compress: Value = setting(None, "Noted, and not compared.", "compression")
+    compress: Value = setting(None, "Accepted, but not checked.", "compression")
 
 
 class ReadRaster(MakingRaster, Read):
@@ -130,7 +130,7 @@ class RasterCalculate(MakingRaster):
 
     expression: str = setting(..., "The formula.", EXPRESSION)
     bands: dict[str, int] = setting({}, "Names for the first input's bands.", "variables")
-    decimals: int | None = setting(None, "To which it is rounded.", "round digits precision")
+    decimals: int | None = setting(None, "The decimal places.", "round digits precision")
 
     @classmethod
     def prepare(cls, settings: Json) -> Json:
@@ -168,7 +168,7 @@ class Reclassify(MakingRaster, Classify):
     aliases = "reclassify classify reclass reclassify_by_table classify_raster remap recode bin"
     presets: ClassVar = {}
 
-    field: str = setting("value", "Noted; it is the band that is classified.")
+    field: str = setting("value", "Ignored; the band is classified.")
     ranges: tuple[tuple[float | None, float | None, float], ...] = setting(
         (), "Each `[from, to, class]`. An end may be null.", "table rules remap"
     )
@@ -226,7 +226,7 @@ class ClipRaster(MakingRaster):
     )
     crop: bool | None = setting(
         None,
-        "Noted, and not compared.",
+        "Accepted, but not checked.",
         "crop_to_cutline crop_to_extent crop_to_bounds crop_to_mask",
     )
 
@@ -266,7 +266,7 @@ class OnGrid(MakingRaster):
 
 
 class Warp(OnGrid):
-    """Put a raster on another grid, as GDAL does. The grid may have any corner that covers it."""
+    """Put a raster on another grid, as GDAL does. We accept any origin if the grid covers it."""
 
     says = "Resample {first}[ to the grid of {second}][ to cells of {resolution}]"
     name, example = "warp", "crs: EPSG:32617, resolution_m: 100, method: bilinear"
@@ -282,11 +282,11 @@ class Warp(OnGrid):
     )
     partial_blocks: Value = setting(
         None,
-        "Noted; cells at the edge that are not whole may be left out.",
+        "Ignored; partial cells at the edge may be left out.",
         "partial edge_blocks trim boundary",
     )
     factor: float | None = setting(
-        None, "Of the new cell's side to the old.", "fact block_size block window_size"
+        None, "The new cell's side divided by the old.", "fact block_size block window_size"
     )
     method: (
         Literal["nearest", "bilinear", "cubic", "average", "mode", "sum", "min", "max", "med"]
@@ -323,7 +323,9 @@ class Rasterise(OnGrid):
     value: float = setting(
         1, "The value to burn, if no column is.", "burn burn_value default_value"
     )
-    fill: float | None = setting(None, "Elsewhere; by default 0 or none.", "background fill_value")
+    fill: float | None = setting(
+        None, "Other cells' value; 0 or none by default.", "background fill_value"
+    )
     cells: Inclusion | None = cells_setting("Which cells a shape gets.")
     add: bool = setting(
         False, "Add up overlaps.", "merge merge_alg", {True: "add sum", False: "replace last"}

@@ -34,10 +34,10 @@ class Read(Operation):
         f"{verb}_{noun}" for verb in ("read", "load") for noun in _FORMATS.split()
     )
 
-    format: str | None = setting(None, "Noted, and not compared.", "driver file_format encoding")
-    path: str | None = setting(None, "Noted, and not compared.", "file filename file_name")
-    layer: str | None = setting(None, "Noted; a source's own entry names its layer.", "layer_name")
-    index: bool | None = setting(None, "Noted; an automatic row id is not compared.", "header")
+    format: str | None = setting(None, "Accepted, but not checked.", "driver file_format encoding")
+    path: str | None = setting(None, "Accepted, but not checked.", "file filename file_name")
+    layer: str | None = setting(None, "Ignored; the source names its own layer.", "layer_name")
+    index: bool | None = setting(None, "Ignored; automatic row ids are not compared.", "header")
 
 
 class Export(Read):
@@ -98,7 +98,7 @@ class Filter(Operation):
 
 
 class SelectByBox(Operation):
-    """Keep the rows that meet a box. Any step may do so first, with `bbox` and `bbox_crs`."""
+    """Keep the rows that intersect a box. Any step may do so first, with `bbox` and `bbox_crs`."""
 
     says = "Keep the rows of {first} that meet the box {bbox}"
     name, group = "select_by_box", Group.ROWS
@@ -113,7 +113,7 @@ class SelectByBox(Operation):
         ..., "West, south, east and north.", "bounds extent box bounding_box"
     )
     crs: str | int | None = setting(
-        None, "Of the box. The default is degrees if it can be, or else the layer's.", "bbox_crs"
+        None, "The box's CRS. By default, degrees if the box fits, or else the layer's.", "bbox_crs"
     )
 
 
@@ -134,7 +134,7 @@ class DropNulls(Operation):
 
 
 class Deduplicate(Operation):
-    """Keep one row for each value of a key. Unless the step says which, any one is accepted."""
+    """Keep one row for each value of a key. We accept any of them, unless the step says which."""
 
     says = "Keep one row of {first} for each set of duplicates[ by {key}]"
     name, group, example = "deduplicate", Group.ROWS, "key: shop_id"
@@ -151,7 +151,7 @@ class Deduplicate(Operation):
         f"keys by on subset columns key_fields key_field id_field {FIELDS}",
     )
     keep: Literal["first", "last", "any"] | None = setting(None, "Which row is kept.")
-    sort_by: tuple[SortKey, ...] = setting((), "The order in which `first` is meant.")
+    sort_by: tuple[SortKey, ...] = setting((), "The order that decides which is first.")
 
     @classmethod
     def prepare(cls, settings: Json) -> Json:
@@ -182,7 +182,7 @@ class Sort(Ordering):
 
 
 class Rank(Ordering):
-    """Number the rows by a column. What the step leaves unsaid may be done in any usual way."""
+    """Rank the rows by a column. Where the step gives no setting, we accept any usual choice."""
 
     says = "Rank the rows of {first}[ by {by}][, as {output_field}]"
     name, group, example = "rank", Group.ROWS, "by: rate, order: descending, output_field: rank"
@@ -214,7 +214,7 @@ class Rank(Ordering):
 
 
 class TopN(Ordering):
-    """Keep the first rows, or the first of each group. Any of those tied at the end is accepted."""
+    """Keep the first rows, or the first of each group. We accept any row tied for last place."""
 
     says = "Keep the first {n} rows of {first}[ by {by}]"
     name, group, example = "top_n", Group.ROWS, "by: score, order: descending, n: 5"
@@ -228,7 +228,7 @@ class TopN(Ordering):
     n: int = setting(
         ..., "How many. The highest come first, by default.", "limit top top_n k count"
     )
-    group_by: Names = setting((), "Keep so many of each group.", GROUP_BY)
+    group_by: Names = setting((), "Keep `n` rows of each group.", GROUP_BY)
     ties: Literal["first", "any", "all"] | None = setting(
         None, "`all` also keeps every row that ties with the last.", "keep", {"all": "keep include"}
     )

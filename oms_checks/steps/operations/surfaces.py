@@ -35,9 +35,7 @@ class Terrain(MakingRaster):
     cell_size: Length | None = setting(
         None, "A cell's side, in place of the grid's own.", "spacing resolution pixel_size"
     )
-    compute_edges: bool | None = setting(
-        None, "Noted; cells at an edge may have any value or none."
-    )
+    compute_edges: bool | None = setting(None, "Ignored; cells at an edge may have any value.")
 
 
 class Slope(Terrain):
@@ -64,7 +62,9 @@ class Aspect(Terrain):
     aliases = "terrain_aspect dem_aspect gdaldem_aspect"
 
     unit: Literal["degrees"] = setting("degrees", "Only degrees are replayed.", "units")
-    flat: Value = setting(None, "Noted; flat cells may be -1, 0 or empty.", "flat_value flat_cells")
+    flat: Value = setting(
+        None, "Ignored; flat cells may be -1, 0 or empty.", "flat_value flat_cells"
+    )
 
 
 class Focal(MakingRaster):
@@ -82,13 +82,16 @@ class Focal(MakingRaster):
     truisms: ClassVar = {r"edges?(_cells|_handling|_mode)?": ".*"}
 
     statistic: Literal["mean", "sum", "min", "max", "range", "std"] = setting(
-        "mean", "Which.", "stat function method", {"mean": "average"}
+        "mean", "Which to use.", "stat function method", {"mean": "average"}
     )
     window: int = setting(
         3, "Its side, an odd number of cells.", "size window_size kernel kernel_size"
     )
     shape: Literal["square", "circle"] = setting(
-        "square", "Of the window.", "window_shape", {"square": "rectangle", "circle": "circular"}
+        "square",
+        "The window's shape.",
+        "window_shape",
+        {"square": "rectangle", "circle": "circular"},
     )
 
     @classmethod

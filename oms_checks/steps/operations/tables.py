@@ -135,8 +135,8 @@ class Summarising(WithFormulas):
 class Aggregate(Summarising):
     """Make one row of each group. A null key is a group too, unless the step says `dropna`.
 
-    With a `target`, the groups are that input's rows, and keep its columns and geometry. The sum of
-    no values may be 0 or null.
+    With a `target`, each row of the target is a group, and keeps its columns and geometry. The sum
+    of no values may be 0 or null.
     """
 
     says = "Make one row of {first}[ for each {group_by}][ of {second}][, with {formulas}]"
@@ -179,7 +179,7 @@ class Aggregate(Summarising):
 
 
 class Pivot(Operation):
-    """Make a column of each value of another. A combination with no rows may be 0 or null."""
+    """Turn each value of a column into a new column. A cell with no rows may be 0 or null."""
 
     says = "Make a row of {first} for each {index}, and a column for each {columns}"
     name, group = "pivot", Group.TABLES
@@ -201,10 +201,10 @@ class Pivot(Operation):
 
 
 class Sql(Operation):
-    """One `SELECT` over the step's inputs, each by its name.
+    """Run one `SELECT`, in which each input is a table of that name.
 
-    It may use what a formula of `calculate` may, and joins, groups, subqueries and `WITH`. It can
-    pass `geometry` on, but has no spatial functions. It reads no file, and has limits.
+    It may use everything that `calculate` allows, and also joins, groups, subqueries and `WITH`. It
+    can pass `geometry` on, but has no spatial functions. It reads no file, and has limits.
     """
 
     says = "Run the query {query}"
