@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from oms_checks.checks.registry import Args, Request, Target, check, when
 from oms_checks.checks.rerun.outputs import UNCOMPARABLE
 from oms_checks.checks.shared import Delegated
-from oms_checks.core.errors import CannotRewrite, DatasetUnreadable, OmsError
+from oms_checks.core.errors import CannotRewrite, DatasetUnreadable, OmsError, error_text
 from oms_checks.core.findings import Code, Json, Outcome, passed
 from oms_checks.core.records.runs import RelationEvidence
 from oms_checks.core.status import EvidenceKind, Status
@@ -143,5 +143,5 @@ async def _decided(lab: "Lab", case: "RelationCase", evidence: Json) -> Outcome:
     try:
         saved: Mapping[str, object] = counterexample.save(case, shrunk, lab.settings.shrink_to)
     except (OmsError, OSError) as error:  # the relation is broken all the same
-        saved = {"error": error.one_line() if isinstance(error, OmsError) else str(error)}
+        saved = {"error": error_text(error)}
     return replace(outcome, data={**outcome.data, "counterexample": saved})

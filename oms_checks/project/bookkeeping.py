@@ -7,7 +7,6 @@ import os
 import platform
 import sys
 from collections.abc import Callable
-from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any, Final, cast
@@ -25,7 +24,7 @@ from oms_checks.core.records.runs import (
     RunRecord,
 )
 from oms_checks.core.status import Status
-from oms_checks.core.text import listing, plural
+from oms_checks.core.text import listing, now, plural, timestamp
 from oms_checks.manifest.editing import edit_manifest
 from oms_checks.project import inventory, records
 from oms_checks.project.clutter import files_without_clutter
@@ -69,8 +68,8 @@ def conclude(
     return {
         "run_id": next(i for i in ids if not project.exists(f"{records.RUNS_FOLDER}/{i}.json")),
         "status": records.report_status(item["status"] for item in entries).value,
-        "started_at": f"{start.time:%Y-%m-%dT%H:%M:%SZ}",
-        "completed_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "started_at": timestamp(start.time),
+        "completed_at": now(),
         "inputs_hash": project.set_digest(inventory.inputs_to_record(project)),
         "checks": entries,
     }

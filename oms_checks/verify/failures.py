@@ -38,8 +38,12 @@ SHARED: dict[type[errors.OmsError], Code] = {
         "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
     ),
     errors.ReaderCrashed: Code("reader_crashed", Status.NOT_TESTABLE, "A library crashed on it."),
-    errors.FileChanged: Code("file_changed", Status.NOT_TESTABLE, "A file changed meanwhile."),
-    errors.FileInUse: Code("file_in_use", Status.NOT_TESTABLE, "Its edits are not all in it yet."),
+    errors.FileChanged: Code(
+        "file_changed", Status.NOT_TESTABLE, "A file changed during the checks."
+    ),
+    errors.FileInUse: Code(
+        "file_in_use", Status.NOT_TESTABLE, "An editor still holds edits to it."
+    ),
     errors.WorkerLost: Code(
         "worker_lost", Status.NOT_TESTABLE, "No process finished verifying it."
     ),

@@ -11,6 +11,7 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.records.reports import CheckRecord, VerifyReport
 from oms_checks.core.records.runs import CleanRerun
 from oms_checks.core.text import listing
+from oms_checks.execution.workspace import empty_workspace
 from oms_checks.metamorphic.settings import DEFAULT_SHRINK_S, RelationSettings
 from oms_checks.project.folder import Project
 from oms_checks.verify import report
@@ -113,7 +114,6 @@ def _run_relations(
 def _run_rerun_checks(
     project: Project, entries: list[PlannedCheck], options: Options
 ) -> tuple[list[CheckRecord], CleanRerun]:
-    from oms_checks.execution.workspace import empty_workspace
     from oms_checks.verify.rerun import clean_rerun, without_workspace
 
     vary = any(entry.check.needs is Request.VARY for entry in entries)

@@ -6,7 +6,7 @@ import click
 
 from oms_checks.authoring import skill_snapshots
 from oms_checks.cli.output import PATH, json_option, show, show_error
-from oms_checks.core.errors import OmsError
+from oms_checks.core.errors import OmsError, error_text
 from oms_checks.core.records.skills import (
     CollectionSnapshot,
     SkillSnapshot,
@@ -57,7 +57,7 @@ def skill_snapshot(
         else:
             record, problems = skill_snapshots.create(source, Path(str(out)), form, skills), []
     except (OmsError, OSError) as error:
-        text = error.one_line() if isinstance(error, OmsError) else str(error)
+        text = error_text(error)
         fault = SnapshotFault(schema="openmapstack-skill-snapshot-error/v1", error=text)
         show_error(fault, text, as_json)
         return 2
