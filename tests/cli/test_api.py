@@ -134,3 +134,9 @@ def test_a_caller_may_be_as_loose_as_with_openmapstack(project):
         "geodata.field_range", path=project.output(), field="area_m2", min="0"
     ) == ("passed", None)
     assert oms("validate", project.root, "--pre", "--js").json["status"] == "passed"
+
+
+@pytest.mark.parametrize("words", [["--help"], ["completion", "bash"], ["schema", "project"]])
+def test_a_command_that_needs_no_engine_loads_none(words):
+    code = "import sys, oms_checks.cli as c; c.main(); sys.exit('pydantic' in sys.modules)"
+    assert spawn(sys.executable, "-c", code, *words).code == 0

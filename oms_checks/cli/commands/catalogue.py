@@ -1,15 +1,13 @@
-"""The check API as commands: `oms checks`, `check`, `api-info` and `schema`."""
+"""The check API as commands: `oms checks`, `check` and `api-info`."""
 
 import json
 from typing import Any
 
 import click
 
-from oms_checks import schemas
 from oms_checks.cli.commands.explain import complete_name
-from oms_checks.cli.output import json_option, paint, print_error, print_json, show, show_error
+from oms_checks.cli.output import json_option, paint, print_error, show, show_error
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA
-from oms_checks.core.errors import OmsError
 from oms_checks.core.records.catalogue import CheckMisuse
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import printable
@@ -105,20 +103,3 @@ def api_info(
     lines = [said.format(**record), *(printable(f"Incompatible: {text}") for text in problems)]
     show(record, "\n".join(lines), as_json)
     return int(bool(problems))
-
-
-@click.command()
-@click.argument("name", required=False)
-@json_option
-def schema(name: str | None, as_json: bool) -> int:
-    """Print the JSON Schema of a record, or of project.yaml. Without NAME, list them.
-
-    NAME is a record's id, or a short form such as `project` or `verify-result`.
-    """
-    if name is None:
-        show(schemas.ids(), "\n".join(schemas.ids()), as_json)
-    elif found := schemas.find(name):
-        print_json(schemas.load(found))
-    else:
-        raise OmsError(f"there is no schema {name!r}", fix="`oms schema` lists them")
-    return 0
