@@ -1,6 +1,7 @@
 """The check API, its commands and its schemas."""
 
 import json
+import sys
 from dataclasses import replace
 
 import jsonschema
