@@ -6,11 +6,13 @@ pass over each layer. Checks do not catch errors; `oms_checks.verify.failures` g
 """
 
 import inspect
+import pkgutil
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -21,8 +23,8 @@ from oms_checks.core.secrets import Key
 from oms_checks.core.status import Dimension, EvidenceKind
 from oms_checks.project.folder import Project
 
-# The modules that declare checks, in the order in which a report lists them.
-_MODULES = (
+# The order of a report, within each family. The checks of other modules come after these.
+_REPORT_ORDER = (
     "project.manifest",
     "project.completeness",
     "provenance.sources",
@@ -121,7 +123,7 @@ Function = TypeVar("Function", bound=Callable[[Project, Any], Outcome | Awaitabl
 
 
 @dataclass(frozen=True)
-class Check:
+class DeclaredCheck:
     name: str
     function: Callable[[Project, Any], Outcome | Awaitable[Outcome]]
     dimension: Dimension
@@ -158,7 +160,7 @@ class Check:
         return " ".join(self.doc.partition("\n\n")[0].split())
 
 
-_declared: dict[str, Check] = {}
+_declared: dict[str, DeclaredCheck] = {}
 
 
 def check(
@@ -191,7 +193,7 @@ def check(
         assert name not in _declared, f"{name} is declared twice"
         assert planned or applies in (None, always), f"{name} does not say when it is planned"
         plan = planned or ("always" if applies else "by name")
-        _declared[name] = Check(
+        _declared[name] = DeclaredCheck(
             name,
             function,
             dimension or _DIMENSIONS[family],
@@ -211,8 +213,11 @@ def check(
 
 
 @cache
-def all_checks() -> Mapping[str, Check]:
-    modules = [import_module(f"{__package__}.{name}").__name__ for name in _MODULES]
+def all_checks() -> Mapping[str, DeclaredCheck]:
+    prefix = f"{__package__}."
+    found = pkgutil.walk_packages([str(Path(__file__).parent)], prefix)
+    names = [*(prefix + name for name in _REPORT_ORDER), *(module.name for module in found)]
+    modules = [import_module(name).__name__ for name in names]
     ordered = sorted(_declared.values(), key=lambda item: modules.index(item.function.__module__))
     return {item.name: item for item in ordered}
 

@@ -1,4 +1,4 @@
-"""Match the rows of two tables. Reruns, replay and relations all pair their rows with these.
+"""Match the rows of two tables. Reruns, replay, relations and grading all pair their rows here.
 
 A row is given as a whole number: a fingerprint of its key (see `keyed`), or its group. What counts
 as equal, and what is said about a difference, is up to each caller.
@@ -7,12 +7,14 @@ This is NumPy and not DuckDB. A keyed join of a million rows took 0.75 s of CPU 
 DuckDB takes 0.14 s and 54 MB to start, and 10 ms for a join of 1,000 rows that takes 0.5 ms here.
 """
 
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from oms_checks.datasets.arrays import Rows
+from oms_checks.datasets.arrays import Floats, Mask, Rows
 
+Test = Callable[[Rows, Rows], Mask]  # whether each row agrees with one of the other side
 BLANK = np.iinfo(np.int64).min  # the key of a row that has none
 
 
@@ -72,7 +74,72 @@ def absent_from(keys: Rows, others: Rows) -> Rows:
     return np.flatnonzero(~np.isin(keys, others))
 
 
-def one_to_one(asking: Rows, asked: Rows) -> tuple[Rows, Rows]:
-    """Of the pairs that ask for the same row, the first gets it."""
-    taken, winners = np.unique(asked, return_index=True)
-    return asking[winners], taken
+def numbered(first: Iterable[Hashable], second: Iterable[Hashable]) -> tuple[Rows, Rows]:
+    """Small numbers for two sides' values, which are equal exactly where the values are."""
+    numbers: dict[Hashable, int] = {}
+    one, other = ([numbers.setdefault(x, len(numbers)) for x in side] for side in (first, second))
+    return np.array(one, np.int64), np.array(other, np.int64)
+
+
+def pair_by_key(first: Rows, second: Rows) -> tuple[Rows, Rows]:
+    """The rows of the first side whose key the second has, and the first row that has it there."""
+    partners = Index(second).first_row(first)
+    return np.flatnonzero(partners >= 0), partners[partners >= 0]
+
+
+class Positions(NamedTuple):
+    """Some rows of one side, each with a group and a place on a line. `ties` sorts equal places."""
+
+    rows: Rows
+    groups: Rows
+    places: Floats
+    ties: Floats
+
+    @property
+    def line(self) -> Any:
+        return self.groups + 1j * self.places
+
+    def in_order(self) -> "Positions":
+        return self.only(np.lexsort((self.ties, self.places, self.groups)))
+
+    def without(self, gone: Rows) -> "Positions":
+        return self.only(np.delete(np.arange(len(self.rows)), gone))
+
+    def only(self, kept: Mask | Rows) -> "Positions":
+        return Positions(self.rows[kept], self.groups[kept], self.places[kept], self.ties[kept])
+
+
+def pair_nearby(
+    offered: Positions, asking: Positions, reach: float, test: Test | None, rounds: int
+) -> tuple[Rows, Rows, bool]:
+    """Pair rows of one group that are within reach and pass the test, each with at most one other.
+
+    Return the paired rows of both sides, and whether the rounds were enough to try every candidate.
+    """
+    groups = np.unique(np.concatenate([offered.groups, asking.groups]), return_inverse=True)[1]
+    offered = offered._replace(groups=groups[: len(offered.rows)]).in_order()
+    asking = asking._replace(groups=groups[len(offered.rows) :]).in_order()
+    pairs, idle_rounds = [(offered.rows[:0], asking.rows[:0])], 0
+    for attempt in range(rounds + 1):
+        first, width = neighbours(offered.line, asking.line, 1j * min(reach, 1e300))
+        waiting = np.flatnonzero(width > idle_rounds)  # the others have tried all their neighbours
+        if not len(waiting) or attempt == rounds:
+            break
+        # Rows with the same neighbours start at different ones, and move on by one in each round.
+        turns = positions_in_groups(first) + attempt * bool(test)
+        wanted = first[waiting] + turns[waiting] % width[waiting]
+        passed = test(offered.rows[wanted], asking.rows[waiting]) if test else slice(None)
+        taken, winners = np.unique(wanted[passed], return_index=True)
+        winners = waiting[passed][winners]
+        pairs.append((offered.rows[taken], asking.rows[winners]))
+        idle_rounds = 0 if len(taken) else idle_rounds + 1
+        offered, asking = offered.without(taken), asking.without(winners)
+    partners, rows = zip(*pairs, strict=True)
+    return np.concatenate(partners), np.concatenate(rows), not len(waiting)
+
+
+def without_partner(fits: Mask) -> Rows:
+    """The rows that the largest pairing leaves out, where `fits` says which pairs are allowed."""
+    from scipy.sparse import csgraph, csr_matrix
+
+    return np.flatnonzero(csgraph.maximum_bipartite_matching(csr_matrix(fits), "column") < 0)

@@ -19,8 +19,8 @@ from oms_checks.steps.operations.formulas import (
     sort_keys_in,
     with_constants,
 )
-from oms_checks.steps.operations.geometry import Dissolve, Repair, Reproject
-from oms_checks.steps.operations.layers import Custom, SelectByLocation, WithinDistance
+from oms_checks.steps.operations.geometry import Repair, Reproject
+from oms_checks.steps.operations.layers import Custom, Dissolve, SelectByLocation, WithinDistance
 from oms_checks.steps.operations.rows import (
     ApplyOverride,
     Deduplicate,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oms_checks.checks.project.manifest import declared_entrypoint
-from oms_checks.checks.registry import Check, Target, all_checks
+from oms_checks.checks.registry import DeclaredCheck, Target, all_checks
 from oms_checks.checks.shared import report_arguments
 from oms_checks.core.compatibility import CHECK_API_VERSION, CHECK_RESULT_SCHEMA, PACKAGE_VERSION
 from oms_checks.core.findings import Json, Outcome
@@ -92,7 +92,7 @@ def _coerce_argument(project: Project, name: str, key: str, value: Any) -> Any:
     return [value] if key == "statuses" and isinstance(value, str) else value
 
 
-def _manifest_defaults(project: Project, check: Check) -> Json:
+def _manifest_defaults(project: Project, check: DeclaredCheck) -> Json:
     """Where the manifest names a file, that is the default."""
     known = {**report_arguments(project), **next(declared_entrypoint(project)).args}
     return {name: value for name, value in known.items() if name in check.args_model.model_fields}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from oms_checks.checks.geodata.crs import UNRESOLVED
-from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.registry import DeclaredCheck, all_checks
 from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED, Delegated
 from oms_checks.core import errors
 from oms_checks.core.findings import Code, Outcome, Place
@@ -55,7 +55,7 @@ MALFORMED = Code("manifest_entry_malformed", Status.NOT_TESTABLE, "A value it ne
 COMMON = list(dict.fromkeys([*SHARED.values(), MALFORMED, CHECK_ERROR]))  # any check can give these
 
 
-def outcome_of(error: Exception, check: Check) -> Outcome:
+def outcome_of(error: Exception, check: DeclaredCheck) -> Outcome:
     if isinstance(error, Delegated):
         inner = outcome_of(error.error, all_checks()[error.check_name])
         return replace(inner, evidence=error.evidence)

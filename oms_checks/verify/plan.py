@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from oms_checks.checks.registry import Check, Request, Target, all_checks
+from oms_checks.checks.registry import DeclaredCheck, Request, Target, all_checks
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Key
 from oms_checks.project.folder import Project
@@ -26,7 +26,7 @@ _FAMILIES = (
 class PlannedCheck:
     """One planned check."""
 
-    check: Check
+    check: DeclaredCheck
     target: Target
     error: Exception | None = None  # met while planning it, and reported when it is run
 
@@ -81,7 +81,7 @@ def plan(project: Project, requested: Collection[Request] = ()) -> list[PlannedC
     return sorted(entries, key=_position)
 
 
-def entries_of(project: Project, check: Check) -> Iterator[PlannedCheck]:
+def entries_of(project: Project, check: DeclaredCheck) -> Iterator[PlannedCheck]:
     try:
         if check.applies:
             for target in check.applies(project):

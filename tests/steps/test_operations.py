@@ -13,7 +13,7 @@ import shapely
 import yaml
 
 from oms_checks.steps.operations import OPERATIONS
-from oms_checks.steps.operations.base import Group
+from oms_checks.steps.operations.base import Group, Operation
 from oms_checks.steps.replay import engine
 from oms_checks.steps.replay.run import execute
 from tests.helpers.mini import strict, study, verdicts
@@ -328,7 +328,8 @@ def test_every_operation_but_custom_is_replayed():
     for group in Group:
         engine.load_executors(group)
     fallback = execute.dispatch(object)
-    assert [x.name for x in OPERATIONS if execute.dispatch(x) is fallback] == ["custom"]
+    without_function = [kind for kind in OPERATIONS if execute.dispatch(kind) is fallback]
+    assert [x.name for x in without_function if x.replay is Operation.replay] == ["custom"]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import shapely
 from oms_checks.core.findings import Json
 from oms_checks.core.sampling import sample_size
 from oms_checks.core.text import brief, listing, plural
-from oms_checks.datasets import arrays
+from oms_checks.datasets import arrays, pairing
 from oms_checks.datasets.compare.matching import Side, same_shapes
 from oms_checks.datasets.compare.rows import RowLayout
 from oms_checks.datasets.compare.terms import ComparisonRules, OutputDifference
@@ -74,8 +74,9 @@ def _pairs(
     best: list[tuple[int, int]] = []
     for old, new in [*candidates, *([numbers] if same_length else [])]:
         if len(set(old)) == len(old) and len(set(new)) == len(new):
-            where = {value: index for index, value in enumerate(new) if value is not None}
-            found = [(index, where[value]) for index, value in enumerate(old) if value in where]
+            rows, partners = pairing.pair_by_key(*pairing.numbered(old, new))
+            pairs = zip(rows.tolist(), partners.tolist(), strict=True)
+            found = [pair for pair in pairs if old[pair[0]] is not None]
             best = found if len(found) > len(best) and not (best and old is numbers[0]) else best
     return best
 

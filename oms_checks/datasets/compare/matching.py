@@ -60,8 +60,23 @@ def unmatched_rows(
     tables = arrays.take(before, old), arrays.take(after, new)
     groups = _codes(*(arrays.plain(table["key"]) for table in tables))
     first, second = (Side.of(table, layout) for table in tables)
-    left, right = _pair_nearby(first, second, *groups, layout, terms)
-    return old[left], new[right]
+    tolerance = terms.metres / first.metres_per_unit(layout)
+
+    def are_equal(rows: Rows, others: Rows) -> Mask:
+        equal: Mask = terms.close(first.numbers[rows], second.numbers[others]).all(axis=1)
+        for index, shapes in enumerate(first.shapes):
+            equal &= ~first.malformed[index][rows] & ~second.malformed[index][others]
+            pair = shapes[rows[equal]], second.shapes[index][others[equal]]
+            equal[equal] = same_shapes(*pair, tolerance)
+        return equal
+
+    here, reach = _positions(first, groups[0], tolerance, terms)
+    there, _ = _positions(second, groups[1], tolerance, terms)
+    paired, partners, is_complete = pairing.pair_nearby(here, there, reach, are_equal, _ROUNDS)
+    if not is_complete and len(old) == len(new):
+        fix = "add a column that identifies each row"
+        raise LimitExceeded("too many rows are almost alike to be paired", fix=fix)
+    return np.delete(old, paired), np.delete(new, partners)
 
 
 def same_shapes(first: Objects, second: Objects, tolerance: float) -> Mask:
@@ -151,7 +166,7 @@ def _codes(first: Any, second: Any) -> tuple[Rows, Rows]:
 
 def _positions(
     side: Side, groups: Rows, tolerance: float, terms: ComparisonRules
-) -> tuple[Any, float]:
+) -> tuple[pairing.Positions, float]:
     """A sortable position for each row, and how far apart the positions of equal rows can be."""
     scale = terms.absolute / terms.relative
     with np.errstate(over="ignore"):
@@ -159,41 +174,5 @@ def _positions(
     axes += [shapely.bounds(shapes).reshape(-1, 4) / tolerance for shapes in side.shapes]
     spread = np.nan_to_num(np.hstack(axes), nan=0, posinf=0, neginf=0).clip(-1e15, 1e15)
     weights = 0.5 + np.sqrt(np.arange(2, spread.shape[1] + 2) * np.pi) % 0.5  # no simple ratios
-    return groups + 1j * (spread @ weights), 3.0 * spread.shape[1]  # complex: by group, then place
-
-
-def _pair_nearby(
-    old: Side,
-    new: Side,
-    old_groups: Rows,
-    new_groups: Rows,
-    layout: RowLayout,
-    terms: ComparisonRules,
-) -> tuple[Rows, Rows]:
-    tolerance = terms.metres / old.metres_per_unit(layout)
-    here, reach = _positions(old, old_groups, tolerance, terms)
-    there, _ = _positions(new, new_groups, tolerance, terms)
-    waiting, order = np.argsort(here, kind="stable"), np.argsort(there, kind="stable")
-    first, width = pairing.neighbours(there[order], here, 1j * reach)
-    turn = np.empty(len(here), np.int64)  # rows with the same neighbours start at different ones
-    turn[waiting] = pairing.positions_in_groups(first[waiting])
-    old_free, new_free = np.ones(len(here), bool), np.ones(len(there), bool)
-    for attempt in range(_ROUNDS):
-        waiting = waiting[old_free[waiting] & (width[waiting] > attempt)]
-        if not len(waiting):
-            return np.flatnonzero(old_free), np.flatnonzero(new_free)
-        others = order[first[waiting] + (turn[waiting] + attempt) % width[waiting]]
-        rows, others = waiting[new_free[others]], others[new_free[others]]
-        equal = terms.close(old.numbers[rows], new.numbers[others]).all(axis=1)
-        for index, shapes in enumerate(old.shapes):
-            equal &= ~old.malformed[index][rows] & ~new.malformed[index][others]
-            pair = shapes[rows[equal]], new.shapes[index][others[equal]]
-            equal[equal] = same_shapes(*pair, tolerance)
-        winners, taken = pairing.one_to_one(rows[equal], others[equal])
-        old_free[winners] = new_free[taken] = False
-    left = np.flatnonzero(old_free), np.flatnonzero(new_free)
-    if len(left[0]) != len(left[1]) or not new_free.any():
-        return left
-    raise LimitExceeded(
-        "too many rows are almost alike to be paired", fix="add a column that identifies each row"
-    )
+    places = spread @ weights
+    return pairing.Positions(np.arange(len(groups)), groups, places, places), 3.0 * spread.shape[1]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from functools import cached_property
 from pathlib import Path
 
-from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.registry import DeclaredCheck, all_checks
 from oms_checks.evaluation.regression.scenario import RegressionCase, discover
 from oms_checks.verify.failures import COMMON
 
@@ -59,7 +59,7 @@ class Coverage:
         )
         return sorted(codes.difference(pinned, *tested))
 
-    def evidence(self, check: Check) -> dict[str, str]:
+    def evidence(self, check: DeclaredCheck) -> dict[str, str]:
         """Its mutation cases, or else its unit tests: the file of each, by a label."""
         found = {case.entry.id: case.file for case in self.cases.get(check.name, ())}
         others = {c.name for x in all_checks().values() if x is not check for c in x.all_codes}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from oms_checks.checks.registry import Check, all_checks
+from oms_checks.checks.registry import DeclaredCheck, all_checks
 from oms_checks.core.findings import Code, Json
 from oms_checks.core.status import Status
 from oms_checks.render.manual.manifest import manifest_tables
@@ -25,9 +25,11 @@ def _opening(page: str) -> str:
     return (Path(__file__).with_name("openings") / page).read_text("utf-8")
 
 
-def pages(evidence: Callable[[Check], dict[str, str]], manifest_schema: Json) -> dict[str, str]:
+def pages(
+    evidence: Callable[[DeclaredCheck], dict[str, str]], manifest_schema: Json
+) -> dict[str, str]:
     """Each page's text, by its path below `docs/`. `evidence` gives labelled files."""
-    families: dict[str, list[Check]] = {}
+    families: dict[str, list[DeclaredCheck]] = {}
     for name, check in all_checks().items():
         families.setdefault(name.partition(".")[0], []).append(check)
     lines = [_opening("checks.md")]
@@ -46,11 +48,11 @@ def pages(evidence: Callable[[Check], dict[str, str]], manifest_schema: Json) ->
     return texts
 
 
-def _planned(check: Check) -> str:
+def _planned(check: DeclaredCheck) -> str:
     return check.planned + (f", with `{check.needs.value}`" if check.needs else "")
 
 
-def _check(check: Check) -> Iterator[str]:
+def _check(check: DeclaredCheck) -> Iterator[str]:
     described = [p for p in describe_check(check.name).parameters if p.name != "project_dir"]
     arguments = ", ".join(f"`{p.name}`" if p.required else f"[`{p.name}`]" for p in described)
     yield from (f"## `{check.name}`", "", check.doc, "")
@@ -63,7 +65,7 @@ def _codes(codes: Iterable[Code]) -> list[str]:
     return ["| Code | Status | Meaning |", "|---|---|---|", *rows, ""] if rows else []
 
 
-def _row(check: Check, evidence: dict[str, str]) -> str:
+def _row(check: DeclaredCheck, evidence: dict[str, str]) -> str:
     untested = {c.name: None for c in check.all_codes if c.status is Status.NOT_TESTABLE}
     defects = {c.name: None for c in check.all_codes if c.status is not Status.NOT_TESTABLE}
     needs = filter(None, ["the manifest" if check.manifest else None, check.tool])

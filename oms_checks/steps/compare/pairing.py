@@ -1,7 +1,7 @@
 """Pair each delivered row with a replayed one: by key, else by geometry, else as a multiset."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
-from oms_checks.datasets.pairing import Index, neighbours, one_to_one, positions_in_groups
+from oms_checks.datasets.pairing import Index, Positions, Test, pair_nearby
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.outlines import ShapePair
 from oms_checks.steps.replay.table import Table
@@ -17,7 +17,6 @@ from oms_checks.steps.replay.table import Table
 _ROUNDS = 24
 _LIKE_A_KEY = re.compile(r"(?i)id$|^id|key|code|fips|name|(^|_)(nr|no|number)$")
 _SLANT = np.array([0.8191520442889918, 0.573576436351046])  # gives a grid's rows distinct places
-Test = Callable[[Rows, Rows], Mask]
 
 
 @dataclass
@@ -59,9 +58,18 @@ def pair_rows(
     is_optional = expected.optional
 
     def attempt(parts: Sequence[ColumnPair], reach: float, test: Test | None) -> Rows:
-        return _pair_near(
-            found, _groups(parts, expected.size, size), places, reach, test, is_optional
+        """Pair the rows that are still free, within groups of these parts. Return the new ones."""
+        groups, before = _groups(parts, expected.size, size), found.partner >= 0
+        ours, theirs = (
+            Positions(np.arange(len(own)), own, *axes)
+            for own, axes in zip(groups, places, strict=True)
         )
+        # Without a test, the rows that must be there come first.
+        for is_offered in (True,) if test else (~is_optional, True):
+            free = ours.only(found.is_free & is_offered), theirs.only(found.partner < 0)
+            partners, rows, _ = pair_nearby(*free, reach, test, _ROUNDS)
+            found.partner[rows], found.is_free[partners] = partners, False
+        return np.flatnonzero((found.partner >= 0) & ~before)
 
     equal = attempt(exact, reach, all_agree)
     found.is_equal[equal], found.is_identified[equal] = True, bool(key or shapes)
@@ -133,43 +141,3 @@ def _places(
         reach = np.inf if inexact[0].bounds else inexact[0].rounding + 1e-6 * largest
     axes += [[np.zeros(ours), np.zeros(theirs)]] * 2
     return [[axis[side] for axis in axes[:2]] for side in (0, 1)], reach
-
-
-def _pair_near(
-    found: Pairing,
-    groups: tuple[Rows, Rows],
-    places: list[list[Floats]],
-    reach: float,
-    test: Test | None,
-    is_optional: Mask,
-) -> Rows:
-    """Pair free rows of one group that lie within reach and pass the test. Return the new ones."""
-    before = found.partner >= 0
-    for attempt in range(_ROUNDS):
-        rows = [np.flatnonzero(found.is_free), np.flatnonzero(found.partner < 0)]
-        if attempt == 0 and test is None:  # without a test, the rows that must be there come first
-            rows[0] = rows[0][~is_optional[rows[0]]]
-        if not len(rows[1]) or not found.is_free.any():
-            break
-        both = np.concatenate([groups[side][rows[side]] for side in (0, 1)])
-        numbers = np.split(np.unique(both, return_inverse=True)[1], [len(rows[0])])
-        lines = []
-        for side in (0, 1):
-            place, tie = (axis[rows[side]] for axis in places[side])
-            order = np.lexsort((tie, place, numbers[side]))
-            rows[side], numbers[side] = rows[side][order], numbers[side][order]
-            lines.append(numbers[side] + 1j * place[order])  # complex: by group, then by place
-        first, width = neighbours(lines[0], lines[1], 1j * min(reach, 1e300))
-        if width.max(initial=0) == 0 and (attempt or test):
-            break
-        asking = np.flatnonzero(width > 0)
-        turn = positions_in_groups(first[asking]) + attempt * bool(test)
-        ours, theirs = rows[0][first[asking] + turn % width[asking]], rows[1][asking]
-        if test:
-            passed = test(ours, theirs)
-            ours, theirs = ours[passed], theirs[passed]
-        winners, taken = one_to_one(theirs, ours)
-        found.partner[winners], found.is_free[taken] = taken, False
-        if test and not len(taken) and attempt + 1 >= width.max():
-            break
-    return np.flatnonzero((found.partner >= 0) & ~before)

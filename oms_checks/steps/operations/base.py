@@ -5,12 +5,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 from oms_checks.core.findings import Json
 from oms_checks.steps.units import Unit, unit_in
+
+if TYPE_CHECKING:
+    from oms_checks.steps.replay.run import StepContext
+    from oms_checks.steps.replay.table import Table
 
 MANY = 1000  # inputs
 
@@ -145,6 +149,13 @@ class Operation(BaseModel):
     def fits(self, inputs: int) -> bool:
         """Whether its settings make sense with so many inputs."""
         return True
+
+    def replay(self, run: "StepContext", table: "Table") -> "Table":
+        """Its result, given its first input. Further inputs are in `run.others`.
+
+        One that needs much geospatial code has a function in `steps.replay` instead of this method.
+        """
+        raise run.cannot_follow(f"{self.name} is not replayed")
 
     def but(self, **changes: Any) -> Any:
         return self.model_copy(update=changes)

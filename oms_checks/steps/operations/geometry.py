@@ -1,6 +1,7 @@
 """Operations that make or change one layer's geometry, and those that measure it."""
 
-from typing import ClassVar, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from oms_checks.core.findings import Json
 from oms_checks.steps.operations.base import (
@@ -13,8 +14,11 @@ from oms_checks.steps.operations.base import (
     UnitName,
     setting,
 )
-from oms_checks.steps.operations.tables import Aggregate
 from oms_checks.steps.units import Unit, unit_in
+
+if TYPE_CHECKING:
+    from oms_checks.steps.replay.run import StepContext
+    from oms_checks.steps.replay.table import Table
 
 _GEODESIC = "ellipsoid ellipsoidal spheroid geodetic geography great_circle haversine spherical"
 
@@ -47,6 +51,9 @@ class SetCrs(Operation):
     aliases = "assign_crs assign_projection assignprojection define_projection set_srid define_crs"
 
     crs: str | int = setting(..., "The CRS.", "to epsg srid")
+
+    def replay(self, run: "StepContext", table: "Table") -> "Table":
+        return replace(table, geometry=replace(table.shapes, system=run.system(self.crs)))
 
 
 class Points(Operation):
@@ -129,6 +136,13 @@ class Centroid(Operation):
     aliases = "to_centroid polygon_centroid feature_to_point centre center"
     reshapes = True
 
+    def replay(self, run: "StepContext", table: "Table") -> "Table":
+        import shapely
+
+        run.mistake("it is a point on the surface", is_inside=True)
+        is_inside = run.options.get("is_inside")
+        return run.reshaped(table, shapely.point_on_surface if is_inside else shapely.centroid)
+
 
 class PointOnSurface(Operation):
     """Replace each shape by a point inside it, as GEOS chooses one."""
@@ -137,6 +151,13 @@ class PointOnSurface(Operation):
     name, group, example = "point_on_surface", Group.GEOMETRY, ""
     aliases = "representative_point pointonsurface interior_point label_point"
     reshapes = True
+
+    def replay(self, run: "StepContext", table: "Table") -> "Table":
+        import shapely
+
+        run.mistake("it is a centroid", is_centroid=True)
+        is_centroid = run.options.get("is_centroid")
+        return run.reshaped(table, shapely.centroid if is_centroid else shapely.point_on_surface)
 
 
 class Hull(Operation):
@@ -180,7 +201,7 @@ class Voronoi(Operation):
     inputs, reshapes = (1, 2), True
 
 
-class Grid(Operation):
+class MakeGrid(Operation):
     """Cover the input with square cells, which have the columns `grid_column` and `grid_row`.
 
     Both columns count cells from the origin. Unless the step says otherwise, the origin may be zero
@@ -212,24 +233,6 @@ class Grid(Operation):
     def check(self) -> None:
         if self.cell_size.number <= 0:
             raise ValueError("its `cell_size` should be more than 0")
-
-
-class Dissolve(Aggregate):
-    """As `aggregate`, but also merge each group's shapes. Other columns keep their first value."""
-
-    says = "Merge the shapes of {first}[ for each {group_by}][, with {formulas}]"
-    name, group = "dissolve", Group.TWO_LAYERS
-    example = "group_by: region, aggfunc: {people: sum}"
-    aliases = "union unary_union union_all merge pairwise_dissolve merge_geometries dissolve_by"
-    presets: ClassVar = {}
-    inputs, reshapes = (1, 1), True
-
-    @classmethod
-    def prepare(cls, settings: Json) -> Json:
-        """QGIS and ArcGIS call the key `field`."""
-        if len(settings) == 1 and (key := settings.get("field") or settings.get("fields")):
-            return {"group_by": key}
-        return super().prepare(settings)
 
 
 class Measuring(Operation):

@@ -16,7 +16,7 @@ from oms_checks.steps.operations.base import (
     snake,
 )
 from oms_checks.steps.operations.geometry import Measuring
-from oms_checks.steps.operations.tables import Matching, Summarising
+from oms_checks.steps.operations.tables import Aggregate, Matching, Summarising
 
 Predicate = Literal[
     "intersects",
@@ -322,6 +322,24 @@ class Union(Overlay):
         "`identity` drops the target's own parts; the last choice drops the overlaps.",
         "method mode",
     )
+
+
+class Dissolve(Aggregate):
+    """As `aggregate`, but also merge each group's shapes. Other columns keep their first value."""
+
+    says = "Merge the shapes of {first}[ for each {group_by}][, with {formulas}]"
+    name, group = "dissolve", Group.TWO_LAYERS
+    example = "group_by: region, aggfunc: {people: sum}"
+    aliases = "union unary_union union_all merge pairwise_dissolve merge_geometries dissolve_by"
+    presets: ClassVar = {}
+    inputs, reshapes = (1, 1), True
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        """QGIS and ArcGIS call the key `field`."""
+        if len(settings) == 1 and (key := settings.get("field") or settings.get("fields")):
+            return {"group_by": key}
+        return super().prepare(settings)
 
 
 class Interpolate(Operation):

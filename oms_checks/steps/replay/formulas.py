@@ -19,7 +19,7 @@ from oms_checks.datasets.expressions.spelling import TESTS, call
 from oms_checks.datasets.expressions.syntax import Expression
 from oms_checks.steps.replay import measures
 from oms_checks.steps.replay.run import StepContext
-from oms_checks.steps.replay.table import Column, Obstacle, Table, Trail, Unknowable, open_where
+from oms_checks.steps.replay.table import Column, Table, Trail, open_where
 from oms_checks.steps.units import unit_in
 
 _NUDGE = 1e-12
@@ -35,7 +35,7 @@ def bound(
     try:
         written = syntax.formula(text) if isinstance(text, str) else text
     except ExpressionRefused as error:
-        raise Unknowable(Obstacle(run.node, str(error))) from None
+        raise run.cannot_follow(str(error)) from None
     tree = exp.Paren(this=written.tree)
     for node in list(tree.find_all(exp.Column)):
         owned = f"{node.name}_right" if node.meta.get("owner") in run.names[1:] else node.name

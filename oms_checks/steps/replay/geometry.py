@@ -1,9 +1,7 @@
 """Replay the operations that make or change one layer's geometry."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import shapely
@@ -16,18 +14,15 @@ from oms_checks.datasets.location import crs, earth
 from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.geometry import (
     Buffer,
-    Centroid,
-    Dissolve,
-    Grid,
     Hull,
-    PointOnSurface,
+    MakeGrid,
     Points,
     Repair,
     Reproject,
-    SetCrs,
     Simplify,
     Voronoi,
 )
+from oms_checks.steps.operations.layers import Dissolve
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, execute, executes
 from oms_checks.steps.replay.shapes import ShapeStore
@@ -36,20 +31,6 @@ from oms_checks.steps.units import unit_in, usual_units
 
 _SEGMENTS = 16  # in a quarter of a circle, as in GeoPandas
 _OTHER_SEGMENTS = {8: "PostGIS", 5: "QGIS", 30: "sf", 32: None, 64: None, 256: None}
-
-
-def _reshaped(
-    run: StepContext,
-    table: Table,
-    geometry: Geometry,
-    change: Callable[[Objects], Objects],
-    **more: Any,
-) -> Table:
-    def each(found: Objects, _: Rows) -> Objects:
-        run.spend()
-        return change(found)
-
-    return replace(table, geometry=geometry.changed(each, trail=run.trail(geometry.trail), **more))
 
 
 @executes
@@ -76,11 +57,6 @@ def _reproject(operation: Reproject, run: StepContext, table: Table) -> Table:
 
 
 @executes
-def _set_crs(operation: SetCrs, run: StepContext, table: Table) -> Table:
-    return replace(table, geometry=replace(table.shapes, system=run.system(operation.crs)))
-
-
-@executes
 def _points(operation: Points, run: StepContext, table: Table) -> Table:
     run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
     axes = [table[name] for name in (operation.x, operation.y)]
@@ -101,8 +77,7 @@ def _repair(operation: Repair, run: StepContext, table: Table) -> Table:
     if not run.stated("method"):
         run.usual("shapes are repaired by their structure", method="structure")
     method = operation.method or "linework"
-    geometry = table.shapes.to(run.plane(table.shapes))
-    return _reshaped(run, table, geometry, lambda found: shapes.repair_shapes(found, method))
+    return run.reshaped(table, lambda found: shapes.repair_shapes(found, method))
 
 
 def on_plane(run: StepContext, first: Geometry, *others: Geometry) -> list[Geometry]:
@@ -175,22 +150,11 @@ def _buffer(operation: Buffer, run: StepContext, table: Table) -> Table:
 
 
 @executes
-def _centre(operation: Centroid | PointOnSurface, run: StepContext, table: Table) -> Table:
-    is_centroid = isinstance(operation, Centroid)
-    run.mistake(f"it is a {'point on the surface' if is_centroid else 'centroid'}", other=True)
-    is_centroid ^= bool(run.options.get("other"))
-    geometry = table.shapes.to(run.plane(table.shapes))
-    return _reshaped(
-        run, table, geometry, shapely.centroid if is_centroid else shapely.point_on_surface
-    )
-
-
-@executes
 def _hull(operation: Hull, run: StepContext, table: Table) -> Table:
     if operation.group_by:
         table = execute(Dissolve(group_by=operation.group_by), run, table)
     change = {"convex": shapely.convex_hull, "box": shapely.envelope, "boundary": shapely.boundary}
-    return _reshaped(run, table, table.shapes.to(run.plane(table.shapes)), change[operation.kind])
+    return run.reshaped(table, change[operation.kind])
 
 
 @executes
@@ -204,7 +168,7 @@ def _simplify(operation: Simplify, run: StepContext, table: Table) -> Table:
     # Tools differ on which vertices they drop, but each stays within the tolerance.
     outline_m = geometry.outline_m + 2 * tolerance * geometry.metres * run.is_tolerant
     simplify = partial(shapely.simplify, tolerance=tolerance, preserve_topology=preserve)
-    return _reshaped(run, table, geometry, simplify, outline_m=outline_m)
+    return run.reshaped(table, simplify, replace(geometry, outline_m=outline_m))
 
 
 @executes
@@ -238,7 +202,7 @@ def _voronoi(operation: Voronoi, run: StepContext, table: Table) -> Table:
 
 
 @executes
-def _grid(operation: Grid, run: StepContext, table: Table) -> Table:
+def _grid(operation: MakeGrid, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
     side, boxes = in_units(run, operation.cell_size, unit_of(geometry)), geometry.boxes
     low = np.nanmin(boxes[:, :2], axis=0, initial=np.inf)

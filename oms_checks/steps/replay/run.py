@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import singledispatch
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from pyproj import CRS
 
 from oms_checks.core import limits
 from oms_checks.core.errors import CrsUnresolved, LimitExceeded
+from oms_checks.datasets.arrays import Objects, Rows
 from oms_checks.datasets.location import crs, earth
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node
@@ -141,6 +142,23 @@ class StepContext:
             is_guess=is_guess or self.node.reading.is_guess or any(x.is_guess for x in trails),
         )
 
+    def cannot_follow(self, reason: str) -> Unknowable:
+        """The error to raise where this step's result cannot be known."""
+        return Unknowable(Obstacle(self.node, reason))
+
+    def reshaped(
+        self, table: Table, change: Callable[[Objects], Objects], geometry: Geometry | None = None
+    ) -> Table:
+        """Change each batch of shapes. They are in the step's CRS, unless `geometry` gives them."""
+
+        def each(found: Objects, _: Rows) -> Objects:
+            self.spend()
+            return change(found)
+
+        if geometry is None:
+            geometry = table.shapes.to(self.plane(table.shapes))
+        return replace(table, geometry=geometry.changed(each, trail=self.trail(geometry.trail)))
+
     def spend(self, count: float = 0, what: str = "rows") -> None:
         """Stop a step that is past its budget, or would be."""
         most = limits.STEP_ROWS if what == "rows" else limits.STEP_PAIRS
@@ -169,7 +187,7 @@ class StepContext:
     def plane(self, first: Geometry, *others: Geometry, measuring: bool = False) -> CRS | None:
         """The CRS to work in. One for measuring is projected, or None if there is no such one."""
         if measuring and not all(item.system for item in (first, *others)):
-            raise Unknowable(Obstacle(self.node, "its input has no CRS to measure in"))
+            raise self.cannot_follow("its input has no CRS to measure in")
         stated = self.system(self.operation.crs) if self.operation.crs else None
         are_alike = all(shapes.same_system(first.system, item.system) for item in others)
         declared = [item.system for item in (first, *others) if item.is_reprojected]
@@ -205,8 +223,8 @@ def _is_read(trail: Trail) -> bool:
 
 @singledispatch
 def execute(operation: Operation, run: StepContext, table: Table) -> Table:
-    """Each operation's executor registers here. Further inputs are in `run.others`."""
-    raise Unknowable(Obstacle(run.node, f"{operation.name} is not replayed"))
+    """Replay an operation by its own method, or by the function that `executes` it."""
+    return operation.replay(run, table)
 
 
 executes: Callable[[Callable[..., Table]], Callable[..., Table]] = execute.register

@@ -19,7 +19,7 @@ from oms_checks.datasets import arrays, values
 from oms_checks.datasets.arrays import Mask, Rows
 from oms_checks.datasets.expressions import binding, database, syntax
 from oms_checks.steps.operations.formulas import Formula, statistic_named
-from oms_checks.steps.operations.geometry import Dissolve
+from oms_checks.steps.operations.layers import Dissolve
 from oms_checks.steps.operations.tables import Aggregate, Pivot, Sql, Summarising
 from oms_checks.steps.replay import formulas, measures, shapes
 from oms_checks.steps.replay.columns import groups_of
@@ -31,7 +31,6 @@ from oms_checks.steps.replay.table import (
     Column,
     Doubt,
     Geometry,
-    Obstacle,
     Table,
     Trail,
     Unknowable,
@@ -116,7 +115,7 @@ def _aggregate(operation: Aggregate, run: StepContext, table: Table) -> Table:
     trail = run.trail(table.trail, *(table[name].trail for name in keys), is_guess=is_guess)
     if any((mask := table[name].is_open) is not None and mask.any() for name in keys):
         reason = "some rows lie on the border between two of its groups"
-        raise Unknowable(Obstacle(run.node, reason))
+        raise run.cannot_follow(reason)
     table = replace(table, trail=trail)
     if run.others:
         return _onto_target(operation, run, table, keys)
@@ -264,7 +263,7 @@ def _pivot(operation: Pivot, run: StepContext, table: Table) -> Table:
 def _sql(operation: Sql, run: StepContext, table: Table) -> Table:
     """A shape passes through the query as a number: its input's, and its row's there."""
     if run.node.obstacle:
-        raise Unknowable(Obstacle(run.node, run.node.obstacle))
+        raise run.cannot_follow(run.node.obstacle)
     tree, inputs = syntax.query(operation.query).tree, [table, *run.others]
     if others := [x for x in _tables_read(tree) if x.lower() not in map(str.lower, run.names)]:
         fix = f"read only the step's inputs: {listing(run.names)}"

@@ -9,11 +9,13 @@ import numpy as np
 
 from oms_checks.core.errors import ColumnMissing
 from oms_checks.core.text import listing, plural, spelling
+from oms_checks.datasets import pairing
 from oms_checks.datasets.model import Layer
 from oms_checks.evaluation.bench.compare.rules import Item, TableRules
 from oms_checks.evaluation.bench.compare.values import cell, format_value, same
 
 Row = tuple[Any, ...]
+Cells = Sequence[Row]
 _MOST_PAIRS = 4_000_000
 
 
@@ -65,13 +67,12 @@ def compare_tables(got: ComparedTable, wanted: ComparedTable, rules: TableRules)
         expected = wanted.rows(rules.key)
         if not rules.ignore_order:
             yield Item("row_order", keys == expected, "the keys must be in the reference's order")
-        pairs = zip(keys, ours, strict=True), zip(expected, theirs, strict=True)
-        yield _by_key(dict(pairs[0]), dict(pairs[1]), names, rules)
+        yield _by_key(keys, ours, expected, theirs, names, rules)
     elif rules.ignore_order:
         yield _in_any_order(ours, theirs, names, rules)
     else:
-        numbered = ({(f"row {n}",): row for n, row in enumerate(side)} for side in (ours, theirs))
-        yield _by_key(next(numbered), next(numbered), names, rules)
+        places = [(f"row {number}",) for number in range(max(got.size, wanted.size))]
+        yield _by_key(places[: got.size], ours, places[: wanted.size], theirs, names, rules)
 
 
 def presence(name: str, absent: list[str]) -> Item:
@@ -87,16 +88,16 @@ def key_text(key: Row) -> str:
 
 
 def _by_key(
-    got: dict[Row, Row], wanted: dict[Row, Row], names: list[str], rules: TableRules
+    keys: Cells, got: Cells, wanted_keys: Cells, wanted: Cells, names: list[str], rules: TableRules
 ) -> Item:
-    missing = [key_text(key) for key in wanted if key not in got]
-    extra = [key_text(key) for key in got if key not in wanted]
+    ours, theirs = pairing.numbered(keys, wanted_keys)
+    missing = [key_text(wanted_keys[row]) for row in pairing.absent_from(theirs, ours)]
+    extra = [key_text(keys[row]) for row in pairing.absent_from(ours, theirs)]
     tolerances = [rules.tolerance(name) for name in names]
     wrong = [
-        f"{name} of {key_text(key)} is {format_value(a)}, not {format_value(b)}"
-        for key, row in wanted.items()
-        if key in got
-        for name, a, b, tolerance in zip(names, got[key], row, tolerances, strict=True)
+        f"{name} of {key_text(wanted_keys[row])} is {format_value(a)}, not {format_value(b)}"
+        for row, partner in zip(*pairing.pair_by_key(theirs, ours), strict=True)
+        for name, a, b, tolerance in zip(names, got[partner], wanted[row], tolerances, strict=True)
         if not same(a, b, tolerance)
     ]
     parts = {"missing": missing, "extra": extra, "differing": wrong}
@@ -107,9 +108,6 @@ def _by_key(
 
 def _in_any_order(got: list[Row], wanted: list[Row], names: list[str], rules: TableRules) -> Item:
     """With tolerances, sorting can pair the wrong rows, so the best pairing is searched for."""
-    from scipy.sparse import csr_matrix
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
     tolerances = [rules.tolerance(name) for name in names]
 
     def fits(one: Row, other: Row) -> bool:
@@ -118,16 +116,15 @@ def _in_any_order(got: list[Row], wanted: list[Row], names: list[str], rules: Ta
     def order(row: Row) -> list[tuple[bool, bool, Any]]:
         return [(x is None, isinstance(x, str), x if isinstance(x, str) else x or 0) for x in row]
 
-    left = list((Counter(wanted) - Counter(got)).elements())
+    left = [wanted[row] for row in pairing.left_over(*pairing.numbered(wanted, got))[0]]
     if left and len(got) == len(wanted) and any(x.absolute or x.relative for x in tolerances):
         if all(map(fits, sorted(got, key=order), sorted(wanted, key=order))):
             left = []
         elif len(got) ** 2 > _MOST_PAIRS:
             return Item("values", None, "there are too many rows to pair without a key")
         else:
-            graph = csr_matrix(np.array([[fits(a, b) for a in got] for b in wanted]))
-            partners = maximum_bipartite_matching(graph, perm_type="column")
-            left = [row for row, partner in zip(wanted, partners, strict=True) if partner < 0]
+            allowed = np.array([[fits(a, b) for a in got] for b in wanted])
+            left = [wanted[row] for row in pairing.without_partner(allowed)]
     examples = listing(map(format_value, left), most=3)
     said = f"{len(left):,} of the reference's rows have no equal: {examples}"
     return Item("values", not left, said if left else "all are there", {"missing": len(left)})

@@ -23,7 +23,7 @@ from oms_checks.steps.replay.rasters import warping
 from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read, as_result
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
 from oms_checks.steps.replay.run import StepContext, executes
-from oms_checks.steps.replay.table import Obstacle, Table, Unknowable
+from oms_checks.steps.replay.table import Table
 from oms_checks.steps.units import unit_in
 
 _SINGLE = 2e-7  # pipelines often work in single precision
@@ -139,7 +139,7 @@ def statistic_reader(run: StepContext, node: Any, operands: Mapping[str, Reader]
     """The values of which a call such as `sum(x) FILTER (WHERE test)` is taken."""
     called = node.this if isinstance(node, exp.Filter) else node
     if called.name not in Tally.STATISTICS:
-        raise Unknowable(Obstacle(run.node, f"{called.name} is not replayed on a raster"))
+        raise run.cannot_follow(f"{called.name} is not replayed on a raster")
     value = called.expressions[0].copy() if called.expressions else exp.column(next(iter(operands)))
     if isinstance(node, exp.Filter):
         value = exp.Case(ifs=[exp.If(this=node.expression.this.copy(), true=value)])
@@ -154,7 +154,7 @@ def statistic_reader(run: StepContext, node: Any, operands: Mapping[str, Reader]
 def _reclassify(operation: Reclassify, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells)
     if operation.method != "breaks":
-        raise Unknowable(Obstacle(run.node, "on a raster, we replay only stated breaks"))
+        raise run.cannot_follow("on a raster, we replay only stated breaks")
     if operation.ranges:
         tests = _ranges(operation, run)
     elif operation.mapping:
