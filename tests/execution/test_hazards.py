@@ -69,6 +69,23 @@ SHOWN_BY = {
         *("unit_mistaken", "cell_size_ignored", "angle_unit_mistaken", "axes_swapped")
     },
     "right_formulas.py": set(),
+    "wrong_names.py": {
+        *("name_contradicted", "statistic_does_not_suit", "unit_mistaken", "namesakes_merged"),
+        *("sorted_the_wrong_way", "values_out_of_order", "join_keys_differ"),
+    },
+    "right_names.py": set(),
+    "wrong_joins.py": {
+        *("nearest_is_itself", "repeated_rows_added", "duplicate_rows_kept", "unit_mistaken"),
+        *("split_amounts_added", "missing_code_in_statistic", "axes_swapped"),
+    },
+    "right_joins.py": set(),
+    "wrong_units.py": {"unit_mistaken", "measured_in_degrees"},
+    "right_units.py": set(),
+    "wrong_cells.py": {
+        *("name_contradicted", "grids_not_aligned", "cell_size_ignored", "repeated_rows_added"),
+        *("nodata_not_declared", "nodata_used_as_data", "axes_swapped"),
+    },
+    "right_cells.py": set(),
     "right.py": set(),
 }
 

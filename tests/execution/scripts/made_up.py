@@ -57,3 +57,40 @@ def raster(name, cells, dtype, x=0, **options):
     with rasterio.open(name, "w", "GTiff", crs=UTM, transform=grid, **size, **options) as file:
         file.write(cells.astype(dtype), 1)
     return name
+
+
+def counties():
+    """Twenty-four counties in two states. Two of the names are found in both."""
+    number = np.arange(24)
+    return pd.DataFrame(
+        {
+            "county": [f"County {n % 22}" for n in number],
+            "state": np.where(number < 12, "North", "South"),
+            "pop": 500 + 70 * number**2,
+            "income": 20_000 + 900 * number,
+            "homes": 400 + 10 * number,
+            "births74": 90 + number,
+            "births79": 120 + 3 * number,
+            "deaths79": 1 + number % 5,
+            "pop2010": 400 + 50 * number**2,
+            "pop2020": 500 + 70 * number**2,
+            "is_coastal": number % 3 == 0,
+            "pct_old": 12.0 + number,
+        }
+    )
+
+
+def fixes():
+    """Three ships with eight positions each, in the order of time."""
+    number = np.arange(24)
+    return pd.DataFrame({"ship": number // 8, "time": number % 8, "east": number**1.5})
+
+
+def scene(name, descriptions):
+    import rasterio
+
+    grid = rasterio.Affine(50, 0, X, 0, -50, Y + 1000)
+    with rasterio.open(name, "w", "GTiff", 20, 20, 4, UTM, grid, "float32") as file:
+        file.write(np.stack([CELLS + n for n in range(4)]))
+        file.descriptions = descriptions
+    return name

@@ -23,14 +23,15 @@ def _observers(hazards: str) -> tuple[str, ...]:
 
 _OF_TABLES = (
     "keys origins pieces totals statistics alignment values files filters conditions lost_rows "
-    "trigonometry unused"
+    "trigonometry unused labels spatial_joins namesakes sequences along_lines units.mismatches"
 )
 _TABLES = (*_observers(_OF_TABLES), "graphs")
 _PLACES = _observers("placing")
 _SHAPES = (*_TABLES, *_observers("placing measures"))
 _RASTERS = _observers(
     "rasters.raster_reading rasters.raster_writing rasters.band_maths trigonometry "
-    "rasters.terrain rasters.cell_choice conditions"
+    "rasters.terrain rasters.cell_choice rasters.cell_places rasters.band_names rasters.gaps "
+    "conditions units.mismatches"
 )
 _GRAPHS = _observers("networks")
 
@@ -49,7 +50,7 @@ ROUTES = (
 _GEO_METHODS = "to_crs set_crs to_file to_parquet to_feather explode clip"
 _GEO_TOOLS = "sjoin sjoin_nearest overlay clip"
 _TOTALS = "sum mean median std min max"
-_GROUP_TOTALS = f"{_TOTALS} size count agg aggregate transform"
+_GROUP_TOTALS = f"{_TOTALS} size count agg aggregate transform shift diff"
 
 # By module: the owners of some functions, their names, and the modules that observe them.
 _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
@@ -61,7 +62,7 @@ _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
         ("DataFrame", "_getitem_bool_array", _TABLES),
         ("DataFrame", "to_csv to_parquet to_excel to_json to_feather", _TABLES),
         ("Series", f"{_TOTALS} groupby map isin astype sort_values value_counts to_csv", _TABLES),
-        ("Series", "values to_numpy tolist __truediv__", _TABLES),
+        ("Series", "values to_numpy tolist shift diff __truediv__", _TABLES),
         ("Series", "__eq__ __ne__ __gt__ __ge__ __lt__ __le__", _TABLES),
         ("core.indexing._LocIndexer", "_getbool_axis", _TABLES),
         ("core.groupby.DataFrameGroupBy core.groupby.SeriesGroupBy", _GROUP_TOTALS, _TABLES),

@@ -11,6 +11,7 @@ import numpy as np
 from .. import source
 from ..describing import example, is_a, is_table, out_of, plural
 from ..wrapping import Call, on
+from .scopes import variable_or_column
 
 _MOST_ROWS = 2_000_000
 _stripped: list[Any] = [None, None, None]  # the latest labels that were taken off, with the values
@@ -111,6 +112,27 @@ def paired_by_position(call: Call) -> None:
         other: Any = call.frame.f_locals.get(holder.id, call.frame.f_globals.get(holder.id))
         if is_table(other) and (is_stripped or other.index.equals(call.subject.index)):
             _compare_keys(call, call.subject, other)
+
+
+@on("assign")
+def values_of_a_sorted_column(call: Call) -> None:
+    """As in `table["far"] = distance_to(sorted(table["id"]))`."""
+    statement = source.statement(call.site)
+    is_lookup = re.search("index|enumerate|searchsorted|rank|Categorical", source.text(call.site))
+    if is_lookup or not isinstance(statement, ast.Assign):
+        return
+    for node in ast.walk(statement.value):
+        if source.called_name(node) not in ("sorted", "sort") or not getattr(node, "args", None):
+            continue
+        column = variable_or_column(node.args[0], call.frame)  # type: ignore[attr-defined]
+        if is_a(column, "Series") and column.index.equals(call.subject.index):
+            wrong = int((column.to_numpy() != np.sort(column.to_numpy())).sum())
+            if wrong and not is_a(call.get("value"), "Series"):
+                effect = (
+                    f"the values are in the sorted order of {example(column.name)}, so "
+                    f"{out_of(wrong, len(column))} get another row's {example(call.other)}"
+                )
+                call.warn("values_out_of_order", effect, "sort the table, and not the one column")
 
 
 @on("concat")

@@ -19,6 +19,7 @@ _PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|n
 _UNIT = re.compile(r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length")
 _FAR = 50  # times the largest value
 _LARGEST = r"largest|highest|biggest|busiest|densest|longest|greatest"
+_MORE_IS_MORE = re.compile(r"pop|count|total|dens|score|^n_|flights|trips|cases|area", re.I)
 
 _latest_sort: list[Any] = [None, None, None]  # its labels, its first key, and whether that rises
 
@@ -81,6 +82,20 @@ def threshold_far_from_the_values(call: Call) -> None:
         call.warn("unit_mistaken", effect, "give the column and the limit in one unit")
 
 
+@on(">", ">=", "<", "<=")
+def percentage_against_a_fraction(call: Call) -> None:
+    limit, values = call.other, numbers(call.subject)
+    if not re.search("(?i)pct|percent", str(call.subject.name)) or not isinstance(limit, float):
+        return
+    if values is not None and 0.05 <= limit < 1 and len(known := values[values > 0]) >= 10:
+        if np.mean(known > 1) > 0.95 and np.median(known) > 10 * limit:
+            effect = (
+                f"{example(call.subject.name)} is a percentage, from {figure(known.min())} to "
+                f"{figure(known.max())}, and is compared with {figure(limit)}"
+            )
+            call.warn("unit_mistaken", effect, f"compare it with {figure(100 * limit)}")
+
+
 @on("dropna")
 def rows_dropped_for_an_unused_column(call: Call) -> None:
     table, options = call.subject, set(call.given) - {"self"}
@@ -121,6 +136,8 @@ def first_rows_are_not_the_largest(call: Call) -> None:
     elif not is_sorted(call.subject):
         return
     is_largest = any(re.fullmatch(_LARGEST, word) for word in named)
+    is_top = any(re.fullmatch(r"top\d*", word) for word in named) and is_table(key)
+    is_largest = is_largest or (is_top and bool(_MORE_IS_MORE.search(str(key.name))))
     if is_largest and is_rising and is_table(key) and key.dtype.kind in "iuf":
         if "rank" not in str(key.name):
             effect = (

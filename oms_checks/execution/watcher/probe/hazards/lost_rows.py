@@ -36,6 +36,7 @@ class Thinned(NamedTuple):
 
 _thinned: deque[Thinned] = deque(maxlen=4)
 _read_sizes: deque[int] = deque(maxlen=20)
+_zone_counts: deque[int] = deque(maxlen=20)  # the sizes of the layers of areas that were read
 _counts: deque[Any] = deque(maxlen=24)
 
 
@@ -43,6 +44,8 @@ _counts: deque[Any] = deque(maxlen=24)
 def remember_size(call: Call) -> None:
     if is_table(call.result):
         _read_sizes.append(len(call.result))
+        if (shapes := shapes_of(call.result)) is not None and shapes.iloc[:50].area.any():
+            _zone_counts.append(len(shapes))
 
 
 def _undoes_a_join(call: Call) -> bool:
@@ -58,10 +61,10 @@ def different_rows_dropped(call: Call) -> None:
     table, subset = call.subject, as_list(call.get("subset"))
     if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
         return
-    if not table.index.is_unique or not table.columns.is_unique or is_sorted(table):
+    if not table.columns.is_unique or is_sorted(table):
         return
     _farther_match_kept(call, subset)
-    if _undoes_a_join(call):
+    if not table.index.is_unique or _undoes_a_join(call):
         return
     dropped = len(table) - len(call.result)
     groups = table.groupby(subset, dropna=False, sort=False)
@@ -76,11 +79,14 @@ def different_rows_dropped(call: Call) -> None:
 
 
 def _farther_match_kept(call: Call, subset: list[Any]) -> None:
-    table = call.subject
-    for name in (x for x in table.columns if re.match("(?i)dist(ance)?(_|$)", str(x))):
-        if table[name].dtype.kind == "f" and name not in subset and source.mentions("near|closest"):
-            least = table.groupby(subset, dropna=False)[name].transform("min")[call.result.index]
-            if wrong := int((call.result[name] > 1.001 * least).sum()):
+    table = call.subject.reset_index(drop=True)
+    later = "\n".join(source.parsed(call.site.file)[0][call.site.line :])
+    is_kept = ~table.duplicated(subset, keep=call.get("keep", "first"))
+    for name in (x for x in table.columns if re.search("(?i)(^|_)dist(ance)?(_|$)", str(x))):
+        is_used = name in later or source.mentions("near|closest")
+        if table[name].dtype.kind == "f" and name not in subset and is_used:
+            least = table.groupby(subset, dropna=False)[name].transform("min")[is_kept]
+            if wrong := int((table[name][is_kept] > 1.001 * least).sum()):
                 effect = (
                     f"the rows are not sorted, so {wrong:,} of the {len(least):,} that are kept do "
                     f"not have the least {example(name)} of their group"
@@ -169,7 +175,8 @@ def places_without_a_count_dropped(call: Call) -> None:
         return
     sides = [(call.subject, call.other, keys[0]), (call.other, call.subject, keys[1])]
     for places, counts, own_keys in sides:
-        if shapes_of(places) is None or own_keys.duplicated().any() or not _is_of_counts(counts):
+        are_places = shapes_of(places) is not None or len(places) in _zone_counts
+        if not are_places or own_keys.duplicated().any() or not _is_of_counts(counts):
             continue
         if len(places) not in _read_sizes:  # a grid that the script made, whose empty cells may go
             continue

@@ -25,9 +25,10 @@ class Cut(NamedTuple):
     values: dict[Any, Any]  # the columns that were copied to the pieces
     shares: dict[Any, Any]  # for each of those, each piece's share of the shape that it came from
     columns: list[Any]
+    sides: list[Any]  # for each layer of an overlay, each piece's share of that layer's shape
 
 
-_cuts: deque[Cut] = deque(maxlen=4)
+cuts: deque[Cut] = deque(maxlen=4)
 _pieces: deque[tuple[Site, Any, Any, list[Any]]] = deque(maxlen=1)
 _overlapping: deque[tuple[Site, Any, Any]] = deque(maxlen=1)
 _areas: deque[tuple[Any, Any]] = deque(maxlen=3)
@@ -51,28 +52,31 @@ def remember_cut(call: Call) -> None:
         return
     if call.name == "overlay":
         _pieces.append((call.site, result.index, pieces, list(result.columns)))
-    values, shares = {}, {}
+    values, shares, sides = {}, {}, []
     for whole in (call.subject, call.other) if call.name == "overlay" else (call.subject,):
         is_flat = not result.geometry.iloc[:50].area.any()
         if len(whole) > _MOST_SHAPES or (is_flat and whole.geometry.iloc[:50].area.any()):
             continue
         if (sizes := _sizes(whole.geometry)) is None:
             continue
+        keys = [x for x in whole.columns if x in result and x != whole.geometry.name][:20]
+        if key := next((x for x in keys if whole[x].astype(str).is_unique), None):
+            sides.append(pieces / result[key].map(dict(zip(whole[key], sizes))).to_numpy(float))
         for name in whole.columns:
             if name in result and not names.is_rate(name):
                 if (before := numbers(whole[name])) is not None:
                     values[name] = numbers(result[name])
                     typical = pd.Series(sizes).groupby(before).mean()
                     shares[name] = pieces / typical.reindex(values[name]).to_numpy()
-    _cuts.appendleft(Cut(call.site, result.index, values, shares, list(result.columns)))
+    cuts.appendleft(Cut(call.site, result.index, values, shares, list(result.columns), sides))
 
 
 @on(*summaries.CALLS)
 def whole_amounts_added(call: Call) -> None:
-    if not _cuts or call.name == "groupby.transform" or not (found := summaries.summary(call)):
+    if not cuts or call.name == "groupby.transform" or not (found := summaries.summary(call)):
         return
     sums = [x for x in found.totals if x.function == "sum" and x.column.dtype.kind in "iuf"]
-    for cut in list(_cuts):
+    for cut in list(cuts):
         has_new_columns = any(x.column.name not in cut.columns for x in sums)
         for total in sums:
             if not total.is_chosen and (has_new_columns or not names.is_amount(total.column.name)):

@@ -84,6 +84,44 @@ def system_misnamed(call: Call) -> None:
         call.warn("crs_does_not_fit", effect, fix)
 
 
+@on("to_crs", before=True)
+def remember_degrees(call: Call) -> None:
+    shapes = shapes_of(call.subject)
+    if shapes.crs and shapes.crs.is_geographic:
+        call.notes["degrees"] = earth.centres(shapes)
+
+
+@on("to_crs")
+def far_from_its_projection(call: Call) -> None:
+    """Degrees that would lie in the area of the new CRS if they were written in another way."""
+    crs = shapes_of(call.changed).crs
+    x, y = call.notes.get("degrees", ((), ()))
+    if not len(x) or not crs.is_projected or not (area := crs.area_of_use):
+        return
+
+    def share_inside(lon: Any, lat: Any, margin: float) -> float:
+        is_inside = (lon - area.west + margin) % 360 <= (area.east - area.west) % 360 + 2 * margin
+        return float(
+            np.mean(is_inside & (lat >= area.south - margin) & (lat <= area.north + margin))
+        )
+
+    others = {"were exchanged": (y, x), "had the other sign of longitude": (-x, y)}
+    others["had the other sign of latitude"] = (x, -y)
+    if crs.utm_zone:  # either half of a zone measures truly
+        others.popitem()
+    if area.west <= -180 or share_inside(x, y, 3) or journal.has_warned("axes_swapped"):
+        return
+    for said, place in others.items():
+        if share_inside(*place, 0.5) > 0.9:
+            effect = (
+                f"coordinates such as ({figure(x[0])}, {figure(y[0])}) lie far outside the area of "
+                f"{crs_name(crs)}, and would lie inside it if they {said}"
+            )
+            call.warn(
+                "axes_swapped", effect, "give the longitude first, with west and south negative"
+            )
+
+
 @on("GeoDataFrame", "set_crs")
 def feet_and_metres_confused(call: Call) -> None:
     shapes = shapes_of(call.result if call.name == "set_crs" else call.subject)

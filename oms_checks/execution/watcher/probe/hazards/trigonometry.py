@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ def look_back_at_the_formulas(call: Call) -> None:
     file = call.site.file
     _degree_taken_as_111_km(file, call.frame)
     _tree_given_longitude_first(file)
+    _tree_of_degrees(file, call.frame)
     if not source.mentions("^(cos|sin|arctan2?|atan2?)$"):
         return
     for node in source.nodes(file):
@@ -38,6 +40,7 @@ def look_back_at_the_formulas(call: Call) -> None:
             _cosine_of_degrees(file, node, call.frame)
         elif isinstance(node, ast.Assign):
             _radians_called_degrees(file, node)
+    _cosine_of_longitude(file)
     if is_frame(call.subject):
         _radius_in_another_unit(file, call.subject)
 
@@ -89,6 +92,31 @@ def _cosine_of_degrees(file: str, node: Any, frame: Any) -> None:
         return
     site = Site(file, node.lineno, "cos")
     journal.warn("angle_unit_mistaken", site, effect, "convert it with `radians` first")
+
+
+def _cosine_of_longitude(file: str) -> None:
+    """Any formula that needs the cosine of a longitude needs that of a latitude too."""
+    cosines = [x for x in source.nodes(file) if source.called_name(x) == "cos" and x.args]
+    angles = [source.segment(file, node.args[0]) for node in cosines]
+    if angles and all(axis_of(x) == "x" or re.search(r"(form\.c|\.x)\b", x) for x in angles):
+        effect = f"`{angles[0]}` is a longitude, and a degree's width depends on the latitude"
+        site = Site(file, cosines[0].lineno, "cos")
+        journal.warn("axes_swapped", site, effect, "take the cosine of the latitude")
+
+
+def _tree_of_degrees(file: str, frame: Any) -> None:
+    if source.mentions("^(cos|radians|deg2rad)$") or journal.has_warned("measured_in_degrees"):
+        return
+    for node in source.nodes(file):
+        if source.called_name(node) in ("KDTree", "cKDTree", "cdist") and node.args:
+            words = source.words(source.segment(file, node.args[0]))
+            if any(word.startswith("lat") for word in words) and 25 < (y := _latitude(frame)) < 90:
+                effect = (
+                    f"nearness is judged in degrees, and at the latitude {figure(y)} a degree east "
+                    f"is only {math.cos(math.radians(y)):.0%} as long as one north"
+                )
+                site = Site(file, node.lineno, source.called_name(node))
+                journal.warn("measured_in_degrees", site, effect, "reproject the points first")
 
 
 def _is_in_a_function(file: str, node: Any) -> bool:

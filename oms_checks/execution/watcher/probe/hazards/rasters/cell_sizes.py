@@ -16,6 +16,10 @@ from .cells import RasterRead
 _SIZE = re.compile(r"(cell|pixel|px)_?(size|width|res|resolution)(_m)?|res(olution)?(_m)?", re.I)
 _AREA = re.compile(r"(cell|pixel|px)_?(area_?)?(m2|ha|km2)|(cell|pixel|px)_?area", re.I)
 _MAKES_A_GRID = r"reproject|resampl|from_origin|from_bounds|arange|out_shape|box\(|WarpedVRT"
+_ONTO_A_READ_GRID = (
+    r"\A(?!.*(from_origin|from_bounds|calculate_default|Affine|scale\()).*dst_transform"
+)
+_USUAL_SIDES = (20, 25, 30, 90, 250)  # 10, 100 and 1000 are also squared to convert a unit
 _SQUARE_METRES = (1, 1e4, 1e6, 4046.856)
 
 
@@ -56,6 +60,16 @@ def _number(node: Any) -> float | None:
     return None
 
 
+def _side_of_square(node: Any) -> float | None:
+    """As in `30 * 30`, `cells * 30 * 30` or `30**2`."""
+    right = _number(node.right)
+    if isinstance(node.op, ast.Pow):
+        return _number(node.left) if right == 2 else None
+    is_product = isinstance(getattr(node.left, "op", None), ast.Mult)
+    left = _number(node.left.right if is_product else node.left)
+    return right if isinstance(node.op, ast.Mult) and left == right else None
+
+
 def sides(read: RasterRead) -> tuple[float, float]:
     """A cell's width and height. Those of a grid in degrees are in metres."""
     width, height = abs(read.transform.a), abs(read.transform.e)
@@ -78,7 +92,8 @@ def _is_area(value: float, read: RasterRead) -> bool:
 def typed_in(file: str, nodes: list[Any]) -> None:
     """A number that the code calls the cell size, and that is not that of any raster it read."""
     code = source.whole(file)
-    if re.search(_MAKES_A_GRID, code) or any(not read.crs for read in cells.reads):
+    has_own_grid = re.search(_MAKES_A_GRID, code) and not re.search(_ONTO_A_READ_GRID, code, re.S)
+    if has_own_grid or any(not read.crs for read in cells.reads):
         return
     for node in nodes:
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
@@ -87,6 +102,8 @@ def typed_in(file: str, nodes: list[Any]) -> None:
             fits = _is_size if _SIZE.fullmatch(name) else fits
         elif source.called_name(node) == "gradient" and len(node.args) == 2:
             name, value, fits = "gradient", _number(node.args[1]), _is_size
+        elif isinstance(node, ast.BinOp) and (side := _side_of_square(node)) in _USUAL_SIDES:
+            name, value, fits = source.segment(file, node), side, _is_size
         else:
             continue
         if fits and value and not any(fits(value, read) for read in cells.reads):

@@ -66,7 +66,9 @@ def fill_of_reprojection(call: Call) -> Any:
 
 def _watch_reductions() -> None:
     """NumPy's sums and means are watched only once there is something for them to get wrong."""
-    if any(x.hole_count or x.unapplied for x in cells.reads) and journal.is_new("reductions"):
+    has_gaps = any(len(x.gaps) for x in cells.reads) and source.mentions("^mean$")
+    is_needed = has_gaps or any(x.hole_count or x.unapplied for x in cells.reads)
+    if is_needed and journal.is_new("reductions"):
         core = "numpy._core" if "numpy._core.fromnumeric" in sys.modules else "numpy.core"
         for module, name, call in (
             ("_methods", "_sum", "array.sum"),

@@ -1,0 +1,83 @@
+"""A cell's corner is taken for its centre, or the reverse, and cells that count in two zones."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+import numpy as np
+import rasterio.features
+
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import figure, out_of, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from . import cells
+
+_HALVES = re.compile(r"/ ?2\b|\b0?\.5\b|half|cap_style")
+_MOST_ZONES, _MOST_CELLS = 2000, 4_000_000
+
+
+@on("write", *WRITERS.split())
+def corner_taken_for_centre(call: Call) -> None:
+    file = call.site.file
+    if not cells.reads or _HALVES.search(source.whole(file)):
+        return
+    draws_boxes = source.mentions("^box$")
+    for node in source.nodes(file):
+        gives = _place_given(file, node)
+        if gives == "centre" and draws_boxes and _feeds(file, node, ("box",)):
+            said = "centres are taken as their corners"
+        elif gives == "corner" and _feeds(file, node, ("points_from_xy", "Point", "points")):
+            said = "corners are taken as their centres"
+        else:
+            continue
+        half = figure(abs(cells.reads[0].transform.a) / 2)
+        effect = f"the cells' {said}, which moves them by {half}, half a cell, in x and in y"
+        fix = 'use `xy(…)` for centres, and `xy(…, offset="ul")` for corners'
+        journal.warn("grids_not_aligned", Site(file, node.lineno, "xy"), effect, fix)
+
+
+def _place_given(file: str, node: Any) -> str | None:
+    if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Tuple):
+        return None
+    code = source.segment(file, node.value)
+    if source.called_name(node.value) == "xy":
+        return "corner" if re.search(r"""["'][ul][lr]["']""", code) else "centre"
+    return "corner" if re.fullmatch(r"[\w.]*transform \* \([\w, ]+\)", code) else None
+
+
+def _feeds(file: str, node: Any, functions: tuple[str, ...]) -> bool:
+    """Whether the names that it sets are arguments of one of these functions."""
+    given = {getattr(item, "id", None) for item in node.targets[0].elts}
+    users = (x for x in source.nodes(file) if source.called_name(x) in functions)
+    return any(given <= {getattr(part, "id", "") for part in ast.walk(x)} for x in users)
+
+
+@on("zonal_stats")
+def cells_added_in_several_zones(call: Call) -> None:
+    zones, stats = shapes_of(call.get("vectors")), call.get("stats") or ""
+    if not call.get("all_touched") or zones is None or not 1 < len(zones) <= _MOST_ZONES:
+        return
+    if "sum" not in stats and not call.get("categorical"):
+        return
+    if isinstance(raster := call.get("raster"), np.ndarray):
+        shape, transform = raster.shape[-2:], call.get("affine")
+    else:
+        with rasterio.open(raster) as dataset:
+            shape, transform = dataset.shape, dataset.transform
+    if shape[0] * shape[1] > _MOST_CELLS:
+        return
+    options = {"transform": transform, "merge_alg": rasterio.enums.MergeAlg.add, "dtype": "int32"}
+    centres, touched = (
+        rasterio.features.rasterize(list(zones), shape, all_touched=rule, **options)
+        for rule in (False, True)
+    )
+    if centres.max() == 1 and (twice := int((touched > 1).sum())) > 0.02 * (touched > 0).sum():
+        effect = (
+            f"with `all_touched`, {out_of(twice, int((touched > 0).sum()), 'cell')} are added up "
+            "in more than one zone, though the zones do not overlap"
+        )
+        call.warn("repeated_rows_added", effect, "leave out `all_touched`, or use exactextract")

@@ -1,0 +1,26 @@
+"""The right twins of the results that belie their names."""
+
+from made_up import counties, fixes
+
+table = counties()
+states = table.groupby("state")
+found = states.agg(median_pop=("pop", "median"), total_pop=("pop", "sum"))
+highest_pop = states["pop"].max()
+found = states.agg(coastal=("is_coastal", "sum"), counties=("pop", "count"))
+found = states.agg(mean_of_total_pop=("pop", "mean"), max_income=("income", "max"))
+table["rate"] = table["deaths79"] / table["births79"]
+table["trend"] = table["births79"] / table["births74"]
+table["growth"] = (table["pop2020"] - table["pop2010"]) / table["pop2010"]
+table["weighted"] = table["income"] * table["pop"]
+sums = table.groupby("state")[["weighted", "pop"]].sum()
+sums["mean_income"] = sums["weighted"] / sums["pop"]
+found = table[table["pct_old"] > 20]
+top5 = table.sort_values("pop", ascending=False).head(5)
+
+found = table.groupby(["state", "county"])["pop"].sum()
+found = table.merge(table[["state", "county", "income"]][::-1], on=["state", "county"])
+
+tracks = fixes().sample(frac=1, random_state=1).sort_values(["ship", "time"])
+tracks["step"] = tracks.groupby("ship")["east"].diff()
+one = tracks[tracks["ship"] == 1]
+found = one["east"].diff()

@@ -1,0 +1,25 @@
+"""The right twins of the units that disagree."""
+
+from made_up import homes, roads, zones
+
+SPEED_KMH = 5
+REACH_KM = 1.5
+M_PER_MILE = 1609.344
+
+
+def minutes_for(distance_m):
+    return distance_m / 1000 / SPEED_KMH * 60
+
+
+zones["area_ha"] = zones.area / 10_000
+zones["area_km2"] = zones.area
+zones["area_km2"] /= 1e6
+zones["pop_per_km2"] = zones["pop"] / zones["area_km2"]
+zones["cases_per_100k"] = zones["pop"] / zones["pop"].sum() * 100_000
+zones["pop_pct"] = 100 * zones["pop"] / zones["pop"].sum()
+roads["length_miles"] = roads.length / M_PER_MILE
+homes["gap"] = homes.distance(roads.geometry[0])
+homes["walk_minutes"] = minutes_for(homes["gap"])
+is_near = [gap < REACH_KM * 1000 for gap in homes["gap"]]
+within_2_km = (homes["gap"] < 2000).sum()
+homes.to_file("out.gpkg")
