@@ -14,7 +14,7 @@ import numpy as np
 
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 
-Test = Callable[[Rows, Rows], Mask]  # whether each row agrees with one of the other side
+RowsAgree = Callable[[Rows, Rows], Mask]  # whether each row agrees with one of the other side
 BLANK = np.iinfo(np.int64).min  # the key of a row that has none
 
 
@@ -74,7 +74,7 @@ def absent_from(keys: Rows, others: Rows) -> Rows:
     return np.flatnonzero(~np.isin(keys, others))
 
 
-def numbered(first: Iterable[Hashable], second: Iterable[Hashable]) -> tuple[Rows, Rows]:
+def key_numbers(first: Iterable[Hashable], second: Iterable[Hashable]) -> tuple[Rows, Rows]:
     """Small numbers for two sides' values, which are equal exactly where the values are."""
     numbers: dict[Hashable, int] = {}
     one, other = ([numbers.setdefault(x, len(numbers)) for x in side] for side in (first, second))
@@ -97,6 +97,7 @@ class Positions(NamedTuple):
 
     @property
     def line(self) -> Any:
+        """The group and the place as one complex number, in the form that `neighbours` takes."""
         return self.groups + 1j * self.places
 
     def in_order(self) -> "Positions":
@@ -109,8 +110,17 @@ class Positions(NamedTuple):
         return Positions(self.rows[kept], self.groups[kept], self.places[kept], self.ties[kept])
 
 
+def agree_in_order(first: Positions, second: Positions, test: RowsAgree) -> bool:
+    """Whether the rows pair off one for one when both sides are sorted.
+
+    In a long run of rows that are almost alike, `pair_nearby` can take a row's only partner.
+    """
+    first, second = first.in_order(), second.in_order()
+    return np.array_equal(first.groups, second.groups) and bool(test(first.rows, second.rows).all())
+
+
 def pair_nearby(
-    offered: Positions, asking: Positions, reach: float, test: Test | None, rounds: int
+    offered: Positions, asking: Positions, reach: float, test: RowsAgree | None, rounds: int
 ) -> tuple[Rows, Rows, bool]:
     """Pair rows of one group that are within reach and pass the test, each with at most one other.
 
@@ -138,7 +148,7 @@ def pair_nearby(
     return np.concatenate(partners), np.concatenate(rows), not len(waiting)
 
 
-def without_partner(fits: Mask) -> Rows:
+def unpaired_in_best_pairing(fits: Mask) -> Rows:
     """The rows that the largest pairing leaves out, where `fits` says which pairs are allowed."""
     from scipy.sparse import csgraph, csr_matrix
 

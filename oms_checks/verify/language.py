@@ -19,7 +19,8 @@ _WRITTEN_AS = re.compile(r"Write `(\w+)`")
 
 
 def in_groups() -> list[type[Operation]]:
-    return [kind for group in Group for kind in OPERATIONS if kind.group is group]
+    kinds = sorted(OPERATIONS, key=lambda kind: not kind.name.startswith("read"))
+    return [kind for group in Group for kind in kinds if kind.group is group]
 
 
 def operation_outline(kind: type[Operation]) -> OperationHelp:

@@ -177,3 +177,12 @@ def test_an_unregistered_table_of_a_geopackage_counts(tmp_path):
         with closing(sqlite3.connect(path)) as database:
             database.execute(f"CREATE TABLE summary AS SELECT {number} AS n")
     assert compare_files(*paths, "a", ComparisonRules()).data["layer"] == "summary"
+
+
+def test_a_long_run_of_rows_that_are_almost_alike_is_paired_in_order(tmp_path):
+    times = 1.7e9 + 0.005 + np.arange(2000) * 0.01
+    for name, values in (("old", times), ("new", np.nextafter(times, 2e9))):
+        (tmp_path / name).mkdir()
+        pd.DataFrame({"time": values}).to_parquet(tmp_path / name / "a.parquet")
+    paths = tmp_path / "old/a.parquet", tmp_path / "new/a.parquet"
+    assert compare_files(*paths, "a", ComparisonRules()) is None

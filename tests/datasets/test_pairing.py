@@ -43,5 +43,5 @@ def test_too_few_rounds_are_reported():
 
 
 def test_the_largest_pairing_beats_the_first_that_fits():
-    assert list(pairing.without_partner(np.array([[True, True], [True, False]]))) == []
-    assert len(pairing.without_partner(np.array([[True, False], [True, False]]))) == 1
+    assert list(pairing.unpaired_in_best_pairing(np.array([[True, True], [True, False]]))) == []
+    assert len(pairing.unpaired_in_best_pairing(np.array([[True, False], [True, False]]))) == 1

@@ -330,6 +330,8 @@ def test_every_operation_but_custom_is_replayed():
     fallback = execute.dispatch(object)
     without_function = [kind for kind in OPERATIONS if execute.dispatch(kind) is fallback]
     assert [x.name for x in without_function if x.replay is Operation.replay] == ["custom"]
+    # A function, even that of a parent class, would hide the operation's own method.
+    assert [x for x in OPERATIONS if "replay" in vars(x) and x not in without_function] == []
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def _pairs(
     best: list[tuple[int, int]] = []
     for old, new in [*candidates, *([numbers] if same_length else [])]:
         if len(set(old)) == len(old) and len(set(new)) == len(new):
-            rows, partners = pairing.pair_by_key(*pairing.numbered(old, new))
+            rows, partners = pairing.pair_by_key(*pairing.key_numbers(old, new))
             pairs = zip(rows.tolist(), partners.tolist(), strict=True)
             found = [pair for pair in pairs if old[pair[0]] is not None]
             best = found if len(found) > len(best) and not (best and old is numbers[0]) else best

@@ -9,7 +9,7 @@ import numpy as np
 
 from oms_checks.datasets import keyed
 from oms_checks.datasets.arrays import Floats, Mask, Rows
-from oms_checks.datasets.pairing import Index, Positions, Test, pair_nearby
+from oms_checks.datasets.pairing import Index, Positions, RowsAgree, pair_nearby
 from oms_checks.steps.compare.cells import ColumnPair
 from oms_checks.steps.compare.outlines import ShapePair
 from oms_checks.steps.replay.table import Table
@@ -57,7 +57,7 @@ def pair_rows(
     places, reach = _places(columns, shapes, expected.size, size)
     is_optional = expected.optional
 
-    def attempt(parts: Sequence[ColumnPair], reach: float, test: Test | None) -> Rows:
+    def attempt(parts: Sequence[ColumnPair], reach: float, test: RowsAgree | None) -> Rows:
         """Pair the rows that are still free, within groups of these parts. Return the new ones."""
         groups, before = _groups(parts, expected.size, size), found.partner >= 0
         ours, theirs = (

@@ -143,3 +143,8 @@ def test_conditions_that_need_no_reference(faults, check, good, bad):
 
 def test_what_cannot_be_read_fails(faults):
     assert faults("vector", "{", PAIR, ("a.geojson", "b.gpkg")) == ["readable"]
+
+
+def test_a_repeated_key_is_one_fault_and_not_two(faults):
+    table = "id,v\n1,5\n1,9\n"
+    assert faults("table", table, table, ("a.csv", "b.csv"), key="id") == ["unique_key"]

@@ -15,7 +15,6 @@ from oms_checks.evaluation.bench.compare.rules import Item, TableRules
 from oms_checks.evaluation.bench.compare.values import cell, format_value, same
 
 Row = tuple[Any, ...]
-Cells = Sequence[Row]
 _MOST_PAIRS = 4_000_000
 
 
@@ -67,12 +66,13 @@ def compare_tables(got: ComparedTable, wanted: ComparedTable, rules: TableRules)
         expected = wanted.rows(rules.key)
         if not rules.ignore_order:
             yield Item("row_order", keys == expected, "the keys must be in the reference's order")
-        yield _by_key(keys, ours, expected, theirs, names, rules)
+        pairs = zip(keys, ours, strict=True), zip(expected, theirs, strict=True)
+        yield _by_key(dict(pairs[0]), dict(pairs[1]), names, rules)
     elif rules.ignore_order:
         yield _in_any_order(ours, theirs, names, rules)
     else:
-        places = [(f"row {number}",) for number in range(max(got.size, wanted.size))]
-        yield _by_key(places[: got.size], ours, places[: wanted.size], theirs, names, rules)
+        numbered = ({(f"row {n}",): row for n, row in enumerate(side)} for side in (ours, theirs))
+        yield _by_key(next(numbered), next(numbered), names, rules)
 
 
 def presence(name: str, absent: list[str]) -> Item:
@@ -88,16 +88,18 @@ def key_text(key: Row) -> str:
 
 
 def _by_key(
-    keys: Cells, got: Cells, wanted_keys: Cells, wanted: Cells, names: list[str], rules: TableRules
+    got: dict[Row, Row], wanted: dict[Row, Row], names: list[str], rules: TableRules
 ) -> Item:
-    ours, theirs = pairing.numbered(keys, wanted_keys)
+    """Each side has the last row of each key. Repeated keys are the concern of `unique_key`."""
+    keys, wanted_keys = list(got), list(wanted)
+    ours, theirs = pairing.key_numbers(keys, wanted_keys)
     missing = [key_text(wanted_keys[row]) for row in pairing.absent_from(theirs, ours)]
     extra = [key_text(keys[row]) for row in pairing.absent_from(ours, theirs)]
     tolerances = [rules.tolerance(name) for name in names]
     wrong = [
-        f"{name} of {key_text(wanted_keys[row])} is {format_value(a)}, not {format_value(b)}"
-        for row, partner in zip(*pairing.pair_by_key(theirs, ours), strict=True)
-        for name, a, b, tolerance in zip(names, got[partner], wanted[row], tolerances, strict=True)
+        f"{name} of {key_text(key)} is {format_value(a)}, not {format_value(b)}"
+        for key in (wanted_keys[row] for row in pairing.pair_by_key(theirs, ours)[0])
+        for name, a, b, tolerance in zip(names, got[key], wanted[key], tolerances, strict=True)
         if not same(a, b, tolerance)
     ]
     parts = {"missing": missing, "extra": extra, "differing": wrong}
@@ -116,7 +118,7 @@ def _in_any_order(got: list[Row], wanted: list[Row], names: list[str], rules: Ta
     def order(row: Row) -> list[tuple[bool, bool, Any]]:
         return [(x is None, isinstance(x, str), x if isinstance(x, str) else x or 0) for x in row]
 
-    left = [wanted[row] for row in pairing.left_over(*pairing.numbered(wanted, got))[0]]
+    left = [wanted[row] for row in pairing.left_over(*pairing.key_numbers(wanted, got))[0]]
     if left and len(got) == len(wanted) and any(x.absolute or x.relative for x in tolerances):
         if all(map(fits, sorted(got, key=order), sorted(wanted, key=order))):
             left = []
@@ -124,7 +126,7 @@ def _in_any_order(got: list[Row], wanted: list[Row], names: list[str], rules: Ta
             return Item("values", None, "there are too many rows to pair without a key")
         else:
             allowed = np.array([[fits(a, b) for a in got] for b in wanted])
-            left = [wanted[row] for row in pairing.without_partner(allowed)]
+            left = [wanted[row] for row in pairing.unpaired_in_best_pairing(allowed)]
     examples = listing(map(format_value, left), most=3)
     said = f"{len(left):,} of the reference's rows have no equal: {examples}"
     return Item("values", not left, said if left else "all are there", {"missing": len(left)})
