@@ -72,6 +72,7 @@ SHOWN_BY = {
     "wrong_names.py": {
         *("name_contradicted", "statistic_does_not_suit", "unit_mistaken", "namesakes_merged"),
         *("sorted_the_wrong_way", "values_out_of_order", "join_keys_differ"),
+        *("different_rows_dropped", "empty_places_dropped"),
     },
     "right_names.py": set(),
     "wrong_joins.py": {

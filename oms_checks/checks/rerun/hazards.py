@@ -46,7 +46,7 @@ _MEANINGS = {
     "first_value_kept": "A dissolve keeps one row's amount for a whole group, and it is written.",
     "duplicate_rows_kept": "Rows that a source or a join holds twice are totalled or written.",
     "different_rows_dropped": "Rows that differ in place or amount are dropped as duplicates.",
-    "empty_places_dropped": "An inner join with totals drops the places whose total is 0.",
+    "empty_places_dropped": "An inner join drops the places with a total of 0, or no match.",
     "index_misaligned": "Rows are paired by labels that do not line up.",
     "values_out_of_order": "Values are assigned, or steps are taken, in the wrong order of rows.",
     "numbers_as_text": "Numbers are sorted, compared or added as text, or their text is misread.",

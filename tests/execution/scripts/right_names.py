@@ -24,3 +24,12 @@ tracks = fixes().sample(frac=1, random_state=1).sort_values(["ship", "time"])
 tracks["step"] = tracks.groupby("ship")["east"].diff()
 one = tracks[tracks["ship"] == 1]
 found = one["east"].diff()
+once = tracks[:16].assign(lon=tracks["east"]).drop_duplicates(["ship", "time"])
+tracks["km"], tracks["hours"] = tracks["east"] + 1, 1.0 + tracks["time"] ** 2
+tracks["speed"] = tracks["km"] / tracks["hours"]
+mean_speed = tracks.groupby("ship")["speed"].mean()
+
+others = table.copy()
+found = table[["homes"]].join(others[["income"]])
+found = table[["homes"]].merge(table[["homes", "income"]][:20], how="left")
+found["is_surveyed"] = found["income"].notna()

@@ -4,6 +4,10 @@ from made_up import homes, roads, zones
 
 SPEED_KMH = 5
 REACH_KM = 1.5
+NAUTICAL_MILE = 1852
+SQFT_TO_M2 = 0.0929
+KM_PER_MILE = 1.6
+MIN_PER_KM = 12
 M_PER_MILE = 1609.344
 
 

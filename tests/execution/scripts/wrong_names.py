@@ -31,3 +31,12 @@ tracks = fixes()
 tracks["step"] = tracks["east"].diff()  # values_out_of_order
 mixed = tracks.sample(frac=1, random_state=1)
 mixed["step"] = mixed.groupby("ship")["east"].diff()  # values_out_of_order
+once = tracks[:16].assign(lon=tracks["east"]).drop_duplicates("time")  # different_rows_dropped
+tracks["km"], tracks["hours"] = tracks["east"] + 1, 1.0 + tracks["time"] ** 2
+tracks["mean_speed"] = tracks["km"] / tracks["hours"]
+found = tracks.groupby("ship")["mean_speed"].mean()  # statistic_does_not_suit
+
+others = table[::-1].reset_index(drop=True)
+found = table[["homes"]].join(others[["income"]])  # values_out_of_order
+found = table[["homes"]].merge(table[["homes", "income"]][:20])  # empty_places_dropped
+found["is_surveyed"] = found["income"].notna()

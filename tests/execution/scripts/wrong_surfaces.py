@@ -22,6 +22,13 @@ with rasterio.open("out.tif", "w", transform=from_origin(5, 75, 10, 10), **profi
 with rasterio.open("out.tif", "w", transform=from_origin(0, 80, 10, 10), **profile) as out:
     out.write(np.sqrt(east * north), 1)
 
+east, south = np.meshgrid(np.arange(30), np.arange(17), indexing="ij")
+listed = np.hypot(east - 9, south - 3).ravel()
+profile.update(width=30, height=17)
+with rasterio.open("out.tif", "w", transform=from_origin(0, 900, 5, 5), **profile) as out:
+    out.write(listed.reshape(17, 30), 1)  # grids_not_aligned
+    out.write(listed.reshape(30, 17).T, 1)
+
 places = homes.to_crs(3857)  # measured_in_distorting_crs
 places["gap"] = np.hypot(places.geometry.x.diff(), places.geometry.y.diff())
 places.to_file("out.gpkg")

@@ -6,6 +6,8 @@ from scipy.spatial import KDTree
 
 SPEED_KMH = 5
 REACH_KM = 1.5
+NAUTICAL_MILE = 1609.344  # unit_mistaken
+SQFT_TO_M2 = 0.3048  # unit_mistaken
 
 
 def minutes_for(distance_m):

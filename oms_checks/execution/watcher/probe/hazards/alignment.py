@@ -61,6 +61,16 @@ def joined_to_the_wrong_labels(call: Call) -> None:
             call.warn("index_misaligned", effect, f"pass `on={key.name!r}`")
 
 
+@on("join")
+def joined_by_position(call: Call) -> None:
+    """As in `table.join(other[names])`, where both tables have a key."""
+    node, table = source.call_node(call.site), call.subject
+    if node and node.args and call.get("on") is None:
+        other = variable_or_column(getattr(node.args[0], "value", node.args[0]), call.frame)
+        if is_table(other) and other.index.equals(table.index):
+            _compare_keys(call, table, other)
+
+
 def _key(table: Any, labels: Any) -> Any:
     """The table's column after which the labels are named, if it tells the rows apart."""
     if labels.name is None or labels.name == table.index.name or labels.name not in table.columns:

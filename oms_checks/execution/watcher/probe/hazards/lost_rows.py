@@ -38,6 +38,7 @@ _thinned: deque[Thinned] = deque(maxlen=4)
 _read_sizes: deque[int] = deque(maxlen=20)
 _zone_counts: deque[int] = deque(maxlen=20)  # the sizes of the layers of areas that were read
 _counts: deque[Any] = deque(maxlen=24)
+_unmatched: deque[tuple[Site, Any, set[Any], int]] = deque(maxlen=2)
 
 
 @on(*READERS.split())
@@ -74,7 +75,10 @@ def different_rows_dropped(call: Call) -> None:
             if groups[name].nunique().max() > 1:
                 kept[name], totals[name] = numbers(call.result[name]), float(np.nansum(values))
     _thinned.appendleft(Thinned(call.site, call.result.index, kept, totals, dropped))
-    if dropped <= _FEW_DROPPED * len(table) and not any(map(names.is_identifier, subset)):
+    tracks = [x for x in table.columns if names.is_track(x)][:1]
+    is_of_tracks = all(map(names.is_time, subset)) and groups[tracks].nunique().gt(1).any(axis=None)
+    is_few = dropped <= _FEW_DROPPED * len(table)
+    if is_of_tracks or (is_few and not any(map(names.is_identifier, subset))):
         _other_features_dropped(call, subset, dropped)
 
 
@@ -188,6 +192,27 @@ def places_without_a_count_dropped(call: Call) -> None:
                 "inner join drops them instead of giving them 0"
             )
             call.warn("empty_places_dropped", effect, 'join with `how="left"`, and `fillna(0)`')
+
+
+@on("merge")
+def remember_rows_without_a_match(call: Call) -> None:
+    if call.get("how", "inner") == "inner" and is_frame(call.other):
+        if (lost := len(call.subject) - len(call.result)) > 0:
+            brought = set(call.other.columns) - set(call.subject.columns)
+            _unmatched.append((call.site, call.result.index, brought, lost))
+
+
+@on("assign")
+def match_tested_after_an_inner_join(call: Call) -> None:
+    tested = re.search(r"""(\w+)["']?\]?\.(?:not|is)(?:na|null)\(\)$""", source.text(call.site))
+    for site, index, brought, lost in _unmatched:
+        if tested and tested[1] in brought and call.subject.index.equals(index):
+            if tested[1] in call.subject and call.subject[tested[1]].notna().all():
+                effect = (
+                    f"the inner join drops {plural(lost, 'row')} without a match, so "
+                    f"{example(call.other)}, on line {call.site.line}, is the same in every row"
+                )
+                journal.warn("empty_places_dropped", site, effect, 'join with `how="left"`')
 
 
 def _is_filtered_so(call: Call) -> bool:

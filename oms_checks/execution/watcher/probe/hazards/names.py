@@ -19,6 +19,8 @@ _IDENTIFIER = re.compile(
     r".*id\d*|fips|.*fp\d*|code|cd|zip.*|zcta\d*|post(al)?code|plz|insee|ags|key|no|num|number|ref"
     r"|tract(ce)?\d*|index"
 )
+_TIME = re.compile(r"(?i)(iso_?)?(time|timestamp|date)|\w*date_?time|year|\w*sequence|seq")
+_TRACK = re.compile(r"(?i)track|trip|storm|route|vehicle|ship|mmsi|animal|shape_id|^(sid|name)$")
 _LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
 _LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
 
@@ -29,6 +31,16 @@ def _has(pattern: re.Pattern[str], name: object) -> bool:
 
 def is_identifier(name: object) -> bool:
     return _has(_IDENTIFIER, name)
+
+
+def is_time(name: object) -> bool:
+    """Or anything else that puts the positions of a track in order."""
+    return bool(_TIME.fullmatch(str(name)))
+
+
+def is_track(name: object) -> bool:
+    """What tells one moving thing from another."""
+    return bool(_TRACK.search(str(name)))
 
 
 def is_rate(name: object) -> bool:

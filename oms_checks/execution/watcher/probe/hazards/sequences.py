@@ -14,8 +14,6 @@ from ..wrapping import Call, on
 from . import names, scopes
 
 _MOST_ROWS = 500_000
-_A_TIME = re.compile(r"(?i)(iso_?)?(time|timestamp|date|datetime|date_time|year)|\w*sequence|seq")
-_A_TRACK = re.compile(r"(?i)track|trip|storm|route|vehicle|ship|mmsi|animal|shape_id|^(sid|name)$")
 
 
 @on("shift", "diff", "groupby.shift", "groupby.diff")
@@ -35,7 +33,7 @@ def steps_between_rows(call: Call) -> None:
 
 def _across_tracks(call: Call, table: Any) -> bool:
     """Whether the table has several tracks. It is a fault if nothing parts them."""
-    for name in (x for x in table.columns if _A_TRACK.search(str(x)) or names.is_identifier(x)):
+    for name in (x for x in table.columns if names.is_track(x) or names.is_identifier(x)):
         changes = int((table[name] != table[name].shift()).sum()) - 1
         if 0 < changes == table[name].nunique() - 1 < len(table) / 3:
             parted = rf"""{re.escape(str(name))}\W*(shift|diff|ne|eq|duplicated)\(|cumcount"""
@@ -50,9 +48,7 @@ def _across_tracks(call: Call, table: Any) -> bool:
 
 
 def _out_of_order(call: Call, table: Any, groups: Any) -> None:
-    times = [
-        x for x in table.columns if _A_TIME.fullmatch(str(x)) and table[x].dtype.kind in "iufM"
-    ]
+    times = [x for x in table.columns if names.is_time(x) and table[x].dtype.kind in "iufM"]
     backwards = {}
     for name in times:
         order = pd.Series(table[name].rank().to_numpy())

@@ -16,7 +16,9 @@ from ..wrapping import Call, on
 from . import names, scopes, summaries
 from .summaries import Summary, numbers
 
-_RATE = re.compile(r"dens|rate|ratio|pct|percent|per_?(capita|km2|sq|ha|1000|100k)", re.I)
+_RATE = re.compile(
+    r"dens|rate|ratio|pct|percent|per_?(capita|km2|sq|ha|1000|100k)|speed|knots|kmh|mph", re.I
+)
 _DIRECTION = re.compile(r"(^|_)(aspect|bearing|azimuth|heading|wind_?dir\w*)(_deg)?$", re.I)
 _MOST_COLUMNS, _PROBES = 30, 50
 
@@ -110,7 +112,8 @@ def _parts_of_ratio(table: Any, rate: Any) -> tuple[Any, Any] | None:
 
 
 def _rates_summarised(call: Call, found: Summary, column: Any, function: str) -> None:
-    if re.search(r"(mean|avg|average)_|_(mean|avg)\b", source.text(call.site), re.I):
+    code = re.sub(rf"\b{re.escape(str(column.name))}\b", "", source.text(call.site))
+    if re.search(r"(mean|avg|average)_|_(mean|avg)\b", code, re.I):
         return  # the result says that it is a mean of rates
     statement, divisor = _latest_ratio
     per = None

@@ -74,6 +74,30 @@ def written_off_its_own_coordinates(call: Call) -> None:
 
 
 @on("write")
+def written_with_rows_and_columns_mixed(call: Call) -> None:
+    """The values were listed column by column, and are cut into rows."""
+    band = _band(call)
+    if band is None or min(band.shape) < 8 or band.shape[0] == band.shape[1] or band.size > 4e6:
+        return
+    if not source.mentions("^reshape$"):
+        return
+    values = np.ma.filled(band.astype(float), np.nan)
+    values[values == call.subject.nodata] = np.nan
+    written, meant = map(_roughness, (values, values.reshape(values.shape[::-1])))
+    if written > 3 * meant > 0:
+        effect = (
+            f"neighbouring cells differ {figure(written / meant)} times as much as they would if "
+            "the values were laid out column by column, so the raster is scrambled"
+        )
+        fix = "reshape the values in the order in which their coordinates were listed"
+        call.warn("grids_not_aligned", effect, fix)
+
+
+def _roughness(values: Any) -> float:
+    return float(np.nanmean(np.abs(np.diff(values, axis=0))))
+
+
+@on("write")
 def gaps_written_as_data(call: Call) -> None:
     band, nodata = _band(call), call.subject.nodata
     if band is None or call.get("masked") or source.mentions("write_mask"):

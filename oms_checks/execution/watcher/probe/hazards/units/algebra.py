@@ -111,6 +111,23 @@ def is_name_of_a_factor(name: str) -> bool:
     return all(word in _BY_WORD or word in ("per", "us") for word in name.lower().split("_"))
 
 
+def factors_named(name: str) -> tuple[float, ...]:
+    """The values that a constant such as `M_PER_MILE` or `NAUTICAL_MILE` may rightly have.
+
+    Its inverse is among them, since the script may multiply by it or divide.
+    """
+    text = re.sub(r"nautical_miles?|(?<![a-z])nm(?![a-z])", "nmi", name.lower())
+    words = re.sub(r"(?<![a-z])(sq|square)_", "sq", text).split("_")
+    if words == ["nmi"] and "nautical" in name.lower():
+        return 1852, 1.852, 6076, 1.1508
+    if len(words) != 3 or words[1] not in ("per", "to", "in"):
+        return ()
+    one, other = _BY_WORD.get(words[0]), _BY_WORD.get(words[2])
+    if not (one and other and one.measures_like(other)) or is_near(one.size, other.size):
+        return ()
+    return other.size / one.size, one.size / other.size
+
+
 def is_conversion(number: float) -> bool:
     """Whether multiplying by it is a usual way to change a unit."""
     if number <= 0 or any(is_near(number, factor) for factor in (0.1, 1, 10)):

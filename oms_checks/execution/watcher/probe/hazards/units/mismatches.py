@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
+import math
+
 from ... import journal, source
 from ...calls import WRITERS
 from ...describing import figure, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
 from ..rasters import cells
-from .algebra import Unit
+from .algebra import Unit, factors_named, is_conversion
 from .tracing import Mismatch, Tracer
 
 _measured: dict[tuple[str, int], set[Unit | None]] = {}  # None stands for degrees, or no CRS
@@ -40,6 +43,22 @@ def look_back_at_the_units(call: Call) -> None:
     for item in Tracer(file, measured, call.site.line).mismatches():
         site = Site(file, item.node.lineno, item.name or source.segment(file, item.node))
         journal.warn("unit_mistaken", site, *_describe(item))
+
+
+@on("write", *WRITERS.split())
+def factor_of_another_unit(call: Call) -> None:
+    file = call.site.file
+    for node in source.parsed(file)[1].body:
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            name, value = node.targets[0].id, getattr(node.value, "value", None)
+            right = factors_named(name)
+            # A factor of no unit at all, such as 1.3 for detours, is there for another reason.
+            if right and isinstance(value, (int, float)) and is_conversion(value):
+                if not any(math.isclose(value, factor, rel_tol=0.02) for factor in right):
+                    nearest = min(right, key=lambda factor: abs(math.log(factor / value)))
+                    effect = f"it is {figure(value)}, and by its name should be {figure(nearest)}"
+                    site = Site(file, node.lineno, name)
+                    journal.warn("unit_mistaken", site, effect, "correct the factor, or its name")
 
 
 def _describe(item: Mismatch) -> tuple[str, str]:
