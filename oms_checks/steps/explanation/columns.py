@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from oms_checks.core.findings import Json
+from oms_checks.core.limits import BATCH_ROWS
+from oms_checks.datasets import arrays
 from oms_checks.steps.assessment.coverage import Basis
 from oms_checks.steps.explanation import fitting, near_fits
 from oms_checks.steps.explanation.fitting import Fit
@@ -59,6 +61,8 @@ class ColumnSearch:
                         if not self.subject.open:
                             break
             self.subject.whole.forget_all_but(self.subject.origin)
+            if self.subject.size > BATCH_ROWS:
+                arrays.release_unused()
 
     def _try(self, rule: Rule) -> None:
         subject = self.subject

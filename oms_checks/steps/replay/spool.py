@@ -65,6 +65,7 @@ class Spool:
         names = batches[0].schema.names
         with tempfile.TemporaryFile() as file:
             for name in names:
-                _write(file, {name: pa.concat_arrays([batch.column(name) for batch in batches])})
-                release()
+                # Linux maps far more than the page that is read, so each piece is copied out alone.
+                pieces = [pa.concat_arrays([batch.column(name)]) for batch in one_by_one(batches)]
+                _write(file, {name: pa.concat_arrays(pieces)})
             return {batch.schema.names[0]: batch.column(0) for batch in _read(file)}
