@@ -2,7 +2,7 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 from pydantic import Field
 
@@ -29,6 +29,11 @@ INPUT_SETTINGS = (
 )
 
 
+def is_input_name(value: object) -> TypeGuard[str]:
+    """And not a sentence, as in `grid: that of the first scene`."""
+    return isinstance(value, str) and value.count(" ") < 2
+
+
 class Step(ManifestModel):
     """One step of the method. Its further keys are the settings of its operation."""
 
@@ -50,7 +55,7 @@ class Step(ManifestModel):
     def reads(self) -> list[str]:
         """The symbols that this step takes in, its main input first."""
         left, *others = (
-            [name] if isinstance(name := self.extra(key), str) else [] for key in INPUT_SETTINGS
+            [name] if is_input_name(name := self.extra(key)) else [] for key in INPUT_SETTINGS
         )
         named = [*left, *self.input, *self.source, *self.inputs, *self.target]
         return named + [name for names in others for name in names if name not in named]

@@ -247,6 +247,16 @@ class StepGraph:
 
 @remembered
 def graph_of(project: Project) -> StepGraph:
+    return _graph(project, is_tentative=False)
+
+
+@remembered
+def tentative_graph_of(project: Project) -> StepGraph:
+    """The same steps, with our guess at each setting that is a sentence."""
+    return _graph(project, is_tentative=True)
+
+
+def _graph(project: Project, *, is_tentative: bool) -> StepGraph:
     processing = project.document.processing
     unit = unit_in(next(filter(None, map(processing.extra, ("units", "unit", "linear_unit"))), ""))
     made = {key: Origin(None, key) for key in project.document.sources}
@@ -257,7 +267,8 @@ def graph_of(project: Project) -> StepGraph:
         unresolved = next((name for name in step.reads if name not in made), None)
         kinds = {is_raster.get(name) for name in step.reads}
         has_raster = True if True in kinds else None if None in kinds else False
-        node = Node(index, step, read(step, unit, has_raster), inputs, unit, unresolved)
+        reading = read(step, unit, has_raster, is_tentative=is_tentative)
+        node = Node(index, step, reading, inputs, unit, unresolved)
         nodes.append(node)
         is_raster |= dict.fromkeys(step.writes, node.gives_raster)
         made |= {name: Origin(node, name) for name in step.writes}

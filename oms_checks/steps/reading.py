@@ -1,7 +1,9 @@
 """Read one step of a manifest as typed operations, or say what stands in the way."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,14 +11,16 @@ from pydantic import ValidationError
 from oms_checks.core.errors import ExpressionRefused
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
-from oms_checks.manifest.processing import INPUT_SETTINGS, Step
-from oms_checks.steps import naming
+from oms_checks.manifest.processing import INPUT_SETTINGS, Step, is_input_name
+from oms_checks.steps import naming, prose
 from oms_checks.steps.operations.base import Group, Operation, snake, take
-from oms_checks.steps.operations.columns import Cast, FillNulls, Rename, Round, Select
+from oms_checks.steps.operations.columns import Calculate, Cast, FillNulls, Rename, Round, Select
 from oms_checks.steps.operations.formulas import (
     CONDITION,
     condition_in,
+    formulas_in,
     sort_keys_in,
+    states_formulas,
     with_constants,
 )
 from oms_checks.steps.operations.geometry import Repair, Reproject
@@ -32,6 +36,7 @@ from oms_checks.steps.operations.rows import (
     Sort,
     TopN,
 )
+from oms_checks.steps.operations.tables import Matching
 from oms_checks.steps.settings import (
     name_by_value,
     name_like,
@@ -88,9 +93,16 @@ class Reading:
     unknown: tuple[str, ...] = ()  # settings
     is_partial: bool = False  # the obstacle is only a formula, so the rest of the step can be run
     unsure: str | None = None  # a setting in prose: any usual reading is tried, and none counts
+    unread: tuple[str, ...] = ()  # in a tentative reading, the keys whose sentences we guessed at
 
 
-def read(step: Step, general_unit: Unit | None = None, has_raster: bool | None = None) -> Reading:
+def read(
+    step: Step,
+    general_unit: Unit | None = None,
+    has_raster: bool | None = None,
+    *,
+    is_tentative: bool = False,
+) -> Reading:
     """`general_unit` is that of distances, where the project declares one for all its steps.
 
     `has_raster` says whether an input is a raster, where that is known.
@@ -105,16 +117,37 @@ def read(step: Step, general_unit: Unit | None = None, has_raster: bool | None =
         why = "does not work on a raster" if has_raster else "needs a raster, and it has none"
         return Reading(obstacle=f"{parses[0].meanings[0].kind.name} {why}")
     for parse in fitting:
-        found.append(_attempt(parse, step, dict(settings), inputs, general_unit))
+        attempt = partial(_attempt, parse, step, inputs=inputs, general_unit=general_unit)
+        found.append(attempt(dict(settings)))
+        if is_tentative and (found[-1].obstacle or found[-1].unsure):
+            found[-1] = _tentative(attempt, found[-1].kinds, dict(settings)) or found[-1]
         if not found[-1].obstacle:
             return found[-1]
     if meant := naming.near_miss(operation):
         obstacle = f"its operation, {operation}, is not one that we know (did you mean {meant}?)"
         return Reading(obstacle=obstacle, slips={"operation": meant})
-    best = min(found, key=lambda x: (x.is_guess, not x.operations, len(x.unknown)), default=None)
+    best = min(found, key=lambda x: _distance_from_step(x, inputs), default=None)
     if best is None or (best.is_guess and not best.operations):
         return Reading(obstacle=f"its operation, {operation}, is not one that we know")
     return best
+
+
+def _distance_from_step(reading: Reading, inputs: int) -> tuple[bool, bool, bool, int]:
+    fewest, most = taker_of(reading.kinds).inputs if reading.kinds else (1, 0)
+    is_misfit = not fewest <= inputs <= most
+    return reading.is_guess, is_misfit, not reading.operations, len(reading.unknown)
+
+
+def _tentative(
+    attempt: Callable[[Json], Reading], kinds: tuple[type[Operation], ...], settings: Json
+) -> Reading | None:
+    """A sentence under a key that we do not know is left out. Other unknown keys still stop us."""
+    unread = prose.restate(kinds, settings) if kinds else []
+    unknown = [x for x in attempt(dict(settings)).unknown if prose.is_sentence(settings.get(x))]
+    unread += unknown
+    found = attempt({key: value for key, value in settings.items() if key not in unknown})
+    is_usable = unread and (found.is_partial or not found.obstacle)
+    return replace(found, unread=tuple(unread), unsure=None) if is_usable else None
 
 
 def _fits(parse: naming.Parse, has_raster: bool | None) -> bool:
@@ -143,7 +176,7 @@ def settings_of(step: Step) -> Json:
         if value is not None
         and key not in NOTES
         and not key.endswith(("_note", "_notes", "_rationale"))
-        and not (key in INPUT_SETTINGS and isinstance(value, str))
+        and not (key in INPUT_SETTINGS and is_input_name(value))
     }
 
 
@@ -250,7 +283,12 @@ def _build(
 
 
 def _is_meant_for_another(kind: type[Operation], name: str, key: str, value: object) -> bool:
-    """`keep: [a, b]` lists columns, even in a step whose own `keep` is one word."""
+    """`keep: [a, b]` lists columns, even in a step whose own `keep` is one word.
+
+    `columns: {rate: a / b}` makes a column, even in a step whose own `columns` renames them.
+    """
+    if key == "columns" and issubclass(kind, Matching):
+        return states_formulas(value)
     is_choice = "Literal" in str(kind.model_fields[name].annotation)
     return (
         key == "keep"
@@ -299,11 +337,15 @@ def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Opera
     if "expression" in settings and issubclass(kinds[-1], WithinDistance | SelectByLocation):
         settings["having"] = settings.pop("expression")
     for kind, names in AFTERWARDS.items():
+        if kind is Round and states_formulas(settings.get("columns")):
+            yield Calculate(formulas=tuple(formulas_in(settings.pop("columns"))))
         if kind is TopN and (keys := sort_keys_in(settings, "sort_by order_by sort")):
             yield Sort(by=keys)
         if kind is Rename and isinstance(settings.get("rank_field"), str):
             yield Rank(output_field=settings.pop("rank_field"))
         for key in [key for key in names.split() if key in settings]:
+            if kind is Select and re.match(r"(\w+ ){2}", str(settings[key])):
+                continue  # a sentence, and not a list of columns
             own = {Filter: "expression", Reproject: "crs"}.get(kind, key)
             own = "columns" if kind is Select and not key.startswith("drop") else own
             operation, rest = _build(kind, {own: settings[key]})
@@ -318,6 +360,9 @@ def _invalid(error: ValidationError) -> str:
     if fault["type"] == "missing":
         return f"it does not give its `{name}`"
     reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    reason = reason.partition(", unable to")[0].replace("a valid tuple", "a list")
+    reason = reason.replace("a valid dictionary", "a mapping").replace("a valid ", "a ")
+    reason = reason.replace("a integer", "a whole number")
     return f"its `{name}` {reason}"
 
 

@@ -51,7 +51,7 @@ def choices(annotation: Any) -> list[Any]:
 
 
 @lru_cache(maxsize=4096)
-def _gist(text: str) -> frozenset[str]:
+def gist(text: str) -> frozenset[str]:
     """Its words in the singular, each in one spelling, without those that say nothing."""
     text = re.sub("(?<=[a-z]{2}[^su_])s(?=_|$)", "", text)
     for word, others in _SAME.items():
@@ -61,9 +61,9 @@ def _gist(text: str) -> frozenset[str]:
 
 def name_like(kind: type[Operation], key: str, value: object) -> str | None:
     """The one setting with a name of the same words, as `distance_col` has `distance_field`."""
-    gist = _gist(key)
-    found = {name for alias, name in setting_names(kind).items() if _gist(alias) == gist}
-    if gist == {"field"} and isinstance(value, str) and "output_field" in found:
+    words = gist(key)
+    found = {name for alias, name in setting_names(kind).items() if gist(alias) == words}
+    if words == {"field"} and isinstance(value, str) and "output_field" in found:
         return "output_field"
     is_list = isinstance(value, list | dict)  # `columns` are not a `column`
     return found.pop() if len(found) == 1 and not is_list else None
@@ -73,13 +73,13 @@ def word_like(kind: type[Operation], name: str, value: str) -> tuple[Any, ...]:
     """The value of this setting that has the same words, if there is one such."""
     own = {word: word for word in choices(kind.model_fields[name].annotation)}
     known = own | dict(setting_property(kind, name, "words") or {})
-    found = {meant for word, meant in known.items() if _gist(str(word)) == _gist(snake(value))}
+    found = {meant for word, meant in known.items() if gist(str(word)) == gist(snake(value))}
     return tuple(found) if len(found) == 1 else ()
 
 
 def name_by_value(kind: type[Operation], value: object) -> str | None:
     """The one setting that can have a value as telling as `largest_component`."""
-    if not isinstance(value, str) or len(_gist(snake(value))) < 2:
+    if not isinstance(value, str) or len(gist(snake(value))) < 2:
         return None
     found = [name for name in kind.model_fields if word_like(kind, name, value)]
     return found[0] if len(found) == 1 else None

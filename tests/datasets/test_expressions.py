@@ -67,6 +67,7 @@ def test_truth_values_are_duckdbs(condition):
         ("t.str[:1] == 'o'", "left(t, 1) = 'o'"),
         ("(1 if a > 0 else 0) = 1", "coalesce(a, 0) > 0"),
         ("-a ** 2 < 0", "a <> 0"),
+        ("t is not 'x' and a is 2", "t <> 'x' AND a = 2"),
         ("b != None", "b IS NOT NULL"),
         ("a * 0 + 0.1 + 0.2 = 0.3", "a = a"),
         ("abs(a - b) < 1", "a - b < 1 AND b - a < 1"),

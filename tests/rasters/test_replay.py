@@ -20,6 +20,7 @@ from tests.rasters.support import DEM, GRID, checked, failure, project_of, write
 from tests.support import X, Y, layer
 
 UTM = "EPSG:32616"
+REPLAY = ("--only", "differential", "--skip", "differential.values_explained")
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,15 @@ COARSER = """
 f = rasterio.open({}); shape = (f.height // 2, f.width // 2)
 cells = f.read(1, window=((0, 2 * shape[0]), (0, 2 * shape[1])), out_shape=shape, resampling=Resampling.{})
 t = save(cells, f, transform=f.transform @ f.transform.scale(2))
+"""
+BY_CLASS = "c = pd.DataFrame({'kind': rasterio.open(cover).read(1).ravel(), 'z': rasterio.open(dem).read(1).ravel()}).query('kind > 0')\n"
+SLOPE = "{operation: slope, unit: degrees, method: gradient, z_factor: 4}"
+WARPED_SLOPE = """
+f = rasterio.open(dem); to = 'EPSG:32617'
+grid, width, height = calculate_default_transform(f.crs, to, f.width, f.height, *f.bounds, resolution=280)
+z = np.full((height, width), np.nan, 'float32')
+reproject(rasterio.band(f, 1), z, dst_transform=grid, dst_crs=to, dst_nodata=np.nan, resampling=Resampling.{})
+t = save(np.degrees(np.arctan(np.hypot(*np.gradient(4 * z, 280)))) + 0 * z, f, crs=to, transform=grid, nodata=np.nan)
 """
 # name: the sources, the steps, a right script, what makes it wrong, and words of the finding
 CASES = {
@@ -170,6 +180,24 @@ CASES = {
         "f = rasterio.open(dem); z = f.read(1, masked=True).filled(np.nan); s = save(100 * np.hypot(*np.gradient(z, 250)) + 0 * z, f, nodata=np.nan)\n"
         + stats("s", "mean"), ("z, 250", "z, 1"), "v is not what",
     ),
+    "zones that are a raster": (
+        "dem cover", "{operation: zonal_stats, zones: cover, columns: {cells: number of cells, height: mean of dem, high: number of cells with dem >= 600}}",
+        BY_CLASS + "t = c.assign(high=c.z >= 600).groupby('kind').agg(cells=('z', 'size'), height=('z', 'mean'), high=('high', 'sum')).reset_index()",
+        ("'mean'", "'median'"), "it is the median, not the mean",
+    ),
+    "two rasters in the classes of one": (
+        "cover dem", "[{operation: calculate, input: dem, expression: dem / 0.3048}, {operation: zonal_stats, input: cover, target: [dem, t0], expression: 'top_m = max(dem), top_ft = max(t0)'}]",
+        BY_CLASS + "t = c.assign(ft=c.z / 0.3048).groupby('kind').agg(top_m=('z', 'max'), top_ft=('ft', 'max')).reset_index()",
+        ("0.3048", "0.3"), "top_ft is not what",
+    ),
+    "slope after a warp": (
+        "dem", f"[{{operation: warp, crs: 'EPSG:32617', resolution_m: 280, method: bilinear}}, {SLOPE}]",
+        WARPED_SLOPE.format("bilinear"), ("np.arctan", ""), "taken for an angle",
+    ),
+    "slope after a warp by nearest": (
+        "dem", f"[{{operation: warp, crs: 'EPSG:32617', resolution_m: 280, method: nearest}}, {SLOPE}]",
+        WARPED_SLOPE.format("nearest"), ("32617", "3857"), "it was put in WGS 84 / Pseudo-Mercator",
+    ),
 }  # fmt: skip
 
 
@@ -193,6 +221,38 @@ def test_right_and_wrong(tmp_path, data, name):
     wrong = analysed(tmp_path / "wrong", data, sources, steps, script.replace(old, new))
     status = "warning" if name == "classes in zones" else "failed"  # its names are only a guess
     assert words in failure(wrong, status)["message"]
+
+
+IN_SENTENCES = {
+    "band maths": (
+        "{operation: raster_calc, expression: (b4 - b3) / (b4 + b3), nodata: -9999 where a band has none, values: taken as they are stored}",
+        ("(n - r)", "(r - n)"), ("(n + r)", "(n + r + 9)"), "the wrong way round",
+    ),
+    "zonal mean": (
+        "{operation: zonal_stats, target: dem, stat: mean, output_field: v, counted: cells whose centre is inside the zone}",
+        ("')])", "', all_touched=True)])"), ("zones, dem", "zones.buffer(700), dem"), "all cells that the zone touches",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", IN_SENTENCES)
+def test_with_sentences_for_settings_only_a_known_mistake_is_reported(tmp_path, data, name):
+    (sources, _, script, *_), (steps, known, other, words) = CASES[name], IN_SENTENCES[name]
+    for number, text in enumerate((script, script.replace(*other))):
+        report = analysed(tmp_path / str(number), data, sources, steps, text).verify(*REPLAY)
+        assert {check["status"] for check in report["checks"]} <= {"passed", "not_testable"}
+        assert report["outputs_checked"][0]["parts"][-1]["basis"] in ("unchecked", "explained")
+    report = analysed(tmp_path, data, sources, steps, script.replace(*known)).verify(*REPLAY)
+    [found] = [x for x in report["checks"] if x["status"] in ("warning", "failed")]
+    assert (found["status"], found["code"]) == ("warning", "value_disagrees")
+    assert words in found["data"]["cause"] and "We had to guess at" in found["message"]
+
+
+def test_a_band_that_agrees_only_loosely_is_not_called_checked(tmp_path, data):
+    sources, steps, script, *_ = CASES["slope after a warp"]
+    steeper = analysed(tmp_path, data, sources, steps, script.replace("4 * z", "4.15 * z"))
+    [coverage] = steeper.verify(*REPLAY)["outputs_checked"]
+    assert coverage["parts"][-1]["basis"] == "unchecked" or not coverage["parts"][-1]["agrees"]
 
 
 def test_the_rule_that_matched_is_named(tmp_path, data):

@@ -109,8 +109,61 @@ def test_a_name_with_words_of_its_own_is_only_a_guess():
             "centre",
         ),
         ("operation: classify, field: v, breaks: [1], interval: '[a, b)'", "closed", "left"),
+        ("operation: cut, field: v, breaks: [1], bounds: upper bound included", "closed", "right"),
     ],
 )
 def test_a_setting_in_other_words(text, setting, value):
     found = reading(text)
     assert not (found.obstacle or found.unsure) and getattr(found.operations[0], setting) == value
+
+
+@pytest.mark.parametrize(
+    ("words", "formula"),
+    [
+        ("number of rows", "count()"),
+        ("the average of income, rounded to 0.1", "mean(income)"),
+        ("number of cells with slope >= 25", "count_if(slope >= 25)"),
+        ("length of the line in km", "$length / 1000.0"),
+        ("sum of a * b", None),
+        ("area of the polygon", None),
+        ("count of schools", None),
+    ],
+)
+def test_a_formula_in_words_is_read_only_if_it_has_one_meaning(words, formula):
+    found = reading(f"operation: aggregate, by: zone, columns: {{x: '{words}'}}")
+    assert found.operations[0].formulas[0].text == (formula or words)
+    assert bool(found.obstacle) == (formula is None)
+
+
+def test_columns_with_formulas_are_made_after_any_step():
+    found = reading("operation: join, target: b, key: id, columns: {rate: 100 * n / size}")
+    assert [item.name for item in found.operations] == ["join", "calculate"]
+    assert len(reading("operation: join, target: b, columns: {n: Total people}").operations) == 1
+
+
+def test_the_obstacle_is_that_of_an_operation_with_so_many_inputs():
+    assert "no setting shuffle" in reading("operation: aggregate, by: zone, shuffle: 3").obstacle
+
+
+@pytest.mark.parametrize(
+    ("text", "setting", "value"),
+    [
+        ("build_network, nodes: 'the end points of the lines, rounded'", "connect", "ends"),
+        ("build_network, nodes: not only the end points", "connect", None),
+        ("build_network, keep: the largest strongly connected part", "component", "largest_strong"),
+        ("slope, method: central differences over four cells", "method", "zevenbergen_thorne"),
+        ("slope, nodata: -9999 where a neighbour has none", "nodata", -9999),
+        ("warp, method: bilinear or else cubic", "method", None),
+        ("warp, resolution: 30, grid: that of the first scene", "method", None),
+    ],
+)
+def test_a_tentative_reading_of_a_sentence(text, setting, value):
+    step = Step.model_validate({"input": "a", **yaml.safe_load(f"{{operation: {text}}}")})
+    assert step.reads == ["a"] and (read(step).obstacle or read(step).unsure)
+    found = read(step, is_tentative=True)
+    assert found.unread and getattr(found.operations[0], setting) == value
+
+
+def test_a_tentative_reading_leaves_out_no_unknown_number():
+    settings = {"operation": "slope", "input": "a", "smooth": 3, "nodata": "as in the input"}
+    assert read(Step.model_validate(settings), is_tentative=True).obstacle

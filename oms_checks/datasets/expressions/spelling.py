@@ -52,6 +52,8 @@ def _respell_node(node: Node, in_query: bool) -> Node:
             return exp.Neg(this=call("pow", node.this.this, node.expression))
         case exp.EQ() | exp.NEQ() if isinstance(node.expression, exp.Null):
             return call("is_null" if isinstance(node, exp.EQ) else "not_null", node.this)
+        case exp.Is() if isinstance(node.expression, exp.Literal):
+            return exp.EQ(this=node.this, expression=node.expression)
         case exp.IntDiv():
             return call("floor", exp.Div(this=node.this, expression=node.expression))
         case exp.Pow():

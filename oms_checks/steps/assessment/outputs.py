@@ -15,6 +15,7 @@ from oms_checks.steps.assessment.assessment import Assessment, remarks_of
 from oms_checks.steps.assessment.coverage import Basis, Cover, covers_of
 from oms_checks.steps.assessment.faults import faults_of
 from oms_checks.steps.assessment.search import Search
+from oms_checks.steps.assessment.tentative import with_likely_mistakes
 from oms_checks.steps.compare.comparison import Comparison, compare
 from oms_checks.steps.graph import Node
 from oms_checks.steps.products import Product
@@ -45,12 +46,9 @@ async def assess(project: Project, product: Product) -> Assessment:
             except OmsError:
                 if address is product.address:
                     raise
-    if product not in known and product.address.is_raster:
-        from oms_checks.steps.assessment.rasters import assess_raster
-
-        known[product] = _as_drafted(product, assess_raster(product))
-    elif product not in known:
-        known[product] = _as_drafted(product, _assess(project, product))
+    if product not in known:
+        found = with_likely_mistakes(product, _assess(product), _assess)
+        known[product] = _as_drafted(product, found)
     return known[product]
 
 
@@ -82,7 +80,12 @@ def delivered_table(project: Project, address: Address) -> Table:
 
 
 @np.errstate(all="ignore")
-def _assess(project: Project, product: Product) -> Assessment:
+def _assess(product: Product) -> Assessment:
+    if product.address.is_raster:
+        from oms_checks.steps.assessment.rasters import assess_raster
+
+        return assess_raster(product)
+    project = product.graph.project
     delivered = delivered_table(project, product.address)
     keeps_order = project.dataset(product.address.path).format is not Format.FLATGEOBUF
     search = Search(Replay(product, product.origin, delivered), keeps_order)

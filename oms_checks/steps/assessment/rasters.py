@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from oms_checks.steps.replay.rasters.tallies import tally_of
 from oms_checks.steps.replay.run import StepVariant, VariantKind
 from oms_checks.steps.replay.table import Obstacle
 from oms_checks.steps.views import StepCheck
+
+_FEW = 0.1  # of a band's cells
 
 
 @dataclass
@@ -73,8 +75,32 @@ class RasterSearch:
             _, self.replay, self.found = best
 
     def cause(self) -> StepVariant | None:
+        if self.found.grid_fault:  # in another CRS, later steps may have gone wrong in turn
+            for variant in (x for x in self.replay.variants if "crs" in x.changes):
+                if not self.compared(self.replay.trying(variant)).grid_fault:
+                    return variant
         mistakes = self.better(VariantKind.MISTAKE)
         return next((variant for variant, _, found in mistakes if not found.faults), None)
+
+    def hidden_mistake(self) -> StepVariant | None:
+        """A mistake that gives the delivered cells, where ours agree only with a wide leeway.
+
+        Resampling differs so much between tools that a slope made from it may be off by degrees.
+        """
+        if not any(band.excused > _FEW * band.cells / 10 for band in self.found.bands.values()):
+            return None
+        for verdict in (VariantKind.USUAL, VariantKind.MISTAKE):
+            for variant in [x for x in self.replay.variants if x.verdict is verdict]:
+                if time.monotonic() > self.deadline or not self.found.total_gap:
+                    return None
+                replay = self.replay.trying(variant)
+                found = self.compared(replay)
+                share = np.inf if found.faults else found.total_gap / self.found.total_gap
+                if verdict is VariantKind.USUAL and share < 0.9:
+                    self.replay, self.found = replay, found
+                elif verdict is VariantKind.MISTAKE and share < 0.05:
+                    return variant
+        return None
 
 
 @np.errstate(all="ignore")
@@ -92,11 +118,15 @@ def assess_raster(product: Product) -> Assessment:
     search = RasterSearch(replay, delivered)
     search.found = search.compared(replay)
     search.improve()
+    hidden = None if search.found.faults else search.hidden_mistake()
     expected, found = search.replay.table.cells, search.found
     faults = [_fault(search, expected)] if found.faults else []
+    faults += [_hidden_fault(hidden, expected)] if hidden else []
     seen, doubted = (set(), expected.trail.nodes) if faults else (expected.trail.nodes, set())
     readings, notes = remarks_of(search.replay)
     covers = list(_covers(expected, delivered, found))
+    if hidden:
+        covers[1:] = [replace(item, agrees=False) for item in covers[1:]]
     return Assessment(size, 0, faults, covers, readings, errors, seen, doubted, None, notes)
 
 
@@ -116,6 +146,9 @@ def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Itera
             yield Cover("band", name, Basis.UNCHECKED, why, node)
         elif not band.faults and band.uncertain > band.cells / 2:
             yield Cover("band", name, Basis.UNCHECKED, "most of its cells lie at an edge", node)
+        elif not band.faults and band.excused > _FEW * band.cells:
+            why = f"{band.excused:,} of its cells are far from ours, as another tool's might be"
+            yield Cover("band", name, Basis.UNCHECKED, why, node)
         else:
             yield Cover("band", name, basis, how, node, not band.faults)
 
@@ -141,6 +174,15 @@ def _fault(search: RasterSearch, expected: Cells) -> Fault:
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
     blamed = node or search.replay.goal.node
     return Fault(code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data)
+
+
+def _hidden_fault(cause: StepVariant, expected: Cells) -> Fault:
+    assert cause.node
+    node, said = expected.trail.node, f"in step {cause.node.name}, {cause.sentence}"
+    message = f"{prefix(node)}its cells are not quite what the step gives; likely cause: {said}"
+    data = {"cause": said, "earliest_step": cause.node.name}
+    is_proof = not expected.trail.is_guess
+    return Fault("value_disagrees", StepCheck.RASTER, node, message, is_proof, data)
 
 
 def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifference) -> str:

@@ -184,6 +184,8 @@ class Search:
         before, closer = self.best.comparison, list[Trial]()
         for variants, attempt in self._trials(wanted):
             after = attempt.comparison
+            if _doubtful_rows(after) > _doubtful_rows(before) + after.expected.size / 2:
+                continue  # it would fit almost any output
             explains_rows = not before.score.faults and before.row_faults and not after.row_faults
             # After an unknown step, any variant that gives no rows would fit an empty output.
             explains_rows = explains_rows and after.delivered.size and after.is_identified
@@ -234,6 +236,11 @@ def _is_better(after: Comparison, before: Comparison, variant: StepVariant) -> b
     explains_rows = bool(before.row_faults) and not after.row_faults
     may_be_said = variant.verdict is VariantKind.USUAL or after.is_equal or explains_rows
     return after.score.beats(before.score) and _covers(after, before) and may_be_said
+
+
+def _doubtful_rows(found: Comparison) -> int:
+    doubt = found.expected.doubt
+    return 0 if doubt is None else int((doubt.group >= 0).sum())
 
 
 def _blocked(replay: Replay) -> int:

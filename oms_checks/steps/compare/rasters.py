@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _SINGLE = 1e-5  # of a value, or of a window's typical one, after a few steps in single precision
 _COARSE = 0.25  # of a value; rounding by more than this has lost it
+_FAR = 0.02  # of a value, or of a window's typical one
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class BandDifference:
     uncertain: int = 0
     coarse: int = 0  # whose value is lost to rounding
     nonzero: int = 0
+    excused: int = 0  # that are far from ours, and agree only since other tools' results may be
+    total_gap: float = 0  # between our values and the delivered ones, beyond rounding
     samples: tuple[Json, ...] = ()
     windows: tuple[Window, ...] = ()  # the first few with a difference
 
@@ -59,6 +62,10 @@ class RasterComparison:
     @property
     def faults(self) -> float:
         return np.inf if self.grid_fault else sum(item.faults for item in self.bands.values())
+
+    @property
+    def total_gap(self) -> float:
+        return np.inf if self.grid_fault else sum(item.total_gap for item in self.bands.values())
 
     @property
     def windows(self) -> list[Window]:
@@ -131,14 +138,19 @@ def _compare(
         reason = f"a cell has {theirs}, expected {right}"
         samples.append({"reason": reason, "at": at, "delivered": values[0], "expected": values[1]})
     gap, is_nonzero = np.abs(found - ours), np.abs(ours) > 1e-6
+    is_open = np.isinf(stack).any(axis=0)
+    beyond = np.where(is_open, 0, np.nan_to_num(gap - room, posinf=0)).clip(0)
+    typical = np.abs(ours[np.isfinite(ours)]).mean() if beyond.any() else 0
     return BandDifference(
         cells=int(has_data.sum()),
         differing=int((~same).sum()),
         emptied=int((~same & np.isnan(found)).sum()),
         filled=int((~same & np.isnan(ours)).sum()),
-        uncertain=int((np.isinf(stack).any(axis=0) & ~np.isinf(ours)).sum()),
+        uncertain=int((is_open & ~np.isinf(ours)).sum()),
         coarse=int((same & is_nonzero & (gap > _COARSE * np.abs(ours)) & (gap <= room)).sum()),
         nonzero=int(is_nonzero.sum()),
+        excused=int((same & (beyond > _FAR * np.fmax(np.abs(ours), typical))).sum()),
+        total_gap=float(beyond.sum()),
         samples=tuple(samples),
         windows=() if same.all() else (window,),
     )

@@ -18,6 +18,7 @@ from oms_checks.steps.operations.base import (
     field_as_output,
     names_in,
     setting,
+    snake,
     take,
 )
 from oms_checks.steps.operations.formulas import (
@@ -30,6 +31,11 @@ from oms_checks.steps.operations.formulas import (
 
 _READS = "by on from of input_field input_column source_field source_column value_field"
 _SIDE = re.compile(r"(lower|min|left|upper|max|right)(_bounds?|_limit)?(_inclusive|_closed)?")
+
+
+_INCLUDED = re.compile(
+    r"(lower|upper)(_bounds?)?_inclu(ded|sive)((_and)?_(lower|upper)(_bounds?)?_exclu(ded|sive))?"
+)
 
 
 class WithFormulas(Operation):
@@ -266,8 +272,11 @@ class Classify(Operation):
 def _closed_side(key: str, value: object) -> str | None:
     """From `upper_inclusive: true`, `lower_bound: inclusive` or `interval: "[a, b)"`."""
     is_interval = re.fullmatch(r"\[.*\)|\(.*\]", str(value))
-    if is_interval and key in ("closed", "interval", "intervals", "bounds"):
-        return "left" if str(value)[0] == "[" else "right"
+    if key in ("closed", "interval", "intervals", "bounds"):
+        if is_interval:
+            return "left" if str(value)[0] == "[" else "right"
+        if included := _INCLUDED.fullmatch(snake(value)):
+            return "left" if included[1] == "lower" else "right"
     said = _SIDE.fullmatch(key)
     is_flag = said and said[3] and isinstance(value, bool)
     if not said or not (value in ("inclusive", "exclusive") or is_flag):

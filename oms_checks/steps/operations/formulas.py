@@ -16,6 +16,7 @@ from oms_checks.steps.operations.base import (
     snake,
     take,
 )
+from oms_checks.steps.units import unit_in
 
 EXPRESSION = "expression expressions formula formulas expr calculation calculations equation"
 CONDITION = "where filter condition conditions query criteria criterion keep_if keep_where"
@@ -40,6 +41,12 @@ _UP = (
     "asc ascending increasing lowest smallest low_to_high lowest_first smallest_first min bottom "
     "earliest oldest alphabetical"
 )
+_ROUNDED = re.compile(r",? rounded to [\d.]+( decimals?| (decimal )?places?)?$")
+_COUNT = (
+    r"(?:number|count) of (?:rows|features|records|cells|pixels)"
+    r"(?: (?:with|where) (\w+ ?(?:[<>]=?|==?) ?-?[\d.]+))?"
+)
+_SIZE = r"(length|area) of (?:the|each) (?:line|polygon|shape|geometry|feature) in ([\w ]+)"
 _OPERATORS = {
     spelling: sign
     for sign, spellings in {
@@ -92,6 +99,7 @@ def formulas_in(written: Any, name: str | None = None) -> Iterator[Formula]:
             for key, item in entry.items():
                 yield from formulas_in(item, str(key))
     else:
+        written = _from_words(str(written)) or written
         try:
             found = syntax.assignments(str(written))
         except ExpressionRefused:
@@ -104,6 +112,26 @@ def formulas_in(written: Any, name: str | None = None) -> Iterator[Formula]:
             yield Formula(name, str(written))  # `=` compares here
         else:
             yield from (Formula(own or name, item.text) for own, item in found)
+
+
+def states_formulas(value: object) -> bool:
+    """Whether a mapping says how to make columns, and not only what to call them."""
+    texts = value.values() if isinstance(value, dict) else ()
+    return any(re.search(r"\s[-+*/]\s|\w\(|(\S+\s){3}", str(text)) for text in texts)
+
+
+def _from_words(text: str) -> str | None:
+    """The formula for a set phrase. It must be the whole text: `sum of a * b` has two meanings."""
+    text = _ROUNDED.sub("", text.strip()).removeprefix("the ")
+    if found := re.fullmatch(_COUNT, text):
+        return f"count_if({found[1]})" if found[1] else "count()"
+    if found := re.fullmatch(r"(\w+) of (?:the )?(\w+)", text):
+        function = statistic_named(found[1])  # in "count of schools", that word may be no column
+        return f"{function}({found[2]})" if function not in (None, "count") else None
+    if (found := re.fullmatch(_SIZE, text)) and (unit := unit_in(found[2])):
+        is_fitting = unit.dimension == (2 if found[1] == "area" else 1)
+        return f"${found[1]} / {unit.metres!r}" if is_fitting else None
+    return None
 
 
 def statistic_named(word: object) -> str | None:
@@ -119,6 +147,7 @@ def statistics_in(settings: Json) -> tuple[Formula, ...]:
     fields = as_list(names_in(take(settings, f"field fields values value {FIELD}")))
     weight = take(settings, _WEIGHT)
     stated = [take(settings, EXPRESSION), *(take(settings, key) for key in _STATISTICS.split())]
+    stated += [settings.pop("columns")] if isinstance(settings.get("columns"), dict) else []
     stated += [settings.pop("method")] if statistic_named(settings.get("method")) else []
     if fields and not any(stated):
         stated = ["weighted_mean" if weight else "sum"]

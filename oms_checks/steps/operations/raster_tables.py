@@ -8,6 +8,7 @@ from pydantic import BeforeValidator
 from oms_checks.core.findings import Json
 from oms_checks.steps.operations.base import (
     FIELD,
+    MANY,
     OUTPUT_FIELD,
     Names,
     UnitName,
@@ -79,10 +80,13 @@ class ZonalStatistics(OfCells):
 
     `cells` says which cells count: those whose centre is in the zone, all that the zone touches, or
     each in proportion to its overlap. Without it, we accept any of the three.
+
+    The `zones` may be a raster of classes, which gives a row for each class. If several rasters are
+    summarised, a formula calls each by its name, as in `mean(slope)`.
     """
 
-    says = "For each row of {first}, summarise the cells of {second} in it[: {formulas}]"
-    name, inputs = "zonal_statistics", (2, 2)
+    says = "For each row of {first}, summarise the cells of {others} in it[: {formulas}]"
+    name, inputs = "zonal_statistics", (2, MANY)
     example = "target: people, statistic: sum, output_field: population"
     aliases = (
         "zonal_stats zonal zonalstatisticsfb zonal_statistics_as_table exact_extract zonal_summary "

@@ -95,12 +95,15 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
         for unit in (name for name in _UNITS if name != (operation.unit or "degrees")):
             is_free = not run.stated("unit") and unit == "percent"
             (run.usual if is_free else run.mistake)(f"it is in {unit}", unit=unit)
+        sentence = "the rise over the run was taken for an angle"
+        run.mistake(sentence, unit="no_arctangent", is_subtle=True)
     else:
         run.mistake("it is the direction in which the surface rises", turned=True)
 
     def result(east: Floats, north: Floats) -> Floats:
         if isinstance(operation, Slope):
-            return np.asarray(_UNITS[operation.unit or "degrees"](np.hypot(east, north)))
+            in_unit = _UNITS.get(operation.unit or "degrees", np.degrees)
+            return np.asarray(in_unit(np.hypot(east, north)))
         turn = 0 if run.options.get("turned") else 180
         up = np.degrees(np.arctan2(-grid.transform.b, -grid.transform.e))  # of a rotated grid
         across = np.sign(-grid.transform.determinant)
@@ -124,6 +127,9 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
             result((east + one * rooms[0]) / width, (north + other * rooms[1]) / height)
             for one, other in product((-1, 1), repeat=2)
         ]
+        if isinstance(operation, Slope):  # the gentlest may lie between the corners
+            least = np.clip(np.abs([east, north]) - rooms, 0, None)
+            found.append(result(least[0] / width, least[1] / height))
         # Tools differ wherever a neighbour has no data, and on the aspect of flat ground.
         gaps = sliding_window_view(np.isnan(stack), (3, 3), axis=(1, 2))
         is_edge = gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4))

@@ -205,11 +205,15 @@ def _target(operation: Warp, run: StepContext, source: Grid) -> tuple[Grid, bool
 @executes
 def _warp(operation: Warp, run: StepContext, table: Table) -> Table:
     cells = as_read(run, table.cells, all_bands=operation.band is None)
+    delivered = run.delivered.raster and run.delivered.raster.grid.system
+    if operation.crs and delivered and not shapes.same_system(delivered, run.system(operation.crs)):
+        run.mistake(f"it was put in {delivered.name}", crs=delivered.to_string())
     grid, is_guess = _target(operation, run, cells.grid)
     method = operation.method or "nearest"
     for other in (name for name in (*_USUAL, "sum") if name != method):
-        offer = run.mistake if run.stated("method") or other == "sum" else run.usual
-        offer(f"it was resampled by {other}", method=other)
+        is_mistake = bool(run.stated("method")) or other == "sum"
+        offer = run.mistake if is_mistake else run.usual
+        offer(f"it was resampled by {other}", method=other, is_subtle=is_mistake)
     if not operation.method:
         run.assume("it was resampled by nearest")
     made = warp(cells, grid, method, run)

@@ -26,6 +26,7 @@ from oms_checks.steps.operations.raster_tables import (
 )
 from oms_checks.steps.replay import formulas, shapes
 from oms_checks.steps.replay.measures import scale_column
+from oms_checks.steps.replay.rasters import class_zones
 from oms_checks.steps.replay.rasters.algebra import cell_area, statistic_reader
 from oms_checks.steps.replay.rasters.cells import (
     Cells,
@@ -35,6 +36,7 @@ from oms_checks.steps.replay.rasters.cells import (
     split,
     without_open_ends,
 )
+from oms_checks.steps.replay.rasters.class_zones import Request
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, Trail
@@ -46,7 +48,6 @@ _RULES = {
     "fraction": "each cell counts by the fraction that the zone covers",
 }
 _SINGLE = 5e-6  # by which a sum in single precision may be off
-Request = tuple[Reader, bool]  # what to tally, and whether to keep its values
 
 
 def _rule(run: StepContext, operation: ZonalStatistics | Tabulate) -> str:
@@ -176,6 +177,9 @@ def _with_statistics(
             whole = [[tally_of(x, cells.grid, keeps_values=keeps)] for x, keeps in distinct]
         table, tallies = Table(1, {}, None, run.trail(cells.trail)), iter([(0, whole)])
         trail = table.trail
+    elif zones.raster:
+        table, rows = class_zones.by_class(run, cells, zones.raster, distinct)
+        tallies, trail = enumerate(rows), table.trail
     else:
         table, tallies = zones, _tallies(run, cells, zones, distinct, rule)
         trail = run.trail(cells.trail, zones.shapes.trail)
@@ -226,8 +230,14 @@ def _column(run: StepContext, values: Floats, low: Floats, high: Floats, trail: 
 
 @executes
 def _zonal(operation: ZonalStatistics, run: StepContext, table: Table) -> Table:
-    cells, [zones] = split(run, table)
-    return _with_statistics(run, operation, cells, zones, _rule(run, operation))
+    if len(run.others) == 1 and not (table.raster and run.others[0].raster):
+        cells, [zones] = split(run, table)
+    else:
+        tables = dict(zip(run.names, (table, *run.others), strict=True))
+        zones = tables.pop(class_zones.name_of_zones(run, tables))
+        cells = class_zones.as_bands(run, tables or {"value": zones})
+    rule = "centre" if zones.raster else _rule(run, operation)
+    return _with_statistics(run, operation, cells, zones, rule)
 
 
 @executes
@@ -238,10 +248,7 @@ def _whole(operation: RasterStatistics, run: StepContext, table: Table) -> Table
 @executes
 def _tabulate(operation: Tabulate, run: StepContext, table: Table) -> Table:
     cells, others = split(run, table)
-    whole = tally_of(cells.first, cells.grid, keeps_values=True)
-    if len(whole.values) > limits.RASTER_CLASSES:
-        message = f"its raster has over {limits.RASTER_CLASSES:,} different values"
-        raise LimitExceeded(message, fix="reclassify it first")
+    whole = class_zones.tally_of_classes(cells)
     area = cell_area(cells.grid, "cell_area")
     assert area
 
