@@ -17,23 +17,27 @@ from . import journal
 from .wrapping import HIDDEN, WatchedFunction, hidden, run_silently, wrap_function
 
 
-def _observers(hazards: str) -> tuple[str, ...]:
-    return ("calls", *(f"hazards.{name}" for name in hazards.split()))
+def _observers(**modules: str) -> tuple[str, ...]:
+    """Each keyword is a package under `hazards`, with some of its modules."""
+    names = (f"hazards.{key}.{name}" for key, text in modules.items() for name in text.split())
+    return ("calls", *names)
 
 
-_OF_TABLES = (
-    "keys origins pieces totals statistics alignment values files filters conditions lost_rows "
-    "trigonometry unused labels spatial_joins namesakes sequences along_lines units.mismatches"
+_TABLES = (
+    *_observers(tables="keys origins", shapes="pieces"),
+    *_observers(tables="totals statistics alignment values files filters conditions lost_rows"),
+    *_observers(shapes="trigonometry", tables="unused labels namesakes sequences"),
+    *_observers(shapes="spatial_joins along_lines", units="mismatches"),
+    "graphs",
 )
-_TABLES = (*_observers(_OF_TABLES), "graphs")
-_PLACES = _observers("placing")
-_SHAPES = (*_TABLES, *_observers("placing measures"))
-_RASTERS = _observers(
-    "rasters.raster_reading rasters.raster_writing rasters.band_maths trigonometry "
-    "rasters.terrain rasters.cell_choice rasters.cell_places rasters.band_names rasters.gaps "
-    "conditions units.mismatches"
+_PLACES = _observers(shapes="placing")
+_SHAPES = (*_TABLES, *_observers(shapes="placing measures"))
+_RASTERS = (
+    *_observers(rasters="raster_reading raster_writing band_maths", shapes="trigonometry"),
+    *_observers(rasters="terrain cell_choice cell_places band_names gaps"),
+    *_observers(tables="conditions", units="mismatches"),
 )
-_GRAPHS = _observers("networks")
+_GRAPHS = _observers(shapes="networks")
 
 PREDICATES = "intersects within contains covers covered_by touches crosses overlaps disjoint"
 SET_OPERATIONS = "intersection difference union symmetric_difference"

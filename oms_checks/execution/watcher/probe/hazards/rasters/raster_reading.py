@@ -224,7 +224,7 @@ def _compare_boxes(call: Call, shapes: Any, raster: Any) -> None:
 def _compare_systems(call: Call, layer: Any, dataset: Any) -> None:
     shapes = shapes_of(layer)
     if shapes is not None and shapes.crs and dataset.crs and len(shapes):
-        from .. import earth
+        from ..shapes import earth
 
         system = type(shapes.crs).from_wkt(dataset.crs.to_wkt())
         apart = earth.displacement(*earth.centres(shapes), shapes.crs, system)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from .. import source
-from ..describing import example, is_frame, out_of, plural
-from ..wrapping import Call, on
-from . import names, summaries
+from ... import source
+from ...describing import example, is_frame, out_of, plural
+from ...wrapping import Call, on
+from .. import names
+from . import summaries
 from .keys import join_keys
 
 _A_NAME = re.compile(r"(?i)name|county|city|town|municipal|district|station|place|village")

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from .. import source
-from ..describing import example, is_frame, out_of
-from ..wrapping import Call, on
-from . import names, scopes
+from ... import source
+from ...describing import example, is_frame, out_of
+from ...wrapping import Call, on
+from .. import names, scopes
 
 _MOST_ROWS = 500_000
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import source
-from ..describing import example, figure, is_a, is_table, out_of, plural
-from ..wrapping import Call, on
+from ... import source
+from ...describing import example, figure, is_a, is_table, out_of, plural
+from ...wrapping import Call, on
 from .keys import normal
 from .summaries import MOST_ROWS, as_list, numbers
 

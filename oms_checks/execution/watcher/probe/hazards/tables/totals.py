@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import example, figure, is_table, out_of, plural
-from ..wrapping import Call, on
-from . import names, origins, summaries
+from ... import source
+from ...describing import example, figure, is_table, out_of, plural
+from ...wrapping import Call, on
+from .. import names
+from . import origins, summaries
 from .keys import groups_that_nearly_match
 from .origins import JoinSide, RecordedJoin
 from .summaries import ColumnTotal, Summary

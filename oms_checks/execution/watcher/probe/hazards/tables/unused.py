@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import Any
 
-from .. import source
-from ..describing import crs_name, is_table, shapes_of
-from ..wrapping import Call, on
+from ... import source
+from ...describing import crs_name, is_table, shapes_of
+from ...wrapping import Call, on
 
 
 @on("filter", "dropna", "drop_duplicates", "clip", "dissolve", "to_crs", "set_crs", "sort_values")

@@ -9,11 +9,11 @@ from typing import Any
 
 import networkx as nx
 
-from .. import journal, source
-from ..describing import example, figure, out_of, plural
-from ..graphs import one_way_columns, replaced
-from ..targets import ROUTES
-from ..wrapping import Call, on
+from ... import journal, source
+from ...describing import example, figure, out_of, plural
+from ...graphs import one_way_columns, replaced
+from ...targets import ROUTES
+from ...wrapping import Call, on
 
 _COST = re.compile(r"len|dist|time|cost|weight|minutes|seconds|met(re|er)s|(^|_)k?m$", re.I)
 _MOST_EDGES = 200_000

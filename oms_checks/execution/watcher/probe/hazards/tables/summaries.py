@@ -8,10 +8,10 @@ from typing import Any, Iterator, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import is_frame, is_table
-from ..wrapping import Call
-from .scopes import value_of
+from ... import source
+from ...describing import is_frame, is_table
+from ...wrapping import Call
+from ..scopes import value_of
 
 _PLAIN = ("sum", "mean", "median", "std", "min", "max")
 CALLS = (

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import journal, source
-from ..calls import WRITERS
-from ..describing import crs_name, figure, is_a, is_table, metres, plural, shapes_of
-from ..wrapping import Call, on
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import crs_name, figure, is_a, is_table, metres, plural, shapes_of
+from ...wrapping import Call, on
 from . import earth
 
 _MEASURES = ("area", "length", "distance", "buffer", "dwithin", "sjoin_nearest", "sjoin")

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..describing import shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
+from ...describing import shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
 from .keys import join_keys
 from .summaries import MOST_ROWS, numbers
 

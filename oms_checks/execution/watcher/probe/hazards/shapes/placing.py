@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import journal, source
-from ..describing import crs_name, figure, is_a, out_of, plural, shapes_of
-from ..targets import PREDICATES, SET_OPERATIONS
-from ..wrapping import Call, on
-from . import earth, origins
-from .names import axis_of
+from ... import journal, source
+from ...describing import crs_name, figure, is_a, out_of, plural, shapes_of
+from ...targets import PREDICATES, SET_OPERATIONS
+from ...wrapping import Call, on
+from ..names import axis_of
+from ..tables import origins
+from . import earth
 
 _NOTICEABLE_M = 5
 _PAIRWISE = ("distance", "dwithin", *PREDICATES.split(), *SET_OPERATIONS.split())

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import example, figure, is_a, plural, shapes_of
-from ..wrapping import Call, on
-from . import names, scopes, summaries
+from ... import source
+from ...describing import example, figure, is_a, plural, shapes_of
+from ...wrapping import Call, on
+from .. import names, scopes
+from . import summaries
 from .summaries import Summary, numbers
 
 _RATE = re.compile(

@@ -9,12 +9,13 @@ from typing import Any, Iterator
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import example, figure, is_a, is_frame, out_of
-from ..wrapping import Call, on
-from . import names, scopes, summaries
+from ... import source
+from ...describing import example, figure, is_a, is_frame, out_of
+from ...wrapping import Call, on
+from .. import names, scopes
+from ..units.expressions import column_in
+from . import summaries
 from .summaries import Summary, numbers
-from .units.expressions import column_in
 
 _STATISTICS = {
     **dict.fromkeys(("mean", "avg", "average"), "mean"),

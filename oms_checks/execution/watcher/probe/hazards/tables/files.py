@@ -9,12 +9,13 @@ import re
 from collections import deque
 from typing import Any
 
-from .. import journal, source
-from ..calls import READERS, WRITERS
-from ..describing import example, is_frame, is_table, plural
-from ..journal import Site
-from ..wrapping import Call, on
-from . import names, summaries
+from ... import journal, source
+from ...calls import READERS, WRITERS
+from ...describing import example, is_frame, is_table, plural
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import names
+from . import summaries
 
 _CSV_ROWS, _MOST_ROWS = 5000, 200_000
 _SHAPEFILE_NAME, _SHAPEFILE_TEXT = 10, 254

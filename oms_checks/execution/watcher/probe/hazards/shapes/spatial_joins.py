@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import example, figure, out_of, shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
-from . import names, origins, summaries
+from ... import source
+from ...describing import example, figure, out_of, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import names
+from ..tables import origins, summaries
+from ..tables.summaries import numbers
 from .pieces import cuts
-from .summaries import numbers
 
 _MOST_ROWS = 200_000
 _ABOUT_NEIGHBOURS = "neighbo|adjacen|(^|_)(lag|nbrs?|nb|others?)(_|$)|competitor|surround"

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..describing import example, is_a, is_table, out_of, plural
-from ..wrapping import Call, on
+from ... import source
+from ...describing import example, is_a, is_table, out_of, plural
+from ...wrapping import Call, on
 
 _MOST_ROWS, _MOST_KEYS = 2_000_000, 50_000
 _NUMBER = re.compile(r"0*(\d+?)(\.0+)?")

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import journal, source
-from ..calls import WRITERS
-from ..describing import is_table, plural
-from ..journal import Site
-from ..wrapping import Call, on
-from . import scopes
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import is_table, plural
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import scopes
 
 _OPERATORS: dict[Any, Any] = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_}
 _OPERATORS.update({ast.Lt: operator.lt, ast.LtE: operator.le, ast.Eq: operator.eq})

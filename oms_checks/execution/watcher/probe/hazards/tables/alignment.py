@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import source
-from ..describing import example, is_a, is_table, out_of, plural
-from ..wrapping import Call, on
-from .scopes import variable_or_column
+from ... import source
+from ...describing import example, is_a, is_table, out_of, plural
+from ...wrapping import Call, on
+from ..scopes import variable_or_column
 
 _MOST_ROWS = 2_000_000
 _stripped: list[Any] = [None, None, None]  # the latest labels that were taken off, with the values

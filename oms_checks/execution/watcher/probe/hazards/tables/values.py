@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .. import source
-from ..calls import READERS
-from ..describing import example, figure, is_a, is_frame, out_of, plural
-from ..wrapping import Call, on
-from . import names, summaries
+from ... import source
+from ...calls import READERS
+from ...describing import example, figure, is_a, is_frame, out_of, plural
+from ...wrapping import Call, on
+from .. import names
+from . import summaries
 from .summaries import MOST_ROWS, as_list, numbers
 
 _NEGATIVE_CODES = (-99, -999, -999.9, -9998, -9999, -99999, -999999, -32767, -32768, -2147483648)

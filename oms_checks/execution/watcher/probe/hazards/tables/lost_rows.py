@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .. import journal, source
-from ..calls import READERS
-from ..describing import example, figure, is_frame, is_table, out_of, plural, shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
-from . import names, origins, summaries
+from ... import journal, source
+from ...calls import READERS
+from ...describing import example, figure, is_frame, is_table, out_of, plural, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import names
+from . import origins, summaries
 from .filters import is_sorted
 from .keys import join_keys
 from .summaries import as_list, numbers

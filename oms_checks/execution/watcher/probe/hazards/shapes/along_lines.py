@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import journal, source
-from ..calls import WRITERS
-from ..describing import example, figure, out_of, shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
-from . import summaries
-from .summaries import numbers
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import example, figure, out_of, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from ..tables import summaries
+from ..tables.summaries import numbers
 
 _A_COST = re.compile(r"(?i)(^|_)(dist|distance|time|minutes|travel|walk|drive|nearest)(_|$)")
 _ZERO_FOR_NONE = re.compile(r"fillna\(0(\.0)?\)|\.get\([^()]*(\([^()]*\))?, 0(\.0)?\)|nan_to_num")

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import journal, source
-from ..calls import WRITERS
-from ..describing import figure, is_frame, shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
-from . import scopes
-from .names import axis_of
-from .rasters import cells
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import figure, is_frame, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import scopes
+from ..names import axis_of
+from ..rasters import cells
 
 _RADIUS = {"km": 6371.0, "m": 6_371_000.0, "miles": 3959.0}
 _UNIT_WORDS = {"km": "km", "kms": "km", "m": "m", "mi": "miles", "mile": "miles", "miles": "miles"}

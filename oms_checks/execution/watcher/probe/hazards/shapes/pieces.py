@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .. import journal, source
-from ..calls import WRITERS
-from ..describing import example, figure, is_frame, plural, shapes_of
-from ..journal import Site
-from ..wrapping import Call, on
-from . import names, origins, summaries
-from .summaries import numbers
+from ... import journal, source
+from ...calls import WRITERS
+from ...describing import example, figure, is_frame, plural, shapes_of
+from ...journal import Site
+from ...wrapping import Call, on
+from .. import names
+from ..tables import origins, summaries
+from ..tables.summaries import numbers
 
 _MOST_SHAPES, _MOST_UNITED, _MOST_VERTICES = 100_000, 3000, 100_000
 

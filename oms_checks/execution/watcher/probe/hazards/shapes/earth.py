@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyproj
 
-from ..describing import metres
+from ...describing import metres
 
 GEOD = pyproj.Geod(ellps="WGS84")
 _SAMPLE = 200

@@ -1,0 +1,1 @@
+"""Hazards in tables: keys, rows, totals and values."""
