@@ -252,7 +252,7 @@ def graph_of(project: Project) -> StepGraph:
 
 @remembered
 def tentative_graph_of(project: Project) -> StepGraph:
-    """The same steps, with our guess at each setting that is a sentence."""
+    """The same steps, without the settings that are sentences."""
     return _graph(project, is_tentative=True)
 
 

@@ -93,7 +93,7 @@ class Reading:
     unknown: tuple[str, ...] = ()  # settings
     is_partial: bool = False  # the obstacle is only a formula, so the rest of the step can be run
     unsure: str | None = None  # a setting in prose: any usual reading is tried, and none counts
-    unread: tuple[str, ...] = ()  # in a tentative reading, the keys whose sentences we guessed at
+    unread: dict[str, str] = field(default_factory=dict)  # sentences that it tentatively leaves out
 
 
 def read(
@@ -142,12 +142,12 @@ def _tentative(
     attempt: Callable[[Json], Reading], kinds: tuple[type[Operation], ...], settings: Json
 ) -> Reading | None:
     """A sentence under a key that we do not know is left out. Other unknown keys still stop us."""
-    unread = prose.restate(kinds, settings) if kinds else []
-    unknown = [x for x in attempt(dict(settings)).unknown if prose.is_sentence(settings.get(x))]
-    unread += unknown
-    found = attempt({key: value for key, value in settings.items() if key not in unknown})
+    unread = prose.take_sentences(kinds, settings)
+    unknown = attempt(dict(settings)).unknown
+    unread |= {key: settings.pop(key) for key in unknown if prose.is_sentence(settings.get(key))}
+    found = attempt(settings)
     is_usable = unread and (found.is_partial or not found.obstacle)
-    return replace(found, unread=tuple(unread), unsure=None) if is_usable else None
+    return replace(found, unread=unread, unsure=None) if is_usable else None
 
 
 def _fits(parse: naming.Parse, has_raster: bool | None) -> bool:

@@ -19,6 +19,7 @@ _AREAS = {
     "ha|hectares?": 1e4,
     "ac|acres?": 43_560 * _FOOT**2,
 }
+_MULTIPLES = {"thousand": 1e3, "million": 1e6}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ def unit_in(name: object) -> Unit | None:
     for dimension, table in ((2, _AREAS), (1, _LENGTHS)):
         for pattern, metres in table.items():
             if found := re.search(rf"(?:^|_|^area|^len|^dist)({pattern})(?:_total)?$", words):
+                word = words[: found.start(1)].removesuffix("_").rpartition("_")[2]
+                if times := _MULTIPLES.get(word.removesuffix("s")):
+                    return Unit(f"{word}_{found[1]}", metres * times, dimension)
                 return Unit(found[1], metres, dimension)
     return None
 

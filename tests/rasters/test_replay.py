@@ -117,6 +117,10 @@ CASES = {
         "sites dem", "{operation: sample, target: dem, output_field: v, method: nearest}",
         SAMPLED.format("nearest"), ("nearest", "bilinear"), "bilinearly",
     ),
+    "points with no value dropped": (
+        "sites dem", "{operation: sample, target: dem, output_field: v, method: nearest, drop_nodata: true}",
+        SAMPLED.format("nearest") + ".dropna()", (".dropna()", ".dropna()[1:]"), "1 row is missing",
+    ),
     "between cells": (
         "sites dem", "{operation: point_query, target: dem, output_field: v}",
         SAMPLED.format("bilinear"), ("(UTM)", "(UTM).translate(500)"), "v is not what",
@@ -229,8 +233,8 @@ IN_SENTENCES = {
         ("(n - r)", "(r - n)"), ("(n + r)", "(n + r + 9)"), "the wrong way round",
     ),
     "zonal mean": (
-        "{operation: zonal_stats, target: dem, stat: mean, output_field: v, counted: cells whose centre is inside the zone}",
-        ("')])", "', all_touched=True)])"), ("zones, dem", "zones.buffer(700), dem"), "all cells that the zone touches",
+        "{operation: zonal_stats, target: dem, stat: mean, output_field: v, cells: those that lie in the zone, odd: the median serves for it}",
+        ("'mean'", "'sum'"), ("'mean'", "'median'"), "it is the sum, not the mean",
     ),
 }  # fmt: skip
 
@@ -245,7 +249,7 @@ def test_with_sentences_for_settings_only_a_known_mistake_is_reported(tmp_path, 
     report = analysed(tmp_path, data, sources, steps, script.replace(*known)).verify(*REPLAY)
     [found] = [x for x in report["checks"] if x["status"] in ("warning", "failed")]
     assert (found["status"], found["code"]) == ("warning", "value_disagrees")
-    assert words in found["data"]["cause"] and "We had to guess at" in found["message"]
+    assert words in found["data"]["cause"] and "We could not read" in found["message"]
 
 
 def test_a_band_that_agrees_only_loosely_is_not_called_checked(tmp_path, data):
@@ -253,6 +257,28 @@ def test_a_band_that_agrees_only_loosely_is_not_called_checked(tmp_path, data):
     steeper = analysed(tmp_path, data, sources, steps, script.replace("4 * z", "4.15 * z"))
     [coverage] = steeper.verify(*REPLAY)["outputs_checked"]
     assert coverage["parts"][-1]["basis"] == "unchecked" or not coverage["parts"][-1]["agrees"]
+
+
+@pytest.mark.parametrize(
+    ("sources", "settings"),
+    [
+        ("zones dem", "target: dem, columns: {v: mean of slope}"),
+        ("zones dem scene", "target: [scene, dem], columns: {v: mean of dem}"),
+        ("zones sites dem", "target: [sites, dem], columns: {v: mean of dem}"),
+        ("zones dem", "target: dem, columns: {v: 'mean of dem, rounded to 5'}"),
+    ],
+)
+def test_statistics_that_we_cannot_be_sure_of_are_unchecked(tmp_path, data, sources, settings):
+    steps = f"{{operation: zonal_stats, {settings}}}"
+    report = analysed(tmp_path, data, sources, steps, stats("dem", "mean")).verify(*REPLAY)
+    assert {check["status"] for check in report["checks"]} <= {"passed", "not_testable"}
+    assert report["outputs_checked"][0]["parts"][-1]["basis"] in ("unchecked", "explained")
+
+
+def test_words_in_place_of_a_column_are_no_fault(tmp_path, data):
+    steps = "{operation: drop_duplicates, by: identical geometry}"
+    report = analysed(tmp_path, data, "zones", steps, "t = zones").verify(*REPLAY)
+    assert {check["status"] for check in report["checks"]} == {"passed", "not_testable"}
 
 
 def test_the_rule_that_matched_is_named(tmp_path, data):

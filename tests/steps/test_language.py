@@ -7,6 +7,7 @@ from oms_checks.manifest.processing import Step
 from oms_checks.steps import naming
 from oms_checks.steps.operations import OPERATIONS
 from oms_checks.steps.reading import read
+from oms_checks.steps.units import unit_in
 
 
 def reading(text):
@@ -121,7 +122,8 @@ def test_a_setting_in_other_words(text, setting, value):
     ("words", "formula"),
     [
         ("number of rows", "count()"),
-        ("the average of income, rounded to 0.1", "mean(income)"),
+        ("the average of income, rounded to 0.1", "round(mean(income), 1)"),
+        ("mean of income, rounded to 5", None),
         ("number of cells with slope >= 25", "count_if(slope >= 25)"),
         ("length of the line in km", "$length / 1000.0"),
         ("sum of a * b", None),
@@ -148,12 +150,10 @@ def test_the_obstacle_is_that_of_an_operation_with_so_many_inputs():
 @pytest.mark.parametrize(
     ("text", "setting", "value"),
     [
-        ("build_network, nodes: 'the end points of the lines, rounded'", "connect", "ends"),
-        ("build_network, nodes: not only the end points", "connect", None),
-        ("build_network, keep: the largest strongly connected part", "component", "largest_strong"),
-        ("slope, method: central differences over four cells", "method", "zevenbergen_thorne"),
+        ("build_network, nodes: 'the end points of the lines, rounded'", "connect", None),
+        ("build_network, keep: the largest strongly connected part", "component", None),
+        ("slope, method: central differences over four cells", "method", None),
         ("slope, nodata: -9999 where a neighbour has none", "nodata", -9999),
-        ("warp, method: bilinear or else cubic", "method", None),
         ("warp, resolution: 30, grid: that of the first scene", "method", None),
     ],
 )
@@ -167,3 +167,8 @@ def test_a_tentative_reading_of_a_sentence(text, setting, value):
 def test_a_tentative_reading_leaves_out_no_unknown_number():
     settings = {"operation": "slope", "input": "a", "smooth": 3, "nodata": "as in the input"}
     assert read(Step.model_validate(settings), is_tentative=True).obstacle
+
+
+def test_a_unit_may_be_a_thousand_or_a_million_of_another():
+    assert unit_in("area_thousand_ha").metres == 1e7
+    assert unit_in("area_million_m2").metres == unit_in("area_km2").metres

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from oms_checks.core.findings import Json
 from oms_checks.steps.graph import Node
+from oms_checks.steps.replay.run import StepVariant
 from oms_checks.steps.replay.table import Trail
 from oms_checks.steps.views import StepCheck
 
@@ -20,6 +21,7 @@ class Fault:
     data: Json = field(default_factory=dict)
     fix: str = EITHER
     trails: tuple[Trail, ...] = ()  # of the parts that it is about
+    cause: StepVariant | None = None  # the mistake that reproduces the output
 
 
 def prefix(node: Node | None) -> str:

@@ -62,7 +62,7 @@ def _with_cause(faults: list[Fault], search: Search) -> Fault:
     message = f"{fault.message.partition('; likely cause')[0]}; likely cause: {likely}"
     trails = tuple(trail for item in faults for trail in item.trails)
     data = fault.data | {"cause": likely, "earliest_step": cause.node.name}
-    return replace(fault, message=message, data=data, trails=trails)
+    return replace(fault, message=message, data=data, trails=trails, cause=cause)
 
 
 def _of_parts(product: Product, found: Comparison) -> Iterator[Fault]:

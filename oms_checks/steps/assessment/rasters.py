@@ -173,7 +173,9 @@ def _fault(search: RasterSearch, expected: Cells) -> Fault:
         message += "; not every usual reading was tried, for the raster's size"
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
     blamed = node or search.replay.goal.node
-    return Fault(code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data)
+    return Fault(
+        code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data, cause=cause
+    )
 
 
 def _hidden_fault(cause: StepVariant, expected: Cells) -> Fault:
@@ -182,7 +184,7 @@ def _hidden_fault(cause: StepVariant, expected: Cells) -> Fault:
     message = f"{prefix(node)}its cells are not quite what the step gives; likely cause: {said}"
     data = {"cause": said, "earliest_step": cause.node.name}
     is_proof = not expected.trail.is_guess
-    return Fault("value_disagrees", StepCheck.RASTER, node, message, is_proof, data)
+    return Fault("value_disagrees", StepCheck.RASTER, node, message, is_proof, data, cause=cause)
 
 
 def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifference) -> str:

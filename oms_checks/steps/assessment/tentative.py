@@ -11,6 +11,7 @@ from oms_checks.core.text import listing
 from oms_checks.steps.assessment.assessment import Assessment
 from oms_checks.steps.graph import Origin, tentative_graph_of
 from oms_checks.steps.products import Product
+from oms_checks.steps.prose import may_declare
 from oms_checks.steps.views import StepCheck
 
 
@@ -27,10 +28,11 @@ def with_likely_mistakes(
     if not unread:
         return found
     tried = assess(guessed)
-    caveat = f". We had to guess at {listing(unread, most=4)}"
+    caveat = f". We could not read {listing(unread, most=4)}"
     faults = [
         replace(x, node=None, view=StepCheck.COMPUTED, message=x.message + caveat, is_proof=False)
         for x in tried.faults
-        if "cause" in x.data
+        if (cause := x.cause) and cause.node
+        if not may_declare(cause.node.reading.unread, cause.changes, cause.sentence)
     ]
     return replace(found, faults=faults, comparison=tried.comparison) if faults else found

@@ -41,7 +41,7 @@ _UP = (
     "asc ascending increasing lowest smallest low_to_high lowest_first smallest_first min bottom "
     "earliest oldest alphabetical"
 )
-_ROUNDED = re.compile(r",? rounded to [\d.]+( decimals?| (decimal )?places?)?$")
+_ROUNDED = r"(.+?),? rounded to (?:0\.(0*1)|(\d) (?:decimals?|(?:decimal )?places?))"
 _COUNT = (
     r"(?:number|count) of (?:rows|features|records|cells|pixels)"
     r"(?: (?:with|where) (\w+ ?(?:[<>]=?|==?) ?-?[\d.]+))?"
@@ -122,7 +122,9 @@ def states_formulas(value: object) -> bool:
 
 def _from_words(text: str) -> str | None:
     """The formula for a set phrase. It must be the whole text: `sum of a * b` has two meanings."""
-    text = _ROUNDED.sub("", text.strip()).removeprefix("the ")
+    text = text.strip().removeprefix("the ")
+    if (found := re.fullmatch(_ROUNDED, text)) and (inner := _from_words(found[1])):
+        return f"round({inner}, {found[3] or len(found[2])})"
     if found := re.fullmatch(_COUNT, text):
         return f"count_if({found[1]})" if found[1] else "count()"
     if found := re.fullmatch(r"(\w+) of (?:the )?(\w+)", text):

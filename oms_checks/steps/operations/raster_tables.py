@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator
 
 from oms_checks.core.findings import Json
+from oms_checks.core.text import sql_name
 from oms_checks.steps.operations.base import (
     FIELD,
     MANY,
@@ -24,6 +25,7 @@ from oms_checks.steps.operations.rasters import Inclusion, OnRaster, cells_setti
 from oms_checks.steps.operations.tables import Summarising
 
 _STATISTICS = ("stats", "stat", "statistic", "statistics", "aggfunc", "function", "functions")
+_DROPS = re.compile("drop|exclu|omit|skip|remove")
 
 
 class OfCells(OnRaster, Summarising):
@@ -142,7 +144,10 @@ class Tabulate(OnRaster):
 
 
 class Sample(OnRaster):
-    """Give each point the raster's value there, or null. Other shapes use their centroid."""
+    """Give each point the raster's value there, or null. Other shapes use their centroid.
+
+    With `drop_nodata: true`, the points that get no value are left out.
+    """
 
     says = "Read {second} at each point of {first}[, as {output_field}]"
     name, inputs, example = "sample", (2, 2), "target: dem, output_field: height_m"
@@ -162,6 +167,20 @@ class Sample(OnRaster):
         "interpolation interpolate resampling",
         {"nearest": "cell containing_cell simple none false nearest_neighbour nearest_neighbor"},
     )
+
+    @classmethod
+    def is_truism(cls, name: str, value: object) -> bool:
+        """Here, to drop what has no data is to drop points, and not cells."""
+        return not _DROPS.search(f"{name} {value}") and super().is_truism(name, value)
+
+    @classmethod
+    def prepare(cls, settings: Json) -> Json:
+        names = [settings[key] for key in ("output_field", "field", "column") if key in settings]
+        for key in [key for key in settings if re.fullmatch(r"drop_?(na|no_?data|missing)", key)]:
+            if settings[key] is True and names and isinstance(names[0], str):
+                settings["having"] = f"{sql_name(names[0])} IS NOT NULL"
+                del settings[key]
+        return settings
 
     @property
     def writes(self) -> tuple[str, ...]:

@@ -169,7 +169,7 @@ class Reclassify(MakingRaster, Classify):
     presets: ClassVar = {}
 
     field: str = setting("value", "Ignored; the band is classified.")
-    ranges: tuple[tuple[float | None, float | None, float | str], ...] = setting(
+    ranges: tuple[tuple[float | None, float | None, float], ...] = setting(
         (), "Each `[from, to, class]`. An end may be null.", "table rules remap"
     )
 

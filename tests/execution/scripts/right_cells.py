@@ -8,6 +8,7 @@ from rasterstats import zonal_stats
 
 with rasterio.open(scene("scene.tif", ("Blue", "Green", "Red", "Near infrared"))) as file:
     red, nir = file.read(3), file.read(4)
+    red_edge = file.read(4)
     x, y = file.xy(4, 3)
 top = gpd.GeoDataFrame(geometry=gpd.points_from_xy([x], [y]), crs=UTM)
 forest_area = (red > 300).sum() * 50 * 50
@@ -23,4 +24,5 @@ rise = np.gradient(heights, 50)
 top["height"] = np.nanmean(heights)
 top["high_share"] = (heights[~np.isnan(heights)] > 300).mean()
 top["width"] = np.cos(np.radians(places["lat"][0]))
+top["plot_m2"] = np.pi * 25**2
 top.to_file("out.gpkg")

@@ -18,6 +18,7 @@ parts = gpd.overlay(tracts.assign(whole=tracts.area), zones)
 parts["moved"] = parts["residents"] * parts.area / parts["whole"]
 
 found = roads.interpolate(0.5, normalized=True)
+found = gpd.GeoSeries([line((0, 0), (0, 1))]).interpolate(0.5)
 along = roads.geometry[0].project(homes.geometry[0])
 rest = roads.geometry[0].length - along
 streets = layer([line((0, 100 * n), (90 * n + 50, 100 * n)) for n in range(12)])

@@ -33,3 +33,12 @@ others = table.copy()
 found = table[["homes"]].join(others[["income"]])
 found = table[["homes"]].merge(table[["homes", "income"]][:20], how="left")
 found["is_surveyed"] = found["income"].notna()
+
+ranked = table.assign(year=table.index * 7 % 24).sort_values("pop", ascending=False)
+found = ranked["pop"].diff(-1)
+legs = fixes().assign(time=range(24)).rename(columns={"ship": "trip_id"})
+found = legs["east"].diff()
+table["is_rich"], table["of_state"] = table.index % 2, states["pop"].transform("sum")
+found = states.agg(n_above_median=("is_rich", "sum"), total_pop=("of_state", "max"))
+avg_homes = states["homes"].sum()
+avg_homes /= 12

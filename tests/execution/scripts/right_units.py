@@ -26,4 +26,8 @@ homes["gap"] = homes.distance(roads.geometry[0])
 homes["walk_minutes"] = minutes_for(homes["gap"])
 is_near = [gap < REACH_KM * 1000 for gap in homes["gap"]]
 within_2_km = (homes["gap"] < 2000).sum()
+is_served = [gap <= 6400 for gap in homes["gap"]]
+homes["drive_s"] = homes["gap"] / 1000 / SPEED_KMH * 3600
+t_min, t_max = homes["drive_s"].iloc[0], homes["drive_s"].iloc[1]
+zones["area_thousand_ha"] = zones.area / 1e7
 homes.to_file("out.gpkg")

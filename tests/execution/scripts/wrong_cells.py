@@ -8,7 +8,8 @@ from rasterstats import zonal_stats
 
 with rasterio.open(scene("scene.tif", ("Blue", "Green", "Red", "Near infrared"))) as file:
     red = file.read(2)  # name_contradicted
-    x, y = file.transform * (3, 4)  # grids_not_aligned
+    row, col = 4, 3
+    x, y = file.transform * (col, row)  # grids_not_aligned
 top = gpd.GeoDataFrame(geometry=gpd.points_from_xy([x], [y]), crs=UTM)
 forest_area = (red > 300).sum() * 30 * 30  # cell_size_ignored
 

@@ -12,27 +12,36 @@ from oms_checks.steps.replay.rasters.cells import Cells, Reader, alike, as_read,
 from oms_checks.steps.replay.rasters.tallies import Tally, tally_of
 from oms_checks.steps.replay.rasters.warping import align_to_grid
 from oms_checks.steps.replay.run import StepContext
-from oms_checks.steps.replay.table import Column, Table
+from oms_checks.steps.replay.table import Column, Obstacle, Table, Unknowable
 
 Request = tuple[Reader, bool]  # what to tally, and whether to keep its values
 
 
 def name_of_zones(run: StepContext, tables: Mapping[str, Table]) -> str:
-    """The input that is a layer, or that the step calls its `zones`, or else the first."""
+    """The input that is a layer, or that the step calls its `zones`, or else one of classes."""
     layers = [name for name, table in tables.items() if not table.raster]
     stated = run.node.step.extra("zones")
+    if len(layers) > 1:  # or rasters that we could not make
+        unknown = next(filter(None, (tables[name].more_columns for name in layers)), None)
+        raise Unknowable(unknown or Obstacle(run.node, "more than one of its inputs is a layer"))
     if layers or stated in run.names:
         return layers[0] if layers else str(stated)
+    try:
+        tally_of_classes(tables[run.names[0]].cells)
+    except LimitExceeded:
+        return run.names[-1]
     run.usual(f"the zones are the classes of {run.names[-1]}", zones=run.names[-1])
     return str(run.options.get("zones", run.names[0]))
 
 
 def as_bands(run: StepContext, tables: Mapping[str, Table]) -> Cells:
-    """The rasters on the grid of the first, each as a band that has its name."""
+    """Rasters on one grid, each as a band that has its name."""
     first, *others = (as_read(run, table.cells) for table in tables.values())
     if not others:
         return first
-    rasters = [first, *(align_to_grid(run, item, first.grid) for item in others)]
+    if any(item.grid.place_of(first.grid) != item.grid.whole for item in others):
+        raise run.cannot_follow("its rasters are on different grids; give each a step of its own")
+    rasters = [first, *others]
     run.usual("only the cells where every raster has data count", shared_gaps=True)
 
     def without_gaps(reader: Reader) -> Reader:
@@ -60,6 +69,8 @@ def by_class(
     run: StepContext, cells: Cells, zones: Cells, requests: Sequence[Request]
 ) -> tuple[Table, list[list[list[Tally]]]]:
     """A row for each class, and for each request a tally of each of the cells' possible values."""
+    if zones.grid.place_of(cells.grid) is None and zones.grid.whole.size > cells.grid.whole.size:
+        raise run.cannot_follow("its zones have finer cells than its values; warp those first")
     zones = align_to_grid(run, zones, cells.grid)
     is_loose = run.is_tolerant and not (cells.is_exact and zones.is_exact)
     classes = tally_of_classes(zones).values

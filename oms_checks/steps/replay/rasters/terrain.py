@@ -127,7 +127,8 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
             result((east + one * rooms[0]) / width, (north + other * rooms[1]) / height)
             for one, other in product((-1, 1), repeat=2)
         ]
-        if isinstance(operation, Slope):  # the gentlest may lie between the corners
+        # One cell's gentlest slope may lie between the corners. In a statistic, not all are so.
+        if isinstance(operation, Slope) and run.delivered.raster:
             least = np.clip(np.abs([east, north]) - rooms, 0, None)
             found.append(result(least[0] / width, least[1] / height))
         # Tools differ wherever a neighbour has no data, and on the aspect of flat ground.

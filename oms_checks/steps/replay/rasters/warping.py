@@ -211,9 +211,8 @@ def _warp(operation: Warp, run: StepContext, table: Table) -> Table:
     grid, is_guess = _target(operation, run, cells.grid)
     method = operation.method or "nearest"
     for other in (name for name in (*_USUAL, "sum") if name != method):
-        is_mistake = bool(run.stated("method")) or other == "sum"
-        offer = run.mistake if is_mistake else run.usual
-        offer(f"it was resampled by {other}", method=other, is_subtle=is_mistake)
+        offer = run.mistake if run.stated("method") or other == "sum" else run.usual
+        offer(f"it was resampled by {other}", method=other)
     if not operation.method:
         run.assume("it was resampled by nearest")
     made = warp(cells, grid, method, run)

@@ -11,7 +11,7 @@ from rasterio.features import rasterize
 from sqlglot import exp
 
 from oms_checks.core import limits
-from oms_checks.core.errors import LimitExceeded
+from oms_checks.core.errors import ExpressionRefused, LimitExceeded
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats
 from oms_checks.datasets.expressions import syntax
@@ -133,12 +133,15 @@ def _stated(operation: OfCells) -> Iterator[tuple[str, Formula, Any]]:
         yield label.strip("_"), item._replace(text=text), exp.Paren(this=syntax.formula(text).tree)
 
 
-def _operand(cells: Cells, name: str) -> Reader:
+def _operand(run: StepContext, cells: Cells, name: str) -> Reader:
     """In a raster of one band, any name but a band's or `cell_area` means the cell's value."""
     if area := cell_area(cells.grid, name):
         return area
     if number := re.fullmatch(r"(?i)(?:b|band_?)(\d+)", name):
         return cells.bands.get(name) or cells.bands[cells.band_name(int(number[1]))]
+    known = [*run.names, *cells.bands, *(x.step.operation or "" for x in cells.trail.nodes)]
+    if (derived := re.match("slope|aspect", name)) and derived[0] not in " ".join(known).lower():
+        raise run.cannot_follow(f"it names {name}, and no earlier step works that out")
     is_first = name == "value" or len(cells.bands) == 1
     return cells.first if is_first else cells.bands[cells.band_name(name)]
 
@@ -155,7 +158,7 @@ def _requests(run: StepContext, cells: Cells, calls: list[Any]) -> list[Request]
             run.usual("of equally frequent values, the highest is taken", last_mode=True)
         formulas.chosen_function(run, called)
         names = syntax.Expression("", node).columns
-        operands = {"value": cells.first} | {name: _operand(cells, name) for name in names}
+        operands = {"value": cells.first} | {name: _operand(run, cells, name) for name in names}
         inner = repr([called.expressions[:1], node.args.get("expression")])
         found.setdefault(inner, statistic_reader(run, node, operands))
         requests.append((found[inner], needs_values(node)))
@@ -165,7 +168,10 @@ def _requests(run: StepContext, cells: Cells, calls: list[Any]) -> list[Request]
 def _with_statistics(
     run: StepContext, operation: OfCells, cells: Cells, zones: Table | None, rule: str
 ) -> Table:
-    stated = list(_stated(operation))
+    try:
+        stated = list(_stated(operation))
+    except ExpressionRefused as error:
+        raise run.cannot_follow(str(error)) from None
     calls = [node for *_, tree in stated for node in syntax.aggregate_calls(tree)]
     requests = _requests(run, cells, calls)
     distinct = [(reader, (reader, True) in requests) for reader in dict(requests)]

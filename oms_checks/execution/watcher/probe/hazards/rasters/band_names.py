@@ -13,11 +13,8 @@ from ...wrapping import Call, on
 from . import cells
 
 _COLOURS = ("blue", "green", "red", "nir")
-# By the name of a scene with at least so many bands: the number of the blue one.
-_SENSORS = {
-    r"etm|l[et]0[457]|l[457](?!\d)|landsat_?[457]": (6, 1),
-    r"lc0[89]|landsat_?[89]": (7, 2),
-}
+# A stack of these sensors starts with blue. One of Landsat 8 may or may not.
+_LANDSAT_4_TO_7 = re.compile(r"(?i)(?<![a-z])(etm|l[et]0[457]|l[457]|landsat_?[457])(?![a-df-z\d])")
 
 
 @on("read")
@@ -27,7 +24,7 @@ def band_of_another_colour(call: Call) -> None:
         return
     words = source.words(getattr(statement.targets[0], "id", ""))
     colour, bands = next((x for x in words if x in _COLOURS), ""), _bands_of(call.subject)
-    if bands.get(colour, number) != number:
+    if bands.get(colour, number) != number and not {"edge", "narrow"} & set(words):
         effect = (
             f"band {number} of {cells.name_of(call.subject)} is called {example(colour)} here, "
             f"and by the file's description or name that is band {bands[colour]}"
@@ -43,7 +40,6 @@ def _bands_of(dataset: Any) -> dict[str, int]:
         if colour in source.words(text) or (colour == "nir" and "near" in text)
         if not re.search("edge|narrow|8a", text)
     }
-    for pattern, (fewest, first) in _SENSORS.items():
-        if re.search(pattern, os.path.basename(dataset.name), re.I) and dataset.count >= fewest:
-            return described or {colour: first + n for n, colour in enumerate(_COLOURS)}
+    if _LANDSAT_4_TO_7.search(os.path.basename(dataset.name)) and dataset.count >= 6:
+        return described or {colour: number for number, colour in enumerate(_COLOURS, 1)}
     return described

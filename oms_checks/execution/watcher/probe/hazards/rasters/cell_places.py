@@ -46,14 +46,18 @@ def _place_given(file: str, node: Any) -> str | None:
     code = source.segment(file, node.value)
     if source.called_name(node.value) == "xy":
         return "corner" if re.search(r"""["'][ul][lr]["']""", code) else "centre"
-    return "corner" if re.fullmatch(r"[\w.]*transform \* \([\w, ]+\)", code) else None
+    return "corner" if re.fullmatch(r"[\w.]*transform \* \([a-z_]\w*, \w+\)", code) else None
 
 
 def _feeds(file: str, node: Any, functions: tuple[str, ...]) -> bool:
     """Whether the names that it sets are arguments of one of these functions."""
     given = {getattr(item, "id", None) for item in node.targets[0].elts}
     users = (x for x in source.nodes(file) if source.called_name(x) in functions)
-    return any(given <= {getattr(part, "id", "") for part in ast.walk(x)} for x in users)
+    shifted = {getattr(x.left, "id", "") for x in source.nodes(file) if isinstance(x, ast.BinOp)}
+    if functions == ("box",):  # a side that is not moved from the centre
+        return any(given & {getattr(item, "id", "") for item in x.args} for x in users)
+    named = ({getattr(part, "id", "") for part in ast.walk(x)} for x in users)
+    return not given & shifted and any(given <= names for names in named)
 
 
 @on("zonal_stats")

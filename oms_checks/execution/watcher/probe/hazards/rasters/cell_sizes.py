@@ -103,7 +103,9 @@ def typed_in(file: str, nodes: list[Any]) -> None:
         elif source.called_name(node) == "gradient" and len(node.args) == 2:
             name, value, fits = "gradient", _number(node.args[1]), _is_size
         elif isinstance(node, ast.BinOp) and (side := _side_of_square(node)) in _USUAL_SIDES:
-            name, value, fits = source.segment(file, node), side, _is_size
+            line = source.parsed(file)[0][node.lineno - 1]
+            is_of_cells = re.search(r"(?i)cell|pixel|px|count|sum\(", line) and "pi " not in line
+            name, value, fits = source.segment(file, node), side, _is_size if is_of_cells else None
         else:
             continue
         if fits and value and not any(fits(value, read) for read in cells.reads):

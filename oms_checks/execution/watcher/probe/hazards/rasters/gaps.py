@@ -40,7 +40,7 @@ def zeros_next_to_data(call: Call) -> None:
     for file, frame, nodes in scopes.running_scopes(call.frame):
         users = [x for x in nodes if _OF_NEIGHBOURS.fullmatch(source.called_name(x)) and x.args]
         # A second filter, or an eroded mask, is the usual way to make up for the zeros.
-        if len(users) != 1 or source.mentions("erosion|dilation"):
+        if len(users) != 1 or source.mentions("erosion|dilation|(min|max)imum_filter"):
             continue
         array = scopes.value_of(users[0].args[0], frame)
         for read in (x for x in cells.reads if _is_zero_filled(x, array)):
@@ -59,7 +59,7 @@ def gaps_in_a_mean(call: Call) -> None:
         if _is_zero_filled(read, array):
             effect = f"{_effect(read, array)}; the mean is {figure(call.result)} with them and "
             effect += f"{figure(array[array != 0].mean())} without"
-        elif is_share and 0 < array.flat[read.spots].mean() < 1:
+        elif is_share and not _knows_coverage(site.file) and 0 < array.flat[read.spots].mean() < 1:
             effect = (
                 f"the cells where {read.name} has no data count as failing the test, so the share "
                 f"is {figure(call.result)} and not about {figure(array.flat[read.spots].mean())}"
@@ -67,6 +67,10 @@ def gaps_in_a_mean(call: Call) -> None:
         else:
             continue
         journal.warn("nodata_used_as_data", site, effect, "leave out the cells with no data first")
+
+
+def _knows_coverage(file: str) -> bool:
+    return bool(re.search(r"(valid|mask|has_data)\w*\)?\.(mean|sum)\(", source.whole(file)))
 
 
 @on("zonal_stats")

@@ -27,7 +27,8 @@ _doubled: deque[tuple[Any, Any]] = deque(maxlen=1)
 @on("interpolate")
 def fraction_taken_for_a_distance(call: Call) -> None:
     shapes = shapes_of(call.subject)
-    if call.get("distance") == 0.5 and not call.get("normalized") and shapes.crs.is_projected:
+    is_projected = shapes.crs and shapes.crs.is_projected
+    if call.get("distance") == 0.5 and not call.get("normalized") and is_projected:
         effect = (
             "it gives the point 0.5 units from the start and not the middle, on lines that are "
             f"typically {figure(float(shapes.iloc[:200].length.median()))} long"
@@ -58,7 +59,7 @@ def no_route_taken_for_no_cost(call: Call) -> None:
         return
     values = numbers(call.subject[call.other])
     zeros = 0 if values is None else int((values == 0).sum())
-    if zeros > 1 and source.mentions("dijkstra|shortest|nearest"):
+    if zeros > 1 and source.mentions("dijkstra|shortest"):
         effect = (
             f"{out_of(zeros, len(values))} have a {example(name)} of 0, which this line also gives "
             "to a place that nothing reaches"

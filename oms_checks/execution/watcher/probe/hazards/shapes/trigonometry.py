@@ -98,6 +98,7 @@ def _cosine_of_longitude(file: str) -> None:
     """Any formula that needs the cosine of a longitude needs that of a latitude too."""
     cosines = [x for x in source.nodes(file) if source.called_name(x) == "cos" and x.args]
     angles = [source.segment(file, node.args[0]) for node in cosines]
+    angles = angles if source.mentions("^(radians|deg2rad|pi)$") else []
     if angles and all(axis_of(x) == "x" or re.search(r"(form\.c|\.x)\b", x) for x in angles):
         effect = f"`{angles[0]}` is a longitude, and a degree's width depends on the latitude"
         site = Site(file, cosines[0].lineno, "cos")

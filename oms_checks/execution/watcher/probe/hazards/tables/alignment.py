@@ -14,6 +14,7 @@ from ...wrapping import Call, on
 from ..scopes import variable_or_column
 
 _MOST_ROWS = 2_000_000
+_LOOKS_UP = re.compile(r"index|enumerate|searchsorted|rank|Categorical|digitize|interp|cut\(|\)\[")
 _stripped: list[Any] = [None, None, None]  # the latest labels that were taken off, with the values
 
 
@@ -128,7 +129,7 @@ def paired_by_position(call: Call) -> None:
 def values_of_a_sorted_column(call: Call) -> None:
     """As in `table["far"] = distance_to(sorted(table["id"]))`."""
     statement = source.statement(call.site)
-    is_lookup = re.search("index|enumerate|searchsorted|rank|Categorical", source.text(call.site))
+    is_lookup = _LOOKS_UP.search(source.text(call.site))
     if is_lookup or not isinstance(statement, ast.Assign):
         return
     for node in ast.walk(statement.value):

@@ -40,6 +40,10 @@ def statistic_under_another_name(call: Call) -> None:
     for name, column, function in _named_results(call, found):
         said = {_STATISTICS.get(word) for word in source.words(name)} - {None}
         said -= {_STATISTICS.get(word) for word in source.words(str(column.name))}
+        is_threshold = re.search(r"(?i)above|below|over|under|share|rank|^n_|^num_", name)
+        is_divided = re.search(
+            rf"""\b{re.escape(name)}\b["'\]]* ?/""", source.whole(call.site.file)
+        )
         is_per_time = re.search("daily|monthly|annual|yearly|hourly|per_", name)
         if function == "mean":
             _mean_without_its_weights(call, found, name, column)
@@ -49,7 +53,9 @@ def statistic_under_another_name(call: Call) -> None:
             if not is_summed and set(source.words(name)) & set(source.words(str(column.name))):
                 _compare(call, found, name, column.astype(float), function, "sum")
         elif len(said) == 1 and function in ("sum", "mean", "median", "min", "max"):
-            if function not in said and not is_per_time:
+            if function not in said and not (
+                is_per_time or is_threshold or (is_divided and function == "sum")
+            ):
                 _compare(call, found, name, column, function, str(said.pop()))
         elif function == "count" and names.is_amount(column.name) and names.is_amount(name):
             is_count = re.search(r"(?i)count|(^|_)(n|num|total)(_|$)", name)
@@ -82,6 +88,8 @@ def _compare(call: Call, found: Summary, name: str, column: Any, taken: str, sai
     if (values := numbers(column)) is None or column.nunique() < 2:
         return
     groups = pd.Series(values).groupby(found.groups())
+    if taken != "count" and groups.nunique().max() < 2:  # each row holds its group's figure
+        return
     ours, true = groups.agg(taken), groups.agg(said)
     if (gaps := (ours - true).abs()).max() > 0.01 * true.abs().max():
         worst = gaps.idxmax()

@@ -27,9 +27,11 @@ def namesakes_grouped_as_one(call: Call) -> None:
     if table is None or len(table) > _MOST_ROWS or not table.columns.is_unique:
         return
     for other in [x for x in table.columns if _is_of_places(x) and x != keys[0]][:8]:
+        # A code of 10 or more digits is a tract's or a block's, and many of those make a county.
         places = table[[keys[0], other]].dropna().drop_duplicates()
         shared = places[keys[0]].duplicated()
         is_finer = places[other].is_unique or not names.is_identifier(other)
+        is_finer = is_finer and not places[other].astype(str).str.fullmatch(r"\d{10,15}").any()
         if len(places) >= 20 and is_finer and 0 < shared.mean() <= _FEW:
             effect = (
                 f"{plural(len(places), 'place')} become {places[keys[0]].nunique():,} groups: "
@@ -54,8 +56,8 @@ def namesakes_paired_with_each_other(call: Call) -> None:
     repeated = [side[side.duplicated()].drop_duplicates() for side in (left, right)]
     if len(both := repeated[0].merge(repeated[1])) and len(call.result) > len(left):
         effect = (
-            f"{plural(len(both), 'key')}, such as {example(both.iloc[0, 0])}, are repeated on both "
-            f"sides, and each is paired with each: {len(left):,} rows become {len(call.result):,}"
+            f"both sides repeat {plural(len(both), 'key')}, such as {example(both.iloc[0, 0])}, "
+            f"and each is paired with each: {len(left):,} rows become {len(call.result):,}"
         )
         call.warn("namesakes_merged", effect, "join on an id, or add a second key")
 

@@ -25,6 +25,8 @@ def steps_between_rows(call: Call) -> None:
     table = next((x for x in (rows, *named) if is_frame(x) and x.index.equals(rows.index)), None)
     if table is None or not 5 <= len(table) <= _MOST_ROWS or not table.columns.is_unique:
         return
+    if rows.ndim == 1 and (rows.is_monotonic_decreasing and rows.nunique() > 2):
+        return  # they are ranked on purpose
     if is_grouped:
         _out_of_order(call, table, call.subject.ngroup().to_numpy())
     elif not _across_tracks(call, table):
@@ -33,11 +35,13 @@ def steps_between_rows(call: Call) -> None:
 
 def _across_tracks(call: Call, table: Any) -> bool:
     """Whether the table has several tracks. It is a fault if nothing parts them."""
-    for name in (x for x in table.columns if names.is_track(x) or names.is_identifier(x)):
+    for name in (x for x in table.columns if names.is_track(x)):
         changes = int((table[name] != table[name].shift()).sum()) - 1
         if 0 < changes == table[name].nunique() - 1 < len(table) / 3:
             parted = rf"""{re.escape(str(name))}\W*(shift|diff|ne|eq|duplicated)\(|cumcount"""
-            if not re.search(parted, source.whole(call.site.file)):
+            parted += r"|head\(1\)|< 0"
+            is_one_journey = any(table[x].is_monotonic_increasing for x in _times(table))
+            if not is_one_journey and not re.search(parted, source.whole(call.site.file)):
                 effect = (
                     f"{out_of(changes, len(table) - 1, 'step')} lead from the last row of one "
                     f"{example(name)} to the first of the next"
@@ -47,9 +51,12 @@ def _across_tracks(call: Call, table: Any) -> bool:
     return False
 
 
+def _times(table: Any) -> list[Any]:
+    return [x for x in table.columns if names.is_time(x) and table[x].dtype.kind in "iufM"]
+
+
 def _out_of_order(call: Call, table: Any, groups: Any) -> None:
-    times = [x for x in table.columns if names.is_time(x) and table[x].dtype.kind in "iufM"]
-    backwards = {}
+    times, backwards = _times(table), {}
     for name in times:
         order = pd.Series(table[name].rank().to_numpy())
         steps = (order if groups is None else order.groupby(groups)).diff()

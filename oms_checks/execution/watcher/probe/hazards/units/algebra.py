@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Unit(NamedTuple):
@@ -74,6 +74,8 @@ def unit_named(name: str) -> Unit | None:
     text = re.sub(r"(?<![a-z])(sq|square)_", "sq", text)
     text = re.sub(r"_m_s$", "_mps", re.sub("km_h$", "kmh", text))
     top, per, bottom = f"_{text}".partition("_per_")
+    if re.search("_(thousand|million|billion|k)s?_", f"{top}_"):
+        return None
     unit = _last_units(top.split("_")[1:], is_whole_name=not per)
     if per:
         below = _denominator(bottom)
@@ -138,6 +140,7 @@ def is_conversion(number: float) -> bool:
     return any(abs(power - round(power)) < 0.0015 for power in powers)
 
 
-def unit_of_earth_radius(number: float) -> Unit | None:
-    fitting = (word for radius, word in _EARTH_RADII.items() if is_near(number, radius))
-    return _BY_WORD.get(next(fitting, ""))
+def as_earth_radius(factor: Any) -> Any:
+    """In a formula of great circles, a factor such as 6371 is a length."""
+    radii = _EARTH_RADII.items() if isinstance(factor, float) else ()
+    return next((_BY_WORD[word] for radius, word in radii if is_near(factor, radius)), factor)

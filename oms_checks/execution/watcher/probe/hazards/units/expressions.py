@@ -98,7 +98,7 @@ class Expressions:
     def _constant(self, node: Any) -> Any:
         if type(node.value) not in (int, float):
             return None
-        return algebra.unit_of_earth_radius(node.value) or float(node.value)
+        return float(node.value)
 
     def _name(self, node: Any) -> Any:
         return self.look_up(self.variables, node.id)
@@ -166,6 +166,8 @@ class Expressions:
             right = right.power(-1) if isinstance(right, Unit) else 1 / right
         elif kind not in (ast.Mult, ast.Div):
             return None
+        if kind is ast.Mult and source.mentions("^(arc|a)(sin|cos|tan2)$"):
+            left, right = (algebra.as_earth_radius(side) for side in (left, right))
         is_named = isinstance(node.left, ast.Name) or column_in(node.left)
         if kind is ast.Div and left is None and is_named and not isinstance(right, float):
             return right or PLAIN  # an amount per something, whatever it is an amount of

@@ -70,7 +70,7 @@ class Tracer(Expressions):
         if algebra.is_near(value.size, named.size):
             for other in misnamed:  # it was only badly named
                 del self._found[other]
-        elif not misnamed and not _may_be_meant(name, value, named, node):
+        elif not misnamed and not _may_be_meant(self.file, name, value, named, node):
             self._found[name] = Mismatch(earlier.node if earlier else node, value, named, name)
 
     def call_own(self, node: ast.Call, arguments: list[Any], keywords: dict[Any, Any]) -> Any:
@@ -167,8 +167,11 @@ def _are_comparable(one: Any, other: Any) -> bool:
     return isinstance(one, Unit) and isinstance(other, Unit) and one.measures_like(other)
 
 
-def _may_be_meant(name: str, value: Unit, named: Unit, node: Any) -> bool:
+def _may_be_meant(file: str, name: str, value: Unit, named: Unit, node: Any) -> bool:
     """A fraction that is called a percentage, a hundredth of a length, or a least time."""
     is_hundredfold = any(algebra.is_near(value.size / named.size, x) for x in (100, 0.01))
-    is_least = name.endswith("min") and "min" in map(source.called_name, ast.walk(node))
+    has_twin = source.mentions("^(quantile|percentile)$") or f"{name[:-3]}max" in source.whole(file)
+    is_least = name.endswith("min") and (
+        has_twin or "min" in map(source.called_name, ast.walk(node))
+    )
     return is_least or (is_hundredfold and (named == PERCENT or named.length == 1))
