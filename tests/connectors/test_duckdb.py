@@ -169,6 +169,11 @@ def test_a_refusal_has_its_code_and_leaves_nothing(
     assert refusal(local, query, *flags) == code
 
 
+def test_it_is_a_timeout_if_duckdb_stops_before_our_clock(local, monkeypatch):
+    monkeypatch.setattr("oms_checks.connectors.model.Clock.milliseconds", lambda _: 300)
+    assert refusal(local, "SELECT sum(hash(range)) FROM range(100000000000)") == "timeout"
+
+
 @pytest.mark.parametrize(
     "name",
     [

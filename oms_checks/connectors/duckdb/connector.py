@@ -205,6 +205,8 @@ class DuckDB:
             raise
         except (duckdb.Error, pa.ArrowException, OSError, OmsError) as error:
             self.clock.left()
+            if "exceeded maximum execution time" in str(error):  # a moment before our own clock
+                raise self.clock.expired() from None
             raise _to_source_error(
                 next((v.error for v in self.views.values() if v.error), error)
             ) from None
