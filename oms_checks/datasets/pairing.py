@@ -95,10 +95,10 @@ class Positions(NamedTuple):
     places: Floats
     ties: Floats
 
-    @property
-    def line(self) -> Any:
-        """The group and the place as one complex number, in the form that `neighbours` takes."""
-        return self.groups + 1j * self.places
+    def near(self, others: "Positions", reach: float) -> tuple[Rows, Rows]:
+        """The `neighbours` of each of the others among these rows, which must be in order."""
+        here, there = (side.groups + 1j * side.places for side in (self, others))
+        return neighbours(here, there, 1j * min(reach, 1e300))
 
     def in_order(self) -> "Positions":
         return self.only(np.lexsort((self.ties, self.places, self.groups)))
@@ -131,7 +131,7 @@ def pair_nearby(
     asking = asking._replace(groups=groups[len(offered.rows) :]).in_order()
     pairs, idle_rounds = [(offered.rows[:0], asking.rows[:0])], 0
     for attempt in range(rounds + 1):
-        first, width = neighbours(offered.line, asking.line, 1j * min(reach, 1e300))
+        first, width = offered.near(asking, reach)
         waiting = np.flatnonzero(width > idle_rounds)  # the others have tried all their neighbours
         if not len(waiting) or attempt == rounds:
             break

@@ -73,13 +73,13 @@ def unmatched_rows(
     here, reach = _positions(first, groups[0], tolerance, terms)
     there, _ = _positions(second, groups[1], tolerance, terms)
     paired, partners, is_complete = pairing.pair_nearby(here, there, reach, are_equal, _ROUNDS)
-    if len(paired) < len(old) == len(new) and pairing.agree_in_order(here, there, are_equal):
-        return old[:0], new[:0]
-    crowds = pairing.neighbours(here.in_order().line, there.line, 1j * min(reach, 1e300))[1]
-    is_crowded = np.delete(crowds, partners).max(initial=0) > _ROUNDS
-    if (is_crowded or not is_complete) and len(old) == len(new):
-        fix = "add a column that identifies each row"
-        raise LimitExceeded("too many rows are almost alike to be paired", fix=fix)
+    if len(paired) < len(old) == len(new):
+        if pairing.agree_in_order(here, there, are_equal):
+            return old[:0], new[:0]
+        _, crowds = here.in_order().near(there.without(partners), reach)
+        if crowds.max() > _ROUNDS or not is_complete:
+            fix = "add a column that identifies each row"
+            raise LimitExceeded("too many rows are almost alike to be paired", fix=fix)
     return np.delete(old, paired), np.delete(new, partners)
 
 

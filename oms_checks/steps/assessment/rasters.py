@@ -165,26 +165,26 @@ def _fault(search: RasterSearch, expected: Cells) -> Fault:
         message = f"{name} is not what {what} in {band.faults:,} of {band.cells:,} cells"
         message += _remark(search, expected, name, band)
         data = {"cells": band.faults, "samples": list(band.samples)}
-    if (cause := search.cause()) and cause.node:
-        data["cause"] = f"in step {cause.node.name}, {cause.sentence}"
-        data["earliest_step"] = cause.node.name
-        message += f"; likely cause: {data['cause']}"
-    if search.is_cut_short:
-        message += "; not every usual reading was tried, for the raster's size"
     is_proof = not (expected.trail.is_guess or search.is_cut_short)
     blamed = node or search.replay.goal.node
-    return Fault(
-        code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data, cause=cause
-    )
+    fault = Fault(code, StepCheck.RASTER, blamed, prefix(node) + message, is_proof, data)
+    fault = _with_cause(fault, search.cause())
+    untried = "; not every usual reading was tried, for the raster's size"
+    return replace(fault, message=fault.message + untried) if search.is_cut_short else fault
 
 
 def _hidden_fault(cause: StepVariant, expected: Cells) -> Fault:
-    assert cause.node
-    node, said = expected.trail.node, f"in step {cause.node.name}, {cause.sentence}"
-    message = f"{prefix(node)}its cells are not quite what the step gives; likely cause: {said}"
-    data = {"cause": said, "earliest_step": cause.node.name}
-    is_proof = not expected.trail.is_guess
-    return Fault("value_disagrees", StepCheck.RASTER, node, message, is_proof, data, cause=cause)
+    node, is_proof = expected.trail.node, not expected.trail.is_guess
+    message = f"{prefix(node)}its cells are not quite what the step gives"
+    return _with_cause(Fault("value_disagrees", StepCheck.RASTER, node, message, is_proof), cause)
+
+
+def _with_cause(fault: Fault, cause: StepVariant | None) -> Fault:
+    if not (cause and cause.node):
+        return fault
+    said = f"in step {cause.node.name}, {cause.sentence}"
+    data = fault.data | {"cause": said, "earliest_step": cause.node.name}
+    return replace(fault, message=f"{fault.message}; likely cause: {said}", data=data, cause=cause)
 
 
 def _remark(search: RasterSearch, expected: Cells, name: str, band: BandDifference) -> str:

@@ -303,12 +303,12 @@ class Table:
             return found
         if self.more_columns:
             raise Unknowable(self.more_columns)
-        if " " in name and not did_you_mean(name, self.columns):  # as in `by: the same shape`
-            raise Unknowable(
-                Obstacle(None, f"a step gives the words {name!r} in place of a column")
-            )
+        suggestion = did_you_mean(name, self.columns)
+        if " " in name and not suggestion:  # as in `by: the same shape`
+            reason = f"a step gives the words {name!r} in place of a column"
+            raise Unknowable(Obstacle(None, reason))
         raise ColumnMissing(
-            f"there is no column {name!r}{did_you_mean(name, self.columns)}",
+            f"there is no column {name!r}{suggestion}",
             fix=f"name one of its columns: {listing(self.columns, most=12) or 'it has none'}",
         )
 

@@ -91,15 +91,14 @@ def _by_key(
     got: dict[Row, Row], wanted: dict[Row, Row], names: list[str], rules: TableRules
 ) -> Item:
     """Each side has the last row of each key. Repeated keys are the concern of `unique_key`."""
-    keys, wanted_keys = list(got), list(wanted)
-    ours, theirs = pairing.key_numbers(keys, wanted_keys)
-    missing = [key_text(wanted_keys[row]) for row in pairing.absent_from(theirs, ours)]
-    extra = [key_text(keys[row]) for row in pairing.absent_from(ours, theirs)]
+    missing = [key_text(key) for key in wanted if key not in got]
+    extra = [key_text(key) for key in got if key not in wanted]
     tolerances = [rules.tolerance(name) for name in names]
     wrong = [
         f"{name} of {key_text(key)} is {format_value(a)}, not {format_value(b)}"
-        for key in (wanted_keys[row] for row in pairing.pair_by_key(theirs, ours)[0])
-        for name, a, b, tolerance in zip(names, got[key], wanted[key], tolerances, strict=True)
+        for key, row in wanted.items()
+        if key in got
+        for name, a, b, tolerance in zip(names, got[key], row, tolerances, strict=True)
         if not same(a, b, tolerance)
     ]
     parts = {"missing": missing, "extra": extra, "differing": wrong}

@@ -74,6 +74,11 @@ def text(site: Site) -> str:
     return " ".join(line.strip() for line in parsed(site.file)[0][first - 1 : last])
 
 
+def after(site: Site) -> str:
+    """The rest of the file, from the next line on."""
+    return "\n".join(parsed(site.file)[0][site.line :])
+
+
 def segment(file: str, node: Any) -> str:
     lines = [line.encode() for line in parsed(file)[0][node.lineno - 1 : node.end_lineno]]
     lines[-1] = lines[-1][: node.end_col_offset]
@@ -85,6 +90,20 @@ def called_name(node: Any) -> str:
     """The last name of what a call calls; empty for any other node."""
     function = node.func if isinstance(node, ast.Call) else None
     return str(getattr(function, "attr", None) or getattr(function, "id", ""))
+
+
+def index_of(node: Any) -> Any:
+    """What stands in a subscript's brackets. Python 3.8 wraps it in a node of its own."""
+    return node.slice.value if type(node.slice).__name__ == "Index" else node.slice
+
+
+def column_in(node: Any) -> str | None:
+    """The name in `table["name"]` or in `table.loc[rows, "name"]`."""
+    if not isinstance(node, ast.Subscript):
+        return None
+    index = index_of(node)
+    name = getattr(index.elts[-1] if isinstance(index, ast.Tuple) else index, "value", None)
+    return name if isinstance(name, str) else None
 
 
 @functools.lru_cache(maxsize=None)

@@ -96,14 +96,16 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
             is_free = not run.stated("unit") and unit == "percent"
             (run.usual if is_free else run.mistake)(f"it is in {unit}", unit=unit)
         sentence = "the rise over the run was taken for an angle"
-        run.mistake(sentence, unit="no_arctangent", is_subtle=True)
+        run.mistake(sentence, unit="degrees", no_arctangent=True, is_subtle=True)
     else:
         run.mistake("it is the direction in which the surface rises", turned=True)
 
     def result(east: Floats, north: Floats) -> Floats:
         if isinstance(operation, Slope):
-            in_unit = _UNITS.get(operation.unit or "degrees", np.degrees)
-            return np.asarray(in_unit(np.hypot(east, north)))
+            rise = np.hypot(east, north)
+            if run.options.get("no_arctangent"):
+                return np.degrees(rise)
+            return np.asarray(_UNITS[operation.unit or "degrees"](rise))
         turn = 0 if run.options.get("turned") else 180
         up = np.degrees(np.arctan2(-grid.transform.b, -grid.transform.e))  # of a rotated grid
         across = np.sign(-grid.transform.determinant)

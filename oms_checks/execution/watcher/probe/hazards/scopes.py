@@ -22,8 +22,7 @@ def value_of(node: Any, frame: Any, known: dict[str, Any] | None = None) -> Any:
     if isinstance(node, ast.Constant) and type(node.value) is int:
         return node.value
     if isinstance(node, ast.Subscript):
-        part: Any = node.slice
-        index = value_of(part.value if type(part).__name__ == "Index" else part, frame, known)
+        index = value_of(source.index_of(node), frame, known)
         stack = value_of(node.value, frame, known)
         if isinstance(stack, np.ndarray) and stack.ndim == 3 and type(index) is int:
             return stack[index] if index < len(stack) else None

@@ -23,8 +23,11 @@ def band_of_another_colour(call: Call) -> None:
     if type(number) is not int or not isinstance(statement, ast.Assign):
         return
     words = source.words(getattr(statement.targets[0], "id", ""))
-    colour, bands = next((x for x in words if x in _COLOURS), ""), _bands_of(call.subject)
-    if bands.get(colour, number) != number and not {"edge", "narrow"} & set(words):
+    colour = next((x for x in words if x in _COLOURS), None)
+    if colour is None or {"edge", "narrow"} & set(words):
+        return
+    bands = _bands_of(call.subject)
+    if bands.get(colour, number) != number:
         effect = (
             f"band {number} of {cells.name_of(call.subject)} is called {example(colour)} here, "
             f"and by the file's description or name that is band {bands[colour]}"

@@ -17,6 +17,7 @@ from ...wrapping import Call, on
 from . import cells
 
 _HALVES = re.compile(r"/ ?2\b|\b0?\.5\b|half|cap_style")
+_MAKE_POINTS = ("points_from_xy", "Point", "points")
 _MOST_ZONES, _MOST_CELLS = 2000, 4_000_000
 
 
@@ -25,12 +26,11 @@ def corner_taken_for_centre(call: Call) -> None:
     file = call.site.file
     if not cells.reads or _HALVES.search(source.whole(file)):
         return
-    draws_boxes = source.mentions("^box$")
     for node in source.nodes(file):
         gives = _place_given(file, node)
-        if gives == "centre" and draws_boxes and _feeds(file, node, ("box",)):
+        if gives == "centre" and _is_side_of_a_box(file, node):
             said = "centres are taken as their corners"
-        elif gives == "corner" and _feeds(file, node, ("points_from_xy", "Point", "points")):
+        elif gives == "corner" and _becomes_a_point(file, node):
             said = "corners are taken as their centres"
         else:
             continue
@@ -49,15 +49,22 @@ def _place_given(file: str, node: Any) -> str | None:
     return "corner" if re.fullmatch(r"[\w.]*transform \* \([a-z_]\w*, \w+\)", code) else None
 
 
-def _feeds(file: str, node: Any, functions: tuple[str, ...]) -> bool:
-    """Whether the names that it sets are arguments of one of these functions."""
+def _names_in(nodes: Any) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def _is_side_of_a_box(file: str, node: Any) -> bool:
+    """Whether a name that this assignment sets is given to `box` as it is."""
+    boxes = (x for x in source.nodes(file) if source.called_name(x) == "box")
+    return any(_names_in(node.targets[0].elts) & _names_in(box.args) for box in boxes)
+
+
+def _becomes_a_point(file: str, node: Any) -> bool:
+    """Whether the names that this assignment sets make a point, and are never moved."""
     given = {getattr(item, "id", None) for item in node.targets[0].elts}
-    users = (x for x in source.nodes(file) if source.called_name(x) in functions)
-    shifted = {getattr(x.left, "id", "") for x in source.nodes(file) if isinstance(x, ast.BinOp)}
-    if functions == ("box",):  # a side that is not moved from the centre
-        return any(given & {getattr(item, "id", "") for item in x.args} for x in users)
-    named = ({getattr(part, "id", "") for part in ast.walk(x)} for x in users)
-    return not given & shifted and any(given <= names for names in named)
+    moved = _names_in(x.left for x in source.nodes(file) if isinstance(x, ast.BinOp))
+    points = (x for x in source.nodes(file) if source.called_name(x) in _MAKE_POINTS)
+    return not given & moved and any(given <= _names_in(ast.walk(x)) for x in points)
 
 
 @on("zonal_stats")

@@ -7,8 +7,6 @@ import re
 from collections import deque
 from typing import Any
 
-import numpy as np
-
 from ... import journal, source
 from ...calls import WRITERS
 from ...describing import example, figure, out_of, shapes_of
@@ -42,8 +40,8 @@ def fraction_added_to_a_length(call: Call) -> None:
     for node in source.nodes(file):
         if not isinstance(node, ast.Assign) or not isinstance(node.targets[0], ast.Name):
             continue
-        name, code = node.targets[0].id, source.segment(file, node.value)
-        if source.called_name(node.value) == "project" and "normalized=True" in code:
+        name, is_projected = node.targets[0].id, source.called_name(node.value) == "project"
+        if is_projected and "normalized=True" in source.segment(file, node.value):
             if re.search(rf"length [-+] {name}\b(?! ?\*)", source.whole(file)):
                 effect = f"`{name}` is a fraction from 0 to 1, and is set against a line's length"
                 site = Site(file, node.lineno, "project")
@@ -79,15 +77,13 @@ def remember_lines_drawn_twice(call: Call) -> None:
 
 @on("sum", "groupby.sum", "groupby.agg")
 def both_directions_added(call: Call) -> None:
-    for lengths, is_reversed in _doubled:
-        for total in (x for x in summaries.totals(call) if x.function == "sum" and x.is_chosen):
-            values = numbers(total.column)
-            if values is None or len(values) != len(lengths) or source.mentions("lane|direction"):
-                continue
-            if np.allclose(values / values.sum(), lengths / lengths.sum(), rtol=1e-3, atol=0):
-                effect = (
-                    f"{out_of(int(is_reversed.sum()), len(values), 'line')} are another line in "
-                    f"reverse, so the sum is {figure(values.sum())}; with each street once it is "
-                    f"{figure(values[~is_reversed].sum())}"
-                )
-                call.warn("repeated_rows_added", effect, "keep one direction of each street first")
+    if not _doubled or source.mentions("lane|direction"):
+        return
+    lengths, is_reversed = _doubled[0]
+    for _, values in summaries.sums_of(call, lengths):
+        effect = (
+            f"{out_of(int(is_reversed.sum()), len(values), 'line')} are another line in reverse, "
+            f"so the sum is {figure(values.sum())}; with each street once it is "
+            f"{figure(values[~is_reversed].sum())}"
+        )
+        call.warn("repeated_rows_added", effect, "keep one direction of each street first")

@@ -62,21 +62,17 @@ def remember_whole_sizes(call: Call) -> None:
 
 @on("sum", "groupby.sum", "groupby.agg", "dissolve")
 def whole_sizes_added(call: Call) -> None:
-    if not _whole_sizes or not (found := summaries.summary(call)):
+    if not _whole_sizes or source.mentions("^intersection$"):
         return
     for site, origin, sizes in _whole_sizes:
         if pd.Series(sizes).groupby(origin).nunique().max() > 1:  # they were cut after the join
             continue
-        for total in (x for x in found.totals if x.function == "sum" and x.is_chosen):
-            values = numbers(total.column)
-            if values is None or len(values) != len(sizes) or source.mentions("^intersection$"):
-                continue
+        for name, values in summaries.sums_of(call, sizes):
             again = pd.Series(origin).duplicated().to_numpy()
-            is_size = np.allclose(values / values.sum(), sizes / sizes.sum(), rtol=1e-3, atol=0)
-            if is_size and values[again].sum() > 0.02 * values.sum():
+            if values[again].sum() > 0.02 * values.sum():
                 effect = (
                     f"the `sjoin` on line {site.line} gives each zone all of every shape that "
-                    f"reaches into it, so {example(total.column.name)} adds up to "
+                    f"reaches into it, so {example(name)} adds up to "
                     f"{figure(values.sum())}; with each shape once it is "
                     f"{figure(values[~again].sum())}"
                 )

@@ -84,9 +84,10 @@ def threshold_far_from_the_values(call: Call) -> None:
 
 @on(">", ">=", "<", "<=")
 def percentage_against_a_fraction(call: Call) -> None:
-    limit, values = call.other, numbers(call.subject)
+    limit = call.other
     if not re.search("(?i)pct|percent", str(call.subject.name)) or not isinstance(limit, float):
         return
+    values = numbers(call.subject)
     if values is not None and 0.05 <= limit < 1 and len(known := values[values > 0]) >= 10:
         if np.mean(known > 1) > 0.95 and np.median(known) > 10 * limit:
             effect = (

@@ -21,6 +21,13 @@ _TIDY = "give both sides one type and spelling first, with `astype`, `str.strip`
 
 def join_keys(call: Call) -> tuple[Any, Any] | None:
     """The keys of each side of a merge, as tables whose columns are numbered."""
+    if "keys" not in call.notes:
+        call.notes["keys"] = _read_keys(call)
+    found: tuple[Any, Any] | None = call.notes["keys"]
+    return found
+
+
+def _read_keys(call: Call) -> tuple[Any, Any] | None:
     left, right = call.subject, call.other
     if not (is_table(left) and is_table(right)) or call.get("how") == "cross":
         return None

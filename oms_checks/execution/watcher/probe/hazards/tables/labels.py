@@ -11,9 +11,9 @@ import pandas as pd
 
 from ... import source
 from ...describing import example, figure, is_a, is_frame, out_of
+from ...source import column_in
 from ...wrapping import Call, on
 from .. import names, scopes
-from ..units.expressions import column_in
 from . import summaries
 from .summaries import Summary, numbers
 
@@ -40,11 +40,6 @@ def statistic_under_another_name(call: Call) -> None:
     for name, column, function in _named_results(call, found):
         said = {_STATISTICS.get(word) for word in source.words(name)} - {None}
         said -= {_STATISTICS.get(word) for word in source.words(str(column.name))}
-        is_threshold = re.search(r"(?i)above|below|over|under|share|rank|^n_|^num_", name)
-        is_divided = re.search(
-            rf"""\b{re.escape(name)}\b["'\]]* ?/""", source.whole(call.site.file)
-        )
-        is_per_time = re.search("daily|monthly|annual|yearly|hourly|per_", name)
         if function == "mean":
             _mean_without_its_weights(call, found, name, column)
         if function == "count" and column.dtype.kind == "b":
@@ -53,14 +48,21 @@ def statistic_under_another_name(call: Call) -> None:
             if not is_summed and set(source.words(name)) & set(source.words(str(column.name))):
                 _compare(call, found, name, column.astype(float), function, "sum")
         elif len(said) == 1 and function in ("sum", "mean", "median", "min", "max"):
-            if function not in said and not (
-                is_per_time or is_threshold or (is_divided and function == "sum")
-            ):
+            if function not in said and not _name_allows(call, name, function):
                 _compare(call, found, name, column, function, str(said.pop()))
         elif function == "count" and names.is_amount(column.name) and names.is_amount(name):
             is_count = re.search(r"(?i)count|(^|_)(n|num|total)(_|$)", name)
             if not is_count and not re.search("(?i)area|count|km2|ha$", str(column.name)):
                 _compare(call, found, name, column, function, "sum")
+
+
+def _name_allows(call: Call, name: str, function: str) -> bool:
+    """As `n_above_median` and `daily_total` do, and a sum that is divided later."""
+    is_threshold = re.search(r"(?i)above|below|over|under|share|rank|^n_|^num_", name)
+    is_per_time = re.search("daily|monthly|annual|yearly|hourly|per_", name)
+    divided = rf"""\b{re.escape(name)}\b["'\]]* ?/"""
+    is_divided = function == "sum" and re.search(divided, source.whole(call.site.file))
+    return bool(is_threshold or is_per_time or is_divided)
 
 
 def _named_results(call: Call, found: Summary) -> Iterator[tuple[str, Any, str]]:

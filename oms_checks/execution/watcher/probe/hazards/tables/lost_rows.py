@@ -85,7 +85,7 @@ def different_rows_dropped(call: Call) -> None:
 
 def _farther_match_kept(call: Call, subset: list[Any]) -> None:
     table = call.subject.reset_index(drop=True)
-    later = "\n".join(source.parsed(call.site.file)[0][call.site.line :])
+    later = source.after(call.site)
     is_kept = ~table.duplicated(subset, keep=call.get("keep", "first"))
     for name in (x for x in table.columns if re.search("(?i)(^|_)dist(ance)?(_|$)", str(x))):
         is_used = name in later or source.mentions("near|closest")
@@ -218,5 +218,5 @@ def match_tested_after_an_inner_join(call: Call) -> None:
 
 def _is_filtered_so(call: Call) -> bool:
     """The script goes on to keep only the places with enough, so it would drop those anyway."""
-    later = "\n".join(source.parsed(call.site.file)[0][call.site.line :])
+    later = source.after(call.site)
     return bool(re.search(r"""(count|\bn_\w+|\bn|total)\w*["']?\]?\s*>""", later))

@@ -27,10 +27,10 @@ def namesakes_grouped_as_one(call: Call) -> None:
     if table is None or len(table) > _MOST_ROWS or not table.columns.is_unique:
         return
     for other in [x for x in table.columns if _is_of_places(x) and x != keys[0]][:8]:
-        # A code of 10 or more digits is a tract's or a block's, and many of those make a county.
         places = table[[keys[0], other]].dropna().drop_duplicates()
         shared = places[keys[0]].duplicated()
         is_finer = places[other].is_unique or not names.is_identifier(other)
+        # A code of 10 or more digits is a tract's or a block's, and many of those make a county.
         is_finer = is_finer and not places[other].astype(str).str.fullmatch(r"\d{10,15}").any()
         if len(places) >= 20 and is_finer and 0 < shared.mean() <= _FEW:
             effect = (

@@ -54,6 +54,15 @@ def totals(call: Call) -> list[ColumnTotal]:
     return found.totals if found else []
 
 
+def sums_of(call: Call, sizes: Any) -> Iterator[tuple[Any, Any]]:
+    """The name and the values of each column that is added up and has these sizes, in any unit."""
+    for total in totals(call):
+        values = numbers(total.column) if total.function == "sum" and total.is_chosen else None
+        if values is not None and len(values) == len(sizes):
+            if np.allclose(values / values.sum(), sizes / sizes.sum(), rtol=1e-3, atol=0):
+                yield total.column.name, values
+
+
 def as_list(value: Any) -> list[Any]:
     return [] if value is None else list(value) if isinstance(value, (list, tuple)) else [value]
 

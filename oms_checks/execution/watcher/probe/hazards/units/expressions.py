@@ -10,6 +10,7 @@ import re
 from typing import Any
 
 from ... import source
+from ...source import column_in, index_of
 from ..names import is_amount
 from . import algebra
 from .algebra import METRE, PERCENT, PLAIN, Unit
@@ -213,16 +214,3 @@ class Expressions:
 def _common(one: Any, other: Any) -> Unit | None:
     units = {value for value in (one, other) if isinstance(value, Unit)}
     return units.pop() if len(units) == 1 and None not in (one, other) else None
-
-
-def index_of(node: Any) -> Any:
-    return node.slice.value if type(node.slice).__name__ == "Index" else node.slice  # Python 3.8
-
-
-def column_in(node: Any) -> str | None:
-    """The name in `table["name"]` or in `table.loc[rows, "name"]`."""
-    if not isinstance(node, ast.Subscript):
-        return None
-    index = index_of(node)
-    name = getattr(index.elts[-1] if isinstance(index, ast.Tuple) else index, "value", None)
-    return name if isinstance(name, str) else None

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ... import source
+from ...source import column_in, index_of
 from ...targets import ROUTES
 from . import algebra
 from .algebra import PERCENT, PLAIN, Unit
-from .expressions import Expressions, column_in, index_of
+from .expressions import Expressions
 
 _DEEPEST, _MOST_STATEMENTS = 4, 5000
 _NAMING_COLUMNS = ("assign", "add_edge", "dict")
@@ -36,10 +38,8 @@ class Tracer(Expressions):
         self._returned: list[Any] = []
 
     def mismatches(self) -> list[Mismatch]:
-        try:
+        with suppress(_Reached):
             self._run(source.parsed(self.file)[1].body)
-        except _Reached:
-            self._left = 0
         factors = [x**sign for x in self.unseen_conversions for sign in (1, -1)]
         return [
             item
