@@ -236,13 +236,19 @@ class StepGraph:
 
     def working_crs(self, node: Node) -> "CRS | None":
         """The one projected CRS in which a step is declared to work."""
-        from oms_checks.datasets.location import crs
+        system = only_crs_in(node.step.crs or self.project.document.processing.analysis_crs)
+        return system if system and system.is_projected else None
 
-        try:
-            systems = crs.from_text(node.step.crs or self.project.document.processing.analysis_crs)
-        except CrsUnresolved:
-            return None
-        return systems[0] if len(systems) == 1 and systems[0].is_projected else None
+
+def only_crs_in(text: object) -> "CRS | None":
+    """None if the text names no CRS that we know, or several."""
+    from oms_checks.datasets.location import crs
+
+    try:
+        systems = crs.from_text(text)
+    except CrsUnresolved:
+        return None
+    return systems[0] if len(systems) == 1 else None
 
 
 @remembered

@@ -25,20 +25,16 @@ def take_sentences(kinds: Sequence[type[Operation]], settings: Json) -> dict[str
     for key, sentence in [item for item in settings.items() if is_sentence(item[1])]:
         for kind in kinds:
             name = setting_names(kind).get(key) or name_like(kind, key, sentence)
-            if (
-                name
-                and key in settings
-                and (_is_a_choice(kind, name) or name in ("nodata", "bbox"))
-            ):
+            if name and key in settings and _takes_no_text(kind, name):
                 found[name] = settings.pop(key)
                 if name == "nodata" and (number := re.match(r"-?\d+(\.\d+)?(?=[ ,])", sentence)):
                     settings[name] = float(number[0])
     return found
 
 
-def _is_a_choice(kind: type[Operation], name: str) -> bool:
+def _takes_no_text(kind: type[Operation], name: str) -> bool:
     words = setting_property(kind, name, "words")
-    return bool(words or choices(kind.model_fields[name].annotation))
+    return name in ("nodata", "bbox") or bool(words or choices(kind.model_fields[name].annotation))
 
 
 def may_declare(unread: Mapping[str, str], changed: Collection[str], mistake: str) -> bool:

@@ -21,7 +21,7 @@ from oms_checks.steps.operations.layers import Interpolate, Nearest, Overlay, Su
 from oms_checks.steps.operations.rows import Filter
 from oms_checks.steps.operations.tables import Aggregate, Matching
 from oms_checks.steps.products import Product
-from oms_checks.steps.replay.run import StepVariant, VariantKind
+from oms_checks.steps.replay.run import VariantKind
 from oms_checks.steps.replay.table import Trail
 from oms_checks.steps.views import StepCheck, view_of
 
@@ -44,11 +44,6 @@ def faults_of(product: Product, search: Search) -> list[Fault]:
         said = untried if search.is_cut_short else ""
         first = [replace(x, is_proof=False, message=x.message + said) for x in first]
     return [*first, *_undeclared(product, search)]
-
-
-def _operation(variant: StepVariant) -> Operation:
-    assert variant.node and isinstance(variant.place, int)
-    return variant.node.operations[variant.place]
 
 
 def _with_cause(faults: list[Fault], search: Search) -> Fault:
@@ -133,11 +128,11 @@ def _of_rows(product: Product, search: Search) -> Iterator[Fault]:
     trail, cause = found.expected.trail, next(iter(search.causes), None)
     if len(found.surplus) and not cause:
         cause = search.admitting_step()
-    is_explained = cause and _operation(cause).chooses_rows and found.pairing.key
+    is_explained = cause and cause.operation.chooses_rows and found.pairing.key
     if not found.row_faults or (trail.is_presumed and not (is_explained and product.is_main)):
         return
     node = cause.node if cause else trail.node
-    operation = _operation(cause) if cause else trail.operation
+    operation = cause.operation if cause else trail.operation
     is_proof = not (trail.is_guess or trail.is_presumed)
     if not len(found.missing) + len(found.surplus):
         order = listing(
@@ -200,7 +195,7 @@ def _undeclared(product: Product, search: Search) -> Iterator[Fault]:
         if not samples:
             samples = describing.delivered_rows(product, before, before.surplus, "is repeated")
             samples += describing.missing_rows(product, before, before.missing)
-        view = view_of(_operation(item)) or StepCheck.ROWS
+        view = view_of(item.operation) or StepCheck.ROWS
         message = f"step {item.node.name}: {item.sentence}, and the step does not say so"
         data = {"samples": describing.first_few(samples)}
         yield Fault(item.code, view, item.node, message, False, data, item.fix)

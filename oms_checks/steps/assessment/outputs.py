@@ -105,7 +105,7 @@ def _assess(product: Product) -> Assessment:
     readings, notes = remarks_of(replay)
     if replay.leeway in _LEEWAYS and seen and not faults:
         readings.append((None, _LEEWAYS[replay.leeway]))
-    errors = [error for result in search.first.replay.results.values() for error in result.errors]
+    errors = search.first.replay.errors
     size, surplus, kept = delivered.size, len(found.surplus), found if faults else None
     return Assessment(size, surplus, faults, covers, readings, errors, seen, doubted, kept, notes)
 

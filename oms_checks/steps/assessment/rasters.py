@@ -107,7 +107,7 @@ class RasterSearch:
 def assess_raster(product: Product) -> Assessment:
     table = load_table(product.graph.project, product.address)
     replay, delivered = Replay(product, product.origin, table), table.cells
-    errors = [error for result in replay.results.values() for error in result.errors]
+    errors = replay.errors
     expected, size = replay.table.raster, delivered.grid.whole.size
     obstacle = replay.table.more_columns or Obstacle(product.origin.node, "it gives no raster")
     if expected is None or expected.trail.is_given or expected.trail.unsure:

@@ -58,7 +58,7 @@ class Search:
             return None
         self._left -= 1
         replay = self.best.replay.trying(*variants, leeway=leeway)
-        if _blocked(replay) > _blocked(self.best.replay):
+        if len(replay.errors) > len(self.best.replay.errors):
             return None
         return self._attempt(replay)
 
@@ -184,7 +184,8 @@ class Search:
         before, closer = self.best.comparison, list[Trial]()
         for variants, attempt in self._trials(wanted):
             after = attempt.comparison
-            if _doubtful_rows(after) > _doubtful_rows(before) + after.expected.size / 2:
+            newly_optional = after.expected.optional.sum() - before.expected.optional.sum()
+            if newly_optional > after.expected.size / 2:
                 continue  # it would fit almost any output
             explains_rows = not before.score.faults and before.row_faults and not after.row_faults
             # After an unknown step, any variant that gives no rows would fit an empty output.
@@ -215,10 +216,8 @@ class Search:
 
     def admitting_step(self) -> StepVariant | None:
         """The step without which the output's surplus rows would belong."""
-        skips: Iterable[StepVariant] = [x for x in self.best.replay.variants if "skip" in x.changes]
-        for item in skips:
-            assert item.node and isinstance(item.place, int)
-            if item.node.operations[item.place].chooses_rows:
+        for item in self.best.replay.variants:
+            if "skip" in item.changes and item.operation.chooses_rows:
                 self._left = max(self._left, 1)
                 attempt = self.trying(item)
                 found = attempt and attempt.comparison
@@ -236,15 +235,6 @@ def _is_better(after: Comparison, before: Comparison, variant: StepVariant) -> b
     explains_rows = bool(before.row_faults) and not after.row_faults
     may_be_said = variant.verdict is VariantKind.USUAL or after.is_equal or explains_rows
     return after.score.beats(before.score) and _covers(after, before) and may_be_said
-
-
-def _doubtful_rows(found: Comparison) -> int:
-    doubt = found.expected.doubt
-    return 0 if doubt is None else int((doubt.group >= 0).sum())
-
-
-def _blocked(replay: Replay) -> int:
-    return sum(len(result.errors) for result in replay.results.values())
 
 
 def _has_one_scale(found: Comparison) -> bool:

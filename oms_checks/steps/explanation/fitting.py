@@ -209,7 +209,7 @@ def _is_like_as_a_set(
     return not (is_apart.any() or has_other_blanks)
 
 
-def _is_convincing_as_a_set(rule: Rule, name: str, values: Values, delivered: Floats) -> bool:
+def _is_convincing_as_a_set(rule: Rule, name: str, delivered: Floats) -> bool:
     """Ids and ranks are one set of numbers by their nature, and weigh nothing here."""
     known = np.sort(delivered[np.isfinite(delivered)])
     distinct, counts = np.unique(known, return_counts=True)
@@ -253,7 +253,7 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
         expected = values.middle * other
         is_one_set = _is_like_as_a_set(rule, expected, delivered, rounding, is_whole=True)
         moved = np.flatnonzero(~agreeing_rows(rule, values, other, delivered, rounding))
-        if is_one_set and _is_convincing_as_a_set(rule, name, values, delivered):
+        if is_one_set and _is_convincing_as_a_set(rule, name, delivered):
             return Fit(rule, name, other, moved, is_shuffled=True)
     return Fit(rule, name, factor, np.flatnonzero(~same)) if is_near else None
 

@@ -22,6 +22,7 @@ from oms_checks.steps.explanation.tables import NamedTable
 from oms_checks.steps.operations.base import snake
 from oms_checks.steps.replay import relating
 from oms_checks.steps.replay.relating import Pairs
+from oms_checks.steps.replay.shapes import unit_of
 from oms_checks.steps.units import unit_in
 
 _LENGTH_IN_A_NAME = re.compile(r"(?<![a-z\d])(\d+)_?(m|km|ft|mi)(?![a-z\d])")
@@ -121,7 +122,7 @@ def _within(subject: Subject, frame: RowShapes, other: NamedTable, how: Json) ->
             subject.budget.spend(other.size * other.weight, WorkCost.SHAPE)
             features = features.centroids()
         test = "within" if predicate == "within" else "intersects"
-        reach = reach_m / relations.unit_of(system) if reach_m and system else None
+        reach = reach_m / unit_of(system) if reach_m and system else None
         pairs = relations.met(subject, features, zones, test, reach)
         has_borders = features.dimension == 0 and not reach and len(pairs.left)
         return Members(*pairs, relating.is_inside(features, zones, pairs) if has_borders else None)
@@ -132,7 +133,7 @@ def _within(subject: Subject, frame: RowShapes, other: NamedTable, how: Json) ->
         features, zones = other.shapes_in(plane), frame.shapes(view, plane)
         pairs = Pairs(members.rows, members.groups)
         sizes = relations.part_sizes(subject, features, zones, pairs)
-        return np.asarray(sizes * relations.unit_of(plane) ** features.dimension)
+        return np.asarray(sizes * unit_of(plane) ** features.dimension)
 
     def steps(table: NamedTable | Chain, statistic: Json) -> list[Json]:
         return [{"operation": "summarise_within", "target": table, **how, **statistic}]

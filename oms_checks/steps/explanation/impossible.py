@@ -22,6 +22,7 @@ from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, NamedTable, words_of
 from oms_checks.steps.operations.base import snake
+from oms_checks.steps.replay.shapes import unit_of
 from oms_checks.steps.units import unit_in
 
 _WITHIN_RANGE = re.compile(r"(^|_)(mean|avg|average|min|max|median)(_|$)")
@@ -99,7 +100,7 @@ def _density(_: Setting, subject: Subject, name: str) -> None:
         subject.suspect("values_break_rule", name, message, fix, rows, say)
 
 
-def _has_overlaps(setting: Setting, subject: Subject) -> bool:
+def _has_overlaps(subject: Subject) -> bool:
     """Catchments that overlap are meant to count some things twice."""
     for frame in subject.frames[:1]:
         if frame.geometry.dimension < 2:
@@ -120,13 +121,13 @@ def _total(setting: Setting, subject: Subject, name: str) -> None:
         return
     [(source, own)] = found
     total, given = np.nansum(subject.numbers(name)), np.nansum(source.numbers(own).clip(0))
-    if 1.01 * given < total < 50 * given and not _has_overlaps(setting, subject):
+    if 1.01 * given < total < 50 * given and not _has_overlaps(subject):
         message = f"{name} adds up to {total:,.0f}, and to only {given:,.0f} in {source.name}"
         fix = "look for a join or an overlay that repeats rows before they are added up"
         subject.suspect("total_inflated", name, message, fix)
 
 
-def _split_amounts(setting: Setting, subject: Subject) -> None:
+def _split_amounts(_: Setting, subject: Subject) -> None:
     """Each piece of a shape has the whole shape's amount, and nothing shares it out."""
     link, own, earlier = subject.origin, subject.own, subject.earlier
     amounts = {old: new for old, new in subject.renamed.items() if names.is_amount(new)}
@@ -194,7 +195,7 @@ def _short_route(setting: Setting, subject: Subject, name: str) -> None:
     straight = relations.nearest(subject, own, theirs)[1]
     links = relations.nearest(subject, own, ends)[1]
     links = links + np.nanmax(relations.nearest(subject, theirs, ends)[1])
-    least: Floats = (straight - links) * relations.unit_of(plane) / unit.metres
+    least: Floats = (straight - links) * unit_of(plane) / unit.metres
     delivered, rounding = subject.numbers(name), keyed.rounding_error(subject.probed[name])
     rows = np.flatnonzero(delivered < 0.95 * least - rounding)
     # The links are longer where only some lines were used, which excuses a few short routes.

@@ -34,9 +34,10 @@ def origin_of(subject: Subject, others: Sequence[NamedTable]) -> Link | None:
             with suppress(OutOfBudget):
                 scored += [(_evidence(subject, x), x) for x in finder(subject, other)]
         best = max(scored, key=lambda item: item[0], default=None)
-        if finder is _by_key and best and best[0] >= _ENOUGH and _meeting(subject, best[1]):
+        link = best[1] if best and best[0] >= _ENOUGH else None
+        if finder is _by_key and link and (not subject.own or _of_shapes(subject, link) > 0):
             break
-    return best[1] if best and best[0] >= _ENOUGH else None
+    return link
 
 
 def _by_position(subject: Subject, other: NamedTable) -> Iterator[Link]:
@@ -116,10 +117,6 @@ def _of_columns(subject: Subject, link: Link) -> float:
             bits = len(values) * math.log2(len(distinct))
             found += min(bits + _BITS_OF_A_NAME * is_named, _MOST)
     return found
-
-
-def _meeting(subject: Subject, link: Link) -> bool:
-    return not subject.own or _of_shapes(subject, link) > 0
 
 
 def _of_shapes(subject: Subject, link: Link) -> float:

@@ -14,6 +14,7 @@ from oms_checks.core.text import plural
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.steps.assessment.coverage import Basis
+from oms_checks.steps.compare.comparison import GEOMETRY
 from oms_checks.steps.explanation import likeness, relations
 from oms_checks.steps.explanation.budget import OutOfBudget, WorkCost
 from oms_checks.steps.explanation.near_fits import is_by_class, is_few
@@ -26,7 +27,6 @@ from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.summaries import union_by_group
 from oms_checks.steps.replay.table import Geometry
 
-GEOMETRY = "geometry"
 _EXACT, _DRAWN = 1e-4, 0.006  # of a shape's extent: for an overlay, and for curves and centroids
 _DISTORTED = 0.05
 _MOST_MERGED = 5_000
@@ -218,7 +218,7 @@ def _is_buffer(setting: Setting, subject: Subject, earlier: RowShapes) -> bool:
             best, least = system, spread
     if best:
         widths = _growth(subject, earlier, best, subject.whole).max(axis=1)
-        _as_buffer(setting, subject, earlier, best, widths * relations.unit_of(best))
+        _as_buffer(setting, subject, earlier, best, widths * shapes.unit_of(best))
     return best is not None
 
 
@@ -248,7 +248,7 @@ def _as_buffer(
 
     def draw(view: RowSelection) -> Geometry:
         subject.budget.spend(len(view) * earlier.weight, WorkCost.NEAREST)
-        width = usual / relations.unit_of(system)
+        width = usual / shapes.unit_of(system)
         return earlier.shapes(view, system).changed(lambda found, _: shapely.buffer(found, width))
 
     sentence = f"buffers of {usual:,g} {unit} around {name}"

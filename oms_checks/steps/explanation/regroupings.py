@@ -8,9 +8,10 @@ import shapely
 from oms_checks.core.findings import Json
 from oms_checks.core.text import listing
 from oms_checks.datasets.arrays import Objects, Rows
+from oms_checks.steps.compare.comparison import GEOMETRY
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.groupings import owners_by, renamed_keys, shared_keys
-from oms_checks.steps.explanation.outlines import GEOMETRY, ShapeRecipe, first_that_fits
+from oms_checks.steps.explanation.outlines import ShapeRecipe, first_that_fits
 from oms_checks.steps.explanation.rules.measures import crs_setting
 from oms_checks.steps.explanation.rules.rule import plain
 from oms_checks.steps.explanation.setting import Setting
@@ -62,7 +63,7 @@ def _as_groups(
         subject.settle("column", own, f"the values of {other.name}.{theirs}")
 
 
-def explain_grid(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> None:
+def explain_grid(_: Setting, subject: Subject, others: Sequence[NamedTable]) -> None:
     """Squares of one size, in rows and columns, over a layer."""
     if not subject.own or subject.size < 4 or subject.table.shapes.dimension < 2:
         return

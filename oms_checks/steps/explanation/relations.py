@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from pyproj import CRS
 
 from oms_checks.datasets.arrays import Floats, Mask, Rows
 from oms_checks.datasets.location import earth
@@ -131,8 +130,3 @@ def distances_to(subject: Subject, own: Geometry, targets: Geometry, rows: Rows)
 def only(geometry: Geometry, kept: Mask) -> Geometry:
     """With no shape in the other rows, so that the rows keep their numbers."""
     return replace(geometry, rows=np.where(kept, geometry.stored_rows(), -1))
-
-
-def unit_of(system: CRS) -> float:
-    """In metres. A degree counts as 1, as it does for a script that measures in degrees."""
-    return 1.0 if system.is_geographic else float(system.axis_info[0].unit_conversion_factor)

@@ -10,15 +10,15 @@ from pyproj import CRS
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets.location import crs
 from oms_checks.project import addresses
-from oms_checks.project.folder import Project, remembered
+from oms_checks.project.folder import Project
 from oms_checks.steps.assessment.assessment import Assessment
 from oms_checks.steps.assessment.outputs import assess, delivered_table
+from oms_checks.steps.compare.comparison import GEOMETRY
 from oms_checks.steps.explanation import columns, impossible, outlines, regroupings, selections
 from oms_checks.steps.explanation.budget import Budget
 from oms_checks.steps.explanation.columns import ColumnSearch
 from oms_checks.steps.explanation.findings import Explanation
 from oms_checks.steps.explanation.origins import origin_of
-from oms_checks.steps.explanation.outlines import GEOMETRY
 from oms_checks.steps.explanation.setting import Hints, Setting
 from oms_checks.steps.explanation.subject import RowShapes, Subject
 from oms_checks.steps.explanation.tables import NamedTable
@@ -35,19 +35,14 @@ async def explanation_of(project: Project, product: Product) -> Explanation:
     known: dict[Product, Explanation] = project.memory(explanation_of)
     assessments = await assessments_of(project)
     if not known:
-        setting = explained(project, assessments, _hints(project)[-1])
+        setting = explained(project, assessments, project.memory(use_hints).get("hints", Hints()))
         known |= {subject.product: subject.explanation() for subject in setting.subjects}
     return known.get(product, Explanation([], [], [], False))
 
 
 def use_hints(project: Project, hints: Hints) -> None:
     """Call it before any check of the project has run."""
-    _hints(project).append(hints)
-
-
-@remembered
-def _hints(_: Project) -> list[Hints]:
-    return [Hints()]
+    project.memory(use_hints)["hints"] = hints
 
 
 async def assessments_of(project: Project) -> dict[Product, Assessment]:
@@ -86,7 +81,7 @@ def _search(setting: Setting) -> None:
         for search in searches:
             outputs = [x for x in setting.subjects if number and _can_explain(x, search.subject)]
             if not number or outputs:
-                _advance(search, setting.sources, outputs, is_first=not number)
+                _advance(search, outputs)
     for search in searches:
         if search.subject.has_rows:
             search.run([*columns.OF_OWN_COLUMNS, *columns.COSTLY], setting.sources)
@@ -132,15 +127,11 @@ def _can_explain(other: Subject, subject: Subject) -> bool:
     return start is not subject and bool(is_founded)
 
 
-def _advance(
-    search: ColumnSearch,
-    sources: list[NamedTable],
-    outputs: Sequence[NamedTable],
-    *,
-    is_first: bool,
-) -> None:
+def _advance(search: ColumnSearch, outputs: Sequence[NamedTable]) -> None:
+    """The first round has no `outputs`, and tries the sources."""
     setting, subject = search.setting, search.subject
-    new = sources if is_first else outputs
+    sources = setting.sources
+    new = outputs or sources
     if subject.table.raster:
         from oms_checks.steps.explanation.surfaces import explain_raster
 

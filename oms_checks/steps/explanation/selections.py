@@ -20,6 +20,7 @@ from oms_checks.steps.explanation.setting import Choice, Setting, spelt_name
 from oms_checks.steps.explanation.subject import RowSelection, RowShapes, Subject
 from oms_checks.steps.explanation.tables import MOST_COLUMNS, NamedTable
 from oms_checks.steps.replay import relating
+from oms_checks.steps.replay.shapes import unit_of
 
 _MOST_CONDITIONS = 3
 _ENOUGH_BITS = 9
@@ -143,7 +144,7 @@ def _by_location(
         yield Condition(f"not {words} {other.name}", step | {"invert": True}, ~found)
     if (plane := subject.plane) and theirs.system:
         ends = origin.shapes_in(plane), other.shapes_in(plane)
-        far = relations.nearest(subject, *ends)[1] * relations.unit_of(plane)
+        far = relations.nearest(subject, *ends)[1] * unit_of(plane)
         for item in _thresholds("d", far, kept):
             _, sign, limit = item.step["expression"].split()
             step = {"operation": "select_by_location", "target": other, "predicate": "dwithin"}

@@ -140,8 +140,7 @@ class Operation(BaseModel):
     @property
     def writes(self) -> tuple[str, ...]:
         """The columns that it is declared to write."""
-        name = getattr(self, "output_field", None)
-        return (name,) if name else ()
+        return tuple(as_list(getattr(self, "output_field", None) or ()))
 
     def check(self) -> None:
         """Raise `ExpressionRefused` if it has an expression that we cannot read."""

@@ -310,7 +310,3 @@ class Normalise(Operation):
     @classmethod
     def prepare(cls, settings: Json) -> Json:
         return field_as_output(settings, _READS)
-
-    @property
-    def writes(self) -> tuple[str, ...]:
-        return self.output_field

@@ -182,10 +182,6 @@ class Sample(OnRaster):
                 del settings[key]
         return settings
 
-    @property
-    def writes(self) -> tuple[str, ...]:
-        return self.output_field
-
 
 class Polygonise(OnRaster):
     """Make a polygon of each patch of cells that have one value."""

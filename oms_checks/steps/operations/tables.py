@@ -171,8 +171,7 @@ class Aggregate(Summarising):
         pattern = r"(?is)(.*\))\s+(?:group(?:ed)?\s+by|by|per)\s+([\w, ]+)"
         if isinstance(text, str) and (found := re.fullmatch(pattern, text.strip())):
             settings |= {"expression": found[1], "group_by": found[2]}
-        formulas = statistics_in(settings)
-        return settings | {"formulas": formulas}
+        return super().prepare(settings)
 
     def fits(self, inputs: int) -> bool:
         return inputs == 1 or bool(self.group_by)

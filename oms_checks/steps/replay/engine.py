@@ -133,6 +133,10 @@ class Replay:
     def variants(self) -> Iterator[StepVariant]:
         return (variant for result in self.results.values() for variant in result.variants)
 
+    @property
+    def errors(self) -> list[tuple[Node, OmsError]]:
+        return [error for result in self.results.values() for error in result.errors]
+
     def is_in_force(self, variant: StepVariant) -> bool:
         """Whether a chosen variant is not replaced by a later one."""
         options = self._options(variant.node, variant.place)

@@ -44,14 +44,17 @@ def bound(
         elif node.name.lower() in GEOMETRY_NAMES and table.geometry is not None:
             node.replace(exp.column("$geometry"))
         elif table.geometry is not None and (measure := _MEASURE.fullmatch(node.name)):
-            node.replace(_measure(run, table, node.name, *measure.groups()))
+            node.replace(_measure(table, node.name, *measure.groups()))
         elif table.more_columns and not (node.name.startswith("$") or binding.is_text(node)):
             table.name_of(node.name)
     found = binding.resolve_columns(Expression(written.text, tree.this), list(table.columns))
-    return found, {name: _operand(run, table, name) for name in found.columns}
+    return found, {
+        name: table.columns.get(name) or measures.operand(run, table.shapes, name)
+        for name in found.columns
+    }
 
 
-def _measure(run: StepContext, table: Table, name: str, kind: str, unit_name: str | None) -> Any:
+def _measure(table: Table, name: str, kind: str, unit_name: str | None) -> Any:
     """`area` or `length_km`, where no column has that name, is a measure of the geometry."""
     unit, dimension = unit_in(unit_name), 2 if kind.lower() == "area" else 1
     has_other_unit = unit_name and not (unit and unit.dimension == dimension)
@@ -59,12 +62,6 @@ def _measure(run: StepContext, table: Table, name: str, kind: str, unit_name: st
         table.name_of(name)
     column = exp.column("$area" if dimension == 2 else "$length")
     return exp.Paren(this=column / unit.metres) if unit else column
-
-
-def _operand(run: StepContext, table: Table, name: str) -> Column:
-    if name in table.columns:
-        return table.columns[name]
-    return measures.operand(run, table.shapes, name)
 
 
 def as_tried(run: StepContext, tree: Any) -> Any:
@@ -116,7 +113,7 @@ def evaluate(
     run: StepContext, table: Table, text: str | Expression, groups: Rows | None = None
 ) -> Column:
     expression, operands = bound(run, table, text)
-    offer_variants(run, expression, operands)
+    offer_variants(run, expression, of_columns=bool(operands))
     trails = [item.trail for item in operands.values()]
     if not expression.is_row_by_row:
         trails.append(table.trail)
@@ -126,12 +123,10 @@ def evaluate(
     return found
 
 
-def offer_variants(
-    run: StepContext, expression: Expression, operands: Mapping[str, Column]
-) -> None:
+def offer_variants(run: StepContext, expression: Expression, *, of_columns: bool) -> None:
     tree = expression.tree
     is_affected = tree.find(exp.NEQ, exp.Not) or (tree.find(*TESTS) and run.operation.writes)
-    if is_affected and operands:  # nulls may reach it only once an earlier step keeps them
+    if is_affected and of_columns:  # nulls may reach it only once an earlier step keeps them
         run.usual("a comparison with null is false, as in pandas", nulls_as_in_pandas=True)
     if any(_is(node, "log") for node in tree.find_all(exp.Anonymous)):
         run.usual("log is to base 10, as in SQL", log10=True)
@@ -212,7 +207,7 @@ def truth(run: StepContext, table: Table, text: str) -> tuple[Mask, Mask | None,
 def summarise(run: StepContext, table: Table, text: str, groups: Rows, count: int) -> Column:
     """A formula of statistics, for each of `count` groups. A group may have no rows."""
     expression, operands = bound(run, table, text)
-    offer_variants(run, expression, operands)
+    offer_variants(run, expression, of_columns=bool(operands))
     top = exp.Paren(this=expression.tree.copy())
     trail = run.trail(table.trail, *(item.trail for item in operands.values()))
     statistics = {}

@@ -25,7 +25,7 @@ from oms_checks.steps.operations.geometry import (
 from oms_checks.steps.operations.layers import Dissolve
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, execute, executes
-from oms_checks.steps.replay.shapes import ShapeStore
+from oms_checks.steps.replay.shapes import ShapeStore, unit_of
 from oms_checks.steps.replay.table import Column, Geometry, Table
 from oms_checks.steps.units import unit_in, usual_units
 
@@ -94,11 +94,6 @@ def plane_around(geometry: Geometry) -> CRS:
     return CRS(f"+proj=aeqd +lat_0={lat:.2f} +lon_0={lon:.2f} +datum=WGS84")
 
 
-def unit_of(geometry: Geometry) -> float:
-    """In metres. Degrees are only tried as a mistake, which is to take them for metres."""
-    return 1.0 if geometry.system and geometry.system.is_geographic else geometry.metres
-
-
 def in_units(run: StepContext, distance: Distance, unit: float) -> float:
     """A distance in the unit of the coordinates, which is `unit` metres."""
     stated = distance.metres(unit)
@@ -116,7 +111,9 @@ def _buffer(operation: Buffer, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
     trails = [geometry.trail]
     if operation.distance:
-        widths: Floats = np.full(table.size, in_units(run, operation.distance, unit_of(geometry)))
+        widths: Floats = np.full(
+            table.size, in_units(run, operation.distance, unit_of(geometry.system))
+        )
     else:
         column, unit = table[str(operation.field)], operation.unit or unit_in(operation.field)
         widths = values.as_numbers(column.values, str(operation.field))
@@ -160,7 +157,7 @@ def _hull(operation: Hull, run: StepContext, table: Table) -> Table:
 @executes
 def _simplify(operation: Simplify, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
-    tolerance = in_units(run, operation.tolerance, unit_of(geometry))
+    tolerance = in_units(run, operation.tolerance, unit_of(geometry.system))
     if run.stated("preserve_topology") is None:
         run.usual("topology is not preserved", preserve_topology=False)
     run.mistake("the shapes were not simplified", skip=True, is_subtle=True)
@@ -204,7 +201,7 @@ def _voronoi(operation: Voronoi, run: StepContext, table: Table) -> Table:
 @executes
 def _grid(operation: MakeGrid, run: StepContext, table: Table) -> Table:
     [geometry] = on_plane(run, table.shapes)
-    side, boxes = in_units(run, operation.cell_size, unit_of(geometry)), geometry.boxes
+    side, boxes = in_units(run, operation.cell_size, unit_of(geometry.system)), geometry.boxes
     low = np.nanmin(boxes[:, :2], axis=0, initial=np.inf)
     high = np.nanmax(boxes[:, 2:], axis=0, initial=-np.inf)
     if not np.isfinite([low, high]).all():

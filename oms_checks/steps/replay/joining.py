@@ -90,8 +90,7 @@ def join(
             run.mistake(sentence, keep="all")
         else:
             run.undeclared(sentence, "rows_multiplied", _REPEATS, keep="all")
-        kept, either = _one_match_each(run, operation, pairs, right)
-        doubt = either
+        kept, doubt = _one_match_each(run, operation, pairs, right)
         if is_doubtful.any():
             doubt = Doubt.either_way(is_doubtful | (counts > 1)[pairs.left])
         numbers = numbers[kept]
@@ -218,19 +217,18 @@ def _prints(run: StepContext, table: Table, names: tuple[str, ...]) -> tuple[Row
     return keyed.combine_fingerprints(parts), np.any(np.equal(parts, BLANK), axis=0)
 
 
-def equal_keys(run: StepContext, left: tuple[Rows, Mask], right: tuple[Rows, Mask]) -> Pairs:
-    known = np.flatnonzero(~right[1])
-    order = known[np.argsort(right[0][known], kind="stable")]
-    first, counts = neighbours(right[0][order], left[0])
-    counts[left[1]] = 0
+def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...]) -> Pairs:
+    """The rows whose keys are equal. A blank key matches none."""
+    own, is_blank = _prints(run, left, keys[0])
+    theirs, is_unknown = _prints(run, right, keys[1])
+    known = np.flatnonzero(~is_unknown)
+    order = known[np.argsort(theirs[known], kind="stable")]
+    first, counts = neighbours(theirs[order], own)
+    counts[is_blank] = 0
     run.spend(counts.sum())
     rows = np.repeat(np.arange(len(counts)), counts)
     turns = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
     return Pairs(rows, order[first[rows] + turns])
-
-
-def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...]) -> Pairs:
-    return equal_keys(run, _prints(run, left, keys[0]), _prints(run, right, keys[1]))
 
 
 @executes

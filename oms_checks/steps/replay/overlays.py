@@ -34,7 +34,7 @@ _OVERLAP = 0.01  # of the zones' area; real zones overlap a little along their b
 _ALL_MATCHES = SpatialJoin(how="inner", keep="all")
 
 
-def _aligned(run: StepContext, left: Geometry, right: Geometry) -> tuple[Geometry, Geometry]:
+def aligned(run: StepContext, left: Geometry, right: Geometry) -> tuple[Geometry, Geometry]:
     plane = run.plane(left, right)
     return left.to(plane), right.to(plane)
 
@@ -127,7 +127,7 @@ def _around(run: StepContext, left: Geometry, right: Geometry) -> tuple[Rows, Ge
 
 @executes
 def _clip(operation: Clip, run: StepContext, table: Table) -> Table:
-    left, right = _aligned(run, table.shapes, run.others[0].shapes)
+    left, right = aligned(run, table.shapes, run.others[0].shapes)
     run.mistake("whole features were selected, and not cut", whole=True)
     rows, masks = _around(run, left, right)
     chosen = table.take(rows, run.trail(table.trail, left.trail, right.trail))
@@ -154,7 +154,7 @@ def _outside(run: StepContext, table: Table, left: Geometry, right: Geometry) ->
 
 @executes
 def _difference(operation: Difference, run: StepContext, table: Table) -> Table:
-    return _outside(run, table, *_aligned(run, table.shapes, run.others[0].shapes))
+    return _outside(run, table, *aligned(run, table.shapes, run.others[0].shapes))
 
 
 def _overlaps(
@@ -188,7 +188,7 @@ def _warn_of_overlaps(run: StepContext, zones: Geometry) -> None:
 
 @executes
 def _intersection(operation: Intersection, run: StepContext, table: Table) -> Table:
-    left, right = _aligned(run, table.shapes, run.others[0].shapes)
+    left, right = aligned(run, table.shapes, run.others[0].shapes)
     _warn_of_overlaps(run, right)
     return _overlaps(operation, run, table, left, right)
 
@@ -196,7 +196,7 @@ def _intersection(operation: Intersection, run: StepContext, table: Table) -> Ta
 @executes
 def _union(operation: Union, run: StepContext, table: Table) -> Table:
     [other] = run.others
-    left, right = _aligned(run, table.shapes, other.shapes)
+    left, right = aligned(run, table.shapes, other.shapes)
     both = _overlaps(operation, run, table, left, right)
     parts = [both.take(np.arange(both.size * (operation.how != "symmetric_difference")))]
     parts.append(_outside(run, table, left, right))

@@ -207,7 +207,8 @@ def _rank(operation: Rank, run: StepContext, table: Table) -> Table:
     _offer_other_order(run, operation.by, True)
     keys, method = operation.by or _earlier_order(table), operation.method or "min"
     levels = levels_of(table, keys, True)
-    own, first, last, dense = _places(groups_of(table, operation.group_by), levels)
+    groups = groups_of(table, operation.group_by)
+    own, first, last, dense = _places(groups, levels)
     for other in (name for name in _RANKS if name != method and (first != last).any()):
         if run.stated("method"):
             run.mistake(_RANKS[other], method=other)
@@ -220,11 +221,11 @@ def _rank(operation: Rank, run: StepContext, table: Table) -> Table:
     limits = None
     if run.is_tolerant:
         loose = levels_of(table, keys, True, tolerant=True)
-        _, low, high, _ = _places(groups_of(table, operation.group_by), loose)
+        _, low, high, _ = _places(groups, loose)
         is_free = (high - low > last - first) | (method == "first")
         # A rank is lower by as much as the rows that may be absent have added to it.
         sure, added = ~table.optional, np.full(table.size, table.optional.sum())
-        without = _places(groups_of(table, operation.group_by)[sure], levels[sure])
+        without = _places(groups[sure], levels[sure])
         added[sure] = (dense[sure] - without[3]) if method == "dense" else last[sure] - without[2]
         below = np.where(is_free, low + operation.start, found) - added
         limits = below, np.where(is_free, high + operation.start, found)

@@ -10,11 +10,11 @@ from typing import Any, Literal
 from pyproj import CRS
 
 from oms_checks.core import limits
-from oms_checks.core.errors import CrsUnresolved, LimitExceeded
+from oms_checks.core.errors import LimitExceeded
 from oms_checks.datasets.arrays import Objects, Rows
 from oms_checks.datasets.location import crs, earth
 from oms_checks.project.folder import Project
-from oms_checks.steps.graph import Node
+from oms_checks.steps.graph import Node, only_crs_in
 from oms_checks.steps.operations.base import Operation
 from oms_checks.steps.replay import shapes
 from oms_checks.steps.replay.table import Geometry, Obstacle, Table, Trail, Unknowable
@@ -49,6 +49,11 @@ class StepVariant:
     fix: str | None = None
     code: str | None = None  # of the finding, for an undeclared one
     about_ties: bool = False
+
+    @property
+    def operation(self) -> Operation:
+        assert self.node and isinstance(self.place, int)
+        return self.node.operations[self.place]
 
 
 @dataclass(frozen=True)
@@ -90,19 +95,19 @@ class StepContext:
         return self.leeway is not Leeway.NONE
 
     def usual(self, sentence: str, about_ties: bool = False, **changes: Any) -> None:
-        self.offer(VariantKind.USUAL, sentence, changes, about_ties=about_ties)
+        self._offer(VariantKind.USUAL, sentence, changes, about_ties=about_ties)
 
     def undeclared(self, sentence: str, code: str, fix: str, **changes: Any) -> None:
-        self.offer(VariantKind.UNDECLARED, sentence, changes, fix=fix, code=code)
+        self._offer(VariantKind.UNDECLARED, sentence, changes, fix=fix, code=code)
 
     def mistake(self, sentence: str, **changes: Any) -> None:
-        self.offer(VariantKind.MISTAKE, sentence, changes)
+        self._offer(VariantKind.MISTAKE, sentence, changes)
 
     def alternative(self, setting: str, sentence: str, /, **changes: Any) -> None:
         """A mistake if the step states that setting, and a usual reading if it does not."""
         (self.mistake if self.stated(setting) else self.usual)(sentence, **changes)
 
-    def offer(self, verdict: VariantKind, sentence: str, changes: Any, **more: Any) -> None:
+    def _offer(self, verdict: VariantKind, sentence: str, changes: Any, **more: Any) -> None:
         self.variants.append(StepVariant(self.node, self.place, verdict, sentence, changes, **more))
 
     def warn(self, code: str, message: str, fix: str) -> None:
@@ -174,11 +179,7 @@ class StepContext:
 
     @property
     def analysis_crs(self) -> CRS | None:
-        try:
-            found = crs.from_text(self.project.document.processing.analysis_crs)
-        except CrsUnresolved:
-            return None
-        return found[0] if len(found) == 1 else None
+        return only_crs_in(self.project.document.processing.analysis_crs)
 
     def is_crs_declared(self, geometry: Geometry) -> bool:
         is_projected = geometry.system and geometry.system.is_projected

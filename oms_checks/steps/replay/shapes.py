@@ -16,7 +16,7 @@ from pyproj import CRS, Transformer
 from oms_checks.core.limits import BATCH_ROWS
 from oms_checks.datasets import arrays
 from oms_checks.datasets.arrays import Floats, Mask, Objects, Rows
-from oms_checks.datasets.location import earth
+from oms_checks.datasets.location import crs, earth
 from oms_checks.datasets.readers.geometry.wkb import encode
 from oms_checks.steps.replay.spool import drop_pages
 
@@ -176,6 +176,11 @@ class Prepared:
         copies[new] = shapely.force_2d(self._held[new])
         shapely.prepare(copies[new])
         return copies[rows]
+
+
+def unit_of(system: CRS | None) -> float:
+    """In metres. A degree counts as 1, as it does for a script that measures in degrees."""
+    return crs.metres_per_unit(system) if system and not system.is_geographic else 1.0
 
 
 def same_system(first: CRS | None, second: CRS | None) -> bool:

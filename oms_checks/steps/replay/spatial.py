@@ -9,10 +9,9 @@ import shapely
 
 from oms_checks.core.text import plural
 from oms_checks.datasets import keyed
-from oms_checks.datasets.arrays import Floats, Mask, Rows
+from oms_checks.datasets.arrays import Floats, Rows
 from oms_checks.datasets.location import earth
 from oms_checks.datasets.pairing import Index, positions_in_groups
-from oms_checks.steps.operations.base import Distance
 from oms_checks.steps.operations.layers import (
     Nearest,
     Relating,
@@ -22,11 +21,12 @@ from oms_checks.steps.operations.layers import (
     WithinDistance,
 )
 from oms_checks.steps.replay import measures, overlays, relating, summaries
-from oms_checks.steps.replay.geometry import in_units, on_plane, unit_of
+from oms_checks.steps.replay.geometry import in_units, on_plane
 from oms_checks.steps.replay.joining import join
 from oms_checks.steps.replay.relating import Pairs
 from oms_checks.steps.replay.rows import one_of_each
 from oms_checks.steps.replay.run import APPROXIMATE, Leeway, StepContext, executes
+from oms_checks.steps.replay.shapes import unit_of
 from oms_checks.steps.replay.table import SOURCE_ROW, Doubt, Geometry, Table, Trail
 
 _CONFUSED = ("intersects", "within", "contains", "centroid_within")
@@ -50,10 +50,9 @@ def _relation(
     trail = run.trail(left.trail, right.trail)
     if operation.distance:
         left, right = on_plane(run, left, right)
-        predicate, distance = "dwithin", in_units(run, operation.distance, unit_of(left))
+        predicate, distance = "dwithin", in_units(run, operation.distance, unit_of(left.system))
     else:
-        plane = run.plane(left, right)
-        left, right = left.to(plane), right.to(plane)
+        left, right = overlays.aligned(run, left, right)
         for other in (name for name in _CONFUSED if name != predicate):
             run.mistake(f"the predicate is {other}, not {predicate}", predicate=other)
     if predicate == "centroid_within":
@@ -154,29 +153,25 @@ def _same_rows(left: Table, right: Table) -> Rows | None:
     return Index(keyed.fingerprints(other.values)).first_row(keyed.fingerprints(one.values))
 
 
-def _unless_self(
-    operation: Relating,
-    run: StepContext,
-    left: Table,
-    right: Table,
-    pairs: Pairs,
-    doubt: Doubt | None,
-) -> tuple[Pairs, Doubt | None]:
+def _matches(
+    operation: Relating, run: StepContext, left: Table, right: Table
+) -> tuple[SpatialRelation, Pairs, Doubt | None]:
+    relation = _relation(run, operation, left.shapes, right.shapes)
+    pairs, doubt = _pairs(run, relation)
     if (own := _same_rows(left, right)) is None:
-        return pairs, doubt
+        return relation, pairs, doubt
     is_included = operation.include_self is not False
     offer = run.usual if run.stated("include_self") is None else run.mistake
     sentence = f"a feature {'does not meet' if is_included else 'meets'} itself"
     offer(sentence, include_self=not is_included)
     rows = np.flatnonzero(is_included | (own[pairs.left] != pairs.right))
-    return pairs.where(rows), doubt and doubt.take(rows)
+    return relation, pairs.where(rows), doubt and doubt.take(rows)
 
 
 @executes
 def _spatial_join(operation: SpatialJoin, run: StepContext, table: Table) -> Table:
     [right] = run.others
-    relation = _relation(run, operation, table.shapes, right.shapes)
-    pairs, doubt = _unless_self(operation, run, table, right, *_pairs(run, relation))
+    relation, pairs, doubt = _matches(operation, run, table, right)
     is_spread = run.options.get("border") == "both" or (doubt and doubt.fewest.any())
     all_matches = True if is_spread else None
     return join(
@@ -213,8 +208,7 @@ def _summarise_within(operation: SummariseWithin, run: StepContext, table: Table
     zones, features = table, run.others[0]
     if zones.shapes.dimension < features.shapes.dimension and not operation.distance:
         zones, features = features, zones
-    relation = _relation(run, operation, features.shapes, zones.shapes)
-    pairs, doubt = _unless_self(operation, run, features, zones, *_pairs(run, relation))
+    relation, pairs, doubt = _matches(operation, run, features, zones)
     inside = features.take(pairs.left, run.trail(features.trail, relation.trail)).doubting(doubt)
     if any(re.search("(?i)[$]|geom|area|length", item.text) for item in operation.formulas):
         run.mistake("whole features were measured, not their parts inside", whole=True)
@@ -252,7 +246,7 @@ def _near(
         (pairs, metres), unit = relating.nearest_on_earth(run, starts, ends, k), 1.0
     else:
         left, right = on_plane(run, left, right)
-        unit = unit_of(left)
+        unit = unit_of(left.system)
         if k > 1:
             pairs = relating.several_nearest(run, left, right, k)
         else:
@@ -336,7 +330,9 @@ def _with_nearest(
     column = measures.measurement_column(run, near.metres, 1, trail, near.share, near.margin_m)
     pairs, numbers = near.pairs, np.arange(len(near.metres))
     if operation.max_distance:
-        inside, maybe = _within_limit(run, operation.max_distance, near, column.limits)
+        limit_m = in_units(run, operation.max_distance, near.unit_m) * near.unit_m
+        low, high = column.limits or (near.metres, near.metres)
+        inside, maybe = near.metres <= limit_m, (low <= limit_m) & (high > limit_m)
         if isinstance(operation, WithinDistance):
             run.mistake("the other rows were kept", invert=not operation.invert)
             inside = inside != operation.invert
@@ -351,11 +347,3 @@ def _with_nearest(
     column = measures.in_stated_unit(run, operation, column)
     column = column.take(np.append(numbers, -1)[chosen])
     return joined.with_columns({operation.output_field or label: column})
-
-
-def _within_limit(
-    run: StepContext, limit: Distance, near: Near, limits: tuple[Floats, Floats] | None
-) -> tuple[Mask, Mask]:
-    metres = in_units(run, limit, near.unit_m) * near.unit_m
-    low, high = limits or (near.metres, near.metres)
-    return near.metres <= metres, (low <= metres) & (high > metres)

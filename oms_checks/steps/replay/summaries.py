@@ -278,8 +278,7 @@ def _sql(operation: Sql, run: StepContext, table: Table) -> Table:
         numbers = arrays.from_numpy(np.arange(item.size) * len(inputs) + index)
         if item.geometry is not None:
             cells |= dict.fromkeys(("geometry", *named & {"geom"}), numbers)
-        for measure in sorted(name for name in named if name.startswith("$")):
-            if item.geometry is not None:
+            for measure in sorted(name for name in named if name.startswith("$")):
                 used[measure] = measures.operand(run, item.geometry, measure)
                 cells[measure] = used[measure].values
         tables[name] = cells or {"#": numbers}

@@ -19,14 +19,12 @@ _LEAST_MATCHED = 0.3  # of the rows, whose key the other table must have
 
 
 def copies(
-    link: Link,
-    how: str,
-    step: Json | None,
-    *,
-    exceptions: Exceptions = Exceptions.NONE,
-    frame: RowShapes | None = None,
+    link: Link, how: str, step: Json | None, frame: RowShapes | None = None
 ) -> Iterator[Rule]:
-    """`step` is the join that brings a column. The origin's columns need none."""
+    """`step` is the join that brings a column. The origin's columns need none.
+
+    `frame` has the shapes, where the link is by location.
+    """
     other = link.other
     names = other.usable[:_MOST_COPIED]
     for name in (item for item in names if not (step and link.key and item == link.key[1])):
@@ -45,7 +43,7 @@ def copies(
             kind=f"^{re.escape(name.lower())}$",
             about=name,
             is_text=not other.is_numeric(name),
-            exceptions=exceptions,
+            exceptions=Exceptions.NONE if frame else Exceptions.ANY,
             frame=frame,
             copied=(link, name),
         )
@@ -53,7 +51,7 @@ def copies(
 
 def of_origin(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterator[Rule]:
     if link := subject.origin:
-        yield from copies(link, "", None, exceptions=Exceptions.ANY)
+        yield from copies(link, "", None)
 
 
 def key_links(subject: Subject, other: NamedTable, least: float) -> Iterator[Link]:
@@ -93,10 +91,10 @@ def by_key(_: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterat
             name, key = link.key
             step: Json = {"operation": "join", "target": other, "how": "left"}
             step |= {"key": key} if name == key else {"left_on": name, "right_on": key}
-            yield from copies(link, f", by {name}", step, exceptions=Exceptions.ANY)
+            yield from copies(link, f", by {name}", step)
 
 
-def by_location(setting: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
+def by_location(_: Setting, subject: Subject, others: Sequence[NamedTable]) -> Iterator[Rule]:
     for frame, other in relations.placed_pairs(subject, others):
         if other.table.shapes.dimension < 2 or (subject.origin and other is subject.origin.other):
             continue

@@ -79,14 +79,11 @@ def in_each_plane(
 
 
 def _size(
-    frame: RowShapes, measure: Callable[..., Floats], dimension: int
-) -> Callable[..., Values]:
-    def size(system: CRS, view: RowSelection) -> Values:
-        frame.owner.budget.spend(len(view) * frame.weight, WorkCost.SHAPE)
-        found = frame.shapes(view, system).measured(measure)
-        return Values.exactly(found * relations.unit_of(system) ** dimension)
-
-    return size
+    frame: RowShapes, measure: Callable[..., Floats], power: int, system: CRS, view: RowSelection
+) -> Values:
+    frame.owner.budget.spend(len(view) * frame.weight, WorkCost.SHAPE)
+    found = frame.shapes(view, system).measured(measure)
+    return Values.exactly(found * shapes.unit_of(system) ** power)
 
 
 def true_size(frame: RowShapes, dimension: int, view: RowSelection) -> Values:
@@ -117,13 +114,14 @@ def own_sizes(_: Setting, subject: Subject, __: Sequence[NamedTable]) -> Iterato
                 exceptions=Exceptions.ANY,
                 frame=frame,
             )
-            yield from in_each_plane(subject, true, _size(frame, _MEASURES[operation], dimension))
+            size = partial(_size, frame, _MEASURES[operation], dimension)
+            yield from in_each_plane(subject, true, size)
         is_high = shapely.has_z(frame.shapes(subject.sample).get()).any()
         if frame.geometry.dimension == 1 and is_high and subject.plane:
             yield replace(
                 true,
                 sentence=f"the length of {of} along the slope",
-                values=partial(_size(frame, length_3d, 1), subject.plane),
+                values=partial(_size, frame, length_3d, 1, subject.plane),
                 steps=partial(writing, {"operation": "length", "include_z": True}),
             )
 
@@ -227,7 +225,7 @@ class _Nearest:
         themselves = self.itself.rows(view) if self.itself else None
         search = relations.nearest if system else relations.nearest_on_earth
         rows, far = search(self.subject, own, targets, themselves)
-        return rows, far * (relations.unit_of(system) if system else 1)
+        return rows, far * (shapes.unit_of(system) if system else 1)
 
     def far(self, system: CRS | None, view: RowSelection) -> Values:
         return Values.exactly(self.found(system, view)[1])
@@ -239,7 +237,7 @@ class _Nearest:
         rows, _ = self.found(earth.degrees_of(plane), view)
         own, chosen = self.frame.shapes(view, plane), self.other.shapes_in(plane).take(rows)
         own = own.centroids() if self.from_centre else own
-        return Values.exactly(shapely.distance(own.get(), chosen.get()) * relations.unit_of(plane))
+        return Values.exactly(shapely.distance(own.get(), chosen.get()) * shapes.unit_of(plane))
 
     def rules(self, target: NamedTable | Chain, words: str) -> Iterator[Rule]:
         subject, start = self.subject, " from its centroid" if self.from_centre else ""

@@ -99,9 +99,9 @@ def _roles(run: StepContext, table: Table) -> tuple[Table, list[Table]]:
     """The lines, and the other inputs."""
     tables = [table, *run.others]
     named = {str(run.node.step.extra(x)) for x in ("network", "graph")}
-    for item in (x for x in tables if x.more_columns and x.trail.is_presumed):
-        assert item.more_columns
-        raise Unknowable(item.more_columns)
+    for item in tables:
+        if item.more_columns and item.trail.is_presumed:
+            raise Unknowable(item.more_columns)
     found = [
         x
         for x, name in zip(tables, run.names, strict=False)
@@ -113,7 +113,7 @@ def _roles(run: StepContext, table: Table) -> tuple[Table, list[Table]]:
     return found[-1], [item for _, item in ordered if item is not found[-1]] or [found[-1]]
 
 
-def settings_of(run: StepContext, lines: Table, others: list[Table]) -> Any:
+def _settings(run: StepContext, lines: Table, others: list[Table]) -> Any:
     """The step's own, over those of the steps that prepared its inputs; then any being tried."""
     own, earlier = run.node.operations[run.place], dict[str, Any]()
     for step in filter(None, (item.network for item in (lines, *others))):
@@ -131,7 +131,7 @@ def settings_of(run: StepContext, lines: Table, others: list[Table]) -> Any:
 
 def network_of(run: StepContext, table: Table) -> tuple[Network, list[Places]]:
     source, others = _roles(run, table)
-    stated, tried = settings_of(run, source, others)
+    stated, tried = _settings(run, source, others)
     run.operation = tried  # its caller needs the unit and the direction of travel
     lines, trails = source, [source.trail, source.shapes.trail]
     if tried.usable:
@@ -152,9 +152,7 @@ def network_of(run: StepContext, table: Table) -> tuple[Network, list[Places]]:
     topology, tied = places.tie_to_network(
         run, stated, topology, others, spots, geometry.metres, directions
     )
-    lengths_m, link_lengths = edges.lengths_of(
-        run, stated, topology, geometry, [x.xy[x.rows] for x in tied], tied
-    )
+    lengths_m, link_lengths = edges.lengths_of(run, stated, topology, geometry, tied)
     costs, seconds, metres, link_cost = edges.costs_of(run, stated, lines, topology, lengths_m)
     counted = {True: (1, 1), "first": (1, 0)}.get(tried.link, (0, 0))
     tied = [

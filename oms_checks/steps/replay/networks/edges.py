@@ -25,12 +25,7 @@ _SPHERE = Geod(a=6_371_009, b=6_371_009)
 
 
 def lengths_of(
-    run: StepContext,
-    stated: Any,
-    topology: Topology,
-    geometry: Geometry,
-    spots: list[Floats],
-    tied: list[Places],
+    run: StepContext, stated: Any, topology: Topology, geometry: Geometry, tied: list[Places]
 ) -> tuple[Floats, list[Floats]]:
     """In metres: of each edge, and of each place's link."""
     tried: Any = run.operation
@@ -46,7 +41,7 @@ def lengths_of(
         geod = _SPHERE if run.options.get("sphere") else earth.GEOD
         return np.asarray(geod.inv(*move(*starts.T), *move(*ends.T))[2])
 
-    links = [between(xy, topology.xy[own.nodes]) for xy, own in zip(spots, tied, strict=True)]
+    links = [between(own.xy[own.rows], topology.xy[own.nodes]) for own in tied]
     return between(topology.xy[topology.tail], topology.xy[topology.head]), links
 
 

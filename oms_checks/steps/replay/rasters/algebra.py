@@ -116,7 +116,7 @@ def _calculate(operation: RasterCalculate, run: StepContext, table: Table) -> Ta
     if not expression.columns:
         raise ExpressionRefused("its formula reads no raster", fix="name one in it")
     operands = {name: _operand(operation, inputs, name) for name in expression.columns}
-    formulas.offer_variants(run, expression, {})
+    formulas.offer_variants(run, expression, of_columns=False)
     tree = exp.Paren(this=formulas.as_tried(run, expression.tree.copy()))
     for node in syntax.aggregate_calls(tree):
         reader = statistic_reader(run, node, operands)

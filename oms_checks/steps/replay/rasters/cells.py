@@ -46,9 +46,15 @@ class Cells:
         masked: bool = True,
         scaled: bool = True,
     ) -> Self:
-        readers: dict[str, Reader] = {
-            x.name: partial(_read, file, x, gaps, masked, scaled) for x in file.bands
-        }
+        def read(band: "Band", window: Window, _: bool) -> Floats:
+            """A fill value that the file does not declare is no data either."""
+            values = file.read(band, window, masked=masked, scaled=scaled)
+            if masked:
+                for fill in (*gaps, *census(file, band).fills(band)):
+                    values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
+            return values[None]
+
+        readers: dict[str, Reader] = {band.name: partial(read, band) for band in file.bands}
         return cls(grid, readers, trail, file=file, gaps=gaps)
 
     @property
@@ -69,27 +75,14 @@ class Cells:
         return replace(self, bands=bands, trail=trail, file=None)
 
     def without(self, value: float) -> Self:
-        return self.each_band(partial(_without, value), self.trail)
+        def read(reader: Reader, window: Window, is_loose: bool) -> Floats:
+            values = reader(window, is_loose)
+            return np.where(values == value, np.nan, values)
+
+        return self.each_band(lambda reader: partial(read, reader), self.trail)
 
     def as_table(self) -> Table:
         return Table(0, {}, None, self.trail, raster=self)
-
-
-def _read(
-    file: "Raster",
-    band: "Band",
-    gaps: tuple[float, ...],
-    masked: bool,
-    scaled: bool,
-    window: Window,
-    _: bool,
-) -> Floats:
-    """A fill value that the file does not declare is no data either."""
-    values = file.read(band, window, masked=masked, scaled=scaled)
-    if masked:
-        for fill in (*gaps, *census(file, band).fills(band)):
-            values[values == (fill * band.scale + band.offset if scaled else fill)] = np.nan
-    return values[None]
 
 
 def alike(stacks: Sequence[Floats]) -> list[Floats]:
@@ -168,11 +161,3 @@ def _stated_gaps(run: StepContext, operation: OnRaster) -> tuple[float, ...]:
     else:
         stated.append(operation.nodata)
     return tuple(value for value in stated if value is not None)
-
-
-def _without(value: float, reader: Reader) -> Reader:
-    def read(window: Window, is_loose: bool) -> Floats:
-        values = reader(window, is_loose)
-        return np.where(values == value, np.nan, values)
-
-    return read

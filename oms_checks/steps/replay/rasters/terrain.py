@@ -24,8 +24,7 @@ _UNITS: dict[str, Callable[[Floats], Floats]] = {
 
 
 def _offer_variants(operation: Terrain, run: StepContext, grid: Grid) -> None:
-    is_horn = operation.method != "zevenbergen_thorne"
-    if is_horn:
+    if operation.method != "zevenbergen_thorne":
         sentence = "it is by Zevenbergen and Thorne's formula"
         run.alternative("method", sentence, method="zevenbergen_thorne")
     else:

@@ -106,8 +106,9 @@ def _warped(cells: Cells, target: Grid, method: str, reader: Reader) -> Reader:
     return read
 
 
-def warp(cells: Cells, grid: Grid, method: str, run: StepContext) -> Cells:
-    made = cells.each_band(partial(_warped, cells, grid, method), run.trail(cells.trail))
+def warp(cells: Cells, grid: Grid, method: str, run: StepContext, is_guess: bool = False) -> Cells:
+    trail = run.trail(cells.trail, is_guess=is_guess)
+    made = cells.each_band(partial(_warped, cells, grid, method), trail)
     is_continuous = cells.is_continuous or method not in _DISCRETE
     return replace(made, grid=grid, is_continuous=is_continuous, is_exact=False)
 
@@ -215,6 +216,4 @@ def _warp(operation: Warp, run: StepContext, table: Table) -> Table:
         offer(f"it was resampled by {other}", method=other)
     if not operation.method:
         run.assume("it was resampled by nearest")
-    made = warp(cells, grid, method, run)
-    trail = replace(made.trail, is_guess=made.trail.is_guess or is_guess)
-    return as_result(run, replace(made, trail=trail))
+    return as_result(run, warp(cells, grid, method, run, is_guess=is_guess))

@@ -40,7 +40,7 @@ from oms_checks.steps.replay.rasters.class_zones import Request
 from oms_checks.steps.replay.rasters.tallies import Tally, needs_values, tally_of
 from oms_checks.steps.replay.run import StepContext, executes
 from oms_checks.steps.replay.table import Column, Table, Trail
-from oms_checks.steps.units import Unit, unit_in, usual_units
+from oms_checks.steps.units import unit_in
 
 _RULES = {
     "centre": "the cells whose centre is in the zone count",
@@ -278,7 +278,9 @@ def _tabulate(operation: Tabulate, run: StepContext, table: Table) -> Table:
         )
     trail = run.trail(cells.trail)
     measures = _measures(run, whole.counts, areas, whole.count, trail, cells)
-    measures["area"] = _in_unit(measures["area"], operation.area_field, operation.unit)
+    unit = unit_in(operation.area_field) or operation.unit
+    if unit or operation.area_field:
+        measures["area"] = scale_column(measures["area"], 1 / unit.metres if unit else 1)
     named = [operation.class_field, operation.count_field, operation.area_field]
     named += [operation.share_field, None]
     made = {"value": Column(arrays.from_floats(whole.values), trail), **measures}
@@ -305,11 +307,6 @@ def _measures(
         room = values * (share + 0.007 * (name == "area" and cells.grid.is_distorted))
         columns[name] = _column(run, values, values - room, values + room, trail)
     return columns | {"area": replace(columns["area"], any_unit=2)}
-
-
-def _in_unit(area: Column, name: str | None, stated: Unit | None) -> Column:
-    unit = unit_in(name) or stated or (usual_units(2)[0] if name else None)
-    return scale_column(area, 1 / unit.metres) if unit else area
 
 
 def _in_zones(
