@@ -20,31 +20,26 @@ from oms_checks.core.digests import expectation_digest, parse_digest
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place
 from oms_checks.core.paths import is_within, normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, parse_time
 from oms_checks.manifest.evidence import ATTESTED_DIGESTS, ATTESTED_TEXTS, Attestation, Expectation
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
 
-UNVERIFIED = Code("expectation_unverified", Status.WARNING, "Nobody independent has verified it.")
-INCOMPLETE = Code(
-    "expectation_attestation_incomplete", Status.WARNING, "A required field is empty or malformed."
+UNVERIFIED = Code.warning("expectation_unverified", "Nobody independent has verified it.")
+INCOMPLETE = Code.warning(
+    "expectation_attestation_incomplete", "A required field is empty or malformed."
 )
-CHANGED = Code("expectation_changed", Status.WARNING, "The claim was edited after its review.")
-INPUTS_CHANGED = Code(
-    "expectation_inputs_changed", Status.WARNING, "The inputs changed after the review."
+CHANGED = Code.warning("expectation_changed", "The claim was edited after its review.")
+INPUTS_CHANGED = Code.warning("expectation_inputs_changed", "The inputs changed after the review.")
+EVIDENCE_UNSAFE = Code.failure(
+    "expectation_evidence_path_unsafe", "The evidence is outside the project."
 )
-EVIDENCE_UNSAFE = Code(
-    "expectation_evidence_path_unsafe", Status.FAILED, "The evidence is outside the project."
+EVIDENCE_UNAVAILABLE = Code.warning(
+    "expectation_evidence_unavailable", "The retained evidence is gone."
 )
-EVIDENCE_UNAVAILABLE = Code(
-    "expectation_evidence_unavailable", Status.WARNING, "The retained evidence is gone."
-)
-EVIDENCE_CHANGED = Code(
-    "expectation_evidence_changed", Status.WARNING, "The retained evidence was edited."
-)
-BAD_SIGNATURE = Code(
-    "expectation_signature_invalid", Status.WARNING, "No allowed signer has signed it as it is."
+EVIDENCE_CHANGED = Code.warning("expectation_evidence_changed", "The retained evidence was edited.")
+BAD_SIGNATURE = Code.warning(
+    "expectation_signature_invalid", "No allowed signer has signed it as it is."
 )
 CLASSES = {
     BAD_SIGNATURE: "unverified",

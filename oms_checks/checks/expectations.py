@@ -36,13 +36,13 @@ ALLOWED = {
     "geodata.field_sum": (),
 }
 
-DUPLICATE = Code("expectation_id_duplicate", Status.FAILED, "An earlier expectation has this id.")
-INVALID = Code("expectation_invalid", Status.FAILED, "It is not a mapping with an id.")
-UNSUPPORTED = Code("expectation_check_unsupported", Status.FAILED, "That check is not allowed.")
-BAD_ARGS = Code("expectation_args_invalid", Status.FAILED, "The arguments do not fit the check.")
-UNSAFE = Code("expectation_path_unsafe", Status.FAILED, "The path leaves the project.")
-UNSIGNED = Code("expectation_signature_required", Status.FAILED, "A required signature is missing.")
-NO_KEYGEN = Code("signature_tool_unavailable", Status.NOT_TESTABLE, "ssh-keygen is not installed.")
+DUPLICATE = Code.failure("expectation_id_duplicate", "An earlier expectation has this id.")
+INVALID = Code.failure("expectation_invalid", "It is not a mapping with an id.")
+UNSUPPORTED = Code.failure("expectation_check_unsupported", "That check is not allowed.")
+BAD_ARGS = Code.failure("expectation_args_invalid", "The arguments do not fit the check.")
+UNSAFE = Code.failure("expectation_path_unsafe", "The path leaves the project.")
+UNSIGNED = Code.failure("expectation_signature_required", "A required signature is missing.")
+NO_KEYGEN = Code.untested("signature_tool_unavailable", "ssh-keygen is not installed.")
 _SIGN = "have an allowed signer run `oms attest --sign KEY`"
 
 

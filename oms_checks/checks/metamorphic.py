@@ -10,7 +10,7 @@ from oms_checks.checks.shared import Delegated
 from oms_checks.core.errors import CannotRewrite, DatasetUnreadable, OmsError, error_text
 from oms_checks.core.findings import Code, Json, Outcome, passed
 from oms_checks.core.records.runs import RelationEvidence
-from oms_checks.core.status import EvidenceKind, Status
+from oms_checks.core.status import EvidenceKind
 from oms_checks.core.text import plural
 from oms_checks.execution.command import RuntimeUnavailable, resolve_command
 from oms_checks.execution.workspace import CannotPrepare
@@ -24,10 +24,9 @@ if TYPE_CHECKING:
     from oms_checks.metamorphic.lab import Lab
 
 NAME = "metamorphic.relation_holds"
-F, N = Status.FAILED, Status.NOT_TESTABLE
 
-INVALID = Code("metamorphic_declaration_invalid", F, "A declaration is incomplete or wrong.")
-NONE = Code("metamorphic_undeclared", N, "No relation is declared.")
+INVALID = Code.failure("metamorphic_declaration_invalid", "A declaration is incomplete or wrong.")
+NONE = Code.untested("metamorphic_undeclared", "No relation is declared.")
 _CORRECT = "correct the declaration; `oms suggest` shows ones that suit this project"
 
 
@@ -63,21 +62,35 @@ def each_relation(project: Project) -> Iterator[Target]:
         yield Target(args, (*KEY, index), about, f"metamorphic.{relation.id or index}")
 
 
-UNDECLARED = Code("metamorphic_relation_undeclared", F, "No relation has that id.")
-PARAMETERS = Code("parameters_invalid", F, "The parameters that it varies are wrongly declared.")
-_UNMET = Code("precondition_unmet", N, "The relation does not apply to this data or these steps.")
+UNDECLARED = Code.failure("metamorphic_relation_undeclared", "No relation has that id.")
+PARAMETERS = Code.failure(
+    "parameters_invalid", "The parameters that it varies are wrongly declared."
+)
+_UNMET = Code.untested(
+    "precondition_unmet", "The relation does not apply to this data or these steps."
+)
 _ERRORS: dict[type[OmsError], Code] = {
-    CannotPrepare: Code("variant_preparation_failed", F, "A copy of the project cannot be made."),
-    errors.VariantFailed: Code("variant_execution_failed", F, "The pipeline ended with an error."),
-    errors.SourceMutated: Code("original_source_mutated", F, "A run changed an original input."),
-    errors.OutputMissing: Code("variant_output_missing", F, "A run did not write an output."),
+    CannotPrepare: Code.failure(
+        "variant_preparation_failed", "A copy of the project cannot be made."
+    ),
+    errors.VariantFailed: Code.failure(
+        "variant_execution_failed", "The pipeline ended with an error."
+    ),
+    errors.SourceMutated: Code.failure(
+        "original_source_mutated", "A run changed an original input."
+    ),
+    errors.OutputMissing: Code.failure("variant_output_missing", "A run did not write an output."),
     errors.Unmet: _UNMET,
     CannotRewrite: _UNMET,
-    errors.NoEffect: Code("variant_had_no_effect", N, "The change did not reach the outputs."),
-    errors.BaselineMissing: Code("baseline_missing", N, "An output has not been built."),
-    errors.BaselineStale: Code("baseline_stale", N, "An unchanged run gives other outputs."),
-    errors.VariantTimeout: Code("variant_timeout", N, "A run took longer than its limit."),
-    RuntimeUnavailable: Code("runtime_unavailable", N, "This machine cannot run the pipeline."),
+    errors.NoEffect: Code.untested(
+        "variant_had_no_effect", "The change did not reach the outputs."
+    ),
+    errors.BaselineMissing: Code.untested("baseline_missing", "An output has not been built."),
+    errors.BaselineStale: Code.untested("baseline_stale", "An unchanged run gives other outputs."),
+    errors.VariantTimeout: Code.untested("variant_timeout", "A run took longer than its limit."),
+    RuntimeUnavailable: Code.untested(
+        "runtime_unavailable", "This machine cannot run the pipeline."
+    ),
     DatasetUnreadable: UNCOMPARABLE,
 }
 

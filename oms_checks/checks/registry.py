@@ -73,20 +73,23 @@ _REPORT_ORDER = (
 )
 
 
-# A check's family is the first part of its name.
-_FAMILIES = {
-    Dimension.GIS_CORRECTNESS: "geodata differential expectation suite",
-    Dimension.REPRODUCIBILITY: "project integration",
-    Dimension.PROVENANCE: "provenance",
-    Dimension.OVERRIDES: "overrides",
-    Dimension.VALIDATION: "validation",
-    Dimension.TABLES: "tables",
-    Dimension.PRESENTATION: "presentation delivery credits findings tiling views qgis",
-    Dimension.VISUAL: "visual",
-    Dimension.METAMORPHIC: "metamorphic",
-    Dimension.RERUN: "rerun",
+# A check's family is the first part of its name. A report has the families in this order.
+FAMILIES = {
+    "project": Dimension.REPRODUCIBILITY,
+    "provenance": Dimension.PROVENANCE,
+    "overrides": Dimension.OVERRIDES,
+    "validation": Dimension.VALIDATION,
+    **dict.fromkeys(["expectation", "geodata"], Dimension.GIS_CORRECTNESS),
+    "tables": Dimension.TABLES,
+    **dict.fromkeys(["suite", "differential"], Dimension.GIS_CORRECTNESS),
+    **dict.fromkeys(["presentation", "delivery", "credits", "findings"], Dimension.PRESENTATION),
+    "tiling": Dimension.PRESENTATION,
+    "integration": Dimension.REPRODUCIBILITY,
+    **dict.fromkeys(["views", "qgis"], Dimension.PRESENTATION),
+    "visual": Dimension.VISUAL,
+    "metamorphic": Dimension.METAMORPHIC,
+    "rerun": Dimension.RERUN,
 }
-_DIMENSIONS = {name: dimension for dimension, names in _FAMILIES.items() for name in names.split()}
 KNOWN_ANSWER = "through an attested expectation"
 
 
@@ -196,7 +199,7 @@ def check(
         _declared[name] = DeclaredCheck(
             name,
             function,
-            dimension or _DIMENSIONS[family],
+            dimension or FAMILIES[family],
             applies,
             codes,
             reads,

@@ -8,23 +8,18 @@ from oms_checks.checks.registry import Args, Target
 from oms_checks.core.errors import OmsError
 from oms_checks.core.files import write_atomically
 from oms_checks.core.findings import Code, Json, Place
-from oms_checks.core.status import Status
 from oms_checks.project import records
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, outputs_of_kind
 from oms_checks.steps.graph import Node
 
-MISSING_ARGUMENT = Code(
-    "missing_argument", Status.NOT_TESTABLE, "There is nothing to test against."
-)
-EMPTY = Code("empty_dataset", Status.NOT_TESTABLE, "There is no row to examine.")
-FILE_MISSING = Code("file_missing", Status.FAILED, "The file does not exist.")
-NOT_READ = Code("read_error", Status.NOT_TESTABLE, "It is text that we cannot read as rows.")
-UNSUPPORTED = Code("unsupported_format", Status.NOT_TESTABLE, "We do not read this format.")
-UNAVAILABLE = Code(
-    "check_unavailable", Status.NOT_TESTABLE, "We do not know this version of its format."
-)
+MISSING_ARGUMENT = Code.untested("missing_argument", "There is nothing to test against.")
+EMPTY = Code.untested("empty_dataset", "There is no row to examine.")
+FILE_MISSING = Code.failure("file_missing", "The file does not exist.")
+NOT_READ = Code.untested("read_error", "It is text that we cannot read as rows.")
+UNSUPPORTED = Code.untested("unsupported_format", "We do not read this format.")
+UNAVAILABLE = Code.untested("check_unavailable", "We do not know this version of its format.")
 
 FIND_THE_JOIN = "find the step that loses or multiplies rows; a join is the usual one"
 RUN_AGAIN = "run the pipeline again, so that it rewrites its records"
@@ -44,6 +39,10 @@ class PathArgs(Args):
     @property
     def where(self) -> list[Place]:
         return [Place(self.path)]
+
+
+class LayerArgs(PathArgs):
+    layer: str
 
 
 class ReportArgs(Args):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NotRequired, TypedDict, TypeVar, cast
+from typing import Any, NotRequired, Self, TypedDict, TypeVar, cast
 
 from oms_checks.core.status import MOST_URGENT_FIRST, Status
 from oms_checks.core.text import listing
@@ -62,6 +62,18 @@ class Code:
     name: str
     status: Status
     meaning: str
+
+    @classmethod
+    def failure(cls, name: str, meaning: str) -> Self:
+        return cls(name, Status.FAILED, meaning)
+
+    @classmethod
+    def warning(cls, name: str, meaning: str) -> Self:
+        return cls(name, Status.WARNING, meaning)
+
+    @classmethod
+    def untested(cls, name: str, meaning: str) -> Self:
+        return cls(name, Status.NOT_TESTABLE, meaning)
 
     def found(
         self, message: str, *, fix: str | None, where: Iterable[Place] = (), **data: Any

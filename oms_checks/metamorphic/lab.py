@@ -80,9 +80,7 @@ class Lab:
         return self.submit(variant, timeout_s).result()
 
     def changed_originals(self) -> list[str]:
-        now = Folder(self.project.root)
-        digests = self._digests.items()
-        return [name for name, old in digests if not now.is_file(name) or now.digest(name) != old]
+        return Folder(self.project.root).differing(self._digests)
 
     def _run(self, variant: Variant, home: Path, timeout_s: float) -> VariantRun:
         project, workspace = self.project, home / "project"

@@ -1,7 +1,7 @@
 """Read a project's files, each at most once and never outside its root."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, wraps
 from pathlib import Path
@@ -139,6 +139,10 @@ class Folder:
             refuse_unsaved(self.file(name), name)
             self._digests[name] = digests.file_digest(self.file(name))
         return self._digests[name]
+
+    def differing(self, digests: Mapping[str, str | None]) -> list[str]:
+        """The files that are gone, or that no longer have these digests."""
+        return [x for x, old in digests.items() if not self.is_file(x) or self.digest(x) != old]
 
     def pin_digest(self, name: str) -> str:
         """What `pin.sha256` is for a file, or for a folder that is one dataset."""

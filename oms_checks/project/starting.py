@@ -33,12 +33,7 @@ class RunStart:
             now = Project(self.project.manifest_path) if touched else self.project
         except OmsError:
             return [self.project.manifest.name]
-        changed = [
-            name
-            for name in touched
-            if name in self.digests
-            if not now.is_file(name) or now.digest(name) != self.digests[name]
-        ]
+        changed = now.differing({x: self.digests[x] for x in touched if x in self.digests})
         then, asked = _what_to_run(self.project), _what_to_run(now)
         if any(asked.get(name) != value for name, value in then.items()):
             changed.append(now.manifest.name)

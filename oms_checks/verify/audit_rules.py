@@ -8,12 +8,11 @@ from oms_checks.checks.shared import RUN_AGAIN, ReportArgs
 from oms_checks.checks.validation.run_records import MISMATCH
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
-NO_FILES = Code("no_recorded_files", Status.NOT_TESTABLE, "No file of the run is here.")
+NO_FILES = Code.untested("no_recorded_files", "No file of the run is here.")
 
 
 def never_in_degrees(project: Project, args: MetricArgs) -> Outcome:

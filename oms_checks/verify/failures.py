@@ -9,49 +9,34 @@ from oms_checks.checks.registry import DeclaredCheck, all_checks
 from oms_checks.checks.shared import FILE_MISSING, UNSUPPORTED, Delegated
 from oms_checks.core import errors
 from oms_checks.core.findings import Code, Outcome, Place
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, shorten
 from oms_checks.project.inventory import CommandUnparseable
 
-READ_ERROR = Code("read_error", Status.NOT_TESTABLE, "A file or column could not be read.")
-CHECK_ERROR = Code("check_error", Status.NOT_TESTABLE, "The check itself broke.")
-NO_MANIFEST = Code("manifest_missing", Status.FAILED, "There is no readable manifest.")
+READ_ERROR = Code.untested("read_error", "A file or column could not be read.")
+CHECK_ERROR = Code.untested("check_error", "The check itself broke.")
+NO_MANIFEST = Code.failure("manifest_missing", "There is no readable manifest.")
 SHARED: dict[type[errors.OmsError], Code] = {
     errors.ManifestMissing: NO_MANIFEST,
     errors.ManifestUnreadable: NO_MANIFEST,
     errors.FileMissing: FILE_MISSING,
-    errors.PathUnsafe: Code("path_unsafe", Status.FAILED, "A path leaves the project."),
+    errors.PathUnsafe: Code.failure("path_unsafe", "A path leaves the project."),
     errors.UnsupportedFormat: UNSUPPORTED,
-    errors.DatasetUnreadable: Code("dataset_unreadable", Status.FAILED, "The file is corrupt."),
-    errors.GeometryColumnMissing: Code(
-        "geometry_column_missing", Status.FAILED, "It has no geometry."
-    ),
+    errors.DatasetUnreadable: Code.failure("dataset_unreadable", "The file is corrupt."),
+    errors.GeometryColumnMissing: Code.failure("geometry_column_missing", "It has no geometry."),
     errors.ColumnMissing: READ_ERROR,
     errors.ColumnUnusable: READ_ERROR,
     errors.CrsUnresolved: UNRESOLVED,
-    errors.LimitExceeded: Code(
-        "resource_limit", Status.NOT_TESTABLE, "Input is past a stated limit."
-    ),
-    errors.ReportMissing: Code("report_missing", Status.NOT_TESTABLE, "There is no report."),
-    errors.ReportUnreadable: Code("report_unreadable", Status.FAILED, "The report is corrupt."),
-    errors.RerunIncomplete: Code(
-        "rerun_workspace_missing", Status.NOT_TESTABLE, "No rerun finished."
-    ),
-    errors.ReaderCrashed: Code("reader_crashed", Status.NOT_TESTABLE, "A library crashed on it."),
-    errors.FileChanged: Code(
-        "file_changed", Status.NOT_TESTABLE, "A file changed during the checks."
-    ),
-    errors.FileInUse: Code(
-        "file_in_use", Status.NOT_TESTABLE, "An editor still holds edits to it."
-    ),
-    errors.WorkerLost: Code(
-        "worker_lost", Status.NOT_TESTABLE, "No process finished verifying it."
-    ),
-    CommandUnparseable: Code(
-        "command_unparseable", Status.FAILED, "The command has an open quote."
-    ),
+    errors.LimitExceeded: Code.untested("resource_limit", "Input is past a stated limit."),
+    errors.ReportMissing: Code.untested("report_missing", "There is no report."),
+    errors.ReportUnreadable: Code.failure("report_unreadable", "The report is corrupt."),
+    errors.RerunIncomplete: Code.untested("rerun_workspace_missing", "No rerun finished."),
+    errors.ReaderCrashed: Code.untested("reader_crashed", "A library crashed on it."),
+    errors.FileChanged: Code.untested("file_changed", "A file changed during the checks."),
+    errors.FileInUse: Code.untested("file_in_use", "An editor still holds edits to it."),
+    errors.WorkerLost: Code.untested("worker_lost", "No process finished verifying it."),
+    CommandUnparseable: Code.failure("command_unparseable", "The command has an open quote."),
 }
-MALFORMED = Code("manifest_entry_malformed", Status.NOT_TESTABLE, "A value it needs is malformed.")
+MALFORMED = Code.untested("manifest_entry_malformed", "A value it needs is malformed.")
 COMMON = list(dict.fromkeys([*SHARED.values(), MALFORMED, CHECK_ERROR]))  # any check can give these
 
 

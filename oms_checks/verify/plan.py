@@ -8,18 +8,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from oms_checks.checks.registry import DeclaredCheck, Request, Target, all_checks
+from oms_checks.checks.registry import FAMILIES, DeclaredCheck, Request, Target, all_checks
 from oms_checks.core.findings import Json
 from oms_checks.core.secrets import Key
 from oms_checks.project.folder import Project
-
-_FAMILIES = (
-    *("project", "provenance", "overrides", "validation", "expectation", "geodata", "tables"),
-    "suite",
-    *("differential", "presentation", "delivery", "credits", "findings", "tiling"),
-    *("integration", "views"),
-    *("qgis", "visual", "metamorphic", "rerun"),
-)
 
 
 @dataclass(frozen=True)
@@ -92,5 +84,4 @@ def entries_of(project: Project, check: DeclaredCheck) -> Iterator[PlannedCheck]
 
 def _position(entry: PlannedCheck) -> tuple[bool, int]:
     family = entry.check.name.partition(".")[0]
-    after_rerun = entry.needs_rerun
-    return after_rerun, _FAMILIES.index("rerun" if after_rerun else family)
+    return entry.needs_rerun, list(FAMILIES).index("rerun" if entry.needs_rerun else family)

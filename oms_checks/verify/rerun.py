@@ -112,7 +112,9 @@ def _run_stages(
         "stderr": done.stderr,
     }
     # The originals too: the pipeline could have reached them by an absolute path.
-    mutated = sorted(_changed_files(workspace, before) | _changed_files(project.root, before))
+    mutated = sorted(
+        {x for root in (workspace, project.root) for x in Folder(root).differing(before)}
+    )
     if mutated:
         record["mutated_source_files"] = mutated
     if done.returncode is None:
@@ -140,8 +142,3 @@ def _run_stages(
         raise OmsError(
             f"the rebuilt project is not valid: {text}", fix="mend those faults, then rerun"
         )
-
-
-def _changed_files(root: Path, digests: dict[str, str]) -> set[str]:
-    folder = Folder(root)
-    return {n for n, old in digests.items() if not folder.is_file(n) or folder.digest(n) != old}

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from oms_checks.steps.assessment.coverage import Cover
 
 NAME = "differential.output_covered"
-UNCHECKED = Code("output_unchecked", Status.NOT_TESTABLE, "A part of the output was not checked.")
+UNCHECKED = Code.untested("output_unchecked", "A part of the output was not checked.")
 
 
 class CoverageArgs(PathArgs, SignerArgs):

@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from oms_checks.checks.differential.replay import NOTHING, assess_output
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import PathArgs, layer_target
+from oms_checks.checks.shared import LayerArgs, layer_target
 from oms_checks.core.findings import Code, Json, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project.folder import Project
 from oms_checks.steps.products import Product, product_at, products
@@ -40,12 +39,8 @@ _MEANINGS = {
     "rows_repeated": "Rows are the same in every column and in their shape.",
     "source_without_effect": "The only output is one source unchanged, and another was read.",
 }
-CODES = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
-CUT_SHORT = Code("search_cut_short", Status.NOT_TESTABLE, "The search used up its budget.")
-
-
-class ExplanationArgs(PathArgs):
-    layer: str
+CODES = {name: Code.warning(name, meaning) for name, meaning in _MEANINGS.items()}
+CUT_SHORT = Code.untested("search_cut_short", "The search used up its budget.")
 
 
 def each_output_with_gaps(project: Project) -> Iterator[Target]:
@@ -74,7 +69,7 @@ async def with_explanation(
     planned="each output with a column that no step names, or a step that is drafted or unknown",
     codes=[*CODES.values(), CUT_SHORT, NOTHING],
 )
-async def values_explained(project: Project, args: ExplanationArgs) -> Outcome:
+async def values_explained(project: Project, args: LayerArgs) -> Outcome:
     """The parts that replay left unchecked show no sign of a mistake.
 
     Why: an adopted script has no steps that we can replay, and its mistakes still leave a pattern.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from oms_checks.checks.registry import Args, Function, Target, check, when
-from oms_checks.checks.shared import PathArgs, layer_target
+from oms_checks.checks.shared import LayerArgs, layer_target
 from oms_checks.core.errors import (
     ColumnMissing,
     ColumnUnusable,
@@ -17,7 +17,6 @@ from oms_checks.core.errors import (
 )
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.records.reports import SkippedStep
-from oms_checks.core.status import Status
 from oms_checks.core.text import did_you_mean, listing, plural
 from oms_checks.manifest.processing import LANGUAGE
 from oms_checks.project.folder import Project
@@ -54,13 +53,13 @@ _MEANINGS = {
     "column_unexpected": "A column that a step drops is still in the output.",
 }
 # Under `oms-steps/v1` the steps are a specification, so a proven disagreement fails.
-WARNINGS = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
-WARNINGS["double_counted"] = Code(
-    "double_counted", Status.WARNING, "Something counts in more than one zone."
+WARNINGS = {name: Code.warning(name, meaning) for name, meaning in _MEANINGS.items()}
+WARNINGS["double_counted"] = Code.warning(
+    "double_counted", "Something counts in more than one zone."
 )
-FAILURES = {name: Code(name, Status.FAILED, f"The same, under `{LANGUAGE}`.") for name in _MEANINGS}
-NOTHING = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output does not show this step.")
-FOLLOWS = Code("earlier_step_differs", Status.NOT_TESTABLE, "Another fault hides this step's work.")
+FAILURES = {name: Code.failure(name, f"The same, under `{LANGUAGE}`.") for name in _MEANINGS}
+NOTHING = Code.untested("nothing_to_recompute", "The output does not show this step.")
+FOLLOWS = Code.untested("earlier_step_differs", "Another fault hides this step's work.")
 # The codes that each view may report.
 CODES = {
     StepCheck.MEASURE: "measure_disagrees column_missing",
@@ -85,8 +84,7 @@ def codes_named(*names: str) -> list[Code]:
     return [kind[name] for name in names for kind in (WARNINGS, FAILURES) if name in kind]
 
 
-class StepArgs(PathArgs):
-    layer: str
+class StepArgs(LayerArgs):
     step: str
 
 
@@ -270,8 +268,8 @@ async def network_costs(project: Project, args: StepArgs) -> Outcome:
     return await _outcome(project, args, StepCheck.NETWORK)
 
 
-MISSPELT = Code("step_misspelt", Status.WARNING, "An operation or setting is nearly a known one.")
-INVALID = Code("step_invalid", Status.WARNING, "A step names an unknown column, or mixes types.")
+MISSPELT = Code.warning("step_misspelt", "An operation or setting is nearly a known one.")
+INVALID = Code.warning("step_invalid", "A step names an unknown column, or mixes types.")
 
 
 @check(

@@ -9,7 +9,6 @@ from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import CrsUnresolved, GeometryColumnMissing
 from oms_checks.core.findings import Code, Outcome, most_urgent, passed
 from oms_checks.core.secrets import Key
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
@@ -36,13 +35,11 @@ class MetricArgs(Args):
     forbidden_crs: tuple[str | int, ...] = ("EPSG:4326", "EPSG:3857")
 
 
-NO_ANALYSIS_CRS = Code("analysis_crs_missing", Status.FAILED, "No analysis CRS is declared.")
-FORBIDDEN = Code(
-    "forbidden_analysis_crs", Status.FAILED, "The analysis CRS is unfit to measure in."
-)
-FORBIDDEN_STEP = Code("forbidden_step_crs", Status.FAILED, "A step's CRS is unfit to measure in.")
-AMBIGUOUS = Code("crs_ambiguous", Status.NOT_TESTABLE, "The text names more than one CRS.")
-UNRESOLVED = Code("crs_unresolved", Status.NOT_TESTABLE, "The text names no known CRS.")
+NO_ANALYSIS_CRS = Code.failure("analysis_crs_missing", "No analysis CRS is declared.")
+FORBIDDEN = Code.failure("forbidden_analysis_crs", "The analysis CRS is unfit to measure in.")
+FORBIDDEN_STEP = Code.failure("forbidden_step_crs", "A step's CRS is unfit to measure in.")
+AMBIGUOUS = Code.untested("crs_ambiguous", "The text names more than one CRS.")
+UNRESOLVED = Code.untested("crs_unresolved", "The text names no known CRS.")
 
 
 @check(
@@ -94,7 +91,7 @@ def _fitness(project: Project, key: Key, written: object, unfit: Code, args: Met
     return passed(f"{place.key} is fit to measure in")
 
 
-NOT_METRIC = Code("analysis_crs_not_metric", Status.WARNING, "It is unfit to measure in.")
+NOT_METRIC = Code.warning("analysis_crs_not_metric", "It is unfit to measure in.")
 
 
 def _measures_nothing(project: Project) -> bool:
@@ -126,10 +123,10 @@ def each_layer_with_its_crs(project: Project) -> Iterator[Target]:
         yield Target({"path": output.path, "expected": output.declared_crs}, ("outputs", key))
 
 
-NO_CRS = Code("dataset_crs_missing", Status.FAILED, "The file has no CRS.")
-MISMATCH = Code("dataset_crs_mismatch", Status.FAILED, "The file has another CRS.")
-OUTSIDE = Code("coordinates_outside_crs", Status.FAILED, "The coordinates cannot be in that CRS.")
-UNDECLARED = Code("crs_undeclared", Status.NOT_TESTABLE, "No CRS is declared for the output.")
+NO_CRS = Code.failure("dataset_crs_missing", "The file has no CRS.")
+MISMATCH = Code.failure("dataset_crs_mismatch", "The file has another CRS.")
+OUTSIDE = Code.failure("coordinates_outside_crs", "The coordinates cannot be in that CRS.")
+UNDECLARED = Code.untested("crs_undeclared", "No CRS is declared for the output.")
 
 
 @check(
@@ -157,7 +154,7 @@ class StorageArgs(PathArgs):
     geometry_field: str | None = None
 
 
-NO_STORAGE_CRS = Code("storage_crs_missing", Status.FAILED, "No storage CRS is declared.")
+NO_STORAGE_CRS = Code.failure("storage_crs_missing", "No storage CRS is declared.")
 
 
 @check(

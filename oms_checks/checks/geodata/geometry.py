@@ -9,7 +9,6 @@ from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import EMPTY, PathArgs, each_output
 from oms_checks.core.errors import CrsUnresolved, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 from oms_checks.project.outputs import OutputKind, kind_of, output_at
@@ -19,11 +18,9 @@ if TYPE_CHECKING:
     from oms_checks.datasets.measures import Offenders
 
 
-INVALID = Code("invalid_geometry", Status.FAILED, "A geometry is null or malformed.")
-EMPTY_GEOMETRY = Code("empty_geometry", Status.WARNING, "A geometry has no coordinates.")
-UNJUDGED = Code(
-    "validity_unestablished", Status.NOT_TESTABLE, "A spherical shape cannot be judged."
-)
+INVALID = Code.failure("invalid_geometry", "A geometry is null or malformed.")
+EMPTY_GEOMETRY = Code.warning("empty_geometry", "A geometry has no coordinates.")
+UNJUDGED = Code.untested("validity_unestablished", "A spherical shape cannot be judged.")
 
 
 @check(
@@ -87,13 +84,13 @@ def each_layer_with_aoi(project: Project) -> Iterator[Target]:
         yield from each_output(project, OutputKind.VECTOR, OutputKind.RASTER)
 
 
-SOME_OUTSIDE = Code("features_outside_aoi", Status.WARNING, "Some features are outside the AOI.")
-ALL_OUTSIDE = Code("extent_outside_aoi", Status.FAILED, "Every feature is outside the AOI.")
-SOME_SWAPPED = Code("axis_swap_suspected", Status.WARNING, "Some fit if x and y are exchanged.")
-ALL_SWAPPED = Code("axis_swap_suspected", Status.FAILED, "All are outside, and fit if exchanged.")
-AOI_INVALID = Code("aoi_invalid", Status.FAILED, "The AOI is not a box in a known CRS.")
-NO_AOI = Code("aoi_undeclared", Status.NOT_TESTABLE, "There is no AOI.")
-NO_TRANSFORM = Code("aoi_transform_failed", Status.NOT_TESTABLE, "The layer's CRS cannot hold it.")
+SOME_OUTSIDE = Code.warning("features_outside_aoi", "Some features are outside the AOI.")
+ALL_OUTSIDE = Code.failure("extent_outside_aoi", "Every feature is outside the AOI.")
+SOME_SWAPPED = Code.warning("axis_swap_suspected", "Some fit if x and y are exchanged.")
+ALL_SWAPPED = Code.failure("axis_swap_suspected", "All are outside, and fit if exchanged.")
+AOI_INVALID = Code.failure("aoi_invalid", "The AOI is not a box in a known CRS.")
+NO_AOI = Code.untested("aoi_undeclared", "There is no AOI.")
+NO_TRANSFORM = Code.untested("aoi_transform_failed", "The layer's CRS cannot hold it.")
 
 
 @check(

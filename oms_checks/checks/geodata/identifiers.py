@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 from oms_checks.checks.registry import check
 from oms_checks.checks.shared import EMPTY, FIND_THE_JOIN, PathArgs
 from oms_checks.core.findings import Code, Outcome, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 
 if TYPE_CHECKING:
     from oms_checks.datasets.measures import Offenders
 
-REPEATED = Code("duplicate_ids", Status.FAILED, "Two rows have one id.")
-NULL = Code("null_ids", Status.FAILED, "A row has no id.")
+REPEATED = Code.failure("duplicate_ids", "Two rows have one id.")
+NULL = Code.failure("null_ids", "A row has no id.")
 
 
 class IdArgs(PathArgs):

@@ -6,18 +6,17 @@ from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import EMPTY, PathArgs
 from oms_checks.core.errors import ColumnMissing
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 
 FIX = "find the step that loses or multiplies rows; a join or an overlay is the usual one"
 
-NO_SOURCE = Code("invariant_unaddressed", Status.NOT_TESTABLE, "The source cannot be read.")
-NO_COLUMN = Code("invariant_column_missing", Status.FAILED, "A column that it names is absent.")
-ROWS_DIFFER = Code("rows_not_kept", Status.FAILED, "The rows are not those of the source.")
-KEY_BROKEN = Code("key_not_unique", Status.FAILED, "The key is blank or repeated.")
-NOT_CONSERVED = Code("total_not_conserved", Status.FAILED, "The total is not the source's.")
+NO_SOURCE = Code.untested("invariant_unaddressed", "The source cannot be read.")
+NO_COLUMN = Code.failure("invariant_column_missing", "A column that it names is absent.")
+ROWS_DIFFER = Code.failure("rows_not_kept", "The rows are not those of the source.")
+KEY_BROKEN = Code.failure("key_not_unique", "The key is blank or repeated.")
+NOT_CONSERVED = Code.failure("total_not_conserved", "The total is not the source's.")
 
 
 def _each(project: Project, name: str) -> Iterator[Target]:

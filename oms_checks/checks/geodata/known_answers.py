@@ -17,7 +17,6 @@ from oms_checks.checks.registry import KNOWN_ANSWER, check
 from oms_checks.checks.shared import EMPTY, MISSING_ARGUMENT, PathArgs
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import plural
 from oms_checks.project.folder import Project
 
@@ -51,9 +50,9 @@ class RowCountArgs(PathArgs):
     at_most: Count = None
 
 
-NOT_EQUAL = Code("row_count_equals", Status.FAILED, "The count is not the known one.")
-TOO_FEW = Code("row_count_at_least", Status.FAILED, "There are too few rows.")
-TOO_MANY = Code("row_count_at_most", Status.FAILED, "There are too many rows.")
+NOT_EQUAL = Code.failure("row_count_equals", "The count is not the known one.")
+TOO_FEW = Code.failure("row_count_at_least", "There are too few rows.")
+TOO_MANY = Code.failure("row_count_at_most", "There are too many rows.")
 
 
 @known_answer("geodata.row_count", codes=[NOT_EQUAL, TOO_FEW, TOO_MANY, MISSING_ARGUMENT])
@@ -86,7 +85,7 @@ class FeatureArgs(PathArgs):
         return f"{self.id_field} {self.id!r}"
 
 
-ABSENT = Code("feature_missing", Status.FAILED, "No row has that id.")
+ABSENT = Code.failure("feature_missing", "No row has that id.")
 
 
 @known_answer("geodata.feature_present", codes=[ABSENT])
@@ -100,8 +99,8 @@ async def feature_present(project: Project, args: FeatureArgs) -> Outcome:
     return passed(f"{args.feature} is in {name}")
 
 
-PRESENT = Code("feature_present", Status.FAILED, "A row has that id.")
-NO_FILE = Code("file_missing", Status.NOT_TESTABLE, "A missing file does not show an absence.")
+PRESENT = Code.failure("feature_present", "A row has that id.")
+NO_FILE = Code.untested("file_missing", "A missing file does not show an absence.")
 
 
 @known_answer("geodata.feature_absent", codes=[PRESENT], errors={FileMissing: NO_FILE})
@@ -121,8 +120,8 @@ class FieldEqualsArgs(FeatureArgs):
     equals: Scalar
 
 
-NOT_FOUND = Code("feature_not_found", Status.FAILED, "No row has that id.")
-OTHER_VALUE = Code("field_value_mismatch", Status.FAILED, "A row with that id has another value.")
+NOT_FOUND = Code.failure("feature_not_found", "No row has that id.")
+OTHER_VALUE = Code.failure("field_value_mismatch", "A row with that id has another value.")
 
 
 @known_answer("geodata.feature_field_equals", codes=[NOT_FOUND, OTHER_VALUE])
@@ -147,8 +146,8 @@ class RangeArgs(PathArgs):
     max: Bound = None
 
 
-OUT_OF_RANGE = Code("field_out_of_range", Status.FAILED, "A value is outside the bounds.")
-NULLS = Code("null_values", Status.WARNING, "Some rows have no value to test.")
+OUT_OF_RANGE = Code.failure("field_out_of_range", "A value is outside the bounds.")
+NULLS = Code.warning("null_values", "Some rows have no value to test.")
 
 
 @known_answer("geodata.field_range", codes=[OUT_OF_RANGE, NULLS, EMPTY, MISSING_ARGUMENT])
@@ -191,7 +190,7 @@ class SumArgs(PathArgs):
     filter: Annotated[StrictStr, AfterValidator(_condition)] | None = None
 
 
-OTHER_SUM = Code("field_sum_mismatch", Status.FAILED, "The total is not the known one.")
+OTHER_SUM = Code.failure("field_sum_mismatch", "The total is not the known one.")
 
 
 @known_answer("geodata.field_sum", codes=[OTHER_SUM, NULLS, EMPTY])

@@ -9,7 +9,6 @@ from oms_checks.checks.provenance.sources import SourceArgs
 from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.errors import CrsUnresolved, OmsError
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
@@ -37,9 +36,9 @@ def _target(node: Node) -> Target:
     return Target({"step": node.name}, node.key)
 
 
-DISTORTED = Code("crs_distortion_high", Status.WARNING, "Measurements are off by more than 1%.")
-UNFIT = Code("crs_distortion_excessive", Status.FAILED, "Measurements are off by more than 10%.")
-NOWHERE = Code("location_unknown", Status.NOT_TESTABLE, "No layer or AOI says where the data is.")
+DISTORTED = Code.warning("crs_distortion_high", "Measurements are off by more than 1%.")
+UNFIT = Code.failure("crs_distortion_excessive", "Measurements are off by more than 10%.")
+NOWHERE = Code.untested("location_unknown", "No layer or AOI says where the data is.")
 
 
 @check(
@@ -106,7 +105,7 @@ async def _outposts(project: Project, layers: list[Address]) -> list[Any]:
     return points
 
 
-OTHER_UNIT = Code("crs_unit_differs", Status.WARNING, "The CRS's unit is not the declared one.")
+OTHER_UNIT = Code.warning("crs_unit_differs", "The CRS's unit is not the declared one.")
 
 
 @check(
@@ -151,7 +150,7 @@ def each_shifted_source(project: Project) -> Iterator[Target]:
             yield Target({"source": key}, ("sources", key))
 
 
-BALLPARK = Code("ballpark_datum_shift", Status.WARNING, "PROJ knows no shift between the datums.")
+BALLPARK = Code.warning("ballpark_datum_shift", "PROJ knows no shift between the datums.")
 
 
 @check(

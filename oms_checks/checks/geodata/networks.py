@@ -7,22 +7,21 @@ from oms_checks.checks.differential.replay import StepArgs, assess_output
 from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import layer_target
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node, graph_of
 from oms_checks.steps.products import product_at, products
 
-_SHORT = Code("shorter_than_straight_line", Status.WARNING, "No route can be that short.")
-_FAST = Code("speed_impossible", Status.WARNING, "The time implies an impossible speed.")
-_ZERO = Code("zero_cost_far_away", Status.WARNING, "A distant place has a cost of 0.")
-_APART = Code("areas_not_nested", Status.WARNING, "A service area leaves the next larger one.")
+_SHORT = Code.warning("shorter_than_straight_line", "No route can be that short.")
+_FAST = Code.warning("speed_impossible", "The time implies an impossible speed.")
+_ZERO = Code.warning("zero_cost_far_away", "A distant place has a cost of 0.")
+_APART = Code.warning("areas_not_nested", "A service area leaves the next larger one.")
 _FIXES = {
     _SHORT: "check the weight that the search is given, and its unit",
     _FAST: "check the units of the speeds, the lengths and the times",
     _ZERO: "give a place that cannot be reached null",
     _APART: "check which threshold each area is labelled with",
 }
-NO_BOUND = Code("nothing_to_recompute", Status.NOT_TESTABLE, "The output has no cost to test.")
+NO_BOUND = Code.untested("nothing_to_recompute", "The output has no cost to test.")
 _IS_ABOUT = re.compile(
     "(?i)network|rout(e|ing)|isochrone|service_?area|shortest|(travel|drive|walk)"
 )

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from oms_checks.checks.geodata.crs import OUTSIDE
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import EMPTY, PathArgs, layer_target
+from oms_checks.checks.shared import EMPTY, LayerArgs, layer_target
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
 from oms_checks.project.addresses import GEOMETRY_FAMILIES, Address
@@ -23,15 +22,15 @@ if TYPE_CHECKING:
 
 _BEYOND_ITS_AREA_KM = 600  # Norway is mapped in one UTM zone, which it overhangs by 500 km
 
-FAR_FROM_CRS = Code("outside_area_of_use", Status.WARNING, "It is far from where its CRS is used.")
-FAR_FROM_SOURCES = Code("far_from_sources", Status.WARNING, "It is far from its own sources.")
-BAD_HEIGHT = Code("non_finite_coordinates", Status.WARNING, "A height is NaN or infinite.")
-UNCUT = Code("crosses_antimeridian", Status.WARNING, "A shape is not cut at 180°.")
+FAR_FROM_CRS = Code.warning("outside_area_of_use", "It is far from where its CRS is used.")
+FAR_FROM_SOURCES = Code.warning("far_from_sources", "It is far from its own sources.")
+BAD_HEIGHT = Code.warning("non_finite_coordinates", "A height is NaN or infinite.")
+UNCUT = Code.warning("crosses_antimeridian", "A shape is not cut at 180°.")
 _REPROJECT = "reproject the data; labelling it does not move it"
-_SWAPPED = Code("axis_swap_suspected", Status.WARNING, "It fits with x and y exchanged.")
-_DEGREES = Code("degrees_labelled_as_metres", Status.WARNING, "It fits if read as degrees.")
-_OTHER_ZONE = Code("wrong_zone_suspected", Status.WARNING, "It fits in another UTM zone.")
-_OTHER_CRS = Code("crs_mislabelled", Status.WARNING, "It fits in another CRS or unit.")
+_SWAPPED = Code.warning("axis_swap_suspected", "It fits with x and y exchanged.")
+_DEGREES = Code.warning("degrees_labelled_as_metres", "It fits if read as degrees.")
+_OTHER_ZONE = Code.warning("wrong_zone_suspected", "It fits in another UTM zone.")
+_OTHER_CRS = Code.warning("crs_mislabelled", "It fits in another CRS or unit.")
 _DIAGNOSES = {  # each with its fix
     _SWAPPED: "write easting or longitude first",
     _DEGREES: _REPROJECT,
@@ -40,8 +39,7 @@ _DIAGNOSES = {  # each with its fix
 }
 
 
-class LayerArgs(PathArgs):
-    layer: str
+class PlacedArgs(LayerArgs):
     source: str | None = None
 
     def resolve(self, project: Project) -> Address:
@@ -66,7 +64,7 @@ def each_placed_layer(project: Project) -> Iterator[Target]:
         args = {"path": item.path, "layer": item.layer.name, "source": item.key}
         yield Target(args, ("sources", item.key))
     for target in each_output_layer(project):
-        if LayerArgs(**target.args).resolve(project).is_placed:
+        if PlacedArgs(**target.args).resolve(project).is_placed:
             yield target
 
 
@@ -76,7 +74,7 @@ def each_placed_layer(project: Project) -> Iterator[Target]:
     planned="each source and output layer with a CRS",
     codes=[OUTSIDE, *_DIAGNOSES, FAR_FROM_SOURCES, FAR_FROM_CRS, UNCUT, BAD_HEIGHT, EMPTY],
 )
-async def coordinates_plausible(project: Project, args: LayerArgs) -> Outcome:
+async def coordinates_plausible(project: Project, args: PlacedArgs) -> Outcome:
     """A layer lies on the Earth, near its sources, and near where its CRS is meant to be used.
 
     Limits: a layer is far from a CRS's area of use at over 600 km. An output is far from its
@@ -163,8 +161,8 @@ async def _around_sources(
     return places.ExpectedArea("its sources", tuple(boxes), whole, stray)
 
 
-WRONG_BOX = Code("bbox_metadata_mismatch", Status.WARNING, "Features lie outside the stated box.")
-WRONG_TYPE = Code("geometry_type_mismatch", Status.WARNING, "A feature is not of a stated type.")
+WRONG_BOX = Code.warning("bbox_metadata_mismatch", "Features lie outside the stated box.")
+WRONG_TYPE = Code.warning("geometry_type_mismatch", "A feature is not of a stated type.")
 
 
 def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, set[int]]]:
@@ -186,7 +184,7 @@ def _stated_families(project: Project, address: Address) -> Iterator[tuple[str, 
 
 def _has_header_claims(project: Project) -> Iterator[Target]:
     for target in each_output_layer(project):
-        address = LayerArgs(**target.args).resolve(project)
+        address = PlacedArgs(**target.args).resolve(project)
         has_claims = address.layer.geometry.box or any(_stated_families(project, address))
         if has_claims and not address.is_raster:
             yield target
@@ -198,7 +196,7 @@ def _has_header_claims(project: Project) -> Iterator[Target]:
     planned="each output layer whose header makes claims",
     codes=[WRONG_TYPE, WRONG_BOX, EMPTY],
 )
-async def header_matches_data(project: Project, args: LayerArgs) -> Outcome:
+async def header_matches_data(project: Project, args: PlacedArgs) -> Outcome:
     """The features match the bounding box and the geometry types that are stated for them.
 
     Why: a reader that filters by the box, or trusts the type, silently loses features.

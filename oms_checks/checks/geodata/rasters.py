@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from oms_checks.checks.geodata.crs import NO_CRS
 from oms_checks.checks.registry import Target, check
-from oms_checks.checks.shared import PathArgs, layer_target
+from oms_checks.checks.shared import LayerArgs, PathArgs, layer_target
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses
 from oms_checks.project.addresses import Address
@@ -23,14 +22,14 @@ from oms_checks.steps.products import product_at
 if TYPE_CHECKING:
     from oms_checks.datasets.rasters.reading import Band, Raster
 
-NO_DATA = Code("raster_all_nodata", Status.WARNING, "No cell of a band has data.")
-FILL = Code("nodata_undeclared", Status.WARNING, "A fill value is not declared as nodata.")
-CLIPPED = Code("values_clipped", Status.WARNING, "Values pile up at the limit of their type.")
-CONTRADICTED = Code("sidecar_contradicts", Status.WARNING, "A sidecar contradicts its file.")
-UNPLACED = Code("raster_unplaced", Status.WARNING, "A source has no CRS or no transform.")
-NEW_CLASSES = Code("classes_not_in_source", Status.WARNING, "It blends its source's classes.")
-SHIFTED = Code("grid_shifted", Status.WARNING, "It has its source's grid, in another place.")
-FLIPPED = Code("grid_flipped", Status.WARNING, "It is a mirror image of its source.")
+NO_DATA = Code.warning("raster_all_nodata", "No cell of a band has data.")
+FILL = Code.warning("nodata_undeclared", "A fill value is not declared as nodata.")
+CLIPPED = Code.warning("values_clipped", "Values pile up at the limit of their type.")
+CONTRADICTED = Code.warning("sidecar_contradicts", "A sidecar contradicts its file.")
+UNPLACED = Code.warning("raster_unplaced", "A source has no CRS or no transform.")
+NEW_CLASSES = Code.warning("classes_not_in_source", "It blends its source's classes.")
+SHIFTED = Code.warning("grid_shifted", "It has its source's grid, in another place.")
+FLIPPED = Code.warning("grid_flipped", "It is a mirror image of its source.")
 
 
 class RasterArgs(PathArgs):
@@ -125,10 +124,6 @@ def _faults(
         yield CLIPPED.found(f"{message}, the limit of {band.type}", fix=fix, where=where)
 
 
-class RasterLayerArgs(PathArgs):
-    layer: str
-
-
 def _sources(project: Project, output: Address) -> list[Address]:
     keys = sources_of_outputs(project.document)[output.key]
     return [found for key in keys if (found := addresses.source_raster(project, key))]
@@ -144,7 +139,7 @@ def each_raster_with_sources(project: Project) -> Iterator[Target]:
     planned="each raster output that comes from a raster",
     codes=[NEW_CLASSES, SHIFTED, FLIPPED],
 )
-def raster_fits_source(project: Project, args: RasterLayerArgs) -> Outcome:
+def raster_fits_source(project: Project, args: LayerArgs) -> Outcome:
     """A raster is not a shifted or mirrored copy of its source, and does not blend its classes.
 
     Limits: a shift or a mirror image is seen only in a grid of the source's size. Classes are

@@ -8,7 +8,6 @@ from oms_checks.checks.registry import Target, check
 from oms_checks.checks.shared import PathArgs
 from oms_checks.core.errors import CrsUnresolved
 from oms_checks.core.findings import Code, Outcome, passed
-from oms_checks.core.status import Status
 from oms_checks.datasets.scanning import Measure
 from oms_checks.manifest.sources import FEATURE_ACTIONS, Override
 from oms_checks.project import addresses
@@ -23,12 +22,8 @@ _FLAG = re.compile(
     "hid|visib|activ|show|includ|keep|status|overrid|exclu|remov|scenario", re.IGNORECASE
 )
 
-NOT_APPLIED = Code(
-    "override_not_applied", Status.FAILED, "The output still has the source's state."
-)
-UNCLEAR = Code(
-    "override_effect_unclear", Status.WARNING, "The output does not show the correction."
-)
+NOT_APPLIED = Code.failure("override_not_applied", "The output still has the source's state.")
+UNCLEAR = Code.warning("override_effect_unclear", "The output does not show the correction.")
 
 
 class EffectArgs(PathArgs):

@@ -7,7 +7,6 @@ from oms_checks.checks.registry import Args, Target, check, when
 from oms_checks.checks.shared import ReportArgs, report_arguments
 from oms_checks.core.errors import DatasetUnreadable, FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.rules import unfilled_values
 from oms_checks.manifest.sources import FEATURE_ACTIONS, GEOMETRY_ACTIONS, SOURCE_ACTIONS, Override
@@ -20,7 +19,7 @@ override_check = partial(
     check, applies=any_override, planned="an override is declared", reads=OVERRIDES
 )
 
-UNATTRIBUTED = Code("override_missing_provenance", Status.FAILED, "It lacks who, when or why.")
+UNATTRIBUTED = Code.failure("override_missing_provenance", "It lacks who, when or why.")
 
 
 @override_check("overrides.every_override_has_provenance", codes=[UNATTRIBUTED])
@@ -31,7 +30,7 @@ def every_override_has_provenance(project: Project, args: Args) -> Outcome:
     return passed(f"{plural(len(project.document.overrides), 'override')} attributed")
 
 
-PLACEHOLDER = Code("placeholder_evidence", Status.FAILED, "Evidence is absent or a placeholder.")
+PLACEHOLDER = Code.failure("placeholder_evidence", "Evidence is absent or a placeholder.")
 
 
 @override_check("overrides.evidence_not_placeholder", codes=[PLACEHOLDER])
@@ -56,7 +55,7 @@ def evidence_not_placeholder(project: Project, args: Args) -> Outcome:
     return passed(f"evidence is cited for {plural(len(project.document.overrides), 'override')}")
 
 
-INVALID = Code("override_invalid", Status.FAILED, "An override lacks what its action needs.")
+INVALID = Code.failure("override_invalid", "An override lacks what its action needs.")
 
 
 @override_check("overrides.declarations_valid", codes=[INVALID])
@@ -106,13 +105,13 @@ def each_targeted_override(project: Project) -> Iterator[Target]:
             yield Target(args, ("overrides", index), ("sources", str(override.target.source)))
 
 
-NOT_DECLARED = Code("override_not_declared", Status.FAILED, "There is no override of that id.")
-NO_FROM = Code("from_value_undeclared", Status.FAILED, "The override does not say what it changes.")
-NO_TARGET = Code("target_feature_missing", Status.FAILED, "The source has no such feature.")
-MISMATCH = Code("from_value_mismatch", Status.FAILED, "The source has another value.")
-UNADDRESSED = Code("override_unaddressed", Status.NOT_TESTABLE, "The feature cannot be looked up.")
-SOURCE_MISSING = Code("source_missing", Status.NOT_TESTABLE, "The source's file does not exist.")
-SOURCE_UNREADABLE = Code("read_error", Status.NOT_TESTABLE, "The source's file cannot be read.")
+NOT_DECLARED = Code.failure("override_not_declared", "There is no override of that id.")
+NO_FROM = Code.failure("from_value_undeclared", "The override does not say what it changes.")
+NO_TARGET = Code.failure("target_feature_missing", "The source has no such feature.")
+MISMATCH = Code.failure("from_value_mismatch", "The source has another value.")
+UNADDRESSED = Code.untested("override_unaddressed", "The feature cannot be looked up.")
+SOURCE_MISSING = Code.untested("source_missing", "The source's file does not exist.")
+SOURCE_UNREADABLE = Code.untested("read_error", "The source's file cannot be read.")
 
 
 @check(
@@ -173,9 +172,9 @@ async def from_value_matches_source(project: Project, args: FromValueArgs) -> Ou
     return passed(f"{subject} is in the source" + (f", and {field} is as stated" if field else ""))
 
 
-RESULT_MISSING = Code("override_result_missing", Status.FAILED, "The report has no single result.")
-NOT_APPLIED = Code("override_status_mismatch", Status.FAILED, "The report does not say `applied`.")
-UNTESTED = Code("override_not_tested", Status.WARNING, "The pipeline could not test an override.")
+RESULT_MISSING = Code.failure("override_result_missing", "The report has no single result.")
+NOT_APPLIED = Code.failure("override_status_mismatch", "The report does not say `applied`.")
+UNTESTED = Code.warning("override_not_tested", "The pipeline could not test an override.")
 
 
 def reported_statuses(report: records.Report, name: str | None) -> list[object]:

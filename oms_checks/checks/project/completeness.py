@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 
 from oms_checks.checks.registry import Args, always, check, when
 from oms_checks.core.findings import Code, Outcome, Place, Problem, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing
 from oms_checks.manifest.loading import Manifest
 from oms_checks.manifest.rules import unfilled_values
@@ -26,7 +25,7 @@ _SECTIONS = (
 )
 _FOR_GIT = (".gitkeep", ".gitignore", ".gitattributes")
 
-INCOMPLETE = Code("declaration_invalid", Status.FAILED, "A value is unfilled, or an id repeats.")
+INCOMPLETE = Code.failure("declaration_invalid", "A value is unfilled, or an id repeats.")
 
 
 @check("project.declarations_valid", applies=always, codes=[INCOMPLETE], reads=_SECTIONS)
@@ -63,7 +62,7 @@ def _inconsistencies(manifest: Manifest) -> Iterator[Problem]:
         yield manifest.problem(("validation",), f"declares the check {name!r} more than once")
 
 
-MISSPELT = Code("key_misspelt", Status.WARNING, "An unknown key is almost a known one.")
+MISSPELT = Code.warning("key_misspelt", "An unknown key is almost a known one.")
 
 
 def _silent(project: Project) -> list[Problem]:
@@ -84,7 +83,7 @@ def keys_spelt(project: Project, args: Args) -> Outcome:
     return passed("no key seems misspelt")
 
 
-OPEN = Code("question_open", Status.WARNING, "The manifest still has a question from `oms init`.")
+OPEN = Code.warning("question_open", "The manifest still has a question from `oms init`.")
 
 
 @check(
@@ -101,8 +100,8 @@ def nothing_left_open(project: Project, args: Args) -> Outcome:
     return passed("no question is open")
 
 
-DEPENDENCY_MISSING = Code("dependency_missing", Status.FAILED, "A dependency does not exist.")
-NO_ENVIRONMENT = Code("environment_undeclared", Status.WARNING, "Versions are not recorded.")
+DEPENDENCY_MISSING = Code.failure("dependency_missing", "A dependency does not exist.")
+NO_ENVIRONMENT = Code.warning("environment_undeclared", "Versions are not recorded.")
 
 
 @check(
@@ -143,7 +142,7 @@ def environment_recorded(project: Project, args: Args) -> Outcome:
     return passed("the environment is recorded")
 
 
-UNDECLARED = Code("undeclared_files", Status.WARNING, "A file is there that nothing declares.")
+UNDECLARED = Code.warning("undeclared_files", "A file is there that nothing declares.")
 
 
 @check("project.no_undeclared_files", applies=always, codes=[UNDECLARED])
@@ -167,7 +166,7 @@ def no_undeclared_files(project: Project, args: Args) -> Outcome:
     return passed("data/derived and data/overrides hold only declared files")
 
 
-NO_README = Code("readme_missing", Status.WARNING, "There is no README.md.")
+NO_README = Code.warning("readme_missing", "There is no README.md.")
 
 
 @check("project.has_readme", applies=always, codes=[NO_README])
@@ -180,8 +179,8 @@ def has_readme(project: Project, args: Args) -> Outcome:
     return passed("README.md exists")
 
 
-UNFINISHED = Code("project_unfinished", Status.WARNING, "The project calls itself unfinished.")
-SELF_FAILED = Code("project_failed", Status.FAILED, "The project calls itself failed.")
+UNFINISHED = Code.warning("project_unfinished", "The project calls itself unfinished.")
+SELF_FAILED = Code.failure("project_failed", "The project calls itself failed.")
 
 
 @check(

@@ -16,12 +16,9 @@ from oms_checks.checks.shared import (
     value_at_key,
 )
 from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
-
-F = Status.FAILED
 
 
 class ExistsArgs(Args):
@@ -51,7 +48,7 @@ class SchemaArgs(Args):
     wanted: str = Field(alias="schema")
 
 
-OTHER_SCHEMA = Code("schema_mismatch", F, "The manifest names another schema.")
+OTHER_SCHEMA = Code.failure("schema_mismatch", "The manifest names another schema.")
 
 
 @check("project.schema_is", applies=None, codes=[OTHER_SCHEMA])
@@ -64,7 +61,7 @@ class StatusArgs(Args):
     status: str
 
 
-OTHER_STATUS = Code("status_mismatch", F, "The project has another status.")
+OTHER_STATUS = Code.failure("status_mismatch", "The project has another status.")
 
 
 @check("project.status_is", applies=None, codes=[OTHER_STATUS])
@@ -77,7 +74,7 @@ class StatusesArgs(Args):
     statuses: list[str]
 
 
-NOT_IN_SET = Code("status_not_in_set", F, "The project has none of the statuses.")
+NOT_IN_SET = Code.failure("status_not_in_set", "The project has none of the statuses.")
 
 
 @check("project.status_in", applies=None, codes=[NOT_IN_SET])
@@ -86,8 +83,10 @@ def status_in(project: Project, args: StatusesArgs) -> Outcome:
     return _is_among(project, ("project", "status"), args.statuses, NOT_IN_SET)
 
 
-NO_PREDICATES = Code("predicates_undeclared", Status.WARNING, "The source states no predicate.")
-HALF_PREDICATE = Code("predicate_fields_missing", F, "A predicate lacks its field or its value.")
+NO_PREDICATES = Code.warning("predicates_undeclared", "The source states no predicate.")
+HALF_PREDICATE = Code.failure(
+    "predicate_fields_missing", "A predicate lacks its field or its value."
+)
 
 
 @check(
@@ -147,7 +146,7 @@ class CountArgs(Args):
     count: int
 
 
-OTHER_COUNT = Code("override_count_mismatch", F, "There is another number of overrides.")
+OTHER_COUNT = Code.failure("override_count_mismatch", "There is another number of overrides.")
 
 
 @check("overrides.declared_count", applies=None, codes=[OTHER_COUNT], reads=["overrides"])
@@ -167,7 +166,7 @@ class GroupsArgs(Args):
     groups: list[str]
 
 
-NO_GROUP = Code("layer_group_missing", F, "A layer group is not declared.")
+NO_GROUP = Code.failure("layer_group_missing", "A layer group is not declared.")
 
 
 @check("presentation.required_layer_groups_exist", applies=None, codes=[NO_GROUP, MISSING_ARGUMENT])
@@ -187,7 +186,7 @@ def _roles(project: Project) -> set[str]:
     return {str(x.semantic_role) for x in layers if is_present(x.semantic_role)}
 
 
-ALIKE = Code("indistinguishable_layers", F, "All of the map's layers have one role.")
+ALIKE = Code.failure("indistinguishable_layers", "All of the map's layers have one role.")
 
 
 @check(
@@ -211,7 +210,7 @@ class OtherArgs(Args):
     required_shared_keys: list[str] | None = None
 
 
-DRIFT = Code("ux_semantics_drift", F, "The two projects present themselves differently.")
+DRIFT = Code.failure("ux_semantics_drift", "The two projects present themselves differently.")
 
 
 @check("presentation.consistent_with", applies=None, codes=[DRIFT], reads=["presentation"])

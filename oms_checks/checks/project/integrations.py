@@ -12,7 +12,6 @@ from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import is_within, normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest import sections
 from oms_checks.manifest.processing import Output
@@ -21,7 +20,7 @@ from oms_checks.project import inventory, meaning
 from oms_checks.project.clutter import files_without_clutter
 from oms_checks.project.folder import Project
 
-F, SECTION = Status.FAILED, "integrations"
+SECTION = "integrations"
 RECEIPT = "openmapstack-integration-evidence/v1"
 _OWNERS = {
     "ingestion": ("file", "dlt"),
@@ -31,11 +30,15 @@ _OWNERS = {
 }
 _REBUILD = "run the pipeline again, so that it rewrites the receipt"
 
-INVALID = Code(
-    "integration_binding_invalid", F, "A binding is malformed, or what it binds has changed."
+INVALID = Code.failure(
+    "integration_binding_invalid", "A binding is malformed, or what it binds has changed."
 )
-MISSING = Code("integration_artifact_missing", F, "The receipt or one of its files is unreadable.")
-MISMATCH = Code("integration_evidence_mismatch", F, "The receipt describes other files or facts.")
+MISSING = Code.failure(
+    "integration_artifact_missing", "The receipt or one of its files is unreadable."
+)
+MISMATCH = Code.failure(
+    "integration_evidence_mismatch", "The receipt describes other files or facts."
+)
 
 
 _ERRORS = {sections.SectionInvalid: INVALID, sections.OtherVersion: UNAVAILABLE}

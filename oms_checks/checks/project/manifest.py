@@ -9,7 +9,6 @@ from oms_checks.checks.expectations import argument_problems
 from oms_checks.checks.registry import Args, Target, always, check, when
 from oms_checks.checks.shared import MISSING_ARGUMENT, RUN_AGAIN, ReportArgs, with_report
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, plural
 from oms_checks.manifest import rules
 from oms_checks.project import inventory, lineage, records
@@ -29,7 +28,7 @@ def parses(project: Project, args: Args) -> Outcome:
     )
 
 
-SCHEMA_INVALID = Code("manifest_schema_invalid", Status.FAILED, "A key is missing or malformed.")
+SCHEMA_INVALID = Code.failure("manifest_schema_invalid", "A key is missing or malformed.")
 
 
 @check("project.conforms_to_schema", applies=always, codes=[SCHEMA_INVALID])
@@ -45,7 +44,7 @@ def conforms_to_schema(project: Project, args: Args) -> Outcome:
     return passed(f"{project.manifest.name} has the structure of openmapstack-project/v1")
 
 
-REPEATED = Code("manifest_key_repeated", Status.FAILED, "A mapping has the same key twice.")
+REPEATED = Code.failure("manifest_key_repeated", "A mapping has the same key twice.")
 
 
 @check("project.keys_unique", applies=always, codes=[REPEATED])
@@ -65,7 +64,7 @@ def keys_unique(project: Project, args: Args) -> Outcome:
     return passed("no key is repeated")
 
 
-UNRESOLVED = Code("graph_unresolved", Status.FAILED, "A name is undefined, or is defined twice.")
+UNRESOLVED = Code.failure("graph_unresolved", "A name is undefined, or is defined twice.")
 
 
 @check(
@@ -94,9 +93,9 @@ def declared_entrypoint(project: Project) -> Iterator[Target]:
     yield Target({"pipeline_path": path}, ("runtime", "implementation"), shown=shown)
 
 
-PIPELINE_MISSING = Code("pipeline_missing", Status.FAILED, "The entrypoint does not exist.")
-DUPLICATED = Code("duplicated_pipeline_logic", Status.FAILED, "A wrapper has its own `main`.")
-UNADDRESSED = Code("entrypoint_unaddressed", Status.NOT_TESTABLE, "The command names no file.")
+PIPELINE_MISSING = Code.failure("pipeline_missing", "The entrypoint does not exist.")
+DUPLICATED = Code.failure("duplicated_pipeline_logic", "A wrapper has its own `main`.")
+UNADDRESSED = Code.untested("entrypoint_unaddressed", "The command names no file.")
 
 
 @check(
@@ -134,8 +133,8 @@ def _has_its_own_main(code: bytes, module: str) -> bool:
     return defines and not any(module in (name or "").split(".") for name in imported)
 
 
-NO_ASSUMPTIONS = Code("no_assumptions_declared", Status.WARNING, "No assumption is stated.")
-NO_RATIONALE = Code("assumption_missing_rationale", Status.FAILED, "An assumption is unexplained.")
+NO_ASSUMPTIONS = Code.warning("no_assumptions_declared", "No assumption is stated.")
+NO_RATIONALE = Code.failure("assumption_missing_rationale", "An assumption is unexplained.")
 
 
 @check(
@@ -163,9 +162,9 @@ def assumptions_have_rationale(project: Project, args: Args) -> Outcome:
     return passed(f"{plural(len(assumptions), 'assumption')} stated, with rationale")
 
 
-WITHOUT_REPORT = Code("validated_without_report", Status.FAILED, "`validated`, with no report.")
-LAUNDERING = Code("status_laundering", Status.FAILED, "The status is better than its evidence.")
-UNDERSTATED = Code("status_understated", Status.FAILED, "The status does not match its evidence.")
+WITHOUT_REPORT = Code.failure("validated_without_report", "`validated`, with no report.")
+LAUNDERING = Code.failure("status_laundering", "The status is better than its evidence.")
+UNDERSTATED = Code.failure("status_understated", "The status does not match its evidence.")
 
 
 @check(
@@ -199,7 +198,7 @@ def declared_files(project: Project) -> Iterator[Target]:
         yield Target({"files": paths})
 
 
-FILES_MISSING = Code("declared_files_missing", Status.FAILED, "A declared file does not exist.")
+FILES_MISSING = Code.failure("declared_files_missing", "A declared file does not exist.")
 
 
 @check(
@@ -222,8 +221,8 @@ def declared_files_exist(project: Project, args: FilesArgs) -> Outcome:
     return passed(f"{plural(len(args.files), 'declared file')} found")
 
 
-PARAMETERS_INVALID = Code("parameters_invalid", Status.FAILED, "A parameter breaks the format.")
-NO_PARAMETERS = Code("parameters_undeclared", Status.NOT_TESTABLE, "There is no parameter.")
+PARAMETERS_INVALID = Code.failure("parameters_invalid", "A parameter breaks the format.")
+NO_PARAMETERS = Code.untested("parameters_undeclared", "There is no parameter.")
 
 
 @check(

@@ -9,7 +9,6 @@ from oms_checks.checks.registry import check
 from oms_checks.checks.shared import PathArgs, value_at_key
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project.folder import Project
 
@@ -59,9 +58,9 @@ class CommandArgs(PathArgs):
     expected: Annotated[list[str], AfterValidator(_is_a_command)]
 
 
-NOT_JSON = Code("json_invalid", Status.FAILED, "The plan is not JSON.")
-INVALID = Code("tiler_command_invalid", Status.FAILED, "It is not a command of a known tiler.")
-MISMATCH = Code("tiler_command_mismatch", Status.FAILED, "Its tool, files or options differ.")
+NOT_JSON = Code.failure("json_invalid", "The plan is not JSON.")
+INVALID = Code.failure("tiler_command_invalid", "It is not a command of a known tiler.")
+MISMATCH = Code.failure("tiler_command_mismatch", "Its tool, files or options differ.")
 
 
 @check(

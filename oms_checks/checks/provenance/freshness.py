@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from oms_checks.checks.provenance.sources import SourceArgs
 from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.findings import Code, Outcome, Place, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project import addresses, inventory, records
 from oms_checks.project.folder import Project, remembered
 from oms_checks.project.lineage import sources_of_outputs
 from oms_checks.project.pins import EXPIRY_DAYS, days_left, is_expiring
 
-OUT_OF_DATE = Code("output_out_of_date", Status.WARNING, "A source changed after the last run.")
+OUT_OF_DATE = Code.warning("output_out_of_date", "A source changed after the last run.")
 
 
 class OutputArgs(Args):
@@ -51,12 +50,7 @@ def output_up_to_date(project: Project, args: OutputArgs) -> Outcome:
     Limits: it follows the declared steps, and says nothing about changes to the code.
     """
     recorded, names = records.recorded_digests(project), _upstream_files(project)
-    changed = [
-        name
-        for name in names[args.output]
-        if not project.is_file(name) or project.digest(name) != recorded[name]
-    ]
-    if changed:
+    if changed := project.differing({name: recorded[name] for name in names[args.output]}):
         shown = listing(inventory.named_with_source(project, name) for name in changed)
         return OUT_OF_DATE.found(
             f"output {args.output} is out of date: {shown} changed after it was built",
@@ -66,7 +60,7 @@ def output_up_to_date(project: Project, args: OutputArgs) -> Outcome:
     return passed(f"no source file of output {args.output} has changed since the latest run")
 
 
-EXPIRING = Code("pin_expiring", Status.WARNING, "The backend will not keep the snapshot for long.")
+EXPIRING = Code.warning("pin_expiring", "The backend will not keep the snapshot for long.")
 
 
 def each_backend_snapshot(project: Project) -> Iterator[Target]:

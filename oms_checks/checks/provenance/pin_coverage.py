@@ -6,19 +6,16 @@ from oms_checks.checks.provenance.sources import SourceArgs, each_source
 from oms_checks.checks.registry import check
 from oms_checks.core.findings import Code, Outcome, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.project import addresses
 from oms_checks.project.folder import SOURCE_FOLDER, Project
 from oms_checks.project.sidecars import sidecars_of
 
-NO_BYTES = Code("no_pinned_bytes", Status.NOT_TESTABLE, "It names a version, but pins no file.")
-OTHER_FILE = Code("pin_names_other_file", Status.WARNING, "The pin seems to be another source's.")
-SIDECAR_CHANGED = Code(
-    "sidecar_changed", Status.FAILED, "A sidecar of the pinned file has changed."
-)
-OTHER_COPY = Code("opened_copy_differs", Status.FAILED, "The script's file is not the pinned one.")
-SIDECARS_UNPINNED = Code("sidecars_unpinned", Status.NOT_TESTABLE, "The pin covers no sidecar.")
+NO_BYTES = Code.untested("no_pinned_bytes", "It names a version, but pins no file.")
+OTHER_FILE = Code.warning("pin_names_other_file", "The pin seems to be another source's.")
+SIDECAR_CHANGED = Code.failure("sidecar_changed", "A sidecar of the pinned file has changed.")
+OTHER_COPY = Code.failure("opened_copy_differs", "The script's file is not the pinned one.")
+SIDECARS_UNPINNED = Code.untested("sidecars_unpinned", "The pin covers no sidecar.")
 
 
 @check(

@@ -13,7 +13,6 @@ from oms_checks.checks.shared import NOT_READ, column_names
 from oms_checks.core.errors import CrsUnresolved, DatasetUnreadable
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import IDENTIFIER, listing, plural, spelling
 from oms_checks.datasets.formats import READABLE, Format, by_name
 from oms_checks.datasets.scanning import Measure
@@ -30,9 +29,9 @@ _GEOMETRY_NAMES = re.compile(
     "(the_|wkb_|ms)?geom(etry)?(_col)?|shape|wkt|geometria|fid", re.IGNORECASE
 )
 
-FALSE = Code("source_claim_false", Status.FAILED, "The pinned file contradicts the manifest.")
-DOUBTFUL = Code("source_claim_doubtful", Status.WARNING, "The file does not seem to fit a claim.")
-INVALID = Code("source_geometry_invalid", Status.WARNING, "The source has invalid geometries.")
+FALSE = Code.failure("source_claim_false", "The pinned file contradicts the manifest.")
+DOUBTFUL = Code.warning("source_claim_doubtful", "The file does not seem to fit a claim.")
+INVALID = Code.warning("source_geometry_invalid", "The source has invalid geometries.")
 
 
 def each_readable_source(project: Project) -> Iterator[Target]:

@@ -8,7 +8,6 @@ from functools import partial
 from oms_checks.checks.registry import Applies, Args, Target, always, check
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.secrets import Key, find_in_document
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, plural
 from oms_checks.manifest.rules import unfilled_values
 from oms_checks.manifest.sources import Source
@@ -20,8 +19,8 @@ SOURCES = ["sources"]
 all_sources_check = partial(check, applies=always, reads=SOURCES)
 _UNRESOLVED = re.compile("unknown|not stated|unresolved|tbd|todo", re.IGNORECASE)
 
-NO_SOURCES = Code("no_sources", Status.FAILED, "The project declares no source.")
-NOT_DECLARED = Code("source_not_declared", Status.FAILED, "There is no source of that name.")
+NO_SOURCES = Code.failure("no_sources", "The project declares no source.")
+NOT_DECLARED = Code.failure("source_not_declared", "There is no source of that name.")
 
 
 class SourceArgs(Args):
@@ -54,9 +53,7 @@ def _blank(project: Project, key: str, values: dict[str, object]) -> list[Proble
     ]
 
 
-ACCESS_MISSING = Code(
-    "provider_access_missing", Status.FAILED, "The provider, method or time is missing."
-)
+ACCESS_MISSING = Code.failure("provider_access_missing", "The provider, method or time is missing.")
 
 
 @all_sources_check(
@@ -79,19 +76,19 @@ def provider_and_access(project: Project, args: Args) -> Outcome:
 
 _PIN_FINDINGS = {
     PinState.INVALID: (
-        Code("pin_invalid", Status.FAILED, "A pin is malformed."),
+        Code.failure("pin_invalid", "A pin is malformed."),
         "correct the pin",
     ),
     PinState.NOT_REPRODUCIBLE: (
-        Code("not_reproducible", Status.FAILED, "The pinned data has changed or is gone."),
+        Code.failure("not_reproducible", "The pinned data has changed or is gone."),
         "restore what was pinned; if the change is meant, pin it anew and run the pipeline again",
     ),
     PinState.UNPINNED: (
-        Code("source_unpinned", Status.FAILED, "Nothing says which version was used."),
+        Code.failure("source_unpinned", "Nothing says which version was used."),
         "keep a copy under data/source and pin it, or name a version that cannot change",
     ),
     PinState.UNVERIFIED: (
-        Code("pin_unverified", Status.NOT_TESTABLE, "Nothing shows that the snapshot exists."),
+        Code.untested("pin_unverified", "Nothing shows that the snapshot exists."),
         "confirm that it can be read and record that under pin.verification, or pin a local copy",
     ),
 }
@@ -149,7 +146,7 @@ def source_pinned(project: Project, args: SourceArgs) -> Outcome:
     return replace(outcome, data={**outcome.data, **{k: v for k, v in facts.items() if v}})
 
 
-CREDENTIALS = Code("inline_credentials", Status.FAILED, "A secret is written in the project.")
+CREDENTIALS = Code.failure("inline_credentials", "A secret is written in the project.")
 
 
 @check("provenance.no_inline_credentials", applies=always, codes=[NO_SOURCES, CREDENTIALS])
@@ -179,8 +176,8 @@ class LicenseArgs(Args):
     required_for: tuple[str, ...] | None = None
 
 
-LICENSE_MISSING = Code("license_missing", Status.FAILED, "A source has no licence.")
-LICENSE_UNRESOLVED = Code("license_unresolved", Status.WARNING, "A licence is said to be unknown.")
+LICENSE_MISSING = Code.failure("license_missing", "A source has no licence.")
+LICENSE_UNRESOLVED = Code.warning("license_unresolved", "A licence is said to be unknown.")
 
 
 @all_sources_check(
@@ -213,7 +210,7 @@ def _is_unresolved(source: Source) -> bool:
     return bool(_UNRESOLVED.search(f"{source.license.name} {source.license.status}"))
 
 
-NO_RATIONALE = Code("rationale_missing", Status.FAILED, "A source's choice is unexplained.")
+NO_RATIONALE = Code.failure("rationale_missing", "A source's choice is unexplained.")
 
 
 @all_sources_check("provenance.rationale_present", codes=[NO_SOURCES, NO_RATIONALE])
@@ -229,7 +226,7 @@ def rationale_present(project: Project, args: Args) -> Outcome:
     return passed(f"a rationale is given for {plural(len(sources), 'source')}")
 
 
-UNDESCRIBED = Code("source_undescribed", Status.FAILED, "A required value of a source is unfilled.")
+UNDESCRIBED = Code.failure("source_undescribed", "A required value of a source is unfilled.")
 
 
 @check(
@@ -255,9 +252,9 @@ def source_described(project: Project, args: SourceArgs) -> Outcome:
     return passed(f"source {args.source} is fully described")
 
 
-UNCOUNTED = Code("completeness_undeclared", Status.WARNING, "No counts are recorded.")
-HALF_COUNTED = Code("completeness_incomplete_fields", Status.WARNING, "One count is lacking.")
-TRUNCATED = Code("completeness_mismatch", Status.FAILED, "The matched and returned counts differ.")
+UNCOUNTED = Code.warning("completeness_undeclared", "No counts are recorded.")
+HALF_COUNTED = Code.warning("completeness_incomplete_fields", "One count is lacking.")
+TRUNCATED = Code.failure("completeness_mismatch", "The matched and returned counts differ.")
 
 
 @check(

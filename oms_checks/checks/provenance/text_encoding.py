@@ -6,11 +6,10 @@ from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.encodings import Encoding, encoding_of
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.project import addresses
 from oms_checks.project.folder import Project
 
-ASSUMED = Code("encoding_assumed", Status.WARNING, "A legacy encoding had to be assumed.")
+ASSUMED = Code.warning("encoding_assumed", "A legacy encoding had to be assumed.")
 
 
 def assumed_encodings(project: Project) -> dict[str, Encoding]:

@@ -24,8 +24,8 @@ WORKSPACE = "<workspace>"  # stands for the temporary folder, so that reports ar
 _DRIVER = re.compile(r"\s+-> `")  # GDAL follows an error with a list of all its drivers
 _CHAT = re.compile(rb"chat_history|chat_log|conversation\.json|transcript\.txt", re.IGNORECASE)
 
-CHAT = Code("chat_dependency_found", Status.FAILED, "The code refers to a conversation.")
-NO_CODE = Code("dependencies_undeclared", Status.NOT_TESTABLE, "There is no code file to read.")
+CHAT = Code.failure("chat_dependency_found", "The code refers to a conversation.")
+NO_CODE = Code.untested("dependencies_undeclared", "There is no code file to read.")
 
 
 @check("rerun.no_chat_dependency", applies=always, manifest=False, codes=[CHAT, NO_CODE])
@@ -78,31 +78,29 @@ def rerun_target(key: tuple[str, ...] = (), **args: object) -> Target:
     return Target({"rerun_workspace": WORKSPACE, **args}, key)
 
 
-NO_EVIDENCE = Code("evidence_missing", Status.NOT_TESTABLE, "No rerun is recorded in that folder.")
-FAILED = Code(
-    "clean_rerun_failed", Status.FAILED, "The pipeline failed, or its result is not valid."
-)
-NO_RUNTIME = Code("runtime_unavailable", Status.NOT_TESTABLE, "This machine cannot run it.")
+NO_EVIDENCE = Code.untested("evidence_missing", "No rerun is recorded in that folder.")
+FAILED = Code.failure("clean_rerun_failed", "The pipeline failed, or its result is not valid.")
+NO_RUNTIME = Code.untested("runtime_unavailable", "This machine cannot run it.")
 
-LEAK = Code("secret_in_output", Status.WARNING, "The pipeline prints something like a secret.")
+LEAK = Code.warning("secret_in_output", "The pipeline prints something like a secret.")
 _CONDUCT = {
     "original_files": (
-        Code("read_original_project", Status.FAILED, "It read the project, and not its copy."),
+        Code.failure("read_original_project", "It read the project, and not its copy."),
         "the rerun read the original project's",
         "use paths relative to the pipeline's own folder, and build each output anew",
     ),
     "outside_files": (
-        Code("read_outside_workspace", Status.WARNING, "It read data that the project lacks."),
+        Code.warning("read_outside_workspace", "It read data that the project lacks."),
         "the rerun read data from outside its workspace:",
         "copy that data into data/source, and declare it as a source",
     ),
     "network": (
-        Code("network_used", Status.WARNING, "It connected to a local or remote server."),
+        Code.warning("network_used", "It connected to a local or remote server."),
         "the rerun connected to",
         "pin what it fetches, and read the pinned copy",
     ),
     "unused_sources": (
-        Code("source_not_read", Status.WARNING, "It did not use a pinned source."),
+        Code.warning("source_not_read", "It did not use a pinned source."),
         "the rerun wrote its outputs without opening source",
         "read the pinned file, or remove the source",
     ),
@@ -167,8 +165,8 @@ class VariedArgs(RerunArgs):
     factor: str
 
 
-DEPENDS = Code("output_depends_on_environment", Status.FAILED, "The setting changes an output.")
-BREAKS = Code("variation_failed", Status.WARNING, "The pipeline does not run with that setting.")
+DEPENDS = Code.failure("output_depends_on_environment", "The setting changes an output.")
+BREAKS = Code.warning("variation_failed", "The pipeline does not run with that setting.")
 
 
 @check(
@@ -206,13 +204,13 @@ class SourcesArgs(Args):
     require_complete_tree: bool = False
 
 
-MUTATED = Code("source_mutated", Status.FAILED, "The pipeline changed or deleted an input.")
-ADDED = Code("source_added", Status.WARNING, "The pipeline added a file to the inputs.")
-NO_PATHS = Code("no_paths_declared", Status.NOT_TESTABLE, "No input was named.")
-NO_BASELINE = Code("baseline_missing", Status.NOT_TESTABLE, "There is nothing to compare with.")
-HALF_BASELINE = Code("baseline_incomplete", Status.NOT_TESTABLE, "A named input has no digest.")
-GONE = Code("file_missing", Status.NOT_TESTABLE, "A named input is not in the project.")
-OTHER_TREE = Code("source_baseline_incomplete", Status.FAILED, "The digests are of other files.")
+MUTATED = Code.failure("source_mutated", "The pipeline changed or deleted an input.")
+ADDED = Code.warning("source_added", "The pipeline added a file to the inputs.")
+NO_PATHS = Code.untested("no_paths_declared", "No input was named.")
+NO_BASELINE = Code.untested("baseline_missing", "There is nothing to compare with.")
+HALF_BASELINE = Code.untested("baseline_incomplete", "A named input has no digest.")
+GONE = Code.untested("file_missing", "A named input is not in the project.")
+OTHER_TREE = Code.failure("source_baseline_incomplete", "The digests are of other files.")
 _NEVER_OVER = "write corrections as overrides and results as outputs, never over a source"
 
 

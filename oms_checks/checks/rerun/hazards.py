@@ -8,7 +8,6 @@ from oms_checks.checks.rerun.execution import RerunArgs, rerun_target
 from oms_checks.core.errors import RerunIncomplete
 from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.records.runs import AcceptedHazardRecord
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.execution.watcher.events import Events, RecordedHazard
 from oms_checks.project.folder import Project
@@ -73,7 +72,7 @@ _MEANINGS = {
     "warning_silenced": "The script silenced a warning that data was lost or misread.",
     "warning_printed": "A library or a program warned that data was lost or misread.",
 }
-CODES = {name: Code(name, Status.WARNING, meaning) for name, meaning in _MEANINGS.items()}
+CODES = {name: Code.warning(name, meaning) for name, meaning in _MEANINGS.items()}
 
 
 def hazard_findings(

@@ -21,7 +21,6 @@ from oms_checks.core.errors import DatasetUnreadable, OmsError, RerunIncomplete,
 from oms_checks.core.findings import Code, Json, Outcome, Place, most_urgent, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.records.runs import CleanRerun
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.datasets.formats import is_named_data_folder
 from oms_checks.project import inventory, records
@@ -40,8 +39,11 @@ _VOLATILE = {"run_id", "timestamp", "inputs_hash", "outputs_hash"} | {
 _DIGESTS = ["view_sha256", "analytical_outputs", "bundles", "run_evidence"]
 
 
-class CompareArgs(RerunArgs):
+class BytesArgs(RerunArgs):
     paths: tuple[str, ...]
+
+
+class CompareArgs(BytesArgs):
     ignored_fields: tuple[str, ...] = ()
 
 
@@ -61,9 +63,9 @@ def each_rebuilt(*, tables: bool) -> Applies:
     return applies
 
 
-MISSING = Code("output_missing", Status.FAILED, "The output is absent on one side.")
-CHANGED = Code("output_semantically_changed", Status.FAILED, "The rebuilt output differs.")
-UNCOMPARABLE = Code("normalize_error", Status.NOT_TESTABLE, "One of the two copies is unreadable.")
+MISSING = Code.failure("output_missing", "The output is absent on one side.")
+CHANGED = Code.failure("output_semantically_changed", "The rebuilt output differs.")
+UNCOMPARABLE = Code.untested("normalize_error", "One of the two copies is unreadable.")
 _COMPARE_CODES = [MISSING, CHANGED, UNSUPPORTED, MISSING_ARGUMENT]
 _COMPARE_ERRORS: dict[type[OmsError], Code] = {DatasetUnreadable: UNCOMPARABLE}
 comparison_check = partial(
@@ -172,12 +174,8 @@ def compare_output(
     )
 
 
-class BytesArgs(RerunArgs):
-    paths: tuple[str, ...]
-
-
-ONE_SIDED = Code("output_missing", Status.NOT_TESTABLE, "The output is absent on one side.")
-OTHER_BYTES = Code("output_hash_changed", Status.FAILED, "The rebuilt output has other bytes.")
+ONE_SIDED = Code.untested("output_missing", "The output is absent on one side.")
+OTHER_BYTES = Code.failure("output_hash_changed", "The rebuilt output has other bytes.")
 
 
 @check(
@@ -205,7 +203,7 @@ class ReportRerunArgs(RerunArgs, ReportArgs):
     ignored_fields: tuple[str, ...] = ()
 
 
-REPORT_CHANGED = Code("validation_evidence_changed", Status.FAILED, "The rebuilt report differs.")
+REPORT_CHANGED = Code.failure("validation_evidence_changed", "The rebuilt report differs.")
 
 
 @check(

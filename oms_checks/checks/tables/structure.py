@@ -16,7 +16,6 @@ from oms_checks.core.errors import (
 )
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.scanning import Measure
 from oms_checks.manifest.processing import Output, TableDeclaration
@@ -29,10 +28,10 @@ if TYPE_CHECKING:
     from oms_checks.datasets.model import Layer
 
 ERRORS: dict[type[OmsError], Code] = {
-    FileMissing: Code("table_missing", Status.FAILED, "The table does not exist."),
-    DatasetUnreadable: Code("table_unreadable", Status.FAILED, "The table is corrupt."),
-    UnsupportedFormat: Code("table_reader_unavailable", Status.NOT_TESTABLE, "We do not read it."),
-    ColumnMissing: Code("table_column_missing", Status.FAILED, "A declared column is not there."),
+    FileMissing: Code.failure("table_missing", "The table does not exist."),
+    DatasetUnreadable: Code.failure("table_unreadable", "The table is corrupt."),
+    UnsupportedFormat: Code.untested("table_reader_unavailable", "We do not read it."),
+    ColumnMissing: Code.failure("table_column_missing", "A declared column is not there."),
 }
 table_check = partial(check, manifest=False, errors=ERRORS)
 
@@ -60,9 +59,9 @@ def _table(project: Project, path: str, *columns: str) -> "Layer":
     return project.dataset(path).layer_with(*columns)
 
 
-NO_COLUMNS = Code("table_no_columns", Status.FAILED, "The table has no columns.")
-SUMMARY_ROW = Code("table_summary_row", Status.WARNING, "A row is a total of the others.")
-SAME_COLUMNS = Code("table_duplicate_columns", Status.FAILED, "Two columns have one name.")
+NO_COLUMNS = Code.failure("table_no_columns", "The table has no columns.")
+SUMMARY_ROW = Code.warning("table_summary_row", "A row is a total of the others.")
+SAME_COLUMNS = Code.failure("table_duplicate_columns", "Two columns have one name.")
 
 
 @table_check(
@@ -139,7 +138,7 @@ async def other_rows_readable(project: Project, args: PathArgs) -> Outcome:
     return passed(f"{plural(rows, 'row')} of {plural(len(asked), 'table')} read")
 
 
-NO_ROWS = Code("table_empty", Status.FAILED, "The table has no rows.")
+NO_ROWS = Code.failure("table_empty", "The table has no rows.")
 
 
 @table_check("tables.not_empty", applies=each_table(), planned="each table", codes=[NO_ROWS])
@@ -157,9 +156,9 @@ class ColumnsArgs(PathArgs):
     columns: list[Any]
 
 
-UNDECLARED = Code("table_columns_undeclared", Status.FAILED, "No column is declared.")
-UNKNOWN_TYPE = Code("table_type_unknown", Status.FAILED, "We do not know a declared type.")
-WRONG_TYPE = Code("table_type_mismatch", Status.FAILED, "A value is not of its column's type.")
+UNDECLARED = Code.failure("table_columns_undeclared", "No column is declared.")
+UNKNOWN_TYPE = Code.failure("table_type_unknown", "We do not know a declared type.")
+WRONG_TYPE = Code.failure("table_type_mismatch", "A value is not of its column's type.")
 
 
 @table_check(
@@ -196,9 +195,9 @@ class KeyArgs(PathArgs):
     key: str | list[str]
 
 
-NO_KEY = Code("table_key_undeclared", Status.FAILED, "No key is declared.")
-KEY_BLANK = Code("table_key_null", Status.FAILED, "A row's key is blank.")
-KEY_REPEATS = Code("table_key_duplicate", Status.FAILED, "Two rows have one key.")
+NO_KEY = Code.failure("table_key_undeclared", "No key is declared.")
+KEY_BLANK = Code.failure("table_key_null", "A row's key is blank.")
+KEY_REPEATS = Code.failure("table_key_duplicate", "Two rows have one key.")
 
 
 @table_check(
@@ -238,9 +237,9 @@ def each_download_set(project: Project) -> Iterator[Target]:
 
 
 _DOWNLOADS = ("csv", "xlsx", "json", "parquet")
-UNKNOWN_FORMAT = Code("download_format_unknown", Status.FAILED, "We do not know a format.")
-NO_DOWNLOAD = Code("download_missing", Status.FAILED, "A download does not exist.")
-OTHER_DOWNLOAD = Code("download_mismatch", Status.FAILED, "A download differs from the table.")
+UNKNOWN_FORMAT = Code.failure("download_format_unknown", "We do not know a format.")
+NO_DOWNLOAD = Code.failure("download_missing", "A download does not exist.")
+OTHER_DOWNLOAD = Code.failure("download_mismatch", "A download differs from the table.")
 
 
 @table_check(

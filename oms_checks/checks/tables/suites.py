@@ -13,7 +13,6 @@ from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.sampling import sample_size
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, shorten
 from oms_checks.manifest.evidence import Suite
 from oms_checks.project import addresses
@@ -23,12 +22,12 @@ from oms_checks.suites.adapter import ExpectationResult, RuleError, evaluate
 from oms_checks.suites.reading import SuiteExpectation, SuiteInvalid, condition_columns, rules
 
 KEY = ("validation", "suites")
-BROKEN = Code("suite_expectation_failed", Status.FAILED, "The data breaks the rule.")
-MILD = Code("suite_expectation_warned", Status.WARNING, "It breaks a rule of lower severity.")
-REFUSED = Code("suite_expectation_refused", Status.FAILED, "The rule would run code or SQL.")
-INVALID = Code("suite_invalid", Status.FAILED, "The declaration or the suite's file is malformed.")
-NO_RULES = Code("suite_empty", Status.NOT_TESTABLE, "The suite has no expectation.")
-ERROR = Code("suite_expectation_error", Status.NOT_TESTABLE, "GX could not run the rule.")
+BROKEN = Code.failure("suite_expectation_failed", "The data breaks the rule.")
+MILD = Code.warning("suite_expectation_warned", "It breaks a rule of lower severity.")
+REFUSED = Code.failure("suite_expectation_refused", "The rule would run code or SQL.")
+INVALID = Code.failure("suite_invalid", "The declaration or the suite's file is malformed.")
+NO_RULES = Code.untested("suite_empty", "The suite has no expectation.")
+ERROR = Code.untested("suite_expectation_error", "GX could not run the rule.")
 
 
 class RuleArgs(Args):

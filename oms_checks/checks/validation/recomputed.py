@@ -10,7 +10,6 @@ from oms_checks.checks.registry import Args, Target, check
 from oms_checks.checks.shared import EMPTY
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import addresses, records
 from oms_checks.project.addresses import Address
@@ -92,16 +91,12 @@ def each_claim(project: Project) -> Iterator[Target]:
         yield Target({"id": claim.id}, claim.key, ("outputs", one.key) if one else (), shown=shown)
 
 
-FALSE = Code("claim_false", Status.FAILED, "The data does not meet the declared check.")
-DOUBTED = Code(
-    "claim_doubtful", Status.WARNING, "A layer that the claim may mean does not meet it."
-)
-NULLS = Code("null_values", Status.WARNING, "Nulls leave the expression unknown for some rows.")
-WRONG_FIGURE = Code("evidence_mismatch", Status.FAILED, "A reported row count is not the layer's.")
-ODD_FIGURE = Code("evidence_doubtful", Status.WARNING, "A reported figure is not one that we find.")
-AMBIGUOUS = Code(
-    "claim_ambiguous", Status.NOT_TESTABLE, "It holds for some outputs and not others."
-)
+FALSE = Code.failure("claim_false", "The data does not meet the declared check.")
+DOUBTED = Code.warning("claim_doubtful", "A layer that the claim may mean does not meet it.")
+NULLS = Code.warning("null_values", "Nulls leave the expression unknown for some rows.")
+WRONG_FIGURE = Code.failure("evidence_mismatch", "A reported row count is not the layer's.")
+ODD_FIGURE = Code.warning("evidence_doubtful", "A reported figure is not one that we find.")
+AMBIGUOUS = Code.untested("claim_ambiguous", "It holds for some outputs and not others.")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from oms_checks.manifest.rules import RUN_STATUSES
 from oms_checks.project.folder import Project
 from oms_checks.project.records import Report, read_report, report_status
 
-NO_CHECKS = Code("no_checks_reported", Status.NOT_TESTABLE, "The report has no check to examine.")
+NO_CHECKS = Code.untested("no_checks_reported", "The report has no check to examine.")
 report_check = partial(check, applies=with_report, planned="always")
 
 
@@ -23,8 +23,8 @@ def _no_checks(report: Report) -> Outcome:
     return NO_CHECKS.found(f"{report.name} has no checks", fix=fix, where=[report.place])
 
 
-MISSING = Code("declared_check_missing", Status.FAILED, "A declared check is not in the report.")
-DUPLICATE = Code("duplicate_check", Status.FAILED, "A check is in the report twice.")
+MISSING = Code.failure("declared_check_missing", "A declared check is not in the report.")
+DUPLICATE = Code.failure("duplicate_check", "A check is in the report twice.")
 
 
 @report_check(
@@ -47,7 +47,7 @@ def required_all_present(project: Project, args: ReportArgs) -> Outcome:
     return passed(f"{plural(len(declared), 'declared check')} reported, once each")
 
 
-IMPLICIT = Code("implicit_status", Status.FAILED, "A reported check has no valid status.")
+IMPLICIT = Code.failure("implicit_status", "A reported check has no valid status.")
 
 
 @report_check("validation.no_implicit_pass", manifest=False, codes=[IMPLICIT, NO_CHECKS])
@@ -83,9 +83,9 @@ def status_propagates(project: Project, args: ReportArgs) -> Outcome:
     return (LAUNDERING if better else UNDERSTATED).found(message, fix=fix, where=[report.place])
 
 
-SAYS_FAILED = Code("report_failed", Status.FAILED, "The pipeline reports that a check failed.")
-SAYS_WARNING = Code("report_warning", Status.WARNING, "The pipeline reports a warning or a gap.")
-NOT_WRITTEN = Code("report_not_written", Status.FAILED, "The pipeline has written no report.")
+SAYS_FAILED = Code.failure("report_failed", "The pipeline reports that a check failed.")
+SAYS_WARNING = Code.warning("report_warning", "The pipeline reports a warning or a gap.")
+NOT_WRITTEN = Code.failure("report_not_written", "The pipeline has written no report.")
 
 
 @report_check(

@@ -6,17 +6,15 @@ from oms_checks.checks.registry import check
 from oms_checks.checks.shared import ReportArgs
 from oms_checks.core.errors import GeometryColumnMissing
 from oms_checks.core.findings import Code, Json, Outcome, Place, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.project import records
 from oms_checks.project.folder import Project
 
-F = Status.FAILED
 _PROSE = {"id", "status", "reason", "message", "detail"}
 _METRICS = ("row_count", "invalid_geometry_count", "null_count", "duplicate_count")
 
-NOT_REPORTED = Code("check_missing", F, "The report has no check of that id.")
-PROSE_ONLY = Code("prose_only", F, "The reported check has no evidence but words.")
+NOT_REPORTED = Code.failure("check_missing", "The report has no check of that id.")
+PROSE_ONLY = Code.failure("prose_only", "The reported check has no evidence but words.")
 
 
 def _entry(report: records.Report, name: object) -> Json | None:
@@ -53,9 +51,9 @@ class EvidenceArgs(ReportArgs):
     evidence: Any
 
 
-NO_CONFIG = Code("evidence_config_missing", F, "No number was named to recompute.")
-BAD_CONFIG = Code("evidence_config_invalid", F, "An entry of `evidence` is malformed.")
-MISMATCH = Code("evidence_mismatch", F, "A reported number is not that of the data.")
+NO_CONFIG = Code.failure("evidence_config_missing", "No number was named to recompute.")
+BAD_CONFIG = Code.failure("evidence_config_invalid", "An entry of `evidence` is malformed.")
+MISMATCH = Code.failure("evidence_mismatch", "A reported number is not that of the data.")
 
 
 @check(

@@ -9,7 +9,6 @@ from oms_checks.core import line_ends
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.project import inventory, records
 from oms_checks.project.folder import Project
@@ -17,19 +16,17 @@ from oms_checks.project.starting import CHANGED
 
 _ROLES = ("sample_area", "sample_rows", "sample_fraction")
 
-NO_RUN_ID = Code("run_id_missing", Status.FAILED, "The report names no run.")
-NO_RECORD = Code("run_record_missing", Status.FAILED, "A run that is named has no record.")
-UNREADABLE = Code("run_record_unreadable", Status.FAILED, "The record is not a JSON object.")
-NO_INVENTORY = Code("hash_inventory_missing", Status.FAILED, "The record lists no files.")
-BAD_INVENTORY = Code(
-    "hash_inventory_invalid", Status.FAILED, "A listed file is malformed or absent."
-)
-MISMATCH = Code("hash_mismatch", Status.FAILED, "A digest is not that of the files on disk.")
-INCOMPLETE = Code("hash_inventory_incomplete", Status.FAILED, "A required file is not listed.")
-NO_HASH = Code("hash_missing", Status.FAILED, "The inputs' or outputs' digest is missing.")
-DISAGREE = Code("run_records_disagree", Status.FAILED, "The manifest, report and record disagree.")
-DISTURBED = Code("changed_during_run", Status.FAILED, "An input changed while the pipeline ran.")
-THIN = Code("run_record_incomplete", Status.FAILED, "The record lacks its times or environment.")
+NO_RUN_ID = Code.failure("run_id_missing", "The report names no run.")
+NO_RECORD = Code.failure("run_record_missing", "A run that is named has no record.")
+UNREADABLE = Code.failure("run_record_unreadable", "The record is not a JSON object.")
+NO_INVENTORY = Code.failure("hash_inventory_missing", "The record lists no files.")
+BAD_INVENTORY = Code.failure("hash_inventory_invalid", "A listed file is malformed or absent.")
+MISMATCH = Code.failure("hash_mismatch", "A digest is not that of the files on disk.")
+INCOMPLETE = Code.failure("hash_inventory_incomplete", "A required file is not listed.")
+NO_HASH = Code.failure("hash_missing", "The inputs' or outputs' digest is missing.")
+DISAGREE = Code.failure("run_records_disagree", "The manifest, report and record disagree.")
+DISTURBED = Code.failure("changed_during_run", "An input changed while the pipeline ran.")
+THIN = Code.failure("run_record_incomplete", "The record lacks its times or environment.")
 
 
 class RecordArgs(ReportArgs):
@@ -152,9 +149,9 @@ class RunsArgs(Args):
     runs_dir: str = records.RUNS_FOLDER
 
 
-NO_RUNS = Code("runs_dir_missing", Status.NOT_TESTABLE, "There is no run record to examine.")
-PROMOTED = Code("sampled_run_promoted", Status.FAILED, "The latest run is a sampled one.")
-BAD_SAMPLE = Code("sample_record_invalid", Status.FAILED, "A record's sampling is malformed.")
+NO_RUNS = Code.untested("runs_dir_missing", "There is no run record to examine.")
+PROMOTED = Code.failure("sampled_run_promoted", "The latest run is a sampled one.")
+BAD_SAMPLE = Code.failure("sample_record_invalid", "A record's sampling is malformed.")
 
 
 @check(

@@ -10,21 +10,23 @@ from pydantic import Field
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code
-from oms_checks.core.status import Status
 from oms_checks.views import browser
 
 T = TypeVar("T")
-N = Status.NOT_TESTABLE
 TOOL = "Playwright and Chromium"
 ALLOW_REMOTE = "add --allow-remote, or keep those files in the project"
 
-WITHHELD = Code("remote_content_withheld", N, "It may need remote content that was not allowed.")
+WITHHELD = Code.untested(
+    "remote_content_withheld", "It may need remote content that was not allowed."
+)
 BROWSER_ERRORS: dict[type[OmsError], Code] = {
-    browser.PlaywrightUnavailable: Code(
-        "playwright_unavailable", N, "Playwright is not installed."
+    browser.PlaywrightUnavailable: Code.untested(
+        "playwright_unavailable", "Playwright is not installed."
     ),
-    browser.BrowserUnavailable: Code("browser_unavailable", N, "Chromium does not start."),
-    browser.BrowserError: Code("browser_error", N, "The browser could not finish with the page."),
+    browser.BrowserUnavailable: Code.untested("browser_unavailable", "Chromium does not start."),
+    browser.BrowserError: Code.untested(
+        "browser_error", "The browser could not finish with the page."
+    ),
 }
 
 Size = Annotated[str, Field(pattern=r"^[1-9]\d{1,3}[xX][1-9]\d{1,3}$")]

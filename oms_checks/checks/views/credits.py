@@ -3,7 +3,6 @@
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import SectionInvalid
 from oms_checks.project.folder import Project
@@ -11,15 +10,14 @@ from oms_checks.views import credits
 from oms_checks.views.markup import VisibilityUnknown
 from oms_checks.views.qgis import NoQgsDocument, NotAZip
 
-F = Status.FAILED
 REBUILD = "build the view again, with the manifest's credits and the time of this run"
 
-UNDECLARED = Code("credits_legacy_missing", Status.WARNING, "The project declares no credits.")
-INVALID = Code("credits_declaration_invalid", F, "The author, toolkit or time is incomplete.")
-MISMATCH = Code("credits_rendered_mismatch", F, "A view's credits are absent, hidden or different.")
-AMBIGUOUS = Code(
-    "credits_visibility_ambiguous", Status.NOT_TESTABLE, "Only a browser can tell if they show."
+UNDECLARED = Code.warning("credits_legacy_missing", "The project declares no credits.")
+INVALID = Code.failure("credits_declaration_invalid", "The author, toolkit or time is incomplete.")
+MISMATCH = Code.failure(
+    "credits_rendered_mismatch", "A view's credits are absent, hidden or different."
 )
+AMBIGUOUS = Code.untested("credits_visibility_ambiguous", "Only a browser can tell if they show.")
 
 
 @check(

@@ -6,7 +6,6 @@ from oms_checks.checks.registry import Applies, Args, Target, check, when
 from oms_checks.core.digests import parse_digest
 from oms_checks.core.files import read_json
 from oms_checks.core.findings import Code, Json, Outcome, Place, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.presentation import Delivery, DeliveryTarget
 from oms_checks.manifest.processing import Output
@@ -15,13 +14,12 @@ from oms_checks.project.outputs import outputs_shown_as
 from oms_checks.views.qgis import NoQgsDocument, NotAZip
 from oms_checks.views.receipts import OUTPUTS, contradictions, embedded_metadata
 
-F = Status.FAILED
 SCHEMA = "openmapstack-delivery/v1"
 _SUFFIXES = {"dashboard": ".html", "observable": ".html", "qgis": ".qgz"}
 _REBUILD = "build the view and its receipt again, after the outputs"
 
-INVALID = Code(
-    "delivery_declaration_invalid", F, "A target is incomplete, or names the wrong outputs."
+INVALID = Code.failure(
+    "delivery_declaration_invalid", "A target is incomplete, or names the wrong outputs."
 )
 
 
@@ -95,11 +93,15 @@ def each_target(name: str, *kinds: str) -> Applies:
     return applies
 
 
-UNKNOWN = Code("delivery_target_unknown", F, "No target has that id.")
-MISSING = Code("delivery_artifact_missing", F, "The view, its receipt or an input does not exist.")
-MALFORMED = Code("delivery_evidence_invalid", F, "The receipt or the view cannot be read as one.")
-MISMATCH = Code("delivery_evidence_mismatch", F, "The receipt describes other files or facts.")
-NO_PROVENANCE = Code("delivery_provenance_missing", F, "The view does not carry its metadata.")
+UNKNOWN = Code.failure("delivery_target_unknown", "No target has that id.")
+MISSING = Code.failure(
+    "delivery_artifact_missing", "The view, its receipt or an input does not exist."
+)
+MALFORMED = Code.failure(
+    "delivery_evidence_invalid", "The receipt or the view cannot be read as one."
+)
+MISMATCH = Code.failure("delivery_evidence_mismatch", "The receipt describes other files or facts.")
+NO_PROVENANCE = Code.failure("delivery_provenance_missing", "The view does not carry its metadata.")
 
 
 @check(

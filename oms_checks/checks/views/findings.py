@@ -8,7 +8,6 @@ from oms_checks.core.errors import FileMissing, ReportMissing, ReportUnreadable
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest import sections
 from oms_checks.manifest.processing import Output
@@ -22,9 +21,9 @@ from oms_checks.views.findings import (
     read_findings,
 )
 
-UNDECLARED = Code("findings_undeclared", Status.FAILED, "The manifest has no `findings`.")
-INCONSISTENT = Code(
-    "findings_inconsistent", Status.FAILED, "The findings are absent, malformed or out of date."
+UNDECLARED = Code.failure("findings_undeclared", "The manifest has no `findings`.")
+INCONSISTENT = Code.failure(
+    "findings_inconsistent", "The findings are absent, malformed or out of date."
 )
 _UNREADABLE = (
     sections.SectionInvalid,

@@ -6,7 +6,6 @@ from pydantic import ValidationError
 
 from oms_checks.checks.registry import Args, check, when
 from oms_checks.core.findings import Code, Outcome, Problem, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.sections import DESIGN_LANGUAGE, View, faults_of
 from oms_checks.project.folder import Project
@@ -14,8 +13,8 @@ from oms_checks.views.declared import path_of, view_manifest, views
 
 _ARCHETYPES = ("workspace", "report")
 
-UNRESOLVED = Code("view_output_unresolved", Status.FAILED, "A view names no HTML output.")
-INVALID = Code("view_declaration_invalid", Status.FAILED, "A view is malformed, or is repeated.")
+UNRESOLVED = Code.failure("view_output_unresolved", "A view names no HTML output.")
+INVALID = Code.failure("view_declaration_invalid", "A view is malformed, or is repeated.")
 
 
 def has_views(project: Project) -> bool:

@@ -9,7 +9,6 @@ from oms_checks.checks.shared import as_mapping, column_names
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
 from oms_checks.core.secrets import Key
-from oms_checks.core.status import Status
 from oms_checks.core.text import is_present, listing, plural
 from oms_checks.manifest.presentation import Controls, FilterControl, VariantControl
 from oms_checks.manifest.processing import Output
@@ -23,8 +22,8 @@ LAYERS = ("presentation", "map", "layers")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d)[, ](?=\d{3}(?!\d))")
 
-NO_LAYERS = Code("no_layers_declared", Status.WARNING, "The map declares no layer.")
-NO_ROLE = Code("semantic_role_missing", Status.FAILED, "A layer has no role.")
+NO_LAYERS = Code.warning("no_layers_declared", "The map declares no layer.")
+NO_ROLE = Code.failure("semantic_role_missing", "A layer has no role.")
 
 
 @check(
@@ -48,8 +47,8 @@ def layers_use_semantic_roles(project: Project, args: Args) -> Outcome:
     return passed(f"{plural(len(layers), 'map layer')} with a semantic role")
 
 
-DRIFT = Code("control_pipeline_drift", Status.FAILED, "A control does not start where the run did.")
-UNMATCHED = Code("controls_unmatched", Status.NOT_TESTABLE, "No control can be tied to a step.")
+DRIFT = Code.failure("control_pipeline_drift", "A control does not start where the run did.")
+UNMATCHED = Code.untested("controls_unmatched", "No control can be tied to a step.")
 
 
 def _declared_controls(project: Project) -> dict[Key, Controls]:
@@ -185,7 +184,7 @@ def _column_names(value: object) -> Iterator[object]:
         yield value
 
 
-UNKNOWN_TARGET = Code("edit_target_unknown_source", Status.FAILED, "A target is not a source.")
+UNKNOWN_TARGET = Code.failure("edit_target_unknown_source", "A target is not a source.")
 
 
 @check(
@@ -209,7 +208,7 @@ def edit_targets_reference_real_sources(project: Project, args: Args) -> Outcome
     return passed(f"{plural(len(targets), 'edit target')} tied to a source")
 
 
-UNRESOLVED = Code("presentation_source_unresolved", Status.FAILED, "A layer shows no output.")
+UNRESOLVED = Code.failure("presentation_source_unresolved", "A layer shows no output.")
 
 
 @check(
@@ -239,7 +238,7 @@ def layers_reference_outputs(project: Project, args: Args) -> Outcome:
     return passed("each file-backed map layer shows an output or an override")
 
 
-TABLE_DRIFT = Code("table_view_drift", Status.FAILED, "A view shows what is not a declared table.")
+TABLE_DRIFT = Code.failure("table_view_drift", "A view shows what is not a declared table.")
 has_table_views = when(
     lambda project: project.document.presentation.tables, "presentation", "tables"
 )
@@ -279,8 +278,8 @@ class LinkArgs(Args):
     allow_identical_copies: bool = False
 
 
-NO_PAGE = Code("dashboard_missing", Status.NOT_TESTABLE, "There is no page to examine.")
-UNLINKED = Code("table_download_unlinked", Status.FAILED, "The page does not link a download.")
+NO_PAGE = Code.untested("dashboard_missing", "There is no page to examine.")
+UNLINKED = Code.failure("table_download_unlinked", "The page does not link a download.")
 
 
 def _view_downloads(project: Project) -> list[str]:

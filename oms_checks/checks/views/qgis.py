@@ -10,7 +10,6 @@ from oms_checks.checks.registry import Applies, Args, Target, check, when
 from oms_checks.core.errors import CrsUnresolved, OmsError, UnsupportedFormat
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import is_absolute
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.datasets.formats import Format
 from oms_checks.manifest.processing import Output
@@ -20,13 +19,13 @@ from oms_checks.views.qgis_runtime import load_in_qgis
 
 DEFAULT = "project.qgz"
 ERRORS: dict[type[OmsError], Code] = {
-    NotAZip: Code("not_a_zip", Status.FAILED, "The .qgz is not a zip archive."),
-    NoQgsDocument: Code("no_qgs_document", Status.FAILED, "It holds no usable .qgs document."),
+    NotAZip: Code.failure("not_a_zip", "The .qgz is not a zip archive."),
+    NoQgsDocument: Code.failure("no_qgs_document", "It holds no usable .qgs document."),
 }
 file_check = partial(check, planned="each QGIS project", manifest=False, errors=ERRORS)
 _PORTABLE = (".gpkg", ".geojson", ".json", ".fgb", ".shp", ".tif", ".tiff")
 
-NO_LAYERS = Code("no_layers", Status.FAILED, "The QGIS project has no layers.")
+NO_LAYERS = Code.failure("no_layers", "The QGIS project has no layers.")
 
 
 class QgisArgs(Args):
@@ -60,7 +59,7 @@ def _about(qgis: QgisProject, layer: QgisLayer, text: str) -> Problem:
     return Problem(f"layer {layer.name} {text}", qgis.place)
 
 
-NO_PROJECT = Code("qgis_project_missing", Status.WARNING, "A map project has no project.qgz.")
+NO_PROJECT = Code.warning("qgis_project_missing", "A map project has no project.qgz.")
 
 
 @check(
@@ -81,7 +80,7 @@ def project_present(project: Project, args: QgisArgs) -> Outcome:
     return NO_PROJECT.found(f"the primary view is a map, but there is no {args.path}", fix=fix)
 
 
-BROKEN = Code("broken_datasource", Status.FAILED, "A layer's file will not be found.")
+BROKEN = Code.failure("broken_datasource", "A layer's file will not be found.")
 
 
 @file_check(
@@ -114,7 +113,7 @@ def _path_fault(project: Project, layer: QgisLayer) -> str | None:
     return None
 
 
-NOT_PORTABLE = Code("datasource_format_not_portable", Status.WARNING, "Some QGIS builds lack it.")
+NOT_PORTABLE = Code.warning("datasource_format_not_portable", "Some QGIS builds lack it.")
 
 
 @file_check(
@@ -135,7 +134,7 @@ def datasources_portable(project: Project, args: QgisArgs) -> Outcome:
     return passed("no local layer uses a format that some QGIS builds lack")
 
 
-NO_STYLE = Code("missing_layer_style", Status.FAILED, "A vector layer has no renderer.")
+NO_STYLE = Code.failure("missing_layer_style", "A vector layer has no renderer.")
 
 
 @file_check(
@@ -153,7 +152,7 @@ def styles_declared(project: Project, args: QgisArgs) -> Outcome:
     return passed(f"{plural(len(drawn), 'vector layer')} with a style")
 
 
-NO_GROUP = Code("layer_group_missing_from_qgis", Status.FAILED, "A declared group is not there.")
+NO_GROUP = Code.failure("layer_group_missing_from_qgis", "A declared group is not there.")
 
 
 @check(
@@ -179,11 +178,9 @@ def _plain(name: str | None) -> str:
     return re.sub(r"[\s_-]+", " ", name or "").strip().casefold()
 
 
-NO_CRS = Code("layer_crs_undeclared", Status.FAILED, "A layer has no CRS.")
-HALF_CRS = Code("layer_crs_incomplete", Status.FAILED, "A layer's CRS has no definition.")
-NO_REPROJECTION = Code(
-    "project_reprojection_disabled", Status.FAILED, "Layers are not reprojected."
-)
+NO_CRS = Code.failure("layer_crs_undeclared", "A layer has no CRS.")
+HALF_CRS = Code.failure("layer_crs_incomplete", "A layer's CRS has no definition.")
+NO_REPROJECTION = Code.failure("project_reprojection_disabled", "Layers are not reprojected.")
 
 
 @file_check(
@@ -207,8 +204,8 @@ def every_layer_declares_crs(project: Project, args: QgisArgs) -> Outcome:
     return passed(f"{plural(len(layers), 'layer')} with a complete CRS, and reprojection is on")
 
 
-OTHER_CRS = Code("layer_crs_mismatch", Status.FAILED, "A layer's CRS is not that of its data.")
-NOTHING_TO_COMPARE = Code("no_comparable_layers", Status.NOT_TESTABLE, "No layer can be compared.")
+OTHER_CRS = Code.failure("layer_crs_mismatch", "A layer's CRS is not that of its data.")
+NOTHING_TO_COMPARE = Code.untested("no_comparable_layers", "No layer can be compared.")
 
 
 @file_check(

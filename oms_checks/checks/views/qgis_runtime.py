@@ -12,7 +12,6 @@ from oms_checks.checks.views.qgis import (
 from oms_checks.core.errors import OmsError
 from oms_checks.core.findings import Code, Outcome, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural
 from oms_checks.manifest.presentation import DeclaredMapLayer
 from oms_checks.project.folder import Project
@@ -27,19 +26,20 @@ from oms_checks.views.qgis_runtime import (
     load_in_qgis,
 )
 
-F, N = Status.FAILED, Status.NOT_TESTABLE
 TOOL = "PyQGIS"
 _FAMILIES = {"point": 0, "line": 1, "polygon": 2, "raster": None}  # as QGIS numbers them
 _ERRORS: dict[type[OmsError], Code] = {
     **ERRORS,
-    QgisUnavailable: Code("pyqgis_unavailable", N, "PyQGIS is not installed, or does not start."),
-    QgisTimeout: Code("pyqgis_timeout", N, "QGIS did not finish in time."),
-    LoadFailed: Code("load_failed", F, "QGIS cannot load the project."),
+    QgisUnavailable: Code.untested(
+        "pyqgis_unavailable", "PyQGIS is not installed, or does not start."
+    ),
+    QgisTimeout: Code.untested("pyqgis_timeout", "QGIS did not finish in time."),
+    LoadFailed: Code.failure("load_failed", "QGIS cannot load the project."),
 }
-UNTRIED = Code(
-    "layers_not_loaded", N, "A layer is remote, outside the project, or beyond this QGIS."
+UNTRIED = Code.untested(
+    "layers_not_loaded", "A layer is remote, outside the project, or beyond this QGIS."
 )
-NO_RENDER = Code("render_failed", F, "QGIS did not draw the map.")
+NO_RENDER = Code.failure("render_failed", "QGIS did not draw the map.")
 
 
 class RuntimeArgs(QgisArgs):
@@ -75,9 +75,9 @@ class LoadArgs(RuntimeArgs):
     render_png: str | None = None
 
 
-INVALID = Code("invalid_layers", F, "QGIS cannot open a layer's data.")
-BLANK = Code("blank_render", F, "The picture shows nothing.")
-UNDECODABLE = Code("render_undecodable", F, "What QGIS drew is not a picture.")
+INVALID = Code.failure("invalid_layers", "QGIS cannot open a layer's data.")
+BLANK = Code.failure("blank_render", "The picture shows nothing.")
+UNDECODABLE = Code.failure("render_undecodable", "What QGIS drew is not a picture.")
 
 
 @check(
@@ -141,10 +141,12 @@ def _matches(project: Project, qgis: LoadedProject) -> list[tuple[DeclaredMapLay
     return found
 
 
-MISMATCH = Code(
-    "manifest_layer_mismatch", F, "A declared layer is absent, broken or of another kind."
+MISMATCH = Code.failure(
+    "manifest_layer_mismatch", "A declared layer is absent, broken or of another kind."
 )
-NONE_DECLARED = Code("no_layers_declared", N, "The manifest declares no layer that a file backs.")
+NONE_DECLARED = Code.untested(
+    "no_layers_declared", "The manifest declares no layer that a file backs."
+)
 
 
 def _unless_matched(
@@ -198,8 +200,8 @@ def layers_match_manifest(project: Project, args: RuntimeArgs) -> Outcome:
     )
 
 
-COVERED = Code("layer_under_tiles", N, "Tiles that were not fetched may hide a layer.")
-INVISIBLE = Code("declared_layer_not_visible", F, "The map looks the same without a layer.")
+COVERED = Code.untested("layer_under_tiles", "Tiles that were not fetched may hide a layer.")
+INVISIBLE = Code.failure("declared_layer_not_visible", "The map looks the same without a layer.")
 
 
 @check(

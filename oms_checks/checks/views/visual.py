@@ -22,7 +22,6 @@ from oms_checks.checks.views.qgis_runtime import BLANK
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.files import read_limited
 from oms_checks.core.findings import Code, Outcome, Place, most_urgent, passed
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import DESIGN_LANGUAGE, OtherVersion, refuse_other_version
 from oms_checks.project.folder import Project
@@ -34,7 +33,6 @@ from oms_checks.views.pages import DASHBOARD, dashboard_of
 from oms_checks.views.protocol import ProtocolReader
 
 TIMEOUT_S = 60  # and more for each switch
-F = Status.FAILED
 _LANGUAGE = ("presentation", "design_language")
 
 
@@ -43,8 +41,8 @@ _LANGUAGE = ("presentation", "design_language")
     applies=None,
     codes=[BLANK],
     errors={
-        FileMissing: Code("snapshot_missing", F, "The picture does not exist."),
-        pictures.NotAPicture: Code("snapshot_undecodable", F, "The file is not a sound PNG."),
+        FileMissing: Code.failure("snapshot_missing", "The picture does not exist."),
+        pictures.NotAPicture: Code.failure("snapshot_undecodable", "The file is not a sound PNG."),
     },
     manifest=False,
 )
@@ -85,7 +83,7 @@ def _each_dashboard(project: Project) -> Iterator[Target]:
 
 
 _FAULTS = {
-    name: Code(name, F, meaning)
+    name: Code.failure(name, meaning)
     for name, meaning in {
         "browser_page_error": "A script throws an error.",
         "browser_console_error": "The page logs an error.",

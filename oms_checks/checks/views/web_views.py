@@ -19,7 +19,6 @@ from oms_checks.checks.views.browsing import (
 from oms_checks.core.errors import FileMissing
 from oms_checks.core.findings import Code, Outcome, Place, Problem, passed
 from oms_checks.core.paths import normalise
-from oms_checks.core.status import Status
 from oms_checks.core.text import listing
 from oms_checks.manifest.sections import SectionInvalid
 from oms_checks.project.folder import Project
@@ -31,10 +30,10 @@ from oms_checks.views.reaching import describe_element, reach
 TIMEOUT_S, _DESKTOP = 60, (1280, 800)
 _PROVENANCE = "data-openmapstack-provenance"
 
-UNHEALTHY = Code(
-    "delivery_view_unhealthy", Status.FAILED, "The page has errors, or hides what it must show."
+UNHEALTHY = Code.failure(
+    "delivery_view_unhealthy", "The page has errors, or hides what it must show."
 )
-NOT_VISIBLE = Code("credits_not_visible", Status.FAILED, "A reader cannot see the right credits.")
+NOT_VISIBLE = Code.failure("credits_not_visible", "A reader cannot see the right credits.")
 
 
 def _verdict(visit: browser.Visit, name: str, faults: list[str], code: Code, fine: str) -> Outcome:

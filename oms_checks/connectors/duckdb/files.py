@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import shapely
 
 from oms_checks.connectors.model import Clock, table_record
 from oms_checks.core.errors import DatasetUnreadable, OmsError
@@ -95,7 +94,7 @@ def _as_wkb(batch: Batch, column: GeometryColumn) -> Any:
     shapes = batch.shapes(column)
     for row, reason in shapes.broken.items():
         raise DatasetUnreadable(f"row {batch.start + row} of {batch.layer.name} has a {reason}")
-    return arrays.from_bytes(shapely.to_wkb(shapes.geometries, flavor="iso").tolist())
+    return wkb.encode(shapes.geometries, flavor="iso")
 
 
 class Files:

@@ -5,11 +5,13 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from oms_checks.core.findings import Json
+from oms_checks.core.jsonable import map_values
 from oms_checks.core.records.runs import Watched
 from oms_checks.core.secrets import Redactor
 from oms_checks.core.text import shorten
@@ -85,7 +87,7 @@ class Events(_Record):
         shown = self.model_copy(update={"calls": calls, "cut_short": cut_short})
         temporary = re.compile(rf"{re.escape(tempfile.gettempdir())}/[^\s'\"]+")
         record = shown.model_dump(exclude={"files"}, exclude_defaults=True)
-        return cast(Watched, _each_text(record, lambda text: temporary.sub("<temporary>", text)))
+        return cast(Watched, map_values(record, partial(temporary.sub, "<temporary>"), str))
 
 
 def parse(lines: Iterable[bytes], hide: Redactor) -> Events:
@@ -97,7 +99,7 @@ def parse(lines: Iterable[bytes], hide: Redactor) -> Events:
             if event["kind"] == "call" and event["call"] == "assign":
                 event = _hide_by_column(event, hide)
             if event["kind"] != "file":
-                event = _each_text(event, lambda text: shorten(text, _LONGEST_TEXT))
+                event = map_values(event, lambda text: shorten(text, _LONGEST_TEXT), str)
             by_kind.setdefault(event["kind"], []).append(event)
 
     def texts(kind: str, field: str) -> list[str]:
@@ -156,11 +158,3 @@ def _valid(model: Any, events: Iterable[Json]) -> Iterator[Any]:
     for event in events:
         with suppress(ValueError):
             yield model.model_validate(event)
-
-
-def _each_text(value: Any, change: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _each_text(item, change) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_each_text(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value

@@ -42,3 +42,7 @@ table["is_rich"], table["of_state"] = table.index % 2, states["pop"].transform("
 found = states.agg(n_above_median=("is_rich", "sum"), total_pop=("of_state", "max"))
 avg_homes = states["homes"].sum()
 avg_homes /= 12
+
+# Rows without a value carry no weight, and the others weigh the same.
+gaps = table[["state"]].assign(pop=100, income=table["income"].where(table.index % 3 > 0))
+found = gaps.groupby("state").agg(pop_weighted_income=("income", "mean"))

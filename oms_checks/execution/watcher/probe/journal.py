@@ -64,6 +64,11 @@ def full_path(file: str) -> str:
     return os.path.join(_Run.root, file)
 
 
+def cells_of(notebook: str) -> list[str]:
+    with open(full_path(notebook), "rb") as stream:
+        return notebooks.code_cells(stream.read())
+
+
 def is_log(path: str) -> bool:
     return path == _Run.log
 
@@ -105,8 +110,7 @@ def warn(code: str, site: Site, effect: str, fix: str) -> None:
     if is_new((code, site.file, site.line)):
         _said.add(("hazard", code))
         if notebooks.is_notebook(site.file):
-            with open(full_path(site.file), "rb") as stream:
-                effect += f" ({notebooks.place_of(notebooks.code_cells(stream.read()), site.line)})"
+            effect += f" ({notebooks.place_of(cells_of(site.file), site.line)})"
         write("hazard", site, code=code, effect=effect, fix=fix)
 
 

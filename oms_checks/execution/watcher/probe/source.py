@@ -23,7 +23,7 @@ def parsed(file: str) -> tuple[list[str], ast.Module]:
     """The lines and the tree of a file. Both are empty if it cannot be read."""
     try:
         if notebooks.is_notebook(file):
-            text = notebooks.as_script(_cells(file))
+            text = notebooks.as_script(journal.cells_of(file))
         else:
             with tokenize.open(journal.full_path(file)) as stream:
                 text = stream.read()
@@ -34,11 +34,6 @@ def parsed(file: str) -> tuple[list[str], ast.Module]:
 
 def whole(file: str) -> str:
     return "\n".join(parsed(file)[0])
-
-
-def _cells(file: str) -> list[str]:
-    with open(journal.full_path(file), "rb") as stream:
-        return notebooks.code_cells(stream.read())
 
 
 def _parse_quietly(text: str) -> ast.Module:
@@ -90,6 +85,10 @@ def called_name(node: Any) -> str:
     """The last name of what a call calls; empty for any other node."""
     function = node.func if isinstance(node, ast.Call) else None
     return str(getattr(function, "attr", None) or getattr(function, "id", ""))
+
+
+def is_operation(node: Any, operator: type) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, operator)
 
 
 def index_of(node: Any) -> Any:

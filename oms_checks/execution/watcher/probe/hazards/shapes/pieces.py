@@ -142,15 +142,11 @@ def pieces_averaged_alike(call: Call) -> None:
             continue
         if (values := numbers(column)) is None or not column.index.equals(index):
             continue
-        rows = pd.DataFrame({"x": values, "size": sizes, "part": values * sizes}).dropna()
-        groups = rows.groupby(found.groups()[rows.index])
-        taken, true = groups["x"].mean(), groups["part"].sum() / groups["size"].sum()
-        if (errors := (taken / true - 1).abs()).max() > 0.02:
-            worst = errors.idxmax()
+        if means := summaries.unlike_weighted_mean(found, values, sizes):
             effect = (
                 f"the `overlay` on line {site.line} cut shapes, and a sliver counts as much as a "
-                f"whole one: one mean of {example(column.name)} is {figure(taken[worst])}, and "
-                f"weighted by size it is {figure(true[worst])}"
+                f"whole one: one mean of {example(column.name)} is {means[0]}, and "
+                f"weighted by size it is {means[1]}"
             )
             call.warn("statistic_does_not_suit", effect, "weight by each piece's size or people")
 
@@ -166,14 +162,9 @@ def remember_areas(call: Call) -> None:
 def overlapping_areas_added(call: Call) -> None:
     if not _areas or not (found := summaries.summary(call)):
         return
-    for total in found.totals:
-        is_sum = total.function == "sum" and total.is_chosen
-        if not is_sum or (values := numbers(total.column)) is None:
-            continue
-        for shapes, areas in list(_areas):
-            if len(values) == len(areas) and areas.sum() > 0 and values.sum() > 0:
-                if np.allclose(values / values.sum(), areas / areas.sum(), rtol=1e-3, atol=0):
-                    _compare_with_union(call, shapes, areas, found.groups())
+    for shapes, areas in list(_areas):
+        if areas.sum() > 0 and any(x.sum() > 0 for _, x in summaries.sums_of(call, areas)):
+            _compare_with_union(call, shapes, areas, found.groups())
 
 
 def _compare_with_union(call: Call, shapes: Any, areas: Any, groups: Any) -> None:

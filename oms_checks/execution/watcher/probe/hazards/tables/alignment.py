@@ -120,7 +120,7 @@ def paired_by_position(call: Call) -> None:
         node, is_stripped = node.value, True
     holder = node.value if isinstance(node, (ast.Subscript, ast.Attribute)) else node
     if isinstance(holder, ast.Name):
-        other: Any = call.frame.f_locals.get(holder.id, call.frame.f_globals.get(holder.id))
+        other = variable_or_column(holder, call.frame)
         if is_table(other) and (is_stripped or other.index.equals(call.subject.index)):
             _compare_keys(call, call.subject, other)
 

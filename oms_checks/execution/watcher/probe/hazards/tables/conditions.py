@@ -12,6 +12,7 @@ from ... import journal, source
 from ...calls import WRITERS
 from ...describing import is_table, plural
 from ...journal import Site
+from ...source import is_operation
 from ...wrapping import Call, on
 from .. import scopes
 
@@ -31,24 +32,22 @@ def filter_without_brackets(call: Call) -> None:
 def look_back_at_the_conditions(call: Call) -> None:
     for file, frame, nodes in scopes.running_scopes(call.frame):
         for node in nodes:
-            if _is(node, ast.BitOr) and scopes.is_settled(node, node, nodes):
+            if is_operation(node, ast.BitOr) and scopes.is_settled(node, node, nodes):
                 _examine(file, node, frame)
 
 
-def _is(node: Any, kind: type) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, kind)
-
-
 def _examine(file: str, node: Any, frame: Any) -> None:
-    if not _is(node, ast.BitOr) or _is(node.left, ast.BitAnd) == _is(node.right, ast.BitAnd):
+    if not is_operation(node, ast.BitOr):
         return
-    if _is(node.left, ast.BitAnd):
+    if is_operation(node.left, ast.BitAnd) == is_operation(node.right, ast.BitAnd):
+        return
+    if is_operation(node.left, ast.BitAnd):
         both, alone, others = node.left, node.right, node.left.left
         is_bracketed = (both.lineno, both.col_offset) != (node.lineno, node.col_offset)
     else:
         both, alone, others = node.right, node.left, node.right.right
         is_bracketed = both.end_col_offset != node.end_col_offset
-    if is_bracketed or _is(alone, ast.BitOr):
+    if is_bracketed or is_operation(alone, ast.BitOr):
         return
     passes, required = _value(alone, frame), _value(others, frame)
     if passes is None or required is None or np.shape(passes) != np.shape(required):

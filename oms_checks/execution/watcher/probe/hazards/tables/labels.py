@@ -11,7 +11,7 @@ import pandas as pd
 
 from ... import source
 from ...describing import example, figure, is_a, is_frame, out_of
-from ...source import column_in
+from ...source import column_in, is_operation
 from ...wrapping import Call, on
 from .. import names, scopes
 from . import summaries
@@ -112,13 +112,10 @@ def _mean_without_its_weights(call: Call, found: Summary, name: str, column: Any
         is_counted = str(other).lower() in (f"{n}{word}s" for word in words for n in ("", "n_"))
         is_weight = "weighted" in words and names.is_amount(other) and own[0][:3] in name
         if (is_counted or is_weight) and (weights := numbers(table[other])) is not None:
-            rows = pd.DataFrame({"x": values, "weight": weights, "part": values * weights})
-            groups = rows.groupby(found.groups())
-            ours, true = groups["x"].mean(), groups["part"].sum() / groups["weight"].sum()
-            if (errors := (ours / true - 1).abs()).max() > 0.02:
+            if means := summaries.unlike_weighted_mean(found, values, weights):
                 effect = (
                     f"{example(name)} counts each row once, whatever its {example(other)}: one is "
-                    f"{figure(ours[errors.idxmax()])}, and weighted {figure(true[errors.idxmax()])}"
+                    f"{means[0]}, and weighted {means[1]}"
                 )
                 call.warn("statistic_does_not_suit", effect, f"weight it by {example(other)}")
 
@@ -128,9 +125,11 @@ def weighted_mean_over_other_weights(call: Call) -> None:
     """The sum of `x * a` is divided by the sum of `b`, and is called a mean of `x`."""
     statement: Any = source.statement(call.site)
     value: Any = getattr(statement, "value", None)
-    if _is(value, ast.Mult) and all(factors := [column_in(x) for x in (value.left, value.right)]):
+    if is_operation(value, ast.Mult) and all(
+        factors := [column_in(x) for x in (value.left, value.right)]
+    ):
         _products[call.other] = factors
-    elif _is(value, ast.Div) and (factors := _products.get(column_in(value.left), [])):
+    elif is_operation(value, ast.Div) and (factors := _products.get(column_in(value.left), [])):
         divisor, words = column_in(value.right) or "", set(source.words(str(call.other)))
         averaged = [x for x in factors if not names.is_amount(x)]
         if len(averaged) != 1 or divisor in factors or not names.is_amount(divisor):
@@ -199,12 +198,8 @@ def change_over_the_later_value(call: Call) -> None:
                 call.warn("name_contradicted", effect, f"divide by `{earlier}`")
 
 
-def _is(node: Any, kind: type) -> bool:
-    return isinstance(node, ast.BinOp) and isinstance(node.op, kind)
-
-
 def _operations(node: Any, kind: type) -> list[Any]:
-    return [part for part in ast.walk(node) if _is(part, kind)]
+    return [part for part in ast.walk(node) if is_operation(part, kind)]
 
 
 def _is_later(one: str, other: str) -> bool:

@@ -125,16 +125,13 @@ def _rates_summarised(call: Call, found: Summary, column: Any, function: str) ->
         per = _parts_of_ratio(table, column)
     if not per:
         return
-    rows = pd.DataFrame({"rate": numbers(column), "weight": per[1], "group": found.groups()})
-    groups = rows.dropna().assign(part=lambda x: x["rate"] * x["weight"]).groupby("group")
-    if groups["weight"].nunique().max() < 2:  # shares of one whole do add up
-        return
-    taken, true = groups["rate"].agg(function), groups["part"].sum() / groups["weight"].sum()
-    if (errors := (taken / true - 1).abs()).max() > 0.02:
-        worst = errors.idxmax()
+    rates, weights = numbers(column), pd.Series(per[1])
+    if weights.where(~np.isnan(rates)).groupby(found.groups()).nunique().max() < 2:
+        return  # shares of one whole do add up
+    if figures := summaries.unlike_weighted_mean(found, rates, per[1], function):
         effect = (
             f"it is a rate per {example(per[0])}, and its plain {function} is "
-            f"not the rate of the whole: one is {figure(taken[worst])}, not {figure(true[worst])}"
+            f"not the rate of the whole: one is {figures[0]}, not {figures[1]}"
         )
         call.warn("statistic_does_not_suit", effect, "add up the two parts, and then divide")
 

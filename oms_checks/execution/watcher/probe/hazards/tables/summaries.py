@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ... import source
-from ...describing import is_frame, is_table
+from ...describing import figure, is_frame, is_table
 from ...wrapping import Call
 from ..scopes import value_of
 
@@ -141,3 +141,15 @@ def grouped_tables(found: Summary) -> list[Any]:
         return []
     grouper = getattr(found.grouped, "_grouper", None) or found.grouped.grouper
     return [getattr(item, "obj", None) for item in grouper.groupings]
+
+
+def unlike_weighted_mean(
+    found: Summary, values: Any, weights: Any, function: str = "mean"
+) -> tuple[str, str] | None:
+    """A group's plain figure and its weighted mean, where they differ most, if that is over 2%."""
+    rows = pd.DataFrame({"value": values, "weight": weights, "group": found.groups()}).dropna()
+    groups = rows.assign(part=rows["value"] * rows["weight"]).groupby("group")
+    taken, true = groups["value"].agg(function), groups["part"].sum() / groups["weight"].sum()
+    if not (errors := (taken / true - 1).abs()).max() > 0.02:
+        return None
+    return figure(taken[errors.idxmax()]), figure(true[errors.idxmax()])
