@@ -14,7 +14,7 @@ from oms_assets.events import metadata_values
 from oms_assets.extraction import Extractions, extract
 from oms_assets.graph import Graph
 from oms_assets.resource import OmsVerifyResource, engine_settings, engines_of
-from oms_assets.step import AfterReport, Selection, request_for, verify_project
+from oms_assets.step import AfterReport, request_for, verify_project
 from oms_assets.translator import OmsTranslator
 from oms_checks.job.discovery import discover, reopen
 from oms_checks.job.metadata import source_observation
@@ -71,9 +71,8 @@ class ProjectAssets:
         def verify(context: dg.AssetExecutionContext, config: Extractions) -> Iterator[Any]:
             _refuse_empty_selection(context)
             oms = getattr(context.resources, self.resource_key)
-            selection = Selection.of(graph, context.assets_def)
-            extracted = extract(context, graph, selection.assets, config)
-            request = request_for(context, oms, graph, selection)
+            extracted = extract(context, graph, config)
+            request = request_for(context, oms, graph, context.assets_def)
             if self.works_ahead:
                 engines_of(oms).submit(request)
                 self._submit_later_steps(context, oms)
@@ -95,7 +94,7 @@ class ProjectAssets:
         for graph in sorted(self.graphs, key=step_name):
             name = step_name(graph)
             if name in in_run and (steps is None or name in steps):
-                engines.submit(request_for(context, oms, graph, Selection.of(graph, in_run[name])))
+                engines.submit(request_for(context, oms, graph, in_run[name]))
 
 
 def step_name(graph: Graph) -> str:

@@ -28,8 +28,8 @@ _Answers = SimpleQueue[pipes.PipesMessage | None]  # None ends them
 class Engines:
     """At most `size` processes. Each is started when it is needed, and kept until `close`."""
 
-    def __init__(self, size: int) -> None:
-        self._threads = ThreadPoolExecutor(size)
+    def __init__(self, size: int | None) -> None:
+        self._threads = ThreadPoolExecutor(size or min(4, os.cpu_count() or 1))
         self._idle: list[subprocess.Popen[bytes]] = []
         self._started: list[subprocess.Popen[bytes]] = []
         self._answers: dict[str, tuple[RunRequest, _Answers]] = {}  # by project
@@ -97,10 +97,6 @@ class Engines:
             _close_input(process)
         else:
             self._idle.append(process)
-
-
-def usual_size() -> int:
-    return min(4, os.cpu_count() or 1)
 
 
 def _exchange(

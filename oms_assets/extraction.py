@@ -37,9 +37,7 @@ class Extracted:
     faults: list[str] = field(default_factory=list)
 
 
-def extract(
-    context: dg.AssetExecutionContext, graph: Graph, selected: list[Asset], config: Extractions
-) -> Extracted:
+def extract(context: dg.AssetExecutionContext, graph: Graph, config: Extractions) -> Extracted:
     done = Extracted()
     for extraction in config.extract:
         source = extraction.source
@@ -50,7 +48,7 @@ def extract(
         try:
             project, asset = Project(graph.manifest), graph.outline.snapshots.get(source)
             hide = project.redactor
-            if asset is None or asset not in selected:
+            if asset is None or graph.key(asset) not in context.assets_def.keys:
                 fix = f"name a source, and select its asset below {graph.name}/snapshot"
                 raise OmsError("its snapshot asset is not in this run", fix=fix)
             done.facts[asset] = hide.document(_take_snapshot(project, extraction))

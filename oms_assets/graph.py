@@ -8,7 +8,7 @@ from oms_checks.core.jsonable import jsonable
 from oms_checks.datasets.formats import READABLE, by_name
 from oms_checks.job.discovery import DiscoveredProject
 from oms_checks.job.naming import slug
-from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset, CheckId, Outline
+from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset, Outline
 from oms_checks.project.folder import Project
 from oms_checks.render.markdown import literal
 
@@ -28,15 +28,13 @@ class Graph:
             self._add_results(self.project)
         else:
             self._add(REPORT, "The manifest cannot be read. The report says why.")
-        self.checks = {self.check_key(check): check for check in (*self.outline.checks, VERDICT)}
+        checks = (*self.outline.checks, VERDICT)
+        self.checks = {dg.AssetCheckKey(self.key(x.asset), x.name): x for x in checks}
 
     def key(self, asset: Asset) -> dg.AssetKey:
         """Also of an asset that the project has gained since it was loaded."""
         spec = self.specs.get(asset)
         return spec.key if spec else self._translator.get_asset_key(self._described(asset))
-
-    def check_key(self, check: CheckId) -> dg.AssetCheckKey:
-        return dg.AssetCheckKey(self.key(check.asset), check.name)
 
     @property
     def definition(self) -> object:

@@ -8,7 +8,7 @@ from typing import Self
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from oms_assets.engines import Engines, usual_size
+from oms_assets.engines import Engines
 from oms_assets.environment import absolute
 from oms_checks.core.errors import OmsError
 from oms_checks.job.messages import EngineSettings
@@ -45,7 +45,7 @@ class OmsVerifyResource(dg.ConfigurableResource):  # type: ignore[type-arg]
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
-        self._engines = Engines(self.processes or usual_size())
+        self._engines = Engines(self.processes)
         try:
             yield self
         finally:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import dagster as dg
 
@@ -16,33 +15,22 @@ from oms_checks.core.errors import OmsError
 from oms_checks.history.kept import has_reported
 from oms_checks.job.keeping import keep_loss
 from oms_checks.job.messages import AssetCheckMessage, AssetResult, Finished, Lost, RunRequest
-from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset, CheckId
+from oms_checks.job.outline import REPORT, RERUN, VERDICT, Asset
 
 AfterReport = Callable[[Context, bool], None]  # it is told whether the verdict failed
 _AUTOMATIC = {"dagster/sensor_name", "dagster/schedule_name", "dagster/auto_materialize"}
 
 
-@dataclass(frozen=True)
-class Selection:
-    """What a run selected of one project."""
-
-    assets: list[Asset] = field(default_factory=list)
-    checks: list[CheckId] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, graph: Graph, definition: dg.AssetsDefinition) -> Self:
-        assets, checks = definition.keys, definition.check_keys
-        return cls(
-            [asset for asset in graph.outline.assets if graph.key(asset) in assets],
-            [check for key, check in graph.checks.items() if key in checks],
-        )
-
-
 def request_for(
-    context: Context, oms: OmsVerifyResource, graph: Graph, selection: Selection
+    context: Context, oms: OmsVerifyResource, graph: Graph, selected: dg.AssetsDefinition | None
 ) -> RunRequest:
-    """A rerun brings with it the snapshots that it reads, and the report that it changes."""
-    chosen = set(selection.assets)
+    """A rerun brings with it the snapshots that it reads, and the report that it changes.
+
+    `selected` is the project's definition, cut down to what the run selected. A project that
+    Dagster has not loaded has none.
+    """
+    keys, check_keys = (selected.keys, selected.check_keys) if selected else ((), ())
+    chosen = [asset for asset in graph.outline.assets if graph.key(asset) in keys]
     # A sensor chose its assets by name, and by now a name may mean another folder.
     is_automatic = not _AUTOMATIC.isdisjoint(context.run.tags)
     may_rerun = not is_automatic or may_run_unattended(oms, graph.manifest)
@@ -52,9 +40,9 @@ def request_for(
         manifest=graph.manifest,
         run_id=context.run.run_id,
         rerun=RERUN in chosen and may_rerun,
-        everything=RERUN in chosen or chosen == set(graph.outline.assets) - {RERUN},
-        assets=selection.assets,
-        checks=selection.checks,
+        everything=RERUN in chosen or set(chosen) == set(graph.outline.assets) - {RERUN},
+        assets=chosen,
+        checks=[check for key, check in graph.checks.items() if key in check_keys],
     )
 
 

@@ -24,19 +24,6 @@ def lease_key(task_id: str) -> str:
     return f"oms:lease:{task_id}"
 
 
-class _Steady:
-    """How long a value has been the same, by our own clock: machines' clocks may differ."""
-
-    def __init__(self) -> None:
-        self.value: object = None
-        self.since = time.monotonic()
-
-    def seconds(self, value: object) -> float:
-        if value != self.value:
-            self.value, self.since = value, time.monotonic()
-        return time.monotonic() - self.since
-
-
 class _Pool:
     """Whether any worker still answers."""
 
@@ -62,7 +49,8 @@ class _Task:
         self._submit()
 
     def _submit(self) -> None:
-        self.result, self.lease = internals.submit_celery_task(*self.arguments), _Steady()
+        self.result = internals.submit_celery_task(*self.arguments)
+        self.lease, self.renewed_at = None, time.monotonic()
         self.attempts += 1
 
     def ready(self) -> bool:
@@ -72,8 +60,10 @@ class _Task:
                 if self.result.failed():
                     self.cause = f"its worker raised {self.result.result!r}"
                 return True
-        elif renewed := self.app.backend.client.get(lease_key(self.result.id)):
-            is_lost = self.lease.seconds(renewed) > self.pool.lease_s
+        elif lease := self.app.backend.client.get(lease_key(self.result.id)):
+            if lease != self.lease:  # timed by our own clock, since machines' clocks may differ
+                self.lease, self.renewed_at = lease, time.monotonic()
+            is_lost = time.monotonic() - self.renewed_at > self.pool.lease_s
         else:
             is_lost = False
             if self.pool.is_gone(self.app):

@@ -12,7 +12,7 @@ from oms_assets.assets import RESOURCE_KEY
 from oms_assets.extraction import Extracted
 from oms_assets.graph import Graph
 from oms_assets.settings import Settings
-from oms_assets.step import Selection, request_for, verify_project
+from oms_assets.step import request_for, verify_project
 from oms_checks.job import standing
 from oms_checks.job.discovery import DiscoveredProject
 from oms_checks.job.outline import RERUN
@@ -71,7 +71,7 @@ def _new_project_job(settings: Settings) -> dg.JobDefinition:
         oms = getattr(context.resources, RESOURCE_KEY)
         for found in (x for x in settings.discover() if str(x.manifest_path) == config.manifest):
             graph = settings.graph_of(found)
-            request = request_for(context, oms, graph, Selection())
+            request = request_for(context, oms, graph, None)
             rerun = bool(found.project) and settings.may_run_code(graph.manifest)
             request = request.model_copy(update={"everything": True, "rerun": rerun})
             after_report = partial(history.after_report, settings)

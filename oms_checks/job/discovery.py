@@ -23,7 +23,8 @@ class DiscoveredProject:
 
 def manifests(folders: Iterable[Path]) -> list[Path]:
     """A folder that is missing or holds no project is listed too, to get a failing report."""
-    return list(dict.fromkeys(path for entry in folders for path in _manifests(entry)))
+    found = (path for entry in folders for path in list(_search(entry)) or [entry])
+    return list(dict.fromkeys(map(manifest_path, found)))
 
 
 def discover(searched: Iterable[Path], reports: Path) -> list[DiscoveredProject]:
@@ -51,10 +52,6 @@ def reopen(manifest: Path) -> Project | OmsError:
         return error
     except OSError as error:
         return ManifestUnreadable(str(error), fix="check its permissions")
-
-
-def _manifests(entry: Path) -> list[Path]:
-    return [manifest_path(path) for path in _search(entry)] or [manifest_path(entry)]
 
 
 def _search(top: Path) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from oms_checks.job.messages import AssetResult
 from oms_checks.job.outline import Asset, Outline
 from oms_checks.job.results import parts_checked
 from oms_checks.project.folder import Project
+from oms_checks.render.columns import readable_columns
 from oms_checks.render.disputes import faults_in
 from oms_checks.render.layers import LayerSummary, output_layers
 from oms_checks.render.maps.frame import subject_of
@@ -90,7 +91,7 @@ def _first_rows(project: Project, item: LayerSummary) -> Json:
         is_plain = value is None or isinstance(value, int)
         return value if is_plain else shorten(hide.text(str(value)), 80)
 
-    names = [name for name in layer.columns if layer.columns.count(name) == 1][:_MOST_COLUMNS]
+    names = readable_columns(item.address)[:_MOST_COLUMNS]
     with suppress(OmsError, ValueError, OverflowError):  # a value that Python cannot hold
         if names and (batch := next(layer.batches(names), None)):
             columns = {hide.text(n): batch.column(n)[:_FIRST_ROWS].to_pylist() for n in names}
