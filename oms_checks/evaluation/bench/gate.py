@@ -34,10 +34,9 @@ def gate(study: Study) -> Gate:
             found[name] = list(demand(study))
         except OmsError as error:
             found[name] = [error.one_line()]
-    is_open = not any(found.values())
     return {
         "schema": "oms-gate/v1",
-        "open": is_open,
+        "open": not any(found.values()),
         "synthetic": study.plan.synthetic,
         "demands": found,
     }
@@ -72,7 +71,7 @@ def over_ceiling_reason(study: Study, entries: list[LedgerLine], names: list[str
     return None
 
 
-def accounting_faults(study: Study, entries: list[LedgerLine]) -> Iterator[str]:
+def accounting_faults(entries: list[LedgerLine]) -> Iterator[str]:
     budgets = {entry["folder"]: entry["budget_usd"] for entry in of_kind(entries, "launch")}
     for entry in of_kind(entries, "launch_end"):
         if entry["unaccounted"]:
@@ -129,7 +128,7 @@ def _cost_tracking_faults(study: Study) -> Iterator[str]:
             yield f"arm {name}: there is no dated price for the model {model}"
         if not plan.settings(name).limits.budget_usd:
             yield f"arm {name}: limits.budget_usd does not say what a trial may cost"
-    yield from accounting_faults(study, study.ledger.read())
+    yield from accounting_faults(study.ledger.read())
 
 
 def _question_faults(study: Study) -> Iterator[str]:

@@ -69,6 +69,10 @@ class DeliveredWork:
     def project(self) -> Project | None:
         return self.opened if isinstance(self.opened, Project) else None
 
+    @property
+    def redactor(self) -> Redactor:
+        return self.project.redactor if self.project else environment_redactor()
+
     def require_project(self) -> Project:
         if isinstance(self.opened, str):
             raise OmsError(self.opened)
@@ -102,8 +106,7 @@ def grade(
     }
     if not record["reason"]:
         record = _examine(record, work, run_code)
-    hide: Redactor = work.project.redactor if work.project else environment_redactor()
-    hidden: Grade = hide.document(jsonable(record))
+    hidden: Grade = work.redactor.document(jsonable(record))
     return hidden | {"usage": record["usage"], "diagnostics": record["diagnostics"]}  # not secret
 
 
@@ -173,9 +176,7 @@ def _compare_with_reference(task: Task, step: TaskStep, candidate: Artifact) -> 
 def _examine(record: Grade, work: DeliveredWork, run_code: bool) -> Grade:
     task, steps = work.task, _grade_steps(work)
     seen = _verify_project(work, run_code)
-    checks = []
-    for required in task.grading.checks:
-        checks += _grade_required_check(work, required, seen)
+    checks = [x for item in task.grading.checks for x in _grade_required_check(work, item, seen)]
     if task.grading.declares_warning:
         checks.append(_grade_warning(work))
     checks += (_grade_derivation(work, *item) for item in task.grading.derived_from.items())

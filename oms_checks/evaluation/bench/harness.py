@@ -9,7 +9,6 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from oms_checks.core import progress
 from oms_checks.core.errors import OmsError
@@ -61,7 +60,7 @@ def run_study(
                     if not end["runs"]:
                         fix = f"see {end['folder']}/harness.log; nothing more was launched"
                         raise OmsError(f"the harness {end['how']}, and left no run", fix=fix)
-                    if faults := list(gate.accounting_faults(study, study.ledger.read())):
+                    if faults := list(gate.accounting_faults(study.ledger.read())):
                         raise OmsError(faults[0], fix="nothing more was launched")
     return None
 
@@ -154,7 +153,7 @@ def _record_end(study: Study, launch: Launch, how: str) -> LaunchEnd:
     runs, model = [], study.plan.settings(launch["arm"]).model.get("id")
     for folder in run_folders(study.root / launch["folder"]):
         with suppress(OmsError):
-            runs.append(BenchmarkRun.read(Path(folder)))
+            runs.append(BenchmarkRun.read(folder))
     prices = study.plan.prices
     costs = [prices.cost(run.manifest.token_usage, model) if prices else None for run in runs]
     known = [cost for cost in costs if cost] if runs and all(costs) else []

@@ -21,7 +21,6 @@ from oms_checks.project.folder import Folder
 
 TASK_FILE, SET_FILE, GRADING_FILE = "task.yaml", "task-set.yaml", "reference/grading.yaml"
 INSTRUCTIONS = "instructions"  # the role of an input that is part of the prompt
-Split = Literal["development", "held_out"]
 
 
 class Loose(Model):
@@ -193,12 +192,11 @@ class SetFile(Model):
     version_of_format: Literal["oms-task-set/v1"] = Field(alias="schema")
     id: str
     version: str
-    split: Split
+    split: Literal["development", "held_out"]
 
 
 @dataclass(frozen=True)
 class TaskSet:
-    root: Path
     about: SetFile | None
     tasks: dict[str, Task]  # each after those that it depends on
 
@@ -227,7 +225,7 @@ class TaskSet:
             raise OmsError(f"tasks depend on each other: {listing(error.args[1])}") from None
         has_file = (root / SET_FILE).exists()
         about = read_model(root / SET_FILE, SetFile, "task set", "benchmarks") if has_file else None
-        return cls(root, about, {name: found[name] for name in order})
+        return cls(about, {name: found[name] for name in order})
 
     @property
     def live(self) -> list[Task]:

@@ -35,8 +35,10 @@ def copy_project(manifest: Path, target: Path) -> Path:
     """Copy its folder, less repositories and environments. Returns the copy's manifest.
 
     A link within the project becomes the file that it leads to. One that leaves it is left out.
+    An earlier copy at `target` is removed.
     """
     project = Project(manifest, bare=True)
+    shutil.rmtree(target, ignore_errors=True)
     target.mkdir(parents=True, exist_ok=True)
     for folder, folders, files in os.walk(project.root, followlinks=True):
         here = Path(folder).relative_to(project.root)

@@ -7,6 +7,7 @@ pipeline selects the twelve that are large and near the road.
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import shapely
 from pydantic import BaseModel, ConfigDict, Field
 
 from oms_checks.core.errors import OmsError
@@ -41,7 +42,6 @@ def generate(spec: Generated, root: Path) -> None:
     """Write the sources, the pinned manifest and the pipeline, which has yet to be run."""
     import geopandas
     import jinja2
-    import shapely
 
     x, y = spec.origin or _middle(spec.crs)
     corners = [(x + 100 * (n % 6), y + 100 * (n // 6), 30 + 10 * (n % 6)) for n in range(30)]

@@ -1,6 +1,5 @@
 """Plant defects in copies of a user's project, and list which of them its report would notice."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -152,7 +151,6 @@ def _try_mutant(
     python: str | None,
     known: set[tuple[str, str, str | None]],
 ) -> MutantRecord:
-    shutil.rmtree(folder, ignore_errors=True)
     entry: MutantRecord = {
         "mutant": mutant.name,
         "file": mutant.layer.path,

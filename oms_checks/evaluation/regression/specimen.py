@@ -66,7 +66,7 @@ class Specimen:
     root: Path
     guard: Callable[[], None]  # raises if a run has reached the projects that were given
     # The delivered project, and those of its outputs that its own code does not give.
-    delivered: Project | None = None
+    delivered: Project
     forged: set[str] = field(default_factory=set)
     whole: Project | None = None  # the healthy twin, built from all its rows
     trials: int = 0
@@ -91,25 +91,21 @@ class Specimen:
         healthy = Project(control)
         taken: list[Json] = [*differences.manifest_steps(healthy, wrong)]
         taken += differences.file_steps(healthy, wrong, self.changed, home)
-        if any(name.startswith("data/") for name in _files_of(taken)):
+        files = (step.get("write") or step.get("delete") or "" for step in taken)
+        if any(name.startswith("data/") for name in files):
             taken.append({"repin": True})
         if taken:
             taken.append({"rerun": True})
         if self.forged:
             taken += self._forge(healthy, home, is_cut=bool(kept))
         taken.append({"rehash": True})
-        mutant = self.spoilt(control, taken, home)
+        mutant = copies.copy_project(control, self.root / "mutant")
+        steps.apply(TypeAdapter(list[steps.Step]).validate_python(taken), mutant, home)
         before = observe(control, self.scope)
         known = {seen.identity for seen in before}
         alarms = [x for x in observe(mutant, self.scope) if x.is_alarm and x.identity not in known]
         differing = differences.differing_outputs(healthy, Project(mutant))
         return BuiltScenario(home, taken, before, alarms, differing)
-
-    def spoilt(self, control: Path, taken: list[Json], home: Path) -> Path:
-        shutil.rmtree(self.root / "mutant", ignore_errors=True)
-        mutant = copies.copy_project(control, self.root / "mutant")
-        steps.apply(TypeAdapter(list[steps.Step]).validate_python(taken), mutant, home)
-        return mutant
 
     def reduce(
         self, best: BuiltScenario, start: Kept, budget_s: float
@@ -145,7 +141,6 @@ class Specimen:
         return [path for path in paths if can_rewrite(project.dataset(path))]
 
     def _cut(self, original: Project, kept: Kept, folder: Path) -> Path:
-        shutil.rmtree(folder, ignore_errors=True)
         manifest = copies.copy_project(original.manifest_path, folder)
         for path in {path for path, _ in kept}:
             edits = {name: Edit(rows) for (file, name), rows in kept.items() if file == path}
@@ -161,19 +156,15 @@ class Specimen:
 
     def _forge(self, healthy: Project, home: Path, *, is_cut: bool) -> list[Json]:
         """Outputs that were changed after their run keep the rows whose keys are still built."""
-        assert self.delivered
-        shutil.rmtree(self.root / "forged", ignore_errors=True)
         manifest = copies.copy_project(self.delivered.manifest_path, self.root / "forged")
         to_cut = self.forged if is_cut else set()
         for path in to_cut:
             assert self.whole
-            left, everything = _keys(healthy, path, self.whole), _keys(self.whole, path, self.whole)
-            faulty, truth = Project(manifest), self.root / "truth"
-            plant(faulty, path, _row_edits(faulty, path, self.whole, left, everything))
-            shutil.rmtree(truth, ignore_errors=True)
-            right = Project(copies.copy_project(self.whole.manifest_path, truth))
-            plant(right, path, _row_edits(right, path, self.whole, left, everything))
-            if path in differences.differing_outputs(healthy, Project(right.manifest_path)):
+            gone = set(_keys(self.whole, path, self.whole)) - set(_keys(healthy, path, self.whole))
+            _drop_rows(Project(manifest), path, self.whole, gone)
+            truth = copies.copy_project(self.whole.manifest_path, self.root / "truth")
+            _drop_rows(Project(truth), path, self.whole, gone)
+            if path in differences.differing_outputs(healthy, Project(truth)):
                 raise CannotRewrite(f"the rows of {path} depend on those that were cut")
         faulty = Project(manifest)
         scrubbing.scrub_data(manifest, self.hide, self.forged)
@@ -197,10 +188,6 @@ def _build(manifest: Path) -> None:
         old.unlink()
 
 
-def _files_of(taken: list[Json]) -> list[str]:
-    return [step.get("write") or step.get("delete") or "" for step in taken]
-
-
 def _keys(project: Project, path: str, whole: Project) -> list[object]:
     model, layer = (
         next((x for x in addresses.output_layers(p) if x.path == path and x.alone), None)
@@ -211,9 +198,6 @@ def _keys(project: Project, path: str, whole: Project) -> list[object]:
     return list(layer.layer.read_column(key).to_pylist())
 
 
-def _row_edits(
-    project: Project, path: str, whole: Project, left: list[object], everything: list[object]
-) -> dict[str, Edit]:
-    gone = set(everything) - set(left)
+def _drop_rows(project: Project, path: str, whole: Project, gone: set[object]) -> None:
     rows = [row for row, key in enumerate(_keys(project, path, whole)) if key not in gone]
-    return {project.dataset(path).layers[0].name: Edit(np.array(rows, np.int64))}
+    plant(project, path, {project.dataset(path).layers[0].name: Edit(np.array(rows, np.int64))})

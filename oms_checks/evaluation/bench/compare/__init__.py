@@ -5,7 +5,7 @@ held in memory.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,32 +57,23 @@ def compare(
 ) -> list[Item]:
     """What cannot be read fails. Whether that is the reference's fault is for the caller to ask."""
     found: list[Item] = []
-    try:
-        for item in _items(candidate, reference, wanted, strict, input_of):
-            found.append(item)
+    try:  # `+=` keeps the items that came before an error
+        if wanted.kind == "scalar":
+            found += compare_json(candidate.value(), reference.value(), strict)
+        elif wanted.kind == "table":
+            tables = [ComparedTable.of(side.layer(wanted.layer)) for side in (candidate, reference)]
+            required = {"required_columns": (*strict.required_columns, *wanted.required_fields)}
+            found += compare_tables(tables[0], tables[1], strict.model_copy(update=required))
+        else:
+            got = Features.of(candidate.layer(wanted.layer, vector=True))
+            right = Features.of(reference.layer(wanted.layer, vector=True))
+            found += compare_layers(got, right, wanted, strict)
+            found += (
+                holds(got, check, lambda role: Features.of(input_of(role).layer(vector=True)))
+                for check in strict.vector_checks
+            )
     except OmsError as error:
         found.append(Item("readable", False, str(error)))
     except Exception as error:  # GEOS or a reader, on what an agent wrote
         found.append(Item("readable", None, f"the comparison broke: {error!r}"))
     return found
-
-
-def _items(
-    candidate: Artifact,
-    reference: Artifact,
-    wanted: Wanted,
-    strict: Strict,
-    input_of: Callable[[str], Artifact],
-) -> Iterator[Item]:
-    if wanted.kind == "scalar":
-        yield from compare_json(candidate.value(), reference.value(), strict)
-    elif wanted.kind == "table":
-        tables = [ComparedTable.of(side.layer(wanted.layer)) for side in (candidate, reference)]
-        required = {"required_columns": (*strict.required_columns, *wanted.required_fields)}
-        yield from compare_tables(tables[0], tables[1], strict.model_copy(update=required))
-    else:
-        got = Features.of(candidate.layer(wanted.layer, vector=True))
-        right = Features.of(reference.layer(wanted.layer, vector=True))
-        yield from compare_layers(got, right, wanted, strict)
-        for check in strict.vector_checks:
-            yield holds(got, check, lambda role: Features.of(input_of(role).layer(vector=True)))

@@ -66,10 +66,6 @@ def complete(judge: Judge, request: Json) -> Reply:
         if key:
             sent.headers["Authorization"] = f"Bearer {key}"
 
-    def silent(cause: object) -> OmsError:
-        message = hide.text(f"the judge at {judge.url} does not answer: {cause}")
-        return OmsError(message, fix="start it, or correct `judge` in study.yaml")
-
     transport = openai.DefaultHttpxClient(
         follow_redirects=False,
         trust_env=False,
@@ -89,7 +85,9 @@ def complete(judge: Judge, request: Json) -> Reply:
     except openai.APIStatusError as error:
         response = error.response
     except Exception as error:  # a malformed address raises the errors of several libraries
-        raise silent(str(error.__cause__ or "") or error) from None
+        cause = str(error.__cause__ or "") or error
+        message = hide.text(f"the judge at {judge.url} does not answer: {cause}")
+        raise OmsError(message, fix="start it, or correct `judge` in study.yaml") from None
     finally:
         transport.close()
     text = response.text[:_MOST_CHARACTERS]

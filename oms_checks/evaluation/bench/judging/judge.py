@@ -17,7 +17,6 @@ from oms_checks.core.files import read_limited, write_atomically
 from oms_checks.core.findings import Json
 from oms_checks.core.jsonable import jsonable
 from oms_checks.core.records.bench import JudgeAnswer, Judgement, TrialLine
-from oms_checks.core.secrets import Redactor, environment_redactor
 from oms_checks.evaluation.bench import arms
 from oms_checks.evaluation.bench.compare import Artifact
 from oms_checks.evaluation.bench.grading import DeliveredWork, TrialOutcome
@@ -168,11 +167,11 @@ def _judge_fact(
         raise OmsError(f"{trial['folder']} has changed since it was graded", fix="restore it")
     work = DeliveredWork(BenchmarkRun.read(folder), task)
     truth = f"reference/{step.source_of_truth}"
-    hide = work.project.redactor if work.project else environment_redactor()
+    hide = work.redactor
     is_file = len(truth) < 200 and task.folder.is_file(truth)
     source = _truncate(Artifact(task.folder, truth).text()) if is_file else step.source_of_truth
     try:
-        text, picture = _artifact_to_show(work, step, hide)
+        text, picture = _artifact_to_show(work, step)
     except OmsError as error:
         return {"model": judge.model, "verdict": "not_testable", "reason": hide.text(str(error))}
     question, name = Question(fact, source, _truncate(hide.text(text)), picture), None
@@ -187,9 +186,8 @@ def _judge_fact(
     }
 
 
-def _artifact_to_show(
-    work: DeliveredWork, step: TaskStep, hide: Redactor
-) -> tuple[str, bytes | None]:
+def _artifact_to_show(work: DeliveredWork, step: TaskStep) -> tuple[str, bytes | None]:
+    hide = work.redactor
     if step.shown_as == "manifest":
         raw = hide.document(jsonable(work.require_project().manifest.raw))
         sections = {name: raw.get(name) for name in ("warnings", "interpretation")}
