@@ -89,14 +89,6 @@ def _only_repeats_the_report(rerun: CheckRecord) -> bool:
     return faults - {"project.status_consistency"} == {"validation.report"}
 
 
-def causes(group: list[CheckRecord]) -> list[CheckRecord]:
-    return [check for check in group if not check.get("follows")]
-
-
-def consequences(group: list[CheckRecord]) -> list[CheckRecord]:
-    return [check for check in group if check.get("follows")]
-
-
 def signatures(report: VerifyReport, status: Status | None = None) -> tuple[int, int]:
     """How many attested claims are signed, and how many self-declared."""
     evidence = [c.get("evidence", {}) for c in report["checks"] if status in (None, c["status"])]

@@ -36,9 +36,9 @@ def render_report(
     lines: list[str] = []
     for checks in summary.findings(report["checks"]):
         status = Status(checks[0]["status"])
-        names = listing(dict.fromkeys(check["check"] for check in summary.causes(checks)))
+        names = listing(dict.fromkeys(x["check"] for x in checks if not x.get("follows")))
         lines.append(paint(label(status), status) + printable(f" {names} [{checks[0]['code']}]"))
-        follow = [f"{x['check']}: {x['message']}" for x in summary.consequences(checks)]
+        follow = [f"{x['check']}: {x['message']}" for x in checks if x.get("follows")]
         parts = [*finding_lines(checks[0], shown_path), *_finding_field("hence", follow)]
         lines += [*map(printable, parts), ""]
     if verbose and (passes := [c for c in report["checks"] if c["status"] == Status.PASSED]):

@@ -7,12 +7,12 @@ from oms_checks.core.records.reports import PartRecord
 from oms_checks.core.status import Status
 from oms_checks.core.text import listing, plural, printable
 from oms_checks.render import coverage, summary, watched
-from oms_checks.render.text import Paint, finding_lines, label, labelled, no_colour
+from oms_checks.render.text import Paint, finding_lines, label, labelled
 
 _WIDTH, _MOST_CALLS = 13, 8
 
 
-def render_trial(record: TrialRecord, paint: Paint = no_colour) -> str:
+def render_trial(record: TrialRecord, paint: Paint) -> str:
     sections = [list(map(printable, _files(record)))]
     for checks in summary.findings(record["findings"]):
         first, status = checks[0], Status(checks[0]["status"])

@@ -38,7 +38,7 @@ def paint_layer(subject: MapLayer, width: int, marked: Rows | Sequence[int] = ()
         corners = subject.frame.points(bounds.reshape(-1, 2)).reshape(-1, 4) * per_unit
         size = np.abs(corners[:, 2:] - corners[:, :2]).max(axis=1)
         tiny = (size < 2.5) & (not radii.any())
-        image = _with_dots(image, corners[tiny], classes[tiny] + 1)
+        _add_dots(image, corners[tiny], classes[tiny] + 1)
         large = np.flatnonzero(np.isfinite(size) & ~tiny)
         reach = np.maximum(size, radii[classes + 1])[large]
         large = large[np.argsort(-reach, kind="stable")]  # so that none hides a smaller one
@@ -49,7 +49,7 @@ def paint_layer(subject: MapLayer, width: int, marked: Rows | Sequence[int] = ()
         marks.append((corners[here], subject.frame.shapes(batch.geometry[here[~tiny[here]]])))
     for corners, shapes in marks:  # last, so that no sound feature hides one
         small = corners[np.abs(corners[:, 2:] - corners[:, :2]).max(axis=1) < 2.5]
-        image = _with_dots(image, small, np.full(len(small), _MARK))
+        _add_dots(image, small, np.full(len(small), _MARK))
         pen = ImageDraw.Draw(image)
         _draw(pen, shapes, per_unit, np.full(len(shapes), _MARK), radii)
         if len(rows) <= _RINGED:
@@ -58,15 +58,14 @@ def paint_layer(subject: MapLayer, width: int, marked: Rows | Sequence[int] = ()
     return image
 
 
-def _with_dots(image: Image.Image, corners: Floats, colours: Rows) -> Image.Image:
+def _add_dots(image: Image.Image, corners: Floats, colours: Rows) -> None:
     if not len(corners):
-        return image
+        return
     pixels = np.array(image)
     for x, y in ((0, 1), (2, 1), (0, 3), (2, 3)):
         columns, rows = corners[:, x].astype(int), corners[:, y].astype(int)
         pixels[rows.clip(0, image.height - 1), columns.clip(0, image.width - 1)] = colours
     image.frombytes(pixels.tobytes())
-    return image
 
 
 def _draw(
@@ -104,8 +103,8 @@ def png(image: Image.Image, *, clear: bool = False) -> bytes:
     return stream.getvalue()
 
 
-def preview(subject: MapLayer, marked: Rows | Sequence[int], width: int = _SCREEN) -> bytes:
+def preview(subject: MapLayer, marked: Rows | Sequence[int]) -> bytes:
     """A small, smooth picture with its legend, and with the `marked` rows in red."""
-    image = paint_layer(subject, 2 * width, marked).convert("RGB")
-    image = with_legend(image, subject, bool(len(marked)), 2 * width / _SCREEN)
+    image = paint_layer(subject, 2 * _SCREEN, marked).convert("RGB")
+    image = with_legend(image, subject, bool(len(marked)), zoom=2)
     return png(image.reduce(2).quantize(128))

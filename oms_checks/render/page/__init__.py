@@ -29,6 +29,8 @@ from oms_checks.render.maps.shading import NO_VALUE
 from oms_checks.render.page import declared
 from oms_checks.render.page.sections import Sections, sections_of
 from oms_checks.render.templates import html_environment
+from oms_checks.steps.drafting.sentences import sentence_of
+from oms_checks.steps.graph import graph_of
 
 _LISTED, _ALL_LISTED = 20, 400  # rows of one finding, and of all
 _LONGEST_TEXT = 2000
@@ -70,7 +72,7 @@ def render_page(project: Project | None, report: VerifyReport) -> bytes:
         most_listed=most,
         document=project and project.document,
         sections=sections_of(project, report, checks, listed) if project else Sections(),
-        method=declared.method(project) if project else [],
+        method=graph_of(project).nodes if project else [],
         overrides=declared.overrides(project) if project else [],
         unrun=declared.unrun_expectations(project, report) if project else [],
         made=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
@@ -107,6 +109,7 @@ def _environment(hide: Redactor) -> Environment:
         "result": coverage.part_result,
         "unchecked": coverage.unchecked_parts,
         "claim": claim_in_words,
+        "sentence": sentence_of,
         "words": lambda value: declared.in_words(hide.document(value)),
         "moment": _moment,
         "lists_every_row": lists_every_row,

@@ -1,12 +1,10 @@
-"""What the manifest declares, in words: the method, the overrides, and the claims not checked."""
+"""What the manifest declares, in words: the overrides, and the claims not checked."""
 
 from oms_checks.core.findings import Json
 from oms_checks.core.records.reports import VerifyReport
 from oms_checks.manifest.sources import Override
 from oms_checks.project.folder import Project
 from oms_checks.render.claims import claim_in_words
-from oms_checks.steps.drafting.sentences import sentence_of
-from oms_checks.steps.graph import graph_of
 
 
 def in_words(value: object) -> str:
@@ -16,18 +14,6 @@ def in_words(value: object) -> str:
     if isinstance(value, list):
         return "; ".join(map(in_words, value))
     return "null" if value is None else str(value)
-
-
-def method(project: Project) -> list[Json]:
-    return [
-        {
-            "name": node.name,
-            "sentence": sentence_of(node),
-            "gives": node.step.writes,
-            "is_drafted": node.is_drafted,
-        }
-        for node in graph_of(project).nodes
-    ]
 
 
 def overrides(project: Project) -> list[Json]:

@@ -74,9 +74,10 @@ def table_of(
     by = next(iter(numbers), None)
     order = np.argsort(-numbers[by], kind="stable") if by else np.arange(size)
     extra = order[most:][np.isin(order[most:], list(needed))].tolist()
-    cells = _read_cells(project, address, names, [*order[:most].tolist(), *extra])
+    candidates = [*order[:most].tolist(), *extra]
+    cells = _read_cells(project, address, names, candidates)
     rows, first = {}, 0
-    for row in (row for row in [*order[:most].tolist(), *extra] if row in cells):
+    for row in candidates:
         budget -= sum(len(text or "") + _CELL_BYTES for text in cells[row].values())
         if fits := budget > 0 and first < most:
             first += 1

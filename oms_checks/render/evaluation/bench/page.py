@@ -11,7 +11,7 @@ from oms_checks.core.text import printable
 from oms_checks.render.evaluation.bench import sections
 from oms_checks.render.templates import html_environment
 
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 320, 56, 500, 16, 270
+_BOX = {"width": 520, "height": 320, "left": 56, "right": 500, "top": 16, "bottom": 270}
 _COLOURS = ("#3d5a80", "#b85c00", "#1b6b38", "#7a3e9d")
 
 
@@ -25,14 +25,7 @@ def render_page(report: BenchReport) -> bytes:
         results=list(sections.results(report)),
         details=list(sections.details(report)),
         plot=_plot(report["arms"]),
-        box={
-            "width": WIDTH,
-            "height": HEIGHT,
-            "left": LEFT,
-            "right": RIGHT,
-            "top": TOP,
-            "bottom": BOTTOM,
-        },
+        box=_BOX,
         style=Markup((files("oms_checks.render.page") / "page.css").read_text("utf-8")),
     )
     return page.encode("utf-8", "replace")
@@ -47,10 +40,10 @@ def _plot(arms: Json) -> Json:
     ticks: list[float] = [step * number for number in range(math.ceil(most / step) + 1)]
 
     def x(usd: float) -> float:
-        return round(LEFT + (RIGHT - LEFT) * usd / ticks[-1], 1)
+        return round(_BOX["left"] + (_BOX["right"] - _BOX["left"]) * usd / ticks[-1], 1)
 
     def y(rate: float) -> float:
-        return round(BOTTOM - (BOTTOM - TOP) * rate, 1)
+        return round(_BOX["bottom"] - (_BOX["bottom"] - _BOX["top"]) * rate, 1)
 
     points = [
         {

@@ -33,7 +33,7 @@ def report_text(report: BenchReport) -> str:
         *sections.results(report),
         *sections.details(report),
     ):
-        body = [*(aligned(part.table) if part.table else ()), *part.notes]
+        body = [*aligned(part.table), *part.notes]
         lines += ["", part.title.upper(), *(f"  {line}" for line in body)]
     mark = " (Synthetic.)" if report["synthetic"] else ""
     return _join_lines({}, [*lines, "", *(line + mark for line in sections.conclusions(report))])
