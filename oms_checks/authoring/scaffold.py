@@ -10,13 +10,16 @@ from pathlib import Path
 
 import jinja2
 
+from oms_checks import schemas
 from oms_checks.authoring import adoption, intake, outputs
 from oms_checks.authoring.intake import Ask, NewSource
 from oms_checks.authoring.placing import place_of
 from oms_checks.authoring.survey import Survey
 from oms_checks.authoring.writing import adding_files, merge_files
 from oms_checks.core import line_ends
+from oms_checks.core.compatibility import PROJECT_SCHEMA
 from oms_checks.core.errors import CrsUnresolved, OmsError
+from oms_checks.core.files import json_bytes
 from oms_checks.core.findings import Json
 from oms_checks.core.text import now, shorten
 from oms_checks.datasets.formats import FORMATS_READ
@@ -44,7 +47,7 @@ class InitOptions:
     studied: adoption.Script | None = None  # in place of `script`, if its files are known
 
 
-def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
+def create(options: InitOptions, ask: Ask) -> list[NewSource]:
     """Everything is read and asked before anything is written."""
     if (options.root / MANIFEST_NAME).exists():
         fix = "choose another folder, or add to it with `oms source add`"
@@ -96,7 +99,8 @@ def create(options: InitOptions, ask: Ask, schema: bytes) -> list[NewSource]:
         made[line_ends.ATTRIBUTES_FILE] = line_ends.ATTRIBUTES.encode()
     if not script:
         made["pipeline.py"] = _render_template("pipeline.py", facts)
-    made |= {SCHEMA_FILE: schema, MANIFEST_NAME: _render_template(MANIFEST_NAME, facts)}
+    made[SCHEMA_FILE] = json_bytes(schemas.load(PROJECT_SCHEMA))
+    made[MANIFEST_NAME] = _render_template(MANIFEST_NAME, facts)
     with adding_files(root, {**copies, **made}):
         return sources
 

@@ -14,7 +14,7 @@ from oms_checks.datasets.location import crs
 from oms_checks.project.folder import Project
 from oms_checks.project.open_items import open_items
 
-Command = Callable[..., int]
+Command = Callable[..., int | None]
 _FLAGS = {
     "provider": "Who publishes the data.",
     "url": "Where it is from.",

@@ -40,6 +40,13 @@ build_option = click.option(
 )
 
 
+def output_form(as_json: bool, form: str | None) -> str:
+    """The format that --json or --format asks for."""
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"--json and --format {form} cannot both be given")
+    return "json" if as_json else form or "text"
+
+
 def print_json(document: object) -> None:
     click.echo(json_bytes(document), nl=False)
 

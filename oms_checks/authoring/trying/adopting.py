@@ -6,13 +6,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from oms_checks import schemas
 from oms_checks.authoring import adoption, intake, scaffold
 from oms_checks.authoring.trying.copying import WorkingCopy
 from oms_checks.authoring.trying.roles import Roles
 from oms_checks.authoring.trying.starting import ScriptLaunch
-from oms_checks.core.compatibility import PROJECT_SCHEMA
-from oms_checks.core.files import json_bytes
 from oms_checks.core.secrets import Redactor
 from oms_checks.project.folder import MANIFEST_NAME, Project
 
@@ -75,7 +72,7 @@ def adopt(layout: FileLayout, root: Path, python: str | None, hide: Redactor) ->
         interpreter=None if "/" in (python or "") else python,
         studied=script,
     )
-    scaffold.create(options, lambda *_: None, json_bytes(schemas.load(PROJECT_SCHEMA)))
+    scaffold.create(options, lambda *_: None)
     for name in outputs.values():
         _copy_dataset(base / name, root, name)
     return Project(root)

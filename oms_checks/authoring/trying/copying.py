@@ -46,6 +46,9 @@ class WorkingCopy:
         """A path outside the copy is its own original."""
         return "/" / path.relative_to(self.root) if path.is_relative_to(self.root) else path
 
+    def is_copy(self, path: Path) -> bool:
+        return path.is_relative_to(self.root) and self.original(path) in self.stamps
+
     def passes_over(self, folder: Path) -> bool:
         """Whether it is our own temporary folder, or an environment that is linked already."""
         return folder.is_relative_to(self.root.parent) or self.is_linked(folder)

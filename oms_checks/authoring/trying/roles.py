@@ -1,7 +1,7 @@
 """Sort the files that a script opened into sources, helpers, intermediate files and outputs."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -126,7 +126,3 @@ def _feeds_a_later_file(path: Path, later: Sequence[Path]) -> bool:
     """A layer that is read back only to be drawn or summed up in a table is still a result."""
     kinds = {by_name(other.name) for other in later} & _DATA - {Format.JSON}
     return bool(kinds if by_name(path.name) in _TABLES else kinds.difference(_TABLES))
-
-
-def layers_of(files: Mapping[Path, list[Survey]]) -> list[Survey]:
-    return [layer for layers in files.values() for layer in layers]

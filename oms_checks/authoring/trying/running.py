@@ -93,11 +93,7 @@ def run_in_copy(
         for path in written
         if path not in changed and _was_copied(path, copy) and _read_first(path, calls)
     ]
-    inside = [
-        path
-        for path in opened
-        if path.is_relative_to(copy.root) and copy.original(path) in copy.stamps
-    ]
+    inside = filter(copy.is_copy, opened)
     foreign = [*map(Path, outside), *(item.path for item in calls if is_data(item.path))]
     foreign = [path for path in foreign if not path.is_relative_to(copy.root.parent)]
     not_input = {*written, copy.of(start.script)}

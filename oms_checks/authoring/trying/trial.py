@@ -110,9 +110,12 @@ def _examine_outputs(
 
     notes = []
     for path in run.written:
-        is_copied = path.is_relative_to(copy.root) and copy.original(path) in copy.stamps
         is_geopackage = path.suffix.lower() == ".gpkg"
-        if is_copied and is_geopackage and (old := drop_old_layers(path, copy.original(path))):
+        if (
+            copy.is_copy(path)
+            and is_geopackage
+            and (old := drop_old_layers(path, copy.original(path)))
+        ):
             layers = f"the layers of {name(path)} that this run did not write"
             notes.append(f"we left out {layers}: {listing(old)}")
     found = roles.assign(run.read, run.written, run.read_back)
@@ -137,7 +140,8 @@ def _examine_outputs(
     outputs = {inside: found.outputs[path] for path, inside in layout.output_names().items()}
     if run.events:
         use_hints(project, Hints.of(run.events))
-    examined = selection.examine(project, roles.layers_of(found.sources), outputs)
+    sources = [layer for layers in found.sources.values() for layer in layers]
+    examined = selection.examine(project, sources, outputs)
     own_names = {inside: name(path) for path, inside in layout.output_names().items()}
     own_names |= dict(zip(_pinned_paths(project), map(name, found.sources), strict=True))
     record |= _replace_paths(vars(examined), own_names)

@@ -1,4 +1,7 @@
-"""The commands of `oms`. Only the module of the command that runs is imported."""
+"""The commands of `oms`. Only the module of the command that runs is imported.
+
+A command returns its exit code. None stands for 0.
+"""
 
 from collections import UserDict
 from collections.abc import Iterator

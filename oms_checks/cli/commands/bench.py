@@ -69,16 +69,15 @@ def tasks(folder: Path, prove: bool, as_json: bool) -> int:
 @bench.command()
 @click.argument("task", type=PATH)
 @click.argument("folder", type=FOLDER)
-def solve(task: Path, folder: Path) -> int:
+def solve(task: Path, folder: Path) -> None:
     """Build a task's recipe, in FOLDER/workspace and FOLDER/artifacts."""
     recipes.solve(Task.read(task), folder)
     print_lines(f"Built {folder / 'workspace'}")
-    return 0
 
 
 @bench.command()
 @study_argument
-def freeze(study: Path) -> int:
+def freeze(study: Path) -> None:
     """Record each arm in full, in arms/ and in the ledger.
 
     Arms that differ in more than the declared treatment are refused, by name.
@@ -92,7 +91,6 @@ def freeze(study: Path) -> int:
         if unknown := arms.missing_fields(arm):
             lines.append(f"Before a paid run, arm {name} also needs {listing(unknown, most=15)}.")
     print_lines(*lines)
-    return 0
 
 
 @bench.command("arms")

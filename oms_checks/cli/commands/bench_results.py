@@ -104,7 +104,7 @@ def audit(study: Path, regrade: bool, as_json: bool) -> int:
 @click.command()
 @study_argument
 @click.option("--retry", is_flag=True, help="Also ask again where there was no verdict.")
-def judge(study: Path, retry: bool) -> int:
+def judge(study: Path, retry: bool) -> None:
     """Ask the study's judge about each mandatory fact. This sends artifacts to its endpoint."""
     opened = Study.at(study)
     with showing_progress():
@@ -115,7 +115,6 @@ def judge(study: Path, retry: bool) -> int:
     print_text(f"{title}: {said}.")
     if not all(item["publishable"] for item in record["judged"]):
         print_lines(f"They are unpublishable. Next: oms bench calibrate {study} --sheet FILE.csv")
-    return 0
 
 
 @click.command()
@@ -154,11 +153,10 @@ def calibrate(
 @click.argument("rounds", nargs=-1, required=True, type=PATH)
 @click.option("--tasks", "folder", type=PATH, help="Refuse ids that this task set lacks.")
 @json_option
-def reviews(rounds: tuple[Path, ...], folder: Path | None, as_json: bool) -> int:
+def reviews(rounds: tuple[Path, ...], folder: Path | None, as_json: bool) -> None:
     """Check, tally and compare review rounds: their files, or a folder of them."""
     record = compare_rounds(rounds, TaskSet.read(folder).tasks if folder else None)
     show(record, reviews_text(record), as_json)
-    return 0
 
 
 COMMANDS = (report, audit, judge, calibrate, reviews)

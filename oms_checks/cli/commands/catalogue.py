@@ -20,7 +20,7 @@ from oms_checks.verify.catalogue import CheckAPIError
 
 @click.command()
 @json_option
-def checks(as_json: bool) -> int:
+def checks(as_json: bool) -> None:
     """List the checks that `oms check` can run, with their arguments."""
     record = catalogue.catalogue()
     table = []
@@ -30,7 +30,6 @@ def checks(as_json: bool) -> int:
         table.append([item["name"], arguments])
     lines = [*aligned(table), "", "`oms explain NAME` says what a check establishes."]
     show(record, "\n".join(lines), as_json)
-    return 0
 
 
 @click.command()

@@ -9,7 +9,7 @@ from oms_checks.cli.output import print_text
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
-def completion(context: click.Context, shell: str) -> int:
+def completion(context: click.Context, shell: str) -> None:
     """Print the script that completes commands, flags and check names.
 
     \b
@@ -20,4 +20,3 @@ def completion(context: click.Context, shell: str) -> int:
     completer = get_completion_class(shell)
     assert completer
     print_text(completer(context.find_root().command, {}, "oms", "_OMS_COMPLETE").source())
-    return 0

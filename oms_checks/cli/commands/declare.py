@@ -22,7 +22,7 @@ key_option = click.option("--key", metavar="KEY", help="What to call it. By defa
 @json_option
 def add_source(
     file: Path, project: str, key: str | None, as_json: bool, **facts: tuple[str, ...]
-) -> int:
+) -> None:
     """Copy a file into data/source, pin it and describe it."""
     record = declaring.add_source(
         Project(project), file, key, question_asker(facts, as_json=as_json)
@@ -31,7 +31,7 @@ def add_source(
         f"Added source {name}: {entry['pin']['path']}" for name, entry in record["added"].items()
     ]
     then = "Next: read it in the pipeline, declare the step that uses it, and `oms run`."
-    return _show(record, [*lines, *open_lines(Project(project))], then, as_json)
+    _show(record, [*lines, *open_lines(Project(project))], then, as_json)
 
 
 @click.command()
@@ -40,14 +40,14 @@ def add_source(
 @click.option("--from", "newer", type=PATH, metavar="FILE", help="Put this file in its place.")
 @click.option("--dry-run", is_flag=True, help="Only show what has changed.")
 @json_option
-def repin(key: str, project: str, newer: Path | None, dry_run: bool, as_json: bool) -> int:
+def repin(key: str, project: str, newer: Path | None, dry_run: bool, as_json: bool) -> None:
     """Accept a source's changed file, and show what that changes and makes stale."""
     record = declaring.repin(Project(project), key, newer, dry_run=dry_run)
     lines = list(record["changes"])
     if outputs := record["outputs_out_of_date"]:
         lines.append(f"Out of date: {listing(outputs, most=20)}")
     then = "Pinned. Next: `oms run`." if record["written"] else "Nothing was written."
-    return _show(record, lines or [f"Source {key} is as it was pinned."], then, as_json)
+    _show(record, lines or [f"Source {key} is as it was pinned."], then, as_json)
 
 
 @click.group()
@@ -61,7 +61,7 @@ def output() -> None:
 @key_option
 @click.option("--step", metavar="ID", help="The step that makes it. By default, the last.")
 @json_option
-def add_output(file: Path, project: str, key: str | None, step: str | None, as_json: bool) -> int:
+def add_output(file: Path, project: str, key: str | None, step: str | None, as_json: bool) -> None:
     """Declare an output. If the file exists, its CRS or its columns are read from it."""
     record = declaring.add_output(Project(project), file, key, step)
     lines = [
@@ -69,11 +69,10 @@ def add_output(file: Path, project: str, key: str | None, step: str | None, as_j
         for name, entry in record["added"].items()
     ]
     target = f'run.output("{next(iter(record["added"]))}")'
-    return _show(record, lines, f"Next: have the pipeline write to {target}.", as_json)
+    _show(record, lines, f"Next: have the pipeline write to {target}.", as_json)
 
 
-def _show(record: EditRecord, lines: list[str], then: str, as_json: bool) -> int:
+def _show(record: EditRecord, lines: list[str], then: str, as_json: bool) -> None:
     if stale := record["stale_attestations"]:
         lines.append(f"Stale until someone attests again: {listing(stale, most=20)}")
     show(record, "\n".join(map(printable, [*lines, then])), as_json)
-    return 0

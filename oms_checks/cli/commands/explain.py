@@ -16,11 +16,10 @@ def complete_name(_: click.Context, parameter: click.Parameter, begun: str) -> l
 @click.command()
 @click.argument("name", metavar="NAME", shell_complete=complete_name)
 @json_option
-def explain(name: str, as_json: bool) -> int:
+def explain(name: str, as_json: bool) -> None:
     """Say what a check, a family of checks, a finding's code or a step's operation means.
 
     `oms explain steps` lists the operations.
     """
     record = explanation(name)
     show(record, render_explanation(record), as_json)
-    return 0

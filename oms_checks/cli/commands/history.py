@@ -22,7 +22,7 @@ reports_option = click.option(
 @click.argument("project", required=False)
 @reports_option
 @json_option
-def history(project: str | None, reports: Path | None, as_json: bool) -> int:
+def history(project: str | None, reports: Path | None, as_json: bool) -> None:
     """Show a project's reports over time, or the latest of every project.
 
     PROJECT is its id or its folder. Reports are kept by the Dagster job and by `oms ui`.
@@ -37,7 +37,6 @@ def history(project: str | None, reports: Path | None, as_json: bool) -> int:
         click.echo(f"{name} is no longer verified under this name.", err=True)
     record = History(schema=index.SCHEMA, reports=rows)
     show(record, render_history(rows, paint, overview=not project), as_json)
-    return 0
 
 
 @click.command()

@@ -6,13 +6,10 @@ from pathlib import Path
 
 import click
 
-from oms_checks import schemas
 from oms_checks.authoring import scaffold
 from oms_checks.cli.facts import fact_options, open_lines, question_asker
 from oms_checks.cli.output import FOLDER, PATH, json_option, print_json, print_lines
 from oms_checks.core import line_ends
-from oms_checks.core.compatibility import PROJECT_SCHEMA
-from oms_checks.core.files import json_bytes
 from oms_checks.core.records.authoring import InitRecord
 from oms_checks.datasets.formats import is_named_data_folder
 from oms_checks.project.folder import Project
@@ -101,9 +98,7 @@ def init(
     wish = scaffold.InitOptions(
         folder, sources, script, outputs, command, python, analysis_crs, requirements
     )
-    taken = scaffold.create(
-        wish, question_asker(facts, as_json=as_json), json_bytes(schemas.load(PROJECT_SCHEMA))
-    )
+    taken = scaffold.create(wish, question_asker(facts, as_json=as_json))
     project = Project(folder)
     if as_json:
         places = [project.manifest.place(*key).to_json() for key in open_items(project)]

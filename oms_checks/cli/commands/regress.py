@@ -11,6 +11,7 @@ from oms_checks.cli.output import (
     FOLDER,
     PATH,
     json_option,
+    output_form,
     output_option,
     print_json,
     print_text,
@@ -85,8 +86,7 @@ def regress(
     Exit code: 0 if every hard probe holds, 1 if one does not or a case is invalid, 2 if no case is
     selected or none could be tested.
     """
-    if as_json and form not in (None, "json"):
-        raise click.UsageError(f"--json and --format {form} cannot both be given")
+    form = output_form(as_json, form)
     chosen = tuple(map(scenario.Mode, modes)) or suite.DEFAULT_MODES
     if listed:
         cases = scenario.select(scenario.discover(scenarios), chosen, only, delivered)
@@ -97,7 +97,7 @@ def regress(
         record = suite.regress(
             scenarios, chosen, only, arm_file=arm, delivered=delivered, jobs=jobs
         )
-    if as_json or form == "json":
+    if form == "json":
         print_json(record)
     else:
         print_text(render.as_markdown(record) if form == "markdown" else render.as_text(record))
@@ -123,7 +123,7 @@ def regress(
 @json_option
 def mutate(
     project: str, only: tuple[str, ...], rerun: bool, python: str | None, as_json: bool
-) -> int:
+) -> None:
     """Ask whether a project's green report would have noticed if it were wrong.
 
     In copies, it drops, duplicates, shifts and relabels features, scales measures, swaps axes and
@@ -135,7 +135,6 @@ def mutate(
     with showing_progress():
         record = mutants.mutate(Project(project), only, rerun=rerun, python=python)
     show(record, as_text(record, project), as_json)
-    return 0
 
 
 @click.command()

@@ -10,7 +10,7 @@ from oms_checks.core.errors import OmsError
 @click.command()
 @click.argument("name", required=False)
 @json_option
-def schema(name: str | None, as_json: bool) -> int:
+def schema(name: str | None, as_json: bool) -> None:
     """Print the JSON Schema of a record, or of project.yaml. Without NAME, list them.
 
     NAME is a record's id, or a short form such as `project` or `verify-result`.
@@ -21,4 +21,3 @@ def schema(name: str | None, as_json: bool) -> int:
         print_json(schemas.load(found))
     else:
         raise OmsError(f"there is no schema {name!r}", fix="`oms schema` lists them")
-    return 0

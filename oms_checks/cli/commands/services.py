@@ -98,10 +98,9 @@ def worker(name: str) -> int:
 
 @click.command()
 @click.argument("folder", type=FOLDER)
-def home(folder: Path) -> int:
+def home(folder: Path) -> None:
     """Make FOLDER a Dagster instance with our settings, and print its path for DAGSTER_HOME."""
     click.echo(_prepared(folder.expanduser().absolute()))
-    return 0
 
 
 def _prepared(folder: Path) -> Path:

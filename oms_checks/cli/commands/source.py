@@ -28,16 +28,15 @@ source_option = click.option(
 )
 
 
-def _limit(flag: str, name: str, default: float, about: str) -> Callable[[Command], Command]:
-    return click.option(
-        flag, name, type=type(default), default=default, show_default=True, help=about
-    )
+def _limit(flag: str, name: str, about: str) -> Callable[[Command], Command]:
+    default = getattr(QueryLimits, name)
+    return click.option(flag, name, default=default, show_default=True, help=about)
 
 
-timeout_option = _limit("--timeout", "timeout_s", 60.0, "Seconds for all work in the database.")
-rows_option = _limit("--max-rows", "max_rows", 100_000, "Refuse a result of more rows.")
+timeout_option = _limit("--timeout", "timeout_s", "Seconds for all work in the database.")
+rows_option = _limit("--max-rows", "max_rows", "Refuse a result of more rows.")
 scan_option = _limit(
-    "--max-scan-bytes", "max_scan_bytes", 2**30, "Refuse a query that is planned to read more."
+    "--max-scan-bytes", "max_scan_bytes", "Refuse a query that is planned to read more."
 )
 
 
@@ -76,7 +75,7 @@ def discover(project: str, key: str, timeout_s: float, as_json: bool) -> int:
 @click.option("--write-manifest", is_flag=True, help="Pin the file, and record where it came from.")
 @timeout_option
 @rows_option
-@_limit("--max-bytes", "max_bytes", 256 * 2**20, "Refuse a larger file.")
+@_limit("--max-bytes", "max_bytes", "Refuse a larger file.")
 @scan_option
 @json_option
 def snapshot(

@@ -34,11 +34,10 @@ def steps() -> None:
 
 @steps.command("list")
 @project_argument
-def list_steps(project: str) -> int:
+def list_steps(project: str) -> None:
     """Say what each step does, and what it leaves unchecked."""
     opened = Project(project)
     print_lines(*map(opened.redactor.text, _listed(opened)))
-    return 0
 
 
 def _listed(project: Project) -> Iterator[str]:
@@ -72,7 +71,7 @@ def _wrapped(text: str, indent: str = "  ") -> list[str]:
 @click.option("--write", is_flag=True, help="Put the steps in the manifest.")
 @click.option("--rerun", is_flag=True, help="First run the pipeline in a copy, and watch it.")
 @python_option
-def draft(project: str, write: bool, rerun: bool, python: str | None) -> int:
+def draft(project: str, write: bool, rerun: bool, python: str | None) -> None:
     """Draft the steps that would give the outputs.
 
     It finds them in the sources and the outputs and, with --rerun, in the pipeline's calls. Each is
@@ -97,7 +96,6 @@ def draft(project: str, write: bool, rerun: bool, python: str | None) -> int:
             "# Nothing to draft: the outputs are checked, or no source of their rows was found."
         )
     print_lines(*map(opened.redactor.text, lines))
-    return 0
 
 
 def _drafted(found: drafts.DraftedSteps) -> Iterator[str]:

@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from oms_checks.authoring import storing
-from oms_checks.authoring.storing import pinned_digests
 from oms_checks.cli.output import FOLDER, json_option, project_argument, show
 from oms_checks.cli.progress import showing_progress
 from oms_checks.core.records.sources import StoreTransfer
@@ -34,7 +33,7 @@ def store() -> None:
 @store.command("list")
 @store_option
 @json_option
-def list_(folder: Path | None, as_json: bool) -> int:
+def list_(folder: Path | None, as_json: bool) -> None:
     """Show the sets of files in the store."""
     record = listing(_open(folder))
     table = [["PROJECT", "NAME", "STORED (UTC)", "FILES", "BYTES", "SET"]]
@@ -46,7 +45,6 @@ def list_(folder: Path | None, as_json: bool) -> int:
     if record["damaged_sets"]:
         lines.append(f"{plural(record['damaged_sets'], 'set')} damaged; see `oms store check`")
     _print(record, lines, as_json)
-    return 0
 
 
 @store.command()
@@ -71,9 +69,8 @@ def add(project: str, folder: Path | None, as_json: bool) -> int:
     """Copy a project's pinned sources into the store. Exit code: 1 if a pin does not hold."""
     opened, found = _open(folder), Project(project)
     files = found.redactor.document(list(storing.add(opened, found)))
-    return _show_transfer(
-        {"schema": "oms-store-add/v1", "store": str(opened.root), "files": files}, as_json
-    )
+    record = StoreTransfer(schema="oms-store-add/v1", store=str(opened.root), files=files)
+    return _show_transfer(record, as_json)
 
 
 @store.command()
@@ -109,13 +106,13 @@ def gc(
     older_than: int | None,
     folder: Path | None,
     as_json: bool,
-) -> int:
+) -> None:
     """Find the objects that no set names and no PROJECT pins."""
     pinned = [
         digest
         for project in map(Project, projects)
         for key in project.document.sources
-        for digest in pinned_digests(project, key, []).values()
+        for digest in storing.pinned_digests(project, key, []).values()
     ]
     record = collect(_open(folder), pinned, older_than, delete=delete)
     numbers = {"set": record["sets"], "object": record["objects"], "draft": record["drafts"]}
@@ -123,7 +120,6 @@ def gc(
     counts += f" ({record['bytes']:,} bytes)"
     said = f"Deleted {counts}." if delete else f"Dry run: --delete would remove {counts}."
     _print(record, [*record["paths"], said], as_json)
-    return 0
 
 
 def _open(folder: Path | None) -> Store:

@@ -18,7 +18,7 @@ from oms_checks.project.folder import Project
 @click.command()
 @project_argument
 @json_option
-def suggest(project: str, as_json: bool) -> int:
+def suggest(project: str, as_json: bool) -> None:
     """Propose metamorphic relations and expectations for a project.
 
     It prints YAML to choose from, with the reason for each entry and the case in which it must not
@@ -29,7 +29,6 @@ def suggest(project: str, as_json: bool) -> int:
     nothing = "# Nothing to suggest: no output can be read, or all that suits is declared."
     text = "\n".join(_lines(found)) if found else nothing
     show(Suggestions(schema=engine.SCHEMA, suggestions=found), text, as_json)
-    return 0
 
 
 def _lines(found: list[Json]) -> list[str]:

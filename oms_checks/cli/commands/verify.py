@@ -14,6 +14,7 @@ from oms_checks.cli.output import (
     SECONDS,
     build_option,
     json_option,
+    output_form,
     print_error,
     python_option,
     strict_option,
@@ -127,8 +128,7 @@ def verify(
 
     Exit code: 0 if no check failed, 1 if one did, 2 if a manifest cannot be read.
     """
-    if as_json and form not in (None, "json"):
-        raise click.UsageError(f"--json and --format {form} cannot both be given")
+    form = output_form(as_json, form)
     if findings and findings.suffix.lower() != ".gpkg":
         raise click.UsageError("--findings writes a GeoPackage, so its name must end in .gpkg")
     if projects[1:] and (findings or form == "html"):
@@ -149,9 +149,7 @@ def verify(
         among_others=len(projects) > 1,
         watch=not no_watch,
     )
-    delivery = ReportDelivery(
-        "json" if as_json else form or "text", output, findings, verbose, strict
-    )
+    delivery = ReportDelivery(form, output, findings, verbose, strict)
     verified = []
     for location in projects or (".",):
         try:
