@@ -1,9 +1,13 @@
 """Each test has a correct analysis, which must agree, and then a mistake in it."""
 
+import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from pyproj import CRS
 
+from oms_checks.steps.replay.shapes import ShapeStore
+from oms_checks.steps.replay.table import Geometry, Trail
 from tests.helpers.mini import agreed, found, study
 from tests.support import BOW_TIE, X, Y, layer
 
@@ -387,3 +391,30 @@ def test_within_is_not_intersects(tmp_path):
     steps = [{"operation": "select_by_location", "target": "zone", "predicate": "within"}]
     assert agreed(study(tmp_path, sources, steps, parcels()[:1]))
     assert "features_unexpected" in found(study(tmp_path, sources, steps, parcels()[:2]))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"operation": "points_from_xy", "x": "people", "y": "use"},
+        {
+            "operation": "pivot",
+            "index": "id",
+            "columns": "people",
+            "values": "use",
+            "aggfunc": "max",
+        },
+    ],
+)
+def test_a_column_that_holds_no_numbers_is_named(tmp_path, step):
+    sample = study(tmp_path, {"p": parcels()}, [step], parcels())
+    messages = " ".join(check["message"] for check in sample.verify()["checks"])
+    assert "column 'use' holds" in messages
+    assert "column 'people' holds" not in messages
+
+
+def test_points_of_unknown_place_stay_so_after_a_filter_and_a_reprojection():
+    store = ShapeStore.of_points(np.array([[X + n, Y] for n in range(3)], float))
+    geometry = Geometry(store, CRS(3301), Trail(), unknown=np.array([False, False, True]))
+    moved = geometry.take(np.array([2, 1])).to(CRS(4326))
+    assert moved.is_open.tolist() == [True, False]

@@ -59,13 +59,13 @@ def _reproject(operation: Reproject, run: StepContext, table: Table) -> Table:
 @executes
 def _points(operation: Points, run: StepContext, table: Table) -> Table:
     run.mistake("x and y are exchanged", x=operation.y, y=operation.x)
-    axes = [table[name] for name in (operation.x, operation.y)]
-    xy = np.column_stack([values.as_numbers(axis.values, operation.x) for axis in axes])
+    names = operation.x, operation.y
+    xy = np.column_stack([values.as_numbers(table[name].values, name) for name in names])
     system = run.system(operation.crs) if operation.crs else None
     system = system or (table.geometry.system if table.geometry else None)
     if system is None and np.nanmax(np.abs(xy), initial=0) <= 180:
         system = earth.LONLAT
-    trail = run.trail(*(axis.trail for axis in axes))
+    trail = run.trail(*(table[name].trail for name in names))
     geometry = Geometry(ShapeStore.of_points(xy), system or run.analysis_crs, trail)
     if operation.to_crs:
         geometry = replace(geometry.to(run.system(operation.to_crs)), is_reprojected=True)

@@ -73,11 +73,8 @@ def cut(
 
 
 def _made(run: StepContext, left: Geometry, right: Geometry, store: ShapeStore) -> Geometry:
-    return replace(
-        left,
-        store=store,
-        rows=None,
-        unknown=None,
+    return left.with_store(
+        store,
         trail=run.trail(left.trail, right.trail),
         drift_m=max(left.drift_m, right.drift_m),
         outline_m=max(left.outline_m, right.outline_m),

@@ -57,7 +57,7 @@ def _filter(operation: Filter, run: StepContext, table: Table) -> Table:
     run.mistake("the other rows were kept", invert=not operation.invert)
     text = operation.expression
     for old, new in ((">=", ">"), ("<=", "<"), (" > ", " >= "), (" < ", " <= "), (" AND ", " OR ")):
-        for spelt in {old, old.lower()}:
+        for spelt in dict.fromkeys([old, old.lower()]):
             if spelt in text:
                 sentence = f"{new.strip()} was used for {old.strip()}"
                 run.mistake(sentence, expression=text.replace(spelt, new))
@@ -341,5 +341,5 @@ def _explode(operation: Explode, run: StepContext, table: Table) -> Table:
         owners.append(owner)
         run.spend(store.size)
     trail = run.trail(table.trail, table.shapes.trail)
-    geometry = replace(table.shapes, store=store.open(), rows=None, trail=trail, unknown=None)
+    geometry = table.shapes.with_store(store.open(), trail=trail)
     return replace(table.take(np.concatenate(owners), trail), geometry=geometry)

@@ -226,7 +226,7 @@ def union_by_group(
             run.spend()
             unions.append(shapely.union_all(found[first:end]) if end > first else None)
         store.add(shapes.pack(arrays.objects(unions)))
-    return replace(geometry, store=store.open(), rows=None, unknown=None, judge=None)
+    return geometry.with_store(store.open())
 
 
 @executes
@@ -249,7 +249,7 @@ def _pivot(operation: Pivot, run: StepContext, table: Table) -> Table:
     if run.stated("fill_value") is None:
         run.usual("a combination with no rows is 0", fill_value=0)
     fill = np.nan if operation.fill_value is None else float(operation.fill_value)
-    numbers = np.where(is_empty, fill, values.as_numbers(cells.values, operation.columns))
+    numbers = np.where(is_empty, fill, values.as_numbers(cells.values, operation.values or text))
     cells = replace(cells, array=arrays.from_floats(numbers))
     columns = {name: table.columns[name].take(firsts) for name in keys}
     labels = values.as_text(table[operation.columns].take(examples).values).to_pylist()

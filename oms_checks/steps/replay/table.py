@@ -218,14 +218,21 @@ class Geometry:
     def centroids(self) -> Self:
         return self.changed(lambda found, _: shapely.centroid(found))
 
+    def with_store(self, store: ShapeStore, **more: Any) -> Self:
+        """Other shapes in the same CRS. What was known of each stored shape no longer holds."""
+        forgotten: dict[str, Any] = {"rows": None, "unknown": None, "judge": None}
+        return replace(self, store=store, **forgotten | more)
+
     def redrawn(self, drawn: Objects, trail: Trail, **more: Any) -> Self:
-        """Other shapes in the same CRS."""
-        return replace(self, store=ShapeStore.of_shapes(drawn), rows=None, trail=trail, **more)
+        return self.with_store(ShapeStore.of_shapes(drawn), trail=trail, **more)
 
     def changed(self, change: Callable[[Objects, Rows], Objects], **more: Any) -> Self:
         store = ShapeStore.of(self.each(lambda found, rows: shapes.pack(change(found, rows))))
+        return self._row_for_row(store, **more)
+
+    def _row_for_row(self, store: ShapeStore, **more: Any) -> Self:
         unknown = None if self.unknown is None else self.is_open
-        return replace(self, store=store, rows=None, unknown=unknown, judge=None, **more)
+        return self.with_store(store, unknown=unknown, **more)
 
     def to(self, system: CRS | None) -> Self:
         if not (self.system and system) or shapes.same_system(self.system, system):
@@ -233,9 +240,9 @@ class Geometry:
         move = shapes.coordinate_mover(self.system, system)
         drift = max(self.drift_m, earth.slack_m(self.system, system))
         if (xy := self.xy) is not None:
-            store = ShapeStore.of_points(move(xy))
-            return replace(self, store=store, rows=None, system=system, drift_m=drift)
-        moved = self.changed(lambda found, _: shapely.transform(found, move, include_z=None))
+            moved = self._row_for_row(ShapeStore.of_points(move(xy)))
+        else:
+            moved = self.changed(lambda found, _: shapely.transform(found, move, include_z=None))
         judge, stored = self.judge, self.stored_rows
         own = judge and (lambda rows, delivered: judge(stored(rows), delivered))
         return replace(moved, system=system, drift_m=drift, judge=own)

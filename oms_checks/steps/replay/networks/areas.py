@@ -118,7 +118,7 @@ def _shapes(operation: ServiceArea, network: Network, reaches: list[Reach]) -> G
         shapely.convex_hull(shapely.multipoints(network.topology.xy[x.nodes])) for x in reaches
     ]
     found = shapely.buffer(arrays.objects(hulls), width) if width else arrays.objects(hulls)
-    made = lines.redrawn(found, network.trail, unknown=None)
+    made = lines.redrawn(found, network.trail)
     if operation.outline == "convex_hull" and not operation.merge:
         return replace(made, outline_m=0.005 * width * lines.metres + 0.2)
 
