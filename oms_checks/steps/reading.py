@@ -203,7 +203,7 @@ def _attempt(
             if kind is taker and not operation.fits(inputs):
                 raise ValueError(f"{kind.name} with {inputs} inputs needs further settings")
         before = [] if kinds[0].reads_raster else _before(step, kinds, settings)
-        operations = [*before, *operations, *_after(kinds, settings)]
+        operations = _with_names_in_step([*before, *operations, *_after(kinds, settings)])
         for operation in operations:
             try:
                 operation.check()
@@ -352,6 +352,20 @@ def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Opera
             if not rest:
                 del settings[key]
                 yield operation
+
+
+def _with_names_in_step(operations: list[Operation]) -> list[Operation]:
+    """A step that both renames and keeps columns may list them by their old or their new names."""
+    kinds = [type(item) for item in operations]
+    if Select in kinds and Rename in kinds:
+        place, renaming = kinds.index(Select), kinds.index(Rename)
+        select, rename = operations[place], operations[renaming]
+        assert isinstance(select, Select) and isinstance(rename, Rename)
+        pairs = rename.columns.items()
+        names = dict(pairs) if renaming < place else {new: old for old, new in pairs}
+        listed = tuple(x if x in names.values() else names.get(x, x) for x in select.columns)
+        operations[place] = select.but(columns=listed)
+    return operations
 
 
 def _invalid(error: ValidationError) -> str:

@@ -424,3 +424,29 @@ def test_a_cell_of_web_mercator_has_its_true_area(tmp_path):
     step = "{operation: tabulate, class_field: kind, area_field: area_ha}"
     checked(project_of(tmp_path, sources, step, pd.DataFrame({"kind": [1], "area_ha": [1.003]})))
     assert failure(project_of(tmp_path, sources, step, pd.DataFrame({"kind": [1], "area_ha": [4]})))
+
+
+def test_no_cliff_beside_cells_with_no_data(tmp_path):
+    heights = np.tile(1500 + 10.0 * np.arange(12), (12, 1))
+    heights[5:7, 5:7] = np.nan
+    sources = {"dem": write_raster(tmp_path / "a.tif", heights, nodata=np.nan)}
+
+    def slope_of(filled):
+        slope = np.degrees(np.arctan(np.hypot(*np.gradient(filled, 100))))
+        result = write_raster(tmp_path / "b.tif", slope + 0 * heights, nodata=np.nan)
+        return project_of(tmp_path, sources, "{operation: slope, method: gradient}", result)
+
+    checked(slope_of(heights))
+    checked(slope_of(np.nan_to_num(heights, nan=1555)))
+    assert "height 0" in failure(slope_of(np.nan_to_num(heights)))["message"]
+
+
+def test_a_single_precision_value_on_a_threshold(tmp_path):
+    sources = {
+        "ndvi": write_raster(tmp_path / "a.tif", [[0.2, 0.1], [0.3, 0.201]]),
+        "zones": SQUARE,
+    }
+    steps = """[{operation: calculate, expression: ndvi > 0.2},
+        {operation: zonal_statistics, input: zones, target: t0, statistic: sum, output_field: total}]"""
+    checked(project_of(tmp_path, sources, steps, SQUARE.assign(total=2)))
+    assert failure(project_of(tmp_path, sources, steps, SQUARE.assign(total=1)))

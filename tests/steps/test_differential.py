@@ -8,7 +8,7 @@ from pyproj import CRS
 
 from oms_checks.steps.replay.shapes import ShapeStore
 from oms_checks.steps.replay.table import Geometry, Trail
-from tests.helpers.mini import agreed, found, study
+from tests.helpers.mini import agreed, found, strict, study, verdicts
 from tests.support import BOW_TIE, X, Y, layer
 
 NEW_YORK = shapely.Point(1_000_000, 200_000)  # in EPSG:2263, which is in US survey feet
@@ -418,3 +418,20 @@ def test_points_of_unknown_place_stay_so_after_a_filter_and_a_reprojection():
     geometry = Geometry(store, CRS(3301), Trail(), unknown=np.array([False, False, True]))
     moved = geometry.take(np.array([2, 1])).to(CRS(4326))
     assert moved.is_open.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("operation", ["select_columns", "rename"])
+@pytest.mark.parametrize("kept", ["use", "cover"])
+def test_a_step_that_renames_may_keep_a_column_by_either_name(tmp_path, operation, kept):
+    step = {"operation": operation, "rename": {"use": "cover"}, "keep": ["id", kept]}
+    result = parcels().rename(columns={"use": "cover"}).drop(columns="people")
+    assert verdicts(strict(study(tmp_path, {"p": parcels()}, [step], result))) == []
+
+
+def test_a_chain_of_joins_may_list_the_keys_of_all(tmp_path):
+    owners = pd.DataFrame({"id": range(10), "owner": [1, 2] * 5})
+    names = pd.DataFrame({"owner": [1, 2], "name": ["state", "parish"]})
+    step = {"operation": "join", "inputs": ["owners", "names"], "keys": ["id", "owner"]}
+    sources = {"p": parcels(), "owners": owners, "names": names}
+    result = parcels().merge(owners).merge(names)
+    assert verdicts(strict(study(tmp_path, sources, [step], result))) == []

@@ -231,12 +231,18 @@ def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...
     return Pairs(rows, order[first[rows] + turns])
 
 
+def _keys_of_both(names: tuple[str, ...], *tables: Table) -> tuple[str, ...]:
+    """A chain of joins may list the keys of all of them, of which each join uses its own."""
+    return tuple(n for n in names if all(x.find(n) or x.more_columns for x in tables)) or names
+
+
 @executes
 def _join(operation: Join, run: StepContext, table: Table) -> Table:
     for name, right in zip(run.names[1:], run.others, strict=True):
         common = tuple(n for n in table.columns if right.find(n) and n.lower() != "fid")
-        own = operation.left_on or operation.key or operation.right_on or common
-        theirs = operation.right_on or operation.key or own
+        key = _keys_of_both(operation.key, table, right) if run.others[1:] else operation.key
+        own = operation.left_on or key or operation.right_on or common
+        theirs = operation.right_on or key or own
         if not own or len(own) != len(theirs):
             table.name_of("(a key that both inputs have)")
         pairs = key_pairs(run, table, right, own, theirs)

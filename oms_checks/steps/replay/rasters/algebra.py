@@ -59,11 +59,14 @@ def formula_reader(run: StepContext, tree: Any, operands: Mapping[str, Reader]) 
     calls = {node.name for node in tree.find_all(exp.Anonymous)}
     minds_nulls = bool(tree.find(exp.Is) or calls & {"coalesce", "is_null", "not_null"})
     as_false = bool(run.options.get("nodata_is_false"))
-    sql = binding.to_sql(tree, names, nulls_as_in_pandas=as_false)
+    ties = _inexact_thresholds(run, tree)
+    sql = binding.to_sql(tree, names, nulls_as_in_pandas=as_false, forgive_noise=bool(ties))
     has_threshold = bool(tree.find(*ORDERINGS, exp.Between) or calls & {"round", "floor"})
 
     def read(window: Window, is_loose: bool) -> Floats:
         stacks = alike([reader(window, is_loose) for reader in operands.values()])
+        for tie in ties:
+            stacks = [np.where(np.abs(x - tie) <= _SINGLE * abs(tie), tie, x) for x in stacks]
         if is_loose and has_threshold:
             stacks = [_with_noise(x, sign=(-1) ** index) for index, x in enumerate(stacks)]
         cells = {f"c{n}": arrays.from_floats(x.ravel()) for n, x in enumerate(stacks)}
@@ -75,6 +78,16 @@ def formula_reader(run: StepContext, tree: Any, operands: Mapping[str, Reader]) 
 
     read(Window(0, 0, 1, 1), False)  # so that a fault in the formula is this step's
     return read
+
+
+def _inexact_thresholds(run: StepContext, tree: Any) -> list[float]:
+    """Stored in single precision, 0.2 is a little more than 0.2. A pipeline never sees that."""
+    sides = (side for test in tree.find_all(*TESTS) for side in test.iter_expressions())
+    numbers = [float(side.to_py()) for side in sides if side.is_number]
+    inexact = [number for number in numbers if float(np.float32(number)) != number]
+    if inexact:
+        run.usual("a value within single precision of a threshold lies on it", is_single=True)
+    return inexact if run.options.get("is_single") else []
 
 
 def _with_noise(stack: Floats, sign: int) -> Floats:

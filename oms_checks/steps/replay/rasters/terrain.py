@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from oms_checks.datasets.arrays import Floats
+from oms_checks.datasets.arrays import Floats, Mask
 from oms_checks.datasets.rasters.grid import Grid, Window
 from oms_checks.steps.operations.surfaces import Aspect, Slope, Terrain
 from oms_checks.steps.replay.rasters.cells import Cells, as_read, as_result, without_open_ends
@@ -33,6 +34,7 @@ def _offer_variants(operation: Terrain, run: StepContext, grid: Grid) -> None:
         run.assume("it is by Horn's formula")
     run.usual("cells at an edge are worked out from one side", edges="extend")
     run.usual("the cells at an edge are repeated beyond it", edges="repeat")
+    run.mistake("a neighbour with no data was given the height 0", edges="zero")
     run.mistake("the size of a cell was taken as 1", cell=(1, 1))
     if grid.is_in_degrees:
         run.usual("all cells have the size of the middle one", one_size=True)
@@ -70,6 +72,8 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
         found, middle = beside(down, right), beside(0, 0)
         if edges is None:
             return found
+        if edges == "zero":
+            return np.nan_to_num(found)
         stand_ins = [beside(down, 0), beside(0, right), middle]
         extended = [
             2 * beside(0, right) - beside(-down, right),
@@ -83,6 +87,14 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
     east = sum(weight * (at(n, 1) - at(n, -1)) for n, weight in weights.items())
     north = sum(weight * (at(-1, n) - at(1, n)) for n, weight in weights.items())
     return east + 0 * beside(0, 0), north + 0 * beside(0, 0)
+
+
+def _steepest_rises(heights: Floats, is_edge: Mask) -> Floats:
+    """The most that a tool could make of the heights around an edge. They have a margin of two."""
+    around = sliding_window_view(heights, (5, 5))[is_edge].reshape(-1, 25)
+    rises = np.zeros(is_edge.shape)
+    rises[is_edge] = 2 * (np.fmax.reduce(around, axis=1) - np.fmin.reduce(around, axis=1))
+    return rises
 
 
 @executes
@@ -112,7 +124,8 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
         return np.where((east == 0) & (north == 0), np.nan, degrees)
 
     def read(window: Window, is_loose: bool) -> Floats:
-        stack = cells.first(window.grown(1), is_loose and not cells.is_exact) * operation.z_factor
+        wide = cells.first(window.grown(2), is_loose and not cells.is_exact) * operation.z_factor
+        stack = wide[:, 1:-1, 1:-1]
         width, height = _cell_sizes(run, grid, window)
         east, north = _gradients(stack[0], is_horn, run.options.get("edges"))
         own = result(east / width, north / height)
@@ -134,10 +147,14 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
             found.append(result(least[0] / width, least[1] / height))
         # Tools differ wherever a neighbour has no data, and on the aspect of flat ground.
         gaps = sliding_window_view(np.isnan(stack), (3, 3), axis=(1, 2))
-        is_edge = gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4))
+        is_edge = np.asarray(gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4)))
         is_flat = (np.abs(east) <= rooms[0]) & (np.abs(north) <= rooms[1])
         is_open = is_edge | (is_flat & isinstance(operation, Aspect))
-        found += [np.where(is_open, end, own) for end in (np.inf, -np.inf, np.nan)]
+        most: Any = np.inf
+        if isinstance(operation, Slope) and run.delivered.raster:  # no tool makes a cliff there
+            rise = _steepest_rises(wide[0], is_edge) + noise
+            most = result(rise / width, rise / height)
+        found += [np.where(is_open, end, own) for end in (most, -np.inf, np.nan)]
         for edges in ("extend", "repeat"):  # what a statistic of the cells is likely to see there
             east, north = _gradients(stack[0], is_horn, edges)
             found.append(np.where(is_edge, result(east / width, north / height), own))

@@ -1,0 +1,212 @@
+"""Methods that a step names, beside the calls that the script makes."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+from oms_checks.steps.script.evidence import Contradiction, Sides
+from oms_checks.steps.script.parsing import Script, keyword, name_of
+from oms_checks.steps.statements import Statement, words_in
+
+# What each call does. None where we cannot tell, so that it may be what the step says.
+Uses = Iterator[tuple[str | None, ast.Call]]
+_CELL = "(cell|pixel)s?'?s?"
+_TIME, _LENGTH = "time|minute|second|duration|_min$|_s$", "len|dist|met(re|er)|_k?m$"
+_RESAMPLINGS = ("nearest", "bilinear", "cubic", "average", "mode", "sum")
+_KEYWORDS = {
+    "predicate": "intersects|within|contains|touches|crosses|overlaps|covers",
+    "keep": "first|last",
+    "normalized": "true|false",
+    "endpoints": "true|false",
+}
+_TRIP = re.compile(r"from ((?:\w+ ){1,4}?)to(?:wards?)? ((?:\w+ ?){1,4})")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A method that comes in several kinds."""
+
+    says: str  # what the script does, with `{}` for the kind
+    kinds: Mapping[str, str]  # how a step states each
+    uses: Callable[[Script], Uses]
+    by_hand: str = "(?!)"  # a sign that the script may do the stated kind in another way
+
+
+def _flag(
+    script: Script, call: ast.Call, name: str, kinds: tuple[str, str], usual: bool
+) -> str | None:
+    """The first kind if the keyword is false, and the second if it is true."""
+    value = script.value(given) if (given := keyword(call, name)) else usual
+    return kinds[value] if isinstance(value, bool) else None
+
+
+def _resamplings(script: Script) -> Uses:
+    for call in script.calls("reproject|reproject_match|WarpedVRT|read"):
+        if given := keyword(call, "resampling"):
+            kind = name_of(script.resolved(given))
+            yield kind if kind in _RESAMPLINGS else None, call
+        elif name_of(call) != "read" or keyword(call, "out_shape"):
+            yield "nearest", call
+
+
+def _cells_counted(script: Script) -> Uses:
+    kinds = ("whose centre is inside", "that a shape touches")
+    for call in script.calls("rasterize|geometry_mask|raster_geometry_mask|mask|zonal_stats|clip"):
+        is_of_pandas = name_of(call) == "mask" and isinstance(call.func, ast.Attribute)
+        is_of_pandas = is_of_pandas and name_of(getattr(call.func, "value", None)) != "mask"
+        is_of_shapes = name_of(call) == "clip" and ".rio." not in ast.unparse(call.func)
+        if not (is_of_pandas or is_of_shapes):
+            yield _flag(script, call, "all_touched", kinds, usual=False), call
+
+
+def _directions(script: Script) -> Uses:
+    kinds = ("an undirected", "a directed")
+    # A directed graph may get each street twice.
+    is_doubled = len(script.calls("add_edge|add_edges_from|concat|concatenate|hstack")) > 1
+    for call in script.calls("dijkstra|shortest_path"):
+        if keyword(call, "directed"):
+            yield _flag(script, call, "directed", kinds, usual=True), call
+    for call in script.calls("(Multi)?(Di)?Graph"):
+        is_directed = "Di" in name_of(call)
+        yield None if is_directed and is_doubled else kinds[is_directed], call
+    if re.search(r"create_using|to_(un)?directed|csr_|coo_", script.text):
+        yield from ((None, call) for call in script.calls("(Multi)?(Di)?Graph"))
+
+
+def _route_costs(script: Script) -> Uses:
+    searches = (
+        r"\w*(dijkstra|shortest_path|bellman_ford|astar|betweenness)\w*|ego_graph|closeness\w+"
+    )
+    # With one speed, a script may route by length and divide afterwards.
+    edges = [item.arg or "" for call in script.calls("add_edge") for item in call.keywords]
+    has_times = any(re.search(_TIME, name) for name in edges)
+    for call in script.calls(searches) if "nx." in script.text else ():
+        given = keyword(call, "weight", "distance")
+        name = str(script.value(given)) if given else ""
+        if not given and len(call.args) < 3:
+            is_usual = "dijkstra" in name_of(call) and "weight" in script.text.replace(
+                "weight='", ""
+            )
+            yield None if is_usual or name_of(call) in ("dijkstra",) else "the count of edges", call
+        elif re.search(_TIME, name):
+            yield "time", call
+        else:
+            yield "length" if re.search(_LENGTH, name) and has_times else None, call
+
+
+def _neighbourhoods(script: Script) -> Uses:
+    for call in script.calls("label|shapes|sieve"):
+        given = keyword(call, "structure", "connectivity")
+        if given or len(call.args) > (2 if name_of(call) == "sieve" else 1):
+            yield {4.0: "4", 8.0: "8"}.get(script.number(given or call) or 0), call
+        elif "skimage" not in script.text and "measure." not in script.text:
+            yield "4", call
+
+
+def _closed_ends(script: Script) -> Uses:
+    for call in script.calls("cut|digitize"):
+        yield _flag(script, call, "right", ("lower", "upper"), usual=name_of(call) == "cut"), call
+
+
+_CHOICES = (
+    Choice(
+        "resamples by {}",
+        {kind: rf"(resampl|warp).*\b{kind}|\b{kind}.*resampl" for kind in _RESAMPLINGS},
+        _resamplings,
+        r"map_coordinates|zoom|interp|reshape|coarsen|block_reduce|resample_?alg",
+    ),
+    Choice(
+        "takes the cells {}",
+        {
+            "whose centre is inside": rf"all touched: off|(whose|its|their|{_CELL}) cent(re|er)",
+            "that a shape touches": rf"all touched: on|{_CELL}.{{0,30}} touch|touched {_CELL}",
+        },
+        _cells_counted,
+        r"contains_xy|sjoin|exact_extract",
+    ),
+    Choice(
+        "routes on {} graph",
+        {
+            "an undirected": "undirected|directed: off",
+            "a directed": r"\bdirected(: on|\b(?!:))|one.?way: on",
+        },
+        _directions,
+    ),
+    Choice(
+        "finds routes by {}",
+        {
+            "time": r"(weight|cost|impedance)\w*:.*(time|minute|second)|fastest|quickest",
+            "length": r"(weight|cost|impedance)\w*:(?!.*(time|minute|second)).*(length|distance)",
+        },
+        _route_costs,
+    ),
+    Choice(
+        "connects each cell to {} neighbours",
+        {
+            "4": r"connectivity: 4|\b(4|four).(connect|neighbo)|rook",
+            "8": r"connectivity: 8|\b(8|eight).(connect|neighbo)|queen",
+        },
+        _neighbourhoods,
+    ),
+    Choice(
+        "has classes that include their {} bound",
+        {
+            "lower": r"lower \w+ (is )?inclu|includ\w+ \w+ lower|left.closed|closed: left",
+            "upper": r"upper \w+ (is )?inclu|includ\w+ \w+ upper|right.closed|closed: right",
+        },
+        _closed_ends,
+        r">= ?\w+\) & .* < |> ?\w+\) & .* <= |searchsorted",
+    ),
+)
+
+
+def choices(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    """The step names one kind of a method, and every call of that method is of another kind."""
+    said = statement.affirmed
+    for choice in _CHOICES:
+        stated = [kind for kind, pattern in choice.kinds.items() if re.search(pattern, said)]
+        if len(stated) == 1 and not re.search(choice.by_hand, sides.script.text):
+            uses = list(choice.uses(sides.script))
+            if uses and all(kind not in (None, *stated) for kind, _ in uses):
+                yield Contradiction(choice.says.format(uses[0][0]), uses[0][1])
+
+
+def keywords(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    """A setting has the name of a library's keyword, and the script gives that another value."""
+    script, name = sides.script, statement.name.replace("normalis", "normaliz")
+    if re.fullmatch(_KEYWORDS.get(name, "(?!)"), statement.written):
+        given = [value for own, value in script.assigned if own == name]
+        owns = [str(script.value(value)).lower() for value in given]
+        others = {x.written for x in sides.statements if x.name == statement.name}
+        if given and not {*others, "none"}.intersection(owns):
+            yield sides.quoting(given[0], name)
+
+
+def travel_direction(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    """On one-way streets, a search from the far end of the trip needs the reversed graph."""
+    script, trip = sides.script, _TRIP.search(statement.affirmed)
+    if not (trip and "direction" in statement.name and script.calls("(Multi)?DiGraph")):
+        return
+    start, end = (
+        words_in(place) - words_in("the each every its nearest") for place in trip.groups()
+    )
+    wrong = []
+    for call in script.calls(r"(single|multi)_source_\w+"):
+        if len(call.args) > 1:
+            graph, sources = (ast.unparse(script.resolved(item)) for item in call.args[:2])
+            loops = (x for x in script.nodes if isinstance(x, ast.For | ast.comprehension))
+            origin = words_in(f"{ast.unparse(call.args[1])} {sources}")
+            origin = origin.union(
+                *(
+                    words_in(ast.unparse(x.iter))
+                    for x in loops
+                    if words_in(ast.unparse(x.target)) & origin
+                )
+            )
+            is_from_start, is_from_end = bool(origin & start - end), bool(origin & end - start)
+            is_reversed = "reverse" in graph
+            if is_from_start == is_from_end or is_from_end == is_reversed:
+                return
+            wrong += [call] if is_reversed or not re.search(r"\brev|\bback", script.text) else []
+    yield from (Contradiction("measures the trip the other way", call) for call in wrong)

@@ -1,0 +1,108 @@
+"""What a step says in its author's own words, taken apart without knowing its operation."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from oms_checks.core.errors import ExpressionRefused
+from oms_checks.steps.graph import Node
+from oms_checks.steps.operations.base import snake
+from oms_checks.steps.reading import settings_of
+from oms_checks.steps.settings import gist
+
+if TYPE_CHECKING:
+    from oms_checks.datasets.expressions.syntax import Expression
+
+NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e-?\d+)?"
+_LONGEST = 2_000  # characters of one statement
+_ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(?!=)(.+)", re.S)
+# What may follow a formula without changing the values that it gives.
+_REMARK = re.compile(r"[,;] *\(?(rounded|to \d decimal|null|nodata|no data|empty|blank)\b.*", re.S)
+_DENIAL = re.compile(
+    r"\b(no|not|never|without|ignor\w+|rather than|instead of|regardless|unlike|false)\b"
+)
+
+
+def words_in(text: object) -> frozenset[str]:
+    return gist(snake(text)[:_LONGEST])
+
+
+def numbers_in(text: str) -> list[float]:
+    return [float(item.replace(",", "")) for item in re.findall(NUMBER, text)]
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One setting of a step, or one entry of a setting that is a mapping."""
+
+    node: Node
+    setting: str
+    name: str  # of the entry, or else of the setting
+    value: Any
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.written}"
+
+    @cached_property
+    def written(self) -> str:
+        value = str(self.value).lower() if isinstance(self.value, bool) else self.value
+        return " ".join(str(value)[:_LONGEST].split())
+
+    @cached_property
+    def amount(self) -> float | None:
+        """Its number, if it is just that or a number with a unit. Decimal places are no amount."""
+        is_amount = re.fullmatch(rf"{NUMBER}( ?[^\W\d]\S*)?", self.written)
+        is_of_rounding = re.search("round|decimal|precision", self.setting)
+        return numbers_in(self.written)[0] if is_amount and not is_of_rounding else None
+
+    @cached_property
+    def affirmed(self) -> str:
+        """In lower case, with spaces for underscores, and without the clauses that deny a thing."""
+        if isinstance(self.value, bool):
+            return f"{self.name.replace('_', ' ')}: {'on' if self.value else 'off'}"
+        clauses = re.split(r"[.;,] |[()]| but ", str(self).lower().replace("_", " "))
+        return "; ".join(clause for clause in clauses if not _DENIAL.search(clause))
+
+    @cached_property
+    def formula(self) -> "tuple[str, Expression] | None":
+        """The name that it defines and the arithmetic that gives it, if it is such a definition."""
+        from oms_checks.datasets.expressions.syntax import formula
+
+        name, text = self.name, _REMARK.sub("", self.written)
+        if assignment := _ASSIGNMENT.fullmatch(text):
+            name, text = assignment.groups()
+        elif name in ("expression", "formula"):
+            name = next(iter((*self.node.writes, *self.node.step.writes)), name)
+        if isinstance(self.value, str) and re.search(r"[*/+]| - ", text):
+            with suppress(ExpressionRefused):
+                found = formula(text)
+                is_arithmetic = found.columns and found.is_row_by_row and not found.is_condition
+                return (name, found) if is_arithmetic and name not in found.columns else None
+        return None
+
+
+def statements_of(node: Node) -> list[Statement]:
+    settings = {"operation": node.step.operation, "description": node.step.extra("description")}
+    return [
+        Statement(node, setting, name, value)
+        for setting, whole in (settings | settings_of(node.step)).items()
+        for name, value in _entries(setting, whole)
+    ]
+
+
+def _entries(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _entries(str(key), item)
+    elif isinstance(value, list) and any(map(_is_compound, value)):
+        for item in value:
+            yield from _entries(name, item)
+    elif value is not None:
+        yield name, value
+
+
+def _is_compound(item: object) -> bool:
+    return isinstance(item, dict | list) or bool(re.search("[<>=]", str(item)))
