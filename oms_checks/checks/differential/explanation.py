@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from oms_checks.steps.explanation.findings import Explanation
 
 _MEANINGS = {
-    "values_break_rule": "A column breaks a rule in a few rows, or the rule that its name says.",
+    "values_break_rule": "A column breaks a rule in a few rows, or one that its name or step says.",
     "values_on_other_rows": "A column has a rule's values, but on other rows.",
     "unit_contradicted": "A measure is not in the unit that its name says, or is distorted.",
     "measured_before_cutting": "An area or length is that of the shape before it was cut.",

@@ -18,6 +18,9 @@ from oms_checks.core import limits
 from oms_checks.core.errors import ColumnUnusable, LimitExceeded
 from oms_checks.core.text import shorten
 from oms_checks.datasets import arrays, values
+from oms_checks.datasets.expressions.binding import to_sql
+from oms_checks.datasets.expressions.functions import ValueType
+from oms_checks.datasets.expressions.syntax import Expression
 from oms_checks.datasets.scanning import WORKERS
 
 Columns = Mapping[str, Any]  # Arrow arrays of one length
@@ -80,6 +83,14 @@ def select(sql: str, seconds: float = limits.STEP_SECONDS, /, **tables: Columns)
     for name, column in zip(table.column_names, table.columns, strict=True):
         found[f"{name}_{len(found)}" if name in found else name] = widen_numbers(column)
     return found
+
+
+def numbers_from(formula: Expression, operands: Mapping[str, arrays.Floats]) -> arrays.Floats:
+    """Its value in each row. `operands` has its columns, by their names in lower case."""
+    names = {name: (f"c{index}", ValueType.NUMBER) for index, name in enumerate(formula.columns)}
+    cells = {own: arrays.from_floats(operands[name.lower()]) for name, (own, _) in names.items()}
+    found = select(f"SELECT {to_sql(formula.tree, names)} AS value FROM t", t=cells)
+    return values.as_numbers(found["value"], formula.text)
 
 
 def _on_the_clock(column: Any) -> Any:

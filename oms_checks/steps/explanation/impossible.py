@@ -19,6 +19,7 @@ from oms_checks.steps.explanation.origins import ANY_ID
 from oms_checks.steps.explanation.rules.measures import true_size
 from oms_checks.steps.explanation.rules.routes import ALONG_A_NETWORK
 from oms_checks.steps.explanation.setting import Setting
+from oms_checks.steps.explanation.stated import formula_broken
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.explanation.tables import LIKE_A_KEY, NamedTable, words_of
 from oms_checks.steps.operations.base import snake
@@ -36,7 +37,16 @@ def examine(setting: Setting, subject: Subject) -> None:
         with subject.attempt():
             test(setting, subject)
     for name in filter(subject.is_numeric, subject.computed):
-        for own in (_marker, _infinite, _share, _total, _density, _raster_range, _short_route):
+        for own in (
+            _marker,
+            _infinite,
+            _share,
+            formula_broken,
+            _total,
+            _density,
+            _raster_range,
+            _short_route,
+        ):
             if not subject.is_suspected(name):
                 with subject.attempt():
                     own(setting, subject, name)

@@ -10,7 +10,7 @@ from oms_checks.project import addresses, inventory
 from oms_checks.project.addresses import Address
 from oms_checks.project.folder import Project
 from oms_checks.steps.graph import Node, graph_of
-from oms_checks.steps.script import formulas, methods, omissions, values
+from oms_checks.steps.script import formulas, methods, omissions, trips, values
 from oms_checks.steps.script.evidence import Contradiction, Sides
 from oms_checks.steps.script.parsing import Script
 from oms_checks.steps.statements import Statement, statements_of
@@ -20,11 +20,12 @@ _RULES = (
     values.thresholds,
     values.lists,
     values.mapped_numbers,
+    values.bands,
     values.numbers,
     values.coordinate_systems,
     methods.choices,
     methods.keywords,
-    methods.travel_direction,
+    trips.direction,
     formulas.statistics,
     omissions.unused_results,
     omissions.numbers,

@@ -92,6 +92,12 @@ def formulas(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
         yield from (sides.quoting(value, name) for value in differing)
 
 
+def _is_count(value: ast.expr, script: Script) -> bool:
+    named = [own for name, own in script.assigned if name == name_of(value) and name]
+    texts = map(ast.unparse, named or [value])
+    return any(re.search(r"^len\(|'(count|size)'\)?$|\.(count|size)(\(\))?$", x) for x in texts)
+
+
 def _statistic_in(value: ast.expr, script: Script) -> tuple[str, bool] | None:
     """The one statistic that is the whole of a value, and whether it may have weights."""
     value = script.resolved(value)
@@ -104,6 +110,8 @@ def _statistic_in(value: ast.expr, script: Script) -> tuple[str, bool] | None:
             is_plain = True
         case ast.Constant(value=str() as name):
             is_plain = True
+        case ast.BinOp(op=ast.Div(), right=divisor) if _is_count(divisor, script):
+            name, is_plain = "mean", True
         case ast.Call(args=arguments):
             name = name_of(value).removeprefix("nan")
             is_plain = len(arguments) < 2 and "weight" not in ast.unparse(value)

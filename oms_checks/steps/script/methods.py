@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from oms_checks.steps.script.evidence import Contradiction, Sides
 from oms_checks.steps.script.parsing import Script, keyword, name_of
-from oms_checks.steps.statements import Statement, words_in
+from oms_checks.steps.statements import Statement
 
 # What each call does. None where we cannot tell, so that it may be what the step says.
-Uses = Iterator[tuple[str | None, ast.Call]]
+Uses = Iterator[tuple[str | None, ast.expr]]
 _CELL = "(cell|pixel)s?'?s?"
 _TIME, _LENGTH = "time|minute|second|duration|_min$|_s$", "len|dist|met(re|er)|_k?m$"
 _RESAMPLINGS = ("nearest", "bilinear", "cubic", "average", "mode", "sum")
@@ -20,7 +20,6 @@ _KEYWORDS = {
     "normalized": "true|false",
     "endpoints": "true|false",
 }
-_TRIP = re.compile(r"from ((?:\w+ ){1,4}?)to(?:wards?)? ((?:\w+ ?){1,4})")
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,47 @@ def _closed_ends(script: Script) -> Uses:
         yield _flag(script, call, "right", ("lower", "upper"), usual=name_of(call) == "cut"), call
 
 
+def _middles(script: Script) -> Uses:
+    kinds = {"centroid": "its centroid", "representative_point": "a point on its surface"}
+    kinds["point_on_surface"] = kinds["representative_point"]
+    for node in script.nodes:
+        if isinstance(node, ast.Attribute | ast.Name) and name_of(node) in kinds:
+            yield kinds[name_of(node)], node
+
+
+def _ends(script: Script) -> Uses:
+    """A test of each row's two ends, as in `u.isin(near) & v.isin(near)`."""
+    for call in script.calls("any|all"):
+        if keyword(call, "axis"):
+            yield "both ends" if name_of(call) == "all" else "either end", call
+    for node in script.nodes:
+        match node:
+            case ast.BinOp(op=ast.BitAnd() | ast.BitOr() as op, left=left, right=right):
+                pass
+            case ast.BoolOp(op=ast.And() | ast.Or() as op, values=[left, right]):
+                pass
+            case _:
+                continue
+        last = [ast.dump(x) for side in (left, right) for x in [*ast.iter_child_nodes(side)][-1:]]
+        if isinstance(left, ast.Compare | ast.Call) and last == last[:1] * 2:
+            yield "both ends" if isinstance(op, ast.BitAnd | ast.And) else "either end", node
+
+
 _CHOICES = (
+    Choice(
+        "stands for a shape by {}",
+        {
+            "its centroid": r"^operation: (\w+ )?centroid",
+            "a point on its surface": r"^operation: .*(representative point|point on surface)",
+        },
+        _middles,
+    ),
+    Choice(
+        "keeps a line if the test holds at {}",
+        {"both ends": r"\bboth (\w+ ){0,2}end", "either end": r"\b(either|any|least one) end"},
+        _ends,
+        r"subgraph\(.*\)\.edges|ego_graph|max(imum)?\(.*axis|maximum\(|minimum\(|~\(",
+    ),
     Choice(
         "resamples by {}",
         {kind: rf"(resampl|warp).*\b{kind}|\b{kind}.*resampl" for kind in _RESAMPLINGS},
@@ -181,32 +220,3 @@ def keywords(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
         others = {x.written for x in sides.statements if x.name == statement.name}
         if given and not {*others, "none"}.intersection(owns):
             yield sides.quoting(given[0], name)
-
-
-def travel_direction(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
-    """On one-way streets, a search from the far end of the trip needs the reversed graph."""
-    script, trip = sides.script, _TRIP.search(statement.affirmed)
-    if not (trip and "direction" in statement.name and script.calls("(Multi)?DiGraph")):
-        return
-    start, end = (
-        words_in(place) - words_in("the each every its nearest") for place in trip.groups()
-    )
-    wrong = []
-    for call in script.calls(r"(single|multi)_source_\w+"):
-        if len(call.args) > 1:
-            graph, sources = (ast.unparse(script.resolved(item)) for item in call.args[:2])
-            loops = (x for x in script.nodes if isinstance(x, ast.For | ast.comprehension))
-            origin = words_in(f"{ast.unparse(call.args[1])} {sources}")
-            origin = origin.union(
-                *(
-                    words_in(ast.unparse(x.iter))
-                    for x in loops
-                    if words_in(ast.unparse(x.target)) & origin
-                )
-            )
-            is_from_start, is_from_end = bool(origin & start - end), bool(origin & end - start)
-            is_reversed = "reverse" in graph
-            if is_from_start == is_from_end or is_from_end == is_reversed:
-                return
-            wrong += [call] if is_reversed or not re.search(r"\brev|\bback", script.text) else []
-    yield from (Contradiction("measures the trip the other way", call) for call in wrong)

@@ -33,7 +33,6 @@ _WORK = (
         "takes a sine or a cosine", r"\b(sin|cos|sine|cosine)\b", r"\b(sin|cos)\(|geod|\.area|1j"
     ),
     _Work("takes a logarithm", r"\blog(10|2|arithm)?( of|;)", "log"),
-    _Work("takes a centroid", r"^operation: (\w+ )?centroid", r"centroid|mean\(|bounds"),
     _Work(
         "cuts one shape by another",
         r"^operation: (\w+ )?(intersection|overlay)$",
@@ -69,7 +68,9 @@ def numbers(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
             yield Contradiction(f"sets `{name}` to {own:g}, and never uses it", code)
     needed = [cut.number for cut in cuts_in(statement.written.lower()) if cut.side]
     if not words_in(statement) & FACTS:
-        needed += [statement.amount] if statement.amount else []
+        # A small whole number, such as a connectivity, may be spelt as a shape or a name.
+        amount = statement.amount or 0
+        needed += [] if amount in range(10) else [amount]
         needed += numbers_in(statement.formula[1].text) if statement.formula else []
     for number in needed if script.is_complete and statement.setting != "description" else ():
         neighbours = {number - 1, number + 1} & script.numbers  # `> 2` for `>= 3`
@@ -83,7 +84,7 @@ def columns(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
     if not script.is_complete or statement.setting in ("operation", "description"):
         return
     for name in sorted(sides.columns & set(re.findall(r"\w+", written))):
-        is_meant = written == name or re.search(rf"\b{name} ?([<>=!]|(not )?in ?[(\[])", written)
+        is_meant = written == name or re.search(rf"(?i)\b{name} ?([<>=!]|(not )?in ?\W)", written)
         is_built = any(len(text) > 2 and text in name.lower() for text in script.texts)
         if is_meant and name.lower() not in script.text and not is_built:
             yield Contradiction(f"never names the column `{name}`")

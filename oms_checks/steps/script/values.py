@@ -20,7 +20,7 @@ _PHRASES = {
     rf"(?<!no )(?:less|fewer|lower|shorter) than ({NUMBER})": "<",
 }
 _COMPARISON = re.compile(rf"(?<![<>=-])(>=|<=|==|!=|<>|=|>|<) ?({NUMBER})(?![\d.]| ?[*/+-] ?\w)")
-_MEMBERS = re.compile(r"\bin ?[(\[{]([^()\[\]{}]+)[)\]}]")
+_MEMBERS = re.compile(r"(?i)\bin ?[(\[{]([^()\[\]{}]+)[)\]}]")
 _VAGUE = words_in("a and cell column data df expression field gdf in is np or row src value where")
 _WINDOW = re.compile(r"\b(\d+) ?(?:x|\N{MULTIPLICATION SIGN}|by) ?\1\b")
 FACTS = words_in("cell grid size resolution nodata")  # a script may read these from the data
@@ -71,7 +71,8 @@ def telling_words(text: object) -> frozenset[str]:
 def thresholds(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
     """The script compares the same thing with another number, or with another sign."""
     script, words = sides.script, telling_words(statement)
-    for cut in cuts_in(statement.written.lower()):
+    bound = re.search("at_(least|most)", statement.name) if statement.amount else None
+    for cut in cuts_in(f"at {bound[1]} {statement.amount}" if bound else statement.written.lower()):
         written = list(_comparisons(script))
         in_queries = (own for text in script.texts for own in cuts_in(text))
         if any(map(cut.agrees, (*(own for own, _ in written), *in_queries))):
@@ -111,22 +112,27 @@ def lists(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
     """The script has nearly the stated list of classes or of breaks."""
     script = sides.script
     for stated in _stated_lists(statement):
-        found = [(x, is_breaks) for x, is_breaks in _lists(script) if script.value(x)]
-        owns = [set(map(_member, script.value(x))) for x, _ in found]
+        found = {x: is_breaks for x, is_breaks in _lists(script) if type(script.value(x)) is list}
+        owns = {code: set(map(_member, script.value(code))) for code in found}
         others = [other for item in sides.statements for other in _stated_lists(item)]
-        for (code, is_breaks), own in zip(found, owns, strict=True):
-            if (
-                stated in owns
-                or own in others
-                or len(own & stated) * 2 < max(len(own), len(stated))
-            ):
+        for code, own in owns.items() if stated not in owns.values() else ():
+            if own in others or 2 * len(own & stated) < max(len(own), len(stated)):
                 continue
-            elsewhere = {x for item in owns if item is not own for x in item}
-            elsewhere |= script.texts | {cut.number for cut, _ in _comparisons(script)}
-            missing = stated - own - elsewhere - ({0, math.inf, -math.inf} if is_breaks else set())
-            extra = [x for x in own - stated if not _is_named(x, sides)]
-            if (missing and own - stated) if is_breaks else (missing or extra):
+            elsewhere = {x for other in owns.values() if other is not own for x in other}
+            missing = {x for x in stated - own - elsewhere if not _is_tested(x, own, script)}
+            if found[code]:  # breaks, of which the outer ones may go without saying
+                differs = missing - {0, math.inf, -math.inf} and own - stated
+            else:
+                differs = missing or {x for x in own - stated if not _is_named(x, sides)}
+            if differs:
                 yield sides.quoting(code)
+
+
+def _is_tested(member: float | str, beside: set[float | str], script: Script) -> bool:
+    """By itself, or by a part of it, as when `_link` is cut off each class of road."""
+    if isinstance(member, float):
+        return any(cut.number == member for cut, _ in _comparisons(script))
+    return any(len(text) > 2 and text in member for text in script.texts - beside)
 
 
 def _is_named(member: float | str, sides: Sides) -> bool:
@@ -161,6 +167,24 @@ def mapped_numbers(statement: Statement, sides: Sides) -> Iterator[Contradiction
         keys = {name for name, other in script.assigned if script.parents[other] is mapping}
         if len(keys & stated) > 1:
             yield sides.quoting(value, statement.name)
+
+
+def bands(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    """The script never reads a stated band, and reads one that no step states."""
+    script = sides.script
+    reads = {call: script.number(call.args[0]) for call in script.calls("read") if call.args}
+    stated = {band for item in sides.statements for band in _bands_in(item)}
+    if None not in reads.values() and set(_bands_in(statement)) - set(reads.values()):
+        others = (call for call, band in reads.items() if band not in (1, *stated))
+        yield from map(sides.quoting, others)
+
+
+def _bands_in(statement: Statement) -> list[float]:
+    if "band" in f"{statement.setting} {statement.name}" and statement.amount:
+        return [statement.amount]
+    return numbers_in(
+        " ".join(re.findall(r"\bbands? (\d+(?:(?:,| and) \d+)*)", statement.affirmed))
+    )
 
 
 def coordinate_systems(statement: Statement, sides: Sides) -> Iterator[Contradiction]:

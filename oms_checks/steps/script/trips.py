@@ -1,0 +1,51 @@
+"""The direction of travel that a step states, beside that of the script's searches."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from oms_checks.steps.script.evidence import Contradiction, Sides
+from oms_checks.steps.script.parsing import Script, keyword, name_of
+from oms_checks.steps.statements import Statement, words_in
+
+_TRIP = re.compile(r"from ((?:\w+ ){1,4}?)to(?:wards?)? ((?:\w+ ?){1,4})")
+_SEARCHES = r"(single|multi)_source_\w+|shortest_path(_length)?|ego_graph"
+_VAGUE = words_in("a all any each every its nearest closest node the")
+
+
+def _words_for(value: ast.expr, script: Script) -> frozenset[str]:
+    """Those of a value, of its definition, and of what a loop draws it from."""
+    names = {name_of(node) for node in ast.walk(value)} - {""}
+    loops = (node for node in script.nodes if isinstance(node, ast.For | ast.comprehension))
+    drawn = [x.iter for x in loops if names & {name_of(node) for node in ast.walk(x.target)}]
+    return words_in(" ".join(map(ast.unparse, (value, script.resolved(value), *drawn))))
+
+
+def _searches(script: Script) -> Iterator[tuple[ast.Call, ast.expr, bool]]:
+    """Each search that fans out from some places, those places, and whether trips end there."""
+    for call in script.calls(_SEARCHES):
+        source = keyword(call, "source", "sources") or next(iter(call.args[1:]), None)
+        target = keyword(call, "target")
+        is_between_two = (source and target) or ("shortest_path" in name_of(call) and call.args[2:])
+        if call.args and (places := source or target) and not is_between_two:
+            is_reversed = "reverse" in ast.unparse(script.resolved(call.args[0]))
+            yield call, places, is_reversed != bool(target)
+
+
+def direction(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    """On one-way streets, a trip from a place is not the trip to it."""
+    script, trip = sides.script, _TRIP.search(statement.affirmed)
+    if not (trip and re.search("direction|travel|trip", statement.name)):
+        return
+    start, end = (words_in(place) - _VAGUE for place in trip.groups())
+    # The graph itself may have been built, or turned, the other way.
+    may_be_turned = re.search(r"\brev|_rev|\bback|inbound", script.text)
+    wrong = []
+    for call, places, is_inward in _searches(script) if script.calls("(Multi)?DiGraph") else ():
+        words = _words_for(places, script)
+        is_at_start, is_at_end = bool(words & (start - end)), bool(words & (end - start))
+        if is_at_start == is_at_end or is_at_end == is_inward:
+            return
+        if is_inward or not may_be_turned:
+            wrong.append(call)
+    yield from (Contradiction("measures the trip the other way", call) for call in wrong)
