@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e-?\d+)?"
 _LONGEST = 2_000  # characters of one statement
+_COLUMN = ("output_field", "output_column", "into", "as", "field", "column", "name")
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(?!=)(.+)", re.S)
 # What may follow a formula without changing the values that it gives.
 _REMARK = re.compile(r"[,;] *\(?(rounded|to \d decimal|null|nodata|no data|empty|blank)\b.*", re.S)
@@ -75,7 +76,8 @@ class Statement:
         if assignment := _ASSIGNMENT.fullmatch(text):
             name, text = assignment.groups()
         elif name in ("expression", "formula"):
-            name = next(iter((*self.node.writes, *self.node.step.writes)), name)
+            named = [x for x in map(settings_of(self.node.step).get, _COLUMN) if isinstance(x, str)]
+            name = next(iter((*self.node.writes, *named, *self.node.step.writes)), name)
         if isinstance(self.value, str) and re.search(r"[*/+]| - ", text):
             with suppress(ExpressionRefused):
                 found = formula(text)

@@ -43,12 +43,16 @@ CASES = {
     "cost": ("weight: minutes", DIGRAPH + "save(nx.shortest_path(g, a, b, weight='minutes'))", ("='minutes'", "='length'"), "by length"),
     "no cost": ("weight: length", DIGRAPH + "save(nx.shortest_path_length(g, a, weight='length'))", (", weight='length'", ""), "count of edges"),
     "neighbours": ("connectivity: 8", "save(ndimage.label(a, structure=np.ones((3, 3))))", (", structure=np.ones((3, 3))", ""), "4 neighbours"),
+    "structure": ("connectivity: 8", "save(ndimage.label(a, generate_binary_structure(2, 2)))", ("2, 2", "2, 1"), "4 neighbours"),
+    "own function": ("columns: {peak: maximum of rain}", "t['peak'] = zonal(rain, 'max')", ("'max'", "'mean'"), "'mean'"),
+    "named apart": ("field: volume, expression: mm * km2 / 1000", "t['volume'] = t.mm * t.km2 / 1e3", ("1e3", "1e6"), "volume ="),
+    "unit of a slope": ("operation: slope, units: degrees, edges: as we like", "save(np.degrees(np.arctan(rise)))", ("np.degrees(np.arctan(rise))", "100 * rise"), "arctangent"),
     "closed end": ("intervals: lower bound included", "save(pd.cut(d, edges, right=False))", (", right=False", ""), "upper bound"),
     "middle": ("operation: centroid, of: each zone", "save(t.centroid)", ("centroid", "representative_point()"), "on its surface"),
     "ends": ("rule: lines with both ends in reach", "save(t.u.isin(near) & t.v.isin(near))", ("&", "|"), "either end"),
     "keyword": ("predicate: within", "save(sjoin(a, b, predicate='within'))", ("within", "intersects"), "'intersects'"),
-    "inward trip": ("direction: from each home to the clinic", DIGRAPH + "save(nx.multi_source_dijkstra(g.reverse(), clinics))", (".reverse()", ""), "other way"),
-    "outward trip": ("travel: from the depot to each shop", DIGRAPH + "save(nx.shortest_path_length(g, source=depot))", ("source", "target"), "other way"),
+    "inward trip": ("directed: true, direction: from each home to the clinic", DIGRAPH + "save(nx.multi_source_dijkstra(g.reverse(), clinics))", (".reverse()", ""), "other way"),
+    "outward trip": ("one_way: respected, travel: from the depot to each shop", DIGRAPH + "save(nx.shortest_path_length(g, source=depot))", ("source", "target"), "other way"),
     "idle constant": ("land: cover != 20", "WATER = 20\nsave(valid & (cover != WATER))", (" & (cover != WATER)", ""), "`WATER` to 20"),
     "idle result": ("output: tanks, kind: tank", "tanks = pick(nodes)\nsave(search(tanks))", ("search(tanks)", "search(nodes)"), "`tanks`, and never uses"),
     "absent factor": ("to_metres: 0.3048", "save(z / 3.28084)", (" / 3.28084", ""), "number 0.3048"),
@@ -74,6 +78,7 @@ ALTERNATIVES = {
     "each street twice": ("directed: false", "g = nx.DiGraph()\ng.add_edge(a, b)\ng.add_edge(b, a)"),
     "one speed": ("weight: minutes", "g.add_edge(a, b, length=n)\nsave(nx.shortest_path_length(g, a, weight='length') / 80)"),
     "resampled by hand": ("resampling: average", "save(z.reshape(n, 2, n, 2).mean((1, 3)), reproject(a, b))"),
+    "scikit-image": ("connectivity: 8", "from skimage.measure import label\nsave(label(a))"),
     "denied": ("keep: not only the largest connected component", "save(g)"),
     "a library's work": ("keep: the largest connected component", "import osmnx\nsave(osmnx.graph_from_xml(f))"),
     "settings in a file": ("to_metres: 0.3048", "import json\nsave(z * json.load(f)['factor'])"),
@@ -155,5 +160,8 @@ def test_a_formula_in_an_unknown_step_is_checked_against_the_outputs_columns(tmp
     part, whole = RESULT.score * 1.137, RESULT.id * 7.25 + 20
     assert verdict(100 * part / whole) == ("passed", None)
     assert verdict(100 * part / whole.sum()) == ("warning", "values_break_rule")
+    part = part.where(RESULT.id > 1)
+    assert verdict(100 * part / whole) == ("passed", None)
+    assert verdict(100 * part.fillna(0) / whole) == ("warning", "values_break_rule")
     smoothed = {"operation": "smooth", "column": "pct"}
     assert verdict(100 * part / whole.sum(), smoothed) == ("passed", None)

@@ -13,6 +13,8 @@ from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Subject
 from oms_checks.steps.statements import Statement, statements_of
 
+_FILLS = re.compile(r"(?i)fill|default|zero|coalesce|\b(as|is|are|gets?|or|else|otherwise|:) 0\b")
+
 
 def _last_formula(subject: Subject, name: str) -> tuple[Statement, Expression] | None:
     """None if a later step names the column or an operand, since it may change them."""
@@ -43,13 +45,18 @@ def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
         for sign in (-1, 1):  # the operands may have been rounded after they were used
             moved = operands | {operand: values + sign * keyed.rounding_error(values)}
             room = room + np.abs(numbers_from(formula, moved) - right)
-    rows = np.flatnonzero(np.abs(delivered - right) > room)
+    is_wrong = np.abs(delivered - right) > room
     # A few rows may be exceptions that the step states in words.
-    if len(rows) > np.isfinite(right + delivered).sum() / 2:
+    is_wrong &= is_wrong.sum() > np.isfinite(right + delivered).sum() / 2
+    said = " ".join(str(item) for node in subject.product.nodes for item in statements_of(node))
+    if not _FILLS.search(said):
+        is_wrong |= np.isnan(sum(operands.values())) & np.isnan(right) & ~np.isnan(delivered)
+    if len(rows := np.flatnonzero(is_wrong)):
         message = f"{name} is not {formula.text}, as step {statement.node.name} says, in "
 
         def say(row: int) -> str:
-            return f"{name} is {subject.text_at(name, row)}, and that gives {right[row]:,.6g}"
+            expected = "no value" if np.isnan(right[row]) else f"{right[row]:,.6g}"
+            return f"{name} is {subject.text_at(name, row)}, and that gives {expected}"
 
         fix = "change the script, or the step if the script is right"
         subject.suspect("values_break_rule", name, message + subject.share(rows), fix, rows, say)

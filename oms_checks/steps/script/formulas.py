@@ -25,6 +25,7 @@ _STATISTICS = {
     "maximum": "max|maximum|highest|largest",
     "minimum": "min|minimum|lowest|smallest",
 }
+_STATISTIC_NAMES = "|".join(_STATISTICS.values()).split("|")
 _DEEPEST = 12  # variables that are defined by each other
 
 
@@ -112,6 +113,8 @@ def _statistic_in(value: ast.expr, script: Script) -> tuple[str, bool] | None:
             is_plain = True
         case ast.BinOp(op=ast.Div(), right=divisor) if _is_count(divisor, script):
             name, is_plain = "mean", True
+        case ast.Call(args=[*_, ast.Constant(value=str() as name)]) if name in _STATISTIC_NAMES:
+            is_plain = False  # as in `agg("sum")`, or a function of the script's own
         case ast.Call(args=arguments):
             name = name_of(value).removeprefix("nan")
             is_plain = len(arguments) < 2 and "weight" not in ast.unparse(value)

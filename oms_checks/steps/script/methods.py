@@ -14,6 +14,10 @@ Uses = Iterator[tuple[str | None, ast.expr]]
 _CELL = "(cell|pixel)s?'?s?"
 _TIME, _LENGTH = "time|minute|second|duration|_min$|_s$", "len|dist|met(re|er)|_k?m$"
 _RESAMPLINGS = ("nearest", "bilinear", "cubic", "average", "mode", "sum")
+_NEIGHBOURS = {
+    "4": r"^4$|structure\(2, 1\)|\[\[0, 1, 0\]",
+    "8": r"^8$|structure\(2, 2\)|\[\[1, 1, 1\]|ones\(\(3, 3\)",
+}
 _KEYWORDS = {
     "predicate": "intersects|within|contains|touches|crosses|overlaps|covers",
     "keep": "first|last",
@@ -96,11 +100,12 @@ def _route_costs(script: Script) -> Uses:
 
 def _neighbourhoods(script: Script) -> Uses:
     for call in script.calls("label|shapes|sieve"):
-        given = keyword(call, "structure", "connectivity")
-        if given or len(call.args) > (2 if name_of(call) == "sieve" else 1):
-            yield {4.0: "4", 8.0: "8"}.get(script.number(given or call) or 0), call
-        elif "skimage" not in script.text and "measure." not in script.text:
-            yield "4", call
+        place = 2 if name_of(call) == "sieve" else 1
+        given = keyword(call, "structure", "connectivity") or next(iter(call.args[place:]), None)
+        spelt = ast.unparse(script.resolved(given)) if given else "4"
+        kinds = (kind for kind, pattern in _NEIGHBOURS.items() if re.search(pattern, spelt))
+        # scikit-image, which has the same name for it, counts 8 unless it is told otherwise.
+        yield None if "skimage" in script.libraries else next(kinds, None), call
 
 
 def _closed_ends(script: Script) -> Uses:

@@ -54,8 +54,11 @@ _WORK = (
 
 
 def work(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+    said = statement.affirmed
+    if statement.name in ("unit", "units"):
+        said = f"{statement.node.step.operation} {said}"
     for does, stated, trace in _WORK if sides.script.is_complete else ():
-        if re.search(stated, statement.affirmed) and not re.search(trace, sides.script.text):
+        if re.search(stated, said) and not re.search(trace, sides.script.text):
             yield Contradiction(f"never {does}")
 
 

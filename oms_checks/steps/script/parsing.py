@@ -91,9 +91,9 @@ class Script:
         self.text = "\n".join(map(ast.unparse, trees.values())).lower()
         own = {part.partition(".")[0] for name in sources for part in name.split("/")}
         known = {*sys.stdlib_module_names, *_GENERAL_LIBRARIES.split(), *own}
-        is_general = all(name.partition(".")[0] in known for name in _imports(whole))
+        self.libraries = {name.partition(".")[0] for name in _imports(whole)}
         #: Whether something that we do not find in it cannot be done or set elsewhere.
-        self.is_complete = is_general and not _TAKES_SETTINGS.search(self.text)
+        self.is_complete = self.libraries <= known and not _TAKES_SETTINGS.search(self.text)
         self._values: dict[ast.AST, Any] = {}
 
     @cached_property

@@ -10,6 +10,8 @@ from oms_checks.steps.statements import Statement, words_in
 
 _TRIP = re.compile(r"from ((?:\w+ ){1,4}?)to(?:wards?)? ((?:\w+ ?){1,4})")
 _SEARCHES = r"(single|multi)_source_\w+|shortest_path(_length)?|ego_graph"
+_ROUTING = "direction|travel|trip|path|rout|facilit|network|driv"
+_ONE_WAY = r"\bdirected(?!: false)|one.?way"
 _VAGUE = words_in("a all any each every its nearest closest node the")
 
 
@@ -35,7 +37,8 @@ def _searches(script: Script) -> Iterator[tuple[ast.Call, ast.expr, bool]]:
 def direction(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
     """On one-way streets, a trip from a place is not the trip to it."""
     script, trip = sides.script, _TRIP.search(statement.affirmed)
-    if not (trip and re.search("direction|travel|trip", statement.name)):
+    is_routing = re.search(_ROUTING, f"{statement.name} {statement.node.step.operation}")
+    if not (trip and is_routing and re.search(_ONE_WAY, sides.stated_text)):
         return
     start, end = (words_in(place) - _VAGUE for place in trip.groups())
     # The graph itself may have been built, or turned, the other way.
