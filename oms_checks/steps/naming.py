@@ -24,6 +24,7 @@ _CHANGES_MEANING = re.compile(
     "|hex.*|h3|concave|cluster.*|outlier|fuzzy|rolling|moving|cumulative|lag|matrix|focal|"
     "and|then|or"
 )
+_ADJECTIVES = (["zonal"], ["focal"])  # `zonal_area` is not a zonal statistic and then an area
 _MOST_WORDS = 10
 
 
@@ -83,7 +84,8 @@ def parses(operation: str, nouns: Collection[str], *, has_raster: bool = False) 
     if _meant(words) or _meant(plain):
         return
     for parts in _splits([word for word in words if word not in ("and", "then")]):
-        yield from (Parse(chain, False) for chain in product(*map(_meant, parts)))
+        if not any(part in _ADJECTIVES for part in parts[:-1]):
+            yield from (Parse(chain, False) for chain in product(*map(_meant, parts)))
     if not any(map(_CHANGES_MEANING.fullmatch, words)) and not near_miss(operation):
         spans = [(a, b) for a in range(len(words)) for b in range(len(words), a, -1)]
         for start, end in spans:

@@ -203,7 +203,7 @@ def _attempt(
             if kind is taker and not operation.fits(inputs):
                 raise ValueError(f"{kind.name} with {inputs} inputs needs further settings")
         before = [] if kinds[0].reads_raster else _before(step, kinds, settings)
-        operations = _with_names_in_step([*before, *operations, *_after(kinds, settings)])
+        operations = _with_kept_names_matched([*before, *operations, *_after(kinds, settings)])
         for operation in operations:
             try:
                 operation.check()
@@ -354,7 +354,7 @@ def _after(kinds: tuple[type[Operation], ...], settings: Json) -> Iterator[Opera
                 yield operation
 
 
-def _with_names_in_step(operations: list[Operation]) -> list[Operation]:
+def _with_kept_names_matched(operations: list[Operation]) -> list[Operation]:
     """A step that both renames and keeps columns may list them by their old or their new names."""
     kinds = [type(item) for item in operations]
     if Select in kinds and Rename in kinds:

@@ -16,6 +16,7 @@ import shapely
 from exactextract import exact_extract
 from rasterio.warp import Resampling, calculate_default_transform, reproject
 
+from tests.helpers.mini import bases, verdicts
 from tests.rasters.support import DEM, GRID, checked, failure, project_of, write_raster
 from tests.support import X, Y, layer
 
@@ -431,14 +432,46 @@ def test_no_cliff_beside_cells_with_no_data(tmp_path):
     heights[5:7, 5:7] = np.nan
     sources = {"dem": write_raster(tmp_path / "a.tif", heights, nodata=np.nan)}
 
-    def slope_of(filled):
+    def slope_of(filled, above=None):
         slope = np.degrees(np.arctan(np.hypot(*np.gradient(filled, 100))))
+        steps = "{operation: slope, method: gradient}"
+        if above:
+            slope, steps = (
+                slope > above,
+                f"[{steps}, {{operation: calculate, expression: t0 > {above}}}]",
+            )
         result = write_raster(tmp_path / "b.tif", slope + 0 * heights, nodata=np.nan)
-        return project_of(tmp_path, sources, "{operation: slope, method: gradient}", result)
+        return project_of(tmp_path, sources, steps, result)
 
     checked(slope_of(heights))
     checked(slope_of(np.nan_to_num(heights, nan=1555)))
-    assert "height 0" in failure(slope_of(np.nan_to_num(heights)))["message"]
+    checked(slope_of(heights, above=30))
+    for above in (None, 30):
+        assert "height 0" in failure(slope_of(np.nan_to_num(heights), above))["message"]
+    assert bases(slope_of(np.nan_to_num(heights, nan=900)))["band_1"] == "unchecked"
+
+
+def test_the_sea_beside_a_low_coast_may_have_the_height_0(tmp_path):
+    heights = np.where(np.arange(12) < 8, np.full((12, 12), 12.0), np.nan)
+    sources = {"dem": write_raster(tmp_path / "a.tif", heights, nodata=np.nan)}
+    slope = np.degrees(np.arctan(np.hypot(*np.gradient(np.nan_to_num(heights), 100))))
+    result = write_raster(tmp_path / "b.tif", slope + 0 * heights, nodata=np.nan)
+    sample = project_of(tmp_path, sources, "{operation: slope, method: gradient}", result)
+    assert {check["status"] for check in verdicts(sample)} <= {"not_testable"}
+
+
+def test_a_zonal_area_is_not_the_area_of_the_zone(tmp_path):
+    sources = {"zones": SQUARE, "forest": write_raster(tmp_path / "a.tif", [[1, 0], [0, 0]])}
+    step = "{operation: zonal_area, target: forest, value: 1, column: forest_m2}"
+    sample = project_of(tmp_path, sources, step, SQUARE.assign(forest_m2=10_000))
+    assert {check["status"] for check in verdicts(sample)} <= {"not_testable"}
+
+
+def test_a_column_that_only_we_have_named_may_be_taken_by_another_name(tmp_path):
+    sources = {"cover": write_raster(tmp_path / "a.tif", [[1, 2], [2, 2]])}
+    steps = "[{operation: tabulate, area_field: area_ha}, {operation: filter, where: habitat > 1}]"
+    sample = project_of(tmp_path, sources, steps, pd.DataFrame({"habitat": [2], "area_ha": [3]}))
+    assert {check["status"] for check in verdicts(sample)} <= {"not_testable"}
 
 
 def test_a_single_precision_value_on_a_threshold(tmp_path):

@@ -435,3 +435,12 @@ def test_a_chain_of_joins_may_list_the_keys_of_all(tmp_path):
     sources = {"p": parcels(), "owners": owners, "names": names}
     result = parcels().merge(owners).merge(names)
     assert verdicts(strict(study(tmp_path, sources, [step], result))) == []
+
+
+@pytest.mark.parametrize("second", ["year", "no_such_column"])
+def test_a_join_never_drops_a_key_that_one_input_lacks(tmp_path, second):
+    first, other = parcels().assign(year=2020), pd.DataFrame({"id": range(10), "yr": 2019})
+    third = pd.DataFrame({"id": range(10), "year": 2020, "paid": 5})
+    step = {"operation": "join", "inputs": ["b", "c"], "keys": ["id", second]}
+    sources, result = {"a": first, "b": other, "c": third}, first.merge(other).merge(third)
+    assert "step_invalid" in found(strict(study(tmp_path, sources, [step], result)))

@@ -237,6 +237,13 @@ def test_zonal_means_on_other_rows(tmp_path):
     assert finding["code"] == "values_on_other_rows"
 
 
+def test_two_rows_are_too_few_to_be_on_other_rows(tmp_path):
+    depots = layer(shapely.points([(X, Y), (X + 900, Y)]), depot=["north", "south"])
+    trips = layer(shapely.points([(X + 70 * n, Y + 50) for n in range(12)]), id=range(12))
+    summary = pd.DataFrame({"depot": ["north", "south"], "trips": [7, 5]})
+    assert examined(adopted(tmp_path, {"depots": depots, "trips": trips}, out=summary))[0] == []
+
+
 def test_slivers_do_not_make_an_equal_area_map_distorted(tmp_path):
     slivers = [
         shapely.Polygon([(X, Y + n), (X + 3000, Y + n), (X + 1500, Y + n + 1e-6)]) for n in (1, 2)

@@ -253,8 +253,8 @@ async def raster_values(project: Project, args: StepArgs) -> Outcome:
     """Every cell of a raster, or every statistic or sample of one, is what the step gives.
 
     Limits: where the step does not say which cells count in a zone, or which formula gives a slope,
-    we accept any usual choice, and name it. A slope at an edge may have no value, or any that the
-    heights around it allow.
+    we accept any usual choice, and name it. A slope at an edge may have any value, unless it takes
+    a gap for height 0. If it is steeper than the heights around it allow, its band is unchecked.
     """
     return await _outcome(project, args, StepCheck.RASTER)
 

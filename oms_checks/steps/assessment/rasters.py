@@ -82,6 +82,21 @@ class RasterSearch:
         mistakes = self.better(VariantKind.MISTAKE)
         return next((variant for variant, _, found in mistakes if not found.faults), None)
 
+    def mistake_at_edges(self) -> StepVariant | None:
+        """A cell beside a gap may have any value, unless only a mistake gives exactly that."""
+
+        def exact(verdict: VariantKind) -> StepVariant | None:
+            variants = (x for x in self.replay.variants if x.verdict is verdict)
+            in_time = (
+                x for x in variants if "edges" in x.changes and time.monotonic() < self.deadline
+            )
+            return next(
+                (x for x in in_time if not self.compared(self.replay.trying(x)).inexact), None
+            )
+
+        mistake = exact(VariantKind.MISTAKE) if self.found.inexact else None
+        return mistake if mistake and not exact(VariantKind.USUAL) else None
+
     def hidden_mistake(self) -> StepVariant | None:
         """A mistake that gives the delivered cells, where ours agree only with a wide leeway.
 
@@ -118,7 +133,7 @@ def assess_raster(product: Product) -> Assessment:
     search = RasterSearch(replay, delivered)
     search.found = search.compared(replay)
     search.improve()
-    hidden = None if search.found.faults else search.hidden_mistake()
+    hidden = None if search.found.faults else search.mistake_at_edges() or search.hidden_mistake()
     expected, found = search.replay.table.cells, search.found
     faults = [_fault(search, expected)] if found.faults else []
     faults += [_hidden_fault(hidden, expected)] if hidden else []
@@ -146,6 +161,9 @@ def _covers(expected: Cells, delivered: Cells, found: RasterComparison) -> Itera
             yield Cover("band", name, Basis.UNCHECKED, why, node)
         elif not band.faults and band.uncertain > band.cells / 2:
             yield Cover("band", name, Basis.UNCHECKED, "most of its cells lie at an edge", node)
+        elif not band.faults and band.cliffs:
+            why = f"{band.cliffs:,} cells at an edge are steeper than the heights around them allow"
+            yield Cover("band", name, Basis.UNCHECKED, why, node)
         elif not band.faults and band.excused > _FEW * band.cells:
             why = f"{band.excused:,} of its cells are far from ours, as another tool's might be"
             yield Cover("band", name, Basis.UNCHECKED, why, node)

@@ -35,6 +35,8 @@ class BandDifference:
     coarse: int = 0  # whose value is lost to rounding
     nonzero: int = 0
     excused: int = 0  # that are far from ours, and agree only since other tools' results may be
+    inexact: int = 0  # that have data and agree, though not with our own result
+    cliffs: int = 0  # that may have any value, and have an unlikely one
     total_gap: float = 0  # between our values and the delivered ones, beyond rounding
     samples: tuple[Json, ...] = ()
     windows: tuple[Window, ...] = ()  # the first few with a difference
@@ -66,6 +68,10 @@ class RasterComparison:
     @property
     def total_gap(self) -> float:
         return np.inf if self.grid_fault else sum(item.total_gap for item in self.bands.values())
+
+    @property
+    def inexact(self) -> float:
+        return self.faults + sum(item.inexact for item in self.bands.values())
 
     @property
     def windows(self) -> list[Window]:
@@ -118,12 +124,14 @@ def _compare(
     own, found = window.moved(place.row, place.column), delivered.read(band, window)
     is_outside = np.ones(own.shape, bool)
     is_outside[own.overlap(expected.grid.whole).slices_in(own)] = False
+    verdicts = []
     for is_loose in (False, True):  # the others' results are costly, and seldom needed
         stack = np.where(is_outside, np.nan, reader(own, is_loose))
         room, given = _room(stack[0], found, band), found
         if expected.is_circular:
             stack, given = (_turned_towards(stack[0], side) for side in (stack, found))
         same = _agrees(stack, given, room, band, expected.is_continuous)
+        verdicts.append(same)
         if same.all():
             break
     ours = stack[0]
@@ -140,6 +148,7 @@ def _compare(
     gap, is_nonzero = np.abs(found - ours), np.abs(ours) > 1e-6
     is_open = np.isinf(stack).any(axis=0)
     beyond = np.where(is_open, 0, np.nan_to_num(gap - room, posinf=0)).clip(0)
+    ceiling = np.fmax.reduce(np.where(np.isinf(stack), np.nan, stack)) + np.nan_to_num(room)
     typical = np.abs(ours[np.isfinite(ours)]).mean() if beyond.any() else 0
     return BandDifference(
         cells=int(has_data.sum()),
@@ -150,6 +159,8 @@ def _compare(
         coarse=int((same & is_nonzero & (gap > _COARSE * np.abs(ours)) & (gap <= room)).sum()),
         nonzero=int(is_nonzero.sum()),
         excused=int((same & (beyond > _FAR * np.fmax(np.abs(ours), typical))).sum()),
+        inexact=int((same & ~verdicts[0] & ~np.isnan(found)).sum()),
+        cliffs=int((is_open & (found > ceiling)).sum()) if expected.has_ceiling else 0,
         total_gap=float(beyond.sum()),
         samples=tuple(samples),
         windows=() if same.all() else (window,),

@@ -122,7 +122,8 @@ class Tabulate(OnRaster):
     name, example = "tabulate", "class_field: cover, area_field: area_ha"
     aliases = (
         "tabulate_area zonal_histogram histogram value_counts class_areas class_counts count_cells "
-        "area_by_class unique_values_report raster_histogram frequency freq count_by_class"
+        "area_by_class unique_values_report raster_histogram frequency freq count_by_class "
+        "zonal_area"
     )
     inputs, regroups = (1, 2), True
     truisms: ClassVar = {"(column_)?prefix": ".*", "classes|categories": r"[\d_]+"}

@@ -37,6 +37,7 @@ def bound(
     except ExpressionRefused as error:
         raise run.cannot_follow(str(error)) from None
     tree = exp.Paren(this=written.tree)
+    may_have_more = table.more_columns or table.has_unnamed_columns
     for node in list(tree.find_all(exp.Column)):
         owned = f"{node.name}_right" if node.meta.get("owner") in run.names[1:] else node.name
         if name := table.find(owned) or table.find(node.name):
@@ -45,7 +46,7 @@ def bound(
             node.replace(exp.column("$geometry"))
         elif table.geometry is not None and (measure := _MEASURE.fullmatch(node.name)):
             node.replace(_measure(table, node.name, *measure.groups()))
-        elif table.more_columns and not (node.name.startswith("$") or binding.is_text(node)):
+        elif may_have_more and not (node.name.startswith("$") or binding.is_text(node)):
             table.name_of(node.name)
     found = binding.resolve_columns(Expression(written.text, tree.this), list(table.columns))
     return found, {

@@ -1,6 +1,7 @@
 """Make the rows of a join from its matches, whatever kind of join found them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -231,16 +232,22 @@ def key_pairs(run: StepContext, left: Table, right: Table, *keys: tuple[str, ...
     return Pairs(rows, order[first[rows] + turns])
 
 
-def _keys_of_both(names: tuple[str, ...], *tables: Table) -> tuple[str, ...]:
-    """A chain of joins may list the keys of all of them, of which each join uses its own."""
-    return tuple(n for n in names if all(x.find(n) or x.more_columns for x in tables)) or names
+def _key_of_each(
+    names: tuple[str, ...], table: Table, others: Sequence[Table]
+) -> list[tuple[str, ...]]:
+    """A chain of joins may list one key for each, if a later key comes with an earlier match."""
+    is_chain = len(names) == len(others) > 1 and not any(map(table.find, names[1:]))
+    is_chain = is_chain and all(
+        x.find(n) or x.more_columns for n, x in zip(names[1:], others, strict=False)
+    )
+    return [(name,) for name in names] if is_chain else [names] * len(others)
 
 
 @executes
 def _join(operation: Join, run: StepContext, table: Table) -> Table:
-    for name, right in zip(run.names[1:], run.others, strict=True):
+    keys = _key_of_each(operation.key, table, run.others)
+    for name, right, key in zip(run.names[1:], run.others, keys, strict=True):
         common = tuple(n for n in table.columns if right.find(n) and n.lower() != "fid")
-        key = _keys_of_both(operation.key, table, right) if run.others[1:] else operation.key
         own = operation.left_on or key or operation.right_on or common
         theirs = operation.right_on or key or own
         if not own or len(own) != len(theirs):

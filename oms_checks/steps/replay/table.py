@@ -305,6 +305,10 @@ class Table:
         right = _RIGHT.fullmatch(name)
         return spelling(f"{right[1]}_right", self.columns) if right else None
 
+    @property
+    def has_unnamed_columns(self) -> bool:
+        return any(column.is_unnamed for column in self.columns.values())
+
     def name_of(self, name: str) -> str:
         if found := self.find(name):
             return found
@@ -313,6 +317,9 @@ class Table:
         suggestion = did_you_mean(name, self.columns)
         if " " in name and not suggestion:  # as in `by: the same shape`
             reason = f"a step gives the words {name!r} in place of a column"
+            raise Unknowable(Obstacle(None, reason))
+        if not suggestion and self.has_unnamed_columns:
+            reason = f"a step takes the column {name!r}, and no earlier step gives one that name"
             raise Unknowable(Obstacle(None, reason))
         raise ColumnMissing(
             f"there is no column {name!r}{suggestion}",

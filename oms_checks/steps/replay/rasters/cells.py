@@ -33,6 +33,7 @@ class Cells:
     is_continuous: bool = False  # a value between two of a cell's possible ones is possible too
     is_circular: bool = False  # degrees, in which 360 is 0
     is_exact: bool = True  # each cell has one possible value
+    has_ceiling: bool = False  # a cell that may have any value is unlikely to top its finite ones
     file: "Raster | None" = None  # if these are its cells as they are read
     gaps: tuple[float, ...] = ()  # the stored values of that file which the manifest calls nodata
 

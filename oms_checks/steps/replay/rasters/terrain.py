@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,6 +16,7 @@ from oms_checks.steps.replay.table import Table
 
 _SINGLE = 3e-7  # of a height; GDAL adds them up in single precision
 _SPHERE = 0.007  # by which a cell's size on a sphere differs from that on the ellipsoid
+_COAST = 30  # beside ground below this height, a gap may well be the sea, at height 0
 _UNITS: dict[str, Callable[[Floats], Floats]] = {
     "degrees": lambda rise: np.degrees(np.arctan(rise)),
     "percent": lambda rise: 100 * rise,
@@ -34,7 +34,9 @@ def _offer_variants(operation: Terrain, run: StepContext, grid: Grid) -> None:
         run.assume("it is by Horn's formula")
     run.usual("cells at an edge are worked out from one side", edges="extend")
     run.usual("the cells at an edge are repeated beyond it", edges="repeat")
-    run.mistake("a neighbour with no data was given the height 0", edges="zero")
+    for edges in ("extend", "repeat"):
+        run.mistake("a neighbour with no data was given the height 0", edges=edges, zeros="gaps")
+    run.mistake("all around the data, the height was taken as 0", edges="extend", zeros="all")
     run.mistake("the size of a cell was taken as 1", cell=(1, 1))
     if grid.is_in_degrees:
         run.usual("all cells have the size of the middle one", one_size=True)
@@ -72,8 +74,6 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
         found, middle = beside(down, right), beside(0, 0)
         if edges is None:
             return found
-        if edges == "zero":
-            return np.nan_to_num(found)
         stand_ins = [beside(down, 0), beside(0, right), middle]
         extended = [
             2 * beside(0, right) - beside(-down, right),
@@ -87,6 +87,15 @@ def _gradients(heights: Floats, is_horn: bool, edges: str | None) -> tuple[Float
     east = sum(weight * (at(n, 1) - at(n, -1)) for n, weight in weights.items())
     north = sum(weight * (at(-1, n) - at(1, n)) for n, weight in weights.items())
     return east + 0 * beside(0, 0), north + 0 * beside(0, 0)
+
+
+def _with_zeros(heights: Floats, grid: Grid, window: Window, where: str | None) -> Floats:
+    """As a script has them that fills the `gaps` in the grid with 0, or `all` that lacks data."""
+    if where is None or (heights < _COAST).any():
+        return heights
+    is_filled = np.full(heights.shape, where == "all")
+    is_filled[window.overlap(grid.whole).slices_in(window)] = True
+    return np.where(is_filled, np.nan_to_num(heights), heights)
 
 
 def _steepest_rises(heights: Floats, is_edge: Mask) -> Floats:
@@ -111,6 +120,8 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
     else:
         run.mistake("it is the direction in which the surface rises", turned=True)
 
+    has_ceiling = isinstance(operation, Slope) and bool(run.delivered.raster)
+
     def result(east: Floats, north: Floats) -> Floats:
         if isinstance(operation, Slope):
             rise = np.hypot(east, north)
@@ -127,8 +138,9 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
         wide = cells.first(window.grown(2), is_loose and not cells.is_exact) * operation.z_factor
         stack = wide[:, 1:-1, 1:-1]
         width, height = _cell_sizes(run, grid, window)
-        east, north = _gradients(stack[0], is_horn, run.options.get("edges"))
-        own = result(east / width, north / height)
+        heights = _with_zeros(stack[0], grid, window.grown(1), run.options.get("zeros"))
+        east, north = _gradients(heights, is_horn, run.options.get("edges"))
+        own = result(east / width, north / height) + 0 * stack[0, 1:-1, 1:-1]
         if not is_loose:
             return own[None]
         stack = without_open_ends(stack)
@@ -150,15 +162,15 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
         is_edge = np.asarray(gaps.any(axis=(0, 3, 4)) & ~gaps.all(axis=(0, 3, 4)))
         is_flat = (np.abs(east) <= rooms[0]) & (np.abs(north) <= rooms[1])
         is_open = is_edge | (is_flat & isinstance(operation, Aspect))
-        most: Any = np.inf
-        if isinstance(operation, Slope) and run.delivered.raster:  # no tool makes a cliff there
+        found += [np.where(is_open, end, own) for end in (np.inf, -np.inf, np.nan)]
+        if has_ceiling:
             rise = _steepest_rises(wide[0], is_edge) + noise
-            most = result(rise / width, rise / height)
-        found += [np.where(is_open, end, own) for end in (most, -np.inf, np.nan)]
+            found.append(np.where(is_edge, result(rise / width, rise / height), own))
         for edges in ("extend", "repeat"):  # what a statistic of the cells is likely to see there
             east, north = _gradients(stack[0], is_horn, edges)
             found.append(np.where(is_edge, result(east / width, north / height), own))
         return np.array([*found, np.where(is_open | is_flat, 0, own)])
 
     made = Cells(grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
-    return as_result(run, replace(made, is_exact=False, is_circular=isinstance(operation, Aspect)))
+    made = replace(made, is_exact=False, has_ceiling=has_ceiling)
+    return as_result(run, replace(made, is_circular=isinstance(operation, Aspect)))
