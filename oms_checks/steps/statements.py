@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oms_checks.core.errors import ExpressionRefused
 from oms_checks.steps.graph import Node
@@ -17,14 +17,20 @@ if TYPE_CHECKING:
     from oms_checks.datasets.expressions.syntax import Expression
 
 NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e-?\d+)?"
+ROUNDING = re.compile(r"\bround|decimal|precision")  # in a setting's name
 _LONGEST = 2_000  # characters of one statement
-_COLUMN = ("output_field", "output_column", "into", "as", "field", "column", "name")
-_ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(?!=)(.+)", re.S)
+_NAMES_THE_COLUMN = ("output_field", "output_column", "into", "as", "field", "column", "name")
+_ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(?!=)(.+)")
+_ARITHMETIC = re.compile(r"[*/+]| - ")
 # What may follow a formula without changing the values that it gives.
-_REMARK = re.compile(r"[,;] *\(?(rounded|to \d decimal|null|nodata|no data|empty|blank)\b.*", re.S)
-_DENIAL = re.compile(
-    r"\b(no|not|never|without|ignor\w+|rather than|instead of|regardless|unlike|false)\b"
+_REMARK = re.compile(r"[,;] *\(?(rounded|to \d decimal|null|nodata|no data|empty|blank)\b.*")
+# With one of these in its step, a formula may be only a part of the truth. Angles and logarithms
+# each have two usual meanings.
+_QUALIFIES_A_FORMULA = re.compile(
+    r"(?i)\b(cap|capped|clip|clamp|floor|ceil|negative|then|first|units?|per 1|publish|signific)"
+    r"|scal(ed|ing)|normali|round\w*:? (up|down|to the|-)|nearest \d|\b(sin|cos|tan|log)\("
 )
+_DENIAL = re.compile(r"\b(no|not|never|without|ignor\w+|rather than|instead of|regardless)\b")
 
 
 def words_in(text: object) -> frozenset[str]:
@@ -33,6 +39,11 @@ def words_in(text: object) -> frozenset[str]:
 
 def numbers_in(text: str) -> list[float]:
     return [float(item.replace(",", "")) for item in re.findall(NUMBER, text)]
+
+
+class Definition(NamedTuple):
+    name: str
+    formula: "Expression"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,46 +64,62 @@ class Statement:
         return " ".join(str(value)[:_LONGEST].split())
 
     @cached_property
+    def topic(self) -> str:
+        """The names that say what it is about, such as "warp raster; resampling"."""
+        names = (self.node.step.operation, self.setting, self.name)
+        return "; ".join(snake(name).replace("_", " ") for name in names)
+
+    @cached_property
     def amount(self) -> float | None:
         """Its number, if it is just that or a number with a unit. Decimal places are no amount."""
         is_amount = re.fullmatch(rf"{NUMBER}( ?[^\W\d]\S*)?", self.written)
-        is_of_rounding = re.search("round|decimal|precision", self.setting)
-        return numbers_in(self.written)[0] if is_amount and not is_of_rounding else None
+        return (
+            numbers_in(self.written)[0] if is_amount and not ROUNDING.search(self.setting) else None
+        )
 
     @cached_property
     def affirmed(self) -> str:
         """In lower case, with spaces for underscores, and without the clauses that deny a thing."""
-        if isinstance(self.value, bool):
-            return f"{self.name.replace('_', ' ')}: {'on' if self.value else 'off'}"
         clauses = re.split(r"[.;,] |[()]| but ", str(self).lower().replace("_", " "))
         return "; ".join(clause for clause in clauses if not _DENIAL.search(clause))
 
     @cached_property
-    def formula(self) -> "tuple[str, Expression] | None":
-        """The name that it defines and the arithmetic that gives it, if it is such a definition."""
+    def definition(self) -> Definition | None:
+        """The column that it gives a formula for, if that is plain arithmetic on each row."""
         from oms_checks.datasets.expressions.syntax import formula
 
         name, text = self.name, _REMARK.sub("", self.written)
+        if not (isinstance(self.value, str) and _ARITHMETIC.search(text)):
+            return None
+        if _QUALIFIES_A_FORMULA.search(text_of(self.node)):
+            return None
         if assignment := _ASSIGNMENT.fullmatch(text):
             name, text = assignment.groups()
         elif name in ("expression", "formula"):
-            named = [x for x in map(settings_of(self.node.step).get, _COLUMN) if isinstance(x, str)]
+            settings = map(settings_of(self.node.step).get, _NAMES_THE_COLUMN)
+            named = (value for value in settings if isinstance(value, str))
             name = next(iter((*self.node.writes, *named, *self.node.step.writes)), name)
-        if isinstance(self.value, str) and re.search(r"[*/+]| - ", text):
-            with suppress(ExpressionRefused):
-                found = formula(text)
-                is_arithmetic = found.columns and found.is_row_by_row and not found.is_condition
-                return (name, found) if is_arithmetic and name not in found.columns else None
+        with suppress(ExpressionRefused):
+            found = formula(text)
+            is_arithmetic = found.columns and found.is_row_by_row and not found.is_condition
+            return Definition(name, found) if is_arithmetic and name not in found.columns else None
         return None
 
 
 def statements_of(node: Node) -> list[Statement]:
-    settings = {"operation": node.step.operation, "description": node.step.extra("description")}
+    """Its operation and its settings. A description is too free to hold a script to."""
+    settings = {"operation": node.step.operation} | settings_of(node.step)
     return [
         Statement(node, setting, name, value)
-        for setting, whole in (settings | settings_of(node.step)).items()
+        for setting, whole in settings.items()
         for name, value in _entries(setting, whole)
     ]
+
+
+def text_of(node: Node) -> str:
+    """All that a step says, with its notes."""
+    notes = (str(node.step.extra(name) or "")[:_LONGEST] for name in ("description", "note"))
+    return "\n".join([*map(str, statements_of(node)), *notes])
 
 
 def _entries(name: str, value: Any) -> Iterator[tuple[str, Any]]:

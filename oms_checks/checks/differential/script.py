@@ -7,11 +7,11 @@ from oms_checks.checks.registry import Args, Target, check
 from oms_checks.core.findings import Code, Outcome, Place, passed
 from oms_checks.core.status import EvidenceKind
 from oms_checks.core.text import plural, shorten
+from oms_checks.execution.watcher.probe import notebooks
 from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
 from oms_checks.steps.graph import Node, graph_of
-from oms_checks.steps.operations.layers import Custom
 
 CONTRADICTED = Code.warning("step_contradicted", "The script does other than a step says.")
 UNREADABLE = Code.untested("script_unreadable", "The script is not Python that we can parse.")
@@ -19,8 +19,7 @@ UNREADABLE = Code.untested("script_unreadable", "The script is not Python that w
 
 def script_beside_unknown_steps(project: Project) -> Iterator[Target]:
     pipeline = project.document.runtime.implementation.pipeline or ""
-    unknown = (x for x in graph_of(project) if x.obstacle or x.reading.unsure)
-    is_worded = any(not x.find(Custom) or x.step.extra("description") for x in unknown)
+    is_worded = any(x.reading.obstacle or x.reading.unsure for x in graph_of(project))
     if is_worded and pipeline.lower().endswith((".py", ".ipynb")) and project.is_file(pipeline):
         yield Target(key=STEPS)
 
@@ -52,33 +51,33 @@ async def script_follows_steps(project: Project, args: Args) -> Outcome:
     We read the script without running it. We compare its thresholds, lists of classes, formulas,
     coordinate systems and methods with those that the steps state.
 
-    Limits: a pass is no evidence that the answer is right, and makes no part count as checked. A
+    Limits: a pass proves nothing about the answer, and makes no part count as checked. A
     warning shows that the script and the step differ, and not which of them is wrong.
     """
-    from oms_checks.steps.script.comparing import contradictions, read_script
+    from oms_checks.steps.script.comparing import cells_of, contradictions, read_script
 
     nodes, findings = await _unchecked_steps(project), []
     entry = Place(inventory.entry_names(project)[0])
     try:
         script = read_script(project)
-        found = list(contradictions(project, script, nodes))
     except (SyntaxError, ValueError, RecursionError) as error:
         fix = "restate the steps so that we can replay them: see `oms steps`"
         return UNREADABLE.found(f"the script cannot be read: {error}", fix=fix, where=[entry])
-    for statement, item in found:
-        node = statement.node
-        place = Place(script.files[item.code], item.code.lineno) if item.code else entry
+    for statement, found in contradictions(project, script, nodes):
+        place = Place(script.files[found.code], found.code.lineno) if found.code else entry
+        says, does = (
+            shorten(project.redactor.text(x), 140) for x in (str(statement), found.instead)
+        )
+        if place.line and notebooks.is_notebook(place.file):
+            does += f" ({notebooks.place_of(cells_of(project, place.file), place.line)})"
         findings.append(
             CONTRADICTED.found(
-                f"step {node.name} says `{shorten(str(statement), 120)}`, "
-                f"and the script {item.instead}",
+                f"step {statement.node.name} says `{says}`, and the script {does}",
                 fix="change the script, or the step if the script is right",
-                where=[place, project.manifest.place(*node.key)],
-                step=node.name,
+                where=[place, project.manifest.place(*statement.node.key)],
+                step=statement.node.name,
             )
         )
-    if not findings:
-        return passed(
-            f"we saw nothing in the script against {plural(len(nodes), 'unchecked step')}"
-        )
-    return replace(findings[0], others=findings[1:])
+    if findings:
+        return replace(findings[0], others=findings[1:])
+    return passed(f"we saw nothing in the script against {plural(len(nodes), 'unchecked step')}")

@@ -148,7 +148,6 @@ def _compare(
     gap, is_nonzero = np.abs(found - ours), np.abs(ours) > 1e-6
     is_open = np.isinf(stack).any(axis=0)
     beyond = np.where(is_open, 0, np.nan_to_num(gap - room, posinf=0)).clip(0)
-    ceiling = np.fmax.reduce(np.where(np.isinf(stack), np.nan, stack)) + np.nan_to_num(room)
     typical = np.abs(ours[np.isfinite(ours)]).mean() if beyond.any() else 0
     return BandDifference(
         cells=int(has_data.sum()),
@@ -160,11 +159,17 @@ def _compare(
         nonzero=int(is_nonzero.sum()),
         excused=int((same & (beyond > _FAR * np.fmax(np.abs(ours), typical))).sum()),
         inexact=int((same & ~verdicts[0] & ~np.isnan(found)).sum()),
-        cliffs=int((is_open & (found > ceiling)).sum()) if expected.has_ceiling else 0,
+        cliffs=_cliffs(stack[:, is_open], (found - np.nan_to_num(room))[is_open])
+        if expected.has_ceiling
+        else 0,
         total_gap=float(beyond.sum()),
         samples=tuple(samples),
         windows=() if same.all() else (window,),
     )
+
+
+def _cliffs(stack: Floats, found: Floats) -> int:
+    return int((found > np.fmax.reduce(np.where(np.isinf(stack), np.nan, stack))).sum())
 
 
 def _turned_towards(middle: Floats, degrees: Floats) -> Floats:

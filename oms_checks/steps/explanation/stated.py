@@ -11,27 +11,32 @@ from oms_checks.datasets.expressions.syntax import Expression
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Subject
-from oms_checks.steps.statements import Statement, statements_of
+from oms_checks.steps.statements import ROUNDING, Statement, statements_of, text_of
 
-_FILLS = re.compile(r"(?i)fill|default|zero|coalesce|\b(as|is|are|gets?|or|else|otherwise|:) 0\b")
+_ABOUT_NULLS = re.compile(
+    r"(?i)\b(fill|default|zero|coalesce|imput|skip|suppress|missing|nodata|0\b)"
+)
 
 
-def _last_formula(subject: Subject, name: str) -> tuple[Statement, Expression] | None:
-    """None if a later step names the column or an operand, since it may change them."""
+def _last_definition(subject: Subject, name: str) -> tuple[Statement, Expression] | None:
+    """None if a later step is unknown, or names the column or an operand: it may change them."""
     later = ""
     for node in reversed(subject.product.nodes):
-        statements = [item for item in statements_of(node) if "round" not in item.setting]
+        statements = [x for x in statements_of(node) if not ROUNDING.search(x.setting)]
         for item in statements:
-            if item.formula and item.formula[0] == name:
-                names = "|".join(map(re.escape, (name, *item.formula[1].columns)))
-                return None if re.search(rf"\b({names})\b", later) else (item, item.formula[1])
+            if item.definition and item.definition.name == name:
+                formula = item.definition.formula
+                names = "|".join(map(re.escape, (name, *formula.columns)))
+                return None if re.search(rf"(?i)\b({names})\b", later) else (item, formula)
+        if node.obstacle or node.reading.is_guess or any(x.regroups for x in node.operations):
+            return None
         if not node.exports:
-            later += " ".join(f" {item}" for item in statements if "sort" not in item.setting)
+            later += "".join(f" {item}" for item in statements if "sort" not in item.setting)
     return None
 
 
 def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
-    if not (found := _last_formula(subject, name)):
+    if not (found := _last_definition(subject, name)):
         return
     statement, formula = found
     columns = {x.lower(): spelling(x, subject.columns) or "" for x in formula.columns}
@@ -40,7 +45,7 @@ def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
     setting.budget.spend(subject.size * len(columns), WorkCost.SORT)
     operands = {x: subject.numbers(own) for x, own in columns.items()}
     right, delivered = numbers_from(formula, operands), subject.numbers(name)
-    room = keyed.rounding_error(delivered) + 1e-6 * np.abs(right)
+    room = keyed.rounding_error(delivered) + 2e-3 * np.abs(right)  # a factor may be rounded
     for operand, values in operands.items():
         for sign in (-1, 1):  # the operands may have been rounded after they were used
             moved = operands | {operand: values + sign * keyed.rounding_error(values)}
@@ -48,8 +53,8 @@ def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
     is_wrong = np.abs(delivered - right) > room
     # A few rows may be exceptions that the step states in words.
     is_wrong &= is_wrong.sum() > np.isfinite(right + delivered).sum() / 2
-    said = " ".join(str(item) for node in subject.product.nodes for item in statements_of(node))
-    if not _FILLS.search(said):
+    later = subject.product.nodes[subject.product.nodes.index(statement.node) :]
+    if not any(_ABOUT_NULLS.search(text_of(node)) for node in later):
         is_wrong |= np.isnan(sum(operands.values())) & np.isnan(right) & ~np.isnan(delivered)
     if len(rows := np.flatnonzero(is_wrong)):
         message = f"{name} is not {formula.text}, as step {statement.node.name} says, in "

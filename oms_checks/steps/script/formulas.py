@@ -1,51 +1,69 @@
 """A formula or a statistic that a step states, beside the script's of the same name."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets.expressions import syntax
 from oms_checks.datasets.expressions.database import numbers_from
-from oms_checks.steps.script.evidence import Contradiction, Sides
+from oms_checks.steps.script.context import CLOSE, Context, Contradiction
 from oms_checks.steps.script.parsing import Script, name_of
-from oms_checks.steps.statements import Statement
+from oms_checks.steps.statements import Statement, numbers_in
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 # Methods that leave a valid number as it is, or nearly.
 _KEEP_VALUES = ("astype", "round", "where", "fillna", "filled", "replace", "to_numpy", "copy")
-_FUNCTIONS = ("sqrt", "exp", "log", "log10", "abs", "sin", "cos", "tan", "radians", "degrees")
+_FUNCTIONS = ("sqrt", "exp", "abs")
 _STATISTICS = {
-    "mean": "mean|average|avg",
+    **dict.fromkeys(["mean", "average", "avg"], "mean"),
+    **dict.fromkeys(["sum", "total"], "sum"),
+    **dict.fromkeys(["max", "maximum"], "maximum"),
+    **dict.fromkeys(["min", "minimum"], "minimum"),
     "median": "median",
-    "sum": "sum|total",
-    "maximum": "max|maximum|highest|largest",
-    "minimum": "min|minimum|lowest|smallest",
 }
-_STATISTIC_NAMES = "|".join(_STATISTICS.values()).split("|")
+_OPENS_WITH_A_STATISTIC = re.compile(rf"(?:the )?(?:\S*weighted )?({'|'.join(_STATISTICS)})\b")
+_IS_WEIGHTED = re.compile(r"\bweighted (by|mean|average)")
+_COUNTS = re.compile(r"^len\(|'(count|size)'\)?$|\.(count|size)(\(\))?$")
 _DEEPEST = 12  # variables that are defined by each other
 
 
-class _Opaque(Exception):
-    """The script's value is not arithmetic on the stated operands."""
+class _NotArithmetic(Exception):
+    """The script's value is not plain arithmetic on the stated operands."""
 
 
-def _spelt(node: ast.expr, script: Script, operands: set[str], depth: int = 0) -> str:
-    """The script's value as a formula, with its constants and its other variables written out."""
+def _unwrapped(node: ast.expr, script: Script) -> ast.expr:
+    """Without the calls around it that only round it, or mask its invalid values."""
+    match node:
+        case ast.Call(func=ast.Name(id="round" | "float" | "int"), args=[value, *_]):
+            return _unwrapped(value, script)
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="np" | "numpy"), attr="where")):
+            values = [x for x in node.args[1:] if script.number(x) is None and name_of(x) != "nan"]
+            return _unwrapped(values[0], script) if len(values) == 1 else node
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="np" | "numpy"))):
+            return node
+        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _KEEP_VALUES:
+            return _unwrapped(owner, script)
+    return node
+
+
+def _as_formula(node: ast.expr, script: Script, operands: set[str], depth: int = 0) -> str:
+    """The script's value, with its constants and its other variables written out."""
 
     def inner(part: ast.expr) -> str:
-        return _spelt(part, script, operands, depth + 1)
+        return _as_formula(part, script, operands, depth + 1)
 
-    if depth > _DEEPEST:
-        raise _Opaque
+    node = _unwrapped(node, script)
     if name_of(node).lower() in operands and not isinstance(node, ast.Call):
         return name_of(node).lower()
-    if (number := script.number(node)) is not None:
+    if (number := script.number(node)) is not None and math.isfinite(number):
         return f"({number!r})"
-    match node:
+    match node if depth < _DEEPEST else None:
         case ast.BinOp(left=left, op=op, right=right) if type(op) in _SIGNS:
             return f"({inner(left)} {_SIGNS[type(op)]} {inner(right)})"
         case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -54,87 +72,84 @@ def _spelt(node: ast.expr, script: Script, operands: set[str], depth: int = 0) -
             return inner(script.definitions[name])
         case ast.Call(args=[value]) if name_of(node) in _FUNCTIONS:
             return f"{name_of(node)}({inner(value)})"
-        case ast.Call(func=ast.Name(id="round" | "float"), args=[value, *_]):
-            return inner(value)
-        case ast.Call(
-            func=ast.Attribute(value=ast.Name(id="np"), attr="where"), args=[_, one, other]
-        ):
-            is_filler = script.number(one) is not None or name_of(one) == "nan"
-            return inner(other if is_filler else one)
-        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _KEEP_VALUES:
-            return inner(owner)
-    raise _Opaque
+    raise _NotArithmetic
 
 
-def formulas(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+def _is_made_in_stages(name: str, script: Script) -> bool:
+    values = (_unwrapped(value, script) for value in script.assigned.get(name, []))
+    parts = (part for value in values for part in ast.walk(value) if part is not value)
+    changes = (node.target for node in script.nodes if isinstance(node, ast.AugAssign))
+    return any(name_of(node) == name for node in (*parts, *changes))
+
+
+def other_formula(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """Both formulas are worked out on the same made-up numbers, so their spelling is no matter."""
-    if not statement.formula:
+    script, definition = context.script, statement.definition
+    if not definition or _is_made_in_stages(definition.name, script):
         return
-    script, (name, stated) = sides.script, statement.formula
+    name, stated = definition
     made_up = np.random.default_rng(0).uniform(1, 2, (len(stated.columns), 8))
     operands = {x.lower(): row for x, row in zip(stated.columns, made_up, strict=True)}
-    values = [value for own, value in script.assigned if own.lower() == name.lower()]
-    changes = (x.target for x in script.nodes if isinstance(x, ast.AugAssign))
-    if any(name_of(target).lower() in (name.lower(), *operands) for target in changes):
-        return
-    with suppress(OmsError):
-        expected, differing = numbers_from(stated, operands), []
-        for value in values:
-            try:
-                own = syntax.formula(_spelt(value, script, {name.lower(), *operands}))
-            except _Opaque:
-                continue
-            if name.lower() in own.columns and own.text != name.lower():
-                return  # it is worked out in stages
-            if own.columns and name.lower() not in own.columns:
-                if np.allclose(numbers_from(own, operands), expected, rtol=2e-3, equal_nan=True):
+    differing = []
+    for value in script.assigned.get(name, []):
+        with suppress(_NotArithmetic, OmsError), np.errstate(all="ignore"):
+            written = syntax.formula(_as_formula(value, script, set(operands)))
+            if len(written.columns) == len(operands):
+                ratios = numbers_from(written, operands) / numbers_from(stated, operands)
+                # A formula with no number in it may leave its units unsaid.
+                expected = 1 if numbers_in(stated.text) else abs(ratios[0])
+                if np.allclose(ratios[np.isfinite(ratios)], expected, rtol=CLOSE):
                     return
-                differing += [value] if len(own.columns) == len(operands) else []
-        yield from (sides.quoting(value, name) for value in differing)
+                differing.append(value)
+    yield from (context.quoting(value, name) for value in differing)
+
+
+class _Statistic(NamedTuple):
+    kind: str
+    may_have_weights: bool
 
 
 def _is_count(value: ast.expr, script: Script) -> bool:
-    named = [own for name, own in script.assigned if name == name_of(value) and name]
-    texts = map(ast.unparse, named or [value])
-    return any(re.search(r"^len\(|'(count|size)'\)?$|\.(count|size)(\(\))?$", x) for x in texts)
+    values = script.assigned.get(name_of(value)) if name_of(value) else None
+    return any(_COUNTS.search(ast.unparse(item)) for item in values or [value])
 
 
-def _statistic_in(value: ast.expr, script: Script) -> tuple[str, bool] | None:
-    """The one statistic that is the whole of a value, and whether it may have weights."""
-    value = script.resolved(value)
-    match value:
-        case ast.Call(func=ast.Name(id="round" | "float" | "int"), args=[inner, *_]):
-            return _statistic_in(inner, script)
-        case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _KEEP_VALUES:
-            return _statistic_in(owner, script)
-        case ast.Tuple(elts=[_, ast.Constant(value=str() as name)]):  # as in `agg(a=("b", "sum"))`
-            is_plain = True
-        case ast.Constant(value=str() as name):
-            is_plain = True
+def _statistic_in(value: ast.expr, script: Script) -> _Statistic | None:
+    """The one statistic that is the whole of a value."""
+    may_have_weights = False
+    match value := _unwrapped(script.resolved(_unwrapped(value, script)), script):
+        case ast.Constant(value=str() as name) | ast.Tuple([_, ast.Constant(value=str() as name)]):
+            pass  # as in `agg(people=("pop", "sum"))`
         case ast.BinOp(op=ast.Div(), right=divisor) if _is_count(divisor, script):
-            name, is_plain = "mean", True
-        case ast.Call(args=[*_, ast.Constant(value=str() as name)]) if name in _STATISTIC_NAMES:
-            is_plain = False  # as in `agg("sum")`, or a function of the script's own
+            name = "mean"
+        case ast.Call(args=[*_, ast.Constant(value=str() as name)]) if name in _STATISTICS:
+            may_have_weights = True  # it may be a function of the script's own
         case ast.Call(args=arguments):
             name = name_of(value).removeprefix("nan")
-            is_plain = len(arguments) < 2 and "weight" not in ast.unparse(value)
+            may_have_weights = len(arguments) > 1 or "weight" in ast.unparse(value)
         case _:
             return None
-    kinds = (kind for kind, spellings in _STATISTICS.items() if re.fullmatch(spellings, name))
-    return next(((kind, not is_plain) for kind in kinds), None)
+    return _Statistic(_STATISTICS[name], may_have_weights) if name in _STATISTICS else None
 
 
-def statistics(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+def other_statistic(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """A column is stated as one statistic, and the script takes another, or takes no weights."""
-    script, said = sides.script, statement.affirmed.partition(": ")[2]
-    stated = [kind for kind, names in _STATISTICS.items() if re.search(rf"\b({names})\b", said)]
-    values = [value for name, value in script.assigned if name == statement.name]
-    found = [_statistic_in(value, script) for value in values]
-    if len(stated) != 1 or not found or not all(found) or re.search(r"[/*]| per |divid", said):
+    script, said = context.script, statement.affirmed.partition(": ")[2]
+    opening = _OPENS_WITH_A_STATISTIC.match(said)
+    if not opening or re.search(r"[/*]| per |divid", said):
         return
-    for kind, has_weights in filter(None, found):
-        if kind in stated and (has_weights or "weighted" not in said or kind != "mean"):
+    stated, is_weighted = _STATISTICS[opening[1]], _IS_WEIGHTED.search(said)
+    found = {
+        value: _statistic_in(value, script) for value in script.assigned.get(statement.name, [])
+    }
+    contradictions = []
+    for value, statistic in found.items():
+        if statistic is None or (is_weighted and statistic.kind == "sum"):  # of shares of a whole
             return
-        if kind == "sum" and "weighted" in said:  # the weights may add up to one
+        if statistic.kind != stated:
+            contradictions.append(Contradiction(f"takes the {statistic.kind}", value))
+        elif is_weighted and not statistic.may_have_weights:
+            contradictions.append(Contradiction(f"takes the {stated} without weights", value))
+        else:
             return
-    yield sides.quoting(values[0], statement.name)
+    yield from contradictions

@@ -5,97 +5,80 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from oms_checks.steps.script.evidence import Contradiction, Sides
-from oms_checks.steps.script.values import FACTS, cuts_in
-from oms_checks.steps.statements import Statement, numbers_in, words_in
-
-# A script can do without these: it may work in other units, or a library may know them.
-_COMMON_NUMBERS = {0, 1, 2, 3.6, 45, 60, 90, 100, 180, 315, 360, 1e3, 3600, 1e4, 1e6}
+from oms_checks.steps.script.context import Context, Contradiction
+from oms_checks.steps.script.parsing import name_of
+from oms_checks.steps.script.thresholds import stated_thresholds
+from oms_checks.steps.statements import Statement
 
 
 class _Work(NamedTuple):
     does: str
-    stated: str  # how a step asks for it
+    stated: str  # how a step asks for it, in "TOPIC / what it affirms"
     trace: str  # one of these is in any script that does it
 
 
 _WORK = (
-    _Work(
-        "weights a mean",
-        r"(mean|average).{0,60}weighted|weighted (mean|average)",
-        r"weights ?=|weighted\w*\(|average\(.*,|dot\(| @ |einsum|\w[\])]* \* [a-z(]|mul|exact_",
-    ),
-    _Work("takes a median", r"\bmedian\b", "median|quantile|percentile|50%|describe|sort"),
     _Work("finds connected components", r"largest (\w+ ){0,2}component", r"component|label\("),
     _Work("finds strongly connected components", "strongly.connected", "strong|descendants"),
-    _Work("takes an arctangent", r"\b(atan|arctan)|slope.{0,40}\bdegrees", r"tan2?\(|a(rc)?cos"),
     _Work(
-        "takes a sine or a cosine", r"\b(sin|cos|sine|cosine)\b", r"\b(sin|cos)\(|geod|\.area|1j"
+        "takes an arctangent",
+        r"\b(atan|arctan)|^(calculate |compute |derive )?slope;.* units?: deg",
+        r"tan2?\(|a(rc)?cos",
     ),
-    _Work("takes a logarithm", r"\blog(10|2|arithm)?( of|;)", "log"),
+    _Work("takes a sine or a cosine", r"\b(sin|cos);", r"\b(sin|cos)\(|geod|\.area|1j"),
     _Work(
         "cuts one shape by another",
-        r"^operation: (\w+ )?(intersection|overlay)$",
-        r"overlay|intersection\(|clip|split|mask|rasterize",
+        "/ operation: (intersection|overlay)$",
+        r"overlay|intersection\(|clip|split|mask|rasterize| & ",
     ),
     _Work(
         "drops duplicates",
-        "^operation: (drop duplicates|dedup|remove duplicates)",
+        "/ operation: (drop duplicates|dedup|remove duplicates)",
         r"duplicat|unique|distinct|set\(|not in|groupby|dissolve|union|graph\(",
     ),
     _Work("adds vertices to lines", "densif", "segmentize|interpolate|densif|linspace|arange"),
-    _Work("reprojects", "^operation: (re)?project", r"to_crs|project|transform\w*\(|warp|proj\("),
-    _Work(
-        "reverses the network",
-        r"reversed (graph|network)",
-        r"rev|\.t\b|transpose|target|back|pred|\(v, u|\(b, a",
-    ),
+    _Work("reprojects", "/ operation: reproject", r"to_crs|project|transform\w*\(|warp|proj\("),
 )
 
 
-def work(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
-    said = statement.affirmed
-    if statement.name in ("unit", "units"):
-        said = f"{statement.node.step.operation} {said}"
-    for does, stated, trace in _WORK if sides.script.is_complete else ():
-        if re.search(stated, said) and not re.search(trace, sides.script.text):
+def missing_work(statement: Statement, context: Context) -> Iterator[Contradiction]:
+    script, said = context.script, f"{statement.topic} / {statement.affirmed}"
+    for does, stated, trace in _WORK if script.is_complete else ():
+        if re.search(stated, said) and not re.search(trace, script.text):
             yield Contradiction(f"never {does}")
 
 
-def numbers(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
-    """A threshold, a factor or an amount. Any number, if an idle constant has it."""
-    script = sides.script
-    for name, code in script.unused.items():
-        own = script.number(code.value)
-        if own in numbers_in(statement.written) and own not in (0, 1) and not script.uses(own):
-            yield Contradiction(f"sets `{name}` to {own:g}, and never uses it", code)
-    needed = [cut.number for cut in cuts_in(statement.written.lower()) if cut.side]
-    if not words_in(statement) & FACTS:
-        # A small whole number, such as a connectivity, may be spelt as a shape or a name.
-        amount = statement.amount or 0
-        needed += [] if amount in range(10) else [amount]
-        needed += numbers_in(statement.formula[1].text) if statement.formula else []
-    for number in needed if script.is_complete and statement.setting != "description" else ():
-        neighbours = {number - 1, number + 1} & script.numbers  # `> 2` for `>= 3`
-        if abs(number) not in _COMMON_NUMBERS and not (script.uses(number) or neighbours):
-            yield Contradiction(f"never uses the number {number:g}")
-
-
-def columns(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
-    """A column of a source that a step tests, or has as a setting."""
-    script, written = sides.script, statement.written
-    if not script.is_complete or statement.setting in ("operation", "description"):
-        return
-    for name in sorted(sides.columns & set(re.findall(r"\w+", written))):
-        is_meant = written == name or re.search(rf"(?i)\b{name} ?([<>=!]|(not )?in ?\W)", written)
+def missing_column(statement: Statement, context: Context) -> Iterator[Contradiction]:
+    """A column of a source that a step tests, or names in a setting such as `speed_field`."""
+    script, written = context.script, statement.written
+    for name in (
+        sorted(context.columns & set(re.findall(r"\w+", written))) if script.is_complete else ()
+    ):
+        is_named = written == name and re.search("field|column|attribute", statement.name)
+        is_tested = re.search(rf"(?i)\b{name} ?([<>=!]|(not )?in ?[(\[])", written)
         is_built = any(len(text) > 2 and text in name.lower() for text in script.texts)
-        if is_meant and name.lower() not in script.text and not is_built:
+        if (is_named or is_tested) and name.lower() not in script.text and not is_built:
             yield Contradiction(f"never names the column `{name}`")
 
 
-def unused_results(statement: Statement, sides: Sides) -> Iterator[Contradiction]:
+def unused_constant(statement: Statement, context: Context) -> Iterator[Contradiction]:
+    """The script has a name for the number that a step compares with, and never uses it."""
+    stated = {item.number for item in stated_thresholds(statement)} - {0, 1}
+    for name, code in context.script.unused.items() if stated else ():
+        number = context.script.number(code.value)
+        if number is not None and number in stated and not context.script_uses(number):
+            yield Contradiction(f"sets `{name}` to {number:g}, and never uses it", code)
+
+
+def unused_result(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """The script works out what a step makes, under the step's name for it, and then drops it."""
+    script = context.script
     for name in statement.node.step.writes if statement.setting == "operation" else ():
-        code = sides.script.unused.get(name)
-        if code and not re.search(r"\.(to_(?!crs)|write|save)", ast.unparse(code)):
-            yield Contradiction(f"works out `{name}`, and never uses it", code)
+        if code := script.unused.get(name):
+            called = {name_of(x) for x in ast.walk(code) if isinstance(x, ast.Call)}
+            functions = {x.name for x in script.nodes if isinstance(x, ast.FunctionDef)}
+            may_write = called & functions or any(
+                re.match("to_(?!crs)|write|save", x) for x in called
+            )
+            if not may_write:
+                yield Contradiction(f"works out `{name}`, and never uses it", code)

@@ -27,21 +27,10 @@ _GENERAL_LIBRARIES = (
     "affine duckdb exactextract fiona geopandas matplotlib networkx numpy oms_checks pandas "
     "pyarrow pyogrio pyproj rasterio rasterstats rioxarray scipy shapely skimage sklearn xarray"
 )
-_TAKES_SETTINGS = re.compile(
+_REACHES_OUT = re.compile(
     r"json\.load|toml|configparser|argv|parse_args|environ|getenv|subprocess|system\(|exec\("
     r"|read_text|\.parameter\(|\.manifest|\.(sql|sh|r|ya?ml|ini|cfg)'"
 )
-# One amount in two units: per cent, kilometres, hectares, minutes, km/h, feet and miles.
-_UNIT_FACTORS = (1, 100, 1e3, 1e4, 1e6, 60, 3600, 3.6, 0.3048, 1609.344)
-
-
-def is_same_amount(first: float, second: float) -> bool:
-    pairs = (pair for x in _UNIT_FACTORS for pair in ((first * x, second), (first, second * x)))
-    return any(_is_close(*pair) for pair in pairs)
-
-
-def _is_close(first: float, second: float) -> bool:
-    return math.isclose(first, second, rel_tol=2e-3)
 
 
 def name_of(node: ast.AST | None) -> str:
@@ -56,8 +45,16 @@ def name_of(node: ast.AST | None) -> str:
     return ""
 
 
-class _Work(ast.NodeTransformer):
-    """Leaves what a script does, without its imports, docstrings, messages and assertions."""
+def argument(call: ast.Call, *names: str, place: int | None = None) -> ast.expr | None:
+    """That with one of these keywords or at this place, or else a `**settings` that may hold it."""
+    given = {item.arg: item.value for item in call.keywords}
+    found = [given[name] for name in names if name in given]
+    found += [] if place is None else call.args[place : place + 1]
+    return found[0] if found else given.get(None)
+
+
+class _WithoutReporting(ast.NodeTransformer):
+    """Takes out imports, docstrings, messages, assertions and annotations."""
 
     def visit(self, node: ast.AST) -> Any:
         match node:
@@ -67,49 +64,59 @@ class _Work(ast.NodeTransformer):
                 return ast.Pass()
             case ast.Expr(value=ast.Call() as call) if name_of(call) in _REPORTING:
                 return ast.Pass()
+            case ast.AnnAssign(target=target, value=ast.expr() as value):
+                node = ast.copy_location(ast.Assign([target], value), node)
         return self.generic_visit(node)
 
 
 class Script:
-    def __init__(self, sources: Mapping[str, str | bytes]) -> None:
+    def __init__(self, sources: Mapping[str, str | bytes], *, runs_others: bool = False) -> None:
+        """`runs_others` says that a notebook has commands that are not Python."""
         with warnings.catch_warnings(action="ignore"):
             trees = {name: ast.parse(source) for name, source in sources.items()}
-        whole = [node for tree in trees.values() for node in ast.walk(tree)]
-        loaded = {name_of(x) for x in whole if isinstance(getattr(x, "ctx", None), ast.Load)}
-        self.files = {
-            x: name for name, tree in trees.items() for x in ast.walk(_Work().visit(tree))
-        }
+        everything = [node for tree in trees.values() for node in ast.walk(tree)]
+        self.libraries = {name.partition(".")[0] for name in _imports(everything)}
+        names_read = set(_names_read(everything))
+        trees = {name: _WithoutReporting().visit(tree) for name, tree in trees.items()}
+        self.text = "\n".join(map(ast.unparse, trees.values())).lower()
+        self.files = {node: name for name, tree in trees.items() for node in ast.walk(tree)}
+        self.parents = {part: node for node in self.files for part in ast.iter_child_nodes(node)}
+        #: Assignments to a variable that nothing reads.
         self.unused = {
             node.targets[0].id: node
             for node in self.files
             if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)
-            if node.targets[0].id not in loaded
+            if len(node.targets) == 1 and node.targets[0].id not in names_read
         }
-        idle = {part for node in self.unused.values() for part in ast.walk(node)}
+        constants = (x for x in self.unused.values() if isinstance(x.value, ast.Constant))
+        idle = {part for node in constants for part in ast.walk(node)}
         self.nodes = [node for node in self.files if node not in idle]
-        self.parents = {x: node for node in self.nodes for x in ast.iter_child_nodes(node)}
-        self.text = "\n".join(map(ast.unparse, trees.values())).lower()
-        own = {part.partition(".")[0] for name in sources for part in name.split("/")}
-        known = {*sys.stdlib_module_names, *_GENERAL_LIBRARIES.split(), *own}
-        self.libraries = {name.partition(".")[0] for name in _imports(whole)}
-        #: Whether something that we do not find in it cannot be done or set elsewhere.
-        self.is_complete = self.libraries <= known and not _TAKES_SETTINGS.search(self.text)
+        modules = {part.partition(".")[0] for name in sources for part in name.split("/")}
+        is_general = self.libraries <= {
+            *sys.stdlib_module_names,
+            *_GENERAL_LIBRARIES.split(),
+            *modules,
+        }
+        #: Whether what we do not find in it cannot be done or set anywhere else.
+        self.is_complete = is_general and not (runs_others or _REACHES_OUT.search(self.text))
         self._values: dict[ast.AST, Any] = {}
 
     @cached_property
-    def assigned(self) -> list[tuple[str, ast.expr]]:
-        """Each value that is given a name: as a variable, a column, a keyword or a key."""
-        found: list[tuple[str, ast.expr]] = []
+    def assigned(self) -> dict[str, list[ast.expr]]:
+        """The values that are given each name: as a variable, a column, a keyword or a key."""
+        found = defaultdict(list)
         for node in self.nodes:
             match node:
                 case ast.Assign(targets=targets, value=value):
-                    found += [(name_of(target), value) for target in targets]
+                    for target in targets:
+                        found[name_of(target)].append(value)
                 case ast.keyword(arg=str() as name, value=value):
-                    found.append((name, value))
+                    found[name].append(value)
                 case ast.Dict(keys=keys, values=values):
-                    pairs = zip(keys, values, strict=True)
-                    found += [(str(k.value), v) for k, v in pairs if isinstance(k, ast.Constant)]
-        return found
+                    for key, value in zip(keys, values, strict=True):
+                        if isinstance(key, ast.Constant):
+                            found[str(key.value)].append(value)
+        return dict(found)
 
     @cached_property
     def definitions(self) -> dict[str, ast.expr]:
@@ -167,23 +174,29 @@ class Script:
         return {value.lower() for value in values if isinstance(value, str)}
 
     @cached_property
+    def decimal_places(self) -> set[ast.AST]:
+        last = (call.args[-1] for call in self.calls("round") if call.args)
+        places = (node for node in last if isinstance(node, ast.Constant | ast.Dict))
+        return {part for node in places for part in ast.walk(node)}
+
+    @cached_property
     def numbers(self) -> set[float]:
-        """Those that it works with, also inside a query. Decimal places are not among them."""
-        places = {call.args[-1] for call in self.calls("round") if call.args}
-        found = (self.number(node) for node in self.nodes if node not in places)
+        """Those that it works with, also inside a query."""
+        found = (self.number(node) for node in self.nodes if node not in self.decimal_places)
         return {x for x in found if x is not None}.union(*map(numbers_in, self.texts))
 
-    def uses(self, number: float) -> bool:
-        """In any unit, and as a factor or as a divisor."""
-        owns = {abs(own) for own in self.numbers} - {0, 1}
-        is_there = any(is_same_amount(abs(number), own) for own in owns)
-        return (
-            is_there or number in self.numbers or any(_is_close(abs(number), 1 / x) for x in owns)
-        )
+    @cached_property
+    def _calls(self) -> dict[str, list[ast.Call]]:
+        found = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(node, ast.Call):
+                found[name_of(node)].append(node)
+        return found
 
     def calls(self, pattern: str) -> list[ast.Call]:
-        calls = (node for node in self.nodes if isinstance(node, ast.Call))
-        return [call for call in calls if re.fullmatch(pattern, name_of(call))]
+        return [
+            x for name, calls in self._calls.items() if re.fullmatch(pattern, name) for x in calls
+        ]
 
     def statement_of(self, node: ast.AST) -> ast.AST:
         """The simple statement that it is in, or the condition of a block."""
@@ -196,11 +209,14 @@ def _imports(nodes: Iterable[ast.AST]) -> Iterator[str]:
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (item.name for item in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module
+        elif isinstance(node, ast.ImportFrom):
+            yield from [node.module] if node.module else (item.name for item in node.names)
 
 
-def keyword(call: ast.Call, *names: str) -> ast.expr | None:
-    """The value of one of these keywords, or else of a `**settings` that may hold it."""
-    given = {item.arg: item.value for item in call.keywords}
-    return next((given[name] for name in (*names, None) if name in given), None)
+def _names_read(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    """A query may name a variable, as in `FROM roads` and `@LIMIT`."""
+    for node in nodes:
+        if isinstance(getattr(node, "ctx", None), ast.Load):
+            yield name_of(node)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from re.findall(r"(?i)(?:@|\b(?:from|join)\s+)(\w+)", node.value)
