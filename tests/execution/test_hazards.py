@@ -65,6 +65,7 @@ SHOWN_BY = {
         *("route_without_weight", "parallel_edges_replaced", "one_way_ignored"),
         "reverse_edges_missing",
     },
+    "wrong_flags.py": {"one_way_ignored"},
     "wrong_formulas.py": {
         *("unit_mistaken", "cell_size_ignored", "angle_unit_mistaken", "axes_swapped")
     },

@@ -119,16 +119,23 @@ def routed_against_one_way_streets(call: Call) -> None:
     if not one_way_columns or "centrality" in call.name or "spanning" in call.name:
         return
     is_on_foot = re.search("walk|on foot|pedestrian", source.whole(call.site.file), re.I)
-    if is_on_foot or source.mentions("one.?way|walk|foot|pedestrian|osmnx|^ox$"):
+    name, count, rows = one_way_columns[0]
+    # The text "no" is as true as "yes".
+    as_a_flag = rf"\bif (not )?\w+(\.{re.escape(name)}|\[['\"]{re.escape(name)}['\"]\]):"
+    is_misread = re.search(as_a_flag, source.whole(call.site.file)) and graph.is_directed()
+    if is_on_foot or source.mentions("walk|foot|pedestrian|osmnx|^ox$"):
+        return
+    if source.mentions("one.?way") and not is_misread:
         return
     edges = itertools.islice(graph.edges(), _MOST_EDGES)
     if not graph.is_directed() or all(graph.has_edge(edge[1], edge[0]) for edge in edges):
-        name, count, rows = one_way_columns[0]
+        how = "tests as a flag" if is_misread else "never reads"
         effect = (
             f"{out_of(count, rows, 'line')} are marked in {example(name)}, which the script "
-            "never reads, and every edge of the graph runs both ways"
+            f"{how}, and every edge of the graph runs both ways"
         )
-        call.warn("one_way_ignored", effect, "use a DiGraph, and add a one-way edge only once")
+        fix = "use a DiGraph, and add a one-way edge only once"
+        call.warn("one_way_ignored", effect, "compare it with its values" if is_misread else fix)
 
 
 @on(*ROUTES.split())
