@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 NUMBER = r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?![\d,])|\d+)(?:\.\d+)?(?:e-?\d+)?"
 ROUNDING = re.compile(r"\bround|decimal|precision")  # in a setting's name
+CLOSE = 2e-3  # a step may give a factor to three figures
+EITHER_SIDE = "change the script, or the step if the script is right"
 _LONGEST = 2_000  # characters of one statement
 _NAMES_THE_COLUMN = ("output_field", "output_column", "into", "as", "field", "column", "name")
 _ASSIGNMENT = re.compile(r"\s*([A-Za-z_]\w*)\s*=(?!=)(.+)")

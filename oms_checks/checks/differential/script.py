@@ -12,6 +12,7 @@ from oms_checks.project import inventory
 from oms_checks.project.folder import Project
 from oms_checks.project.lineage import STEPS
 from oms_checks.steps.graph import Node, graph_of
+from oms_checks.steps.statements import EITHER_SIDE
 
 CONTRADICTED = Code.warning("step_contradicted", "The script does other than a step says.")
 UNREADABLE = Code.untested("script_unreadable", "The script is not Python that we can parse.")
@@ -73,7 +74,7 @@ async def script_follows_steps(project: Project, args: Args) -> Outcome:
         findings.append(
             CONTRADICTED.found(
                 f"step {statement.node.name} says `{says}`, and the script {does}",
-                fix="change the script, or the step if the script is right",
+                fix=EITHER_SIDE,
                 where=[place, project.manifest.place(*statement.node.key)],
                 step=statement.node.name,
             )

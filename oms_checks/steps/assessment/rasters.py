@@ -84,18 +84,16 @@ class RasterSearch:
 
     def mistake_at_edges(self) -> StepVariant | None:
         """A cell beside a gap may have any value, unless only a mistake gives exactly that."""
+        mistake = self._exact_at_edges(VariantKind.MISTAKE) if self.found.inexact else None
+        return mistake if mistake and not self._exact_at_edges(VariantKind.USUAL) else None
 
-        def exact(verdict: VariantKind) -> StepVariant | None:
-            variants = (x for x in self.replay.variants if x.verdict is verdict)
-            in_time = (
-                x for x in variants if "edges" in x.changes and time.monotonic() < self.deadline
-            )
-            return next(
-                (x for x in in_time if not self.compared(self.replay.trying(x)).inexact), None
-            )
-
-        mistake = exact(VariantKind.MISTAKE) if self.found.inexact else None
-        return mistake if mistake and not exact(VariantKind.USUAL) else None
+    def _exact_at_edges(self, verdict: VariantKind) -> StepVariant | None:
+        for variant in self.replay.variants:
+            is_of_edges = variant.verdict is verdict and "edges" in variant.changes
+            is_tried = is_of_edges and time.monotonic() < self.deadline
+            if is_tried and not self.compared(self.replay.trying(variant)).inexact:
+                return variant
+        return None
 
     def hidden_mistake(self) -> StepVariant | None:
         """A mistake that gives the delivered cells, where ours agree only with a wide leeway.

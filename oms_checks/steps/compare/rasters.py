@@ -146,7 +146,7 @@ def _compare(
         reason = f"a cell has {theirs}, expected {right}"
         samples.append({"reason": reason, "at": at, "delivered": values[0], "expected": values[1]})
     gap, is_nonzero = np.abs(found - ours), np.abs(ours) > 1e-6
-    is_open = np.isinf(stack).any(axis=0)
+    is_open = np.asarray(np.isinf(stack).any(axis=0))
     beyond = np.where(is_open, 0, np.nan_to_num(gap - room, posinf=0)).clip(0)
     typical = np.abs(ours[np.isfinite(ours)]).mean() if beyond.any() else 0
     return BandDifference(
@@ -159,17 +159,16 @@ def _compare(
         nonzero=int(is_nonzero.sum()),
         excused=int((same & (beyond > _FAR * np.fmax(np.abs(ours), typical))).sum()),
         inexact=int((same & ~verdicts[0] & ~np.isnan(found)).sum()),
-        cliffs=_cliffs(stack[:, is_open], (found - np.nan_to_num(room))[is_open])
-        if expected.has_ceiling
-        else 0,
+        cliffs=_cliffs(stack, found, room, is_open) if expected.has_ceiling else 0,
         total_gap=float(beyond.sum()),
         samples=tuple(samples),
         windows=() if same.all() else (window,),
     )
 
 
-def _cliffs(stack: Floats, found: Floats) -> int:
-    return int((found > np.fmax.reduce(np.where(np.isinf(stack), np.nan, stack))).sum())
+def _cliffs(stack: Floats, found: Floats, room: Floats, is_open: Mask) -> int:
+    possible, least = stack[:, is_open], (found - np.nan_to_num(room))[is_open]
+    return int((least > np.fmax.reduce(np.where(np.isinf(possible), np.nan, possible))).sum())
 
 
 def _turned_towards(middle: Floats, degrees: Floats) -> Floats:

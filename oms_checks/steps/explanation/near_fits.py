@@ -160,9 +160,9 @@ def _judge_earlier(subject: Subject, fit: Fit) -> None:
 def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> None:
     """Warn of the rows that break the rule, if they are worth it."""
     name, sentence, rows = fit.column, fit.rule.sentence, fit.differing
-    if fit.is_shuffled and subject.size < 3:  # of two rows, each has the other's value by a rule
-        return
     if fit.is_shuffled:
+        if subject.size < 3:  # of two rows, each has the other's value by a rule
+            return
         message = (
             f"{name} has the values of {sentence}, but {len(rows):,} of {subject.size:,} "
             "are on other rows"

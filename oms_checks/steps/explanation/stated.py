@@ -8,21 +8,36 @@ from oms_checks.core.text import spelling
 from oms_checks.datasets import keyed
 from oms_checks.datasets.expressions.database import numbers_from
 from oms_checks.datasets.expressions.syntax import Expression
+from oms_checks.project.folder import Project, remembered
 from oms_checks.steps.explanation.budget import WorkCost
 from oms_checks.steps.explanation.setting import Setting
 from oms_checks.steps.explanation.subject import Subject
-from oms_checks.steps.statements import ROUNDING, Statement, statements_of, text_of
+from oms_checks.steps.graph import Node
+from oms_checks.steps.statements import (
+    CLOSE,
+    EITHER_SIDE,
+    ROUNDING,
+    Statement,
+    statements_of,
+    text_of,
+)
 
 _ABOUT_NULLS = re.compile(
     r"(?i)\b(fill|default|zero|coalesce|imput|skip|suppress|missing|nodata|0\b)"
 )
 
 
+@remembered
+def _statements(_: Project, node: Node) -> list[Statement]:
+    """Every column asks for them, and each formula is parsed only once."""
+    return [item for item in statements_of(node) if not ROUNDING.search(item.setting)]
+
+
 def _last_definition(subject: Subject, name: str) -> tuple[Statement, Expression] | None:
     """None if a later step is unknown, or names the column or an operand: it may change them."""
     later = ""
     for node in reversed(subject.product.nodes):
-        statements = [x for x in statements_of(node) if not ROUNDING.search(x.setting)]
+        statements = _statements(subject.product.graph.project, node)
         for item in statements:
             if item.definition and item.definition.name == name:
                 formula = item.definition.formula
@@ -45,10 +60,11 @@ def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
     setting.budget.spend(subject.size * len(columns), WorkCost.SORT)
     operands = {x: subject.numbers(own) for x, own in columns.items()}
     right, delivered = numbers_from(formula, operands), subject.numbers(name)
-    room = keyed.rounding_error(delivered) + 2e-3 * np.abs(right)  # a factor may be rounded
+    room = keyed.rounding_error(delivered) + CLOSE * np.abs(right)
     for operand, values in operands.items():
-        for sign in (-1, 1):  # the operands may have been rounded after they were used
-            moved = operands | {operand: values + sign * keyed.rounding_error(values)}
+        rounding = keyed.rounding_error(values)  # it may have been rounded after it was used
+        for sign in (-1, 1):
+            moved = operands | {operand: values + sign * rounding}
             room = room + np.abs(numbers_from(formula, moved) - right)
     is_wrong = np.abs(delivered - right) > room
     # A few rows may be exceptions that the step states in words.
@@ -63,5 +79,6 @@ def formula_broken(setting: Setting, subject: Subject, name: str) -> None:
             expected = "no value" if np.isnan(right[row]) else f"{right[row]:,.6g}"
             return f"{name} is {subject.text_at(name, row)}, and that gives {expected}"
 
-        fix = "change the script, or the step if the script is right"
-        subject.suspect("values_break_rule", name, message + subject.share(rows), fix, rows, say)
+        subject.suspect(
+            "values_break_rule", name, message + subject.share(rows), EITHER_SIDE, rows, say
+        )

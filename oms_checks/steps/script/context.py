@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from oms_checks.steps.script.parsing import Script
-from oms_checks.steps.statements import Statement, numbers_in
+from oms_checks.steps.statements import CLOSE, Statement, numbers_in
 
 T = TypeVar("T")
 # One amount in two units: per cent, kilometres, hectares, minutes, km/h, feet and miles.
 _UNIT_FACTORS = (1, 100, 1e3, 1e4, 1e6, 60, 3600, 3.6, 0.3048, 1609.344)
-CLOSE = 2e-3  # a step may give a factor to three figures
 
 
 def is_same_amount(first: float, second: float) -> bool:

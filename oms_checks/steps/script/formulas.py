@@ -12,9 +12,9 @@ import numpy as np
 from oms_checks.core.errors import OmsError
 from oms_checks.datasets.expressions import syntax
 from oms_checks.datasets.expressions.database import numbers_from
-from oms_checks.steps.script.context import CLOSE, Context, Contradiction
+from oms_checks.steps.script.context import Context, Contradiction
 from oms_checks.steps.script.parsing import Script, name_of
-from oms_checks.steps.statements import Statement, numbers_in
+from oms_checks.steps.statements import CLOSE, Statement, numbers_in
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "^"}
 # Methods that leave a valid number as it is, or nearly.

@@ -74,7 +74,9 @@ def other_list(statement: Statement, context: Context) -> Iterator[Contradiction
     """The script has nearly the stated list."""
     for stated in _stated_lists(statement):
         lists = context.once(_in_the_script)
-        for written in () if any(item.members == stated for item in lists) else lists:
+        if any(item.members == stated for item in lists):
+            continue
+        for written in lists:
             is_near = 2 * len(written.members & stated) >= max(len(written.members), len(stated))
             if not is_near or written.members in context.once(_in_the_steps):
                 continue
@@ -102,5 +104,7 @@ def _difference(missing: list[float | str], extra: list[float | str]) -> str:
             f"{x:g}" if isinstance(x, float) else repr(x) for x in sorted(members, key=str)
         )
 
-    parts = [f"without {shown(missing)}"] * bool(missing) + [f"with {shown(extra)}"] * bool(extra)
+    parts = [
+        f"{word} {shown(some)}" for word, some in (("without", missing), ("with", extra)) if some
+    ]
     return f"has that list {' and '.join(parts)}"

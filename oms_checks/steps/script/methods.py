@@ -119,17 +119,20 @@ def _points(script: Script) -> Uses:
             yield _POINTS[name_of(node)], node
 
 
+def _look_up_in_one_set(left: ast.expr, right: ast.expr) -> bool:
+    if not (isinstance(left, ast.Call) and isinstance(right, ast.Call)):
+        return False
+    sets = [list(map(ast.dump, call.args)) for call in (left, right)]
+    return name_of(left) == name_of(right) == "isin" and sets[0] == sets[1]
+
+
 def _ends(script: Script) -> Uses:
     """As in `start.isin(near) & end.isin(near)` and `(times <= 5).all(axis=1)`."""
     for node in script.nodes:
         match node:
             case ast.Call(func=ast.Attribute(value=ast.Compare(), attr="any" | "all" as method)):
                 is_both = method == "all"
-            case ast.BinOp(left=ast.Call() as left, op=op, right=ast.Call() as right) if name_of(
-                left
-            ) == name_of(right) == "isin" and list(map(ast.dump, left.args)) == list(
-                map(ast.dump, right.args)
-            ):
+            case ast.BinOp(left=left, op=op, right=right) if _look_up_in_one_set(left, right):
                 is_both = isinstance(op, ast.BitAnd)
             case _:
                 continue

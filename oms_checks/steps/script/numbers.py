@@ -29,8 +29,9 @@ def other_amount(statement: Statement, context: Context) -> Iterator[Contradicti
     script, amount = context.script, statement.amount
     if amount is None or not script.is_complete or context.script_uses(amount):
         return
-    for name, values in script.assigned.items():
-        for value in values if _is_named_alike(words_in(statement.name), words_in(name)) else ():
+    words = words_in(statement.name)
+    for name in (x for x in script.assigned if _is_named_alike(words, words_in(x))):
+        for value in script.assigned[name]:
             number = None if value in script.decimal_places else script.number(value)
             if number and number != 1 and not context.steps_state(number):
                 yield context.quoting(value, name)
@@ -68,9 +69,11 @@ def _bands_in(statement: Statement) -> list[float]:
 
 def other_band(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """The script never reads a stated band, and reads one that no step states."""
-    script = context.script
+    script, bands = context.script, set(_bands_in(statement))
+    if not bands:
+        return
     reads = {call: script.number(call.args[0]) for call in script.calls("read") if call.args}
-    if None not in reads.values() and set(_bands_in(statement)) - set(reads.values()):
+    if None not in reads.values() and bands - set(reads.values()):
         stated = {band for item in context.statements for band in _bands_in(item)}
         for call, band in reads.items():
             if band not in (1, *stated):

@@ -43,7 +43,9 @@ _WORK = (
 
 def missing_work(statement: Statement, context: Context) -> Iterator[Contradiction]:
     script, said = context.script, f"{statement.topic} / {statement.affirmed}"
-    for does, stated, trace in _WORK if script.is_complete else ():
+    if not script.is_complete:
+        return
+    for does, stated, trace in _WORK:
         if re.search(stated, said) and not re.search(trace, script.text):
             yield Contradiction(f"never {does}")
 
@@ -51,9 +53,9 @@ def missing_work(statement: Statement, context: Context) -> Iterator[Contradicti
 def missing_column(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """A column of a source that a step tests, or names in a setting such as `speed_field`."""
     script, written = context.script, statement.written
-    for name in (
-        sorted(context.columns & set(re.findall(r"\w+", written))) if script.is_complete else ()
-    ):
+    if not script.is_complete:
+        return
+    for name in sorted(context.columns & set(re.findall(r"\w+", written))):
         is_named = written == name and re.search("field|column|attribute", statement.name)
         is_tested = re.search(rf"(?i)\b{name} ?([<>=!]|(not )?in ?[(\[])", written)
         is_built = any(len(text) > 2 and text in name.lower() for text in script.texts)
@@ -73,7 +75,9 @@ def unused_constant(statement: Statement, context: Context) -> Iterator[Contradi
 def unused_result(statement: Statement, context: Context) -> Iterator[Contradiction]:
     """The script works out what a step makes, under the step's name for it, and then drops it."""
     script = context.script
-    for name in statement.node.step.writes if statement.setting == "operation" else ():
+    if statement.setting != "operation":
+        return
+    for name in statement.node.step.writes:
         if code := script.unused.get(name):
             called = {name_of(x) for x in ast.walk(code) if isinstance(x, ast.Call)}
             functions = {x.name for x in script.nodes if isinstance(x, ast.FunctionDef)}

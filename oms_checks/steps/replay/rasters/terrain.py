@@ -1,7 +1,6 @@
 """Replay slope and aspect."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -171,6 +170,13 @@ def _terrain(operation: Slope | Aspect, run: StepContext, table: Table) -> Table
             found.append(np.where(is_edge, result(east / width, north / height), own))
         return np.array([*found, np.where(is_open | is_flat, 0, own)])
 
-    made = Cells(grid, {"band_1": read}, run.trail(cells.trail), is_continuous=True)
-    made = replace(made, is_exact=False, has_ceiling=has_ceiling)
-    return as_result(run, replace(made, is_circular=isinstance(operation, Aspect)))
+    made = Cells(
+        grid,
+        {"band_1": read},
+        run.trail(cells.trail),
+        is_continuous=True,
+        is_circular=isinstance(operation, Aspect),
+        is_exact=False,
+        has_ceiling=has_ceiling,
+    )
+    return as_result(run, made)

@@ -119,12 +119,12 @@ def routed_against_one_way_streets(call: Call) -> None:
     if not one_way_columns or "centrality" in call.name or "spanning" in call.name:
         return
     is_on_foot = re.search("walk|on foot|pedestrian", source.whole(call.site.file), re.I)
+    if is_on_foot or source.mentions("walk|foot|pedestrian|osmnx|^ox$"):
+        return
     name, count, rows = one_way_columns[0]
     # The text "no" is as true as "yes".
     as_a_flag = rf"\bif (not )?\w+(\.{re.escape(name)}|\[['\"]{re.escape(name)}['\"]\]):"
-    is_misread = re.search(as_a_flag, source.whole(call.site.file)) and graph.is_directed()
-    if is_on_foot or source.mentions("walk|foot|pedestrian|osmnx|^ox$"):
-        return
+    is_misread = graph.is_directed() and re.search(as_a_flag, source.whole(call.site.file))
     if source.mentions("one.?way") and not is_misread:
         return
     edges = itertools.islice(graph.edges(), _MOST_EDGES)
