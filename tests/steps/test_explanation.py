@@ -215,6 +215,22 @@ def test_what_an_analyst_may_mean_is_no_fault(tmp_path, result):
     assert examined(adopted(tmp_path, SOURCES, out=result))[0] == []
 
 
+def test_a_difference_in_percent_is_no_share_and_a_rate_may_be_withheld(tmp_path):
+    over = 100 * (H.people / H.people.median() - 1)
+    rooms = 1 + np.random.default_rng(5).uniform(0, 9, len(H)).round(2)
+    crowding = (H.people / rooms).where(rooms > np.sort(rooms)[3])
+    result = H.assign(local_pct=over, rooms=rooms, crowding=crowding)
+    assert examined(adopted(tmp_path, SOURCES, result=result))[0] == []
+
+
+def test_a_formula_that_is_only_close_is_not_broken_by_one_row(tmp_path):
+    table = pd.DataFrame({"area": list("abcdef")})
+    table["observed"] = [1702, 250, 8353, 6707, 18340, 10808]
+    table["expected"] = [1694.671, 269.311, 8952.214, 7370.803, 18391.655, 11575.627]
+    table["smr"] = (table.observed / table.expected).round(3)
+    assert examined(adopted(tmp_path, SOURCES, result=table))[0] == []
+
+
 def test_a_density_follows_from_the_rows_own_amount_and_area(tmp_path):
     land = Z.assign(land_km2=np.sqrt(np.arange(1, 13)) / 9)
     right = land.assign(pop_per_km2=(land.population / land.land_km2).round(1))

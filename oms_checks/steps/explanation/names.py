@@ -20,6 +20,7 @@ _UNBOUNDED = re.compile(
     r"change|chg|growth|diff|delta|gain|loss|increase|decrease|slope|grade|gradient|error|err|dev"
     r"|rel|anomal|trend|excess|bias|gap|vs|normal|(^|_)(of|z|log|lag|std|capacity|occupancy)(_|$)"
     r"|detour|extra|over|longer|above|below|margin|shift|price|val|tax|var|cv|moe"
+    r"|premium|discount|markup|surplus|deficit|residual"
 )
 _ORIGINAL = re.compile(r"orig|whole|tot|full|source|src|before|pre|parent|initial|old|gross|base")
 _PER_NUMBER = re.compile(r"per_?(\d+)_?(k|m|million)?(_|$)")

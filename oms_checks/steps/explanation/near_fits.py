@@ -172,9 +172,32 @@ def judge_near(subject: Subject, fit: Fit, *, has_overrides: bool) -> None:
         return
     if has_overrides or not is_few(len(rows), subject.size) or _may_be_meant(subject, fit):
         return
+    if _is_only_an_approximation(subject, fit):
+        return
     message = f"{name} is {sentence}, except in {subject.share(rows)}"
     fix = "look for a hand edit or a join that lost those rows; declare an override if it is meant"
     _suspect(subject, fit, "values_break_rule", message, fix, rows, None)
+
+
+def _is_only_an_approximation(subject: Subject, fit: Fit) -> bool:
+    """The other rows may miss by as much, and be excused by the rounding of their operands."""
+    if not fit.rule.only_for:
+        return False
+    middle, low, high = (side * fit.factor for side in fit.rule.values(subject.whole))
+    misses = np.abs(subject.numbers(fit.column) - middle)[fit.differing]
+    return bool((misses < np.nanmedian(high - low) / 2).all())
+
+
+def _is_beyond_a_limit(subject: Subject, rows: Rows, others: Mask, but: str) -> bool:
+    """Whether another column parts these rows from the others, as a least size for a rate does."""
+    measures = [x for x in subject.columns if x != but and subject.is_numeric(x)]
+    for name in measures[:MOST_COLUMNS]:
+        values = subject.numbers(name)
+        these, rest = values[rows], values[others]
+        is_an_id = subject.distinct(name) == subject.size and not (values % 1).any()
+        if len(rows) > 1 and not is_an_id and these.max() < rest.min():
+            return True
+    return False
 
 
 def _may_be_meant(subject: Subject, fit: Fit) -> bool:
@@ -187,6 +210,8 @@ def _may_be_meant(subject: Subject, fit: Fit) -> bool:
     if rule.copied and names.is_summary(fit.column) and not names.is_summary(rule.copied[1]):
         return True  # of several rows, where there is more than one
     if np.isnan(ours).any() or is_by_class(subject, rows, but=fit.column):
+        return True
+    if np.isnan(theirs).all() and _is_beyond_a_limit(subject, rows, agrees, but=fit.column):
         return True
     if rule.is_text:
         return not (np.isin(ours, expected[agrees]).all() or np.isnan(theirs).all())
