@@ -88,6 +88,38 @@ SHOWN_BY = {
         *("nodata_not_declared", "nodata_used_as_data", "axes_swapped"),
     },
     "right_cells.py": set(),
+    "wrong_words.py": {
+        *("comment_contradicted", "limit_misplaced", "unit_mistaken", "sorted_the_wrong_way")
+    },
+    "right_words.py": set(),
+    "wrong_feet.py": {"unit_mistaken"},
+    "wrong_plan.py": {"unit_mistaken", "measured_in_degrees"},
+    "wrong_gaps.py": {
+        *("missing_code_in_statistic", "name_contradicted", "values_made_null", "unit_mistaken"),
+        *("limit_misplaced", "values_truncated", "leading_zeros_lost", "statistic_does_not_suit"),
+        *("values_out_of_order", "different_rows_dropped"),
+    },
+    "wrong_neighbours.py": {
+        *("farthest_rows_dropped", "nearest_is_not_near", "nearest_is_itself", "index_misaligned"),
+        *("values_out_of_order", "name_contradicted", "statistic_does_not_suit"),
+        *("route_without_weight", "lines_not_joined"),
+    },
+    "wrong_zones.py": {
+        *("size_out_of_date", "overlapping_areas_added", "statistic_does_not_suit"),
+        *("split_amounts_added", "pieces_dropped", "values_out_of_order"),
+        *("empty_places_dropped", "different_rows_dropped"),
+    },
+    "wrong_grids.py": {
+        *("limit_misplaced", "statistic_does_not_suit", "nodata_used_as_data", "brackets_missing"),
+        *("grids_not_aligned", "angle_unit_mistaken"),
+    },
+    "wrong_arrays.py": {
+        *("terrain_formula_wrong", "unit_mistaken", "name_contradicted", "grids_not_aligned"),
+        *("mask_inverted", "cell_size_ignored", "repeated_rows_added"),
+    },
+    "wrong_warps.py": {"measured_in_distorting_crs", "grids_not_aligned", "cell_size_ignored"},
+    "right_arrays.py": set(),
+    "right_zones.py": set(),
     "right.py": set(),
 }
 

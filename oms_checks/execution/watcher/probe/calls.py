@@ -13,6 +13,7 @@ from .wrapping import Call, on
 
 READERS = "read_file read_csv read_table read_excel read_parquet read_feather read_json"
 WRITERS = "to_file to_csv to_parquet to_excel to_json to_feather"
+SAVING = ("write", "dump", "write_text", "to_netcdf", *WRITERS.split())
 _LISTED = (
     f"{READERS} {WRITERS} {PREDICATES} {SET_OPERATIONS} {ROUTES} from_pandas_edgelist "
     "merge join concat cut groupby pivot_table dropna drop_duplicates sort_values head nlargest "
@@ -156,6 +157,16 @@ def note_written(call: Call) -> None:
 @on("open")
 def note_raster(call: Call) -> None:
     journal.note_file(call.site, "read" if call.get("mode", "r") == "r" else "write", call.subject)
+
+
+@on("open_dataset", "open_dataarray")
+def note_grid_read(call: Call) -> None:
+    journal.note_file(call.site, "read", call.subject)
+
+
+@on("to_netcdf")
+def note_grid_written(call: Call) -> None:
+    journal.note_file(call.site, "write", call.get("path"))
 
 
 @on("zonal_stats", "point_query")

@@ -14,6 +14,7 @@ from . import journal, notebooks
 from .journal import Site
 
 _REPORTING = ("print", "debug", "info", "warning")
+_HALVES = re.compile(r"/ ?2\b|[-+] ?0?\.5\b(?! \* \w+ ?\*\*)|\* ?0?\.5\b|half|cap_style")
 _PARSED_AS = "<oms source>"
 _IGNORED = ("ignore", None, Warning, re.compile(_PARSED_AS), 0)
 
@@ -105,6 +106,11 @@ def column_in(node: Any) -> str | None:
     return name if isinstance(name, str) else None
 
 
+def assigned_name(node: Any) -> str:
+    """The variable or the column that an assignment sets; empty for any other target."""
+    return column_in(node.targets[0]) or str(getattr(node.targets[0], "id", ""))
+
+
 @functools.lru_cache(maxsize=None)
 def call_node(site: Site) -> Any:
     """The call itself, if the line has just one of that name."""
@@ -190,6 +196,11 @@ def tests_for(nodata: float | None) -> bool:
     spelt = re.escape(f"{nodata or 0:g}")
     pattern = re.compile(rf"==\s*([\w.]*nodata\w*|{spelt})\s*\)\s*\|", re.I)
     return any(pattern.search(line) for file in _files() for line in parsed(file)[0])
+
+
+def takes_a_half(file: str) -> bool:
+    """Whether the code may move something by half a cell."""
+    return bool(_HALVES.search(whole(file)))
 
 
 def only_reports(site: Site) -> bool:

@@ -27,16 +27,18 @@ _TABLES = (
     *_observers(tables="keys origins", shapes="pieces"),
     *_observers(tables="totals statistics alignment values files filters conditions lost_rows"),
     *_observers(shapes="trigonometry", tables="unused labels namesakes sequences"),
-    *_observers(shapes="spatial_joins along_lines", units="mismatches"),
+    *_observers(shapes="spatial_joins along_lines neighbours", units="mismatches"),
+    *_observers(tables="gaps limits", stated="bounds units methods"),
     "graphs",
 )
 _PLACES = _observers(shapes="placing")
-_SHAPES = (*_TABLES, *_observers(shapes="placing measures"))
+_SHAPES = (*_TABLES, *_observers(shapes="placing measures nearest sizes grids"))
 _RASTERS = (
     *_observers(rasters="raster_reading raster_writing band_maths", shapes="trigonometry"),
-    *_observers(rasters="terrain cell_choice cell_places band_names gaps"),
-    *_observers(tables="conditions", units="mismatches"),
+    *_observers(rasters="terrain cell_choice cell_places band_names gaps formulas"),
+    *_observers(tables="conditions gaps", units="mismatches", stated="bounds units methods"),
 )
+_GRIDS = (*_TABLES, *_observers(rasters="labelled", shapes="grids"))
 _GRAPHS = _observers(shapes="networks")
 
 PREDICATES = "intersects within contains covers covered_by touches crosses overlaps disjoint"
@@ -62,12 +64,17 @@ _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
         ("", "read_csv read_table read_excel read_parquet read_feather read_json", _TABLES),
         ("", "merge concat cut to_numeric to_datetime", _TABLES),
         ("DataFrame", "merge join groupby pivot_table dropna drop_duplicates sort_values", _TABLES),
-        ("DataFrame", "head nlargest nsmallest astype sum mean _set_item", _TABLES),
+        (
+            "DataFrame",
+            "head nlargest nsmallest astype sum mean pivot shift diff _set_item",
+            _TABLES,
+        ),
         ("DataFrame", "_getitem_bool_array", _TABLES),
         ("DataFrame", "to_csv to_parquet to_excel to_json to_feather", _TABLES),
         ("Series", f"{_TOTALS} groupby map isin astype sort_values value_counts to_csv", _TABLES),
-        ("Series", "values to_numpy tolist shift diff __truediv__", _TABLES),
+        ("Series", "values to_numpy tolist shift diff between __truediv__", _TABLES),
         ("Series", "__eq__ __ne__ __gt__ __ge__ __lt__ __le__", _TABLES),
+        ("core.indexes.accessors.TimedeltaProperties", "seconds", _TABLES),
         ("core.indexing._LocIndexer", "_getbool_axis", _TABLES),
         ("core.groupby.DataFrameGroupBy core.groupby.SeriesGroupBy", _GROUP_TOTALS, _TABLES),
     ],
@@ -75,10 +82,11 @@ _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
         ("", "read_file read_parquet read_feather points_from_xy", _SHAPES),
         (" tools", _GEO_TOOLS, _SHAPES),
         ("GeoDataFrame", f"{_GEO_METHODS} {_GEO_TOOLS} dissolve __init__ merge astype", _SHAPES),
-        ("GeoDataFrame", "to_json crs", _SHAPES),
+        ("GeoDataFrame", "to_json crs set_geometry", _SHAPES),
         ("GeoSeries", "to_crs set_crs to_file explode clip crs", _SHAPES),
         ("base.GeoPandasBase", "area length buffer distance dwithin centroid simplify", _SHAPES),
         ("base.GeoPandasBase", f"interpolate union_all {PREDICATES} {SET_OPERATIONS}", _SHAPES),
+        ("base.GeoPandasBase", "voronoi_polygons", _SHAPES),
     ],
     "pyogrio": [("", "read_dataframe write_dataframe", _SHAPES)],
     "pyproj": [("Transformer", "transform", _PLACES), ("Geod", "inv", _PLACES)],
@@ -90,6 +98,12 @@ _WATCHED: dict[str, list[tuple[str, str, tuple[str, ...]]]] = {
     "rasterio.mask": [("", "mask", _RASTERS)],
     "rasterio.warp": [("", "reproject", _RASTERS)],
     "rasterio.features": [("", "rasterize geometry_mask", _RASTERS)],
+    "xarray": [
+        ("", "open_dataset open_dataarray", _GRIDS),
+        ("DataArray Dataset", "sel mean sum to_netcdf", _GRIDS),
+    ],
+    "json": [("", "dump", ())],
+    "pathlib": [("Path", "write_text", ())],
     "rasterstats": [("", "zonal_stats point_query", _RASTERS)],
     "networkx": [("", f"{ROUTES} from_pandas_edgelist", _GRAPHS)],
     "duckdb": [
@@ -133,6 +147,7 @@ _KNOWN = {
     "rasterio": ((1, 2), (1, 99)),
     "networkx": ((2, 5), (3, 99)),
     "duckdb": ((1, 0), (2, 99)),
+    "xarray": ((2022, 1), (2026, 99)),
 }
 
 
@@ -202,6 +217,7 @@ def _wrap_module(name: str) -> None:
             for function in functions.split():
                 call, through = _RENAMED.get(function, (function, ()))
                 call = f"groupby.{call}" if "GroupBy" in path else call
+                call = f"grid.{call}" if library == "xarray" and call in ("mean", "sum") else call
                 parameters = _PARAMETERS.get((library, function), ())
                 target = WatchedFunction(
                     library, call, observers, through, parameters, file, library == "duckdb"

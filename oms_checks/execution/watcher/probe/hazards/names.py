@@ -19,8 +19,13 @@ _IDENTIFIER = re.compile(
     r".*id\d*|fips|.*fp\d*|code|cd|zip.*|zcta\d*|post(al)?code|plz|insee|ags|key|no|num|number|ref"
     r"|tract(ce)?\d*|index"
 )
-_TIME = re.compile(r"(?i)(iso_?)?(time|timestamp|date)|\w*date_?time|year|\w*sequence|seq")
-_TRACK = re.compile(r"(?i)track|trip|storm|route|vehicle|ship|mmsi|animal|shape_id|^(sid|name)$")
+_TIME = re.compile(
+    r"(?i)(iso_?)?(time|timestamp|date)(_utc|_local)?|slot|\w*date_?time|year|\w*sequence|seq"
+)
+_TRACK = re.compile(
+    r"(?i)track|trip|storm|route|vehicle|ship|vessel|mmsi|animal|bird|individual|collar|device|taxi"
+    r"|shape_id|^(sid|name)$"
+)
 _LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
 _LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
 

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from .. import journal, source
-from ..describing import is_frame
+from ..describing import is_a, is_frame
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -75,4 +75,8 @@ def variable_or_column(node: Any, frame: Any) -> Any:
     if not isinstance(column, str) or not isinstance(node.value, ast.Name):
         return None
     table = value_of(node.value, frame)
+    if is_a(table, "Dataset", "DataArray"):
+        return (
+            table[column] if column in {*table.coords, *getattr(table, "data_vars", ())} else None
+        )
     return table.get(column) if is_frame(table) else None

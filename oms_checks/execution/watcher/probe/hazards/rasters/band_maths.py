@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import crs_name, figure, out_of
 from ...journal import Site
 from ...wrapping import Call, on
@@ -25,7 +25,7 @@ _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.m
 _CELL_BY_CELL = {"where", "astype", "filled", "nan_to_num", "isin", "logical_and", "logical_or"}
 
 
-@on("write", "zonal_stats", *WRITERS.split())
+@on("zonal_stats", *SAVING)
 def look_back_at_the_arithmetic(call: Call) -> None:
     if not cells.reads:
         return

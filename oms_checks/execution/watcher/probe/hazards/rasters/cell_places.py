@@ -10,27 +10,27 @@ import numpy as np
 import rasterio.features
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import figure, out_of, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
+from ..looking_back import Scope, looking_back
 from . import cells
 
-_HALVES = re.compile(r"/ ?2\b|\b0?\.5\b|half|cap_style")
 _MAKE_POINTS = ("points_from_xy", "Point", "points")
 _MOST_ZONES, _MOST_CELLS = 2000, 4_000_000
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def corner_taken_for_centre(call: Call) -> None:
     file = call.site.file
-    if not cells.reads or _HALVES.search(source.whole(file)):
+    if not cells.reads or source.takes_a_half(file):
         return
     for node in source.nodes(file):
         gives = _place_given(file, node)
         if gives == "centre" and _is_side_of_a_box(file, node):
             said = "centres are taken as their corners"
-        elif gives == "corner" and _becomes_a_point(file, node):
+        elif (gives == "corner" and _becomes_a_point(file, node)) or _stacks_corners(file, node):
             said = "corners are taken as their centres"
         else:
             continue
@@ -47,6 +47,12 @@ def _place_given(file: str, node: Any) -> str | None:
     if source.called_name(node.value) == "xy":
         return "corner" if re.search(r"""["'][ul][lr]["']""", code) else "centre"
     return "corner" if re.fullmatch(r"[\w.]*transform \* \([a-z_]\w*, \w+\)", code) else None
+
+
+def _stacks_corners(file: str, node: Any) -> bool:
+    if source.called_name(node) not in ("column_stack", *_MAKE_POINTS):
+        return False
+    return bool(re.search(r"transform \* \(cols, rows\)", source.segment(file, node)))
 
 
 def _names_in(nodes: Any) -> set[str]:
@@ -92,3 +98,19 @@ def cells_added_in_several_zones(call: Call) -> None:
             "in more than one zone, though the zones do not overlap"
         )
         call.warn("repeated_rows_added", effect, "leave out `all_touched`, or use exactextract")
+
+
+@looking_back(ast.BinOp)
+def rows_counted_from_the_south(node: Any, scope: Scope) -> None:
+    """As in `bounds.bottom + np.arange(height) * step`, for a raster that starts in the north."""
+    if not cells.reads or any(read.transform.e > 0 for read in cells.reads):
+        return
+    is_upward = isinstance(node.op, ast.Add) and re.fullmatch(
+        r"[\w.]*bottom", scope.text(node.left)
+    )
+    counts_rows = re.search(r"arange\([\w.]*(height|rows|shape\[0\])\)", scope.text(node.right))
+    if is_upward and counts_rows and not re.search("flip|::-1", source.whole(scope.file)):
+        effect = f"it counts the rows from the south, and those of {cells.reads[0].name} start in "
+        scope.warn(
+            "grids_not_aligned", node, "arange", effect + "the north", "count down from `top`"
+        )

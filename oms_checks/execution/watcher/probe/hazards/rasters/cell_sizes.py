@@ -7,9 +7,13 @@ import math
 import re
 from typing import Any
 
+import numpy as np
+
 from ... import journal, source
-from ...describing import figure
+from ...describing import crs_name, figure
 from ...journal import Site
+from ...wrapping import Call, on
+from ..looking_back import Scope, looking_back
 from . import cells
 from .cells import RasterRead
 
@@ -18,6 +22,9 @@ _AREA = re.compile(r"(cell|pixel|px)_?(area_?)?(m2|ha|km2)|(cell|pixel|px)_?area
 _MAKES_A_GRID = r"reproject|resampl|from_origin|from_bounds|arange|out_shape|box\(|WarpedVRT"
 _ONTO_A_READ_GRID = (
     r"\A(?!.*(from_origin|from_bounds|calculate_default|Affine|scale\()).*dst_transform"
+)
+_MAKES_OTHER_CELLS = re.compile(
+    r"(reproject|from_origin|from_bounds|WarpedVRT|reshape|repeat|coarsen|zoom|block_reduce)\("
 )
 _USUAL_SIDES = (20, 25, 30, 90, 250)  # 10, 100 and 1000 are also squared to convert a unit
 _SQUARE_METRES = (1, 1e4, 1e6, 4046.856)
@@ -116,3 +123,43 @@ def typed_in(file: str, nodes: list[Any]) -> None:
             )
             fix = "take the size from the raster's `res`, in a CRS in metres"
             journal.warn("cell_size_ignored", Site(file, node.lineno, name), effect, fix)
+
+
+@looking_back(ast.Assign)
+def area_of_another_cell(node: Any, scope: Scope) -> None:
+    """However the code works it out, it is not the area of the cells that it read."""
+    name = getattr(node.targets[0], "id", "")
+    if not cells.reads or not _AREA.fullmatch(name) or scope.frame is None:
+        return
+    value = scope.frame.f_locals.get(name)
+    if _MAKES_OTHER_CELLS.search(source.whole(scope.file)):
+        return
+    if any(x.crs and x.crs.is_geographic for x in cells.reads) or not isinstance(value, float):
+        return
+    if not any(_is_area(value, x) or _is_area(value / 0.3048**2, x) for x in cells.reads):
+        width, height = sides(cells.reads[0])
+        effect = (
+            f"it is {figure(value)}, and the cells that were read from {cells.reads[0].name} are "
+            f"{figure(width)} by {figure(height)}"
+        )
+        fix = "multiply the width and the height of the cells that were read"
+        scope.warn("cell_size_ignored", node, name, effect, fix)
+
+
+@on("reproject")
+def warped_to_a_distorting_crs(call: Call) -> None:
+    values, transform = call.result
+    if not isinstance(values, np.ndarray) or not call.get("dst_crs") or not transform:
+        return
+    if not source.mentions(r"^gradient$|area|km2|(^|_)ha$") or source.mentions("^cos$"):
+        return
+    from pyproj import CRS
+
+    from ..shapes import earth
+
+    crs = CRS.from_user_input(call.get("dst_crs"))
+    x, y = transform * (values.shape[-1] / 2, values.shape[-2] / 2)
+    if crs.is_projected and abs((area := earth.scales(crs, x, y)[1]) - 1) > 0.05:
+        effect = f"where this raster lies, areas in {crs_name(crs)} are {area:.3g} times the true "
+        fix = "warp it to a local or an equal-area CRS"
+        call.warn("measured_in_distorting_crs", effect + "ones", fix)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import figure, out_of
 from ...journal import Site
 from ...wrapping import Call, on
@@ -35,7 +35,7 @@ def _effect(read: RasterRead, array: Any) -> str:
     )
 
 
-@on("write", "zonal_stats", *WRITERS.split())
+@on("zonal_stats", *SAVING)
 def zeros_next_to_data(call: Call) -> None:
     for file, frame, nodes in scopes.running_scopes(call.frame):
         users = [x for x in nodes if _OF_NEIGHBOURS.fullmatch(source.called_name(x)) and x.args]

@@ -290,16 +290,17 @@ def classes_blended(call: Call) -> None:
         given = call.subject
         name = given.ds.name if hasattr(given, "ds") else source.text(call.site)
         before, after = _band(given), call.result[0]
-    if before is None or before.dtype.kind not in "iu" or np.dtype(after.dtype).kind not in "iu":
+    is_named = bool(_CLASSES.search(os.path.basename(name)))
+    is_of_codes = np.dtype(after.dtype).kind in "iu" or (is_named and hasattr(call.subject, "ds"))
+    if before is None or before.dtype.kind not in "iu" or not is_of_codes:
         return
     classes = np.unique(np.ma.compressed(before))
-    is_named = bool(_CLASSES.search(os.path.basename(name)))
     if not 2 <= len(classes) <= 50 or not (is_named or before.size >= 20 * len(classes)):
         return
     if isinstance(after, np.ndarray):
         fills = [call.get("dst_nodata"), call.get("src_nodata"), 0]
         known = [*np.unique(np.ma.getdata(before)), *(x for x in fills if x is not None)]
-        invented = int((~np.isin(np.ma.compressed(after), known)).sum())
+        invented = int((~np.isin(np.ma.masked_invalid(after).compressed(), known)).sum())
     else:  # a band that is being written cannot be read
         invented = int(np.count_nonzero(np.abs(np.diff(before.astype(int))) > 1)) * is_named
     if not invented and is_named and call.name == "read":

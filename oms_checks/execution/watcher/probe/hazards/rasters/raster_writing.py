@@ -55,8 +55,11 @@ def written_off_its_own_coordinates(call: Call) -> None:
         return
     code = source.whole(call.site.file)
     for name, grid in list(call.frame.f_locals.items()):
-        if type(grid) is not np.ndarray or grid.shape != band.shape or grid.dtype.kind not in "iuf":
+        if type(grid) is not np.ndarray or grid.dtype.kind not in "iuf":
             continue
+        if grid.shape not in (band.shape, (band.size,)):
+            continue
+        grid = grid.reshape(band.shape)
         if not (grid == grid[:, :1]).all():
             continue
         rows = (grid[:, 0] - transform.f) / transform.e  # in which the transform puts each y

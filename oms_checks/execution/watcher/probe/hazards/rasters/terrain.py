@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.warp import Resampling, reproject
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import figure
 from ...journal import Site
 from ...wrapping import Call, on
@@ -31,7 +31,7 @@ _WRONG_ASPECTS = {
 }
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def look_back_at_the_terrain(call: Call) -> None:
     if not cells.reads:
         return
@@ -65,6 +65,7 @@ def _compare(site: Site, words: set[str], grid: Any, read: RasterRead, frame: An
         return
     if "slope" in words:
         _judge_slope(site, words, taken[known], rise[known])
+        _judge_run(site, taken[known], rise[known], width)
         _judge_edges(site, grid, heights, read)
     elif taken[known].max() > 7 and not source.mentions("shade|azimuth|math"):
         _judge_aspect(site, taken[known], np.degrees(np.arctan2(-east, -north))[known] % 360)
@@ -93,6 +94,19 @@ def _judge_slope(site: Site, words: set[str], taken: Any, rise: Any) -> None:
         journal.warn("terrain_formula_wrong", site, effect, "convert it, or correct the name")
 
 
+def _judge_run(site: Site, taken: Any, rise: Any, width: float) -> None:
+    """In degrees, so that a slope that is per cell cannot be one in percent."""
+    if width < 2 or journal.has_warned("cell_size_ignored") or not source.mentions("^arctan$"):
+        return
+    per_cell, true = (np.median(np.degrees(np.arctan(rise * run))) for run in (width, 1))
+    if abs(np.median(taken) / per_cell - 1) < 0.1 and per_cell > 2 * true:
+        effect = (
+            f"it is the rise for each cell of {figure(width)}, and not for each unit: the typical "
+            f"slope is {figure(np.median(taken))} degrees, and not {figure(true)}"
+        )
+        journal.warn("cell_size_ignored", site, effect, "divide the rise by the cell size")
+
+
 def _judge_edges(site: Site, slopes: Any, heights: Any, read: RasterRead) -> None:
     """A fill value that is taken for a height makes a cliff round every gap."""
     if not read.hole_count or np.ma.is_masked(heights) or source.mentions("erosion|dilation"):
@@ -113,9 +127,14 @@ def _judge_edges(site: Site, slopes: Any, heights: Any, read: RasterRead) -> Non
 @on("reproject")
 def heights_resampled_by_nearest(call: Call) -> None:
     taken = call.result[0]
-    if "resampling" in call.given or not isinstance(taken, np.ndarray) or taken.ndim != 2:
+    if call.get("resampling") or not isinstance(taken, np.ndarray) or taken.ndim != 2:
         return
-    if not source.mentions("^gradient$") or taken.size > cells.MOST_CELLS // 10:
+    is_of_classes = len(np.unique(taken.ravel()[::7])) < 50
+    if (
+        is_of_classes
+        or not source.mentions("^gradient$|^slope")
+        or taken.size > cells.MOST_CELLS // 10
+    ):
         return
     options = {**call.given, "destination": taken.copy(), "resampling": Resampling.bilinear}
     smooth = reproject(**options)[0]
@@ -123,7 +142,7 @@ def heights_resampled_by_nearest(call: Call) -> None:
     steps = [np.diff(np.where(is_data, x.astype(float), np.nan), 2) for x in (taken, smooth)]
     if (ratio := np.nanstd(steps[0]) / np.nanstd(steps[1])) > 1.2:
         effect = (
-            "by default it takes the nearest cell, which leaves steps in the heights: they "
+            "it takes the nearest cell, which leaves steps in the heights: they "
             f"are {ratio:.3g} times as rough as after a bilinear resampling"
         )
         call.warn("terrain_formula_wrong", effect, "pass `resampling=Resampling.bilinear`")

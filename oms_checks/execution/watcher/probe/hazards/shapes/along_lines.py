@@ -8,7 +8,7 @@ from collections import deque
 from typing import Any
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import example, figure, out_of, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
@@ -34,7 +34,7 @@ def fraction_taken_for_a_distance(call: Call) -> None:
         call.warn("unit_mistaken", effect, "pass `normalized=True`")
 
 
-@on(*WRITERS.split())
+@on(*SAVING)
 def fraction_added_to_a_length(call: Call) -> None:
     file = call.site.file
     for node in source.nodes(file):

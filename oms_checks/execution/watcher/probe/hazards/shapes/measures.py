@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import crs_name, figure, is_a, is_table, metres, plural, shapes_of
 from ...wrapping import Call, on
 from . import earth
@@ -131,7 +131,7 @@ def remember_projection(call: Call) -> None:
         _projections.append((call.site, shapes.crs, earth.scales(shapes.crs, *at)[0]))
 
 
-@on(*WRITERS.split())
+@on(*SAVING)
 def measured_from_coordinates(call: Call) -> None:
     """With NumPy or SciPy, whose calls are not watched, where every projection is a poor one."""
     if not _projections or any(abs(x[2] - 1) <= _DISTORTED_BY_DESIGN for x in _projections):

@@ -8,16 +8,24 @@ import re
 from typing import Any
 
 import networkx as nx
+import numpy as np
 
 from ... import journal, source
 from ...describing import example, figure, out_of, plural
 from ...graphs import one_way_columns, replaced
 from ...targets import ROUTES
 from ...wrapping import Call, on
+from .. import prose
 
 _COST = re.compile(r"len|dist|time|cost|weight|minutes|seconds|met(re|er)s|(^|_)k?m$", re.I)
 _MOST_EDGES = 200_000
-_MEANT_UNWEIGHTED = re.compile(r"hop|step|transfer|degree|n_(edges|links|segments)|topolog", re.I)
+_MEANT_UNWEIGHTED = re.compile(
+    r"(?i)hop|step|transfer|degree|n_(edges|links|segments)|topolog|legs|fewest|changes|layover"
+)
+_BY_LENGTH = (
+    r"(length|distance|time)[- ]weighted|by (length|distance|travel time)|shortest[- ](len|dist)"
+)
+_MORE_IS_EASIER = re.compile(r"(?i)count|n_?(trips|flights)|(max)?speed\w*|capacity|flow|volume")
 
 
 def _weight(call: Call) -> Any:
@@ -49,10 +57,21 @@ def routed_without_lengths(call: Call) -> None:
             if lacking < len(edges):
                 fix = "give every edge that attribute"
             call.warn("route_without_weight", effect, fix)
-    elif weight is None and costs and "centrality" not in call.name:
+    elif costs and _MORE_IS_EASIER.fullmatch(str(weight)) and "spanning" not in call.name:
+        effect = (
+            f"a weight is a cost, so of {plural(len(edges), 'edge')} those with the most "
+            f"{example(weight)} count as the longest"
+        )
+        call.warn("route_without_weight", effect, fix)
+    elif weight is None and costs and ("centrality" not in call.name or _is_by_length(call)):
         if not _MEANT_UNWEIGHTED.search(source.text(call.site)):
             if seen := _effect_of_counting(call, edges, costs[0]):
                 call.warn("route_without_weight", seen, fix)
+
+
+def _is_by_length(call: Call) -> bool:
+    """A centrality is often meant to count edges, so the script must say otherwise."""
+    return bool(prose.find(call.site.file, _BY_LENGTH))
 
 
 def _effect_of_counting(call: Call, edges: list[Any], cost: str) -> str | None:
@@ -156,3 +175,25 @@ def routed_only_as_the_lines_were_drawn(call: Call) -> None:
         effect += f"{out_of(mutual, len(joined), 'connected node')} can all reach each other"
         fix = "use an undirected graph, or add the reverse of each two-way edge"
         call.warn("reverse_edges_missing", effect, fix)
+
+
+@on(*ROUTES.split())
+def lines_that_nearly_meet(call: Call) -> None:
+    """The nodes are coordinates, and a large part of the graph stops just short of the rest."""
+    graph = call.subject
+    node = next(iter(graph), None)
+    if not isinstance(node, tuple) or not 20 <= len(graph) <= _MOST_EDGES // 4:
+        return
+    if not all(isinstance(x, float) for x in node) or not journal.is_new(("gaps", id(graph))):
+        return
+    largest, *others = sorted(nx.connected_components(nx.Graph(graph.edges())), key=len)[::-1]
+    main = np.array(sorted(largest))[:, :2]
+    for part in (x for x in others if len(x) > 0.1 * len(graph)):
+        ends = sorted(x for x in part if len(set(nx.all_neighbors(graph, x))) == 1)[:200]
+        gap = min((np.hypot(*(main - end[:2]).T).min() for end in ends), default=np.inf)
+        if gap < 0.002 * np.hypot(*np.ptp(main, axis=0)):
+            effect = (
+                f"{out_of(len(part), len(graph), 'node')} are cut off, by a line that ends "
+                f"{figure(gap)} short of the rest"
+            )
+            call.warn("lines_not_joined", effect, "snap the ends of the lines, or add an edge")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ class Cut(NamedTuple):
     shares: dict[Any, Any]  # for each of those, each piece's share of the shape that it came from
     columns: list[Any]
     sides: list[Any]  # for each layer of an overlay, each piece's share of that layer's shape
+    of_pieces: list[Any]  # the same, of only those parts of the shape that are pieces
+    wholes: list[Any]  # weak references to the layers that were cut
 
 
 cuts: deque[Cut] = deque(maxlen=4)
@@ -53,7 +56,7 @@ def remember_cut(call: Call) -> None:
         return
     if call.name == "overlay":
         _pieces.append((call.site, result.index, pieces, list(result.columns)))
-    values, shares, sides = {}, {}, []
+    values, shares, sides, of_pieces = {}, {}, [], []
     for whole in (call.subject, call.other) if call.name == "overlay" else (call.subject,):
         is_flat = not result.geometry.iloc[:50].area.any()
         if len(whole) > _MOST_SHAPES or (is_flat and whole.geometry.iloc[:50].area.any()):
@@ -63,13 +66,17 @@ def remember_cut(call: Call) -> None:
         keys = [x for x in whole.columns if x in result and x != whole.geometry.name][:20]
         if key := next((x for x in keys if whole[x].astype(str).is_unique), None):
             sides.append(pieces / result[key].map(dict(zip(whole[key], sizes))).to_numpy(float))
+            totals = pd.Series(pieces).groupby(result[key].to_numpy()).transform("sum")
+            of_pieces.append(pieces / totals.to_numpy())
         for name in whole.columns:
             if name in result and not names.is_rate(name):
                 if (before := numbers(whole[name])) is not None:
                     values[name] = numbers(result[name])
                     typical = pd.Series(sizes).groupby(before).mean()
                     shares[name] = pieces / typical.reindex(values[name]).to_numpy()
-    cuts.appendleft(Cut(call.site, result.index, values, shares, list(result.columns), sides))
+    columns = list(result.columns)
+    wholes = [weakref.ref(x) for x in (call.subject, call.other) if is_frame(x)]
+    cuts.appendleft(Cut(call.site, result.index, values, shares, columns, sides, of_pieces, wholes))
 
 
 @on(*summaries.CALLS)
@@ -83,7 +90,9 @@ def whole_amounts_added(call: Call) -> None:
             if not total.is_chosen and (has_new_columns or not names.is_amount(total.column.name)):
                 continue
             name, rows = origins.find(cut.index, cut.values, total.column)
-            if rows is None:
+            if rows is None or _is_of_the_wholes(
+                summaries.table_of(call, found, total.column), cut
+            ):
                 continue
             values, shares = cut.values[name][rows], np.minimum(cut.shares[name][rows], 1)
             taken, shared = np.nansum(values), np.nansum(values * shares)
@@ -96,6 +105,11 @@ def whole_amounts_added(call: Call) -> None:
                 fix = "multiply by each piece's share of its shape, or measure the pieces again"
                 call.warn("split_amounts_added", effect, fix)
                 call.notes["is_of_pieces"] = True  # a join can give the same rows
+
+
+def _is_of_the_wholes(table: Any, cut: Cut) -> bool:
+    """Where each shape has one piece, a column of the uncut layer has the pieces' values."""
+    return any(table is whole() for whole in cut.wholes) and table is not None
 
 
 @on("overlay")

@@ -113,7 +113,7 @@ def far_from_its_projection(call: Call) -> None:
     if area.west <= -180 or share_inside(x, y, 3) or journal.has_warned("axes_swapped"):
         return
     for said, place in others.items():
-        if share_inside(*place, 0.5) > 0.9:
+        if share_inside(*place, 3) > 0.9:
             effect = (
                 f"coordinates such as ({figure(x[0])}, {figure(y[0])}) lie far outside the area of "
                 f"{crs_name(crs)}, and would lie inside it if they {said}"

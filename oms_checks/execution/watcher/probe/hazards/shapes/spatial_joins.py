@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import deque
 from typing import Any
 
@@ -41,7 +42,8 @@ def row_among_its_own_neighbours(call: Call) -> None:
         return
     site, (index, is_itself) = _with_itself[0]
     later = "\n".join(source.parsed(site.file)[0][call.site.line - 1 :][:8])
-    is_taken_off = any(sign in later for sign in ("- 1", "-1", "-=", ".sub(", "] - ", ") - "))
+    summed = "|".join(re.escape(str(x.column.name)) for x in found.totals if x.column is not None)
+    is_taken_off = re.search(rf"- ?1\b|-=|\.sub\(| - \S*({summed or 'size'})", later)
     if found.table.index.equals(index) and is_itself.any() and not is_taken_off:
         if source.mentions(_ABOUT_NEIGHBOURS) and not source.mentions("inclu.*self|with_self"):
             effect = (
@@ -62,7 +64,7 @@ def remember_whole_sizes(call: Call) -> None:
 
 @on("sum", "groupby.sum", "groupby.agg", "dissolve")
 def whole_sizes_added(call: Call) -> None:
-    if not _whole_sizes or source.mentions("^intersection$"):
+    if not _whole_sizes or ".intersection(" in source.whole(call.site.file):
         return
     for site, origin, sizes in _whole_sizes:
         if pd.Series(sizes).groupby(origin).nunique().max() > 1:  # they were cut after the join
@@ -107,6 +109,7 @@ def amount_shared_by_the_wrong_whole(call: Call) -> None:
         shares = [(x, "each piece's share of the other layer's shape") for x in cut.sides]
         if "*" in code and str(name) in code:
             shares.append((1, "a share that is 1 in every piece"))
+            shares += [(x, "each piece's share of its zone's pieces") for x in cut.of_pieces]
         for share, said in shares:
             is_so = np.allclose(values, whole * share, 1e-3, equal_nan=True)
             if is_so and not np.isclose(np.nansum(values), np.nansum(whole * own), 0.02):

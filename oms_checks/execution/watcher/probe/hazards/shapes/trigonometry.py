@@ -14,19 +14,22 @@ from typing import Any
 import numpy as np
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import figure, is_frame, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
 from .. import scopes
+from ..looking_back import Scope, looking_back
 from ..names import axis_of
 from ..rasters import cells
 
 _RADIUS = {"km": 6371.0, "m": 6_371_000.0, "miles": 3959.0}
+_A_DIRECTION = re.compile(r"(?i)theta|angle|dir|bearing|azimuth|heading|aspect|slope")
+_STACKING = {"", "array", "asarray", "column_stack", "vstack", "stack", "to_numpy", "list", "zip"}
 _UNIT_WORDS = {"km": "km", "kms": "km", "m": "m", "mi": "miles", "mile": "miles", "miles": "miles"}
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def look_back_at_the_formulas(call: Call) -> None:
     file = call.site.file
     _degree_taken_as_111_km(file, call.frame)
@@ -79,8 +82,9 @@ def _cosine_of_degrees(file: str, node: Any, frame: Any) -> None:
     written = source.segment(file, angle)
     if isinstance(angle, (ast.Call, ast.BinOp)) or axis_of(written) != "y":
         return
-    latitude = None if _is_in_a_function(file, node) else _typical(angle, frame)
-    if latitude is not None and abs(latitude) > math.pi / 2:
+    values = None if _is_in_a_function(file, node) else scopes.variable_or_column(angle, frame)
+    latitude = None if values is None else float(np.nanmedian(np.abs(values)))
+    if latitude is not None and latitude > math.pi / 2:
         taken, true = math.cos(latitude), math.cos(math.radians(latitude))
         effect = (
             f"`{written}` is in degrees, near {figure(latitude)}, and is taken as radians: its "
@@ -111,7 +115,9 @@ def _tree_of_degrees(file: str, frame: Any) -> None:
     for node in source.nodes(file):
         if source.called_name(node) in ("KDTree", "cKDTree", "cdist") and node.args:
             words = source.words(source.segment(file, node.args[0]))
-            if any(word.startswith("lat") for word in words) and 25 < (y := _latitude(frame)) < 90:
+            is_as_read = set(map(source.called_name, ast.walk(node.args[0]))) <= _STACKING
+            has_latitude = is_as_read and any(word.startswith("lat") for word in words)
+            if has_latitude and 25 < (y := _latitude(frame)) < 90:
                 effect = (
                     f"nearness is judged in degrees, and at the latitude {figure(y)} a degree east "
                     f"is only {math.cos(math.radians(y)):.0%} as long as one north"
@@ -219,3 +225,44 @@ def _tree_given_longitude_first(file: str) -> None:
                     effect = f"it takes the latitude first, and is given `{written[0]}` first"
                     site = Site(file, node.lineno, "haversine")
                     journal.warn("axes_swapped", site, effect, "give the latitude first")
+
+
+@looking_back(ast.BinOp)
+def sign_given_only_to_the_degrees(node: Any, scope: Scope) -> None:
+    """As in `sign * degrees + minutes / 60`."""
+    if not isinstance(node.op, ast.Add) or not source.is_operation(node.left, ast.Mult):
+        return
+    if re.search(r"(?i)\b(sign|sgn|hemi\w*)\b", scope.text(node.left)):
+        if re.fullmatch(r"[\w()\[\]]+ / 60(\.0)?", scope.text(node.right)):
+            effect = "the sign is not given to the minutes, so a place in the west or the south "
+            effect += "moves by up to 2 degrees"
+            fix = "put brackets round the degrees, minutes and seconds"
+            scope.warn("brackets_missing", node, scope.text(node.left), effect, fix)
+
+
+@looking_back(ast.Call)
+def sine_of_a_direction_in_degrees(node: Any, scope: Scope) -> None:
+    if source.called_name(node) not in ("sin", "cos") or len(node.args) != 1:
+        return
+    written, values = scope.text(node.args[0]), scope.numbers(node.args[0])
+    if values is not None and _A_DIRECTION.search(written) and 45 < np.nanmax(values) <= 360:
+        effect = f"`{written}` reaches {figure(np.nanmax(values))}, so it is in degrees, and is "
+        fix = "convert it with `radians` first"
+        scope.warn(
+            "angle_unit_mistaken", node, source.called_name(node), effect + "taken as radians", fix
+        )
+
+
+@looking_back(ast.BinOp)
+def cells_as_large_as_on_the_equator(node: Any, scope: Scope) -> None:
+    """The earth's radius is squared, and nothing in the code depends on the latitude."""
+    radius = scope.value(node.left) if isinstance(node.op, ast.Pow) else None
+    if not isinstance(radius, (int, float)) or source.mentions("^(cos|sin)$"):
+        return
+    is_a_radius = any(abs(radius / x - 1) < 0.003 for x in _RADIUS.values())
+    if is_a_radius and source.mentions("^(radians|deg2rad)$"):
+        effect = (
+            "each cell is given its area on the equator, which at the latitude 60 is twice the "
+        )
+        fix = "multiply by the cosine of the latitude"
+        scope.warn("measured_in_degrees", node, scope.text(node), effect + "true one", fix)

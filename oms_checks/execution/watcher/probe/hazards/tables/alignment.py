@@ -96,7 +96,8 @@ def order_differs(call: Call) -> None:
         return
     key = _key(table, labels)
     is_renumbered = labels.dtype.kind == "i" and np.array_equal(labels, np.arange(len(labels)))
-    if key is None and (is_renumbered or labels.name != table.index.name):
+    are_names = labels.dtype.kind == "O" and table.index.dtype.kind == "O"
+    if key is None and (is_renumbered or not (are_names or labels.name == table.index.name)):
         return
     if re.search(r"sample|shuffle|permut|i?loc\[|take\(|reindex", source.text(call.site)):
         return  # the order was chosen

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import is_table, plural
 from ...journal import Site
 from ...source import is_operation
@@ -28,7 +28,7 @@ def filter_without_brackets(call: Call) -> None:
             _examine(call.site.file, node, call.frame)
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def look_back_at_the_conditions(call: Call) -> None:
     for file, frame, nodes in scopes.running_scopes(call.frame):
         for node in nodes:

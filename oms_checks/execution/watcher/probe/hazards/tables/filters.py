@@ -1,27 +1,28 @@
-"""Filters that do not do what they say: on a value that is not there, or in the wrong unit."""
+"""Filters that do not do what they say, such as one on a value that is not there."""
 
 from __future__ import annotations
 
 import ast
 import difflib
 import re
-from typing import Any
-
-import numpy as np
+from typing import Any, Sequence
 
 from ... import source
 from ...describing import example, figure, is_a, is_table, out_of, plural
 from ...wrapping import Call, on
 from .keys import normal
-from .summaries import MOST_ROWS, as_list, numbers
+from .summaries import MOST_ROWS, as_list
 
 _PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|no|yes", re.I)
-_UNIT = re.compile(r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length")
-_FAR = 50  # times the largest value
 _LARGEST = r"largest|highest|biggest|busiest|densest|longest|greatest"
 _MORE_IS_MORE = re.compile(r"pop|count|total|dens|score|^n_|flights|trips|cases|area", re.I)
 
-_latest_sort: list[Any] = [None, None, None]  # its labels, its first key, and whether that rises
+
+class LatestSort:
+    labels: Any = None  # of the sorted rows
+    keys: Sequence[Any] = ()
+    first_key: Any = None  # its values
+    is_rising = True
 
 
 @on("isin", "==", "!=")
@@ -66,37 +67,6 @@ def _is_one_of_several(call: Call) -> bool:
     return len(re.findall(r"[=!]=\s*[\"']", source.text(call.site))) > 1
 
 
-@on(">", ">=", "<", "<=")
-def threshold_far_from_the_values(call: Call) -> None:
-    limit, words = call.other, source.words(str(call.subject.name))
-    if type(limit) not in (int, float) or not words or not _UNIT.fullmatch(words[-1]):
-        return
-    if not 10 <= len(call.subject) <= MOST_ROWS or (values := numbers(call.subject)) is None:
-        return
-    is_a_guard = re.fullmatch(r"9+|1e\+\d+|inf", f"{limit:g}") and words[-1] not in ("km2", "ha")
-    if 0 < _FAR * np.nanmax(np.abs(values)) < limit and not is_a_guard:
-        effect = (
-            f"{example(call.subject.name)} is compared with {figure(limit)}, and its "
-            f"{plural(len(values), 'value')} never exceed {figure(np.nanmax(values))}"
-        )
-        call.warn("unit_mistaken", effect, "give the column and the limit in one unit")
-
-
-@on(">", ">=", "<", "<=")
-def percentage_against_a_fraction(call: Call) -> None:
-    limit = call.other
-    if not re.search("(?i)pct|percent", str(call.subject.name)) or not isinstance(limit, float):
-        return
-    values = numbers(call.subject)
-    if values is not None and 0.05 <= limit < 1 and len(known := values[values > 0]) >= 10:
-        if np.mean(known > 1) > 0.95 and np.median(known) > 10 * limit:
-            effect = (
-                f"{example(call.subject.name)} is a percentage, from {figure(known.min())} to "
-                f"{figure(known.max())}, and is compared with {figure(limit)}"
-            )
-            call.warn("unit_mistaken", effect, f"compare it with {figure(100 * limit)}")
-
-
 @on("dropna")
 def rows_dropped_for_an_unused_column(call: Call) -> None:
     table, options = call.subject, set(call.given) - {"self"}
@@ -115,14 +85,15 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
 
 @on("sort_values")
 def remember_sort(call: Call) -> None:
-    table = call.changed
-    key = table if table.ndim == 1 else table.get((as_list(call.get("by")) or [None])[0])
-    _latest_sort[:] = table.index, key, as_list(call.get("ascending", True))[0]
+    table, keys = call.changed, as_list(call.get("by"))
+    LatestSort.labels, LatestSort.keys = table.index, keys
+    LatestSort.first_key = table if table.ndim == 1 else table.get((keys or [None])[0])
+    LatestSort.is_rising = as_list(call.get("ascending", True))[0]
 
 
 def is_sorted(table: Any) -> bool:
     """Whether its rows are those of the latest table that was sorted."""
-    return _latest_sort[0] is not None and bool(table.index.equals(_latest_sort[0]))
+    return LatestSort.labels is not None and bool(table.index.equals(LatestSort.labels))
 
 
 @on("head", "nsmallest")
@@ -131,7 +102,7 @@ def first_rows_are_not_the_largest(call: Call) -> None:
     if not isinstance(statement, ast.Assign) or len(call.result) == len(call.subject):
         return
     named = source.words(source.segment(call.site.file, statement.targets[0]))
-    _, key, is_rising = _latest_sort
+    key, is_rising = LatestSort.first_key, LatestSort.is_rising
     if call.name == "nsmallest":
         key, is_rising = call.subject[as_list(call.get("columns"))[0]], True
     elif not is_sorted(call.subject):

@@ -14,7 +14,7 @@ from ...calls import READERS
 from ...describing import example, figure, is_frame, is_table, out_of, plural, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
-from .. import names
+from .. import names, prose
 from . import origins, summaries
 from .filters import is_sorted
 from .keys import join_keys
@@ -23,6 +23,8 @@ from .summaries import as_list, numbers
 _MOST_ROWS = 200_000
 _FEW_DROPPED = 0.25  # with more, the script is taking one row for each group
 _MOST_EMPTY = 0.5  # with more, the join is a way to choose places
+_ONE_EACH = "co-?located|coincident|same (place|location|coordinates|site|point)|krig|voronoi"
+_EXPECTS_EMPTY = re.compile(r"fillna\(0|\] == 0\b")
 
 
 class Thinned(NamedTuple):
@@ -63,7 +65,9 @@ def different_rows_dropped(call: Call) -> None:
     table, subset = call.subject, as_list(call.get("subset"))
     if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
         return
-    if not table.columns.is_unique or is_sorted(table):
+    if not table.columns.is_unique:
+        return
+    if is_sorted(table) and not all(map(names.is_time, subset)):  # it keeps the best of each
         return
     _farther_match_kept(call, subset)
     if not table.index.is_unique or _undoes_a_join(call):
@@ -78,9 +82,15 @@ def different_rows_dropped(call: Call) -> None:
     _thinned.appendleft(Thinned(call.site, call.result.index, kept, totals, dropped))
     tracks = [x for x in table.columns if names.is_track(x)][:1]
     is_of_tracks = all(map(names.is_time, subset)) and groups[tracks].nunique().gt(1).any(axis=None)
-    is_few = dropped <= _FEW_DROPPED * len(table)
-    if is_of_tracks or (is_few and not any(map(names.is_identifier, subset))):
+    is_few = dropped <= _FEW_DROPPED * len(table) or all(map(names.axis_of, map(str, subset)))
+    if is_of_tracks or _has_parts(table) or (is_few and not any(map(names.is_identifier, subset))):
         _other_features_dropped(call, subset, dropped)
+
+
+def _has_parts(table: Any) -> bool:
+    """Lines or areas with one name are parts of one thing, which `dissolve` would keep."""
+    shapes = shapes_of(table)
+    return shapes is not None and bool(shapes.iloc[:50].length.all())
 
 
 def _farther_match_kept(call: Call, subset: list[Any]) -> None:
@@ -105,6 +115,8 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
     if (shapes := shapes_of(table)) is not None:
         places = [shapes.name]
         table = pd.DataFrame(table).assign(**{shapes.name: shapes.to_wkb()})
+    if set(places) & set(subset):
+        _others_at_one_place_dropped(call, subset, dropped)
     if not places or set(places) & set(subset):
         return
     if elsewhere := dropped - int(table.duplicated([*subset, *places]).sum()):
@@ -113,6 +125,18 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
             f"{' and '.join(map(example, subset))} as another, though they lie elsewhere"
         )
         call.warn("different_rows_dropped", effect, "look for duplicates by an id, or by place too")
+
+
+def _others_at_one_place_dropped(call: Call, subset: list[Any], dropped: int) -> None:
+    """Straight after reading, so that it is not a way to list the places of a table."""
+    table = call.subject
+    ids = [x for x in table.columns if names.is_identifier(x) and table[x].is_unique]
+    if ids and "read_" in source.text(call.site) and not prose.find(call.site.file, _ONE_EACH):
+        effect = (
+            f"{out_of(dropped, len(table))} are dropped for lying at the same place as another, "
+            f"though each has its own {example(ids[0])}"
+        )
+        call.warn("different_rows_dropped", effect, "look for duplicates by their id")
 
 
 @on(*summaries.CALLS)
@@ -183,7 +207,8 @@ def places_without_a_count_dropped(call: Call) -> None:
         are_places = shapes_of(places) is not None or len(places) in _zone_counts
         if not are_places or own_keys.duplicated().any() or not _is_of_counts(counts):
             continue
-        if len(places) not in _read_sizes:  # a grid that the script made, whose empty cells may go
+        # A grid that the script made may lose its empty cells, unless the script looks for them.
+        if len(places) not in _read_sizes and not _EXPECTS_EMPTY.search(source.after(call.site)):
             continue
         lost = len(places) - len(call.result)
         is_complete = len(call.result) == len(counts)

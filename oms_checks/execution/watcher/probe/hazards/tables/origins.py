@@ -108,7 +108,7 @@ def are_tiles(shapes: Any) -> bool:
     few = shapes.iloc[:: len(shapes) // 50 + 1]
     these, those = shapes.sindex.query(few, predicate="intersects")
     shared = few.iloc[these].make_valid().intersection(shapes.iloc[those].make_valid(), align=False)
-    return bool(len(these) > len(few) and shared.area.sum() < 1.001 * few.area.sum())
+    return bool(len(these) > len(few) and shared.area.sum() < 1.01 * few.area.sum())
 
 
 def positions(index: Any, known: Any, column: Any) -> Any:

@@ -20,7 +20,10 @@ from .summaries import Summary, numbers
 _RATE = re.compile(
     r"dens|rate|ratio|pct|percent|per_?(capita|km2|sq|ha|1000|100k)|speed|knots|kmh|mph", re.I
 )
-_DIRECTION = re.compile(r"(^|_)(aspect|bearing|azimuth|heading|wind_?dir\w*)(_deg)?$", re.I)
+_DIRECTION = re.compile(
+    r"(^|_)(aspect|bearing|azimuth|heading|direction|w?dir|wind_?dir\w*)(_deg)?$", re.I
+)
+_NOT_ADDITIVE = re.compile(r"(^|_)(se|moe|stderr|std_?error)$|^moe_")
 _MOST_COLUMNS, _PROBES = 30, 50
 
 _latest_ratio: list[Any] = [None, None]  # the statement of the latest division, and its divisor
@@ -53,8 +56,11 @@ def statistics_that_do_not_suit(call: Call) -> None:
         if function == "sum" and (is_chosen or names.is_amount(column.name)):
             _total_among_its_parts(call, column.name, values)
             _amount_of_one_place_repeated(call, found, column, values)
-        if is_chosen and _RATE.search(_name_of(call, column)) and call.name != "groupby.transform":
+        is_rate = _RATE.search(_name_of(call, column)) or _keeps_its_name(call, column, function)
+        if is_chosen and is_rate and call.name != "groupby.transform":
             _rates_summarised(call, found, column, function)
+        if is_chosen and function == "sum" and _NOT_ADDITIVE.search(str(column.name)):
+            _errors_added(call, found, column.name, values)
         if is_chosen and function == "mean" and _DIRECTION.search(str(column.name)):
             _directions_averaged(call, found, column.name, values)
 
@@ -62,6 +68,24 @@ def statistics_that_do_not_suit(call: Call) -> None:
 def _name_of(call: Call, column: Any) -> str:
     """A ratio that is averaged at once has only the name of what it is assigned to."""
     return str(column.name or source.text(call.site).partition("=")[0])
+
+
+def _keeps_its_name(call: Call, column: Any, function: str) -> bool:
+    """As in `regions["x"] = ….mean()`, where a mean of `x` stands for the `x` of a whole."""
+    statement = source.statement(call.site)
+    is_assigned = isinstance(statement, ast.Assign) and function == "mean"
+    return is_assigned and source.column_in(statement.targets[0]) == column.name is not None
+
+
+def _errors_added(call: Call, found: Summary, name: Any, values: Any) -> None:
+    groups = found.groups()
+    taken, squares = (pd.Series(x).groupby(groups).sum() for x in (values, values**2))
+    if "**" not in source.text(call.site) and (ratios := taken / np.sqrt(squares)).max() > 1.05:
+        effect = (
+            f"{example(name)} is an error, and independent errors do not add up: one sum is "
+            f"{figure(taken[ratios.idxmax()])}, not {figure(squares[ratios.idxmax()] ** 0.5)}"
+        )
+        call.warn("statistic_does_not_suit", effect, "take the root of the sum of the squares")
 
 
 def _total_among_its_parts(call: Call, name: Any, values: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 import re
 from typing import Any
@@ -10,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ... import source
-from ...calls import READERS
 from ...describing import example, figure, is_a, is_frame, out_of, plural
 from ...wrapping import Call, on
 from .. import names
+from ..looking_back import Scope, looking_back
 from . import summaries
 from .summaries import MOST_ROWS, as_list, numbers
 
@@ -23,8 +24,6 @@ _POSITIVE_CODES = (999, 999.9, 9999, 9999.9, 99999, 999999, 9999999, 65535)
 _COMPARISONS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _NUMBER = re.compile(r"\s*-?(0|[1-9]\d*)(\.\d+)?")
 _TO_NUMBERS = "convert the column with `pd.to_numeric` first"
-
-_gappy: set[Any] = set()  # the columns of a file that have nulls, and are otherwise far from 0
 
 
 @on(*summaries.CALLS)
@@ -57,35 +56,6 @@ def _missing_codes(values: Any) -> Any:
         if len(others) > 2 and others.max() < high / 4:
             return values == high
     return None
-
-
-@on(*READERS.split())
-def remember_gaps(call: Call) -> None:
-    if not is_frame(call.result):
-        return
-    for name, column in call.result.items():
-        if column.dtype.kind == "f" and len(column) <= MOST_ROWS and column.hasnans:
-            is_measurement = not names.is_amount(name) and column.min() > 0
-            if is_measurement and (column.min() > 1 or (column.dropna() % 1).any()):
-                _gappy.add(name)
-
-
-@on(*summaries.CALLS)
-def gaps_averaged_as_zero(call: Call) -> None:
-    if not _gappy:
-        return
-    for column, function, _ in summaries.totals(call):
-        if function not in ("mean", "median") or column.name not in _gappy or column.hasnans:
-            continue
-        if (is_zero := column == 0).any() and source.mentions("^(fillna|nan_to_num)$"):
-            taken, true = (getattr(x, function)() for x in (column, column[~is_zero]))
-            if abs(taken - true) > 0.001 * abs(true):
-                effect = (
-                    f"{out_of(int(is_zero.sum()), len(column), 'value')} of "
-                    f"{example(column.name)} are missing in the file and 0 here; the {function} is "
-                    f"{figure(taken)} with them and {figure(true)} without"
-                )
-                call.warn("missing_code_in_statistic", effect, "leave the missing values as NaN")
 
 
 def _as_numbers(column: Any) -> Any:
@@ -225,3 +195,37 @@ def numbers_cut_by_a_type(call: Call) -> None:
                 f"{figure(np.nansum(was))} to {figure(np.nansum(now))}"
             )
             call.warn("values_truncated", effect, "call `round()` first, or keep the fractions")
+
+
+@on("astype")
+def code_cut_without_its_zeros(call: Call) -> None:
+    """As in `codes.astype(int).astype(str).str[:2]`."""
+    before, after = call.subject, call.result
+    if before.ndim != 1 or before.dtype.kind != "O" or after.dtype.kind not in "iu":
+        return
+    if re.search(r"astype\(str\)\.str\[", source.text(call.site)) and len(before) <= MOST_ROWS:
+        if len(padded := before[before.astype(str).str.match(r"0\d")]):
+            effect = (
+                f"{out_of(len(padded), len(before), 'code')} lose a leading zero, such as "
+                f"{example(padded.iloc[0])}, so other digits are cut from them"
+            )
+            call.warn("leading_zeros_lost", effect, "keep the codes as text")
+
+
+@on("seconds")
+def whole_days_dropped(call: Call) -> None:
+    days = call.subject.days
+    if (count := int((days > 0).sum())) and not source.mentions("^days$"):
+        effect = (
+            f"it leaves out whole days, which {out_of(count, len(days), 'duration')} have; the "
+            f"longest has {figure(days.max())}"
+        )
+        call.warn("values_truncated", effect, "use `total_seconds()`")
+
+
+@looking_back(ast.Attribute)
+def size_of_the_table_for_its_column(node: Any, scope: Scope) -> None:
+    table: Any = scope.value(node.value) if node.attr == "size" else None
+    if is_frame(table) and "size" in table.columns:
+        effect = f"it is the table's number of cells, {table.size:,}, and not its column 'size'"
+        scope.warn("name_contradicted", node, scope.text(node), effect, 'use `["size"]`')

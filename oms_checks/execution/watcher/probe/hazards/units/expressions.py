@@ -163,6 +163,9 @@ class Expressions:
             return left.power(right) if isinstance(left, Unit) else abs(left) ** right
         if kind in (ast.BitAnd, ast.BitOr):
             return PLAIN
+        if kind is ast.Mult and left == right == PLAIN and column_in(node.left):
+            if column_in(node.right):  # two counts are not multiplied, so one is a rate
+                return None
         if kind is ast.Div and right:
             right = right.power(-1) if isinstance(right, Unit) else 1 / right
         elif kind not in (ast.Mult, ast.Div):

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 import ast
 import math
+import re
+from typing import Any
 
 from ... import journal, source
-from ...calls import WRITERS
+from ...calls import SAVING
 from ...describing import figure, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
+from ..looking_back import Scope, looking_back
 from ..rasters import cells
-from .algebra import Unit, factors_named, is_conversion
+from .algebra import Unit, factors_named, is_conversion, unit_named
 from .tracing import Mismatch, Tracer
+
+_A_SIDE = re.compile(
+    r"(?i)\b0\.3048\b|\b(?:(?:cell|pixel)_?(?:size|m)|(?-i:RES|CELL)|resolution)\b(?![.\[])"
+    r"|\btransform\.[ae]\b|\bres\[[01]\]"
+)
+_ANOTHER_SIDE = re.compile(r"(?i)\*\*|length|width|height|dist|perim|depth|_k?m\b|\bd[xy]\b|side")
 
 _measured: dict[tuple[str, int], set[Unit | None]] = {}  # None stands for degrees, or no CRS
 
@@ -27,7 +36,7 @@ def remember_unit(call: Call) -> None:
         _measured.setdefault(call.site[:2], set()).add(unit)
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def look_back_at_the_units(call: Call) -> None:
     file = call.site.file
     if journal.has_warned("unit_mistaken") or not journal.is_new(("units", call.site)):
@@ -45,7 +54,7 @@ def look_back_at_the_units(call: Call) -> None:
         journal.warn("unit_mistaken", site, *_describe(item))
 
 
-@on("write", *WRITERS.split())
+@on(*SAVING)
 def factor_of_another_unit(call: Call) -> None:
     file = call.site.file
     for node in source.parsed(file)[1].body:
@@ -71,3 +80,37 @@ def _describe(item: Mismatch) -> tuple[str, str]:
     units = f"{item.found} and {item.wanted}" if str(item.found) and str(item.wanted) else "units"
     effect = f"it sets {units} side by side, which differ by a factor of "
     return effect + figure(max(ratio, 1 / ratio)), "convert one of the two first"
+
+
+@looking_back(ast.Assign, ast.Dict)
+def length_taken_for_an_area(node: Any, scope: Scope) -> None:
+    """As in `area_km2 = cells.sum() * CELL_SIZE / 1000`, or in `area_m2 = sqft * 0.3048`."""
+    if isinstance(node, ast.Dict):
+        given = [(getattr(key, "value", ""), x) for key, x in zip(node.keys, node.values)]
+    else:
+        name = source.assigned_name(node)
+        given = [(name, node.value)]
+    for name, value in given:
+        unit = unit_named(str(name))
+        if not (unit and abs(unit.length) == 2 and isinstance(value, ast.BinOp)):
+            continue
+        code = scope.text(value)
+        sides, rest = _A_SIDE.findall(code), _A_SIDE.sub("", code)
+        is_counted = sides == ["0.3048"] or re.search(r"sum\(|count|len\(|\bn_", rest)
+        if len(sides) == 1 and is_counted and not _ANOTHER_SIDE.search(rest):
+            effect = f"its name says that it is an area, and `{sides[0]}` is of a length and is "
+            scope.warn("unit_mistaken", value, name, effect + "used only once", "square it")
+
+
+@looking_back(ast.Assign)
+def angle_called_a_percentage(node: Any, scope: Scope) -> None:
+    is_an_angle = re.fullmatch(r"\w+\.(degrees|rad2deg)\(.*\)", scope.text(node.value))
+    if (
+        is_an_angle
+        and isinstance(node.value, ast.Call)
+        and re.search("pct|percent", source.assigned_name(node))
+    ):
+        effect = "its name says percent, and it is in degrees, so 100% is given as 45"
+        scope.warn(
+            "unit_mistaken", node, source.assigned_name(node), effect, "use `100 * rise / run`"
+        )

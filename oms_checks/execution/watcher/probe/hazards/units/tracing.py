@@ -68,7 +68,7 @@ class Tracer(Expressions):
             return
         misnamed = self.names_read & set(self._found)
         if algebra.is_near(value.size, named.size):
-            for other in misnamed:  # it was only badly named
+            for other in misnamed - set(self.columns):  # a variable that was only badly named
                 del self._found[other]
         elif not misnamed and not _may_be_meant(self.file, name, value, named, node):
             self._found[name] = Mismatch(earlier.node if earlier else node, value, named, name)
