@@ -219,8 +219,14 @@ def test_a_difference_in_percent_is_no_share_and_a_rate_may_be_withheld(tmp_path
     over = 100 * (H.people / H.people.median() - 1)
     rooms = 1 + np.random.default_rng(5).uniform(0, 9, len(H)).round(2)
     crowding = (H.people / rooms).where(rooms > np.sort(rooms)[3])
-    result = H.assign(local_pct=over, rooms=rooms, crowding=crowding)
+    result = H.assign(premium_pct=over, rooms=rooms, crowding=crowding)
     assert examined(adopted(tmp_path, SOURCES, result=result))[0] == []
+
+
+def test_a_join_that_lost_the_lowest_codes_is_no_withheld_rate(tmp_path):
+    result = H.assign(code=np.arange(len(H)) * 1.5, people=H.people.where(H.index > 3))
+    [finding], _ = examined(adopted(tmp_path, SOURCES, out=result))
+    assert finding["code"] == "values_break_rule"
 
 
 def test_a_formula_that_is_only_close_is_not_broken_by_one_row(tmp_path):
@@ -250,6 +256,14 @@ def test_zonal_means_on_other_rows(tmp_path):
     means = cells.mean(axis=1)
     assert examined(adopted(tmp_path, sources, out=bands.assign(mean_m=means)))[0] == []
     [finding], _ = examined(adopted(tmp_path, sources, out=bands.assign(mean_m=means[::-1])))
+    assert finding["code"] == "values_on_other_rows"
+
+
+def test_distances_on_other_rows_pass_the_second_screening_of_a_large_output(tmp_path):
+    many = homes(500_000)
+    far = many.distance(C.union_all()).to_numpy()
+    result = many.assign(dist_m=np.random.default_rng(3).permutation(far))
+    [finding], _ = examined(adopted(tmp_path, {"homes": many, "clinics": C}, out=result))
     assert finding["code"] == "values_on_other_rows"
 
 

@@ -201,7 +201,9 @@ def _is_like_as_a_set(
     if rule.exceptions is Exceptions.HIGHER:
         expected, delivered = np.nan_to_num(expected), np.nan_to_num(delivered)
     ours, theirs = np.sort(expected), np.sort(delivered)
-    room, reach = room_of(rule, ours, rounding), 0 if is_whole else len(ours) // 6
+    # In a large sample, chance moves a quantile this far about once in thirty million times.
+    reach = 0 if is_whole else min(len(ours) // 6, int(3 * math.sqrt(2 * len(ours))))
+    room = room_of(rule, ours, rounding)
     places = np.arange(reach, len(ours) - reach)
     is_low, is_high = ours[places] + room[places], ours[places] - room[places]
     is_apart = (is_low < theirs[places - reach]) | (is_high > theirs[places + reach])
@@ -239,6 +241,11 @@ def fit(rule: Rule, subject: Subject, name: str) -> Fit | None:
         if (view.is_whole or not rule.dimension or x in unit_factors(rule.dimension))
         and _is_like_as_a_set(rule, values.middle * x, delivered, rounding, is_whole=view.is_whole)
     ]
+    if alike and not is_near and (larger := subject.larger_sample):
+        ours, theirs = rule.values(larger).middle, subject.values(name, larger)
+        alike = [
+            x for x in alike if _is_like_as_a_set(rule, ours * x, theirs, rounding, is_whole=False)
+        ]
     if not (is_near or alike):
         return None
     if not view.is_whole:

@@ -73,9 +73,6 @@ def _share(_: Setting, subject: Subject, name: str) -> None:
     if not names.is_part_of_a_whole(name):
         return
     values = subject.numbers(name)
-    known = values[np.isfinite(values)]
-    if names.is_percent(name) and len(known) >= 30 and 0.35 < (known < 0).mean() < 0.65:
-        return  # as many below 0 as above: it is a difference, whatever it is called
     is_fraction = not names.is_percent(name) and (values[values > 0] <= 1).mean() >= 0.8
     is_fraction = is_fraction and np.nanmax(values) < 5 and np.nansum(values) < 99
     most = 1 if is_fraction else 100

@@ -20,8 +20,8 @@ _UNBOUNDED = re.compile(
     r"change|chg|growth|diff|delta|gain|loss|increase|decrease|slope|grade|gradient|error|err|dev"
     r"|rel|anomal|trend|excess|bias|gap|vs|normal|(^|_)(of|z|log|lag|std|capacity|occupancy)(_|$)"
     r"|detour|extra|over|longer|above|below|margin|shift|price|val|tax|var|cv|moe"
-    r"|premium|discount|markup|surplus|deficit|residual"
 )
+_DIFFERENCE = re.compile(r"premium|markup|surplus|deficit|residual")
 _ORIGINAL = re.compile(r"orig|whole|tot|full|source|src|before|pre|parent|initial|old|gross|base")
 _PER_NUMBER = re.compile(r"per_?(\d+)_?(k|m|million)?(_|$)")
 
@@ -42,7 +42,8 @@ def is_percent(name: str) -> bool:
 
 def is_part_of_a_whole(name: str) -> bool:
     is_share = is_percent(name) or _FRACTION.search(snake(name))
-    return bool(is_share) and not _UNBOUNDED.search(snake(name))
+    is_a_difference = is_percent(name) and _DIFFERENCE.search(snake(name))
+    return bool(is_share) and not (is_a_difference or _UNBOUNDED.search(snake(name)))
 
 
 def is_summary(name: str) -> bool:

@@ -188,16 +188,10 @@ def _is_only_an_approximation(subject: Subject, fit: Fit) -> bool:
     return bool((misses < np.nanmedian(high - low) / 2).all())
 
 
-def _is_beyond_a_limit(subject: Subject, rows: Rows, others: Mask, but: str) -> bool:
-    """Whether another column parts these rows from the others, as a least size for a rate does."""
-    measures = [x for x in subject.columns if x != but and subject.is_numeric(x)]
-    for name in measures[:MOST_COLUMNS]:
-        values = subject.numbers(name)
-        these, rest = values[rows], values[others]
-        is_an_id = subject.distinct(name) == subject.size and not (values % 1).any()
-        if len(rows) > 1 and not is_an_id and these.max() < rest.min():
-            return True
-    return False
+def _is_beyond_a_limit(subject: Subject, rule: Rule, rows: Rows, others: Mask) -> bool:
+    """Whether these rows have the least of one operand, as where a rate needs a least size."""
+    operands = (subject.numbers(x) for x in rule.about.split() if x in subject.columns)
+    return len(rows) > 1 and any(x[rows].max() < x[others].min() for x in operands)
 
 
 def _may_be_meant(subject: Subject, fit: Fit) -> bool:
@@ -211,7 +205,8 @@ def _may_be_meant(subject: Subject, fit: Fit) -> bool:
         return True  # of several rows, where there is more than one
     if np.isnan(ours).any() or is_by_class(subject, rows, but=fit.column):
         return True
-    if np.isnan(theirs).all() and _is_beyond_a_limit(subject, rows, agrees, but=fit.column):
+    is_withheld = rule.only_for and np.isnan(theirs).all()
+    if is_withheld and _is_beyond_a_limit(subject, rule, rows, agrees):
         return True
     if rule.is_text:
         return not (np.isin(ours, expected[agrees]).all() or np.isnan(theirs).all())

@@ -31,6 +31,7 @@ from oms_checks.steps.replay.table import Geometry, Unknowable
 T = TypeVar("T")
 _NO_ROWS = np.arange(0)
 _SAMPLED_ROWS = 128
+_MORE_SAMPLED_ROWS = 8_000
 _WHOLE_ROWS = 400  # an output of no more is not sampled
 
 
@@ -149,13 +150,20 @@ class Subject(NamedTable):
         return RowSelection(np.arange(self.size), True)
 
     @cached_property
+    def larger_sample(self) -> RowSelection | None:
+        """For a second screening, where that costs far less than a test of every row."""
+        if self.size < 25 * _MORE_SAMPLED_ROWS:
+            return None
+        return RowSelection(evenly(self.size, _MORE_SAMPLED_ROWS), False)
+
+    @cached_property
     def sample(self) -> RowSelection:
         if self.size <= _WHOLE_ROWS:
             return self.whole
         return RowSelection(evenly(self.size, _SAMPLED_ROWS), False)
 
     def values(self, name: str, view: RowSelection) -> Floats:
-        if view is self.sample:
+        if view is self.sample or not view.is_whole:
             return view.once((self, name), lambda: self.numbers(name, view.rows))
         return self.numbers(name)
 
