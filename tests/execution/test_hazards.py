@@ -93,9 +93,9 @@ SHOWN_BY = {
     },
     "right_words.py": set(),
     "wrong_feet.py": {"unit_mistaken"},
-    "wrong_plan.py": {"unit_mistaken", "measured_in_degrees"},
+    "wrong_json.py": {"measured_in_degrees"},
     "wrong_gaps.py": {
-        *("missing_code_in_statistic", "name_contradicted", "values_made_null", "unit_mistaken"),
+        *("missing_code_in_statistic", "name_contradicted", "unit_mistaken"),
         *("limit_misplaced", "values_truncated", "leading_zeros_lost", "statistic_does_not_suit"),
         *("values_out_of_order", "different_rows_dropped"),
     },

@@ -1,5 +1,6 @@
 """What a wrapper could disturb. All that this prints must be the same when it is watched."""
 
+import json
 import os
 import pickle
 import sys
@@ -21,6 +22,15 @@ sales[sales.amount > 50]["amount"] = 0
 warnings.warn("the script's own", stacklevel=1)
 with rasterio.open(raster("gaps.tif", CELLS % 7, "int16", nodata=0)) as file:
     print(file.read(1).mean(), file.read(1).sum(), np.sum(file.read(1)), np.array([]).mean())
+
+
+class Growing(dict):
+    def __getattr__(self, name):
+        return self.setdefault(name, {})
+
+
+json.dump(Growing(a=1), sys.stdout)
+print(sales.amount.isin([10, 10**15]).sum())
 
 least = 70
 print(sales.query("amount > @least").amount.tolist())

@@ -37,4 +37,14 @@ apart, nearest = tree.query(places, k=2)
 found = table["pop"].to_numpy()[nearest][:, 1]
 flights = nx.Graph([(1, 2, {"km": 500}), (2, 3, {"km": 80})])
 legs = nx.single_source_shortest_path_length(flights, 1)
+
+table["moe_squared"] = (table["pop"] / 10) ** 2
+found = table.groupby("state")["moe_squared"].sum() ** 0.5
+years = 2020 - 2000
+cells = gpd.GeoDataFrame({"cell": range(5), "geometry": homes.voronoi_polygons()})
+table["level"] = np.arange(24.0)
+found = (table["level"] > 5).mean()
+table.loc[table["level"] > 20, "level"] = np.nan
+depth = np.where(table["pop"] < 9000, table["homes"], np.nan)
+found = (depth > 420).mean()
 table.to_csv("out.csv")

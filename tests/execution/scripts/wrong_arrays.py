@@ -1,4 +1,4 @@
-"""Mistakes with arrays. Ground over 20 degrees is steep, and water must lie 100 m away."""
+"""Mistakes with arrays. Ground over 20 degrees is steep, and we map the distance to water."""
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ summary = {"steep_km2": is_steep.sum() * RES / 1e6}  # unit_mistaken
 
 water = CELLS < 140
 reach = ndimage.distance_transform_edt(water, sampling=50)  # mask_inverted
-apart = ndimage.distance_transform_edt(~water)  # cell_size_ignored
+apart_m = ndimage.distance_transform_edt(~water)  # cell_size_ignored
 found = rowcol(grid, [X + 70], [Y + 70], op=np.round)  # grids_not_aligned
 rows, cols = rowcol(grid, [X - 70, X + 70], [Y + 70, Y + 70])
 found = heights[rows, cols]  # grids_not_aligned

@@ -5,7 +5,7 @@ import pandas as pd
 from made_up import counties, fixes, text_file
 
 readings = pd.DataFrame({"day": np.arange(24) // 3, "site": np.arange(24) % 3})
-readings["ozone"] = np.where(np.arange(24) % 5, 40.5 + np.arange(24), np.nan)
+readings["ozone"] = [40.5 + n if n % 5 else None for n in range(24)]
 known = readings.dropna(subset="ozone")
 layout = {"index": "day", "columns": "site", "values": "ozone"}
 wide = known.pivot(**layout).fillna(0)  # missing_code_in_statistic
@@ -42,5 +42,5 @@ found = fixes()[["ship", "time", "east"]].shift()  # values_out_of_order
 
 flats = text_file("flats.csv", "id,lon,lat\n1,9.1,48.7\n2,9.1,48.7\n3,9.2,48.8\n")
 found = pd.read_csv(flats).drop_duplicates(["lon", "lat"])  # different_rows_dropped
-sites["label"] = sites["site"].map({"west": 1.0})
-sites.to_csv("out.csv")  # values_made_null
+found = found["lat"].mean()
+sites.to_csv("out.csv")

@@ -1,4 +1,4 @@
-"""The plan's coordinates are in feet."""
+"""A script whose only output is JSON."""
 
 import json
 from pathlib import Path
@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-walls = pd.DataFrame({"east": [3.0, 6.0], "north": [4.0, 8.0]})
-walls["length_m"] = np.hypot(walls["east"], walls["north"])  # unit_mistaken
+lats = pd.Series([50.0, 60.0]).to_numpy()
 RADIUS = 6371.0
 cell = RADIUS**2 * np.radians(0.5) * np.radians(0.5)  # measured_in_degrees
 with Path("out.json").open("w") as stream:
-    json.dump(walls["length_m"].tolist(), stream)
+    json.dump([cell for _ in lats], stream)

@@ -18,6 +18,7 @@ days = pd.DataFrame({"year": 1995 + np.arange(24) % 5, "month": 1 + np.arange(24
 found = days["year"].isin(range(1996, 1998))  # comment_contradicted
 found = days["month"].isin(range(6, 8))  # comment_contradicted
 found = days["year"] < 1998  # comment_contradicted
+found = days["year"].between(1996, 1998)
 years = 1998 - 1996  # limit_misplaced
 
 found = roads.buffer(2)  # unit_mistaken

@@ -7,10 +7,6 @@ from shapely import MultiPolygon, Point, points
 
 cells = layer([square(0), square(1000), square(2000), square(3000, side=400)], cell=range(4))
 cells["ha"] = 100  # size_out_of_date
-woods = layer([MultiPolygon([square(0), square(2000, side=100)])])
-woods["km2"] = woods.area / 1e6
-parts = woods.explode(ignore_index=True)  # size_out_of_date
-found = parts["km2"] >= 0.5
 
 centre = Point(X + 1000, Y + 500)
 rings = layer([centre.buffer(500), centre.buffer(1500)], reach=[500, 1500])
@@ -37,4 +33,8 @@ found = gauges.set_geometry(gauges.voronoi_polygons().values)  # values_out_of_o
 tracks = layer([line((n, 0), (n + 1, 0)) for n in range(8)], line=list("aaaabbbb"))
 tracks.to_file("tracks.gpkg")
 found = gpd.read_file("tracks.gpkg").drop_duplicates("line")  # different_rows_dropped
-homes.to_file("out.gpkg")
+found = found.length
+woods = layer([MultiPolygon([square(0), square(2000, side=100)])])
+woods["km2"] = woods.area / 1e6
+parts = woods.explode(ignore_index=True)  # size_out_of_date
+parts.to_file("out.gpkg")

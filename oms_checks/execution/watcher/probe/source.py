@@ -33,6 +33,7 @@ def parsed(file: str) -> tuple[list[str], ast.Module]:
         return [], ast.parse("")
 
 
+@functools.lru_cache(maxsize=None)
 def whole(file: str) -> str:
     return "\n".join(parsed(file)[0])
 

@@ -202,7 +202,7 @@ def _begin(
 
 
 def _size(args: Any) -> int:
-    shape = getattr(args[0], "shape", None) if args and not isinstance(args[0], type) else None
+    shape = args[0].shape if args and hasattr(type(args[0]), "shape") else None
     return shape[0] if isinstance(shape, tuple) and shape and isinstance(shape[0], int) else 0
 
 

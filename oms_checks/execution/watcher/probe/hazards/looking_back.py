@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import operator
 from numbers import Real
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Iterator
 
 import numpy as np
 
@@ -30,12 +30,16 @@ _ARITHMETIC = {
 _SAME_VALUES = ("values", "to_numpy", "ravel", "flatten", "copy")
 
 
-class Scope(NamedTuple):
+class Scope:
     """A module or a function of the project's code."""
 
-    file: str
-    frame: Any  # None for a function that has returned, whose variables are gone
-    nodes: list[Any]
+    def __init__(self, file: str, frame: Any, nodes: list[Any]) -> None:
+        self.file, self.nodes = file, nodes
+        self.frame = frame  # None for a function that is not running, whose variables are gone
+        self._changes: dict[str, list[tuple[int, str | None]]] = {}
+        for node in nodes:
+            for name, column in _changed_by(node):
+                self._changes.setdefault(name, []).append((node.lineno, column))
 
     def text(self, node: Any) -> str:
         return source.segment(self.file, node)
@@ -49,7 +53,7 @@ class Scope(NamedTuple):
         """For a name, the expression that was last assigned to it. Any other node is its own."""
         if not isinstance(node, ast.Name):
             return node
-        earlier = [x for x in scopes.stores(self.nodes, node.id) if x < node.lineno]
+        earlier = [line for line, _ in self._changes.get(node.id, ()) if line < node.lineno]
         found: Any = source.statement(Site(self.file, max(earlier), "")) if earlier else None
         is_plain = isinstance(found, ast.Assign) and isinstance(found.targets[0], ast.Name)
         return found.value if is_plain else node
@@ -75,7 +79,7 @@ class Scope(NamedTuple):
     def numbers(self, node: Any) -> Any:
         """The same, as an array, if it is an array or a column of numbers."""
         found = self.value(node)
-        if is_a(found, "DataArray") and found.chunks:  # Dask would have to compute it
+        if is_a(found, "DataArray") and not found.variable._in_memory:
             return None
         is_array = isinstance(found, np.ndarray) or is_a(found, "DataArray", "Series")
         if not is_array or found.dtype.kind not in "iuf" or not 0 < found.size <= _MOST_VALUES:
@@ -90,15 +94,22 @@ class Scope(NamedTuple):
             return True
         column = source.column_in(node) or getattr(node, "attr", None)
         is_kept_whole = column is None and is_frame(scopes.value_of(holder, self.frame))
-        for later in (x for x in self.nodes if x.lineno >= node.lineno):
-            if not isinstance(getattr(later, "ctx", None), ast.Store):
-                continue
-            stored = source.column_in(later)
-            is_another_column = stored is not None and (is_kept_whole or stored != column)
-            if getattr(getattr(later, "value", later), "id", None) == holder.id:
-                if not is_another_column:
-                    return True
-        return False
+        later = [x for line, x in self._changes.get(holder.id, ()) if line >= node.lineno]
+        return any(x is None or (x == column and not is_kept_whole) for x in later)
+
+
+def _changed_by(node: Any) -> Iterator[tuple[str, str | None]]:
+    """The variables that a node sets or changes, each with the column if it is only that."""
+    targets = [node] if isinstance(getattr(node, "ctx", None), ast.Store) else []
+    for item in node.keywords if isinstance(node, ast.Call) else ():
+        if item.arg in ("out", "inplace"):
+            targets.append(item.value if item.arg == "out" else node.func)
+    for target in targets:
+        holder = target
+        while isinstance(holder, (ast.Subscript, ast.Attribute)):
+            holder = holder.value
+        if isinstance(holder, ast.Name):
+            yield holder.id, source.column_in(target)
 
 
 Examiner = Callable[[Any, Scope], None]
@@ -120,11 +131,12 @@ def look_back(call: Call) -> None:
     found = [Scope(*running) for running in scopes.running_scopes(call.frame)]
     functions = (x for x in source.nodes(call.site.file) if isinstance(x, ast.FunctionDef))
     running = {scope.frame.f_code.co_name for scope in found}
-    for function in (x for x in functions if x.name not in running):
+    named = {x.id for x in source.nodes(call.site.file) if isinstance(x, ast.Name)}
+    for function in (x for x in functions if x.name in named - running):
         nodes = [x for x in scopes.nodes_in_scope(function) if hasattr(x, "lineno")]
         found.append(Scope(call.site.file, None, nodes))
     for scope in found:
         for kinds, examiner in _examiners:
             for node in scope.nodes:
-                if isinstance(node, kinds) and journal.is_new((examiner, node)):
+                if isinstance(node, kinds) and journal.is_new((examiner, node, not scope.frame)):
                     run_silently(examiner, node, scope)

@@ -26,6 +26,10 @@ _TRACK = re.compile(
     r"(?i)track|trip|storm|route|vehicle|ship|vessel|mmsi|animal|bird|individual|collar|device|taxi"
     r"|shape_id|^(sid|name)$"
 )
+_BETTER_LARGER = re.compile(
+    r"(?i)pop|count|total|dens|score|^n_|flights|trips|cases|area|^mag|overlap|share|k?m2|frac|pct|wind"
+)
+LARGEST = "largest|highest|biggest|busiest|densest|longest|greatest|strongest|dominant|majority"
 _LATITUDE = re.compile(r"lat|lats|latitudes?|northings?")
 _LONGITUDE = re.compile(r"lon|lons|lng|long|longitudes?|eastings?")
 
@@ -46,6 +50,11 @@ def is_time(name: object) -> bool:
 def is_track(name: object) -> bool:
     """What tells one moving thing from another."""
     return bool(_TRACK.search(str(name)))
+
+
+def is_better_larger(name: object) -> bool:
+    """Something of which the top rows have the most, unlike a distance or a rank."""
+    return bool(_BETTER_LARGER.search(str(name)))
 
 
 def is_rate(name: object) -> bool:

@@ -9,6 +9,7 @@ import re
 import tokenize
 
 from .. import source
+from ..journal import Site
 
 _DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
 
@@ -28,6 +29,7 @@ def of(file: str, is_general: bool = False) -> str:
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
 
 
+@functools.lru_cache(maxsize=None)
 def find(file: str, pattern: str) -> str | None:
     """The first words that match. A warning may quote them, so no pattern matches free text."""
     found = re.search(pattern, of(file))
@@ -37,3 +39,8 @@ def find(file: str, pattern: str) -> str | None:
 def number(value: float) -> str:
     """A pattern for this number, and not for a part of a longer one."""
     return rf"(?<![\d.]){re.escape(f'{value:.10g}')}(?:\.0+)?(?!\.?\d)"
+
+
+def is_annotated(site: Site) -> bool:
+    """Whether the statement has a sentence of its own, which outranks what is said elsewhere."""
+    return bool(re.search(r"  # \S+ \S", source.text(site)))

@@ -71,7 +71,7 @@ def variable_or_column(node: Any, frame: Any) -> Any:
     """The value of `name`, `table.column` or `table["column"]`; otherwise None."""
     if isinstance(node, ast.Name):
         return value_of(node, frame)
-    column = getattr(node, "attr", None) or getattr(getattr(node, "slice", None), "value", None)
+    column = getattr(node, "attr", None) or source.column_in(node)
     if not isinstance(column, str) or not isinstance(node.value, ast.Name):
         return None
     table = value_of(node.value, frame)

@@ -20,7 +20,7 @@ from . import cells
 _COLUMN_FIRST = re.compile(r"\(?(cols?|columns?)\b[^,]*, (rows?)\b[^,]*")
 _ROW_FIRST = re.compile(r"\(?(rows?)\b[^,]*, (cols?|columns?)\b[^,]*")
 
-_ROWS_THEN_COLUMNS = r"\b(nonzero|indices|center_of_mass)\("
+_ROWS_THEN_COLUMNS = r"\b(nonzero|indices|center_of_mass)\((?!.*::-1)"
 
 _covered: dict[
     Site, tuple[Any, Any]
@@ -84,12 +84,16 @@ def outside_taken_for_inside(call: Call) -> None:
 def places_off_the_raster_wrap_round(node: Any, scope: Scope) -> None:
     """NumPy counts a negative row or column from the other edge."""
     index = source.index_of(node)
-    if not cells.reads or not _ROW_FIRST.fullmatch(scope.text(index)):
+    if not cells.reads or not isinstance(index, ast.Tuple):
         return
-    places = [scope.value(part) for part in getattr(index, "elts", ())[-2:]]
+    if not _ROW_FIRST.fullmatch(", ".join(getattr(part, "id", "") for part in index.elts)):
+        return
+    places = [scope.value(part) for part in index.elts]
     if len(places) == 2 and all(isinstance(x, (list, np.ndarray)) for x in places):
         is_outside = (np.asarray(places) < 0).any(axis=0)
-        if is_outside.any() and not re.search(r"(rows?|cols?) (>=|<) 0", source.whole(scope.file)):
+        if is_outside.any() and not re.search(
+            r"(rows?|cols?) (>=|<) 0|0 <= ", source.whole(scope.file)
+        ):
             effect = (
                 f"{out_of(int(is_outside.sum()), is_outside.size, 'place')} lie above or left of "
                 "the raster, and take a cell from its opposite edge"
@@ -105,7 +109,7 @@ def cells_counted_in_several_zones(call: Call) -> None:
         return
     if not isinstance(call.subject, list) or "out" in call.given or call.get("fill"):
         return
-    if not source.mentions("(cell|pixel|px)_?(area|km2|ha|m2)|area_(ha|km2)|_km2$"):
+    if not source.mentions("(cell|pixel|px)_?(area|km2|ha|m2)"):
         return
     touched = call.result != 0
     centres = getattr(rasterio.features, call.name)(**{**call.given, "all_touched": False}) != 0

@@ -27,7 +27,7 @@ _MAKES_OTHER_CELLS = re.compile(
     r"(reproject|from_origin|from_bounds|WarpedVRT|reshape|repeat|coarsen|zoom|block_reduce)\("
 )
 _USUAL_SIDES = (20, 25, 30, 90, 250)  # 10, 100 and 1000 are also squared to convert a unit
-_SQUARE_METRES = (1, 1e4, 1e6, 4046.856)
+_SQUARE_METRES = (1, 1e4, 1e6, 4046.856, 1609.344**2)
 
 
 def warn_of_missing_cell_size(file: str, nodes: list[Any]) -> None:
@@ -151,7 +151,8 @@ def warped_to_a_distorting_crs(call: Call) -> None:
     values, transform = call.result
     if not isinstance(values, np.ndarray) or not call.get("dst_crs") or not transform:
         return
-    if not source.mentions(r"^gradient$|area|km2|(^|_)ha$") or source.mentions("^cos$"):
+    is_measured = re.search(r"(gradient|sum|count\w*|unique)\(", source.after(call.site))
+    if not is_measured or source.mentions("^cos$"):
         return
     from pyproj import CRS
 

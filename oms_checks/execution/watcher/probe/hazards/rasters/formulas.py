@@ -37,7 +37,13 @@ def gradient_taken_for_an_angle(node: Any, scope: Scope) -> None:
 
 @comparing
 def slope_in_another_unit_than_its_limit(test: Comparison) -> None:
-    if "slope" not in test.name or test.limit <= 1 or not source.mentions("^(hypot|sqrt)$"):
+    has_its_unit = re.search("deg|pct|percent", test.name)
+    if (
+        "slope" not in test.name
+        or has_its_unit
+        or test.limit <= 1
+        or not source.mentions("^(hypot|sqrt)$")
+    ):
         return
     file, number = test.site.file, prose.number(test.limit)
     degrees, percent = (prose.find(file, number + x) for x in (" ?(deg|°)", " ?(%|per ?cent)"))
@@ -65,17 +71,20 @@ def index_with_its_bands_exchanged(node: Any, scope: Scope) -> None:
     for top in (x.left for x in ratios if bands and source.is_operation(x.left, ast.Sub)):
         first, second = scope.text(top.left), scope.text(top.right)
         if bands and bands[1] in first.lower() and bands[0] in second.lower():
-            effect = f"it subtracts `{second}` from `{first}`, so every value has the wrong sign"
+            effect = f"it subtracts {bands[0]} from {bands[1]}, so every value has the wrong sign"
             scope.warn(
                 "name_contradicted", node, source.assigned_name(node), effect, "exchange the two"
             )
 
 
-@looking_back(ast.keyword)
+@looking_back(ast.Call)
 def place_rounded_to_a_cell(node: Any, scope: Scope) -> None:
-    if node.arg == "op" and re.fullmatch(r"(\w+\.)?(round|rint|around)", scope.text(node.value)):
-        effect = "a place in the far half of a cell is given the next one, as three in four are"
-        scope.warn("grids_not_aligned", node.value, "rowcol", effect, "leave out `op`")
+    if source.called_name(node) not in ("rowcol", "index"):
+        return
+    is_of_a_window = re.search(r"Window|\[[^]:,]+:[^]:,]+, [^]:,]+:[^]:,]+\]", source.whole(scope.file))
+    if re.search(r"op=(\w+\.)?(round|rint|around)\b", scope.text(node)) and not is_of_a_window:
+        effect = "rounding puts three places in four in a neighbouring cell"
+        scope.warn("grids_not_aligned", node, source.called_name(node), effect, "leave out `op`")
 
 
 @looking_back(ast.Assign)
@@ -83,19 +92,16 @@ def distances_of_a_mask(node: Any, scope: Scope) -> None:
     if source.called_name(node.value) != "distance_transform_edt" or not node.value.args:
         return
     name, mask = source.assigned_name(node), scope.value(node.value.args[0])
-    has_size = len(node.value.args) > 1 or any(x.arg == "sampling" for x in node.value.keywords)
-    is_scaled = re.search(
-        rf"\b{name}(\[.*\])? [*/]|\* {name}\b|{name}.*/", source.whole(scope.file)
-    )
-    if name and not has_size and not is_scaled and not re.search("px|pix|cell", name):
-        if re.search(r"_k?m$", name) or prose.find(scope.file, r"\d ?(k?m|met(re|er)s)\b"):
-            effect = (
-                f"`{name}` is in cells, and nothing turns it into the metric units of the script"
-            )
-            scope.warn("cell_size_ignored", node, name, effect, "pass the cell size as `sampling`")
-    is_from_inside = prose.find(scope.file, r"\b(edge|core|inside|interior|width|inland)")
-    if isinstance(mask, np.ndarray) and mask.dtype.kind == "b" and not is_from_inside:
-        if mask.mean() < 0.4:
+    if "return_indices" in scope.text(node):
+        return
+    has_size = len(node.value.args) > 1 or "sampling" in scope.text(node)
+    is_scaled = re.search(rf"\b{name} [*/]", source.whole(scope.file))
+    if re.search(r"_k?m$", name) and not has_size and not is_scaled:
+        effect = f"`{name}` is in cells, and nothing turns it into the unit of its name"
+        scope.warn("cell_size_ignored", node, name, effect, "pass the cell size as `sampling`")
+    is_to_the_mask = prose.find(scope.file, r"distance to (?!(the )?(nearest )?(edge|shore|bank))")
+    if isinstance(mask, np.ndarray) and mask.dtype.kind == "b" and is_to_the_mask:
+        if mask.mean() < 0.4 and not prose.find(scope.file, r"\b(core|inside|interior|width)"):
             effect = (
                 f"it measures to the nearest false cell, so the distance is 0 in "
                 f"{out_of(int((~mask).sum()), mask.size, 'cell')}"

@@ -50,7 +50,8 @@ def cells_of_unequal_area_averaged(call: Call) -> None:
     gone = [x for x in grid.dims if x not in result.dims]
     name = next((x for x in gone if axis_of(str(x)) == "y" and x in grid.indexes), None)
     line = source.parsed(call.site.file)[0][call.site.line - 1]
-    if name is None or re.search("weight|cos|area", line):
+    weighs_by_hand = source.mentions("^cos$") and not source.mentions("^weighted$")
+    if name is None or weighs_by_hand or re.search("weight|cos|area", line):
         return
     if np.abs(grid.indexes[name]).max() > 90 or grid.name is None:
         return
@@ -74,10 +75,8 @@ def gaps_summed_to_zero(call: Call) -> None:
     if "min_count" in call.given or "skipna" in call.given or grid.dtype.kind != "f":
         return
     is_empty = grid.isnull().all([x for x in grid.dims if x not in result.dims])
-    is_masked_later = re.search(
-        r"\.where\(|> 0\b", source.text(call.site) + source.after(call.site)
-    )
-    if (count := int(is_empty.sum())) and not is_masked_later:
+    is_masked = re.search(r"\.where\(|> 0\b", source.whole(call.site.file))
+    if (count := int(is_empty.sum())) and not is_masked:
         effect = f"{out_of(count, result.size, 'cell')} have no data at all, and their sum is 0"
         call.warn("nodata_used_as_data", effect, "pass `min_count=1`")
 

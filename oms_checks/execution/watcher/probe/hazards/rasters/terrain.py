@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any
 
 import numpy as np
@@ -129,12 +130,10 @@ def heights_resampled_by_nearest(call: Call) -> None:
     taken = call.result[0]
     if call.get("resampling") or not isinstance(taken, np.ndarray) or taken.ndim != 2:
         return
-    is_of_classes = len(np.unique(taken.ravel()[::7])) < 50
-    if (
-        is_of_classes
-        or not source.mentions("^gradient$|^slope")
-        or taken.size > cells.MOST_CELLS // 10
-    ):
+    is_sloped_later = re.search(r"gradient\(|slope\w* = ", source.after(call.site))
+    if not is_sloped_later or taken.size > cells.MOST_CELLS // 10:
+        return
+    if len(np.unique(taken.ravel()[::7])) < 50:  # it holds classes
         return
     options = {**call.given, "destination": taken.copy(), "resampling": Resampling.bilinear}
     smooth = reproject(**options)[0]

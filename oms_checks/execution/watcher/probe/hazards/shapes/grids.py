@@ -18,7 +18,7 @@ from ..names import axis_of
 _MOST_SHAPES = 200_000
 _A_CELL_NUMBER = re.compile(r"(?i)(grid_|cell_)?(col|row|ix|iy|gx|gy|i|j)s?")
 
-_voronoi: deque[tuple[Any, Any]] = deque(maxlen=1)
+_voronoi: deque[tuple[Any, list[Any], Any]] = deque(maxlen=1)
 
 
 def _side_of_squares(shapes: Any) -> float | None:
@@ -56,9 +56,9 @@ def place_rounded_to_a_square(node: Any, scope: Scope) -> None:
     is_rounded = re.search(r"/ \w+\)\.round\(\)|\b(round|rint)\(.* / \w+\)", scope.text(node.value))
     if not (_A_CELL_NUMBER.fullmatch(name) and is_rounded):
         return
-    has_edges = source.mentions("^(box|from_origin|transform)$")
+    has_edges = source.mentions("^(box|from_origin|rasterio)$")
     if has_edges and not source.takes_a_half(scope.file):
-        effect = "a place in the far half of a cell is given the next one, as three in four are"
+        effect = "three places in four are put in a neighbouring square"
         scope.warn("grids_not_aligned", node, "round", effect, "use `//`, or `floor`")
 
 
@@ -79,7 +79,8 @@ def centres_taken_for_corners(node: Any, scope: Scope) -> None:
 @on("voronoi_polygons")
 def remember_voronoi_cells(call: Call) -> None:
     if 2 < len(call.result) == len(call.subject) <= _MOST_SHAPES:
-        _voronoi.append((shapes_of(call.subject).copy(), call.result.copy()))
+        columns = list(getattr(call.subject, "columns", ()))
+        _voronoi.append((shapes_of(call.subject).copy(), columns, call.result.copy()))
 
 
 @on("set_geometry", "GeoDataFrame", "assign")
@@ -87,10 +88,11 @@ def voronoi_cells_paired_by_position(call: Call) -> None:
     table = call.changed
     if not _voronoi or not is_frame(table) or table.shape[1] < 2 or shapes_of(table) is None:
         return
-    points, cells = _voronoi[0]
+    points, columns, cells = _voronoi[0]
     if call.name == "assign" and call.other != table.geometry.name:
         return
-    if np.array_equal(table.bounds, cells.bounds):
+    is_of_the_points = len(set(table.columns) & set(columns)) > 1  # besides the geometry
+    if is_of_the_points and np.array_equal(table.bounds, cells.bounds):
         _voronoi.clear()
         if wrong := int((~cells.intersects(points, align=False)).sum()):
             effect = "Voronoi cells do not come in the order of their points, so "

@@ -64,7 +64,8 @@ def farthest_rows_dropped(call: Call) -> None:
         r"\.(mean|median|max|quantile|describe)\(| > ", source.after(call.site)
     )
     lost = int((~call.subject.index.isin(call.result.index)).sum())
-    if lost and is_summarised and name in source.after(call.site):
+    is_stated = prose.find(call.site.file, rf"within (?:{limit:g} ?m|{limit / 1000:g} ?km)\b")
+    if lost and is_summarised and not is_stated and name in source.after(call.site):
         effect = (
             f"{out_of(lost, len(call.subject))} have nothing within {figure(limit)} and are "
             "dropped, so the distances that follow leave out the farthest"
@@ -136,11 +137,19 @@ def nearer_candidates_left_out(call: Call) -> None:
         taken, nearer = _distances(few, targets), _distances(few, others)
         wrong = int((nearer < 0.9 * taken).sum())
         if wrong > 0.02 * len(few) and not prose.find(site.file, r"\b(same|own|in-state)\b"):
+            if _are_mixed(targets, others):
+                continue
             effect = (
                 f"line {site.line} keeps only the candidates inside a border, and {wrong} of the "
                 f"{len(few)} rows that we tried have a nearer one beyond it"
             )
             call.warn("nearest_is_not_near", effect, "keep the candidates beyond the border too")
+
+
+def _are_mixed(kept: Any, others: Any) -> bool:
+    """Then no border parts them, whatever the filter's column is called."""
+    hull = kept.geometry.values.union_all().convex_hull
+    return bool(others.within(hull).mean() > 0.2)
 
 
 def _shapes_in(rows: Any, like: Any) -> Any:

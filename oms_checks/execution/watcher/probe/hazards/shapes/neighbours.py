@@ -34,7 +34,7 @@ def point_finds_itself(node: Any, scope: Scope) -> None:
         return
     counts = [scope.value(x) for x in (*node.args[1:2], *(x.value for x in node.keywords))]
     is_of_others = counts in ([], [1]) or prose.find(scope.file, _OF_OTHERS)
-    if is_of_others and not _SKIPS_THE_FIRST.search(source.whole(scope.file)):
+    if is_of_others and counts != [2] and not _SKIPS_THE_FIRST.search(source.whole(scope.file)):
         effect = f"each of {plural(len(points), 'point')} finds itself first, at a distance of 0"
         fix = "ask for one more neighbour, and leave out the first"
         scope.warn("nearest_is_itself", node, "query", effect, fix)
@@ -51,7 +51,7 @@ def positions_used_on_other_rows(node: Any, scope: Scope) -> None:
     if not is_table(rows) and not isinstance(rows, np.ndarray):
         return
     is_by_label = is_table(rows) and not re.search(r"iloc$|values$|\)$", scope.text(node.value))
-    if len(rows) != len(points):
+    if len(rows) != len(points) + source.mentions("^distance_upper_bound$"):
         effect = f"`{index.id}` has positions among the tree's {plural(len(points), 'point')}, and "
         effect += f"is used on {plural(len(rows), 'other row')}"
     elif is_by_label and (moved := int((rows.index != np.arange(len(rows))).sum())):
@@ -86,7 +86,11 @@ def rows_sorted_after_their_weights(node: Any, scope: Scope) -> None:
     for item in (x for x in assigned if built and built[-1] < x.lineno < values.lineno):
         table = scope.text(item.targets[0])
         is_sorted = scope.text(item.value).startswith(f"{table}.sort_values(")
-        if is_sorted and re.search(rf"\b{re.escape(table)}[.\[]", scope.text(values)):
+        if (
+            is_sorted
+            and not source.mentions("^(sort_index|reindex)$")
+            and re.search(rf"\b{re.escape(table)}[.\[]", scope.text(values))
+        ):
             effect = (
                 f"the weights were built on line {built[-1]} and `{table}` is sorted here, so on "
                 f"line {node.lineno} each value has another row's neighbours"
@@ -118,6 +122,8 @@ def clusters_of_counts(node: Any, scope: Scope) -> None:
     columns = (source.column_in(x) for x in ast.walk(scope.definition(node.args[0])))
     names = list(filter(None, columns))
     if len(names) != 1 or "/" in scope.text(scope.definition(node.args[0])):
+        return
+    if re.search("(?i)income|price|value|rent|med|mean|avg", names[0]):  # it is no count
         return
     divided = rf"""\["(\w+)"\] = [^=\n]*\["{re.escape(names[0])}"\] / \w+\["\w+"\]"""
     if rate := re.search(divided, source.whole(scope.file)):

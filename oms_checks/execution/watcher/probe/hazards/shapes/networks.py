@@ -71,7 +71,8 @@ def routed_without_lengths(call: Call) -> None:
 
 def _is_by_length(call: Call) -> bool:
     """A centrality is often meant to count edges, so the script must say otherwise."""
-    return bool(prose.find(call.site.file, _BY_LENGTH))
+    is_by_hops = _MEANT_UNWEIGHTED.search(prose.of(call.site.file))
+    return bool(prose.find(call.site.file, _BY_LENGTH)) and not is_by_hops
 
 
 def _effect_of_counting(call: Call, edges: list[Any], cost: str) -> str | None:

@@ -34,7 +34,7 @@ def _is_proportional(values: Any, areas: Any) -> bool:
 @on("assign")
 def one_area_for_unequal_cells(call: Call) -> None:
     shapes, value = shapes_of(call.subject), call.get("value")
-    if shapes is None or not isinstance(value, (int, float)) or not value:
+    if shapes is None or not isinstance(value, (int, float)) or not value > 0:
         return
     if not _OWN_AREA.fullmatch(str(call.other)) or not 4 <= len(shapes) <= _MOST_SHAPES:
         return
@@ -53,6 +53,8 @@ def one_area_for_unequal_cells(call: Call) -> None:
 def remember_areas_of_the_wholes(call: Call) -> None:
     whole, parts = call.subject, call.result
     if not is_frame(whole) or not len(whole) < len(parts) <= _MOST_SHAPES:
+        return
+    if ".area" in source.after(call.site):  # the parts are measured too
         return
     for name in (x for x in whole.columns if _OWN_AREA.fullmatch(str(x))):
         if _is_proportional(numbers(whole[name]), shapes_of(whole).area.to_numpy()):
@@ -78,7 +80,9 @@ def discs_taken_for_rings(call: Call) -> None:
         "|min|idxmin|drop_duplicates|first" if call.name == "sjoin" else ""
     )
     takes_the_inner_off = re.search(rf"\.({undoing})\(", source.after(call.site))
-    if takes_the_inner_off or prose.find(file, "cumulat|nested|overlap(s|ping)?\\b|within each"):
+    if takes_the_inner_off or prose.find(
+        file, "cumulat|nested|overlap(s|ping)?\\b|within (each|\\d)"
+    ):
         return
     for node in ast.walk(statement or ast.Pass()):
         if not isinstance(node, ast.Name) or not _A_RING.search(node.id):
@@ -104,7 +108,7 @@ def remember_zones_that_are_partly_covered(call: Call) -> None:
     if not has_people or not 1 < len(zones) <= _MOST_ZONES or not call.result.area.all():
         return
     pieces = shapes_of(call.result)
-    piece, zone = zones.sindex.query(pieces.representative_point(), predicate="within")
+    zone, piece = pieces.representative_point().sindex.query(zones.geometry, predicate="contains")
     covered = np.bincount(zone, pieces.area.to_numpy()[piece], len(zones))
     _coverage.append((call.site, zones.area.to_numpy(), covered))
 

@@ -43,7 +43,7 @@ def row_among_its_own_neighbours(call: Call) -> None:
     site, (index, is_itself) = _with_itself[0]
     later = "\n".join(source.parsed(site.file)[0][call.site.line - 1 :][:8])
     summed = "|".join(re.escape(str(x.column.name)) for x in found.totals if x.column is not None)
-    is_taken_off = re.search(rf"- ?1\b|-=|\.sub\(| - \S*({summed or 'size'})", later)
+    is_taken_off = re.search(rf"- ?1\b|-=|\.sub\(| - \S*({summed or 'size'}|own|self)", later)
     if found.table.index.equals(index) and is_itself.any() and not is_taken_off:
         if source.mentions(_ABOUT_NEIGHBOURS) and not source.mentions("inclu.*self|with_self"):
             effect = (

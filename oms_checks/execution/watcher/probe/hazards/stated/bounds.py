@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import source
-from ...describing import example, figure, out_of
+from ...describing import example, out_of
 from ...wrapping import Call, on
 from .. import prose
 from ..looking_back import Scope, looking_back
@@ -51,11 +51,13 @@ def limit_on_the_wrong_side(test: Comparison) -> None:
         above = above or (f"{first} to {last}" if (test.sign, test.limit) == (">", first) else None)
         below = below or (f"{first} to {last}" if (test.sign, test.limit) == ("<", last) else None)
     said, unsaid = (above, below) if test.sign in (">", "<=") else (below, above)
-    if said and not unsaid:
+    # The words may be about another comparison with this number, or the line may have its own.
+    comparisons = re.findall(rf"[<>]=? {number}", source.whole(file))
+    if said and not unsaid and len(set(comparisons)) < 2 and not prose.is_annotated(test.site):
         effect = (
             f"the script says {said!r}, and `{test.sign}` puts the "
             f"{out_of(count, test.values.size, 'value')} of {example(test.name)} that are exactly "
-            f"{figure(test.limit)} on the other side"
+            f"{test.limit:g} on the other side"
         )
         sign = test.sign[0] if "=" in test.sign else f"{test.sign}="
         test.warn("comment_contradicted", effect, f"use `{sign}`, or correct the comment")
@@ -66,7 +68,7 @@ def last_of_a_range_left_out(call: Call) -> None:
     wanted, column = call.other, call.subject
     if not isinstance(wanted, (range, list)) or column.dtype.kind not in "iuf" or len(wanted) < 2:
         return
-    if list(wanted) != list(range(int(wanted[0]), int(wanted[-1]) + 1)):
+    if any(type(x) is not int for x in wanted[:100]) or wanted[-1] - wanted[0] + 1 != len(wanted):
         return
     first, stop, file = int(wanted[0]), int(wanted[-1]) + 1, call.site.file
     said = f"{first} to {stop}" if (first, stop) in _periods(file) else None
@@ -75,7 +77,13 @@ def last_of_a_range_left_out(call: Call) -> None:
             rf"\b{_MONTHS[first]}[a-z]{{0,6}} ?(-|\u2013|to|through) ?{_MONTHS[stop]}[a-z]{{0,6}}"
         )
         said = prose.find(file, months)
-    if said and source.mentions("^a?range$") and (lost := int((column == stop).sum())):
+    is_meant = prose.find(file, "held out|hold-?out|exclud|train")
+    if (
+        said
+        and not is_meant
+        and source.mentions("^a?range$")
+        and (lost := int((column == stop).sum()))
+    ):
         effect = f"the script says {said!r}, and the range ends before {stop}, so it leaves out "
         fix = f"a range leaves out its end, so end it at {stop + 1}"
         call.warn("comment_contradicted", effect + out_of(lost, len(column)), fix)
@@ -94,10 +102,7 @@ def years_counted_one_short(node: Any, scope: Scope) -> None:
         return
     start, end = (re.escape(scope.text(x)) for x in ends)
     keeps_both = rf"between\({start}, {end}\)|>= {start}\b.*<= {end}\b|range\({start}, {end} \+ 1"
-    is_whole = re.search(keeps_both, source.whole(scope.file)) or (first, last) in _periods(
-        scope.file
-    )
-    if is_whole and not re.search("(?i)growth|change|trend|census", source.whole(scope.file)):
+    if re.search(keeps_both, source.whole(scope.file)) and not source.mentions("growth|change"):
         effect = (
             f"with both {first} and {last} the period has {last - first + 1} "
             f"years and not {last - first}"

@@ -12,18 +12,16 @@ from ...wrapping import Call, on
 from .. import names, prose
 from ..looking_back import Scope, looking_back
 from ..tables import summaries
-from ..tables.filters import LatestSort, is_sorted
+from ..tables.filters import is_sorted, latest_sort
 from ..tables.summaries import as_list, numbers
 
 _WEIGHTED = (
-    r"(?<!not )(population|people|resident|area|length)[- ]weighted"
+    r"(?<!not )(population|people|resident|area|length)[- ]weighted(?! cent)"
     r"|(?<!not )weighted by (population|people|residents|area|length)"
     r"|(average|typical)( [a-z]{3,10})? (resident|inhabitant|person)\b|averaged over residents"
 )
-_MORE_IS_MORE = re.compile(r"(?i)^mag|area|overlap|share|pop|count|score|km2|m2|frac|pct|wind|size")
-_LARGEST = r"\b(largest|strongest|biggest|highest|greatest|busiest|majority|dominant|mostly)\b"
 _SMALLEST = r"\b(smallest|weakest|lowest|fewest|(?<!at )least)\b"
-_FOUR_NEIGHBOURS = r"\brook\b|\b(4|four)[- ](connect|neighbo)\w{0,8}"
+_FOUR_NEIGHBOURS = r"\brook\b|\b(4|four)[- ]connect\w{0,8}"
 _EIGHT_NEIGHBOURS = r"\bqueen\b|\b(8|eight)[- ](connect|neighbo)\w{0,8}|edges? or (a )?corners?"
 _A_DISTANCE = re.compile(r"(?i)(^|_)(dist|distance|k?m|metres|meters|minutes)(_|$)")
 
@@ -67,13 +65,17 @@ def wrong_end_kept(call: Call) -> None:
     table, subset, file = call.subject, as_list(call.get("subset")), call.site.file
     if not subset or call.result is None or not is_sorted(table) or call.get("keep") is False:
         return
-    name = next((x for x in LatestSort.keys if x not in subset), None)
+    name = next((x for x in latest_sort.keys if x not in subset), None)
     if not isinstance(name, str) or numbers(table.get(name)) is None:
         return
     if _A_DISTANCE.search(name):
-        said, opposite, wanted = prose.find(file, "nearest|closest"), "f[au]rthest|longest", "min"
-    elif _MORE_IS_MORE.search(name):
-        said, opposite, wanted = prose.find(file, _LARGEST), _SMALLEST, "max"
+        said, opposite, wanted = (
+            prose.find(file, "nearest|closest"),
+            "f[au]rthest|longest|worst|remote",
+            "min",
+        )
+    elif names.is_better_larger(name):
+        said, opposite, wanted = prose.find(file, names.LARGEST), _SMALLEST, "max"
     else:
         return
     if not said or re.search(opposite, source.whole(file), re.I):
@@ -83,8 +85,8 @@ def wrong_end_kept(call: Call) -> None:
     kept = numbers(table[name])[is_kept]
     if (is_wrong := abs(kept - best) > 0).any():
         effect = (
-            f"the script says {said!r}, and the sort puts the other end of {example(name)} first: "
-            f"{out_of(int(is_wrong.sum()), len(kept), 'group')} keep such a value as "
+            f"the script says {said!r}, and the other end of {example(name)} is kept: "
+            f"{out_of(int(is_wrong.sum()), len(kept), 'group')} have such a value as "
             f"{figure(kept[is_wrong][0])} in place of {figure(best[is_wrong][0])}"
         )
         call.warn("sorted_the_wrong_way", effect, "turn the sort round with `ascending`")
@@ -96,7 +98,11 @@ def utc_labelled_as_local_time(node: Any, scope: Scope) -> None:
         return
     zone = scope.value(node.args[0])
     if isinstance(zone, str) and "/" in zone and not re.search("UTC|GMT", zone):
-        if prose.find(scope.file, r"\b(utc|gmt)\b") and not source.mentions("^tz_convert$|^utc$"):
+        is_local = prose.find(
+            scope.file, "not (in )?(utc|gmt)|(are|is|in) local|local (clock|stamp)"
+        )
+        is_in_utc = prose.find(scope.file, r"\b(utc|gmt)\b") and not is_local
+        if is_in_utc and not source.mentions("^tz_convert$|^utc$"):
             effect = (
                 f"the script says that its times are in UTC, and this calls them {example(zone)} "
                 "without moving the clock"
@@ -107,6 +113,8 @@ def utc_labelled_as_local_time(node: Any, scope: Scope) -> None:
 
 @looking_back(ast.Call)
 def other_neighbours_than_stated(node: Any, scope: Scope) -> None:
+    if source.called_name(node) not in ("label", "Rook", "Queen", "from_dataframe"):
+        return
     code = scope.text(node)
     four, eight = (prose.find(scope.file, words) for words in (_FOUR_NEIGHBOURS, _EIGHT_NEIGHBOURS))
     is_plain_label = (

@@ -46,7 +46,9 @@ def _stated_unit(file: str, number: float, actual: Unit) -> tuple[str, float] | 
 @comparing
 def limit_in_another_unit(test: Comparison) -> None:
     unit = unit_named(test.name)
-    if test.limit > 1 and unit and (stated := _stated_unit(test.site.file, test.limit, unit)):
+    if test.limit <= 1 or prose.is_annotated(test.site):
+        return
+    if unit and (stated := _stated_unit(test.site.file, test.limit, unit)):
         effect = (
             f"the script says {stated[0]!r}, and {example(test.name)} is compared with "
             f"{figure(test.limit)}; in that unit the limit is {figure(test.limit * stated[1])}"
@@ -57,6 +59,8 @@ def limit_in_another_unit(test: Comparison) -> None:
 @on("buffer", "dwithin", "sjoin", "sjoin_nearest")
 def distance_in_another_unit(call: Call) -> None:
     crs, reach = shapes_of(call.subject).crs, call.get("distance", call.get("max_distance"))
+    if prose.is_annotated(call.site):
+        return
     if crs and crs.is_projected and isinstance(reach, (int, float)) and reach > 0:
         unit = Unit(crs.axis_info[0].unit_conversion_factor, 1)
         if stated := _stated_unit(call.site.file, reach, unit):
@@ -95,30 +99,14 @@ def feet_never_converted(call: Call) -> None:
             journal.warn("unit_mistaken", site, effect, "use a CRS in metres")
 
 
-@looking_back(ast.Assign)
-def coordinates_in_feet_never_converted(node: Any, scope: Scope) -> None:
-    """The data has no CRS, so only the script's words give its unit."""
-    name = source.assigned_name(node)
-    unit = unit_named(name)
-    if _projected or not unit or not unit.length or re.search(_IMPERIAL, name) or name.isupper():
-        return
-    if journal.has_warned("unit_mistaken") or source.computes_with(*_FEET, within=0.005):
-        return
-    if not source.mentions(f"{_IMPERIAL[4:]}|geod|^cos$|^transform$"):
-        if said := prose.find(scope.file, r"\bin (us survey |square )?feet\b"):
-            effect = f"the script says {said!r}, and nothing converts them before {example(name)}"
-            scope.warn("unit_mistaken", node, name, effect, "multiply lengths by 0.3048")
-
-
 @looking_back(ast.Constant)
 def factor_of_a_unit_that_is_not_there(node: Any, scope: Scope) -> None:
     if not isinstance(node.value, float) and node.value not in (1609, 1852):
         return
-    code = source.whole(scope.file).lower()
     for factors, unit, own_words, other_words in _FACTORS:
-        if any(is_near(node.value, factor) for factor in factors) and not re.search(
-            own_words, code
-        ):
+        if not any(is_near(node.value, factor) for factor in factors):
+            continue
+        if not re.search(rf"(?i){own_words}|\*\* ?{node.value}", source.whole(scope.file)):
             if said := prose.find(scope.file, rf"\b({other_words})s?\b"):
                 effect = f"it is the factor for {unit}, and the script says {said!r}"
                 fix = "use the factor of the data's unit"

@@ -10,19 +10,21 @@ from typing import Any, Sequence
 from ... import source
 from ...describing import example, figure, is_a, is_table, out_of, plural
 from ...wrapping import Call, on
+from .. import names
 from .keys import normal
 from .summaries import MOST_ROWS, as_list
 
 _PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|no|yes", re.I)
-_LARGEST = r"largest|highest|biggest|busiest|densest|longest|greatest"
-_MORE_IS_MORE = re.compile(r"pop|count|total|dens|score|^n_|flights|trips|cases|area", re.I)
 
 
-class LatestSort:
+class Sort:
     labels: Any = None  # of the sorted rows
     keys: Sequence[Any] = ()
     first_key: Any = None  # its values
     is_rising = True
+
+
+latest_sort = Sort()
 
 
 @on("isin", "==", "!=")
@@ -86,14 +88,14 @@ def rows_dropped_for_an_unused_column(call: Call) -> None:
 @on("sort_values")
 def remember_sort(call: Call) -> None:
     table, keys = call.changed, as_list(call.get("by"))
-    LatestSort.labels, LatestSort.keys = table.index, keys
-    LatestSort.first_key = table if table.ndim == 1 else table.get((keys or [None])[0])
-    LatestSort.is_rising = as_list(call.get("ascending", True))[0]
+    latest_sort.labels, latest_sort.keys = table.index, keys
+    latest_sort.first_key = table if table.ndim == 1 else table.get((keys or [None])[0])
+    latest_sort.is_rising = as_list(call.get("ascending", True))[0]
 
 
 def is_sorted(table: Any) -> bool:
     """Whether its rows are those of the latest table that was sorted."""
-    return LatestSort.labels is not None and bool(table.index.equals(LatestSort.labels))
+    return latest_sort.labels is not None and bool(table.index.equals(latest_sort.labels))
 
 
 @on("head", "nsmallest")
@@ -102,14 +104,14 @@ def first_rows_are_not_the_largest(call: Call) -> None:
     if not isinstance(statement, ast.Assign) or len(call.result) == len(call.subject):
         return
     named = source.words(source.segment(call.site.file, statement.targets[0]))
-    key, is_rising = LatestSort.first_key, LatestSort.is_rising
+    key, is_rising = latest_sort.first_key, latest_sort.is_rising
     if call.name == "nsmallest":
         key, is_rising = call.subject[as_list(call.get("columns"))[0]], True
     elif not is_sorted(call.subject):
         return
-    is_largest = any(re.fullmatch(_LARGEST, word) for word in named)
+    is_largest = any(re.fullmatch(names.LARGEST, word) for word in named)
     is_top = any(re.fullmatch(r"top\d*", word) for word in named) and is_table(key)
-    is_largest = is_largest or (is_top and bool(_MORE_IS_MORE.search(str(key.name))))
+    is_largest = is_largest or (is_top and names.is_better_larger(key.name))
     if is_largest and is_rising and is_table(key) and key.dtype.kind in "iuf":
         if "rank" not in str(key.name):
             effect = (

@@ -10,12 +10,12 @@ import numpy as np
 
 from ... import source
 from ...calls import READERS
-from ...describing import example, figure, is_frame, is_table, out_of, plural
+from ...describing import example, figure, is_frame, is_table, out_of
 from ...wrapping import Call, on
 from .. import names
 from ..looking_back import Scope, looking_back
 from . import summaries
-from .summaries import MOST_ROWS, numbers
+from .summaries import MOST_ROWS, as_list
 
 _LEAVE_THEM = "leave the missing values as NaN"
 
@@ -41,7 +41,7 @@ def remember_gaps_of_a_file(call: Call) -> None:
 def remember_averages(call: Call) -> None:
     if call.name == "groupby.agg":
         named = {name: how for name, how in call.given.items() if isinstance(how, (str, tuple))}
-        _averages.update(x for x, how in named.items() if re.search("mean|median", str(how[-9:])))
+        _averages.update(x for x, how in named.items() if as_list(how)[-1] in ("mean", "median"))
     elif is_table(call.result):
         _averages.update(call.result.columns if is_frame(call.result) else [call.result.name])
 
@@ -111,6 +111,11 @@ def _reduced(node: Any, *functions: str) -> Any:
     return (node.args[0] if is_function else holder) if len(node.args) == is_function else None
 
 
+def _are_meant(array: Any, scope: Scope) -> bool:
+    """The script put NaN where a test of the values fails, as for the dry cells of a flood."""
+    return bool(re.search(r"where\([^,]*[<>].*nan\)", scope.text(scope.definition(array))))
+
+
 @looking_back(ast.Call)
 def gaps_fail_the_test(node: Any, scope: Scope) -> None:
     """As in `(heights > 400).mean()`."""
@@ -120,6 +125,8 @@ def gaps_fail_the_test(node: Any, scope: Scope) -> None:
     values, name = scope.numbers(test.left), scope.text(test.left)
     # No distance means that nothing is in reach, so that row rightly fails.
     if values is None or re.search("(?i)dist|time|min|walk|drive|cost|near|_k?m\\b", name):
+        return
+    if _are_meant(test.left, scope):
         return
     if 0.01 < (share := float(np.isnan(values).mean())) < 1:
         effect = (
@@ -137,6 +144,8 @@ def gaps_made_zero_for_a_mean(node: Any, scope: Scope) -> None:
     if source.called_name(filled) != "nan_to_num" or len(filled.args) != 1 or filled.keywords:
         return
     array = filled.args[0].value if isinstance(filled.args[0], ast.Subscript) else filled.args[0]
+    if _are_meant(array, scope):
+        return
     if (values := scope.numbers(array)) is not None and (count := int(np.isnan(values).sum())):
         effect = f"{out_of(count, values.size, 'value')} of `{scope.text(array)}` are missing, and "
         scope.warn(
@@ -163,19 +172,3 @@ def weights_of_the_gaps_counted(node: Any, scope: Scope) -> None:
                 )
                 fix = "add up only the weights of the values that are not NaN"
                 scope.warn("missing_code_in_statistic", node, "/", effect, fix)
-
-
-@on("to_csv", "to_file", "to_parquet")
-def computed_column_is_empty(call: Call) -> None:
-    table = call.subject
-    if not is_frame(table) or not 5 <= len(table) <= MOST_ROWS:
-        return
-    for node in source.nodes(call.site.file):
-        name = source.column_in(node.targets[0]) if isinstance(node, ast.Assign) else None
-        if name not in table.columns or len(list(ast.walk(node.value))) < 4:  # not a constant
-            continue
-        values = numbers(table[name]) if table[name].ndim == 1 else None
-        if values is not None and np.isnan(values).all() and "nan" not in source.words(str(name)):
-            effect = f"{example(name)}, set on line {node.lineno}, is null in all "
-            fix = "look for a key, an index or a CRS that does not match"
-            call.warn("values_made_null", effect + plural(len(values), "row"), fix)

@@ -13,16 +13,14 @@ import pandas as pd
 from ... import journal, source
 from ...describing import example, figure, is_table, out_of, plural
 from ...journal import Site
-from ...wrapping import Call, on
+from ...wrapping import Call, on, run_silently
 from .. import names, prose
 from ..looking_back import Scope, looking_back
 from .summaries import MOST_ROWS, numbers
 
 _SIGNS = {ast.Gt: ">", ast.GtE: ">=", ast.Lt: "<", ast.LtE: "<="}
-_UNIT = re.compile(
-    r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length|depth"
-)
-_FRACTION = re.compile(r"(?i)share|frac|pct|percent|cover|conc|prob|cloud|(^|_)ice($|_)")
+_UNIT = re.compile(r"k?m2?|ha|ft|mi|sq(km|mi|ft|m)|acres|deg|pct|percent|min|minutes|area|length")
+_FRACTION = re.compile(r"(?i)share|frac|pct|percent|cover|captur|complete|prob|cloud|(^|_)ice($|_)")
 _FAR = 50  # times the largest value
 
 
@@ -51,7 +49,7 @@ def _judge(site: Site, name: Any, limit: Any, values: Any) -> None:
     is_number = isinstance(limit, Real) and not isinstance(limit, bool)
     if is_number and values is not None and values.size >= 10 and not np.isnan(values).all():
         for judge in _judges:
-            judge(Comparison(site, str(name), site.call, float(limit), values))
+            run_silently(judge, Comparison(site, str(name), site.call, float(limit), values))
 
 
 @on(*_SIGNS.values())
@@ -87,7 +85,8 @@ def limit_far_from_the_values(test: Comparison) -> None:
 def percentage_against_a_fraction(test: Comparison) -> None:
     if not 0.05 <= test.limit < 1 or len(known := test.values[test.values > 0]) < 10:
         return
-    is_stated = prose.find(test.site.file, prose.number(100 * test.limit) + " ?(%|per ?cent)")
+    stated = prose.number(100 * test.limit) + " ?(%|per ?cent)"
+    is_stated = _FRACTION.search(test.name) and prose.find(test.site.file, stated)
     if is_stated or re.search("(?i)pct|percent", test.name):
         if np.mean(known > 1) > 0.95 and 10 * test.limit < np.median(known) <= 100:
             effect = (

@@ -16,7 +16,7 @@ from ...journal import Site
 from ...wrapping import Call, on
 from .. import names, prose
 from . import origins, summaries
-from .filters import is_sorted
+from .filters import is_sorted, latest_sort
 from .keys import join_keys
 from .summaries import as_list, numbers
 
@@ -67,7 +67,8 @@ def different_rows_dropped(call: Call) -> None:
         return
     if not table.columns.is_unique:
         return
-    if is_sorted(table) and not all(map(names.is_time, subset)):  # it keeps the best of each
+    is_by_track_and_time = all(names.is_time(x) or names.is_track(x) for x in latest_sort.keys)
+    if is_sorted(table) and not is_by_track_and_time:  # it keeps the best of each
         return
     _farther_match_kept(call, subset)
     if not table.index.is_unique or _undoes_a_join(call):
@@ -83,14 +84,15 @@ def different_rows_dropped(call: Call) -> None:
     tracks = [x for x in table.columns if names.is_track(x)][:1]
     is_of_tracks = all(map(names.is_time, subset)) and groups[tracks].nunique().gt(1).any(axis=None)
     is_few = dropped <= _FEW_DROPPED * len(table) or all(map(names.axis_of, map(str, subset)))
-    if is_of_tracks or _has_parts(table) or (is_few and not any(map(names.is_identifier, subset))):
+    if is_of_tracks or _has_parts(call) or (is_few and not any(map(names.is_identifier, subset))):
         _other_features_dropped(call, subset, dropped)
 
 
-def _has_parts(table: Any) -> bool:
+def _has_parts(call: Call) -> bool:
     """Lines or areas with one name are parts of one thing, which `dissolve` would keep."""
-    shapes = shapes_of(table)
-    return shapes is not None and bool(shapes.iloc[:50].length.all())
+    shapes = shapes_of(call.subject)
+    is_measured = re.search(r"\.(length|area|buffer)\b", source.after(call.site))
+    return shapes is not None and bool(is_measured and shapes.iloc[:50].length.all())
 
 
 def _farther_match_kept(call: Call, subset: list[Any]) -> None:
@@ -131,7 +133,9 @@ def _others_at_one_place_dropped(call: Call, subset: list[Any], dropped: int) ->
     """Straight after reading, so that it is not a way to list the places of a table."""
     table = call.subject
     ids = [x for x in table.columns if names.is_identifier(x) and table[x].is_unique]
-    if ids and "read_" in source.text(call.site) and not prose.find(call.site.file, _ONE_EACH):
+    is_summarised = re.search(r"groupby|\.(mean|median|sum)\(", source.after(call.site))
+    is_at_reading = "read_" in source.text(call.site)
+    if ids and is_at_reading and is_summarised and not prose.find(call.site.file, _ONE_EACH):
         effect = (
             f"{out_of(dropped, len(table))} are dropped for lying at the same place as another, "
             f"though each has its own {example(ids[0])}"

@@ -39,6 +39,7 @@ def _across_tracks(call: Call, table: Any) -> bool:
         changes = int((table[name] != table[name].shift()).sum()) - 1
         if 0 < changes == table[name].nunique() - 1 < len(table) / 3:
             parted = rf"""{re.escape(str(name))}\W*(shift|diff|ne|eq|duplicated)\(|cumcount"""
+            parted += rf"""|{re.escape(str(name))}\W* [=!]= \w+\W+{re.escape(str(name))}"""
             parted += r"|head\(1\)|< 0"
             is_one_journey = any(table[x].is_monotonic_increasing for x in _times(table))
             if not is_one_journey and not re.search(parted, source.whole(call.site.file)):

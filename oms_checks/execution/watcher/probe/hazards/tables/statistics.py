@@ -80,7 +80,8 @@ def _keeps_its_name(call: Call, column: Any, function: str) -> bool:
 def _errors_added(call: Call, found: Summary, name: Any, values: Any) -> None:
     groups = found.groups()
     taken, squares = (pd.Series(x).groupby(groups).sum() for x in (values, values**2))
-    if "**" not in source.text(call.site) and (ratios := taken / np.sqrt(squares)).max() > 1.05:
+    is_squared = re.search(r"\*\* ?2|square|\.pow\(", source.whole(call.site.file))
+    if not is_squared and (ratios := taken / np.sqrt(squares)).max() > 1.05:
         effect = (
             f"{example(name)} is an error, and independent errors do not add up: one sum is "
             f"{figure(taken[ratios.idxmax()])}, not {figure(squares[ratios.idxmax()] ** 0.5)}"

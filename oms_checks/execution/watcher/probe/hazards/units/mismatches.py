@@ -96,8 +96,11 @@ def length_taken_for_an_area(node: Any, scope: Scope) -> None:
             continue
         code = scope.text(value)
         sides, rest = _A_SIDE.findall(code), _A_SIDE.sub("", code)
+        if len(sides) != 1 or _ANOTHER_SIDE.search(rest) or code.count("*") > 1:
+            continue
         is_counted = sides == ["0.3048"] or re.search(r"sum\(|count|len\(|\bn_", rest)
-        if len(sides) == 1 and is_counted and not _ANOTHER_SIDE.search(rest):
+        is_an_area = re.search(rf"\b{re.escape(sides[0])} = .*\*", source.whole(scope.file))
+        if is_counted and not is_an_area:
             effect = f"its name says that it is an area, and `{sides[0]}` is of a length and is "
             scope.warn("unit_mistaken", value, name, effect + "used only once", "square it")
 
