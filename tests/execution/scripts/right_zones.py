@@ -18,6 +18,9 @@ found = gpd.overlay(zones, rings)
 regions = zones.assign(land_km2=[1.0, 1.001, 1.002])
 served = gpd.overlay(regions, layer([square(500, side=2000)]))
 found = regions.groupby("side")["land_km2"].sum()
+shares = regions[["zone_id", "land_km2"]].merge(served[["zone_id"]])
+found = shares["land_km2"].sum()
+thinned = homes.assign(row=[0, 0, 1, 2, 3], col=0).drop_duplicates(["row", "col"])
 table = counties().assign(pop_65plus=12.0 + np.arange(24), km2=5.0)
 table["seniors"] = table["pop"] * table["pop_65plus"] / 100
 table["seniors_per_km2"] = table["seniors"] / table["km2"]

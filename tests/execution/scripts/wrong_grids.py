@@ -20,6 +20,7 @@ found = sea["sst"].mean("time")
 found = sea["sst"].sum("time")  # nodata_used_as_data
 found = sea["sst"].sum("time", min_count=1)
 found = sea.assign_coords(lon=sea["lon"] - 180)  # grids_not_aligned
+found = sea.assign_coords(lon=sea.lon + 180)  # grids_not_aligned
 found = np.cos(sea["lat"])  # angle_unit_mistaken
 bearing = lons
 found = np.sin(bearing)  # angle_unit_mistaken

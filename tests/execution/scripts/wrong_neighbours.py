@@ -22,6 +22,8 @@ north = table[table["homes"] > 450]
 places = np.column_stack([north["homes"], north["income"]])
 tree = cKDTree(places)
 apart, nearest = tree.query(places)  # nearest_is_itself
+some = np.arange(5)
+found = tree.query(places[some])  # nearest_is_itself
 found = table["pop"].to_numpy()[nearest]  # index_misaligned
 relabelled = north.sort_values("pop", ascending=False).reset_index(drop=True).sort_values("pop")
 found = relabelled.loc[nearest]  # index_misaligned

@@ -22,6 +22,7 @@ _IDENTIFIER = re.compile(
 _TIME = re.compile(
     r"(?i)(iso_?)?(time|timestamp|date)(_utc|_local)?|slot|\w*date_?time|year|\w*sequence|seq"
 )
+_CELL_NUMBER = re.compile(r"(?i)(grid_|cell_)?(col|row|ix|iy|gx|gy|i|j)s?")
 _TRACK = re.compile(
     r"(?i)track|trip|storm|route|vehicle|ship|vessel|mmsi|animal|bird|individual|collar|device|taxi"
     r"|shape_id|^(sid|name)$"
@@ -40,6 +41,11 @@ def _has(pattern: re.Pattern[str], name: object) -> bool:
 
 def is_identifier(name: object) -> bool:
     return _has(_IDENTIFIER, name)
+
+
+def is_cell_number(name: object) -> bool:
+    """A row or a column of a grid."""
+    return bool(_CELL_NUMBER.fullmatch(str(name)))
 
 
 def is_time(name: object) -> bool:

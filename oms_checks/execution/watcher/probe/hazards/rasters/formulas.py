@@ -15,6 +15,7 @@ from ..looking_back import Scope, looking_back
 from ..tables.limits import Comparison, comparing
 
 _IS_AN_ANGLE = re.compile(r"\b(a(rc)?tan|tan|arccos)\(|slope\w* = .*a(rc)?tan2")
+_A_WINDOW = re.compile(r"Window|\[[^]:,]+:[^]:,]+, [^]:,]+:[^]:,]+\]")
 # The band that an index subtracts from, and the one that it subtracts.
 _INDICES = {"ndvi": ("nir", "red"), "nbr": ("nir", "swir"), "ndbi": ("swir", "nir")}
 _INDICES.update(mndwi=("green", "swir"), ndsi=("green", "swir"), ndmi=("nir", "swir"))
@@ -81,7 +82,7 @@ def index_with_its_bands_exchanged(node: Any, scope: Scope) -> None:
 def place_rounded_to_a_cell(node: Any, scope: Scope) -> None:
     if source.called_name(node) not in ("rowcol", "index"):
         return
-    is_of_a_window = re.search(r"Window|\[[^]:,]+:[^]:,]+, [^]:,]+:[^]:,]+\]", source.whole(scope.file))
+    is_of_a_window = _A_WINDOW.search(source.whole(scope.file))
     if re.search(r"op=(\w+\.)?(round|rint|around)\b", scope.text(node)) and not is_of_a_window:
         effect = "rounding puts three places in four in a neighbouring cell"
         scope.warn("grids_not_aligned", node, source.called_name(node), effect, "leave out `op`")

@@ -89,11 +89,13 @@ def longitudes_shifted_and_not_wrapped(node: Any, scope: Scope) -> None:
     else:
         given = [(item.arg or "", item.value) for item in node.keywords]
     for name, value in given:
-        if not source.is_operation(value, ast.Sub) or getattr(value.right, "value", None) != 180:
+        is_moved = source.is_operation(value, ast.Sub) or source.is_operation(value, ast.Add)
+        if not is_moved or getattr(value.right, "value", None) != 180:
             continue
         is_plain = isinstance(value.left, (ast.Subscript, ast.Attribute))
         if is_plain and axis_of(name) == axis_of(scope.text(value.left)) == "x":
-            if not source.mentions("^(roll|mod)$") and "% 360" not in source.whole(scope.file):
+            is_wrapped_later = re.search(r"(?i)lon\w*\W* % 360", source.whole(scope.file))
+            if not source.mentions("^(roll|mod)$") and not is_wrapped_later:
                 effect = "every longitude moves by 180 degrees, to the other side of the earth"
                 fix = "wrap them with `(lon + 180) % 360 - 180`"
-                scope.warn("grids_not_aligned", value, "- 180", effect, fix)
+                scope.warn("grids_not_aligned", value, "180", effect, fix)

@@ -13,10 +13,9 @@ from ... import source
 from ...describing import figure, is_frame, out_of, shapes_of
 from ...wrapping import Call, on
 from ..looking_back import Scope, looking_back
-from ..names import axis_of
+from ..names import axis_of, is_cell_number
 
 _MOST_SHAPES = 200_000
-_A_CELL_NUMBER = re.compile(r"(?i)(grid_|cell_)?(col|row|ix|iy|gx|gy|i|j)s?")
 
 _voronoi: deque[tuple[Any, list[Any], Any]] = deque(maxlen=1)
 
@@ -54,7 +53,7 @@ def grid_stops_short(call: Call) -> None:
 def place_rounded_to_a_square(node: Any, scope: Scope) -> None:
     name = source.assigned_name(node)
     is_rounded = re.search(r"/ \w+\)\.round\(\)|\b(round|rint)\(.* / \w+\)", scope.text(node.value))
-    if not (_A_CELL_NUMBER.fullmatch(name) and is_rounded):
+    if not (is_cell_number(name) and is_rounded):
         return
     has_edges = source.mentions("^(box|from_origin|rasterio)$")
     if has_edges and not source.takes_a_half(scope.file):

@@ -30,12 +30,15 @@ def _searched_points(node: Any, scope: Scope) -> Any:
 @looking_back(ast.Call)
 def point_finds_itself(node: Any, scope: Scope) -> None:
     points = _searched_points(node, scope)
-    if points is None or not np.array_equal(points, scope.numbers(node.args[0])):
+    asked = node.args[0] if points is not None else None
+    if isinstance(asked, ast.Subscript) and isinstance(source.index_of(asked), ast.Name):
+        asked = asked.value  # some of the points
+    if points is None or not np.array_equal(points, scope.numbers(asked)):
         return
     counts = [scope.value(x) for x in (*node.args[1:2], *(x.value for x in node.keywords))]
     is_of_others = counts in ([], [1]) or prose.find(scope.file, _OF_OTHERS)
     if is_of_others and counts != [2] and not _SKIPS_THE_FIRST.search(source.whole(scope.file)):
-        effect = f"each of {plural(len(points), 'point')} finds itself first, at a distance of 0"
+        effect = f"it searches the same {len(points):,} points, so each finds itself first"
         fix = "ask for one more neighbour, and leave out the first"
         scope.warn("nearest_is_itself", node, "query", effect, fix)
 

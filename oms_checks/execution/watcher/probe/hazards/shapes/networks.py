@@ -182,15 +182,18 @@ def routed_only_as_the_lines_were_drawn(call: Call) -> None:
 def lines_that_nearly_meet(call: Call) -> None:
     """The nodes are coordinates, and a large part of the graph stops just short of the rest."""
     graph = call.subject
-    node = next(iter(graph), None)
-    if not isinstance(node, tuple) or not 20 <= len(graph) <= _MOST_EDGES // 4:
+    if not 20 <= len(graph) <= _MOST_EDGES // 4 or not journal.is_new(("gaps", id(graph))):
         return
-    if not all(isinstance(x, float) for x in node) or not journal.is_new(("gaps", id(graph))):
+    places = [x for x in graph if isinstance(x, tuple) and isinstance(x[0], float)]
+    if len(places) < 0.9 * len(graph):
         return
-    largest, *others = sorted(nx.connected_components(nx.Graph(graph.edges())), key=len)[::-1]
+    graph = nx.Graph(graph.subgraph(places).edges())
+    largest, *others = sorted(nx.connected_components(graph), key=len, reverse=True) or [set()]
+    if not others or len(others) >= nx.number_connected_components(nx.Graph(call.subject.edges())):
+        return  # other nodes, such as stations, join the parts
     main = np.array(sorted(largest))[:, :2]
     for part in (x for x in others if len(x) > 0.1 * len(graph)):
-        ends = sorted(x for x in part if len(set(nx.all_neighbors(graph, x))) == 1)[:200]
+        ends = sorted(x for x in part if graph.degree(x) == 1)[:200]
         gap = min((np.hypot(*(main - end[:2]).T).min() for end in ends), default=np.inf)
         if gap < 0.002 * np.hypot(*np.ptp(main, axis=0)):
             effect = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import weakref
 from collections import deque
 from typing import Any, NamedTuple
@@ -90,9 +91,8 @@ def whole_amounts_added(call: Call) -> None:
             if not total.is_chosen and (has_new_columns or not names.is_amount(total.column.name)):
                 continue
             name, rows = origins.find(cut.index, cut.values, total.column)
-            if rows is None or _is_of_the_wholes(
-                summaries.table_of(call, found, total.column), cut
-            ):
+            table = summaries.table_of(call, found, total.column)
+            if rows is None or _is_of_the_wholes(table, name, cut):
                 continue
             values, shares = cut.values[name][rows], np.minimum(cut.shares[name][rows], 1)
             taken, shared = np.nansum(values), np.nansum(values * shares)
@@ -107,9 +107,13 @@ def whole_amounts_added(call: Call) -> None:
                 call.notes["is_of_pieces"] = True  # a join can give the same rows
 
 
-def _is_of_the_wholes(table: Any, cut: Cut) -> bool:
+def _is_of_the_wholes(table: Any, name: Any, cut: Cut) -> bool:
     """Where each shape has one piece, a column of the uncut layer has the pieces' values."""
-    return any(table is whole() for whole in cut.wholes) and table is not None
+    if table is None:
+        return False
+    is_once_each = len(np.unique(cut.values[name])) == len(cut.index)
+    is_their_area = is_once_each and shapes_of(table) is None and re.search("area|km2", str(name))
+    return bool(is_their_area) or any(table is whole() for whole in cut.wholes)
 
 
 @on("overlay")

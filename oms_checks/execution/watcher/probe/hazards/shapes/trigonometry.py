@@ -255,14 +255,13 @@ def sine_of_a_direction_in_degrees(node: Any, scope: Scope) -> None:
 
 @looking_back(ast.BinOp)
 def cells_as_large_as_on_the_equator(node: Any, scope: Scope) -> None:
-    """The earth's radius is squared, and nothing in the code depends on the latitude."""
-    radius = scope.value(node.left) if isinstance(node.op, ast.Pow) else None
-    if not isinstance(radius, (int, float)) or source.mentions("^(cos|sin)$"):
+    """A length on the earth is squared, and nothing in the code depends on the latitude."""
+    if not isinstance(node.op, ast.Pow) or source.mentions("^(cos|sin)$"):
         return
-    is_a_radius = any(abs(radius / x - 1) < 0.003 for x in _RADIUS.values())
-    if is_a_radius and source.mentions("^(radians|deg2rad)$"):
-        effect = (
-            "each cell is given its area on the equator, which at the latitude 60 is twice the "
-        )
+    factors = (scope.value(part) for part in ast.walk(scope.definition(node.left)))
+    numbers = [x for x in (scope.value(node.left), *factors) if isinstance(x, (int, float))]
+    has_a_radius = any(abs(x / radius - 1) < 0.003 for x in numbers for radius in _RADIUS.values())
+    if has_a_radius and source.mentions("^(radians|deg2rad)$"):
+        effect = "each cell gets its area on the equator, which is twice the true one at 60 degrees"
         fix = "multiply by the cosine of the latitude"
-        scope.warn("measured_in_degrees", node, scope.text(node), effect + "true one", fix)
+        scope.warn("measured_in_degrees", node, scope.text(node), effect, fix)

@@ -65,7 +65,7 @@ def different_rows_dropped(call: Call) -> None:
     table, subset = call.subject, as_list(call.get("subset"))
     if not subset or call.result is None or not len(call.result) < len(table) <= _MOST_ROWS:
         return
-    if not table.columns.is_unique:
+    if not table.columns.is_unique or all(map(names.is_cell_number, subset)):
         return
     is_by_track_and_time = all(names.is_time(x) or names.is_track(x) for x in latest_sort.keys)
     if is_sorted(table) and not is_by_track_and_time:  # it keeps the best of each
