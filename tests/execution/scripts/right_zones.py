@@ -50,4 +50,6 @@ found = (table["level"] > 5).mean()
 table.loc[table["level"] > 20, "level"] = np.nan
 depth = np.where(table["pop"] < 9000, table["homes"], np.nan)
 found = (depth > 420).mean()
+close = gpd.sjoin_nearest(homes, roads, max_distance=200, distance_col="away")
+is_in_reach = close["away"].max() <= 200 and len(close) > 0
 table.to_csv("out.csv")

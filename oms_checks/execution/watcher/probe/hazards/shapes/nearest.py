@@ -61,7 +61,7 @@ def farthest_rows_dropped(call: Call) -> None:
     if re.search(_MATCHING, f"{around} {source.text(call.site)} {name}", re.I):
         return
     is_summarised = re.search(
-        r"\.(mean|median|max|quantile|describe)\(| > ", source.after(call.site)
+        r"\.(mean|median|quantile|describe)\(|\] > (?!0\b)", source.after(call.site)
     )
     lost = int((~call.subject.index.isin(call.result.index)).sum())
     is_stated = prose.find(call.site.file, rf"within (?:{limit:g} ?m|{limit / 1000:g} ?km)\b")
@@ -148,7 +148,9 @@ def nearer_candidates_left_out(call: Call) -> None:
 
 def _are_mixed(kept: Any, others: Any) -> bool:
     """Then no border parts them, whatever the filter's column is called."""
-    hull = kept.geometry.values.union_all().convex_hull
+    from shapely.geometry import GeometryCollection
+
+    hull = GeometryCollection(list(kept.dropna())).convex_hull
     return bool(others.within(hull).mean() > 0.2)
 
 

@@ -184,16 +184,15 @@ def lines_that_nearly_meet(call: Call) -> None:
     graph = call.subject
     if not 20 <= len(graph) <= _MOST_EDGES // 4 or not journal.is_new(("gaps", id(graph))):
         return
-    places = [x for x in graph if isinstance(x, tuple) and isinstance(x[0], float)]
-    if len(places) < 0.9 * len(graph):
-        return
-    graph = nx.Graph(graph.subgraph(places).edges())
-    largest, *others = sorted(nx.connected_components(graph), key=len, reverse=True) or [set()]
-    if not others or len(others) >= nx.number_connected_components(nx.Graph(call.subject.edges())):
-        return  # other nodes, such as stations, join the parts
-    main = np.array(sorted(largest))[:, :2]
+    find = nx.weakly_connected_components if graph.is_directed() else nx.connected_components
+    parts = (
+        sorted(x for x in part if isinstance(x, tuple) and isinstance(x[0], float))
+        for part in find(graph)
+    )
+    largest, *others = sorted(parts, key=len, reverse=True)
     for part in (x for x in others if len(x) > 0.1 * len(graph)):
-        ends = sorted(x for x in part if graph.degree(x) == 1)[:200]
+        main = np.array(largest)[:, :2]
+        ends = [x for x in part if len(set(nx.all_neighbors(graph, x))) == 1][:200]
         gap = min((np.hypot(*(main - end[:2]).T).min() for end in ends), default=np.inf)
         if gap < 0.002 * np.hypot(*np.ptp(main, axis=0)):
             effect = (
