@@ -55,17 +55,14 @@ def farthest_rows_dropped(call: Call) -> None:
     name, limit = call.get("distance_col"), call.get("max_distance")
     if not (name and limit) or call.get("how", "inner") != "inner":
         return
-    around = "\n".join(
-        source.parsed(call.site.file)[0][max(call.site.line - 4, 0) : call.site.line]
-    )
-    if re.search(_MATCHING, f"{around} {source.text(call.site)} {name}", re.I):
+    lines, later = source.parsed(call.site.file)[0], source.after(call.site)
+    before = " ".join(lines[max(call.site.line - 4, 0) : call.site.line])
+    if re.search(_MATCHING, f"{before} {source.text(call.site)} {name}", re.I):
         return
-    is_summarised = re.search(
-        r"\.(mean|median|quantile|describe)\(|\] > (?!0\b)", source.after(call.site)
-    )
+    is_summarised = re.search(r"\.(mean|median|quantile|describe)\(|\] > (?!0\b)", later)
     lost = int((~call.subject.index.isin(call.result.index)).sum())
     is_stated = prose.find(call.site.file, rf"within (?:{limit:g} ?m|{limit / 1000:g} ?km)\b")
-    if lost and is_summarised and not is_stated and name in source.after(call.site):
+    if lost and is_summarised and not is_stated and name in later:
         effect = (
             f"{out_of(lost, len(call.subject))} have nothing within {figure(limit)} and are "
             "dropped, so the distances that follow leave out the farthest"

@@ -191,7 +191,7 @@ def lines_that_nearly_meet(call: Call) -> None:
     )
     largest, *others = sorted(parts, key=len, reverse=True)
     for part in (x for x in others if len(x) > 0.1 * len(graph)):
-        main = np.array(largest)[:, :2]
+        main: Any = np.array(largest)[:, :2]
         ends = [x for x in part if len(set(nx.all_neighbors(graph, x))) == 1][:200]
         gap = min((np.hypot(*(main - end[:2]).T).min() for end in ends), default=np.inf)
         if gap < 0.002 * np.hypot(*np.ptp(main, axis=0)):

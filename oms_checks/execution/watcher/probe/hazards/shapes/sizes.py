@@ -19,6 +19,7 @@ from ..tables.summaries import numbers
 
 _MOST_SHAPES, _MOST_ZONES = 100_000, 500
 _OWN_AREA = re.compile(r"(?i)((cell|patch|block|land)_)?(area|(area_)?(ha|km2|m2|sqkm|acres))")
+_MEANT_AS_DISCS = r"cumulat|nested|overlap(s|ping)?\b|within (each|\d)"
 _A_RING = re.compile(r"(?i)(^|_)(ring|band|annul|donut)")
 
 _before_exploding: deque[tuple[Site, Any, Any]] = deque(maxlen=4)
@@ -38,10 +39,8 @@ def one_area_for_unequal_cells(call: Call) -> None:
         return
     if not _OWN_AREA.fullmatch(str(call.other)) or not 4 <= len(shapes) <= _MOST_SHAPES:
         return
-    areas = shapes.area.to_numpy()
-    if (cut := areas < 0.9 * np.nanmax(areas)).any() and not (
-        shapes.crs and shapes.crs.is_geographic
-    ):
+    areas, is_in_degrees = shapes.area.to_numpy(), shapes.crs and shapes.crs.is_geographic
+    if not is_in_degrees and (cut := areas < 0.9 * np.nanmax(areas)).any():
         effect = (
             f"every row gets the {example(call.other)} {figure(value)}, and "
             f"{out_of(int(cut.sum()), len(areas), 'shape')} are smaller than the largest"
@@ -76,13 +75,11 @@ def area_of_the_whole_used_for_a_part(call: Call) -> None:
 @on("overlay", "sjoin")
 def discs_taken_for_rings(call: Call) -> None:
     file, statement = call.site.file, source.statement(call.site)
-    undoing = "diff|difference" + (
-        "|min|idxmin|drop_duplicates|first" if call.name == "sjoin" else ""
-    )
-    takes_the_inner_off = re.search(rf"\.({undoing})\(", source.after(call.site))
-    if takes_the_inner_off or prose.find(
-        file, "cumulat|nested|overlap(s|ping)?\\b|within (each|\\d)"
-    ):
+    undoing = "diff|difference"
+    if call.name == "sjoin":  # each row may keep only its innermost disc
+        undoing += "|min|idxmin|drop_duplicates|first"
+    is_undone = re.search(rf"\.({undoing})\(", source.after(call.site))
+    if is_undone or prose.find(file, _MEANT_AS_DISCS):
         return
     for node in ast.walk(statement or ast.Pass()):
         if not isinstance(node, ast.Name) or not _A_RING.search(node.id):

@@ -28,6 +28,7 @@ _WITH_THOSE_BELOW = (
     r"|(?<!no )(?:more than|greater than|above|exceeds?|exceeding) N"
 )
 _PERIOD = re.compile(r"\b((?:18|19|20)\d\d) ?(?:-|\u2013|to|through) ?((?:18|19|20)?\d\d)\b(?!-)")
+_LEFT_OUT_ON_PURPOSE = "held out|hold-?out|exclud|train"
 _MONTHS = [name.lower() for name in calendar.month_abbr]
 
 
@@ -77,13 +78,9 @@ def last_of_a_range_left_out(call: Call) -> None:
             rf"\b{_MONTHS[first]}[a-z]{{0,6}} ?(-|\u2013|to|through) ?{_MONTHS[stop]}[a-z]{{0,6}}"
         )
         said = prose.find(file, months)
-    is_meant = prose.find(file, "held out|hold-?out|exclud|train")
-    if (
-        said
-        and not is_meant
-        and source.mentions("^a?range$")
-        and (lost := int((column == stop).sum()))
-    ):
+    if not said or not source.mentions("^a?range$") or prose.find(file, _LEFT_OUT_ON_PURPOSE):
+        return
+    if lost := int((column == stop).sum()):
         effect = f"the script says {said!r}, and the range ends before {stop}, so it leaves out "
         fix = f"a range leaves out its end, so end it at {stop + 1}"
         call.warn("comment_contradicted", effect + out_of(lost, len(column)), fix)
@@ -91,10 +88,8 @@ def last_of_a_range_left_out(call: Call) -> None:
 
 @looking_back(ast.Assign)
 def years_counted_one_short(node: Any, scope: Scope) -> None:
-    if (
-        not source.is_operation(node.value, ast.Sub)
-        or "year" not in scope.text(node.targets[0]).lower()
-    ):
+    is_of_years = "year" in source.assigned_name(node).lower()
+    if not is_of_years or not source.is_operation(node.value, ast.Sub):
         return
     ends = node.value.right, node.value.left
     first, last = map(scope.value, ends)
