@@ -149,6 +149,24 @@ def test_warnings_tracebacks_pickles_and_files_are_as_without_the_watcher(tmp_pa
 
 @pytest.mark.integration
 @pytest.mark.fresh_interpreter
+@pytest.mark.parametrize(
+    ("script", "unused"),
+    [
+        (
+            "import rasterio\n"
+            "with rasterio.open('a.tif', 'w', 'GTiff', 1, 1, 1, dtype='uint8'): pass\n",
+            "pandas",
+        ),
+        ("import networkx\nnetworkx.shortest_path(networkx.path_graph(30), 0, 2)\n", "numpy"),
+    ],
+)
+def test_the_watcher_loads_no_library_that_the_script_does_not(tmp_path, script, unused):
+    done, events = run_script(tmp_path, f"{script}import sys\nprint({unused!r} in sys.modules)\n")
+    assert (done.stdout.strip(), events.unexamined) == ("False", [])
+
+
+@pytest.mark.integration
+@pytest.mark.fresh_interpreter
 def test_a_million_calls_make_few_events(tmp_path):
     code = (
         "import pandas as pd\n"

@@ -213,6 +213,12 @@ def only_reports(site: Site) -> bool:
     return isinstance(node, ast.Assert) or (name in _REPORTING and "file=" not in text(site))
 
 
+def warn_unless_reported(code: str, site: Site, effect: str, fix: str) -> None:
+    """A value that is only printed spoils no result."""
+    if not only_reports(site):
+        journal.warn(code, site, effect, fix)
+
+
 def is_imported(file: str) -> bool:
     """Whether it is a module, whose names another file may use."""
     main = getattr(sys.modules.get("__main__"), "__file__", None)

@@ -80,8 +80,7 @@ class Call:
     def warn(self, code: str, effect: str, fix: str) -> None:
         from . import source  # not at the start of every Python, since it loads `ast`
 
-        if not source.only_reports(self.site):
-            journal.warn(code, self.site, effect, fix)
+        source.warn_unless_reported(code, self.site, effect, fix)
 
 
 def on(*calls: str, before: bool = False) -> Callable[[Callable[[Call], None]], Any]:

@@ -45,9 +45,7 @@ class Scope:
         return source.segment(self.file, node)
 
     def warn(self, code: str, node: Any, call: str, effect: str, fix: str) -> None:
-        site = Site(self.file, node.lineno, call)
-        if not source.only_reports(site):
-            journal.warn(code, site, effect, fix)
+        source.warn_unless_reported(code, Site(self.file, node.lineno, call), effect, fix)
 
     def definition(self, node: Any) -> Any:
         """For a name, the expression that was last assigned to it. Any other node is its own."""

@@ -22,9 +22,8 @@ _ROW_FIRST = re.compile(r"\(?(rows?)\b[^,]*, (cols?|columns?)\b[^,]*")
 
 _ROWS_THEN_COLUMNS = r"\b(nonzero|indices|center_of_mass)\((?!.*::-1)"
 
-_covered: dict[
-    Site, tuple[Any, Any]
-] = {}  # the cells of a line's zones so far: by centre, by touch
+# The cells of a line's zones so far: those whose centres they hold, and those that they touch.
+_covered: dict[Site, tuple[Any, Any]] = {}
 
 
 def _exchanged(file: str, node: Any) -> Any:
@@ -131,12 +130,9 @@ def cells_counted_in_several_zones(call: Call) -> None:
 def cells_turned_upside_down(call: Call) -> None:
     array = call.subject if call.name == "reproject" else call.get("raster")
     transform = call.get("src_transform", call.get("affine"))
-    for read in cells.reads:
-        if not isinstance(array, np.ndarray) or (array.shape, transform) != (
-            read.shape,
-            read.transform,
-        ):
-            continue
+    if not isinstance(array, np.ndarray):
+        return
+    for read in (x for x in cells.reads if x.shape == array.shape and x.transform == transform):
         as_given, turned = (
             np.mean(x.flat[read.spots] == read.values) for x in (array, array[::-1])
         )

@@ -65,17 +65,15 @@ def slope_in_another_unit_than_its_limit(test: Comparison) -> None:
 
 @looking_back(ast.Assign)
 def index_with_its_bands_exchanged(node: Any, scope: Scope) -> None:
-    bands = next(
-        (_INDICES[x] for x in source.words(source.assigned_name(node)) if x in _INDICES), None
-    )
+    name = source.assigned_name(node)
+    if not (bands := next((_INDICES[x] for x in source.words(name) if x in _INDICES), None)):
+        return
     ratios: Any = (x for x in ast.walk(node.value) if source.is_operation(x, ast.Div))
-    for top in (x.left for x in ratios if bands and source.is_operation(x.left, ast.Sub)):
+    for top in (x.left for x in ratios if source.is_operation(x.left, ast.Sub)):
         first, second = scope.text(top.left), scope.text(top.right)
-        if bands and bands[1] in first.lower() and bands[0] in second.lower():
+        if bands[1] in first.lower() and bands[0] in second.lower():
             effect = f"it subtracts {bands[0]} from {bands[1]}, so every value has the wrong sign"
-            scope.warn(
-                "name_contradicted", node, source.assigned_name(node), effect, "exchange the two"
-            )
+            scope.warn("name_contradicted", node, name, effect, "exchange the two")
 
 
 @looking_back(ast.Call)

@@ -74,9 +74,10 @@ def gaps_summed_to_zero(call: Call) -> None:
         return
     if "min_count" in call.given or "skipna" in call.given or grid.dtype.kind != "f":
         return
+    if re.search(r"\.where\(|> 0\b", source.whole(call.site.file)):  # it masks them itself
+        return
     is_empty = grid.isnull().all([x for x in grid.dims if x not in result.dims])
-    is_masked = re.search(r"\.where\(|> 0\b", source.whole(call.site.file))
-    if (count := int(is_empty.sum())) and not is_masked:
+    if count := int(is_empty.sum()):
         effect = f"{out_of(count, result.size, 'cell')} have no data at all, and their sum is 0"
         call.warn("nodata_used_as_data", effect, "pass `min_count=1`")
 

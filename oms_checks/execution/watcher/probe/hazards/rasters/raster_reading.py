@@ -93,8 +93,7 @@ def nodata_in_a_statistic(call: Call) -> None:
         note_raw_values(read, array)
         if read.hole_count and (effect := _nodata_taken(read, array, is_mean)):
             site = call.site._replace(call="mean" if is_mean else "sum")
-            if not source.only_reports(site):
-                journal.warn("nodata_used_as_data", site, effect, _MASK)
+            source.warn_unless_reported("nodata_used_as_data", site, effect, _MASK)
             return
 
 

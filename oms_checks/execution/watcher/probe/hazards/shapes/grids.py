@@ -85,7 +85,7 @@ def remember_voronoi_cells(call: Call) -> None:
 @on("set_geometry", "GeoDataFrame", "assign")
 def voronoi_cells_paired_by_position(call: Call) -> None:
     table = call.changed
-    if not _voronoi or not is_frame(table) or table.shape[1] < 2 or shapes_of(table) is None:
+    if not _voronoi or not is_frame(table) or shapes_of(table) is None:
         return
     points, columns, cells = _voronoi[0]
     if call.name == "assign" and call.other != table.geometry.name:

@@ -14,6 +14,7 @@ from ... import journal, source
 from ...calls import SAVING
 from ...describing import crs_name, figure, is_a, is_table, metres, plural, shapes_of
 from ...wrapping import Call, on
+from ..units.algebra import FOOT_FACTORS
 from . import earth
 
 _MEASURES = ("area", "length", "distance", "buffer", "dwithin", "sjoin_nearest", "sjoin")
@@ -29,8 +30,6 @@ _METRIC = re.compile(
     r"(?<=[a-z\d])[_ ]?(?<![a-z])(m2?|km2?|ha|sqk?m)(?![a-z\d.(\[])|met(re|er)s?\b|hectare", re.I
 )
 _IMPERIAL = r"(?<![a-z])(sq)?(ft2?|feet|foot|mi|miles?|acres?)(?![a-z])"
-_CONVERSIONS = [0.3048, 3.28084, 0.092903, 10.7639, 43560, 5280, 107639, 3280.84, 0.0003048]
-_CONVERSIONS += [9.2903e-8, 9.2903e-6, 10_763_910, 3937]
 _TO_FEET = r"\* (5_?280|3\.28\d*)\b(?! ?/)"
 _TO_METRES = r"\* (1_?609(\.\d+)?|0\.3048)\b(?! ?/)"
 _METRES_IN = {"km": 1000, "mi": 1609.344, "mile": 1609.344, "miles": 1609.344}
@@ -193,7 +192,7 @@ def _in_other_unit(call: Call, crs: Any, reach: float | None) -> None:
             effect = f"the code gives the distance as {figure(reach)} {named}, but in {system} "
             call.warn("unit_mistaken", effect + f"that number is {metres(reach * unit)}", fix)
     elif in_feet and _METRIC.search(_result_name(call)):
-        is_converted = source.computes_with(*_CONVERSIONS, within=0.005)
+        is_converted = source.computes_with(*FOOT_FACTORS, within=0.005)
         if not (is_converted or source.mentions(f"{_IMPERIAL}|unit_conv")):
             times = unit ** (-2 if call.name == "area" else -1)
             effect = (

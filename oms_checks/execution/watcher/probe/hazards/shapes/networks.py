@@ -8,7 +8,6 @@ import re
 from typing import Any
 
 import networkx as nx
-import numpy as np
 
 from ... import journal, source
 from ...describing import example, figure, out_of, plural
@@ -185,12 +184,13 @@ def lines_that_nearly_meet(call: Call) -> None:
     if not 20 <= len(graph) <= _MOST_EDGES // 4 or not journal.is_new(("gaps", id(graph))):
         return
     find = nx.weakly_connected_components if graph.is_directed() else nx.connected_components
-    parts = (
-        sorted(x for x in part if isinstance(x, tuple) and isinstance(x[0], float))
-        for part in find(graph)
-    )
+    if len(components := list(find(graph))) < 2:
+        return
+    parts = [sorted(filter(_is_a_place, nodes)) for nodes in components]
     largest, *others = sorted(parts, key=len, reverse=True)
     for part in (x for x in others if len(x) > 0.1 * len(graph)):
+        import numpy as np  # not at the top, since NetworkX runs without it
+
         main: Any = np.array(largest)[:, :2]
         ends = [x for x in part if len(set(nx.all_neighbors(graph, x))) == 1][:200]
         gap = min((np.hypot(*(main - end[:2]).T).min() for end in ends), default=np.inf)
@@ -200,3 +200,7 @@ def lines_that_nearly_meet(call: Call) -> None:
                 f"{figure(gap)} short of the rest"
             )
             call.warn("lines_not_joined", effect, "snap the ends of the lines, or add an edge")
+
+
+def _is_a_place(node: Any) -> bool:
+    return isinstance(node, tuple) and isinstance(node[0], float)

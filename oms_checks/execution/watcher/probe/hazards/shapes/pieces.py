@@ -91,8 +91,9 @@ def whole_amounts_added(call: Call) -> None:
             if not total.is_chosen and (has_new_columns or not names.is_amount(total.column.name)):
                 continue
             name, rows = origins.find(cut.index, cut.values, total.column)
-            table = summaries.table_of(call, found, total.column)
-            if rows is None or _is_of_the_wholes(table, name, cut):
+            if rows is None:
+                continue
+            if _is_of_the_wholes(summaries.table_of(call, found, total.column), name, cut):
                 continue
             values, shares = cut.values[name][rows], np.minimum(cut.shares[name][rows], 1)
             taken, shared = np.nansum(values), np.nansum(values * shares)

@@ -15,7 +15,7 @@ from ...describing import example, figure, is_frame, is_table, out_of, shapes_of
 from ...journal import Site
 from ...wrapping import Call, on
 from .. import names, prose, scopes
-from ..tables.summaries import numbers
+from ..tables.summaries import is_proportional, numbers
 
 _MOST_SHAPES, _MOST_ZONES = 100_000, 500
 _OWN_AREA = re.compile(r"(?i)((cell|patch|block|land)_)?(area|(area_)?(ha|km2|m2|sqkm|acres))")
@@ -24,12 +24,6 @@ _A_RING = re.compile(r"(?i)(^|_)(ring|band|annul|donut)")
 
 _before_exploding: deque[tuple[Site, Any, Any]] = deque(maxlen=4)
 _coverage: deque[tuple[Site, Any, Any]] = deque(maxlen=2)
-
-
-def _is_proportional(values: Any, areas: Any) -> bool:
-    if values is None or len(values) != len(areas) or not np.nansum(values):
-        return False
-    return bool(np.allclose(values / values.sum(), areas / areas.sum(), rtol=1e-3, atol=0))
 
 
 @on("assign")
@@ -56,7 +50,7 @@ def remember_areas_of_the_wholes(call: Call) -> None:
     if ".area" in source.after(call.site):  # the parts are measured too
         return
     for name in (x for x in whole.columns if _OWN_AREA.fullmatch(str(x))):
-        if _is_proportional(numbers(whole[name]), shapes_of(whole).area.to_numpy()):
+        if is_proportional(numbers(whole[name]), shapes_of(whole).area.to_numpy()):
             _before_exploding.append((call.site, name, numbers(parts[name])))
 
 
@@ -119,7 +113,7 @@ def density_over_ground_without_data(call: Call) -> None:
         return
     for site, areas, covered in _coverage:
         shares = covered / areas
-        if _is_proportional(numbers(call.other), areas) and (shares[shares > 0] < 0.75).any():
+        if is_proportional(numbers(call.other), areas) and (shares[shares > 0] < 0.75).any():
             effect = (
                 f"{example(name)} is divided by each zone's whole area, and the layer of the "
                 f"`overlay` on line {site.line} covers as little as "

@@ -1,4 +1,4 @@
-"""Weights, choices, time zones, datums and neighbours that are not those that the script names."""
+"""Weights, time zones, datums and neighbours that are not those that the script names."""
 
 from __future__ import annotations
 
@@ -7,23 +7,20 @@ import re
 from typing import Any
 
 from ... import source
-from ...describing import example, figure, metres, out_of, shapes_of
+from ...describing import example, metres, shapes_of
 from ...wrapping import Call, on
 from .. import names, prose
 from ..looking_back import Scope, looking_back
 from ..tables import summaries
-from ..tables.filters import is_sorted, latest_sort
-from ..tables.summaries import as_list, numbers
+from ..tables.summaries import numbers
 
 _WEIGHTED = (
     r"(?<!not )(population|people|resident|area|length)[- ]weighted(?! cent)"
     r"|(?<!not )weighted by (population|people|residents|area|length)"
     r"|(average|typical)( [a-z]{3,10})? (resident|inhabitant|person)\b|averaged over residents"
 )
-_SMALLEST = r"\b(smallest|weakest|lowest|fewest|(?<!at )least)\b"
 _FOUR_NEIGHBOURS = r"\brook\b|\b(4|four)[- ]connect\w{0,8}"
 _EIGHT_NEIGHBOURS = r"\bqueen\b|\b(8|eight)[- ](connect|neighbo)\w{0,8}|edges? or (a )?corners?"
-_A_DISTANCE = re.compile(r"(?i)(^|_)(dist|distance|k?m|metres|meters|minutes)(_|$)")
 
 
 @on("mean", "groupby.mean", "groupby.agg")
@@ -60,38 +57,6 @@ def _is_number(node: Any) -> bool:
     return isinstance(node, ast.Constant) or getattr(node, "id", "").isupper()
 
 
-@on("drop_duplicates")
-def wrong_end_kept(call: Call) -> None:
-    table, subset, file = call.subject, as_list(call.get("subset")), call.site.file
-    if not subset or call.result is None or not is_sorted(table) or call.get("keep") is False:
-        return
-    name = next((x for x in latest_sort.keys if x not in subset), None)
-    if not isinstance(name, str) or numbers(table.get(name)) is None:
-        return
-    if _A_DISTANCE.search(name):
-        said, opposite, wanted = (
-            prose.find(file, "nearest|closest"),
-            "f[au]rthest|longest|worst|remote",
-            "min",
-        )
-    elif names.is_better_larger(name):
-        said, opposite, wanted = prose.find(file, names.LARGEST), _SMALLEST, "max"
-    else:
-        return
-    if not said or re.search(opposite, source.whole(file), re.I):
-        return
-    is_kept = ~table.duplicated(subset, keep=call.get("keep", "first")).to_numpy()
-    best = table.groupby(subset, dropna=False)[name].transform(wanted)[is_kept].to_numpy()
-    kept = numbers(table[name])[is_kept]
-    if (is_wrong := abs(kept - best) > 0).any():
-        effect = (
-            f"the script says {said!r}, and the other end of {example(name)} is kept: "
-            f"{out_of(int(is_wrong.sum()), len(kept), 'group')} have such a value as "
-            f"{figure(kept[is_wrong][0])} in place of {figure(best[is_wrong][0])}"
-        )
-        call.warn("sorted_the_wrong_way", effect, "turn the sort round with `ascending`")
-
-
 @looking_back(ast.Call)
 def utc_labelled_as_local_time(node: Any, scope: Scope) -> None:
     if source.called_name(node) != "tz_localize" or not node.args:
@@ -117,13 +82,11 @@ def other_neighbours_than_stated(node: Any, scope: Scope) -> None:
         return
     code = scope.text(node)
     four, eight = (prose.find(scope.file, words) for words in (_FOUR_NEIGHBOURS, _EIGHT_NEIGHBOURS))
-    is_plain_label = (
-        source.called_name(node) == "label" and len(node.args) == 1 and not node.keywords
-    )
-    is_four = (is_plain_label and source.mentions("^ndimage$|^ndi$")) or re.match(
-        r"[\w.]*Rook\b", code
-    )
-    said = four if re.match(r"[\w.]*Queen\b", code) else eight if is_four else None
+    has_no_structure = len(node.args) == 1 and not node.keywords
+    is_label = source.called_name(node) == "label" and source.mentions("^ndimage$|^ndi$")
+    is_four = (is_label and has_no_structure) or re.match(r"[\w.]*Rook\b", code)
+    is_eight = re.match(r"[\w.]*Queen\b", code)
+    said = (is_eight and four) or (is_four and eight)
     if said and not (four and eight):
         effect = f"the script says {said!r}, and this {'does not join' if is_four else 'joins'} "
         effect += "neighbours that meet only at a corner"
@@ -133,15 +96,14 @@ def other_neighbours_than_stated(node: Any, scope: Scope) -> None:
 
 @on("GeoDataFrame", "set_crs", "to_crs")
 def gps_coordinates_given_another_datum(call: Call) -> None:
-    shapes, file = (
-        shapes_of(call.result if call.name == "set_crs" else call.subject),
-        call.site.file,
-    )
+    file = call.site.file
+    if not (said := prose.find(file, r"\b(wgs ?84|gps)\b")):
+        return
+    shapes = shapes_of(call.result if call.name == "set_crs" else call.subject)
     if shapes is None or not shapes.crs or not shapes.crs.is_geographic or not len(shapes):
         return
     code = shapes.crs.to_epsg(100)
-    is_typed = re.search(rf"crs=\W?(epsg:)?{code}\b", source.text(call.site), re.I)
-    if code == 4326 or not is_typed or not (said := prose.find(file, r"\b(wgs ?84|gps)\b")):
+    if code == 4326 or not re.search(rf"crs=\W?(epsg:)?{code}\b", source.text(call.site), re.I):
         return
     from ..shapes import earth
 

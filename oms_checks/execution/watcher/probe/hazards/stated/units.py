@@ -14,7 +14,7 @@ from ...wrapping import Call, on
 from .. import prose
 from ..looking_back import Scope, looking_back
 from ..tables.limits import Comparison, comparing
-from ..units.algebra import Unit, is_near, unit_named
+from ..units.algebra import FOOT_FACTORS, FOOT_LENGTH_FACTORS, Unit, is_near, unit_named
 
 _MEASURE = (
     r"[ -]?(m|met(?:re|er)s|km|kilomet(?:re|er)s|miles?|feet|foot|ft|ha|hectares?|acres?|km2|m2"
@@ -22,8 +22,6 @@ _MEASURE = (
 )
 _IMPERIAL = r"(?i)(?<![a-z])(sq)?(ft|feet|foot|mi|miles?|acres?|ftus)(?![a-z])|unit_conv"
 _METRIC = r"(?i)[a-z]_(k?m2?|ha)\b|\d ?k?m\b|\b(km2?|ha|met(re|er)s?|hectares?)\b"
-_FEET_OF_LENGTH = (0.3048, 3.28084, 5280, 3280.84, 0.0003048, 3937)
-_FEET = (*_FEET_OF_LENGTH, 0.092903, 10.7639, 43560, 107639, 9.2903e-8, 9.2903e-6, 10_763_910)
 # The factors of a unit, the words for it, and those for the unit that it is mistaken for.
 _FACTORS = (
     ((0.44704, 2.23694), "miles per hour", "mph|miles? (per|an) hour", "knot"),
@@ -90,7 +88,7 @@ def feet_never_converted(call: Call) -> None:
     # A script may convert a column of square feet, and still take its CRS to be in metres.
     code = re.sub(r"(?i)sq(uare)?[ _]?(feet|foot|ft)", "", code)
     if uses_numbers and re.search(_METRIC, code) and not re.search(_IMPERIAL, code):
-        factors = _FEET if source.mentions("^area$") else _FEET_OF_LENGTH
+        factors = FOOT_FACTORS if source.mentions("^area$") else FOOT_LENGTH_FACTORS
         if not source.computes_with(*factors, within=0.005):
             effect = (
                 f"{crs_name(crs)} is in feet, and the script speaks only of metric units and "

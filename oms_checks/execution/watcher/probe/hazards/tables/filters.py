@@ -7,14 +7,19 @@ import difflib
 import re
 from typing import Any, Sequence
 
+import pandas as pd
+
 from ... import source
 from ...describing import example, figure, is_a, is_table, out_of, plural
 from ...wrapping import Call, on
-from .. import names
+from .. import names, prose
 from .keys import normal
-from .summaries import MOST_ROWS, as_list
+from .summaries import MOST_ROWS, as_list, numbers
 
 _PLACEHOLDER = re.compile(r"\W*|n/?a|nan|none|null|unknown|missing|total|other|no|yes", re.I)
+_SMALLEST = r"\b(smallest|weakest|lowest|fewest|(?<!at )least)\b"
+_A_DISTANCE = re.compile(r"(?i)(^|_)(dist|distance|k?m|metres|meters|minutes)(_|$)")
+_FARTHEST = "f[au]rthest|longest|worst|remote"
 
 
 class Sort:
@@ -119,3 +124,46 @@ def first_rows_are_not_the_largest(call: Call) -> None:
                 f"and the code calls them the largest; those reach {figure(key.max())}"
             )
             call.warn("sorted_the_wrong_way", effect, "use `nlargest`, or `ascending=False`")
+
+
+@on("drop_duplicates")
+def wrong_end_kept(call: Call) -> None:
+    table, subset, file = call.subject, as_list(call.get("subset")), call.site.file
+    if not subset or call.result is None or not is_sorted(table) or call.get("keep") is False:
+        return
+    name = next((x for x in latest_sort.keys if x not in subset), None)
+    if not isinstance(name, str) or numbers(table.get(name)) is None:
+        return
+    if _A_DISTANCE.search(name):
+        said, opposite, wanted = prose.find(file, "nearest|closest"), _FARTHEST, "min"
+    elif names.is_better_larger(name):
+        said, opposite, wanted = prose.find(file, names.LARGEST), _SMALLEST, "max"
+    else:
+        return
+    if not said or re.search(opposite, source.whole(file), re.I):
+        return
+    is_kept = ~table.duplicated(subset, keep=call.get("keep", "first")).to_numpy()
+    best = table.groupby(subset, dropna=False)[name].transform(wanted)[is_kept].to_numpy()
+    kept = numbers(table[name])[is_kept]
+    if (is_wrong := abs(kept - best) > 0).any():
+        effect = (
+            f"the script says {said!r}, and the other end of {example(name)} is kept: "
+            f"{out_of(int(is_wrong.sum()), len(kept), 'group')} have such a value as "
+            f"{figure(kept[is_wrong][0])} in place of {figure(best[is_wrong][0])}"
+        )
+        call.warn("sorted_the_wrong_way", effect, "turn the sort round with `ascending`")
+
+
+@on("<=", "between")
+def last_day_left_out(call: Call) -> None:
+    times, end = call.subject, call.operand(2 if call.name == "between" else 1)
+    is_a_day = isinstance(end, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", end)
+    if not is_a_day or times.dtype.kind != "M" or call.get("inclusive", "both") != "both":
+        return
+    midnight = pd.Timestamp(end, tz=times.dt.tz)
+    if midnight.day == 1:  # the start of the next period
+        return
+    if lost := int(((times > midnight) & (times < midnight + pd.Timedelta(days=1))).sum()):
+        effect = f"{example(end)} means the midnight that starts that day, so it leaves out the "
+        effect += f"{out_of(lost, len(times))} that are later on it"
+        call.warn("limit_misplaced", effect, "compare with `<` and the next day")

@@ -8,10 +8,9 @@ from numbers import Real
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ... import journal, source
-from ...describing import example, figure, is_table, out_of, plural
+from ... import source
+from ...describing import example, figure, is_table, plural
 from ...journal import Site
 from ...wrapping import Call, on, run_silently
 from .. import names, prose
@@ -27,13 +26,15 @@ _FAR = 50  # times the largest value
 class Comparison(NamedTuple):
     site: Site
     name: str  # of the column or the variable
-    sign: str
     limit: float
     values: Any  # floats, with NaN for null
 
+    @property
+    def sign(self) -> str:
+        return self.site.call
+
     def warn(self, code: str, effect: str, fix: str) -> None:
-        if not source.only_reports(self.site):
-            journal.warn(code, self.site, effect, fix)
+        source.warn_unless_reported(code, self.site, effect, fix)
 
 
 _judges: list[Callable[[Comparison], None]] = []
@@ -49,12 +50,12 @@ def _judge(site: Site, name: Any, limit: Any, values: Any) -> None:
     is_number = isinstance(limit, Real) and not isinstance(limit, bool)
     if is_number and values is not None and values.size >= 10 and not np.isnan(values).all():
         for judge in _judges:
-            run_silently(judge, Comparison(site, str(name), site.call, float(limit), values))
+            run_silently(judge, Comparison(site, str(name), float(limit), values))
 
 
 @on(*_SIGNS.values())
 def column_compared(call: Call) -> None:
-    if len(call.subject) <= MOST_ROWS:
+    if isinstance(call.other, Real) and len(call.subject) <= MOST_ROWS:
         _judge(call.site, call.subject.name, call.other, numbers(call.subject))
 
 
@@ -105,18 +106,3 @@ def longitude_of_the_other_convention(test: Comparison) -> None:
                 f"{figure(test.limit)}"
             )
             test.warn("limit_misplaced", effect, f"compare it with {figure(test.limit + 360)}")
-
-
-@on("<=", "between")
-def last_day_left_out(call: Call) -> None:
-    times, end = call.subject, call.operand(2 if call.name == "between" else 1)
-    is_a_day = isinstance(end, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", end)
-    if not is_a_day or times.dtype.kind != "M" or call.get("inclusive", "both") != "both":
-        return
-    midnight = pd.Timestamp(end, tz=times.dt.tz)
-    if midnight.day == 1:  # the start of the next period
-        return
-    if lost := int(((times > midnight) & (times < midnight + pd.Timedelta(days=1))).sum()):
-        effect = f"{example(end)} means the midnight that starts that day, so it leaves out the "
-        effect += f"{out_of(lost, len(times))} that are later on it"
-        call.warn("limit_misplaced", effect, "compare with `<` and the next day")

@@ -118,8 +118,9 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
         places = [shapes.name]
         table = pd.DataFrame(table).assign(**{shapes.name: shapes.to_wkb()})
     if set(places) & set(subset):
-        _others_at_one_place_dropped(call, subset, dropped)
-    if not places or set(places) & set(subset):
+        _others_at_one_place_dropped(call, dropped)
+        return
+    if not places:
         return
     if elsewhere := dropped - int(table.duplicated([*subset, *places]).sum()):
         effect = (
@@ -129,7 +130,7 @@ def _other_features_dropped(call: Call, subset: list[Any], dropped: int) -> None
         call.warn("different_rows_dropped", effect, "look for duplicates by an id, or by place too")
 
 
-def _others_at_one_place_dropped(call: Call, subset: list[Any], dropped: int) -> None:
+def _others_at_one_place_dropped(call: Call, dropped: int) -> None:
     """Straight after reading, so that it is not a way to list the places of a table."""
     table = call.subject
     ids = [x for x in table.columns if names.is_identifier(x) and table[x].is_unique]

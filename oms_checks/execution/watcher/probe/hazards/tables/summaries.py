@@ -6,10 +6,9 @@ import ast
 from typing import Any, Iterator, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from ... import source
-from ...describing import figure, is_frame, is_table
+from ...describing import figure, is_a, is_frame, is_table
 from ...wrapping import Call
 from ..scopes import value_of
 
@@ -58,9 +57,15 @@ def sums_of(call: Call, sizes: Any) -> Iterator[tuple[Any, Any]]:
     """The name and the values of each column that is added up and has these sizes, in any unit."""
     for total in totals(call):
         values = numbers(total.column) if total.function == "sum" and total.is_chosen else None
-        if values is not None and len(values) == len(sizes):
-            if np.allclose(values / values.sum(), sizes / sizes.sum(), rtol=1e-3, atol=0):
-                yield total.column.name, values
+        if is_proportional(values, sizes):
+            yield total.column.name, values
+
+
+def is_proportional(values: Any, sizes: Any) -> bool:
+    """Whether the values are these sizes, in any unit."""
+    if values is None or len(values) != len(sizes) or not np.nansum(values):
+        return False
+    return bool(np.allclose(values / values.sum(), sizes / sizes.sum(), rtol=1e-3, atol=0))
 
 
 def as_list(value: Any) -> list[Any]:
@@ -112,7 +117,7 @@ def _totals(table: Any, how: Any, chosen: list[Any], keys: list[str]) -> Iterato
         yield ColumnTotal(table, function, True)
     elif isinstance(function, str):
         for name in chosen or [name for name in table.columns if name not in keys]:
-            if name in table.columns and isinstance(column := table[name], pd.Series):
+            if name in table.columns and is_a(column := table[name], "Series"):
                 yield ColumnTotal(column, function, bool(chosen))
 
 
@@ -147,6 +152,8 @@ def unlike_weighted_mean(
     found: Summary, values: Any, weights: Any, function: str = "mean"
 ) -> tuple[str, str] | None:
     """A group's plain figure and its weighted mean, where they differ most, if that is over 2%."""
+    import pandas as pd  # not at the top, since a script of only rasters loads this module too
+
     rows = pd.DataFrame({"value": values, "weight": weights, "group": found.groups()}).dropna()
     groups = rows.assign(part=rows["value"] * rows["weight"]).groupby("group")
     taken, true = groups["value"].agg(function), groups["part"].sum() / groups["weight"].sum()

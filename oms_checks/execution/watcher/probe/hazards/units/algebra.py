@@ -59,6 +59,10 @@ _TOO_SHORT = ("m", "s", "h", "min", "mi", "cm")  # to be a unit when they are a 
 _IS_A_NUMBER = re.compile(r"[\d.]+|half|quarter|one|two|three|five|ten|fifteen|thirty|to|in")
 _MULTIPLES = {"k": 1e3, "thousand": 1e3, "mille": 1e3, "million": 1e6, "": 1.0}
 _FACTORS = (1, 0.3048, 0.3048**2, 1.609344, 1.609344**2, 1.852, 4.046856, 4.356, 5.28, 4.4704)
+# The numbers with which a script converts feet.
+FOOT_LENGTH_FACTORS = (0.3048, 3.28084, 5280, 3280.84, 0.0003048, 3937)
+_FOOT_AREA_FACTORS = (0.092903, 10.7639, 43560, 107639, 9.2903e-8, 9.2903e-6, 10_763_910)
+FOOT_FACTORS = (*FOOT_LENGTH_FACTORS, *_FOOT_AREA_FACTORS)
 _TIME_FACTORS = (60, 3600, 3.6, 0.06)
 _EARTH_RADII = {6371.0: "km", 6_371_000.0: "m", 3959.0: "miles"}
 
